@@ -1,0 +1,8 @@
+# The half without libzmq, for commands and supervisors too.
+sluice_library(sluice_local FOLDERS runtime local keys USES sluice_schemas ${EV} ${SODIUM} m)
+set_source_files_properties(runtime/install.c PROPERTIES
+    COMPILE_DEFINITIONS SLUICE_VERSION="${PROJECT_VERSION}")
+
+sluice_library(sluice_bus FOLDERS bus door tree USES sluice_local ${ZMQ})
+
+sluice_program(sluice-broker sbin main.c sluice_bus)

@@ -1,0 +1,35 @@
+/* The controller's end of the bus: a ROUTER for the daemons and a PUB for events, under CURVE.
+ * It admits only the directory's keys, answers hello by itself, and passes on nothing that
+ * access_check refuses. */
+#pragma once
+
+#include "broker/keys/passport.h"
+#include "broker/local/access.h"
+#include "broker/local/message.h"
+
+#include <ev.h>
+
+struct hub_handlers {
+    /* `host` is an index into the directory's hosts. The body is not yet decoded. */
+    void (*request)(void *context, uint32_t host, const struct sender *sender,
+                    const struct message *message);
+    /* The host has spoken on a new connection: what was sent to the old one may be lost. */
+    void (*reconnected)(void *context, uint32_t host);
+};
+
+struct hub;
+
+/* Copies the directory, and gives it its version. */
+struct hub *hub_new(struct ev_loop *loop, const struct passport *passport,
+                    const struct directory *directory, uint32_t operator_uid,
+                    const struct hub_handlers *handlers, void *context, struct error *error);
+void hub_destroy(struct hub **hub);
+
+/* These two return -1 if there is no such host, or it cannot be written to. */
+int hub_find_host(const struct hub *hub, const char *name);
+int hub_send(struct hub *hub, uint32_t host, const struct message *message);
+
+void hub_publish(struct hub *hub, const struct events *events);
+
+/* While paused no request is read, which is how a busy store pushes back. */
+void hub_pause(struct hub *hub, bool paused);

@@ -1,0 +1,25 @@
+/* The two files of keys. A passport tells one daemon who it is and where its controller is; the
+ * roster tells the controller who may join. Both are text, and only their owner may change them. */
+#pragma once
+
+#include "broker/keys/credential.h"
+
+struct passport {
+    const char *name;
+    uint8_t secret_key[KEY_SIZE], public_key[KEY_SIZE];
+    const char *door; /* the path of the socket for local clients; not for a controller */
+    const char
+        *listen; /* tcp://...: a node's address for the tree, or a controller's for requests */
+    const char *events;     /* where the controller publishes; a daemon that has this subscribes */
+    const char *controller; /* where it takes requests */
+    uint8_t controller_key[KEY_SIZE];
+};
+
+void passport_make_keys(struct passport *passport);
+int passport_save(const struct passport *passport, const char *path, struct error *error);
+/* Refuses a file that others can read. */
+int passport_load(const char *path, struct arena *arena, struct passport *out, struct error *error);
+
+int roster_save(const struct host *hosts, size_t count, const char *path, struct error *error);
+/* Fills in the directory's hosts. */
+int roster_load(const char *path, struct arena *arena, struct directory *out, struct error *error);

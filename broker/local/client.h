@@ -1,0 +1,44 @@
+/* A command's connection to its host's door. It connects on first use, connects again when the door
+ * restarts, and then repeats the open requests with their tokens, so that none is done twice. */
+#pragma once
+
+#include "broker/local/message.h"
+
+#include <ev.h>
+
+/* SLUICE_DOOR if it is set, else run/broker.sock beside SLURM_CONF, else the system's. For free().
+ */
+char *client_door_path(void);
+
+struct client;
+
+/* With a NULL loop it makes one of its own, which is enough for client_call. */
+struct client *client_new(struct ev_loop *loop);
+/* What was sent is written first, as far as that needs no waiting. */
+void client_destroy(struct client **client);
+
+/* The handler is called once, from the loop: with the reply, a failure, or ERROR_CODE_UNREACHABLE
+ * when the time to live has passed. A request that `waits` has none, unless no door was ever found.
+ */
+void client_ask(struct client *client, const struct wire_type *type, const void *request,
+                reply_handler *handler, void *context);
+
+/* Asks, and runs the loop until the answer. The reply lives in the arena, bytes fields included. */
+const void *client_call(struct client *client, const struct wire_type *type, const void *request,
+                        struct arena *arena, struct error *error);
+
+/* For later requests. The default is DEFAULT_TTL_MS, or SLUICE_TIMEOUT seconds if that is set. */
+void client_set_ttl(struct client *client, uint32_t ttl_ms);
+
+/* A message without a reply. It is lost if the door is away. */
+void client_send(struct client *client, const struct wire_type *type, const void *body);
+
+struct client_listener {
+    /* A message that is no reply, such as tree_up; decoded, and borrowed for the call. */
+    void (*message)(void *context, const struct wire_type *type, const void *body);
+    /* The door is back after it went away, and has forgotten this client's trees and its tie. */
+    void (*reconnected)(void *context);
+};
+
+/* From now on the client keeps trying to reach a door that has gone, for as long as it takes. */
+void client_listen(struct client *client, const struct client_listener *listener, void *context);

@@ -1,0 +1,46 @@
+/* A local connection that speaks ZMTP 3, ZeroMQ's wire protocol, without libzmq. What is sent is
+ * buffered, and written before the loop next sleeps. */
+#pragma once
+
+#include "broker/local/message.h"
+
+#include <ev.h>
+
+enum link_end {
+    LINK_DEALER,     /* asks; may send at once, without waiting for the handshake */
+    LINK_SUBSCRIBER, /* a SUB */
+    LINK_SERVER,     /* a ROUTER to a DEALER, or a PUB to a SUB */
+};
+
+/* All but `closed` may be NULL. Any of them may destroy the link. */
+struct link_handlers {
+    void (*message)(void *owner, const struct message *message);
+    /* The peer closed (error is NULL), or broke the protocol and was told so. Destroy the link. */
+    void (*closed)(void *owner, const struct error *error);
+    /* All that was sent has been written. */
+    void (*drained)(void *owner);
+    /* For a server: a SUB has changed what it wants. */
+    void (*subscribed)(void *owner, struct bytes prefix, bool wanted);
+    /* For a subscriber. */
+    void (*published)(void *owner, struct bytes topic, struct bytes body);
+    /* The next `size` bytes of a large frame are about to be held; false closes the link. */
+    bool (*may_hold)(void *owner, size_t size);
+};
+
+/* Takes the descriptor, which must not block, and borrows the handlers. */
+struct link *link_new(struct ev_loop *loop, int fd, enum link_end end,
+                      const struct link_handlers *handlers, void *owner);
+/* Writes what it can without waiting, and closes. */
+void link_destroy(struct link **link);
+
+void link_send(struct link *link, const struct wire_type *type, const void *body);
+void link_send_message(struct link *link, const struct message *message);
+void link_subscribe(struct link *link, const char *prefix);
+void link_publish(struct link *link, struct bytes topic, struct bytes body);
+
+/* Bytes that are sent and not yet written. */
+size_t link_backlog(const struct link *link);
+/* Writes what it can now, without waiting. */
+void link_flush(struct link *link);
+/* While paused it reads nothing. */
+void link_pause(struct link *link, bool paused);

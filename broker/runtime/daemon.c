@@ -1,0 +1,121 @@
+#include "broker/runtime/daemon.h"
+
+#include "broker/runtime/install.h"
+#include "broker/runtime/log.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <getopt.h>
+#include <signal.h>
+#include <sodium.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+enum { OPTION_PID_FILE = 256, OPTION_VERBOSE, OPTION_HELP, OPTION_VERSION, OPTION_FIRST_PATH };
+
+static void print_help(const struct daemon_path *paths, size_t count)
+{
+    printf("Usage: %s OPTION...\n", program_invocation_short_name);
+    for (size_t i = 0; i < count; i++)
+        printf("  --%-9s PATH  %s\n", paths[i].option, paths[i].help);
+    puts("  --pid-file  PATH  write the process id here, and refuse to start twice\n"
+         "  --verbose         log more");
+}
+
+static const char *read_options(int argc, char **argv, const struct daemon_path *paths,
+                                size_t count)
+{
+    FREED struct option *options = xcalloc(count + 5, sizeof *options);
+    options[0] = (struct option){ "pid-file", required_argument, NULL, OPTION_PID_FILE };
+    options[1] = (struct option){ "verbose", no_argument, NULL, OPTION_VERBOSE };
+    options[2] = (struct option){ "help", no_argument, NULL, OPTION_HELP };
+    options[3] = (struct option){ "version", no_argument, NULL, OPTION_VERSION };
+    for (size_t i = 0; i < count; i++)
+        options[4 + i] =
+            (struct option){ paths[i].option, required_argument, NULL, OPTION_FIRST_PATH + (int)i };
+
+    const char *pid_file = NULL;
+    for (int found; (found = getopt_long(argc, argv, "", options, NULL)) != -1;) {
+        if (found >= OPTION_FIRST_PATH) {
+            *paths[found - OPTION_FIRST_PATH].value = optarg;
+        } else if (found == OPTION_PID_FILE) {
+            pid_file = optarg;
+        } else if (found == OPTION_VERBOSE) {
+            log_threshold = LOG_LEVEL_DEBUG;
+        } else if (found == OPTION_VERSION) {
+            printf("Sluice %s\n", sluice_version);
+            exit(0);
+        } else {
+            print_help(paths, count);
+            exit(found == OPTION_HELP ? 0 : 2);
+        }
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (!*paths[i].value) {
+            log_error("--%s is needed: %s", paths[i].option, paths[i].help);
+            exit(2);
+        }
+    }
+    if (optind < argc) {
+        log_error("did not expect \"%s\"; see --help", argv[optind]);
+        exit(2);
+    }
+    return pid_file;
+}
+
+/* A POSIX record lock tells who holds it, and no child inherits it. */
+static void lock_pid_file(const char *path)
+{
+    struct flock lock = { .l_type = F_WRLCK };
+    int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0644);
+    if (fd >= 0 && fcntl(fd, F_SETLK, &lock) < 0) {
+        log_error("another daemon holds %s; stop it first", path);
+        exit(1);
+    }
+    if (fd < 0 || ftruncate(fd, 0) < 0 || dprintf(fd, "%d\n", getpid()) < 0) {
+        log_error("cannot write %s: %s", path, strerror(errno));
+        exit(1);
+    }
+}
+
+pid_t daemon_holding(const char *pid_file)
+{
+    struct flock lock = { .l_type = F_RDLCK };
+    OWNED(close_fd) int fd = open(pid_file, O_RDONLY | O_CLOEXEC);
+    return fd >= 0 && fcntl(fd, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK ? lock.l_pid : 0;
+}
+
+static void on_stop_signal(struct ev_loop *loop, ev_signal *watcher, int events)
+{
+    (void)events;
+    log_info("stopping on SIG%s", sigabbrev_np(watcher->signum));
+    ev_break(loop, EVBREAK_ALL);
+}
+
+struct ev_loop *daemon_start(int argc, char **argv, const struct daemon_path *paths, size_t count)
+{
+    static ev_signal terminate, interrupt;
+    const char *pid_file = read_options(argc, argv, paths, count);
+    if (pid_file)
+        lock_pid_file(pid_file);
+
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+        files.rlim_cur = files.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &files);
+    }
+    signal(SIGPIPE, SIG_IGN);
+
+    struct ev_loop *loop = ev_default_loop(EVBACKEND_EPOLL | EVFLAG_NOENV);
+    if (!loop || sodium_init() < 0) {
+        log_error("cannot start the event loop or libsodium");
+        exit(1);
+    }
+    ev_signal_init(&terminate, on_stop_signal, SIGTERM);
+    ev_signal_init(&interrupt, on_stop_signal, SIGINT);
+    ev_signal_start(loop, &terminate);
+    ev_signal_start(loop, &interrupt);
+    return loop;
+}

@@ -1,0 +1,21 @@
+/* What every daemon does first. Daemons stay in the foreground and log to standard error. */
+#pragma once
+
+#include <ev.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/types.h>
+
+/* A required option that names a file or folder. */
+struct daemon_path {
+    const char *option, *help;
+    const char **value;
+};
+
+/* Reads those options and --pid-file, --verbose, --help and --version; exits on a mistake. Locks
+ * the pid file for the life of the process, ignores SIGPIPE, and raises the limit on open files.
+ * Returns libev's default loop, which SIGTERM and SIGINT break. */
+struct ev_loop *daemon_start(int argc, char **argv, const struct daemon_path *paths, size_t count);
+
+/* The daemon that holds this pid file's lock, or 0. A stale file never names another process. */
+pid_t daemon_holding(const char *pid_file);

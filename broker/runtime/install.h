@@ -1,0 +1,15 @@
+/* Where Sluice's own files are. The build folder and an install have the same layout, and either
+ * may be moved, so paths start from the running program. */
+#pragma once
+
+#define PATH_SLUICE "bin/sluice"
+#define PATH_CONTROLLER "sbin/sluicectld"
+#define PATH_BROKER "sbin/sluice-broker"
+#define PATH_NODE_DAEMON "sbin/sluiced"
+#define PATH_SUPERVISOR "libexec/sluice/sluice-step"
+#define PATH_SLURM_COMMANDS "libexec/sluice/slurm"
+
+/* The absolute form of one of those, for free(). For programs in bin and sbin. */
+char *install_path(const char *relative);
+
+extern const char sluice_version[];

@@ -1,0 +1,13 @@
+sluice_library(sluice_cli FOLDERS . USES sluice_local ${JANSSON})
+sluice_program(sluice bin main.c $<LINK_LIBRARY:WHOLE_ARCHIVE,sluice_cli>)
+
+set(links libexec/sluice/slurm)
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${links})
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS command/commands.h)
+file(READ command/commands.h commands)
+string(REGEX MATCHALL "SLURM_COMMAND\\([a-z]+" names "${commands}")
+list(TRANSFORM names REPLACE ".*\\(" "")
+foreach(name ${names})
+    file(CREATE_LINK ../../../bin/sluice ${PROJECT_BINARY_DIR}/${links}/${name} SYMBOLIC)
+endforeach()
+install(DIRECTORY ${PROJECT_BINARY_DIR}/${links}/ DESTINATION ${links})

@@ -1,0 +1,25 @@
+/* Every command. CMake reads the SLURM_COMMAND rows too, and makes a link for each. */
+#pragma once
+
+// clang-format off
+#define COMMANDS(SLURM_COMMAND, VERB) \
+    VERB(up,                "start a cluster on this machine") \
+    VERB(env,               "print the shell lines that point at that cluster") \
+    VERB(down,              "end its jobs and stop it") \
+    VERB(events,            "print changes of state as they happen") \
+    SLURM_COMMAND(sbatch,   "submit a script") \
+    SLURM_COMMAND(srun,     "run tasks in parallel") \
+    SLURM_COMMAND(salloc,   "get nodes, and run a command or a shell here") \
+    SLURM_COMMAND(sattach,  "join the input and output of a running step") \
+    SLURM_COMMAND(sbcast,   "copy a file to a job's nodes") \
+    SLURM_COMMAND(scancel,  "cancel or signal jobs and steps") \
+    SLURM_COMMAND(squeue,   "list jobs and steps") \
+    SLURM_COMMAND(sinfo,    "list partitions and nodes") \
+    SLURM_COMMAND(scontrol, "show and change jobs, nodes and settings") \
+    SLURM_COMMAND(sacct,    "list past and present jobs") \
+    SLURM_COMMAND(sacctmgr, "manage accounts and users")
+// clang-format on
+
+/* argv[0] is the command's name. Each returns its exit status. */
+#define DECLARE_COMMAND(name, help) int name##_main(int argc, char **argv) __attribute__((weak));
+COMMANDS(DECLARE_COMMAND, DECLARE_COMMAND)

@@ -1,0 +1,201 @@
+#include "cli/command/options.h"
+
+#include "broker/runtime/install.h"
+#include "cli/command/report.h"
+#include "schemas/base/text.h"
+
+#include <getopt.h>
+#include <stdio.h>
+
+/* The release of Slurm whose interface this is. Programs such as Open MPI look at it. */
+#define SLURM_INTERFACE "24.11.0"
+
+enum { FOUND_HELP = 256, FOUND_VERSION, FOUND_FIRST_ROW, HELP_COLUMN = 34 };
+
+static bool applies(const struct option_parser *parser, const struct option_row *row)
+{
+    return !row->commands || (row->commands & parser->command);
+}
+
+static const struct option_row *row_with_letter(const struct option_parser *parser, int letter)
+{
+    for (size_t i = 0; i < parser->table->count; i++)
+        if (parser->table->rows[i].letter == letter && applies(parser, &parser->table->rows[i]))
+            return &parser->table->rows[i];
+    return NULL;
+}
+
+static void print_row(const struct option_row *row)
+{
+    int width =
+        row->letter ? printf("  -%c%s", row->letter, row->name ? ", " : "") : printf("      ");
+    if (row->name)
+        width += printf("--%s", row->name);
+    if (row->argument)
+        width += printf(row->optional ? "[=%s]" : row->name ? "=%s" : " %s", row->argument);
+    if (width >= HELP_COLUMN) {
+        putchar('\n');
+        width = 0;
+    }
+    printf("%*s%s\n", HELP_COLUMN - width, "", row->help);
+}
+
+static void print_help(const struct option_parser *parser)
+{
+    const struct option_table *table = parser->table;
+    printf("Usage: %s %s\n\nOptions:\n", command_name, table->usage);
+    for (size_t i = 0; i < table->count; i++)
+        if (applies(parser, &table->rows[i]) && table->rows[i].help && !table->rows[i].unsupported)
+            print_row(&table->rows[i]);
+    print_row(&(struct option_row){ .name = "help", .help = "show this help" });
+    print_row(&(struct option_row){ .name = "version", .letter = 'V', .help = "show the version" });
+    if (table->print_more)
+        table->print_more();
+}
+
+static int apply(const struct option_parser *parser, const struct option_row *row,
+                 const char *spelling, const char *text, struct error *error)
+{
+    if (row->unsupported)
+        return fail(error, ERROR_CODE_UNSUPPORTED,
+                    "%s is a Slurm option that Sluice does not have: %s", spelling,
+                    row->unsupported);
+    if (row->read(text, (char *)parser->target + row->offset, parser, error) < 0)
+        return fail_within(error, "invalid %s specification", spelling);
+    return 0;
+}
+
+static const char *spelling_of(const struct option_parser *parser, const struct option_row *row)
+{
+    return row->name ? arena_printf(parser->arena, "--%s", row->name)
+                     : arena_printf(parser->arena, "-%c", row->letter);
+}
+
+static int explain_unknown(const struct option_parser *parser, const char *word,
+                           struct error *error)
+{
+    if (optopt >= FOUND_HELP)
+        return fail(error, ERROR_CODE_INVALID, "option '%s' takes no argument", word);
+    if (optopt)
+        return fail(error, ERROR_CODE_INVALID, "invalid option -- '%c'; see %s --help", optopt,
+                    command_name);
+    SCOPED_BUFFER(candidates);
+    size_t length = strcspn(word + 2, "=");
+    for (size_t i = 0; i < parser->table->count; i++) {
+        const struct option_row *row = &parser->table->rows[i];
+        if (applies(parser, row) && row->name && strncmp(row->name, word + 2, length) == 0)
+            buffer_printf(&candidates, " --%s", row->name);
+    }
+    if (candidates.size > 0)
+        return fail(error, ERROR_CODE_INVALID, "option '%s' is ambiguous; it could be%s", word,
+                    buffer_text(&candidates));
+    return fail(error, ERROR_CODE_INVALID, "unrecognized option '%s'; see %s --help", word,
+                command_name);
+}
+
+static struct option *describe_to_getopt(const struct option_parser *parser, struct buffer *letters)
+{
+    const struct option_table *table = parser->table;
+    struct option *options = xcalloc(table->count + 4, sizeof *options), *next = options;
+    buffer_add_text(letters, table->stop_at_operand ? "+:" : ":");
+    for (size_t i = 0; i < table->count; i++) {
+        const struct option_row *row = &table->rows[i];
+        int colons = row->optional ? optional_argument : row->argument != NULL;
+        if (!applies(parser, row))
+            continue;
+        if (row->name)
+            *next++ = (struct option){ row->name, colons, NULL, FOUND_FIRST_ROW + (int)i };
+        if (row->letter) {
+            buffer_add_char(letters, row->letter);
+            buffer_add_repeated(letters, ':', (size_t)colons);
+        }
+    }
+    buffer_add_text(letters, "hV");
+    *next++ = (struct option){ "help", no_argument, NULL, FOUND_HELP };
+    *next++ = (struct option){ "usage", no_argument, NULL, FOUND_HELP };
+    *next = (struct option){ "version", no_argument, NULL, FOUND_VERSION };
+    return options;
+}
+
+static const struct option_row *row_found(const struct option_parser *parser, int found)
+{
+    return found >= FOUND_FIRST_ROW ? &parser->table->rows[found - FOUND_FIRST_ROW]
+                                    : row_with_letter(parser, found);
+}
+
+int options_parse(const struct option_parser *parser, int argc, char **argv, struct error *error)
+{
+    SCOPED_BUFFER(letters);
+    FREED struct option *options = describe_to_getopt(parser, &letters);
+    optind = 0;
+    for (int found;
+         (found = getopt_long(argc, argv, buffer_text(&letters), options, NULL)) != -1;) {
+        if (found == '?')
+            return explain_unknown(parser, argv[optind - 1], error);
+        if (found == ':') {
+            const struct option_row *row = row_found(parser, optopt);
+            return fail(error, ERROR_CODE_INVALID, "option '%s' requires an argument: %s",
+                        spelling_of(parser, row), row->argument);
+        }
+        const struct option_row *row = row_found(parser, found);
+        if (row && apply(parser, row, spelling_of(parser, row), optarg, error) < 0)
+            return -1;
+        if (row)
+            continue;
+        if (found == FOUND_HELP || found == 'h')
+            print_help(parser);
+        else
+            printf("slurm " SLURM_INTERFACE " (Sluice %s)\n", sluice_version);
+        exit(0);
+    }
+    return optind;
+}
+
+static bool means_no(const char *text)
+{
+    return text_equal(text, "0") || text_equal_nocase(text, "no") ||
+           text_equal_nocase(text, "false") || text_equal_nocase(text, "off");
+}
+
+static int apply_variables(const struct option_parser *parser, const struct option_row *row,
+                           struct error *error)
+{
+    size_t count;
+    const char **names = text_split(parser->arena, row->variables, ' ', &count);
+    for (size_t i = 0; i < count; i++) {
+        const char *name = names[i];
+        if (strchr(name, ':')) {
+            name = text_after(name, command_name);
+            if (!name || *name++ != ':')
+                continue;
+        }
+        const char *value = getenv(name);
+        if (!value || (!row->argument && means_no(value)))
+            continue;
+        if (row->argument && !row->optional && !*value)
+            continue;
+        value = row->argument && *value ? arena_strdup(parser->arena, value) : NULL;
+        const char *spelling =
+            arena_printf(parser->arena, "%s (%s)", spelling_of(parser, row), name);
+        if (apply(parser, row, spelling, value, error) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+int options_parse_variables(const struct option_parser *parser, struct error *error)
+{
+    for (size_t i = 0; i < parser->table->count; i++) {
+        const struct option_row *row = &parser->table->rows[i];
+        if (row->variables && applies(parser, row) && apply_variables(parser, row, error) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+int options_read(const struct option_parser *parser, int argc, char **argv, struct error *error)
+{
+    if (options_parse_variables(parser, error) < 0)
+        return -1;
+    return options_parse(parser, argc, argv, error);
+}

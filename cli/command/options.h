@@ -1,0 +1,65 @@
+/* Options as rows of a table, from which they are parsed and --help is printed. */
+#pragma once
+
+#include "schemas/base/arena.h"
+#include "schemas/base/error.h"
+
+struct option_parser;
+
+/* Stores the option's argument, which is NULL if it has none, in its field. The text lasts as long
+ * as the parser's arena. The parser puts the option's name before the error. */
+typedef int option_reader(const char *text, void *field, const struct option_parser *parser,
+                          struct error *error);
+
+struct option_row {
+    const char *name;
+    char letter;
+    bool optional;        /* the argument may be left out */
+    unsigned commands;    /* in a table that several commands share: which have it; 0 is all */
+    const char *argument; /* such as "TIME"; NULL if it takes none */
+    /* Variables that set it, parted by spaces; the last that is set wins. `sbatch:SBATCH_WAIT` is
+     * for that command only. A flag is set by any value but 0, no, false and off. */
+    const char *variables;
+    option_reader *read;
+    size_t offset;           /* of its field in the target */
+    const char *help;        /* NULL leaves it out of --help, as for another spelling */
+    const char *unsupported; /* Slurm has it and Sluice does not: what to tell the user */
+};
+
+struct option_table {
+    const struct option_row *rows;
+    size_t count;
+    const char *usage;        /* what follows the command's name, then a line on what it does */
+    bool stop_at_operand;     /* what follows the first operand is a program's, not ours */
+    void (*print_more)(void); /* ends --help, or NULL */
+};
+
+struct option_parser {
+    const struct option_table *table;
+    unsigned command; /* which of a shared table's commands this is */
+    void *target;
+    struct arena *arena;
+};
+
+/* Reads argv[1...] and returns the index of the first operand, having moved operands to the end.
+ * --help, --usage and --version print and exit; so do -h and -V unless a row has that letter. */
+int options_parse(const struct option_parser *parser, int argc, char **argv, struct error *error);
+int options_parse_variables(const struct option_parser *parser, struct error *error);
+
+/* Variables, and then the command line. */
+int options_read(const struct option_parser *parser, int argc, char **argv, struct error *error);
+
+/* A list that grows with each use of its option. */
+struct word_list {
+    const char **words;
+    size_t count;
+};
+
+option_reader read_flag;       /* bool: sets it */
+option_reader read_flag_off;   /* bool: clears it */
+option_reader read_counter;    /* uint32_t: adds one, as for -vv */
+option_reader read_text;       /* const char * */
+option_reader read_number;     /* uint32_t, from 0 */
+option_reader read_count;      /* uint32_t, from 1 */
+option_reader read_words;      /* struct word_list: parted by commas, replacing any before */
+option_reader read_more_words; /* struct word_list: parted by commas, added to any before */

@@ -1,0 +1,83 @@
+/* One program for every command: `sluice sbatch`, or a link to it that is named sbatch. */
+#include "cli/command/commands.h"
+#include "cli/command/options.h"
+#include "cli/command/report.h"
+#include "schemas/base/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+static const struct command {
+    const char *word, *full_name, *help;
+    int (*run)(int argc, char **argv);
+    bool is_slurm;
+} commands[] = {
+#define SLURM_ROW(name, help) { #name, #name, help, name##_main, true },
+#define VERB_ROW(name, help) { #name, "sluice " #name, help, name##_main, false },
+    COMMANDS(SLURM_ROW, VERB_ROW)
+};
+
+static const struct command *command_named(const char *word)
+{
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        if (text_equal(commands[i].word, word))
+            return &commands[i];
+    return NULL;
+}
+
+static void print_commands(void)
+{
+    puts("\nCommands:");
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        printf("  %-10s%s\n", commands[i].word, commands[i].help);
+}
+
+/* Otherwise the first socket would become standard input or output. */
+static void fill_closed_streams(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0)
+            exit(1);
+}
+
+static int run(const struct command *command, int argc, char **argv)
+{
+    command_name = command->full_name;
+    int status = command->run(argc, argv);
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        report_error("cannot write to standard output: %s", strerror(errno));
+        return status ? status : 1;
+    }
+    return status;
+}
+
+int main(int argc, char **argv)
+{
+    static const struct option_table table = {
+        .usage =
+            "COMMAND [OPTION]...\nA workload manager for Linux clusters. Each command has --help.",
+        .stop_at_operand = true,
+        .print_more = print_commands,
+    };
+    fill_closed_streams();
+    const struct command *command = argc > 0 ? command_named(basename(argv[0])) : NULL;
+    if (command && command->is_slurm)
+        return run(command, argc, argv);
+
+    SCOPED_ARENA(arena);
+    struct error error;
+    struct option_parser parser = { .table = &table, .arena = &arena };
+    int first = options_parse(&parser, argc, argv, &error);
+    if (first < 0)
+        return report_failure(&error);
+    command = first < argc ? command_named(argv[first]) : NULL;
+    if (command)
+        return run(command, argc - first, argv + first);
+    if (first < argc)
+        report_error("there is no command \"%s\"; see sluice --help", argv[first]);
+    else
+        report_error("which command? See sluice --help");
+    return 1;
+}

@@ -1,0 +1,94 @@
+/* The controller's decisions, without I/O: requests and the time go in, records and messages come
+ * out. No socket, file, clock or name service is behind these calls. Whoever drives the core must
+ * make each record durable before any message that came out after it is sent. */
+#pragma once
+
+#include "broker/keys/credential.h"
+#include "broker/local/access.h"
+#include "schemas/settings/settings.h"
+
+struct instant {
+    int64_t wall_us;      /* for records and calendars */
+    int64_t monotonic_us; /* for timeouts */
+};
+
+/* The tables of the store, in the order in which a restart reads them. */
+enum table {
+    TABLE_COUNTERS,     /* struct counters, with key 0 */
+    TABLE_IDENTITIES,   /* struct identity, by uid */
+    TABLE_ASSOCIATIONS, /* struct association, by serial */
+    TABLE_NODES,        /* struct node_memory, by a key of the core's choosing */
+    TABLE_JOBS,         /* struct job, by serial */
+    TABLE_STEPS,        /* struct step, by serial */
+    TABLE_STEP_PARTS,   /* struct step_part, by a key of the core's choosing */
+    TABLE_COUNT,
+};
+
+extern const struct wire_type *const table_types[TABLE_COUNT];
+
+/* Where a reply goes. The core only keeps it and hands it back. */
+struct asker {
+    uint32_t host;
+    uint32_t uid;
+    uint64_t id, token;
+    bool changes;
+};
+
+struct request {
+    const struct wire_type *type;
+    const void *body;
+    struct sender sender; /* access_check has let it pass */
+    struct asker asker;
+    /* For job_submit only: the user whom the job would run as, and the name of its group. */
+    const struct identity *identity;
+    const char *group_name;
+};
+
+struct reply {
+    const struct wire_type *type; /* the request's reply type, or failure */
+    const void *body;
+    uint32_t tie_job; /* see the envelope */
+    uint64_t tie_step;
+};
+
+/* Each argument is borrowed for the call, and none of these may call the core. */
+struct effects {
+    void *context;
+    void (*put)(void *context, enum table table, uint64_t key, const void *record);
+    void (*erase)(void *context, enum table table, uint64_t key);
+    void (*put_content)(void *context, struct bytes hash, struct bytes content);
+    void (*event)(void *context, const struct event *event); /* the driver numbers it */
+    void (*reply)(void *context, const struct asker *asker, const struct reply *reply);
+    void (*command)(void *context, const char *node, const struct wire_type *type,
+                    const void *body);
+    /* A command too, whose script and command the driver fills in from the content store. */
+    void (*start_batch)(void *context, const char *node, const struct batch_start *start,
+                        struct bytes script_hash, struct bytes command_hash);
+    void (*log)(void *context, const char *line);
+};
+
+struct core;
+
+/* Borrows the settings for its lifetime. `operator_uid` is SlurmUser, or whoever runs the cluster.
+ */
+struct core *core_new(const struct settings *settings, const struct signing_key *key,
+                      uint32_t operator_uid, const struct effects *effects);
+void core_destroy(struct core **core);
+
+/* A restart: core_apply each stored row, table by table and in order of key, then core_start once.
+ * Jobs that ended more than MinJobAge ago and are not completing may be left out, and so may ended
+ * steps. A new cluster has nothing to apply. */
+void core_apply(struct core *core, enum table table, uint64_t key, const void *record);
+void core_start(struct core *core, struct instant now);
+
+/* The door asks again while it has no answer: a request that the core holds back may come again
+ * with the same uid and token, and then takes the earlier one's place. */
+bool core_handles(const struct wire_type *type);
+void core_handle(struct core *core, struct instant now, const struct request *request);
+
+/* The node's connection has been replaced or could not be written to; it will register again. */
+void core_node_unreachable(struct core *core, const char *node);
+
+/* Does what is due, and a slice of scheduling if anything has changed. Call it after each batch of
+ * requests, and again at the monotonic time that it returns, which may be now or INT64_MAX. */
+int64_t core_advance(struct core *core, struct instant now);

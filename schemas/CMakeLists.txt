@@ -1,0 +1,20 @@
+file(GLOB generator_sources CONFIGURE_DEPENDS generator/*.c)
+add_executable(sluice-schema ${generator_sources})
+
+file(GLOB schema_files CONFIGURE_DEPENDS *.schema)
+set(generated ${PROJECT_BINARY_DIR}/generated/schemas)
+file(MAKE_DIRECTORY ${generated})
+add_custom_command(
+    OUTPUT ${generated}/messages.h ${generated}/messages.c ${generated}/protocol.md
+    # The generator keeps all that it reads until it exits.
+    COMMAND ${CMAKE_COMMAND} -E env ASAN_OPTIONS=detect_leaks=0 $<TARGET_FILE:sluice-schema>
+            ${generated}/messages.h ${generated}/messages.c ${generated}/protocol.md ${schema_files}
+    DEPENDS sluice-schema ${schema_files}
+    COMMENT "Generating messages from the schemas")
+
+sluice_library(sluice_schemas FOLDERS base wire values settings)
+target_sources(sluice_schemas PRIVATE ${generated}/messages.c)
+
+add_custom_target(reference
+    COMMAND ${CMAKE_COMMAND} -E copy ${generated}/protocol.md ${PROJECT_SOURCE_DIR}/docs/protocol.md
+    DEPENDS sluice_schemas)

@@ -1,0 +1,123 @@
+#include "schemas/base/text.h"
+
+#include <inttypes.h>
+#include <strings.h>
+
+bool text_equal(const char *a, const char *b)
+{
+    return strcmp(a ? a : "", b ? b : "") == 0;
+}
+
+bool text_equal_nocase(const char *a, const char *b)
+{
+    return strcasecmp(a ? a : "", b ? b : "") == 0;
+}
+
+bool text_is_empty(const char *text)
+{
+    return !text || !*text;
+}
+
+bool text_list_has(const char *list_with_commas, const char *item)
+{
+    if (text_is_empty(item))
+        return false;
+    size_t wanted = strlen(item);
+    for (const char *at = list_with_commas; at && *at;) {
+        size_t length = strcspn(at, ",");
+        if (length == wanted && memcmp(at, item, length) == 0)
+            return true;
+        at += length + (at[length] == ',');
+    }
+    return false;
+}
+
+const char *text_after(const char *text, const char *prefix)
+{
+    size_t length = strlen(prefix);
+    return strncmp(text, prefix, length) == 0 ? text + length : NULL;
+}
+
+const char **text_split(struct arena *arena, const char *text, char separator, size_t *count)
+{
+    size_t most = 1;
+    for (const char *at = text; at && *at; at++)
+        most += *at == separator;
+    const char **pieces = ARENA_NEW(arena, const char *, most + 1);
+    *count = 0;
+    for (const char *at = text; at && *at;) {
+        const char *end = strchrnul(at, separator);
+        if (end > at)
+            pieces[(*count)++] = arena_strndup(arena, at, (size_t)(end - at));
+        at = end + (*end != '\0');
+    }
+    return pieces;
+}
+
+bool text_scan_u64(const char **cursor, uint64_t *out)
+{
+    const char *at = *cursor;
+    uint64_t value = 0;
+    for (; *at >= '0' && *at <= '9'; at++)
+        if (__builtin_mul_overflow(value, 10, &value) ||
+            __builtin_add_overflow(value, *at - '0', &value))
+            return false;
+    if (at == *cursor)
+        return false;
+    *cursor = at;
+    *out = value;
+    return true;
+}
+
+int text_to_u64(const char *text, uint64_t min, uint64_t max, uint64_t *out, struct error *error)
+{
+    const char *at = text + (*text == '+');
+    uint64_t value;
+    if (!text_scan_u64(&at, &value) || *at || value < min || value > max)
+        return fail(error, ERROR_CODE_INVALID,
+                    "\"%s\" is not a whole number from %" PRIu64 " to %" PRIu64, text, min, max);
+    *out = value;
+    return 0;
+}
+
+int text_to_u32(const char *text, uint32_t min, uint32_t max, uint32_t *out, struct error *error)
+{
+    uint64_t value;
+    if (text_to_u64(text, min, max, &value, error) < 0)
+        return -1;
+    *out = (uint32_t)value;
+    return 0;
+}
+
+int text_to_i64(const char *text, int64_t min, int64_t max, int64_t *out, struct error *error)
+{
+    const char *at = text + (*text == '+' || *text == '-');
+    uint64_t magnitude;
+    if (text_scan_u64(&at, &magnitude) && !*at && magnitude <= INT64_MAX) {
+        int64_t value = *text == '-' ? -(int64_t)magnitude : (int64_t)magnitude;
+        if (value >= min && value <= max) {
+            *out = value;
+            return 0;
+        }
+    }
+    return fail(error, ERROR_CODE_INVALID,
+                "\"%s\" is not a whole number from %" PRId64 " to %" PRId64, text, min, max);
+}
+
+void text_add_printable(struct buffer *out, const char *text)
+{
+    const unsigned char *at = (const unsigned char *)text, *plain = at;
+    for (; *at; at++) {
+        bool c1_control = at[0] == 0xc2 && at[1] >= 0x80 && at[1] <= 0x9f; /* in UTF-8 */
+        if (*at >= ' ' && *at != 0x7f && !c1_control)
+            continue;
+        buffer_add(out, plain, (size_t)(at - plain));
+        at += c1_control;
+        if (*at == '\n' || *at == '\t')
+            buffer_add_text(out, *at == '\n' ? "\\n" : "\\t");
+        else
+            buffer_printf(out, "\\x%02x", *at);
+        plain = at + 1;
+    }
+    buffer_add(out, plain, (size_t)(at - plain));
+}

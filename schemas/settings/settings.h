@@ -1,0 +1,59 @@
+/* slurm.conf, read and checked whole. */
+#pragma once
+
+#include "schemas/base/arena.h"
+#include "schemas/base/error.h"
+
+enum enforce_limits { ENFORCE_NO, ENFORCE_ANY, ENFORCE_ALL };
+
+/* One for each node, in the order of the file. */
+struct node_declaration {
+    const char *name, *hostname, *address;
+    const char *features, *gres; /* with commas, or NULL */
+    struct hardware hardware;    /* complete and consistent */
+    uint32_t weight;
+    bool down, drain; /* State= */
+    const char *reason;
+};
+
+/* Times are in seconds and sizes in mebibytes. Every default has been applied. */
+struct settings {
+    const char *cluster_name, *controller_host, *slurm_user;
+    uint32_t first_job_id, max_job_id, max_job_count, max_array_size, max_step_count;
+    uint32_t max_tasks_per_node;
+    uint32_t min_job_age, kill_wait, slurmd_timeout, message_timeout;
+    uint32_t return_to_service, tree_width;
+    bool job_requeue, job_file_append;
+    enum enforce_limits enforce_part_limits;
+    bool enforce_associations, enforce_qos; /* AccountingStorageEnforce */
+
+    /* SelectType and SelectTypeParameters. */
+    bool whole_nodes;                                         /* select/linear */
+    bool whole_sockets;                                       /* CR_Socket */
+    bool count_memory;                                        /* CR_..._Memory */
+    uint64_t default_memory_per_cpu, default_memory_per_node; /* zero if not set */
+    uint64_t max_memory_per_cpu, max_memory_per_node;         /* zero if not set */
+
+    bool strict_fifo; /* SchedulerType=sched/builtin */
+    const char *task_prolog, *task_epilog, *tmp_fs;
+
+    struct node_declaration *nodes;
+    size_t node_count;
+    struct partition *partitions; /* with nodes folded, ALL resolved, and the totals computed */
+    size_t partition_count;
+
+    /* One for each setting that was read and has no effect, with its file and line. */
+    const char **warnings;
+    size_t warning_count;
+
+    struct arena arena; /* owns all of the above */
+};
+
+/* An error names the file and line. `name` stands for the file in messages. */
+struct settings *settings_load(const char *path, struct error *error);
+struct settings *settings_parse(const char *text, const char *name, struct error *error);
+void settings_destroy(struct settings **settings);
+
+/* For scontrol show config. */
+void settings_describe(const struct settings *settings, struct arena *arena,
+                       struct settings_list *out);

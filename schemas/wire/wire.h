@@ -1,0 +1,33 @@
+/* The one codec: any generated struct to and from a msgpack map keyed by tag. */
+#pragma once
+
+#include "schemas/base/arena.h"
+#include "schemas/base/buffer.h"
+#include "schemas/base/error.h"
+
+/* Adds the encoding to `out`. Fields that are zero, NULL or empty lists are left out. */
+void wire_encode(const struct wire_type *type, const void *value, struct buffer *out);
+
+/* Fills all of *out. Strings, lists and records go into the arena; bytes fields point into the
+ * input. Takes time and memory in proportion to the input's size, whatever counts it claims. */
+int wire_decode(const struct wire_type *type, struct bytes input, struct arena *arena, void *out,
+                struct error *error);
+
+/* A deep copy in one block, for free(). */
+void *wire_clone(const struct wire_type *type, const void *value) __attribute__((returns_nonnull));
+
+/* Copies one field, without what it points to. */
+void wire_copy_field(const struct wire_field *field, void *to, const void *from);
+
+/* These return NULL if there is none. */
+const struct wire_type *wire_message_by_tag(uint32_t tag);
+const struct wire_field *wire_field_by_tag(const struct wire_type *type, uint64_t tag);
+const struct wire_field *wire_field_at(const struct wire_type *type, size_t offset);
+const struct wire_value *wire_enum_value(const struct wire_enum *values, uint32_t number);
+const struct wire_value *wire_enum_parse(const struct wire_enum *values, const char *either_label);
+
+/* The tag of a field: WIRE_TAG(job_spec, time_limit). */
+#define WIRE_TAG(type, field) (wire_field_at(&type##_type, offsetof(struct type, field))->tag)
+
+/* A value's label, else its name, else "UNKNOWN". */
+const char *wire_enum_label(const struct wire_enum *values, uint32_t number);

@@ -1,0 +1,21 @@
+find_library(CMOCKA cmocka REQUIRED)
+
+# Each FOLDER/test_NAME.c is a program. What they share is in FOLDER/fixtures.
+function(unit_tests folder)
+    sluice_library(fixtures_${folder} FOLDERS ${folder}/fixtures USES ${ARGN} ${CMOCKA})
+    file(GLOB sources CONFIGURE_DEPENDS ${folder}/test_*.c)
+    foreach(source ${sources})
+        cmake_path(GET source STEM stem)
+        string(REPLACE test_ ${folder}_ name ${stem})
+        add_executable(${name} ${source})
+        target_link_libraries(${name} PRIVATE fixtures_${folder})
+        add_test(NAME ${name} COMMAND ${name})
+    endforeach()
+endfunction()
+
+unit_tests(schemas sluice_schemas)
+unit_tests(broker sluice_bus)
+unit_tests(core sluice_core)
+unit_tests(store sluice_store)
+unit_tests(nodes sluice_supervisor)
+unit_tests(cli sluice_cli)
