@@ -1,0 +1,58 @@
+#include "schemas/values/tres.h"
+
+#include "schemas/values/size.h"
+
+void tres_format(const struct tres *tres, enum tres_order order, struct buffer *out)
+{
+    const struct {
+        const char *name;
+        uint64_t amount;
+        void (*format)(uint64_t amount, struct buffer *out);
+    } by_id[] = {
+        { "cpu", tres->cpus, NULL },
+        { "mem", tres->memory, size_format },
+        { "node", tres->nodes, NULL },
+        { "billing", tres->billing, NULL },
+    };
+    static const size_t by_name[COUNT_OF(by_id)] = { 3, 0, 1, 2 };
+    const char *comma = "";
+    for (size_t i = 0; i < COUNT_OF(by_id); i++) {
+        size_t id = order == TRES_BY_NAME ? by_name[i] : i;
+        if (!by_id[id].amount)
+            continue;
+        buffer_printf(out, "%s%s=", comma, by_id[id].name);
+        if (by_id[id].format)
+            by_id[id].format(by_id[id].amount, out);
+        else
+            buffer_add_number(out, by_id[id].amount);
+        comma = ",";
+    }
+}
+
+struct tres tres_requested(const struct job *job)
+{
+    struct tres tres = {
+        .cpus = job->request_cpus ? job->request_cpus : job->cpu_count,
+        .nodes = job->request_nodes ? job->request_nodes : job->node_count,
+    };
+    tres.billing = tres.cpus;
+    if (job->memory_per_node == INFINITE64) /* known only once it has nodes */
+        tres.memory = tres_placed(job->placement).memory;
+    else
+        tres.memory = job->memory_per_node * tres.nodes + job->memory_per_cpu * tres.cpus;
+    return tres;
+}
+
+struct tres tres_placed(const struct placement *placement)
+{
+    struct tres tres = { 0 };
+    if (!placement)
+        return tres;
+    for (size_t i = 0; i < placement->cpus_count; i++)
+        tres.cpus += placement->cpus[i];
+    for (size_t i = 0; i < placement->memory_count; i++)
+        tres.memory += placement->memory[i];
+    tres.nodes = placement->cpus_count;
+    tres.billing = tres.cpus;
+    return tres;
+}
