@@ -1,0 +1,19 @@
+#include "cli/cluster/ask.h"
+
+#include "broker/local/client.h"
+#include "broker/local/unix_socket.h"
+
+const void *member_ask(const struct member *member, const struct wire_type *type,
+                       const void *request, uint32_t ttl_ms, struct arena *arena,
+                       struct error *error)
+{
+    OWNED(close_fd) int probe = unix_connect(member->passport.door);
+    if (probe < 0) {
+        error_set_errno(error, "cannot connect to %s", member->passport.door);
+        return NULL;
+    }
+    setenv("SLUICE_DOOR", member->passport.door, true);
+    OWNED(client_destroy) struct client *client = client_new(NULL);
+    client_set_ttl(client, ttl_ms);
+    return client_call(client, type, request, arena, error);
+}

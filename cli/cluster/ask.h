@@ -1,0 +1,9 @@
+/* Requests through the door of one chosen member. */
+#pragma once
+
+#include "cli/cluster/cluster.h"
+
+/* As client_call, on a connection of its own. Fails at once if the door is not open. */
+const void *member_ask(const struct member *member, const struct wire_type *type,
+                       const void *request, uint32_t ttl_ms, struct arena *arena,
+                       struct error *error);

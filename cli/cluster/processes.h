@@ -1,0 +1,15 @@
+/* What /proc tells of a local cluster's processes, which needs no daemon. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/types.h>
+
+/* False for a zombie, which a container's first process may never collect. */
+bool process_is_alive(pid_t pid);
+
+enum sweep { SWEEP_NOTHING, SWEEP_TASKS, SWEEP_SUPERVISORS };
+
+/* Counts the step supervisors of the cluster in this folder. SWEEP_TASKS kills all that descends
+ * from them; SWEEP_SUPERVISORS kills that, and those of them that have no children left. */
+size_t processes_sweep(const char *folder, enum sweep sweep);
