@@ -23,11 +23,13 @@ void client_destroy(struct client **client);
 void client_ask(struct client *client, const struct wire_type *type, const void *request,
                 reply_handler *handler, void *context);
 
-/* Asks, and runs the loop until the answer. The reply lives in the arena, bytes fields included. */
+/* Asks, and runs the loop until the answer. The reply lives in the arena, bytes fields included.
+ * Not for use inside one of this client's own handlers. */
 const void *client_call(struct client *client, const struct wire_type *type, const void *request,
                         struct arena *arena, struct error *error);
 
-/* For later requests. The default is DEFAULT_TTL_MS, or SLUICE_TIMEOUT seconds if that is set. */
+/* For later requests. The default is SLUICE_TIMEOUT seconds if that is set; else a minute for a
+ * change, and 20 seconds for a question. */
 void client_set_ttl(struct client *client, uint32_t ttl_ms);
 
 /* A message without a reply. It is lost if the door is away. */

@@ -12,7 +12,8 @@ enum link_end {
     LINK_SERVER,     /* a ROUTER to a DEALER, or a PUB to a SUB */
 };
 
-/* All but `closed` may be NULL. Any of them may destroy the link. */
+/* All but `closed` may be NULL. Any but `may_hold` may destroy the link. None may run
+ * the loop. */
 struct link_handlers {
     void (*message)(void *owner, const struct message *message);
     /* The peer closed (error is NULL), or broke the protocol and was told so. Destroy the link. */
@@ -23,7 +24,8 @@ struct link_handlers {
     void (*subscribed)(void *owner, struct bytes prefix, bool wanted);
     /* For a subscriber. */
     void (*published)(void *owner, struct bytes topic, struct bytes body);
-    /* The next `size` bytes of a large frame are about to be held; false closes the link. */
+    /* A large message of this size is about to be gathered, or with zero has been. If it may not
+     * be, it is skipped and answered with a failure. */
     bool (*may_hold)(void *owner, size_t size);
 };
 

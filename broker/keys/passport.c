@@ -1,0 +1,170 @@
+#include "broker/keys/passport.h"
+
+#include "schemas/base/file.h"
+#include "schemas/base/text.h"
+
+#include <sodium.h>
+#include <sys/stat.h>
+
+enum { MAX_PASSPORT = 64 * 1024, MAX_ROSTER = 64 << 20, HEX_SIZE = 2 * KEY_SIZE + 1 };
+
+/* A passport has lines of NAME=VALUE. */
+static const struct entry {
+    const char *name;
+    size_t offset;
+    bool is_key;
+} entries[] = {
+    { "name", offsetof(struct passport, name), false },
+    { "secret_key", offsetof(struct passport, secret_key), true },
+    { "door", offsetof(struct passport, door), false },
+    { "listen", offsetof(struct passport, listen), false },
+    { "events", offsetof(struct passport, events), false },
+    { "controller", offsetof(struct passport, controller), false },
+    { "controller_key", offsetof(struct passport, controller_key), true },
+};
+
+/* A roster has lines of NAME ROLES KEY [ADDRESS]. */
+static const struct {
+    const char *name;
+    size_t offset;
+} roles[] = {
+    { "controller", offsetof(struct host, controller) },
+    { "login", offsetof(struct host, login) },
+    { "node", offsetof(struct host, node) },
+};
+
+static void add_key(struct buffer *out, const uint8_t *key)
+{
+    sodium_bin2hex(buffer_reserve(out, HEX_SIZE), HEX_SIZE, key, KEY_SIZE);
+    out->size += HEX_SIZE - 1;
+}
+
+static bool read_key(const char *hex, uint8_t *key)
+{
+    return strlen(hex) == HEX_SIZE - 1 &&
+           sodium_hex2bin(key, KEY_SIZE, hex, HEX_SIZE - 1, NULL, NULL, NULL) == 0;
+}
+
+static void wipe(struct buffer *buffer)
+{
+    if (buffer->data)
+        sodium_memzero(buffer->data, buffer->capacity);
+    buffer_release(buffer);
+}
+
+static int read_guarded(const char *path, mode_t forbidden, size_t limit, struct buffer *out,
+                        struct error *error)
+{
+    struct stat status;
+    if (stat(path, &status) == 0 && (status.st_mode & forbidden))
+        return fail(error, ERROR_CODE_INVALID, "%s is open to other users; chmod 600 it", path);
+    return file_read(path, limit, out, error);
+}
+
+void passport_make_keys(struct passport *passport)
+{
+    if (sodium_init() < 0)
+        abort();
+    crypto_box_keypair(passport->public_key, passport->secret_key);
+}
+
+int passport_save(const struct passport *passport, const char *path, struct error *error)
+{
+    OWNED(wipe) struct buffer text = { 0 };
+    buffer_reserve(&text, MAX_PASSPORT); /* so that growing leaves no copy of the secret behind */
+    for (size_t i = 0; i < COUNT_OF(entries); i++) {
+        const void *field = (const char *)passport + entries[i].offset;
+        const char *value = entries[i].is_key ? "" : *(const char *const *)field;
+        if (!value || (entries[i].is_key && sodium_is_zero(field, KEY_SIZE)))
+            continue;
+        if (strchr(value, '\n'))
+            return fail(error, ERROR_CODE_INVALID, "a line break cannot be part of %s", value);
+        buffer_printf(&text, "%s=%s", entries[i].name, value);
+        if (entries[i].is_key)
+            add_key(&text, field);
+        buffer_add_char(&text, '\n');
+    }
+    return file_replace(path, buffer_bytes(&text), 0600, error);
+}
+
+static bool read_entry(char *line, struct arena *arena, struct passport *passport)
+{
+    const char *name = strsep(&line, "=");
+    for (size_t i = 0; line && i < COUNT_OF(entries); i++) {
+        void *field = (char *)passport + entries[i].offset;
+        if (!text_equal(entries[i].name, name))
+            continue;
+        if (entries[i].is_key)
+            return read_key(line, field);
+        *(const char **)field = arena_strdup(arena, line);
+        return true;
+    }
+    return false;
+}
+
+int passport_load(const char *path, struct arena *arena, struct passport *out, struct error *error)
+{
+    OWNED(wipe) struct buffer text = { 0 };
+    if (read_guarded(path, 077, MAX_PASSPORT, &text, error) < 0)
+        return -1;
+    buffer_text(&text);
+    *out = (struct passport){ 0 };
+    char *rest = text.data, *line;
+    for (int number = 1; (line = strsep(&rest, "\n")); number++)
+        if (*line && *line != '#' && !read_entry(line, arena, out))
+            return fail(error, ERROR_CODE_INVALID, "%s:%d: not a line of a passport", path, number);
+    if (!out->name || sodium_is_zero(out->secret_key, KEY_SIZE))
+        return fail(error, ERROR_CODE_INVALID, "%s lacks a name or a secret_key", path);
+    crypto_scalarmult_base(out->public_key, out->secret_key);
+    return 0;
+}
+
+int roster_save(const struct host *hosts, size_t count, const char *path, struct error *error)
+{
+    SCOPED_BUFFER(text);
+    for (const struct host *host = hosts; host < hosts + count; host++) {
+        char separator = ' ';
+        buffer_add_text(&text, host->name);
+        for (size_t i = 0; i < COUNT_OF(roles); i++) {
+            if (*((const char *)host + roles[i].offset)) {
+                buffer_printf(&text, "%c%s", separator, roles[i].name);
+                separator = ',';
+            }
+        }
+        buffer_add_char(&text, ' ');
+        add_key(&text, host->key.data);
+        buffer_printf(&text, "%s%s\n", host->address ? " " : "",
+                      host->address ? host->address : "");
+    }
+    return file_replace(path, buffer_bytes(&text), 0600, error);
+}
+
+static bool read_host(const char *line, struct arena *arena, struct host *host)
+{
+    size_t count;
+    const char **words = text_split(arena, line, ' ', &count);
+    uint8_t *key = ARENA_NEW(arena, uint8_t, KEY_SIZE);
+    if (count < 3 || count > 4 || !read_key(words[2], key))
+        return false;
+    *host = (struct host){ .name = words[0], .key = bytes_of(key, KEY_SIZE), .address = words[3] };
+    for (size_t i = 0; i < COUNT_OF(roles); i++)
+        *((bool *)host + roles[i].offset) = text_list_has(words[1], roles[i].name);
+    return host->controller || host->login || host->node;
+}
+
+int roster_load(const char *path, struct arena *arena, struct directory *out, struct error *error)
+{
+    SCOPED_BUFFER(text);
+    if (read_guarded(path, 022, MAX_ROSTER, &text, error) < 0)
+        return -1;
+    size_t line_count, count = 0;
+    const char **lines = text_split(arena, buffer_text(&text), '\n', &line_count);
+    struct host *hosts = ARENA_NEW(arena, struct host, line_count);
+    for (size_t i = 0; i < line_count; i++)
+        if (*lines[i] != '#' && !read_host(lines[i], arena, &hosts[count++]))
+            return fail(error, ERROR_CODE_INVALID, "%s: expected NAME ROLES KEY [ADDRESS], not: %s",
+                        path, lines[i]);
+    out->hosts = hosts;
+    out->hosts_count = count;
+    return 0;
+}

@@ -1,0 +1,303 @@
+#include "broker/local/client.h"
+
+#include "broker/local/link.h"
+#include "broker/local/unix_socket.h"
+#include "broker/runtime/clock.h"
+#include "schemas/base/text.h"
+
+#include <assert.h>
+#include <errno.h>
+#include <utlist.h>
+
+#define FIRST_RETRY_SECONDS 0.01
+#define SLOWEST_RETRY_SECONDS 0.5
+
+enum {
+    QUESTION_TTL_MS = 20000,
+    DOOR_GRACE_MS = 500, /* the door's own word that time is up says more than ours */
+};
+
+struct call {
+    struct client *client;
+    struct message message;
+    struct buffer body;
+    int64_t deadline_us;
+    ev_timer overdue;
+    struct arena *arena; /* for the reply, if it must outlive the handler */
+    reply_handler *handler;
+    void *context;
+    struct call *prev, *next;
+};
+
+struct client {
+    struct ev_loop *loop;
+    char *door;
+    struct link *link;
+    ev_timer retry;
+    int connect_errno;
+    struct call *calls;
+    uint64_t last_id;
+    uint32_t ttl_ms;
+    const struct client_listener *listener;
+    void *context;
+    bool owns_loop, found_door, delivering;
+};
+
+char *client_door_path(void)
+{
+    const char *door = getenv("SLUICE_DOOR"), *conf = getenv("SLURM_CONF");
+    if (!text_is_empty(door))
+        return xstrdup(door);
+    if (text_is_empty(conf))
+        return xstrdup("/run/sluice/broker.sock");
+    return xasprintf("%.*srun/broker.sock", (int)(basename(conf) - conf), conf);
+}
+
+static void discard(struct call *call)
+{
+    DL_DELETE(call->client->calls, call);
+    ev_timer_stop(call->client->loop, &call->overdue);
+    buffer_release(&call->body);
+    free(call);
+}
+
+static void finish(struct call *call, const void *reply, const struct error *error)
+{
+    reply_handler *handler = call->handler;
+    void *context = call->context;
+    discard(call);
+    handler(context, reply, reply ? NULL : error);
+}
+
+static void on_overdue(struct ev_loop *loop, ev_timer *timer, int events)
+{
+    struct call *call = CONTAINER_OF(timer, struct call, overdue);
+    const struct client *client = call->client;
+    struct error error;
+    if (call->message.type->waits && client->found_door)
+        return;
+    if (client->link)
+        error_set(&error, ERROR_CODE_UNREACHABLE, "the daemon at %s does not answer", client->door);
+    else
+        error_set(&error, ERROR_CODE_UNREACHABLE,
+                  "%s: %s. Start the cluster with `sluice up`, and point at it with "
+                  "eval \"$(sluice env)\"",
+                  client->door, strerror(client->connect_errno));
+    finish(call, NULL, &error);
+}
+
+static void give_up_after(struct call *call, double seconds)
+{
+    ev_timer_stop(call->client->loop, &call->overdue);
+    ev_timer_set(&call->overdue, seconds, 0);
+    ev_timer_start(call->client->loop, &call->overdue);
+}
+
+static void transmit(struct call *call)
+{
+    int64_t left_ms = (call->deadline_us - clock_monotonic_us()) / 1000;
+    if (!call->message.type->waits)
+        call->message.envelope.ttl_ms = left_ms > 0 ? (uint32_t)left_ms : 1;
+    link_send_message(call->client->link, &call->message);
+}
+
+static void take_reply(struct client *client, const struct message *received)
+{
+    /* The door's complaint about the connection itself has no id; the oldest call takes it. */
+    struct call *call = client->calls;
+    while (call && received->envelope.id && call->message.envelope.id != received->envelope.id)
+        call = call->next;
+    if (!call)
+        return;
+    SCOPED_ARENA(scratch);
+    struct error error;
+    struct message message = *received;
+    if (call->arena)
+        message.body = arena_bytes(call->arena, message.body);
+    const void *reply = message_decode_reply(&message, call->message.type->reply,
+                                             call->arena ? call->arena : &scratch, &error);
+    finish(call, reply, &error);
+}
+
+static void on_message(void *owner, const struct message *message)
+{
+    struct client *client = owner;
+    client->delivering = true;
+    if (message->envelope.is_reply) {
+        take_reply(client, message);
+    } else if (client->listener && client->listener->message) {
+        SCOPED_ARENA(arena);
+        struct error error;
+        const void *body = message_decode(message, &arena, &error);
+        if (body)
+            client->listener->message(client->context, message->type, body);
+    }
+    client->delivering = false;
+}
+
+static void retry_after(struct client *client, double seconds)
+{
+    client->retry.repeat = seconds < SLOWEST_RETRY_SECONDS ? seconds : SLOWEST_RETRY_SECONDS;
+    ev_timer_again(client->loop, &client->retry);
+}
+
+static void on_closed(void *owner, const struct error *error)
+{
+    struct client *client = owner;
+    link_destroy(&client->link);
+    client->connect_errno = ECONNRESET;
+    retry_after(client, FIRST_RETRY_SECONDS);
+}
+
+static void connect_door(struct client *client)
+{
+    static const struct link_handlers handlers = { .message = on_message, .closed = on_closed };
+    struct call *call;
+    int fd = unix_connect(client->door);
+    if (fd < 0) {
+        client->connect_errno = errno;
+        /* A socket that nobody answers at is a door between two lives; no socket is no cluster. */
+        if (client->found_door || errno == ECONNREFUSED || errno == EAGAIN) {
+            retry_after(client, ev_is_active(&client->retry) ? 2 * client->retry.repeat
+                                                             : FIRST_RETRY_SECONDS);
+            return;
+        }
+        ev_timer_stop(client->loop, &client->retry);
+        DL_FOREACH (client->calls, call)
+            give_up_after(call, 0);
+        return;
+    }
+    bool again = client->found_door;
+    client->found_door = true;
+    ev_timer_stop(client->loop, &client->retry);
+    client->link = link_new(client->loop, fd, LINK_DEALER, &handlers, client);
+    DL_FOREACH (client->calls, call)
+        transmit(call);
+    if (again && client->listener && client->listener->reconnected)
+        client->listener->reconnected(client->context);
+}
+
+static void on_retry(struct ev_loop *loop, ev_timer *timer, int events)
+{
+    struct client *client = CONTAINER_OF(timer, struct client, retry);
+    if (client->calls || client->listener)
+        connect_door(client);
+    else
+        ev_timer_stop(loop, timer);
+}
+
+static bool should_connect(const struct client *client)
+{
+    return !client->link && !ev_is_active(&client->retry);
+}
+
+static struct call *start_call(struct client *client, const struct wire_type *type,
+                               const void *request, reply_handler *handler, void *context)
+{
+    uint32_t ttl_ms = type->changes ? DEFAULT_TTL_MS : QUESTION_TTL_MS;
+    if (client->ttl_ms)
+        ttl_ms = client->ttl_ms;
+    struct call *call = xmalloc(sizeof *call);
+    *call = (struct call){ .client = client, .handler = handler, .context = context };
+    call->deadline_us = clock_monotonic_us() + (int64_t)ttl_ms * 1000;
+    call->message = message_of(type, request, &call->body);
+    call->message.envelope.id = ++client->last_id;
+    call->message.envelope.token = random_u64();
+    DL_APPEND(client->calls, call);
+
+    /* Last in a turn, so that a command that was stopped reads its reply before it gives up. */
+    ev_init(&call->overdue, on_overdue);
+    ev_set_priority(&call->overdue, EV_MINPRI);
+    ev_now_update(client->loop);
+    give_up_after(call, (ttl_ms + DOOR_GRACE_MS) / 1000.0);
+    if (client->link)
+        transmit(call);
+    else if (should_connect(client))
+        connect_door(client);
+    return call;
+}
+
+void client_ask(struct client *client, const struct wire_type *type, const void *request,
+                reply_handler *handler, void *context)
+{
+    start_call(client, type, request, handler, context);
+}
+
+struct outcome {
+    const void *reply;
+    struct error *error;
+    bool known;
+};
+
+static void keep_outcome(void *context, const void *reply, const struct error *error)
+{
+    struct outcome *outcome = context;
+    outcome->known = true;
+    outcome->reply = reply;
+    if (!reply)
+        *outcome->error = *error;
+}
+
+const void *client_call(struct client *client, const struct wire_type *type, const void *request,
+                        struct arena *arena, struct error *error)
+{
+    assert(!client->delivering);
+    struct outcome outcome = { .error = error };
+    start_call(client, type, request, keep_outcome, &outcome)->arena = arena;
+    while (!outcome.known)
+        ev_run(client->loop, EVRUN_ONCE);
+    return outcome.reply;
+}
+
+void client_send(struct client *client, const struct wire_type *type, const void *body)
+{
+    if (should_connect(client))
+        connect_door(client);
+    if (client->link)
+        link_send(client->link, type, body);
+}
+
+void client_set_ttl(struct client *client, uint32_t ttl_ms)
+{
+    client->ttl_ms = ttl_ms < MAX_TTL_MS ? ttl_ms : MAX_TTL_MS;
+}
+
+void client_listen(struct client *client, const struct client_listener *listener, void *context)
+{
+    client->listener = listener;
+    client->context = context;
+    if (client->found_door && should_connect(client))
+        retry_after(client, FIRST_RETRY_SECONDS);
+}
+
+struct client *client_new(struct ev_loop *loop)
+{
+    struct client *client = xmalloc(sizeof *client);
+    *client = (struct client){ .loop = loop, .owns_loop = !loop, .door = client_door_path() };
+    if (!loop)
+        client->loop = ev_loop_new(EVBACKEND_POLL | EVFLAG_NOENV);
+    ev_init(&client->retry, on_retry);
+
+    const char *timeout = getenv("SLUICE_TIMEOUT");
+    uint64_t seconds;
+    if (timeout && text_scan_u64(&timeout, &seconds))
+        client->ttl_ms = seconds < MAX_TTL_MS / 1000 ? (uint32_t)seconds * 1000 : MAX_TTL_MS;
+    return client;
+}
+
+void client_destroy(struct client **pointer)
+{
+    struct client *client = *pointer;
+    struct call *call, *next;
+    if (!client)
+        return;
+    *pointer = NULL;
+    DL_FOREACH_SAFE (client->calls, call, next)
+        discard(call);
+    link_destroy(&client->link);
+    ev_timer_stop(client->loop, &client->retry);
+    if (client->owns_loop)
+        ev_loop_destroy(client->loop);
+    free(client->door);
+    free(client);
+}

@@ -1,0 +1,60 @@
+#include "broker/local/unix_socket.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+/* An address holds 107 bytes. A longer path goes through its folder's descriptor. */
+static int address_of(const char *path, struct sockaddr_un *address, int *folder_fd)
+{
+    const int room = sizeof address->sun_path;
+    const char *slash = strrchr(path, '/');
+    *address = (struct sockaddr_un){ .sun_family = AF_UNIX };
+    if (snprintf(address->sun_path, room, "%s", path) < room)
+        return 0;
+    if (slash) {
+        FREED char *folder = xstrndup(path, (size_t)(slash - path));
+        *folder_fd = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+        if (*folder_fd < 0)
+            return -1;
+        if (snprintf(address->sun_path, room, "/proc/self/fd/%d%s", *folder_fd, slash) < room)
+            return 0;
+    }
+    errno = ENAMETOOLONG;
+    return -1;
+}
+
+static int new_socket(void)
+{
+    return socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+}
+
+int unix_listen(const char *path, mode_t mode, struct error *error)
+{
+    OWNED(close_fd) int folder_fd = -1;
+    struct sockaddr_un address;
+    int fd = new_socket();
+    unlink(path);
+    if (fd < 0 || address_of(path, &address, &folder_fd) < 0 ||
+        bind(fd, (struct sockaddr *)&address, sizeof address) < 0 || chmod(path, mode) < 0 ||
+        listen(fd, SOMAXCONN) < 0) {
+        close_fd(&fd);
+        return fail_errno(error, "cannot listen at %s", path);
+    }
+    return fd;
+}
+
+int unix_connect(const char *path)
+{
+    OWNED(close_fd) int folder_fd = -1;
+    struct sockaddr_un address;
+    int fd = new_socket();
+    if (fd >= 0 && (address_of(path, &address, &folder_fd) < 0 ||
+                    connect(fd, (struct sockaddr *)&address, sizeof address) < 0))
+        close_fd(&fd);
+    return fd;
+}
