@@ -1,0 +1,73 @@
+#include "cli/control/lookup.h"
+
+#include "schemas/base/file.h"
+#include "schemas/base/text.h"
+
+#include <ctype.h>
+#include <pwd.h>
+
+enum { MAX_HOST_FILE = 16 << 20 };
+
+int lookup_uid(const char *user, uint32_t *uid, struct error *error)
+{
+    const struct passwd *entry = getpwnam(user);
+    if (entry)
+        *uid = entry->pw_uid;
+    else if (text_to_u32(user, 0, UINT32_MAX - 1, uid, error) < 0)
+        return fail(error, ERROR_CODE_INVALID, "Invalid user name: %s", user);
+    return 0;
+}
+
+int require_local_cluster(struct client *client, const char *clusters, struct error *error)
+{
+    if (!clusters)
+        return 0;
+    SCOPED_ARENA(arena);
+    const struct pong *pong = client_call(client, &ping_type, &(struct ping){ 0 }, &arena, error);
+    if (!pong)
+        return -1;
+    size_t count;
+    const char **names = text_split(&arena, clusters, ',', &count);
+    for (size_t i = 0; i < count; i++)
+        if (!text_equal_nocase(names[i], pong->cluster) && !text_equal_nocase(names[i], "all"))
+            return fail(error, ERROR_CODE_INVALID,
+                        "This cluster '%s' doesn't exist; the only one known here is %s", names[i],
+                        pong->cluster);
+    return 0;
+}
+
+int lookup_hosts(const char *text, struct arena *arena, struct hostlist *out, struct error *error)
+{
+    if (!strchr(text, '/'))
+        return hostlist_expand(text, arena, out, error);
+    SCOPED_BUFFER(content);
+    if (file_read(text, MAX_HOST_FILE, &content, error) < 0)
+        return -1;
+    if (strlen(buffer_text(&content)) != content.size)
+        return fail(error, ERROR_CODE_INVALID, "%s is not a text file", text);
+    if (hostlist_expand(arena_strdup(arena, buffer_text(&content)), arena, out, error) < 0)
+        return fail_within(error, "%s", text);
+    return 0;
+}
+
+int visit_job_pages(struct client *client, struct job_query query, job_page_visitor *visit,
+                    void *context, struct error *error)
+{
+    do {
+        SCOPED_ARENA(arena);
+        const struct job_page *page = client_call(client, &job_query_type, &query, &arena, error);
+        if (!page)
+            return -1;
+        visit(context, page);
+        query.after = page->next;
+    } while (query.after);
+    return 0;
+}
+
+const char *lower_case(const char *text, struct arena *arena)
+{
+    char *copy = arena_strdup(arena, text);
+    for (char *next = copy; next && *next; next++)
+        *next = (char)tolower((unsigned char)*next);
+    return copy;
+}

@@ -1,0 +1,22 @@
+/* Finding what users name: users, clusters, hosts and jobs. */
+#pragma once
+
+#include "broker/local/client.h"
+#include "schemas/values/hostlist.h"
+
+/* A login name or a number. */
+int lookup_uid(const char *user, uint32_t *uid, struct error *error);
+
+/* Fails unless the list, which has commas, is NULL or names only this cluster or `all`. */
+int require_local_cluster(struct client *client, const char *clusters, struct error *error);
+
+/* A folded list, or the path of a file that holds one if there is a slash in it. */
+int lookup_hosts(const char *text, struct arena *arena, struct hostlist *out, struct error *error);
+
+/* Calls visit for each page of the answer. A page lasts for that call. */
+typedef void job_page_visitor(void *context, const struct job_page *page);
+int visit_job_pages(struct client *client, struct job_query query, job_page_visitor *visit,
+                    void *context, struct error *error);
+
+/* A copy in lower case, as the names of accounts and QOS are kept. NULL for NULL. */
+const char *lower_case(const char *text, struct arena *arena);
