@@ -1,6 +1,7 @@
 #include "cli/cluster/conf.h"
 
 #include "cli/cluster/folder.h"
+#include "cli/command/report.h"
 #include "schemas/base/file.h"
 #include "schemas/base/text.h"
 
@@ -180,7 +181,9 @@ int conf_install(const struct conf *conf, const char *folder, struct error *erro
         return 0;
     FREED char *path = xasprintf("%s/" FOLDER_CONF, folder);
     FREED char *old = xasprintf("%s.old", path);
-    if (rename(path, old) < 0 && errno != ENOENT)
+    if (rename(path, old) == 0)
+        report_note("the earlier settings are now in %s", old);
+    else if (errno != ENOENT)
         return fail_errno(error, "cannot move %s aside", path);
     return file_replace(path, buffer_bytes(&conf->text), 0644, error);
 }

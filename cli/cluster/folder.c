@@ -76,17 +76,24 @@ static int check_protected(const char *path, struct error *error)
 
 const char *folder_locate(const char *given, uid_t owner, struct arena *arena, struct error *error)
 {
+    struct stat status;
     if (!given) {
         /* Anybody can write to /var/tmp, so no link in our place may be followed. */
         const char *parent = resolve("/var/tmp", arena, error);
         const char *path = parent ? arena_printf(arena, "%s/sluice-%u", parent, owner) : NULL;
-        struct stat status;
         if (!path || (lstat(path, &status) == 0 && check_owner(path, owner, error) < 0))
             return NULL;
         return path;
     }
     if (!*given || strchr(given, '\n')) {
         error_set(error, ERROR_CODE_INVALID, "--dir needs the name of a folder, on one line");
+        return NULL;
+    }
+    if (lstat(given, &status) == 0 && S_ISLNK(status.st_mode) && status.st_uid != 0 &&
+        status.st_uid != owner) {
+        error_set(error, ERROR_CODE_INVALID,
+                  "%s is a symbolic link that uid %u made; name the folder itself", given,
+                  status.st_uid);
         return NULL;
     }
     return resolve(given, arena, error);
