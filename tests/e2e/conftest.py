@@ -4,6 +4,7 @@ cluster        one for the whole module, from the module's CONF or else harness.
                after each test its dead daemons are started again and its queue is emptied
 make_cluster   makes clusters that last for one test
 @pytest.mark.root   for a test that acts as other users
+@pytest.mark.slow   for one that tests/run runs only with --all
 """
 
 import contextlib
@@ -34,8 +35,11 @@ def pytest_runtest_setup(item):
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_makereport(item):
     report = (yield).get_result()
-    for cluster in item.stash.get(CLUSTERS, []) if report.failed else []:
-        report.sections.extend(cluster.log_tails().items())
+    if not report.failed or not hasattr(report.longrepr, "addsection"):
+        return
+    for cluster in item.stash.get(CLUSTERS, []):
+        for name, tail in cluster.log_tails().items():
+            report.longrepr.addsection(name, tail)
 
 
 @pytest.fixture(scope="module")
@@ -58,7 +62,7 @@ def cluster(request, module_cluster):
 
 @pytest.fixture
 def make_cluster(request):
-    """make_cluster(conf, files={"gres.conf": ...}, owner=USER). With conf=None it is not started."""
+    """make_cluster(conf, files={"gres.conf": ...}, owner=USER). A conf of None starts nothing."""
     with contextlib.ExitStack() as stack:
 
         def make(conf=DEFAULT_CONF, files=None, **options):
