@@ -54,6 +54,8 @@ def suite(name: str, preset: str, scratch: Path) -> Suite:
         f"{path.stem.removeprefix('test_')}/{test}": Tier.SLOW if slow else Tier.USUAL
         for path in sorted(FOLDER.glob("test_*.py"))
         for slow, test in TEST_FUNCTION.findall(path.read_text())
+        # Hundreds of daemons are too much under the sanitizers, and the demo builds for itself.
+        if not (slow and preset == "sanitize")
     }
 
     def targets(subject: str, cases: Sequence[str]) -> list[str]:
