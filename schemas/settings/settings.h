@@ -46,6 +46,8 @@ struct settings {
     const char **warnings;
     size_t warning_count;
 
+    const char **in_force; /* for each of cluster_keys: its value as text, or NULL */
+
     struct arena arena; /* owns all of the above */
 };
 

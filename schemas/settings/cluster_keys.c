@@ -1,0 +1,466 @@
+/* The settings of the whole cluster: every key that Slurm's manual has or had. */
+#include "schemas/settings/keys.h"
+
+#include "schemas/base/text.h"
+
+enum { MAX_CLUSTER_NAME = 255, MAX_SECONDS = INT32_MAX };
+
+static int parse_cluster_name(const struct assignment *assignment, struct error *error)
+{
+    const char *name = assignment->value;
+    if (strlen(name) > MAX_CLUSTER_NAME || strpbrk(name, "/,; \t"))
+        return fail(error, ERROR_CODE_INVALID,
+                    "a name has at most %d bytes, and no slash, comma, semicolon or space",
+                    MAX_CLUSTER_NAME);
+    assignment->settings->cluster_name = lower_case_copy(&assignment->settings->arena, name);
+    return 0;
+}
+
+/* NAME or NAME(ADDRESS). */
+static int parse_controller(const struct assignment *assignment, struct error *error)
+{
+    size_t length = strcspn(assignment->value, "(,");
+    if (!length || length > MAX_NAME)
+        return fail(error, ERROR_CODE_INVALID, "write HOST or HOST(ADDRESS)");
+    const char *standbys = strchr(assignment->value, ',');
+    if (standbys)
+        warn_not_built(assignment, standbys + 1);
+    struct settings *settings = assignment->settings;
+    settings->controller_host = arena_strndup(&settings->arena, assignment->value, length);
+    return 0;
+}
+
+static int parse_part_limits(const struct assignment *assignment, struct error *error)
+{
+    static const enum enforce_limits meanings[] = {
+        ENFORCE_NO, ENFORCE_ANY, ENFORCE_ALL, ENFORCE_ANY, ENFORCE_NO, ENFORCE_ANY,
+    };
+    int choice = choose_word(assignment->value, "NO,ANY,ALL,YES,0,1", error);
+    if (choice < 0)
+        return -1;
+    assignment->settings->enforce_part_limits = meanings[choice];
+    return 0;
+}
+
+static void show_part_limits(const void *field, struct buffer *out)
+{
+    static const char *const names[] = { "NO", "ANY", "ALL" };
+    buffer_add_text(out, names[*(const enum enforce_limits *)field]);
+}
+
+static int parse_enforcement(const struct assignment *assignment, struct error *error)
+{
+    enum { NONE, ZERO, ASSOCIATIONS, ONE, QOS, ALL, LIMITS, TWO, SAFE, WCKEYS };
+    struct settings *settings = assignment->settings;
+    settings->enforce_associations = settings->enforce_qos = false;
+    size_t count;
+    const char **items = text_split(&settings->arena, assignment->value, ',', &count);
+    for (size_t i = 0; i < count; i++) {
+        int choice = choose_word(
+            items[i], "none,0,associations,1,qos,all,limits,2,safe,wckeys,nojobs,nosteps", error);
+        if (choice < 0)
+            return -1;
+        settings->enforce_associations |= choice >= ASSOCIATIONS && choice <= WCKEYS;
+        settings->enforce_qos |= choice == QOS || choice == ALL;
+        if (choice >= ALL && choice <= WCKEYS)
+            warn_at(settings, assignment->place,
+                    "%s=%s is not supported yet, beyond requiring associations%s",
+                    assignment->key->name, items[i], choice == ALL ? " and QOS" : "");
+        else if (choice > WCKEYS)
+            warn_not_built(assignment, items[i]);
+    }
+    return 0;
+}
+
+static int parse_select_type(const struct assignment *assignment, struct error *error)
+{
+    enum { CONS_TRES, CONS_RES, LINEAR };
+    int choice = choose_word(assignment->value,
+                             "select/cons_tres,select/cons_res,select/linear,select/cray_aries,"
+                             "select/cray,select/alps,select/bluegene,select/serial",
+                             error);
+    if (choice < 0)
+        return -1;
+    assignment->settings->whole_nodes = choice == LINEAR;
+    if (choice > LINEAR)
+        warn_not_built(assignment, assignment->value);
+    return 0;
+}
+
+static const struct {
+    const char *name;
+    bool sockets, memory, not_built;
+} select_parameters[] = {
+    { .name = "CR_Core" },
+    { .name = "CR_Core_Memory", .memory = true },
+    { .name = "CR_CPU" },
+    { .name = "CR_CPU_Memory", .memory = true },
+    { .name = "CR_Socket", .sockets = true },
+    { .name = "CR_Socket_Memory", .sockets = true, .memory = true },
+    { .name = "CR_Memory", .memory = true },
+    { .name = "OTHER_CONS_RES" },
+    { .name = "OTHER_CONS_TRES" },
+    { .name = "NONE" },
+    { .name = "CR_CORE_DEFAULT_DIST_BLOCK", .not_built = true },
+    { .name = "CR_ONE_TASK_PER_CORE", .not_built = true },
+    { .name = "CR_ALLOCATE_FULL_SOCKET", .not_built = true },
+    { .name = "CR_LLN", .not_built = true },
+    { .name = "CR_Pack_Nodes", .not_built = true },
+    { .name = "ENFORCE_BINDING_GRES", .not_built = true },
+    { .name = "LL_SHARED_GRES", .not_built = true },
+    { .name = "MULTIPLE_SHARING_GRES_PJ", .not_built = true },
+    { .name = "ONE_TASK_PER_SHARING_GRES", .not_built = true },
+    { .name = "NHC_NO", .not_built = true },
+    { .name = "NHC_NO_STEPS", .not_built = true },
+};
+
+static int parse_select_parameters(const struct assignment *assignment, struct error *error)
+{
+    struct settings *settings = assignment->settings;
+    settings->whole_sockets = settings->count_memory = false;
+    size_t count;
+    const char **items = text_split(&settings->arena, assignment->value, ',', &count);
+    for (size_t i = 0; i < count; i++) {
+        size_t row = 0;
+        while (!text_equal_nocase(items[i], select_parameters[row].name))
+            if (++row == COUNT_OF(select_parameters))
+                return fail(error, ERROR_CODE_INVALID,
+                            "\"%s\" is unknown; write CR_Core, CR_CPU or CR_Socket, with _Memory "
+                            "after it to count memory too",
+                            items[i]);
+        settings->whole_sockets |= select_parameters[row].sockets;
+        settings->count_memory |= select_parameters[row].memory;
+        if (select_parameters[row].not_built)
+            warn_not_built(assignment, items[i]);
+    }
+    return 0;
+}
+
+static int parse_scheduler(const struct assignment *assignment, struct error *error)
+{
+    enum { BACKFILL, BUILTIN };
+    int choice = choose_word(
+        assignment->value,
+        "sched/backfill,sched/builtin,sched/hold,sched/wiki,sched/wiki2,sched/gang", error);
+    if (choice < 0)
+        return -1;
+    assignment->settings->strict_fifo = choice == BUILTIN;
+    if (choice > BUILTIN)
+        warn_not_built(assignment, assignment->value);
+    return 0;
+}
+
+static void show_select_parameters(const void *record, struct buffer *out)
+{
+    const struct settings *settings = record;
+    if (settings->whole_nodes)
+        buffer_add_text(out, settings->count_memory ? "CR_MEMORY" : "NONE");
+    else
+        buffer_printf(out, "CR_%s%s", settings->whole_sockets ? "SOCKET" : "CORE",
+                      settings->count_memory ? "_MEMORY" : "");
+}
+
+static void show_text(const void *field, struct buffer *out)
+{
+    text_value.show(field, out);
+}
+
+static const struct value_type cluster_name_value = { parse_cluster_name, show_text };
+static const struct value_type controller_value = { parse_controller, show_text };
+static const struct value_type part_limits_value = { parse_part_limits, show_part_limits };
+static const struct value_type enforcement_value = { parse_enforcement, NULL };
+static const struct value_type select_type_value = { parse_select_type, NULL };
+static const struct value_type select_parameters_value = { parse_select_parameters,
+                                                           show_select_parameters };
+static const struct value_type scheduler_value = { parse_scheduler, NULL };
+
+#define NUMBER(field, least, most) NUMBER_IN(struct settings, field, least, most)
+#define SECONDS(field, least) NUMBER(field, least, MAX_SECONDS), .unit = "sec"
+#define TEXT(field) TEXT_IN(struct settings, field)
+#define FLAG(field) FLAG_IN(struct settings, field)
+#define SIZE(field) SIZE_IN(struct settings, field)
+#define FIELD(field, c_type, value_type) KEY_FIELD(struct settings, field, c_type, value_type)
+
+static const struct key keys[] = {
+    { "AccountingStorageEnforce", .type = &enforcement_value, .fallback = "none" },
+    { "ClusterName", FIELD(cluster_name, const char *, cluster_name_value), .fallback = "cluster" },
+    { "DefMemPerCPU", SIZE(default_memory_per_cpu) },
+    { "DefMemPerNode", SIZE(default_memory_per_node) },
+    { "EnforcePartLimits", FIELD(enforce_part_limits, enum enforce_limits, part_limits_value),
+      .fallback = "NO" },
+    { "FirstJobId", NUMBER(first_job_id, 1, LAST_JOB_ID), .fallback = "1" },
+    { "JobFileAppend", FLAG(job_file_append), .fallback = "0" },
+    { "JobRequeue", FLAG(job_requeue), .fallback = "1" },
+    { "KillWait", SECONDS(kill_wait, 0), .fallback = "30" },
+    { "MaxArraySize", NUMBER(max_array_size, 0, MAX_ARRAY_SIZE), .fallback = "1001" },
+    { "MaxJobCount", NUMBER(max_job_count, 1, INFINITE32), .fallback = "1000000" },
+    { "MaxJobId", NUMBER(max_job_id, 1, INFINITE32), .fallback = "67043328" },
+    { "MaxMemPerCPU", SIZE(max_memory_per_cpu) },
+    { "MaxMemPerNode", SIZE(max_memory_per_node) },
+    { "MaxStepCount", NUMBER(max_step_count, 1, INFINITE32), .fallback = "40000" },
+    { "MaxTasksPerNode", NUMBER(max_tasks_per_node, 1, MAX_NODE_CPUS), .fallback = "512" },
+    { "MessageTimeout", SECONDS(message_timeout, 1), .fallback = "10" },
+    { "MinJobAge", SECONDS(min_job_age, 0), .fallback = "300" },
+    { "ReturnToService", NUMBER(return_to_service, 0, 2), .fallback = "0" },
+    { "SchedulerType", .type = &scheduler_value, .fallback = "sched/backfill" },
+    { "SelectType", .type = &select_type_value, .fallback = "select/cons_tres" },
+    { "SelectTypeParameters", .type = &select_parameters_value, .fallback = "CR_Core" },
+    { "SlurmctldHost", "ControlMachine", FIELD(controller_host, const char *, controller_value),
+      .fallback = "localhost" },
+    { "SlurmdTimeout", SECONDS(slurmd_timeout, 0), .fallback = "300" },
+    { "SlurmUser", TEXT(slurm_user), .fallback = "root" },
+    { "TaskEpilog", TEXT(task_epilog) },
+    { "TaskProlog", TEXT(task_prolog) },
+    { "TmpFS", TEXT(tmp_fs), .fallback = "/tmp" },
+    { "TreeWidth", NUMBER(tree_width, 1, UINT16_MAX), .fallback = "32" },
+
+    /* Identity and keys are built in. */
+    { "AuthInfo", NOT_NEEDED, .secret = true },
+    { "AuthType", NOT_NEEDED },
+    { "CacheGroups", NOT_NEEDED },
+    { "CertgenParameters", NOT_NEEDED },
+    { "CertgenType", NOT_NEEDED },
+    { "CertmgrParameters", NOT_NEEDED },
+    { "CertmgrType", NOT_NEEDED },
+    { "CredType", "CryptoType", NOT_NEEDED },
+    { "GroupUpdateForce", NOT_NEEDED },
+    { "GroupUpdateTime", NOT_NEEDED },
+    { "HashPlugin", NOT_NEEDED },
+    { "JobCredentialPrivateKey", NOT_NEEDED, .secret = true },
+    { "JobCredentialPublicCertificate", NOT_NEEDED },
+    { "SlurmdUser", NOT_NEEDED },
+    { "TLSParameters", NOT_NEEDED },
+    { "TLSType", NOT_NEEDED },
+
+    /* The controller keeps its own accounts and history, and always measures jobs. */
+    { "AccountingStorageBackupHost", NOT_NEEDED },
+    { "AccountingStorageHost", "DefaultStorageHost", NOT_NEEDED },
+    { "AccountingStorageLoc", "DefaultStorageLoc,JobAcctLogFile", NOT_NEEDED },
+    { "AccountingStorageParameters", NOT_NEEDED, .secret = true },
+    { "AccountingStoragePass", "DefaultStoragePass", NOT_NEEDED, .secret = true },
+    { "AccountingStoragePort", "DefaultStoragePort", NOT_NEEDED },
+    { "AccountingStorageType", "DefaultStorageType", NOT_NEEDED },
+    { "AccountingStorageUser", "DefaultStorageUser", NOT_NEEDED },
+    { "AccountingStoreFlags", NOT_NEEDED },
+    { "AccountingStoreJobComment", NOT_NEEDED },
+    { "JobAcctGatherFrequency", "JobAcctFrequency", NOT_NEEDED },
+    { "JobAcctGatherType", "JobAcctType", NOT_NEEDED },
+    { "JobCompHost", NOT_NEEDED },
+    { "JobCompLoc", NOT_NEEDED, .secret = true },
+    { "JobCompParams", NOT_NEEDED, .secret = true },
+    { "JobCompPass", NOT_NEEDED, .secret = true },
+    { "JobCompPort", NOT_NEEDED },
+    { "JobCompUser", NOT_NEEDED },
+    { "MaxDBDMsgs", NOT_NEEDED },
+    { "TrackWCKey", NOT_NEEDED },
+
+    /* Addresses, ports and tuning of Slurm's network. */
+    { "BatchStartTimeout", NOT_NEEDED },
+    { "CommunicationParameters", NOT_NEEDED },
+    { "EioTimeout", NOT_NEEDED },
+    { "EpilogMsgTime", NOT_NEEDED },
+    { "GetEnvTimeout", NOT_NEEDED },
+    { "HashBase", NOT_NEEDED },
+    { "HeartbeatInterval", NOT_NEEDED },
+    { "KeepAliveTime", NOT_NEEDED },
+    { "MsgAggregationParams", NOT_NEEDED },
+    { "RoutePlugin", NOT_NEEDED },
+    { "SchedulerAuth", NOT_NEEDED, .secret = true },
+    { "SchedulerPort", NOT_NEEDED },
+    { "SchedulerRootFilter", NOT_NEEDED },
+    { "SlurmctldAddr", "ControlAddr", NOT_NEEDED },
+    { "SlurmctldPort", NOT_NEEDED },
+    { "SlurmctldTimeout", NOT_NEEDED },
+    { "SlurmdPort", NOT_NEEDED },
+    { "SrunPortRange", NOT_NEEDED },
+    { "TCPTimeout", NOT_NEEDED },
+
+    /* Slurm's files, logs and inner plugins. */
+    { "DataParserParameters", NOT_NEEDED },
+    { "DebugFlags", NOT_NEEDED },
+    { "FastSchedule", NOT_NEEDED },
+    { "HttpParserType", NOT_NEEDED },
+    { "KillTree", NOT_NEEDED },
+    { "LaunchType", NOT_NEEDED },
+    { "LogTimeFormat", NOT_NEEDED },
+    { "MaxNodeCount", NOT_NEEDED },
+    { "PluginDir", NOT_NEEDED },
+    { "PrEpParameters", NOT_NEEDED },
+    { "PrEpPlugins", NOT_NEEDED },
+    { "ProctrackType", NOT_NEEDED },
+    { "SlurmctldDebug", NOT_NEEDED },
+    { "SlurmctldLogFile", NOT_NEEDED },
+    { "SlurmctldPidFile", NOT_NEEDED },
+    { "SlurmctldSyslogDebug", NOT_NEEDED },
+    { "SlurmdDebug", NOT_NEEDED },
+    { "SlurmdLogFile", NOT_NEEDED },
+    { "SlurmdPidFile", NOT_NEEDED },
+    { "SlurmdSpoolDir", NOT_NEEDED },
+    { "SlurmdSyslogDebug", NOT_NEEDED },
+    { "SlurmSchedLogFile", NOT_NEEDED },
+    { "SlurmSchedLogLevel", NOT_NEEDED },
+    { "StateSaveLocation", NOT_NEEDED },
+    { "UrlParserType", NOT_NEEDED },
+
+    /* Priority, preemption and limits. */
+    { "AccountingStorageExternalHost", NOT_BUILT },
+    { "AccountingStorageTRES", NOT_BUILT },
+    { "CompleteWait", NOT_BUILT, .fallback = "0" },
+    { "DependencyParameters", NOT_BUILT },
+    { "DisableRootJobs", NOT_BUILT, .fallback = "No", .harmless = "0" },
+    { "FairShareDampeningFactor", NOT_BUILT, .fallback = "1" },
+    { "FederationParameters", NOT_BUILT },
+    { "InactiveLimit", NOT_BUILT, .fallback = "0" },
+    { "JobSubmitPlugins", NOT_BUILT },
+    { "Licenses", NOT_BUILT },
+    { "LicenseParameters", NOT_BUILT },
+    { "MaxBatchRequeue", NOT_BUILT },
+    { "MCSParameters", NOT_BUILT },
+    { "MCSPlugin", NOT_BUILT, .fallback = "mcs/none" },
+    { "OverTimeLimit", NOT_BUILT, .fallback = "0" },
+    { "PreemptExemptTime", NOT_BUILT, .harmless = "0,00:00:00" },
+    { "PreemptMode", NOT_BUILT, .fallback = "OFF" },
+    { "PreemptParameters", NOT_BUILT },
+    { "PreemptType", NOT_BUILT, .fallback = "preempt/none" },
+    { "Prioritize", NOT_BUILT },
+    { "PriorityCalcPeriod", NOT_BUILT },
+    { "PriorityDecayHalfLife", NOT_BUILT },
+    { "PriorityFavorSmall", NOT_BUILT, .fallback = "No", .harmless = "0" },
+    { "PriorityFlags", NOT_BUILT },
+    { "PriorityMaxAge", NOT_BUILT },
+    { "PriorityParameters", NOT_BUILT },
+    { "PrioritySiteFactorParameters", NOT_BUILT },
+    { "PrioritySiteFactorPlugin", NOT_BUILT },
+    { "PriorityType", NOT_BUILT, .fallback = "priority/basic" },
+    { "PriorityUsageResetPeriod", NOT_BUILT, .fallback = "NONE" },
+    { "PriorityWeightAge", NOT_BUILT, .fallback = "0" },
+    { "PriorityWeightAssoc", NOT_BUILT, .fallback = "0" },
+    { "PriorityWeightFairShare", NOT_BUILT, .fallback = "0" },
+    { "PriorityWeightJobSize", NOT_BUILT, .fallback = "0" },
+    { "PriorityWeightPartition", NOT_BUILT, .fallback = "0" },
+    { "PriorityWeightQOS", NOT_BUILT, .fallback = "0" },
+    { "PriorityWeightTRES", NOT_BUILT },
+    { "PrivateData", NOT_BUILT, .fallback = "none" },
+    { "ReconfigFlags", NOT_BUILT },
+    { "RequeueExit", NOT_BUILT },
+    { "RequeueExitHold", NOT_BUILT },
+    { "ResvOverRun", NOT_BUILT, .fallback = "0" },
+    { "SchedulerParameters", NOT_BUILT,
+      .harmless =
+          "batch_sched_delay,bf_continue,bf_interval,bf_yield_interval,bf_yield_sleep,default_"
+          "queue_depth,defer,max_rpc_cnt,max_sched_time,sched_interval,sched_min_interval" },
+    { "SchedulerTimeSlice", NOT_BUILT },
+    { "ScronParameters", NOT_BUILT },
+
+    /* Devices, topology and the confinement of tasks. */
+    { "AllowSpecResourcesUsage", NOT_BUILT, .fallback = "No", .harmless = "0" },
+    { "CoreSpecPlugin", NOT_BUILT, .fallback = "core_spec/none" },
+    { "CpuFreqDef", NOT_BUILT },
+    { "CpuFreqGovernors", NOT_BUILT },
+    { "DefCpuPerGPU", NOT_BUILT },
+    { "DefMemPerGPU", NOT_BUILT },
+    { "GpuFreqDef", NOT_BUILT },
+    { "GresTypes", NOT_BUILT },
+    { "JobAcctGatherParams", NOT_BUILT },
+    { "MemLimitEnforce", NOT_BUILT, .harmless = "no" },
+    { "NamespaceType", "JobContainerType", NOT_BUILT,
+      .harmless = "job_container/none,namespace/none" },
+    { "NodeFeaturesPlugins", NOT_BUILT },
+    { "SwitchParameters", NOT_BUILT },
+    { "SwitchType", NOT_BUILT, .fallback = "switch/none" },
+    { "TaskPlugin", NOT_BUILT, .fallback = "task/none" },
+    { "TaskPluginParam", NOT_BUILT, .harmless = "None" },
+    { "TopologyParam", NOT_BUILT },
+    { "TopologyPlugin", NOT_BUILT, .fallback = "topology/none",
+      .harmless = "topology/default,topology/flat" },
+    { "VSizeFactor", NOT_BUILT, .fallback = "0" },
+
+    /* How tasks are launched. */
+    { "BcastExclude", NOT_BUILT },
+    { "BcastParameters", "SbcastParameters", NOT_BUILT },
+    { "ChosLoc", NOT_BUILT },
+    { "CliFilterParameters", NOT_BUILT },
+    { "CliFilterPlugins", NOT_BUILT },
+    { "InteractiveStepOptions", NOT_BUILT },
+    { "KillOnBadExit", NOT_BUILT, .fallback = "0" },
+    { "LaunchParameters", NOT_BUILT, .harmless = "disable_send_gids,send_gids" },
+    { "MpiDefault", NOT_BUILT, .fallback = "none" },
+    { "MpiParams", NOT_BUILT },
+    { "PlugStackConfig", NOT_BUILT },
+    { "PropagatePrioProcess", NOT_BUILT, .fallback = "0" },
+    { "PropagateResourceLimits", NOT_BUILT, .fallback = "ALL" },
+    { "PropagateResourceLimitsExcept", NOT_BUILT },
+    { "SallocDefaultCommand", NOT_BUILT },
+    { "UsePAM", NOT_BUILT, .fallback = "No", .harmless = "0" },
+    { "WaitTime", NOT_BUILT, .fallback = "0" },
+    { "X11Parameters", NOT_BUILT },
+
+    /* The site's own programs. */
+    { "Epilog", NOT_BUILT },
+    { "EpilogSlurmctld", NOT_BUILT },
+    { "EpilogTimeout", NOT_BUILT },
+    { "HealthCheckInterval", NOT_BUILT, .fallback = "0" },
+    { "HealthCheckNodeState", NOT_BUILT, .harmless = "ANY" },
+    { "HealthCheckProgram", NOT_BUILT },
+    { "HealthCheckTimeout", NOT_BUILT },
+    { "MailDomain", NOT_BUILT },
+    { "MailProg", NOT_BUILT },
+    { "Prolog", NOT_BUILT },
+    { "PrologEpilogTimeout", NOT_BUILT },
+    { "PrologFlags", NOT_BUILT },
+    { "PrologSlurmctld", NOT_BUILT },
+    { "PrologTimeout", NOT_BUILT },
+    { "RebootProgram", NOT_BUILT },
+    { "ResvEpilog", NOT_BUILT },
+    { "ResvProlog", NOT_BUILT },
+    { "SlurmctldPrimaryOffProg", NOT_BUILT },
+    { "SlurmctldPrimaryOnProg", NOT_BUILT },
+    { "SrunEpilog", NOT_BUILT },
+    { "SrunProlog", NOT_BUILT },
+    { "UnkillableStepProgram", NOT_BUILT },
+    { "UnkillableStepTimeout", NOT_BUILT },
+
+    /* Power. */
+    { "PowerParameters", NOT_BUILT },
+    { "PowerPlugin", NOT_BUILT, .harmless = "power/none" },
+    { "ResumeFailProgram", NOT_BUILT },
+    { "ResumeProgram", NOT_BUILT },
+    { "ResumeRate", NOT_BUILT },
+    { "ResumeTimeout", NOT_BUILT },
+    { "SuspendExcNodes", NOT_BUILT },
+    { "SuspendExcParts", NOT_BUILT },
+    { "SuspendExcStates", NOT_BUILT },
+    { "SuspendProgram", NOT_BUILT },
+    { "SuspendRate", NOT_BUILT },
+    { "SuspendTime", NOT_BUILT, .harmless = "-1,INFINITE,NONE" },
+    { "SuspendTimeout", NOT_BUILT },
+
+    /* Standby controllers, other plugins and measurements. */
+    { "AcctGatherEnergyType", NOT_BUILT, .fallback = "acct_gather_energy/none" },
+    { "AcctGatherFilesystemType", NOT_BUILT, .fallback = "acct_gather_filesystem/none" },
+    { "AcctGatherInterconnectType", "AcctGatherInfinibandType", NOT_BUILT,
+      .fallback = "acct_gather_interconnect/none", .harmless = "acct_gather_infiniband/none" },
+    { "AcctGatherNodeFreq", NOT_BUILT, .fallback = "0" },
+    { "AcctGatherProfileType", NOT_BUILT, .fallback = "acct_gather_profile/none" },
+    { "AuthAltParameters", NOT_BUILT, .secret = true },
+    { "AuthAltTypes", NOT_BUILT },
+    { "BackupAddr", NOT_BUILT },
+    { "BackupController", NOT_BUILT },
+    { "BurstBufferParameters", NOT_BUILT },
+    { "BurstBufferType", NOT_BUILT },
+    { "CheckpointType", NOT_BUILT, .harmless = "checkpoint/none" },
+    { "DynAllocPort", NOT_BUILT },
+    { "ExtSensorsFreq", NOT_BUILT, .fallback = "0" },
+    { "ExtSensorsType", NOT_BUILT, .fallback = "ext_sensors/none" },
+    { "JobCheckpointDir", NOT_BUILT },
+    { "JobCompType", NOT_BUILT, .fallback = "jobcomp/none" },
+    { "Layouts", NOT_BUILT },
+    { "MetricsParameters", NOT_BUILT },
+    { "MetricsType", NOT_BUILT },
+    { "SlurmctldParameters", NOT_BUILT, .harmless = "enable_configless,cloud_dns,cloud_reg_addrs" },
+    { "SlurmctldPlugstack", NOT_BUILT },
+    { "SlurmdParameters", NOT_BUILT, .harmless = "config_overrides" },
+    { "SlurmdPlugstack", NOT_BUILT },
+};
+
+const struct key_table cluster_keys = { "a line of cluster settings", keys, COUNT_OF(keys) };

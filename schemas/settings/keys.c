@@ -1,0 +1,281 @@
+#include "schemas/settings/keys.h"
+
+#include "schemas/base/text.h"
+#include "schemas/values/size.h"
+
+#include <assert.h>
+#include <ctype.h>
+#include <strings.h>
+
+enum { MAX_WARNINGS = 1000, LONGEST_KEY = 64 };
+
+static const struct key_table *const tables[] = {
+    &cluster_keys, &node_keys, &partition_keys, &down_node_keys, &node_set_keys,
+};
+
+void warn_at(struct settings *settings, struct place place, const char *format, ...)
+{
+    if (settings->warning_count == MAX_WARNINGS)
+        return;
+    if (!settings->warnings)
+        settings->warnings = ARENA_NEW(&settings->arena, const char *, MAX_WARNINGS);
+    SCOPED_BUFFER(text);
+    buffer_printf(&text, "%s:%u: ", place.file, place.line);
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vprintf(&text, format, arguments);
+    va_end(arguments);
+    if (settings->warning_count == MAX_WARNINGS - 1)
+        buffer_add_text(&text, " (no more warnings are listed)");
+    settings->warnings[settings->warning_count++] =
+        arena_strdup(&settings->arena, buffer_text(&text));
+}
+
+void warn_not_built(const struct assignment *assignment, const char *item)
+{
+    warn_at(assignment->settings, assignment->place,
+            "%s=%.200s is not supported yet, and has no effect", assignment->key->name, item);
+}
+
+char *lower_case_copy(struct arena *arena, const char *text)
+{
+    char *copy = arena_strdup(arena, text);
+    for (char *at = copy; *at; at++)
+        *at = (char)tolower((unsigned char)*at);
+    return copy;
+}
+
+/* The place of the word in a list with commas, in any case, or -1. */
+static int place_in_list(const char *word, size_t length, const char *list)
+{
+    for (int place = 0; list && *list; place++) {
+        size_t size = strcspn(list, ",");
+        if (size == length && strncasecmp(list, word, length) == 0)
+            return place;
+        list += size + (list[size] == ',');
+    }
+    return -1;
+}
+
+int choose_word(const char *word, const char *choices_with_commas, struct error *error)
+{
+    int place = place_in_list(word, strlen(word), choices_with_commas);
+    if (place < 0)
+        return fail(error, ERROR_CODE_INVALID, "\"%s\" is not one of %s", word,
+                    choices_with_commas);
+    return place;
+}
+
+const struct key *key_find(const struct key_table *table, const char *name)
+{
+    size_t length = strlen(name);
+    for (const struct key *key = table->keys; key < table->keys + table->count; key++)
+        if (strcasecmp(key->name, name) == 0 || place_in_list(name, length, key->aliases) >= 0)
+            return key;
+    return NULL;
+}
+
+static const struct key_table *table_with(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(tables); i++)
+        if (key_find(tables[i], name))
+            return tables[i];
+    return NULL;
+}
+
+bool key_is_known(const char *name)
+{
+    return table_with(name);
+}
+
+static size_t smaller(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
+/* Levenshtein's, in any case, over as much of each word as a key can have. */
+static size_t edit_distance(const char *a, const char *b)
+{
+    size_t row[LONGEST_KEY + 1] = { 0 }, width = strnlen(b, LONGEST_KEY);
+    for (size_t j = 0; j <= width; j++)
+        row[j] = j;
+    for (size_t i = 0; i < LONGEST_KEY && a[i]; i++) {
+        size_t diagonal = row[0]++;
+        for (size_t j = 1; j <= width; j++) {
+            size_t replaced = diagonal + (strncasecmp(&a[i], &b[j - 1], 1) != 0);
+            diagonal = row[j];
+            row[j] = smaller(replaced, smaller(row[j], row[j - 1]) + 1);
+        }
+    }
+    return row[width];
+}
+
+static const char *nearest_key(const struct key_table *table, const char *name)
+{
+    const char *nearest = NULL;
+    size_t least = SIZE_MAX;
+    /* A line that begins with an unknown key may be of any kind, and first keys name the kinds. */
+    size_t line_kinds = table == &cluster_keys ? COUNT_OF(tables) : 0;
+    for (size_t i = 0; i < table->count + line_kinds; i++) {
+        const struct key *key = i < table->count ? &table->keys[i] : tables[i - table->count]->keys;
+        size_t distance = edit_distance(name, key->name);
+        if (distance < least) {
+            least = distance;
+            nearest = key->name;
+        }
+    }
+    return nearest;
+}
+
+const struct key *key_require(const struct key_table *table, const struct pair *pair,
+                              struct error *error)
+{
+    const struct key *key = key_find(table, pair->key);
+    if (key)
+        return key;
+    const struct key_table *home = table_with(pair->key);
+    if (home)
+        error_set(error, ERROR_CODE_INVALID, "%s belongs on %s, and this is %s", pair->key,
+                  home->line_kind, table->line_kind);
+    else
+        error_set(error, ERROR_CODE_INVALID, "unknown setting %s; the nearest known one is %s",
+                  pair->key, nearest_key(table, pair->key));
+    error_prefix(error, "%s:%u", pair->place.file, pair->place.line);
+    return NULL;
+}
+
+bool key_takes_effect(const struct key *key, const char *value)
+{
+    if (key->standing != KEY_NOT_BUILT)
+        return true;
+    for (const char *item = value; *item; item += strspn(item, ",")) {
+        size_t length = strcspn(item, ",=");
+        if (place_in_list(item, length, key->fallback) < 0 &&
+            place_in_list(item, length, key->harmless) < 0)
+            return false;
+        item += strcspn(item, ",");
+    }
+    return true;
+}
+
+int key_assign(struct settings *settings, const struct key *key, const struct pair *pair,
+               void *record, struct error *error)
+{
+    const struct assignment assignment = {
+        .settings = settings,
+        .key = key,
+        .place = pair->place,
+        .value = *pair->value || !key->fallback ? pair->value : key->fallback,
+        .record = record,
+        .field = (char *)record + key->offset,
+    };
+    if (key->type != &hostlist_value && strlen(pair->value) > MAX_TEXT)
+        return fail_at(error, pair->place, "the value of %s is longer than %u bytes", key->name,
+                       (unsigned)MAX_TEXT);
+    if (key->type && key->type->parse(&assignment, error) < 0)
+        return fail_within(error, "%s:%u: %s", pair->place.file, pair->place.line, key->name);
+    if (!key_takes_effect(key, pair->value))
+        warn_not_built(&assignment, key->secret ? "..." : pair->value);
+    return 0;
+}
+
+int keys_assign_line(struct settings *settings, const struct key_table *table,
+                     const struct line *line, void *record, struct error *error)
+{
+    FREED bool *seen = xcalloc(table->count, sizeof *seen);
+    for (const struct pair *pair = line->pairs; pair < line->pairs + line->count; pair++) {
+        const struct key *key = key_require(table, pair, error);
+        if (!key || key_assign(settings, key, pair, record, error) < 0)
+            return -1;
+        if (seen[key - table->keys])
+            warn_at(settings, pair->place, "%s is on this line twice; the later one holds",
+                    key->name);
+        seen[key - table->keys] = true;
+    }
+    return 0;
+}
+
+void keys_assign_defaults(struct settings *settings, const struct key_table *table, void *record)
+{
+    for (const struct key *key = table->keys; key < table->keys + table->count; key++) {
+        if (!key->fallback || key->standing != KEY_HONOURED)
+            continue;
+        struct error error;
+        const struct pair pair = { key->name, "", { "the defaults", 0 } };
+        int result = key_assign(settings, key, &pair, record, &error);
+        assert(result == 0);
+    }
+}
+
+static bool means_unlimited(const char *text)
+{
+    return text_equal_nocase(text, "UNLIMITED") || text_equal_nocase(text, "INFINITE");
+}
+
+static int parse_number(const struct assignment *assignment, struct error *error)
+{
+    const struct key *key = assignment->key;
+    const char *rest = assignment->value;
+    uint32_t *field = assignment->field;
+    uint64_t count;
+    if (key->max == INFINITE32 && means_unlimited(rest))
+        *field = INFINITE32;
+    else if (text_scan_u64(&rest, &count) && text_equal_nocase(rest, "k") && count &&
+             count <= key->max / 1024)
+        *field = (uint32_t)count * 1024;
+    else
+        return text_to_u32(assignment->value, key->min, key->max, field, error);
+    return 0;
+}
+
+static void show_number(const void *field, struct buffer *out)
+{
+    buffer_add_number(out, *(const uint32_t *)field);
+}
+
+static int parse_text(const struct assignment *assignment, struct error *error)
+{
+    *(const char **)assignment->field = *assignment->value ? assignment->value : NULL;
+    return 0;
+}
+
+static void show_text(const void *field, struct buffer *out)
+{
+    const char *text = *(const char *const *)field;
+    buffer_add_text(out, text ? text : "(null)");
+}
+
+static int parse_flag(const struct assignment *assignment, struct error *error)
+{
+    int choice = choose_word(assignment->value, "NO,YES,0,1,FALSE,TRUE", error);
+    if (choice < 0)
+        return -1;
+    *(bool *)assignment->field = choice % 2;
+    return 0;
+}
+
+static void show_flag(const void *field, struct buffer *out)
+{
+    buffer_add_number(out, *(const bool *)field);
+}
+
+static int parse_size(const struct assignment *assignment, struct error *error)
+{
+    bool unset = !*assignment->value || means_unlimited(assignment->value);
+    return size_parse(unset ? "0" : assignment->value, assignment->field, error);
+}
+
+static void show_size(const void *field, struct buffer *out)
+{
+    uint64_t mebibytes = *(const uint64_t *)field;
+    if (mebibytes)
+        buffer_add_number(out, mebibytes);
+    else
+        buffer_add_text(out, "UNLIMITED");
+}
+
+const struct value_type number_value = { parse_number, show_number };
+const struct value_type text_value = { parse_text, show_text };
+const struct value_type hostlist_value = { parse_text, show_text };
+const struct value_type flag_value = { parse_flag, show_flag };
+const struct value_type size_value = { parse_size, show_size };

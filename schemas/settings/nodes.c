@@ -1,0 +1,375 @@
+/* NodeName, DownNodes and NodeSet lines. */
+#include "schemas/settings/reading.h"
+
+#include "schemas/base/text.h"
+#include "schemas/values/hostlist.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <uthash.h>
+
+enum {
+    MAX_NODE_SETS = 1024,
+    MAX_NAMES_RESOLVED = 32 * MAX_NODES, /* over all partitions, sets and DownNodes lines */
+};
+
+struct declared_node {
+    struct node_declaration node;
+    uint32_t index;
+    struct place place;
+    UT_hash_handle hh;
+};
+
+static int parse_state(const struct assignment *assignment, struct error *error)
+{
+    enum { UNKNOWN, IDLE, CLOUD, FUTURE, DOWN, DRAIN };
+    int choice =
+        choose_word(assignment->value,
+                    "UNKNOWN,IDLE,CLOUD,FUTURE,DOWN,DRAIN,DRAINED,DRAINING,FAIL,FAILING", error);
+    if (choice < 0)
+        return -1;
+    struct node_declaration *node = &((struct node_line *)assignment->record)->node;
+    node->down = choice == DOWN || choice == FUTURE;
+    node->drain = choice >= DRAIN;
+    if (choice == FUTURE)
+        warn_at(assignment->settings, assignment->place,
+                "State=FUTURE is not supported yet; these nodes begin DOWN");
+    else if (choice == CLOUD)
+        warn_not_built(assignment, assignment->value);
+    return 0;
+}
+
+static const struct value_type state_value = { parse_state, NULL };
+
+#define COUNT(field) NUMBER_IN(struct node_line, field, 1, MAX_NODE_CPUS)
+#define HOSTS(field) KEY_FIELD(struct node_line, field, const char *, hostlist_value)
+#define TEXT(field) TEXT_IN(struct node_line, field)
+
+static const struct key node_rows[] = {
+    { "NodeName", HOSTS(names) },
+    { "Boards", COUNT(boards), .fallback = "1" },
+    { "CoresPerSocket", COUNT(node.hardware.cores_per_socket) },
+    { "CPUs", "Procs", COUNT(node.hardware.cpus) },
+    { "Features", "Feature", TEXT(node.features) },
+    { "NodeAddr", HOSTS(addresses) },
+    { "NodeHostname", HOSTS(hostnames) },
+    { "RealMemory", SIZE_IN(struct node_line, node.hardware.memory), .fallback = "1" },
+    { "Reason", TEXT(node.reason) },
+    { "Sockets", "SocketsPerBoard", COUNT(node.hardware.sockets) },
+    { "State", .type = &state_value, .fallback = "UNKNOWN" },
+    { "ThreadsPerCore", COUNT(node.hardware.threads_per_core) },
+    { "TmpDisk", SIZE_IN(struct node_line, node.hardware.tmp_disk), .fallback = "0" },
+    { "Weight", NUMBER_IN(struct node_line, node.weight, 0, INFINITE32), .fallback = "1" },
+    { "BcastAddr", NOT_NEEDED },
+    { "Port", NOT_NEEDED },
+    { "CoreSpecCount", NOT_BUILT, .fallback = "0" },
+    { "CpuBind", NOT_BUILT, .fallback = "none" },
+    { "CpuSpecList", NOT_BUILT },
+    { "Gres", NOT_BUILT, TEXT(node.gres) },
+    { "MemSpecLimit", NOT_BUILT, .fallback = "0" },
+    { "Parameters", NOT_BUILT },
+    { "RestrictedCoresPerGPU", NOT_BUILT, .fallback = "0" },
+    { "Topology", NOT_BUILT },
+    { "TRESWeights", NOT_BUILT },
+};
+
+static const struct key down_node_rows[] = {
+    { "DownNodes", HOSTS(names) },
+    { "Reason", TEXT(node.reason) },
+    { "State", .type = &state_value, .fallback = "DOWN" },
+};
+
+static const struct key node_set_rows[] = {
+    { "NodeSet", TEXT_IN(struct node_set, name) },
+    { "Feature", "Features", TEXT_IN(struct node_set, feature) },
+    { "Nodes", KEY_FIELD(struct node_set, nodes, const char *, hostlist_value) },
+};
+
+const struct key_table node_keys = { "a NodeName line", node_rows, COUNT_OF(node_rows) };
+const struct key_table down_node_keys = { "a DownNodes line", down_node_rows,
+                                          COUNT_OF(down_node_rows) };
+const struct key_table node_set_keys = { "a NodeSet line", node_set_rows, COUNT_OF(node_set_rows) };
+
+static uint64_t at_least_one(uint64_t count)
+{
+    return count ? count : 1;
+}
+
+/* Works out what the line leaves out, so that the CPUs are the product of the other three. */
+static int complete_hardware(struct settings *settings, struct node_line *line, struct error *error)
+{
+    struct hardware *hardware = &line->node.hardware;
+    uint64_t per_board = hardware->sockets;
+    uint64_t cpus = hardware->cpus, sockets = line->boards * at_least_one(per_board);
+    uint64_t cores = at_least_one(hardware->cores_per_socket);
+    uint64_t threads = at_least_one(hardware->threads_per_core);
+    if (!per_board)
+        sockets *= at_least_one(cpus / (sockets * cores * threads));
+    else if (!hardware->cores_per_socket)
+        cores = at_least_one(cpus / (sockets * threads));
+    /* A site may count its cores, or its sockets, as the CPUs. */
+    if (cpus == sockets)
+        cores = 1;
+    if (cpus == sockets * cores)
+        threads = 1;
+    uint64_t product = sockets * cores;
+    if (__builtin_mul_overflow(product, threads, &product) || product > MAX_NODE_CPUS)
+        return fail_at(error, line->place, "a node has at most %u CPUs", (unsigned)MAX_NODE_CPUS);
+    if (cpus && cpus != product)
+        warn_at(settings, line->place,
+                "CPUs=%" PRIu64 " does not fit the sockets, cores and threads, whose %" PRIu64
+                " CPUs are used",
+                cpus, product);
+    hardware->cpus = (uint32_t)product;
+    hardware->sockets = (uint32_t)sockets;
+    hardware->cores_per_socket = (uint32_t)cores;
+    hardware->threads_per_core = (uint32_t)threads;
+    return 0;
+}
+
+static struct declared_node *find_node(const struct reading *reading, const char *name)
+{
+    struct declared_node *found;
+    HASH_FIND_STR(reading->nodes, name, found);
+    return found;
+}
+
+/* A node's name becomes the name of a file. */
+static bool is_usable_name(const char *name)
+{
+    for (const char *at = name; *at; at++)
+        if (*at == '/' || iscntrl((unsigned char)*at))
+            return false;
+    return !text_equal(name, ".") && !text_equal(name, "..") && !text_equal_nocase(name, "ALL");
+}
+
+static int declare(struct reading *reading, const struct node_declaration *node, struct place place,
+                   struct error *error)
+{
+    if (!is_usable_name(node->name))
+        return fail_at(error, place,
+                       "\"%s\" cannot name a node: a name has no / or control character, and is "
+                       "not ALL, . or ..",
+                       node->name);
+    struct declared_node *entry = find_node(reading, node->name);
+    if (entry)
+        return fail_at(error, place, "node %s is declared already, at %s:%u", node->name,
+                       entry->place.file, entry->place.line);
+    uint32_t index = HASH_COUNT(reading->nodes);
+    if (index == MAX_NODES)
+        return fail_at(error, place, "a cluster has at most %u nodes", (unsigned)MAX_NODES);
+    entry = ARENA_NEW(&reading->scratch, struct declared_node, 1);
+    *entry = (struct declared_node){ .node = *node, .index = index, .place = place };
+    HASH_ADD_KEYPTR(hh, reading->nodes, entry->node.name, strlen(entry->node.name), entry);
+    return 0;
+}
+
+/* NodeHostname or NodeAddr: one for each node, one for them all, or none to keep `otherwise`. */
+static int expand_beside(struct arena *arena, const char *key, const char *folded,
+                         struct hostlist otherwise, size_t nodes, struct hostlist *out,
+                         struct error *error)
+{
+    if (hostlist_expand(folded, arena, out, error) < 0)
+        return fail_within(error, "%s", key);
+    if (!out->count)
+        *out = otherwise;
+    if (out->count != 1 && out->count != nodes)
+        return fail(error, ERROR_CODE_INVALID,
+                    "%s lists %zu names for %zu nodes; give one for each, or one for all", key,
+                    out->count, nodes);
+    return 0;
+}
+
+int read_node_line(struct reading *reading, const struct line *line, struct error *error)
+{
+    struct settings *settings = reading->settings;
+    struct node_line read = reading->node_defaults;
+    read.place = line->pairs->place;
+    if (keys_assign_line(settings, &node_keys, line, &read, error) < 0)
+        return -1;
+    if (text_equal_nocase(read.names, "DEFAULT")) {
+        reading->node_defaults = read;
+        return 0;
+    }
+    struct arena *arena = &settings->arena;
+    struct hostlist names, hosts, addresses;
+    if (hostlist_expand(read.names, arena, &names, error) < 0)
+        return fail_within_place(error, read.place);
+    if (!names.count)
+        return fail_at(error, read.place, "NodeName needs a name, or a list such as n[1-4]");
+    if (expand_beside(arena, "NodeHostname", read.hostnames, names, names.count, &hosts, error) <
+            0 ||
+        expand_beside(arena, "NodeAddr", read.addresses, hosts, names.count, &addresses, error) < 0)
+        return fail_within_place(error, read.place);
+    if (complete_hardware(settings, &read, error) < 0)
+        return -1;
+    for (size_t i = 0; i < names.count; i++) {
+        read.node.name = names.names[i];
+        read.node.hostname = hosts.names[hosts.count > 1 ? i : 0];
+        read.node.address = addresses.names[addresses.count > 1 ? i : 0];
+        if (declare(reading, &read.node, read.place, error) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+int read_down_line(struct reading *reading, const struct line *line, struct error *error)
+{
+    struct node_line read = { .place = line->pairs->place };
+    keys_assign_defaults(reading->settings, &down_node_keys, &read);
+    if (keys_assign_line(reading->settings, &down_node_keys, line, &read, error) < 0)
+        return -1;
+    APPEND(reading->down_lines, reading->down_line_count, read);
+    return 0;
+}
+
+static const struct node_set *find_set(const struct reading *reading, const char *name)
+{
+    for (size_t i = 0; i < reading->node_set_count; i++)
+        if (text_equal(reading->node_sets[i].name, name))
+            return &reading->node_sets[i];
+    return NULL;
+}
+
+int read_node_set_line(struct reading *reading, const struct line *line, struct error *error)
+{
+    struct node_set set = { .place = line->pairs->place };
+    if (keys_assign_line(reading->settings, &node_set_keys, line, &set, error) < 0)
+        return -1;
+    if (!set.name || find_set(reading, set.name))
+        return fail_at(error, set.place, "a NodeSet needs a name that no other has");
+    if (reading->node_set_count == MAX_NODE_SETS)
+        return fail_at(error, set.place, "there are more than %d NodeSets", MAX_NODE_SETS);
+    APPEND(reading->node_sets, reading->node_set_count, set);
+    return 0;
+}
+
+static int count_resolved(struct reading *reading, size_t names, struct error *error)
+{
+    reading->names_resolved += names;
+    if (reading->names_resolved > MAX_NAMES_RESOLVED)
+        return fail(error, ERROR_CODE_INVALID,
+                    "the partitions and sets together name nodes more than %d times",
+                    MAX_NAMES_RESOLVED);
+    return 0;
+}
+
+/* Those with the feature, or without one all. */
+static int add_matching(struct reading *reading, const char *feature, struct node_indices *out,
+                        struct error *error)
+{
+    const struct settings *settings = reading->settings;
+    for (uint32_t i = 0; i < settings->node_count; i++)
+        if (!feature || text_list_has(settings->nodes[i].features, feature))
+            APPEND(out->items, out->count, i);
+    return count_resolved(reading, settings->node_count, error);
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): a set holds no sets.
+static int add_named(struct reading *reading, const char *text, bool sets_too,
+                     struct node_indices *out, struct error *error)
+{
+    SCOPED_ARENA(arena);
+    struct hostlist list;
+    if (hostlist_expand(text, &arena, &list, error) < 0 ||
+        count_resolved(reading, list.count, error) < 0)
+        return -1;
+    for (size_t i = 0; i < list.count; i++) {
+        const char *name = list.names[i];
+        const struct declared_node *node = find_node(reading, name);
+        const struct node_set *set = !node && sets_too ? find_set(reading, name) : NULL;
+        if (node) {
+            APPEND(out->items, out->count, node->index);
+        } else if (set) {
+            if (add_named(reading, set->nodes, false, out, error) < 0 ||
+                (set->feature && add_matching(reading, set->feature, out, error) < 0))
+                return -1;
+        } else if (!text_equal_nocase(name, "ALL")) {
+            return fail(error, ERROR_CODE_INVALID, "no NodeName%s line declares %s",
+                        sets_too ? " or NodeSet" : "", name);
+        } else if (add_matching(reading, NULL, out, error) < 0) {
+            return -1;
+        }
+    }
+    return 0;
+}
+
+static int compare_indices(const void *a, const void *b)
+{
+    uint32_t left = *(const uint32_t *)a, right = *(const uint32_t *)b;
+    return (left > right) - (left < right);
+}
+
+static int resolve(struct reading *reading, const char *text, bool sets_too,
+                   struct node_indices *out, struct error *error)
+{
+    struct node_indices found = { 0 };
+    if (add_named(reading, text, sets_too, &found, error) < 0) {
+        free(found.items);
+        return -1;
+    }
+    if (found.count)
+        qsort(found.items, found.count, sizeof *found.items, compare_indices);
+    *out = (struct node_indices){ .items = found.items };
+    for (size_t i = 0; i < found.count; i++)
+        if (!out->count || found.items[i] != out->items[out->count - 1])
+            out->items[out->count++] = found.items[i];
+    return 0;
+}
+
+int resolve_nodes(struct reading *reading, const char *text, struct node_indices *out,
+                  struct error *error)
+{
+    return resolve(reading, text, true, out, error);
+}
+
+static int check_set(struct reading *reading, const struct node_set *set, struct error *error)
+{
+    if (find_node(reading, set->name))
+        return fail_at(error, set->place, "NodeSet %s has the name of a node; give it another",
+                       set->name);
+    struct node_indices members;
+    if (resolve(reading, set->nodes, false, &members, error) < 0)
+        return fail_within_place(error, set->place);
+    free(members.items);
+    return 0;
+}
+
+static int take_down(struct reading *reading, const struct node_line *line, struct error *error)
+{
+    struct node_indices named;
+    if (resolve_nodes(reading, line->names, &named, error) < 0)
+        return fail_within_place(error, line->place);
+    for (size_t i = 0; i < named.count; i++) {
+        struct node_declaration *node = &reading->settings->nodes[named.items[i]];
+        node->down = line->node.down;
+        node->drain = line->node.drain;
+        node->reason = line->node.reason;
+    }
+    free(named.items);
+    return 0;
+}
+
+int finish_nodes(struct reading *reading, struct error *error)
+{
+    struct settings *settings = reading->settings;
+    settings->node_count = HASH_COUNT(reading->nodes);
+    settings->nodes =
+        ARENA_NEW(&settings->arena, struct node_declaration, settings->node_count + 1);
+    for (const struct declared_node *entry = reading->nodes; entry; entry = entry->hh.next)
+        settings->nodes[entry->index] = entry->node;
+    for (size_t i = 0; i < reading->node_set_count; i++)
+        if (check_set(reading, &reading->node_sets[i], error) < 0)
+            return -1;
+    for (size_t i = 0; i < reading->down_line_count; i++)
+        if (take_down(reading, &reading->down_lines[i], error) < 0)
+            return -1;
+    return 0;
+}
+
+void forget_nodes(struct reading *reading)
+{
+    HASH_CLEAR(hh, reading->nodes);
+    free(reading->down_lines);
+    free(reading->node_sets);
+}

@@ -1,0 +1,273 @@
+/* PartitionName lines. */
+#include "schemas/settings/reading.h"
+
+#include "schemas/base/text.h"
+#include "schemas/values/duration.h"
+#include "schemas/values/hostlist.h"
+
+enum { MAX_PARTITIONS = 4096, MAX_PARTITION_NAME = 255 };
+
+static int parse_max_time(const struct assignment *assignment, struct error *error)
+{
+    uint32_t *minutes = assignment->field;
+    if (duration_parse_minutes(assignment->value, minutes, error) < 0)
+        return -1;
+    *minutes = *minutes ? *minutes : INFINITE32;
+    return 0;
+}
+
+static int parse_default_time(const struct assignment *assignment, struct error *error)
+{
+    bool none = text_equal_nocase(assignment->value, "NONE");
+    return duration_parse_minutes(none ? "0" : assignment->value, assignment->field, error);
+}
+
+static int parse_state(const struct assignment *assignment, struct error *error)
+{
+    static const enum partition_state states[] = {
+        PARTITION_STATE_UP,
+        PARTITION_STATE_DOWN,
+        PARTITION_STATE_DRAIN,
+        PARTITION_STATE_INACTIVE,
+    };
+    int choice = choose_word(assignment->value, "UP,DOWN,DRAIN,INACTIVE", error);
+    if (choice < 0)
+        return -1;
+    ((struct partition *)assignment->record)->state = states[choice];
+    return 0;
+}
+
+/* NO, EXCLUSIVE, YES[:COUNT] or FORCE[:COUNT]. */
+static int parse_oversubscribe(const struct assignment *assignment, struct error *error)
+{
+    static const enum oversubscribe modes[] = {
+        OVERSUBSCRIBE_NO,
+        OVERSUBSCRIBE_EXCLUSIVE,
+        OVERSUBSCRIBE_YES,
+        OVERSUBSCRIBE_FORCE,
+    };
+    size_t length = strcspn(assignment->value, ":");
+    FREED char *mode = xstrndup(assignment->value, length);
+    int choice = choose_word(mode, "NO,EXCLUSIVE,YES,FORCE", error);
+    uint32_t jobs_per_core = 4;
+    if (choice < 0 ||
+        (assignment->value[length] &&
+         text_to_u32(assignment->value + length + 1, 1, UINT16_MAX, &jobs_per_core, error) < 0))
+        return -1;
+    ((struct partition *)assignment->record)->oversubscribe = modes[choice];
+    if (modes[choice] >= OVERSUBSCRIBE_YES && jobs_per_core > 1)
+        warn_not_built(assignment, assignment->value);
+    return 0;
+}
+
+/* The old Priority is both of its successors. */
+static int parse_priority(const struct assignment *assignment, struct error *error)
+{
+    struct partition *partition = assignment->record;
+    if (text_to_u32(assignment->value, 0, UINT16_MAX, &partition->priority_tier, error) < 0)
+        return -1;
+    partition->priority_factor = partition->priority_tier;
+    return 0;
+}
+
+static int parse_groups(const struct assignment *assignment, struct error *error)
+{
+    bool all = text_equal_nocase(assignment->value, "ALL");
+    *(const char **)assignment->field = all ? NULL : assignment->value;
+    return 0;
+}
+
+/* Accounts and QOS are stored in lower case. */
+static int parse_names(const struct assignment *assignment, struct error *error)
+{
+    bool unset =
+        !*assignment->value || text_equal_nocase(assignment->value, assignment->key->fallback);
+    *(const char **)assignment->field =
+        unset ? NULL : lower_case_copy(&assignment->settings->arena, assignment->value);
+    return 0;
+}
+
+static const struct value_type max_time_value = { parse_max_time, NULL };
+static const struct value_type default_time_value = { parse_default_time, NULL };
+static const struct value_type state_value = { parse_state, NULL };
+static const struct value_type oversubscribe_value = { parse_oversubscribe, NULL };
+static const struct value_type priority_value = { parse_priority, NULL };
+static const struct value_type groups_value = { parse_groups, NULL };
+static const struct value_type names_value = { parse_names, NULL };
+
+#define FIELD(field, c_type, value_type) KEY_FIELD(struct partition, field, c_type, value_type)
+#define NUMBER(field, least, most) NUMBER_IN(struct partition, field, least, most)
+#define NAMES(field) FIELD(field, const char *, names_value)
+#define FLAG(field) FLAG_IN(struct partition, field), .fallback = "NO"
+#define SIZE(field) SIZE_IN(struct partition, field)
+
+static const struct key rows[] = {
+    { "PartitionName", TEXT_IN(struct partition, name) },
+    { "AllowAccounts", NAMES(allow_accounts), .fallback = "ALL" },
+    { "AllowGroups", FIELD(allow_groups, const char *, groups_value), .fallback = "ALL" },
+    { "AllowQos", NAMES(allow_qos), .fallback = "ALL" },
+    { "Default", FLAG(is_default) },
+    { "DefaultTime", FIELD(default_time, uint32_t, default_time_value), .fallback = "NONE" },
+    { "DefMemPerCPU", SIZE(default_memory_per_cpu) },
+    { "DefMemPerNode", SIZE(default_memory_per_node) },
+    { "DenyAccounts", NAMES(deny_accounts) },
+    { "DenyQos", NAMES(deny_qos) },
+    { "Hidden", FLAG(hidden) },
+    { "MaxMemPerCPU", SIZE(max_memory_per_cpu) },
+    { "MaxMemPerNode", SIZE(max_memory_per_node) },
+    { "MaxNodes", NUMBER(max_nodes, 0, INFINITE32), .fallback = "UNLIMITED" },
+    { "MaxTime", FIELD(max_time, uint32_t, max_time_value), .fallback = "UNLIMITED" },
+    { "MinNodes", NUMBER(min_nodes, 0, MAX_NODES), .fallback = "0" },
+    { "Nodes", FIELD(nodes, const char *, hostlist_value) },
+    { "OverSubscribe", "Shared", .type = &oversubscribe_value, .fallback = "NO" },
+    { "Priority", .type = &priority_value },
+    { "PriorityJobFactor", NUMBER(priority_factor, 0, UINT16_MAX), .fallback = "1" },
+    { "PriorityTier", NUMBER(priority_tier, 0, UINT16_MAX), .fallback = "1" },
+    { "RootOnly", FLAG(root_only) },
+    { "State", .type = &state_value, .fallback = "UP" },
+    { "AllocNodes", NOT_BUILT, .fallback = "ALL" },
+    { "Alternate", NOT_BUILT },
+    { "CpuBind", NOT_BUILT, .fallback = "none" },
+    { "DefCpuPerGPU", NOT_BUILT },
+    { "DefMemPerGPU", NOT_BUILT },
+    { "DisableRootJobs", NOT_BUILT, .fallback = "NO" },
+    { "ExclusiveTopo", NOT_BUILT, .fallback = "NO" },
+    { "ExclusiveUser", NOT_BUILT, .fallback = "NO" },
+    { "GraceTime", NOT_BUILT, .fallback = "0" },
+    { "LLN", NOT_BUILT, .fallback = "NO" },
+    { "MaxCPUsPerNode", NOT_BUILT, .fallback = "UNLIMITED", .harmless = "INFINITE" },
+    { "MaxCPUsPerSocket", NOT_BUILT, .fallback = "UNLIMITED", .harmless = "INFINITE" },
+    { "OverTimeLimit", NOT_BUILT, .fallback = "NONE", .harmless = "0" },
+    { "PowerDownOnIdle", NOT_BUILT, .fallback = "NO" },
+    { "PreemptMode", NOT_BUILT, TEXT_IN(struct partition, preempt_mode), .fallback = "OFF" },
+    { "QOS", NOT_BUILT },
+    { "ReqResv", NOT_BUILT, .fallback = "NO" },
+    { "ResumeTimeout", NOT_BUILT },
+    { "SelectTypeParameters", NOT_BUILT, .fallback = "NONE" },
+    { "SuspendTime", NOT_BUILT, .fallback = "INFINITE", .harmless = "-1" },
+    { "SuspendTimeout", NOT_BUILT },
+    { "Topology", NOT_BUILT },
+    { "TRESBillingWeights", NOT_BUILT },
+};
+
+const struct key_table partition_keys = { "a PartitionName line", rows, COUNT_OF(rows) };
+
+static bool line_sets(const struct line *line, const char *stem, const char *ending)
+{
+    FREED char *name = xasprintf("%s%s", stem, ending);
+    for (size_t i = 0; i < line->count; i++)
+        if (text_equal_nocase(line->pairs[i].key, name))
+            return true;
+    return false;
+}
+
+/* What the line itself says replaces the other kind from PartitionName=DEFAULT. */
+static void settle_line_memory(struct settings *settings, const struct line *line, const char *stem,
+                               uint64_t *per_cpu, uint64_t *per_node)
+{
+    bool by_cpu = line_sets(line, stem, "PerCPU"), by_node = line_sets(line, stem, "PerNode");
+    if (by_cpu != by_node)
+        *(by_cpu ? per_node : per_cpu) = 0;
+    settle_memory(settings, line->pairs->place, stem, per_cpu, per_node);
+}
+
+static int check_name(const struct reading *reading, const struct partition_line *read,
+                      struct error *error)
+{
+    const char *name = read->partition.name;
+    if (!name || strlen(name) > MAX_PARTITION_NAME || strpbrk(name, ", \t"))
+        return fail_at(error, read->place,
+                       "a partition needs a name of at most %d bytes, without commas or spaces",
+                       MAX_PARTITION_NAME);
+    if (reading->partition_line_count == MAX_PARTITIONS)
+        return fail_at(error, read->place, "a cluster has at most %d partitions", MAX_PARTITIONS);
+    for (size_t i = 0; i < reading->partition_line_count; i++) {
+        const struct partition_line *other = &reading->partition_lines[i];
+        if (text_equal(other->partition.name, name))
+            return fail_at(error, read->place, "partition %s is declared already, at %s:%u", name,
+                           other->place.file, other->place.line);
+    }
+    return 0;
+}
+
+int read_partition_line(struct reading *reading, const struct line *line, struct error *error)
+{
+    struct settings *settings = reading->settings;
+    struct partition_line read = { reading->partition_defaults, line->pairs->place };
+    struct partition *partition = &read.partition;
+    if (keys_assign_line(settings, &partition_keys, line, partition, error) < 0)
+        return -1;
+    settle_line_memory(settings, line, "DefMem", &partition->default_memory_per_cpu,
+                       &partition->default_memory_per_node);
+    settle_line_memory(settings, line, "MaxMem", &partition->max_memory_per_cpu,
+                       &partition->max_memory_per_node);
+    if (text_equal_nocase(partition->name, "DEFAULT")) {
+        reading->partition_defaults = *partition;
+        return 0;
+    }
+    if (check_name(reading, &read, error) < 0)
+        return -1;
+    if (partition->min_nodes > partition->max_nodes)
+        return fail_at(error, read.place, "MinNodes=%u is above MaxNodes=%u", partition->min_nodes,
+                       partition->max_nodes);
+    if (partition->default_time > partition->max_time) {
+        warn_at(settings, read.place, "DefaultTime is above MaxTime, which is used instead");
+        partition->default_time = 0;
+    }
+    APPEND(reading->partition_lines, reading->partition_line_count, read);
+    return 0;
+}
+
+static int fill_with_nodes(struct reading *reading, struct partition *partition,
+                           struct error *error)
+{
+    struct settings *settings = reading->settings;
+    struct node_indices members;
+    if (resolve_nodes(reading, partition->nodes, &members, error) < 0)
+        return -1;
+    FREED const char **names = (const char **)xcalloc(members.count + 1, sizeof *names);
+    uint64_t cpus = 0;
+    for (size_t i = 0; i < members.count; i++) {
+        const struct node_declaration *node = &settings->nodes[members.items[i]];
+        names[i] = node->name;
+        cpus += node->hardware.cpus;
+        partition->total_memory += node->hardware.memory;
+    }
+    free(members.items);
+    SCOPED_BUFFER(folded);
+    hostlist_fold(names, members.count, &folded);
+    if (folded.size > MAX_HOSTLIST || cpus >= INFINITE32)
+        return fail(error, ERROR_CODE_INVALID,
+                    "its nodes have more than %u CPUs, or names that fold to more than %u bytes",
+                    INFINITE32 - 1, (unsigned)MAX_HOSTLIST);
+    partition->nodes = members.count ? arena_strdup(&settings->arena, buffer_text(&folded)) : NULL;
+    partition->total_nodes = (uint32_t)members.count;
+    partition->total_cpus = (uint32_t)cpus;
+    return 0;
+}
+
+int finish_partitions(struct reading *reading, struct error *error)
+{
+    struct settings *settings = reading->settings;
+    settings->partition_count = reading->partition_line_count;
+    settings->partitions =
+        ARENA_NEW(&settings->arena, struct partition, settings->partition_count + 1);
+    struct partition *chosen = NULL;
+    for (size_t i = 0; i < settings->partition_count; i++) {
+        struct partition *partition = &settings->partitions[i];
+        struct place place = reading->partition_lines[i].place;
+        *partition = reading->partition_lines[i].partition;
+        if (fill_with_nodes(reading, partition, error) < 0)
+            return fail_within(error, "%s:%u: partition %s", place.file, place.line,
+                               partition->name);
+        if (!partition->is_default)
+            continue;
+        if (chosen) {
+            warn_at(settings, place, "%s replaces %s as the default partition", partition->name,
+                    chosen->name);
+            chosen->is_default = false;
+        }
+        chosen = partition;
+    }
+    return 0;
+}

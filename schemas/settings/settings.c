@@ -1,0 +1,135 @@
+#include "schemas/settings/reading.h"
+
+#include "schemas/base/text.h"
+
+static struct place place_of(const struct reading *reading, const char *name)
+{
+    return reading->set_at[key_find(&cluster_keys, name) - cluster_keys.keys];
+}
+
+static int read_cluster_pair(struct reading *reading, const struct pair *pair, struct error *error)
+{
+    struct settings *settings = reading->settings;
+    const struct key *key = key_require(&cluster_keys, pair, error);
+    if (!key)
+        return -1;
+    size_t row = (size_t)(key - cluster_keys.keys);
+    struct place earlier = reading->set_at[row];
+    if (earlier.file && text_equal(key->name, "SlurmctldHost")) {
+        if (strcspn(pair->value, "(") != strlen(settings->controller_host) ||
+            !text_after(pair->value, settings->controller_host))
+            warn_at(settings, pair->place,
+                    "%s=%.200s names a standby controller, which is not supported yet", pair->key,
+                    pair->value);
+        return 0;
+    }
+    if (earlier.file && key->standing == KEY_HONOURED &&
+        !text_equal(settings->in_force[row], pair->value))
+        warn_at(settings, earlier, "%s has no effect here: %s:%u sets it again", key->name,
+                pair->place.file, pair->place.line);
+    reading->set_at[row] = pair->place;
+    settings->in_force[row] =
+        *pair->value && key_takes_effect(key, pair->value) ? pair->value : NULL;
+    return key_assign(settings, key, pair, settings, error);
+}
+
+/* The first key of a line says what kind of line it is. */
+static int read_line(void *context, const struct line *line, struct error *error)
+{
+    static const struct {
+        const struct key_table *table;
+        int (*read)(struct reading *reading, const struct line *line, struct error *error);
+    } kinds[] = {
+        { &node_keys, read_node_line },
+        { &partition_keys, read_partition_line },
+        { &down_node_keys, read_down_line },
+        { &node_set_keys, read_node_set_line },
+    };
+    struct reading *reading = context;
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        if (text_equal_nocase(line->pairs->key, kinds[i].table->keys->name))
+            return kinds[i].read(reading, line, error);
+    if (text_equal_nocase(line->pairs->key, "FrontendName")) {
+        warn_at(reading->settings, line->pairs->place,
+                "FrontendName is not supported, and has no effect: every node runs its own daemon");
+        return 0;
+    }
+    for (size_t i = 0; i < line->count; i++)
+        if (read_cluster_pair(reading, &line->pairs[i], error) < 0)
+            return -1;
+    return 0;
+}
+
+void settle_memory(struct settings *settings, struct place place, const char *stem,
+                   uint64_t *per_cpu, const uint64_t *per_node)
+{
+    if (!*per_cpu || !*per_node)
+        return;
+    warn_at(settings, place, "%sPerCPU has no effect, since %sPerNode is set too", stem, stem);
+    *per_cpu = 0;
+}
+
+static int finish(struct reading *reading, struct error *error)
+{
+    struct settings *settings = reading->settings;
+    settle_memory(settings, place_of(reading, "DefMemPerCPU"), "DefMem",
+                  &settings->default_memory_per_cpu, &settings->default_memory_per_node);
+    settle_memory(settings, place_of(reading, "MaxMemPerCPU"), "MaxMem",
+                  &settings->max_memory_per_cpu, &settings->max_memory_per_node);
+    if (settings->max_job_id > LAST_JOB_ID) { /* as the defaults of older releases are */
+        warn_at(settings, place_of(reading, "MaxJobId"), "MaxJobId is lowered to its limit, %d",
+                LAST_JOB_ID);
+        settings->max_job_id = LAST_JOB_ID;
+    }
+    if (settings->first_job_id > settings->max_job_id)
+        return fail_at(error, place_of(reading, "FirstJobId"), "FirstJobId=%u is above MaxJobId=%u",
+                       settings->first_job_id, settings->max_job_id);
+    return finish_nodes(reading, error) < 0 ? -1 : finish_partitions(reading, error);
+}
+
+/* Without a text, reads the file of that name. */
+static struct settings *read_settings(const char *text, const char *name, struct error *error)
+{
+    struct settings *settings = xcalloc(1, sizeof *settings);
+    struct reading reading = { .settings = settings };
+    settings->in_force = ARENA_NEW(&settings->arena, const char *, cluster_keys.count);
+    reading.set_at = ARENA_NEW(&reading.scratch, struct place, cluster_keys.count);
+    keys_assign_defaults(settings, &cluster_keys, settings);
+    keys_assign_defaults(settings, &node_keys, &reading.node_defaults);
+    keys_assign_defaults(settings, &partition_keys, &reading.partition_defaults);
+
+    struct line_reader reader = {
+        .arena = &settings->arena,
+        .cluster_name = &settings->cluster_name,
+        .is_key = key_is_known,
+        .take = read_line,
+        .context = &reading,
+    };
+    int result =
+        text ? lines_read_text(&reader, text, name, error) : lines_read_file(&reader, name, error);
+    if (result < 0 || finish(&reading, error) < 0)
+        settings_destroy(&settings);
+    forget_nodes(&reading);
+    free(reading.partition_lines);
+    arena_release(&reading.scratch);
+    return settings;
+}
+
+struct settings *settings_load(const char *path, struct error *error)
+{
+    return read_settings(NULL, path, error);
+}
+
+struct settings *settings_parse(const char *text, const char *name, struct error *error)
+{
+    return read_settings(text ? text : "", name, error);
+}
+
+void settings_destroy(struct settings **settings)
+{
+    if (!*settings)
+        return;
+    arena_release(&(*settings)->arena);
+    free(*settings);
+    *settings = NULL;
+}
