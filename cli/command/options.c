@@ -7,9 +7,6 @@
 #include <getopt.h>
 #include <stdio.h>
 
-/* The release of Slurm whose interface this is. Programs such as Open MPI look at it. */
-#define SLURM_INTERFACE "24.11.0"
-
 enum { FOUND_HELP = 256, FOUND_VERSION, FOUND_FIRST_ROW, HELP_COLUMN = 34 };
 
 static bool applies(const struct option_parser *parser, const struct option_row *row)

@@ -4,6 +4,9 @@
 #include "schemas/base/arena.h"
 #include "schemas/base/error.h"
 
+/* The release of Slurm whose interface this is. Programs such as Open MPI look at it. */
+#define SLURM_INTERFACE "24.11.0"
+
 struct option_parser;
 
 /* Stores the option's argument, which is NULL if it has none, in its field. The text lasts as long

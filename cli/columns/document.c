@@ -1,0 +1,127 @@
+#include "cli/columns/document.h"
+
+#include "broker/runtime/install.h"
+#include "cli/columns/cell.h"
+#include "schemas/base/text.h"
+
+#include <stdio.h>
+
+/* The shapes are those of this schema, which the one before it shares. */
+#define DATA_PARSER "v0.0.42"
+#define OLDER_DATA_PARSER "v0.0.41"
+
+enum { DUMP_FLAGS = JSON_ENSURE_ASCII | JSON_ENCODE_ANY };
+
+static int read_notation(const char *text, enum notation notation, enum notation *field,
+                         struct error *error)
+{
+    if (text && !text_equal(text, DATA_PARSER) && !text_equal(text, OLDER_DATA_PARSER) &&
+        !text_equal(text, "latest"))
+        return fail(error, ERROR_CODE_UNSUPPORTED,
+                    "Sluice does not write %s; use " OLDER_DATA_PARSER " or " DATA_PARSER, text);
+    *field = notation;
+    return 0;
+}
+
+int read_json(const char *text, void *field, const struct option_parser *parser,
+              struct error *error)
+{
+    return read_notation(text, NOTATION_JSON, field, error);
+}
+
+int read_yaml(const char *text, void *field, const struct option_parser *parser,
+              struct error *error)
+{
+    return read_notation(text, NOTATION_YAML, field, error);
+}
+
+/* jansson leaves DEL as it is, and that is a control character too. */
+static void print_json(const json_t *value, int indent)
+{
+    FREED char *text = json_dumps(value, DUMP_FLAGS | JSON_INDENT(2));
+    for (const char *at = text; at && *at;) {
+        size_t length = strcspn(at, "\n\x7f");
+        fwrite(at, 1, length, stdout);
+        at += length;
+        if (*at == '\n')
+            printf("\n%*s", indent, "");
+        else if (*at)
+            fputs("\\u007f", stdout);
+        at += *at != '\0';
+    }
+}
+
+/* Follows a key's colon or a list's dash. YAML spells its scalars as JSON does. */
+static void print_yaml(json_t *value, int indent) // NOLINT(misc-no-recursion): our own few levels
+{
+    if (json_object_size(value) == 0 && json_array_size(value) == 0) {
+        putchar(' ');
+        print_json(value, 0);
+        return;
+    }
+    const char *key;
+    json_t *member;
+    json_object_foreach(value, key, member)
+    {
+        printf("\n%*s%s:", indent, "", key);
+        print_yaml(member, indent + 2);
+    }
+    for (size_t i = 0; i < json_array_size(value); i++) {
+        printf("\n%*s-", indent, "");
+        print_yaml(json_array_get(value, i), indent + 2);
+    }
+}
+
+static void print_start(const struct document *document)
+{
+    printf(document->notation == NOTATION_YAML ? "%s:" : "{\n  \"%s\": [", document->key);
+}
+
+void document_add(struct document *document, json_t *item)
+{
+    if (document->count == 0)
+        print_start(document);
+    if (document->notation == NOTATION_YAML) {
+        fputs("\n  -", stdout);
+        print_yaml(item, 4);
+    } else {
+        fputs(document->count ? ",\n    " : "\n    ", stdout);
+        print_json(item, 4);
+    }
+    document->count++;
+    json_decref(item);
+}
+
+static json_t *envelope(const char *cluster)
+{
+    SCOPED_ARENA(arena);
+    size_t count;
+    const char **version = text_split(&arena, SLURM_INTERFACE, '.', &count);
+    return json_pack("{s{s{ss} s{s{ss ss ss} ss so} s{ss}} s[] s[]}", "meta", "plugin",
+                     "data_parser", "data_parser/" DATA_PARSER, "slurm", "version", "major",
+                     version[0], "minor", version[1], "micro", version[2], "release",
+                     SLURM_INTERFACE, "cluster", json_text(cluster), "sluice", "release",
+                     sluice_version, "errors", "warnings");
+}
+
+void document_end(struct document *document, const char *cluster)
+{
+    json_t *rest = envelope(cluster), *member;
+    if (document->count == 0)
+        print_start(document);
+    if (document->notation == NOTATION_YAML) {
+        fputs(document->count ? "" : " []", stdout);
+        print_yaml(rest, 0);
+    } else {
+        const char *key;
+        fputs(document->count ? "\n  ]" : "]", stdout);
+        json_object_foreach(rest, key, member)
+        {
+            printf(",\n  \"%s\": ", key);
+            print_json(member, 2);
+        }
+        fputs("\n}", stdout);
+    }
+    putchar('\n');
+    json_decref(rest);
+}
