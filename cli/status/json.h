@@ -1,0 +1,11 @@
+/* Jobs, nodes and partitions in the shapes of Slurm's --json, for cli/columns/document.h. */
+#pragma once
+
+#include "schemas/messages.h"
+
+#include <jansson.h>
+
+/* The job needs all its fields. Cluster and now are those of its page. */
+json_t *job_json(const struct job *job, const char *cluster, int64_t now);
+json_t *node_json(const struct node *node);
+json_t *partition_json(const struct partition *partition);

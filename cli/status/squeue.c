@@ -1,0 +1,310 @@
+/* squeue: the jobs that wait or run, or their steps. */
+#include "cli/command/commands.h"
+#include "cli/command/report.h"
+#include "cli/status/listing.h"
+#include "cli/status/node_pages.h"
+#include "cli/status/queue_rows.h"
+#include "schemas/base/text.h"
+#include "schemas/values/duration.h"
+
+#define DEFAULT_FORMAT "%.18i %.9P %.8j %.8u %.2t %.10M %.6D %R"
+#define LONG_FORMAT "%.18i %.9P %.8j %.8u %.8T %.10M %.9l %.6D %R"
+#define START_FORMAT "%.18i %.9P %.8j %.8u %.2t %.19S %.6D %20Y %R"
+#define STATE_FORMAT "%.18i %.2t"
+#define STEP_FORMAT "%.15i %.8j %.9P %.8u %.9M %N"
+
+/* -j and -s may have their list as the next word, which getopt leaves among the operands. */
+struct chosen_jobs {
+    struct ref_list list;
+    bool list_follows, steps;
+};
+
+struct squeue {
+    struct listing_options listing;
+    struct chosen_jobs jobs;
+    struct id_list users, other_users;
+    struct word_list accounts, partitions, names, qos;
+    struct state_list states;
+    const char *nodes;
+    bool all, start, only_state, keep_unique, expand_patterns;
+    struct queue_rules rules;
+
+    struct client *client;
+    struct job_filter filter;
+    struct layout layout;
+    struct sort_order order;
+    struct wanted_fields job_fields, spec_fields;
+};
+
+static int read_jobs(const char *text, void *field, const struct option_parser *parser,
+                     struct error *error)
+{
+    struct chosen_jobs *jobs = field;
+    jobs->list_follows |= !text;
+    return text ? read_job_refs(text, &jobs->list, parser, error) : 0;
+}
+
+static int read_steps(const char *text, void *field, const struct option_parser *parser,
+                      struct error *error)
+{
+    ((struct chosen_jobs *)field)->steps = true;
+    /* In -sl or -sh the rest of the word is a mistaken bundle, so say what -s takes. */
+    if (read_jobs(text, field, parser, error) < 0)
+        return fail_within(error, "a list of steps, or nothing, must follow -s");
+    return 0;
+}
+
+static int read_only_users(const char *text, void *field, const struct option_parser *parser,
+                           struct error *error)
+{
+    ((struct id_list *)field)->count = 0;
+    return text ? read_users(text, field, parser, error) : read_me(text, field, parser, error);
+}
+
+static int read_seconds(const char *text, void *field, const struct option_parser *parser,
+                        struct error *error)
+{
+    return duration_parse_seconds(text, field, error);
+}
+
+#define INTO(reader, member) .read = (reader), .offset = offsetof(struct squeue, member)
+
+/* Plural names let getopt take the singular too. */
+// clang-format off
+static const struct option_row rows[] = {
+    { "accounts", 'A', .argument = "LIST", "SQUEUE_ACCOUNT", INTO(read_words, accounts), "only the jobs of these accounts" },
+    { "all", 'a', .variables = "SQUEUE_ALL", INTO(read_flag, all), "hidden partitions too" },
+    { "array", 'r', .variables = "SQUEUE_ARRAY", INTO(read_flag, rules.each_task), "a line for each task of an array" },
+    { "array-unique", .variables = "SQUEUE_ARRAY_UNIQUE", INTO(read_flag, keep_unique), "a line for each waiting task that was changed on its own" },
+    { "clusters", 'M', .argument = "LIST", "SLURM_CLUSTERS", INTO(read_words, listing.clusters), "this cluster's name, or all" },
+    { "expand-patterns", INTO(read_flag, expand_patterns), "fill in %j and the like in file names" },
+    { "federation", .variables = "SQUEUE_FEDERATION", .read = read_federation_view, .help = "the whole federation, if this cluster is in one" },
+    { "format", 'o', .argument = "FORMAT", "SQUEUE_FORMAT", INTO(read_letter_format, listing.format), "fields by letter, each as %[.][WIDTH]LETTER; or %all" },
+    { "Format", 'O', .argument = "LIST", "SQUEUE_FORMAT2", INTO(read_named_format, listing.format), "fields by name, each as NAME[:[.][WIDTH][SUFFIX]]" },
+    { "helpformat", INTO(read_flag, listing.help_format), "list the fields" },
+    { "helpFormat", INTO(read_flag, listing.help_format) },
+    { "hide", INTO(read_flag_off, all), "no hidden partitions, as by default" },
+    { "iterate", 'i', .argument = "SECONDS", INTO(read_count, listing.interval), "list again and again, this far apart" },
+    { "jobs", 'j', true, .argument = "IDS", INTO(read_jobs, jobs), "only these jobs" },
+    { "json", 0, true, .argument = "SCHEMA", INTO(read_json, listing.notation), "all fields, as JSON" },
+    { "licenses", 'L', .argument = "LIST", "SQUEUE_LICENSES", .unsupported = "jobs hold no licenses; leave it out" },
+    { "local", .variables = "SQUEUE_LOCAL", .read = read_federation_view, .help = "this cluster alone" },
+    { "long", 'l', INTO(read_flag, listing.is_long), "states in full, and time limits" },
+    { "me", INTO(read_only_users, users), "only your own jobs" },
+    { "names", 'n', .argument = "LIST", "SQUEUE_NAMES", INTO(read_words, names), "only the jobs with these names" },
+    { "noconvert", INTO(read_flag, listing.units.no_convert), "write 2048M, not 2G" },
+    { "nodelist", 'w', .argument = "NODES", INTO(read_text, nodes), "only the jobs on these nodes" },
+    { "node", .argument = "NODES", INTO(read_text, nodes) },
+    { "nodes", .argument = "NODES", INTO(read_text, nodes) },
+    { "noheader", 'h', INTO(read_flag, listing.no_header), "no headings" },
+    { "notme", INTO(read_only_users, other_users), "only the jobs of others" },
+    { "only-job-state", INTO(read_flag, only_state), "ids and states alone" },
+    { "partitions", 'p', .argument = "LIST", "SQUEUE_PARTITION", INTO(read_words, partitions), "only the jobs in these partitions" },
+    { "priority", 'P', .variables = "SQUEUE_PRIORITY", INTO(read_flag, rules.each_partition), "a line for each partition of a job; tiers count as priority" },
+    { "qos", 'q', .argument = "LIST", "SQUEUE_QOS", INTO(read_words, qos), "only the jobs with these qualities of service" },
+    { "reservation", 'R', .argument = "NAME", .unsupported = "there are no reservations; leave it out" },
+    { "running-over", .argument = "TIME", INTO(read_seconds, rules.over_seconds), "only the jobs that have run for longer" },
+    { "running-under", .argument = "TIME", INTO(read_seconds, rules.under_seconds), "only the jobs that have run for less" },
+    { "sibling", .variables = "SQUEUE_SIBLING", .read = read_federation_view, .help = "each cluster's copy of a federated job" },
+    { "sort", 'S', .argument = "KEYS", "SQUEUE_SORT", INTO(read_text, listing.sort), "order by these fields; - reverses one (P,t,-p)" },
+    { "start", INTO(read_flag, start), "waiting jobs, by when they are expected to start" },
+    { "states", 't', .argument = "LIST", "SQUEUE_STATES", INTO(read_job_states, states), "only the jobs in these states; all adds those that ended" },
+    { "steps", 's', true, .argument = "IDS", INTO(read_steps, jobs), "steps instead of jobs: all, or these" },
+    { "users", 'u', .argument = "LIST", "SQUEUE_USERS", INTO(read_only_users, users), "only the jobs of these users" },
+    { "verbose", 'v', INTO(read_counter, listing.verbose), "tell what was asked of the controller" },
+    { "yaml", 0, true, .argument = "SCHEMA", INTO(read_yaml, listing.notation), "all fields, as YAML" },
+};
+// clang-format on
+
+static void print_fields(void)
+{
+    columns_print_help(&queue_columns);
+    columns_print_help(&step_columns);
+}
+
+static const struct option_table option_table = {
+    .rows = rows,
+    .count = COUNT_OF(rows),
+    .usage = "[OPTION]...\nList the jobs that wait or run, or their steps.",
+    .print_more = print_fields,
+};
+
+static int read_command_line(struct squeue *self, int argc, char **argv, struct arena *arena,
+                             struct error *error)
+{
+    struct option_parser parser = { .table = &option_table, .target = self, .arena = arena };
+    int first = listing_read_options(&parser, &self->listing, argc, argv, error);
+    if (first < 0)
+        return -1;
+    for (int i = first; i < argc; i++) {
+        if (!self->jobs.list_follows)
+            return fail(error, ERROR_CODE_INVALID,
+                        "Unrecognized option: %s; name jobs with -j, and see squeue --help",
+                        argv[i]);
+        if (read_job_refs(argv[i], &self->jobs.list, &parser, error) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static void choose_jobs(struct squeue *self)
+{
+    static enum job_state pending = JOB_STATE_PENDING;
+    if (self->start && !self->states.count && !self->states.all)
+        self->states = (struct state_list){ &pending, 1, false };
+    self->filter = (struct job_filter){
+        LIST_FIELD(jobs, self->jobs.list.refs, self->jobs.list.count),
+        LIST_FIELD(uids, self->users.ids, self->users.count),
+        LIST_FIELD(other_uids, self->other_users.ids, self->other_users.count),
+        LIST_FIELD(states, self->states.states, self->states.count),
+        WORDS_FIELD(accounts, self->accounts),
+        WORDS_FIELD(partitions, self->partitions),
+        WORDS_FIELD(names, self->names),
+        WORDS_FIELD(qos, self->qos),
+    };
+    self->rules.filter = &self->filter;
+    self->all |= self->filter.jobs_count > 0 || self->filter.partitions_count > 0;
+}
+
+static const char *default_format(const struct squeue *self)
+{
+    if (self->jobs.steps)
+        return STEP_FORMAT;
+    if (self->start || self->only_state)
+        return self->start ? START_FORMAT : STATE_FORMAT;
+    return self->listing.is_long ? LONG_FORMAT : DEFAULT_FORMAT;
+}
+
+static void want_fields(const struct squeue *self, struct wanted_fields *wanted)
+{
+    queue_rules_want(&self->rules, wanted);
+    for (size_t i = 0; i < self->layout.count; i++)
+        wanted_add_column(wanted, self->layout.slots[i].column);
+    for (size_t i = 0; i < self->order.count; i++)
+        wanted_add_column(wanted, self->order.keys[i].column);
+}
+
+static int choose_columns(struct squeue *self, struct arena *arena, struct error *error)
+{
+    const struct column_table *table = self->jobs.steps ? &step_columns : &queue_columns;
+    const char *sort = self->listing.sort;
+    if (!sort)
+        sort = self->jobs.steps ? "P,i" : self->start ? "S" : "P,t,-Q";
+    if (listing_parse_format(&self->listing, default_format(self), table, &self->layout, arena,
+                             error) < 0 ||
+        sort_order_parse(table, sort, &self->order, error) < 0)
+        return -1;
+    if (self->listing.notation != NOTATION_TEXT)
+        return 0;
+    self->job_fields.type = &job_type;
+    self->spec_fields.type = &job_spec_type;
+    want_fields(self, &self->job_fields);
+    want_fields(self, &self->spec_fields);
+    if (self->spec_fields.count)
+        wanted_add_fields(&self->job_fields, NEEDS(JOB(spec)));
+    return 0;
+}
+
+static const struct job_page *fetch_page(const struct squeue *self, uint64_t after,
+                                         struct arena *arena, struct error *error)
+{
+    if (self->jobs.steps) {
+        struct step_query query = { .filter = &self->filter, .hidden = self->all, .after = after };
+        return client_call(self->client, &step_query_type, &query, arena, error);
+    }
+    struct job_query query = {
+        .filter = &self->filter,
+        .ended = self->states.all,
+        .hidden = self->all,
+        LIST_FIELD(fields, self->job_fields.tags, self->job_fields.count),
+        LIST_FIELD(spec_fields, self->spec_fields.tags, self->spec_fields.count),
+        .after = after,
+    };
+    return client_call(self->client, &job_query_type, &query, arena, error);
+}
+
+static int fetch_rows(struct squeue *self, struct job_view *view, struct queue_rows *found,
+                      struct arena *arena, struct error *error)
+{
+    if (self->rules.each_partition) {
+        struct node_query query = { .partitions_only = true, .hidden = true };
+        self->rules.partitions = client_call(self->client, &node_query_type, &query, arena, error);
+        if (!self->rules.partitions)
+            return -1;
+    }
+    uint64_t after = 0;
+    do {
+        const struct job_page *page = fetch_page(self, after, arena, error);
+        if (!page)
+            return -1;
+        view->cluster = page->cluster;
+        view->now = page->now;
+        if (self->jobs.steps)
+            queue_rows_add_steps(found, page, view);
+        else if (queue_rows_add_jobs(found, page, &self->rules, view, arena, error) < 0)
+            return -1;
+        if (self->listing.verbose)
+            report_note("received a page of %zu jobs and %zu steps", page->jobs_count,
+                        page->steps_count);
+        after = page->next;
+    } while (after);
+    if (!self->jobs.steps && !self->keep_unique && !self->rules.each_task)
+        queue_rows_fold(found, arena);
+    return 0;
+}
+
+static int show(void *context)
+{
+    struct squeue *self = context;
+    const struct listing_options *options = &self->listing;
+    SCOPED_ARENA(arena);
+    OWNED(queue_rows_release) struct queue_rows found = { 0 };
+    struct error error;
+    struct job_view view = {
+        .units = options->units,
+        .index_limit = options->notation ? 0 : index_limit_from_environment(DEFAULT_INDEX_LIMIT),
+        .expand_patterns = self->expand_patterns,
+    };
+    if (fetch_rows(self, &view, &found, &arena, &error) < 0)
+        return report_load_failure("jobs", &error);
+    if (listing_check_clusters(options, view.cluster, &error) < 0)
+        return report_failure(&error);
+    struct row_set set = { found.rows, found.count, sizeof *found.rows };
+    if (options->notation) {
+        listing_print_document(options, self->jobs.steps ? "steps" : "jobs", view.cluster,
+                               self->jobs.steps ? step_row_json : queue_row_json, &self->order,
+                               set);
+        return 0;
+    }
+    listing_print_title(options, view.cluster);
+    listing_print(options, &self->layout, &self->order, set);
+    return 0;
+}
+
+static void squeue_release(struct squeue *self)
+{
+    layout_release(&self->layout);
+    client_destroy(&self->client);
+}
+
+int squeue_main(int argc, char **argv)
+{
+    SCOPED_ARENA(arena);
+    OWNED(squeue_release) struct squeue self = { 0 };
+    struct error error;
+    if (read_command_line(&self, argc, argv, &arena, &error) < 0)
+        return report_failure(&error);
+    if (self.listing.help_format) {
+        print_fields();
+        return 0;
+    }
+    choose_jobs(&self);
+    if (choose_columns(&self, &arena, &error) < 0)
+        return report_failure(&error);
+    self.client = client_new(NULL);
+    if (self.nodes &&
+        !(self.filter.nodes = node_names_resolve(self.client, self.nodes, &arena, &error)))
+        return error.code == ERROR_CODE_UNREACHABLE ? report_load_failure("jobs", &error)
+                                                    : report_failure(&error);
+    return listing_repeat(&self.listing, show, &self);
+}
