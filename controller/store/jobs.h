@@ -1,0 +1,22 @@
+/* The rows of jobs and steps: writing them, and finding them without reading the whole history. */
+#pragma once
+
+#include "controller/store/layout.h"
+
+void jobs_put(struct database *database, uint64_t serial, struct bytes record, int64_t now);
+void jobs_erase(struct database *database, uint64_t serial, int64_t now);
+void jobs_put_step(struct database *database, uint64_t serial, struct bytes record);
+
+bool state_has_ended(enum job_state state);
+
+/* Gets a query whose column 0 is a job's serial and 1 its record. False stops the search. */
+typedef bool job_visitor(void *context, const struct query *row);
+
+/* These visit jobs above the serial `after`, in order of serial. They return the last serial that
+ * was visited if they stopped early, and else zero. */
+uint64_t jobs_visit_open_since(struct database *database, int64_t since, uint64_t after,
+                               job_visitor *visit, void *context);
+/* Those with one of these ids, or in a family with one. It stops early by itself after thousands.
+ */
+uint64_t jobs_visit_named(struct database *database, const struct job_ref *refs, size_t count,
+                          uint64_t after, job_visitor *visit, void *context);

@@ -1,0 +1,177 @@
+#include "controller/store/layout.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define PLAIN_TABLE(name) "CREATE TABLE " name " (key INTEGER PRIMARY KEY, record BLOB NOT NULL);"
+#define PLAIN_STATEMENTS(name)                                                                    \
+    {                                                                                             \
+        "INSERT INTO " name " VALUES (?1, ?2) ON CONFLICT DO UPDATE SET record = ?2",             \
+            "DELETE FROM " name " WHERE key = ?", "SELECT key, record FROM " name " ORDER BY key" \
+    }
+
+/* A record is encoded as on the bus. The other columns repeat what an index needs of it. */
+static const char *const tables[] = {
+    "CREATE TABLE cluster (name TEXT NOT NULL)",
+    PLAIN_TABLE("counters"),
+    PLAIN_TABLE("identities"),
+    PLAIN_TABLE("associations"),
+    PLAIN_TABLE("nodes"),
+    PLAIN_TABLE("step_parts"),
+
+    /* A family is an array or a heterogeneous job. jobs.c explains the last index. */
+    "CREATE TABLE jobs (serial INTEGER PRIMARY KEY, id INTEGER NOT NULL, family INTEGER NOT NULL,"
+    "                   closed INTEGER NOT NULL, record BLOB NOT NULL)",
+    "CREATE INDEX jobs_by_id ON jobs (id)",
+    "CREATE INDEX jobs_by_family ON jobs (family) WHERE family != 0",
+    "CREATE INDEX jobs_by_block ON jobs (serial >> 12, closed)",
+
+    "CREATE TABLE steps (serial INTEGER PRIMARY KEY, job INTEGER NOT NULL,"
+    "                    running INTEGER NOT NULL, record BLOB NOT NULL)",
+    "CREATE INDEX steps_by_job ON steps (job)",
+    "CREATE INDEX running_steps ON steps (serial) WHERE running",
+
+    /* Apart, so that counting a holder does not write a whole script again. */
+    "CREATE TABLE contents (hash BLOB PRIMARY KEY, body INTEGER NOT NULL, holders INTEGER NOT NULL,"
+    "                       last_held INTEGER NOT NULL) WITHOUT ROWID",
+    "CREATE INDEX unheld_contents ON contents (last_held) WHERE holders = 0",
+    "CREATE TABLE bodies (key INTEGER PRIMARY KEY, bytes BLOB NOT NULL)",
+
+    "CREATE TABLE events (sequence INTEGER PRIMARY KEY, record BLOB NOT NULL)",
+    "CREATE TABLE replies (expires_us INTEGER PRIMARY KEY, record BLOB NOT NULL)",
+};
+
+const struct table_statements table_statements[TABLE_COUNT] = {
+    [TABLE_COUNTERS] = PLAIN_STATEMENTS("counters"),
+    [TABLE_IDENTITIES] = PLAIN_STATEMENTS("identities"),
+    [TABLE_ASSOCIATIONS] = PLAIN_STATEMENTS("associations"),
+    [TABLE_NODES] = PLAIN_STATEMENTS("nodes"),
+    [TABLE_STEP_PARTS] = PLAIN_STATEMENTS("step_parts"),
+    [TABLE_STEPS] = { .erase = "DELETE FROM steps WHERE serial = ?",
+                      .restore = "SELECT serial, record FROM steps INDEXED BY running_steps"
+                                 " WHERE running ORDER BY serial" },
+};
+
+static int sync_folder(const char *folder)
+{
+    OWNED(close_fd) int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return fd < 0 ? -1 : fsync(fd);
+}
+
+int layout_lock_folder(const char *folder, struct error *error)
+{
+    FREED char *parent = xasprintf("%s/..", folder);
+    if (mkdir(folder, 0700) == 0)
+        sync_folder(parent);
+    else if (errno != EEXIST)
+        return fail_errno(error, "cannot make the state folder %s", folder);
+
+    int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) == 0 && fchmod(fd, 0700) == 0)
+        return fd;
+    close_fd(&fd);
+    if (errno == EWOULDBLOCK)
+        return fail(error, ERROR_CODE_SYSTEM,
+                    "another controller uses %s; stop it first, or give this one its own folder",
+                    folder);
+    return fail_errno(error, "cannot lock the state folder %s", folder);
+}
+
+static int write_empty_store(const char *path, const char *cluster, struct error *error)
+{
+    int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    if (fd < 0 || close(fd) < 0)
+        return fail_errno(error, "cannot make %s", path);
+    OWNED(database_close) struct database *database = database_open(path, true, error);
+    if (!database)
+        return -1;
+    FREED char *marks = xasprintf("PRAGMA application_id = %d; PRAGMA user_version = %d",
+                                  STORE_APPLICATION_ID, STORE_FORMAT);
+    database_script(database, "PRAGMA journal_mode = MEMORY");
+    database_begin(database);
+    database_script(database, marks);
+    for (size_t i = 0; i < COUNT_OF(tables); i++)
+        database_script(database, tables[i]);
+    CHANGE(database, "INSERT INTO cluster VALUES (?)", TEXT(cluster));
+    return database_end(database, error);
+}
+
+/* The file gets its name only when it is whole, so an empty one is always damage. */
+static int create(const char *folder, const char *path, const char *cluster, struct error *error)
+{
+    FREED char *log = xasprintf("%s-wal", path);
+    FREED char *draft = xasprintf("%s.new", path);
+    if (access(log, F_OK) == 0)
+        return fail(error, ERROR_CODE_SYSTEM, "%s is missing, but its log is there; " DAMAGE_ADVICE,
+                    path);
+    if (write_empty_store(draft, cluster, error) < 0)
+        return -1;
+    if (rename(draft, path) < 0 || sync_folder(folder) < 0)
+        return fail_errno(error, "cannot make %s", path);
+    return 0;
+}
+
+static int check_format(struct database *database, const char *path, struct error *error)
+{
+    int64_t format = database_integer(database, "PRAGMA user_version");
+    if (database_integer(database, "PRAGMA application_id") != STORE_APPLICATION_ID || format < 1)
+        database_damaged(database, "it is not marked as a store of Sluice");
+    if (database_check(database, error) < 0)
+        return -1;
+    if (format > STORE_FORMAT)
+        return fail(error, ERROR_CODE_SYSTEM,
+                    "%s has format %" PRId64 ", and this release knows only up to %d; run the "
+                    "newer release that wrote it, or restore a backup from before the upgrade",
+                    path, format, STORE_FORMAT);
+    return 0;
+}
+
+static int check_cluster(struct database *database, const char *path, const char *cluster,
+                         struct error *error)
+{
+    OWNED(query_end) struct query row = query_begin(database, "SELECT name FROM cluster", NULL, 0);
+    if (!query_next(&row)) {
+        database_damaged(database, "it names no cluster");
+        return database_check(database, error);
+    }
+    struct bytes name = query_bytes(&row, 0);
+    if (bytes_equal(name, bytes_of_text(cluster)))
+        return 0;
+    return fail(error, ERROR_CODE_SYSTEM,
+                "%s belongs to the cluster \"%.*s\", not to \"%s\"; set ClusterName back, or give "
+                "this cluster its own state folder",
+                path, (int)name.size, (const char *)name.data, cluster);
+}
+
+static int start_logging(struct database *database, struct error *error)
+{
+    database_script(database, "PRAGMA journal_size_limit = 67108864; PRAGMA cache_size = -16384;"
+                              "PRAGMA journal_mode = WAL");
+    return database_check(database, error);
+}
+
+struct database *layout_open(const char *folder, const char *cluster, struct error *error)
+{
+    FREED char *path = xasprintf("%s/" STORE_FILE, folder);
+    struct stat status;
+    if (stat(path, &status) < 0) {
+        if ((errno == ENOENT ? create(folder, path, cluster, error)
+                             : fail_errno(error, "cannot open %s", path)) < 0)
+            return NULL;
+    } else if (status.st_size == 0) {
+        /* SQLite would take it for a new file, and delete the log beside it. */
+        error_set(error, ERROR_CODE_SYSTEM, "%s is damaged (it is empty); " DAMAGE_ADVICE, path);
+        return NULL;
+    }
+    struct database *database = database_open(path, true, error);
+    if (database &&
+        (check_format(database, path, error) < 0 ||
+         check_cluster(database, path, cluster, error) < 0 || start_logging(database, error) < 0))
+        database_close(&database);
+    return database;
+}

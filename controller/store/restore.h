@@ -1,0 +1,17 @@
+/* Reading the store when the controller starts. */
+#pragma once
+
+#include "controller/store/layout.h"
+
+/* Each record is borrowed for the call. */
+struct restorer {
+    void *context;
+    void (*row)(void *context, enum table table, uint64_t key, const void *record);
+    void (*reply)(void *context, const struct stored_reply *reply);
+    int64_t ended_since; /* jobs that ended before this are left out, as are ended steps */
+    int64_t now_us;      /* and replies that have expired */
+};
+
+/* Rows come table by table, in order of key. */
+int restore(struct database *database, const struct restorer *restorer, uint64_t *newest_event,
+            struct error *error);

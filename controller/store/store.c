@@ -1,0 +1,248 @@
+#include "controller/store/store.h"
+
+#include "controller/store/workers.h"
+
+enum { CHECKPOINT_PAGES = 4096 };
+
+static const ev_tstamp retry_seconds = 0.25, purge_seconds = 60, purge_again_seconds = 0.05;
+
+/* The writer's thread owns this and the writer while it runs. */
+struct commit {
+    struct task task;
+    struct batch batch;
+    uint64_t written; /* the count at its last write */
+    bool purge, finish_checkpoint, is_retry;
+    int result;
+    struct error error;
+};
+
+struct store {
+    struct ev_loop *loop;
+    void (*committed)(void *context);
+    void *context;
+    char *path;
+    int lock;
+
+    struct batch gathering;
+    uint64_t written, durable;
+
+    struct workers *writing;
+    struct writer writer;
+    struct commit commit;
+    bool committing; /* until it succeeds */
+    bool troubled;
+    struct error trouble;
+    ev_timer retry, purge;
+    bool purge_due;
+
+    struct workers *copying;
+    struct database *copier;
+    struct task checkpoint;
+    enum { CHECKPOINT_NONE, CHECKPOINT_RUNNING, CHECKPOINT_TO_FINISH } checkpoint_stage;
+    int checkpointed_pages; /* the log's length when the last one began */
+};
+
+static void run_checkpoint(struct task *task)
+{
+    checkpoint_most(CONTAINER_OF(task, struct store, checkpoint)->copier);
+}
+
+static void on_checkpoint_done(struct task *task)
+{
+    CONTAINER_OF(task, struct store, checkpoint)->checkpoint_stage = CHECKPOINT_TO_FINISH;
+}
+
+static void consider_checkpoint(struct store *store)
+{
+    int pages = store->writer.log_pages;
+    if (pages < store->checkpointed_pages)
+        store->checkpointed_pages = 0;
+    if (store->checkpoint_stage != CHECKPOINT_NONE ||
+        pages - store->checkpointed_pages < CHECKPOINT_PAGES)
+        return;
+    store->checkpoint_stage = CHECKPOINT_RUNNING;
+    store->checkpointed_pages = pages;
+    workers_add(store->copying, &store->checkpoint);
+}
+
+static void run_commit(struct task *task)
+{
+    struct store *store = CONTAINER_OF(task, struct store, commit.task);
+    struct commit *commit = &store->commit;
+    if (commit->is_retry)
+        checkpoint_and_shrink(&store->writer);
+    else if (commit->finish_checkpoint)
+        checkpoint_rest(&store->writer);
+    commit->result = writer_commit(&store->writer, &commit->batch, commit->purge, &commit->error);
+}
+
+static void start_timer(struct store *store, ev_timer *timer, ev_tstamp seconds)
+{
+    ev_timer_stop(store->loop, timer);
+    ev_timer_set(timer, seconds, 0);
+    ev_timer_start(store->loop, timer);
+}
+
+static void on_commit_done(struct task *task)
+{
+    struct store *store = CONTAINER_OF(task, struct store, commit.task);
+    struct commit *commit = &store->commit;
+    store->troubled = commit->result < 0;
+    if (commit->purge)
+        start_timer(store, &store->purge,
+                    store->writer.more_to_purge && !store->troubled ? purge_again_seconds
+                                                                    : purge_seconds);
+    if (store->troubled) {
+        error_set(&store->trouble, ERROR_CODE_STORE,
+                  "%s; the controller goes on by itself once an admin has made room on that disk "
+                  "or mended it",
+                  commit->error.message);
+        start_timer(store, &store->retry, retry_seconds);
+    } else {
+        store->committing = false;
+        store->durable = commit->written;
+        batch_release(&commit->batch);
+        consider_checkpoint(store);
+    }
+    store->committed(store->context);
+}
+
+void store_commit(struct store *store)
+{
+    if (store->committing || (store->written == store->durable && !store->purge_due))
+        return;
+    store->commit = (struct commit){
+        .task = { .work = run_commit, .done = on_commit_done },
+        .batch = store->gathering,
+        .written = store->written,
+        .purge = store->purge_due,
+        .finish_checkpoint = store->checkpoint_stage == CHECKPOINT_TO_FINISH,
+    };
+    if (store->commit.finish_checkpoint)
+        store->checkpoint_stage = CHECKPOINT_NONE;
+    store->gathering = (struct batch){ 0 };
+    store->purge_due = false;
+    store->committing = true;
+    workers_add(store->writing, &store->commit.task);
+}
+
+static void on_retry(struct ev_loop *loop, ev_timer *timer, int events)
+{
+    struct store *store = CONTAINER_OF(timer, struct store, retry);
+    store->commit.is_retry = true;
+    store->commit.purge = false;
+    workers_add(store->writing, &store->commit.task);
+}
+
+static void on_purge_due(struct ev_loop *loop, ev_timer *timer, int events)
+{
+    CONTAINER_OF(timer, struct store, purge)->purge_due = true;
+}
+
+struct store *store_open(struct ev_loop *loop, const struct store_options *options,
+                         struct error *error)
+{
+    /* Counting memory would take one lock for each allocation, across all connections. */
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+
+    struct store *store = xmalloc(sizeof *store);
+    *store = (struct store){
+        .loop = loop,
+        .committed = options->committed,
+        .context = options->context,
+        .path = xasprintf("%s/" STORE_FILE, options->folder),
+        .lock = layout_lock_folder(options->folder, error),
+        .writing = workers_new(loop, "commit", 1),
+        .copying = workers_new(loop, "checkpoint", 1),
+        .checkpoint = { .work = run_checkpoint, .done = on_checkpoint_done },
+        .purge_due = true,
+    };
+    ev_init(&store->retry, on_retry);
+    ev_init(&store->purge, on_purge_due);
+    struct database *database =
+        store->lock < 0 ? NULL : layout_open(options->folder, options->cluster, error);
+    if (database) {
+        writer_init(&store->writer, database, options->retention);
+        store->copier = database_open(store->path, true, error);
+    }
+    if (!store->copier)
+        store_close(&store);
+    return store;
+}
+
+void store_close(struct store **pointer)
+{
+    struct store *store = *pointer;
+    if (!store)
+        return;
+    workers_destroy(&store->writing);
+    workers_destroy(&store->copying);
+    ev_timer_stop(store->loop, &store->retry);
+    ev_timer_stop(store->loop, &store->purge);
+    database_close(&store->copier);
+    /* A store that has been in use is left as one file, which is safe to copy. */
+    if (store->durable > 0)
+        sqlite3_db_config(database_handle(store->writer.database), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE,
+                          0, NULL);
+    database_close(&store->writer.database);
+    close_fd(&store->lock);
+    batch_release(&store->gathering);
+    batch_release(&store->commit.batch);
+    free(store->path);
+    free(store);
+    *pointer = NULL;
+}
+
+struct database *store_open_reader(const struct store *store, struct error *error)
+{
+    return database_open(store->path, false, error);
+}
+
+void store_put(struct store *store, enum table table, uint64_t key, const void *record)
+{
+    batch_put(&store->gathering, table, key, record);
+    store->written++;
+}
+
+void store_erase(struct store *store, enum table table, uint64_t key)
+{
+    store_put(store, table, key, NULL);
+}
+
+void store_put_content(struct store *store, struct bytes hash, struct bytes content)
+{
+    batch_put_content(&store->gathering, hash, content);
+    store->written++;
+}
+
+void store_put_event(struct store *store, const struct event *event)
+{
+    batch_put_event(&store->gathering, event);
+    store->written++;
+}
+
+void store_put_reply(struct store *store, const struct stored_reply *reply)
+{
+    batch_put_reply(&store->gathering, reply);
+    store->written++;
+}
+
+uint64_t store_written(const struct store *store)
+{
+    return store->written;
+}
+
+uint64_t store_durable(const struct store *store)
+{
+    return store->durable;
+}
+
+size_t store_backlog(const struct store *store)
+{
+    return store->gathering.size + store->commit.batch.size;
+}
+
+const struct error *store_trouble(const struct store *store)
+{
+    return store->troubled ? &store->trouble : NULL;
+}
