@@ -1,0 +1,134 @@
+#include "controller/server/archive.h"
+
+#include "broker/runtime/clock.h"
+#include "controller/server/quota.h"
+#include "controller/store/history.h"
+#include "controller/store/workers.h"
+
+enum { QUEUED_BYTES = 64 << 20, QUEUED_BYTES_PER_USER = 8 << 20 };
+
+/* Events have their own, so that subscribers do not wait behind a year's report. */
+enum { DESK_JOBS, DESK_EVENTS, DESK_COUNT };
+
+struct desk {
+    struct workers *workers;
+    struct database *reader;
+};
+
+struct archive {
+    struct hub *hub;
+    const char *cluster;
+    struct quota quota;
+    struct desk desks[DESK_COUNT];
+};
+
+struct inquiry {
+    struct task task;
+    struct archive *archive;
+    struct database *reader;
+    struct charge charge;
+    struct incoming *request;
+    int64_t give_up_us;
+    struct message reply;
+    struct buffer reply_body;
+};
+
+struct archive *archive_new(struct ev_loop *loop, const struct store *store, struct hub *hub,
+                            const char *cluster, struct error *error)
+{
+    struct archive *archive = xmalloc(sizeof *archive);
+    *archive = (struct archive){
+        .hub = hub,
+        .cluster = cluster,
+        .quota = { "queries of the history waiting", QUEUED_BYTES, QUEUED_BYTES_PER_USER },
+    };
+    for (size_t i = 0; archive && i < DESK_COUNT; i++) {
+        archive->desks[i].workers = workers_new(loop, "history", 1);
+        archive->desks[i].reader = store_open_reader(store, error);
+        if (!archive->desks[i].reader)
+            archive_destroy(&archive);
+    }
+    return archive;
+}
+
+void archive_destroy(struct archive **archive)
+{
+    for (size_t i = 0; *archive && i < DESK_COUNT; i++) {
+        workers_destroy(&(*archive)->desks[i].workers);
+        database_close(&(*archive)->desks[i].reader);
+    }
+    free(*archive);
+    *archive = NULL;
+}
+
+static int answer(const struct inquiry *inquiry, struct arena *arena, void *reply,
+                  struct error *error)
+{
+    const struct wire_type *type = inquiry->request->message.type;
+    const void *body = message_decode(&inquiry->request->message, arena, error);
+    if (!body)
+        return -1;
+    if (type == &event_replay_type)
+        return history_events(inquiry->reader, ((const struct event_replay *)body)->after, arena,
+                              reply, error);
+    if (type == &job_script_query_type)
+        return history_script(inquiry->reader, ((const struct job_script_query *)body)->job,
+                              &inquiry->request->sender, arena, reply, error);
+    struct job_page *page = reply;
+    page->cluster = inquiry->archive->cluster;
+    int result = history_jobs(inquiry->reader, body, arena, page, error);
+    page->now = clock_wall_us() / MICROSECONDS_PER_SECOND;
+    return result;
+}
+
+static void run_inquiry(struct task *task)
+{
+    struct inquiry *inquiry = CONTAINER_OF(task, struct inquiry, task);
+    if (clock_monotonic_us() > inquiry->give_up_us)
+        return;
+    SCOPED_ARENA(arena);
+    struct error error;
+    const struct wire_type *type = inquiry->request->message.type->reply;
+    uint64_t id = inquiry->request->message.envelope.id;
+    void *reply = arena_alloc(&arena, 1, type->size);
+    inquiry->reply = answer(inquiry, &arena, reply, &error) < 0
+                         ? message_failure(id, &error, &inquiry->reply_body)
+                         : message_reply(id, type, reply, &inquiry->reply_body);
+}
+
+static void on_answered(struct task *task)
+{
+    struct inquiry *inquiry = CONTAINER_OF(task, struct inquiry, task);
+    if (inquiry->reply.type)
+        hub_send(inquiry->archive->hub, inquiry->request->host, &inquiry->reply);
+}
+
+static void release_inquiry(struct task *task)
+{
+    struct inquiry *inquiry = CONTAINER_OF(task, struct inquiry, task);
+    quota_return(&inquiry->charge);
+    free(inquiry->request);
+    buffer_release(&inquiry->reply_body);
+    free(inquiry);
+}
+
+int archive_ask(struct archive *archive, const struct incoming *request, struct error *error)
+{
+    struct charge charge;
+    if (quota_take(&archive->quota, request->sender.uid, request->message.body.size, &charge,
+                   error) < 0)
+        return -1;
+    struct desk *desk =
+        &archive->desks[request->message.type == &event_replay_type ? DESK_EVENTS : DESK_JOBS];
+    struct inquiry *inquiry = xmalloc(sizeof *inquiry);
+    *inquiry = (struct inquiry){
+        .task = { run_inquiry, on_answered, release_inquiry, .owner = request->sender.uid },
+        .archive = archive,
+        .reader = desk->reader,
+        .charge = charge,
+        .request = incoming_clone(request),
+        .give_up_us = clock_monotonic_us() + incoming_life_us(request),
+    };
+    workers_add(desk->workers, &inquiry->task);
+    return 0;
+}

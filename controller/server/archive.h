@@ -1,0 +1,15 @@
+/* Requests that the store answers, on threads of their own: history_query, job_script_query and
+ * event_replay. They see only what is durable, so their replies need not wait in the outbox. */
+#pragma once
+
+#include "controller/server/incoming.h"
+#include "controller/store/store.h"
+
+struct archive;
+
+struct archive *archive_new(struct ev_loop *loop, const struct store *store, struct hub *hub,
+                            const char *cluster, struct error *error);
+void archive_destroy(struct archive **archive);
+
+/* Replies later, unless it fails now. */
+int archive_ask(struct archive *archive, const struct incoming *request, struct error *error);

@@ -1,0 +1,130 @@
+/* Carrying out what the core decides: records go to the store, and messages to the outbox. */
+#include "controller/server/parts.h"
+
+#include "broker/runtime/clock.h"
+#include "broker/runtime/log.h"
+
+/* A reply outlives its request's last repeat by this much, for one that is delayed on its way. */
+static const int64_t reply_margin_us = 60LL * MICROSECONDS_PER_SECOND;
+static const int64_t longest_life_us = MAX_TTL_MS * 1000LL;
+
+static void put(void *context, enum table table, uint64_t key, const void *record)
+{
+    store_put(((struct server *)context)->store, table, key, record);
+}
+
+static void erase(void *context, enum table table, uint64_t key)
+{
+    store_erase(((struct server *)context)->store, table, key);
+}
+
+static void put_content(void *context, struct bytes hash, struct bytes content)
+{
+    struct server *server = context;
+    store_put_content(server->store, hash, content);
+    outbox_expect_content(server->outbox, hash, content);
+}
+
+static void add_event(void *context, const struct event *event)
+{
+    feed_add(((struct server *)context)->feed, event);
+}
+
+/* Of a request that the core held back, the time to live is no longer known. */
+static int64_t life_of_reply(const struct server *server, const struct asker *asker)
+{
+    const struct incoming *request = server->handling;
+    bool is_current = request && request->sender.uid == asker->uid &&
+                      request->message.envelope.token == asker->token;
+    return (is_current ? incoming_life_us(request) : longest_life_us) + reply_margin_us;
+}
+
+static void keep_reply(struct server *server, const struct asker *asker, struct message message)
+{
+    int64_t life_us = life_of_reply(server, asker);
+    message.envelope.id = 0;
+    store_put_reply(server->store, &(struct stored_reply){ .uid = asker->uid,
+                                                           .token = asker->token,
+                                                           .expires_us = clock_wall_us() + life_us,
+                                                           .envelope = &message.envelope,
+                                                           .body = message.body });
+    replies_keep(server->replies, asker->uid, asker->token,
+                 &(struct kept_reply){ message, store_written(server->store) },
+                 clock_monotonic_us() + life_us);
+}
+
+void recall_reply(void *context, const struct stored_reply *reply)
+{
+    struct server *server = context;
+    if (!reply->envelope)
+        return;
+    /* The wall clock may have been set back since. */
+    int64_t left_us = reply->expires_us - clock_wall_us();
+    if (left_us > longest_life_us + reply_margin_us)
+        left_us = longest_life_us + reply_margin_us;
+    struct kept_reply kept = { .message = { .envelope = *reply->envelope, .body = reply->body } };
+    replies_keep(server->replies, reply->uid, reply->token, &kept, clock_monotonic_us() + left_us);
+}
+
+static void send_reply(void *context, const struct asker *asker, const struct reply *reply)
+{
+    struct server *server = context;
+    SCOPED_BUFFER(body);
+    struct message message = message_reply(asker->id, reply->type, reply->body, &body);
+    message.envelope.tie_job = reply->tie_job;
+    message.envelope.tie_step = reply->tie_step;
+    if (asker->changes && asker->token && reply->type != &failure_type)
+        keep_reply(server, asker, message);
+    /* While the store fails the hub is not paused, so this is the bound. The asker repeats. */
+    if (!store_trouble(server->store) || outbox_size(server->outbox) < MAX_BACKLOG)
+        outbox_add(server->outbox, asker->host, &message);
+}
+
+/* The core commands only nodes that have registered, which they did as a host of that name. */
+static int host_of(struct server *server, const char *node)
+{
+    int host = hub_find_host(server->hub, node);
+    if (host < 0)
+        log_warning("node %s is not in the roster, so nothing can be sent to it", node);
+    return host;
+}
+
+static void send_command(void *context, const char *node, const struct wire_type *type,
+                         const void *body)
+{
+    struct server *server = context;
+    SCOPED_BUFFER(encoded);
+    struct message message = message_of(type, body, &encoded);
+    int host = host_of(server, node);
+    if (host >= 0)
+        outbox_add(server->outbox, (uint32_t)host, &message);
+}
+
+static void start_batch(void *context, const char *node, const struct batch_start *start,
+                        struct bytes script_hash, struct bytes command_hash)
+{
+    struct server *server = context;
+    int host = host_of(server, node);
+    if (host >= 0)
+        outbox_add_start(server->outbox, (uint32_t)host, start, script_hash, command_hash);
+}
+
+static void write_log(void *context, const char *line)
+{
+    log_info("%s", line);
+}
+
+struct effects effects_for(struct server *server)
+{
+    return (struct effects){
+        .context = server,
+        .put = put,
+        .erase = erase,
+        .put_content = put_content,
+        .event = add_event,
+        .reply = send_reply,
+        .command = send_command,
+        .start_batch = start_batch,
+        .log = write_log,
+    };
+}

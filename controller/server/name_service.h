@@ -1,0 +1,13 @@
+/* Asks NSS, which may take any time: for other threads, and for the start. */
+#pragma once
+
+#include "schemas/base/arena.h"
+#include "schemas/base/error.h"
+
+/* A uid or gid that NSS does not know is no failure: it has no name. */
+int name_service_identity(uint32_t uid, struct arena *arena, struct identity *out,
+                          struct error *error);
+int name_service_group(uint32_t gid, struct arena *arena, const char **name, struct error *error);
+
+/* A name, or a number. */
+int name_service_uid(const char *user, uint32_t *out, struct error *error);

@@ -1,0 +1,25 @@
+/* The way out for whatever the core says. A message leaves once all that was written ahead of it is
+ * durable, and each host gets its messages in order. */
+#pragma once
+
+#include "broker/bus/hub.h"
+#include "controller/store/store.h"
+
+struct outbox;
+
+/* `lost` is told, from the loop or from outbox_flush, of each command that could not be sent. */
+struct outbox *outbox_new(struct ev_loop *loop, struct store *store, struct hub *hub,
+                          size_t host_count, void (*lost)(void *context, uint32_t host),
+                          void *context, struct error *error);
+void outbox_destroy(struct outbox **outbox);
+
+/* These only queue. */
+void outbox_add(struct outbox *outbox, uint32_t host, const struct message *message);
+void outbox_add_start(struct outbox *outbox, uint32_t host, const struct batch_start *start,
+                      struct bytes script_hash, struct bytes command_hash);
+/* A content that a start is likely to need soon. */
+void outbox_expect_content(struct outbox *outbox, struct bytes hash, struct bytes content);
+
+/* Sends all that may leave. */
+void outbox_flush(struct outbox *outbox);
+size_t outbox_size(const struct outbox *outbox); /* in bytes */

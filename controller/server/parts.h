@@ -1,0 +1,48 @@
+/* What the server's own files share. */
+#pragma once
+
+#include "controller/server/feed.h"
+#include "controller/server/outbox.h"
+#include "controller/server/quota.h"
+#include "controller/server/replies.h"
+#include "controller/server/server.h"
+#include "controller/server/users.h"
+
+/* Beyond this many bytes of writes and messages that wait for a commit, no request is read. */
+enum { MAX_BACKLOG = 64 << 20 };
+
+struct server {
+    struct ev_loop *loop;
+    struct server_options options;
+    struct signing_key key;
+    struct effects effects;
+    char hostname[256];
+
+    struct core *core;
+    struct store *store;
+    struct hub *hub;
+    struct outbox *outbox;
+    struct archive *archive;
+    struct feed *feed;
+    struct replies *replies;
+    struct users *users;
+    struct quota awaiting_users;
+
+    const struct incoming *handling; /* the request that the core has now */
+    ev_prepare round;
+    ev_timer deadline;
+    int64_t deadline_us;
+    bool paused, troubled, finishing;
+};
+
+struct instant instant_now(void);
+/* Pauses the hub, or lets it go on, as the backlog is. */
+void server_push_back(struct server *server);
+
+/* effects.c */
+struct effects effects_for(struct server *server);
+void recall_reply(void *server, const struct stored_reply *reply);
+
+/* requests.c */
+void on_request(void *server, uint32_t host, const struct sender *sender,
+                const struct message *message);

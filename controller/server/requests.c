@@ -1,0 +1,174 @@
+/* A request's way from the hub to whoever answers it. */
+#include "controller/server/parts.h"
+
+#include "broker/runtime/clock.h"
+#include "broker/runtime/install.h"
+
+/* A job_submit whose user is being looked up. */
+struct parked {
+    struct user_waiter waiter;
+    struct server *server;
+    struct incoming *request;
+    struct charge charge;
+    int64_t give_up_us;
+};
+
+static int answer_ping(struct server *server, const struct incoming *request, struct error *error)
+{
+    SCOPED_ARENA(arena);
+    if (!message_decode(&request->message, &arena, error))
+        return -1;
+    incoming_answer(request, server->hub,
+                    &(struct pong){ .cluster = server->options.settings->cluster_name,
+                                    .host = server->hostname,
+                                    .version = sluice_version });
+    return 0;
+}
+
+static int repeat_reply(struct server *server, const struct incoming *request,
+                        struct kept_reply kept, struct error *error)
+{
+    if (kept.message.type != request->message.type->reply)
+        return fail(error, ERROR_CODE_INVALID,
+                    "this token was used for another kind of request; choose one at random for "
+                    "each change");
+    kept.message.envelope.id = request->message.envelope.id;
+    if (!store_trouble(server->store))
+        outbox_add(server->outbox, request->host, &kept.message);
+    else if (kept.written <= store_durable(server->store))
+        hub_send(server->hub, request->host, &kept.message);
+    /* Otherwise the change waits for the disk: it is neither done nor refused. */
+    return 0;
+}
+
+/* While the store fails, the core is ahead of what is durable and can show nobody its state. It
+ * still has to hear that nodes and the holders of allocations are alive, and what has ended. */
+static int check_room(const struct server *server, const struct incoming *request,
+                      struct error *error)
+{
+    const struct wire_type *type = request->message.type;
+    const struct error *trouble = store_trouble(server->store);
+    bool is_report = (type->senders & ROLE_NODE) || type->waits || type == &client_gone_type;
+    if (trouble && !is_report) {
+        *error = *trouble;
+        return -1;
+    }
+    if (type->changes && replies_size(server->replies) > REPLY_MEMORY_BYTES)
+        return fail(error, ERROR_CODE_OVERLOADED,
+                    "the controller has taken more changes in the last minutes than it can keep "
+                    "the replies to; try again in a minute");
+    return 0;
+}
+
+static int ask_core(struct server *server, const struct incoming *request, const struct user *user,
+                    struct error *error);
+
+static void resume(struct user_waiter *waiter, const struct user *user, const struct error *error)
+{
+    struct parked *parked = CONTAINER_OF(waiter, struct parked, waiter);
+    struct server *server = parked->server;
+    struct error refusal;
+    /* An asker that has given up must not find the job queued after all. */
+    bool is_wanted = !server->finishing && clock_monotonic_us() < parked->give_up_us;
+    if (error)
+        incoming_refuse(parked->request, server->hub, error);
+    else if (user && is_wanted && ask_core(server, parked->request, user, &refusal) < 0)
+        incoming_refuse(parked->request, server->hub, &refusal);
+    quota_return(&parked->charge);
+    free(parked->request);
+    free(parked);
+}
+
+static int park(struct server *server, const struct incoming *request, struct run_as who,
+                struct error *error)
+{
+    struct charge charge;
+    if (quota_take(&server->awaiting_users, request->sender.uid, request->message.body.size,
+                   &charge, error) < 0)
+        return -1;
+    struct parked *parked = xmalloc(sizeof *parked);
+    *parked = (struct parked){
+        .waiter.resume = resume,
+        .server = server,
+        .request = incoming_clone(request),
+        .charge = charge,
+        .give_up_us = clock_monotonic_us() + incoming_life_us(request),
+    };
+    users_await(server->users, who.uid, who.gid, &parked->waiter);
+    return 0;
+}
+
+static void hand_to_core(struct server *server, const struct incoming *request, const void *body,
+                         const struct user *user)
+{
+    const struct message *message = &request->message;
+    server->handling = request;
+    core_handle(server->core, instant_now(),
+                &(struct request){
+                    .type = message->type,
+                    .body = body,
+                    .sender = request->sender,
+                    .asker = { .host = request->host,
+                               .uid = request->sender.uid,
+                               .id = message->envelope.id,
+                               .token = message->envelope.token,
+                               .changes = message->type->changes },
+                    .identity = user ? user->identity : NULL,
+                    .group_name = user ? user->group_name : NULL,
+                });
+    server->handling = NULL;
+    outbox_flush(server->outbox);
+}
+
+/* A parked request comes through here twice, since its repeats may have been parked with it. */
+static int ask_core(struct server *server, const struct incoming *request, const struct user *user,
+                    struct error *error)
+{
+    const struct message *message = &request->message;
+    struct kept_reply kept;
+    if (message->type->changes &&
+        replies_find(server->replies, request->sender.uid, message->envelope.token, &kept))
+        return repeat_reply(server, request, kept, error);
+    if (check_room(server, request, error) < 0)
+        return -1;
+
+    SCOPED_ARENA(arena);
+    const void *body = message_decode(message, &arena, error);
+    if (!body)
+        return -1;
+    if (message->type == &job_submit_type && !user) {
+        const struct run_as *other = ((const struct job_submit *)body)->run_as;
+        struct run_as who =
+            other ? *other : (struct run_as){ request->sender.uid, request->sender.gid };
+        user = users_find(server->users, who.uid, who.gid);
+        if (!user)
+            return park(server, request, who, error);
+    }
+    hand_to_core(server, request, body, user);
+    return 0;
+}
+
+static int route(struct server *server, const struct incoming *request, struct error *error)
+{
+    const struct wire_type *type = request->message.type;
+    if (type == &ping_type)
+        return answer_ping(server, request, error);
+    if (type == &event_replay_type)
+        return feed_replay(server->feed, request, error);
+    if (type == &history_query_type || type == &job_script_query_type)
+        return archive_ask(server->archive, request, error);
+    if (core_handles(type))
+        return ask_core(server, request, NULL, error);
+    return fail(error, ERROR_CODE_UNSUPPORTED, "this controller does not take %s", type->name);
+}
+
+void on_request(void *context, uint32_t host, const struct sender *sender,
+                const struct message *message)
+{
+    struct server *server = context;
+    struct incoming request = { host, *sender, *message };
+    struct error error;
+    if (route(server, &request, &error) < 0)
+        incoming_refuse(&request, server->hub, &error);
+    server_push_back(server);
+}

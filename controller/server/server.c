@@ -1,0 +1,222 @@
+#include "controller/server/parts.h"
+
+#include "broker/runtime/clock.h"
+#include "broker/runtime/log.h"
+#include "controller/store/restore.h"
+
+#include <sodium.h>
+#include <unistd.h>
+
+enum {
+    KEPT_EVENTS = 1000000,
+    ENVIRONMENT_MARGIN_SECONDS = 60,
+    AWAITING_USERS_BYTES = 256 << 20,
+    AWAITING_USERS_BYTES_PER_USER = 64 << 20,
+};
+
+struct instant instant_now(void)
+{
+    return (struct instant){ clock_wall_us(), clock_monotonic_us() };
+}
+
+/* While the store fails, requests are read so that they can be refused in words. */
+void server_push_back(struct server *server)
+{
+    size_t backlog = store_backlog(server->store) + outbox_size(server->outbox);
+    bool paused = server->finishing || (backlog > MAX_BACKLOG && !store_trouble(server->store));
+    if (paused != server->paused)
+        hub_pause(server->hub, paused);
+    server->paused = paused;
+}
+
+static void on_connection_lost(void *context, uint32_t host)
+{
+    struct server *server = context;
+    if (server->options.hosts[host].node)
+        core_node_unreachable(server->core, server->options.hosts[host].name);
+}
+
+static void on_committed(void *context)
+{
+    struct server *server = context;
+    const struct error *trouble = store_trouble(server->store);
+    if (trouble && !server->troubled)
+        log_error("%s", trouble->message);
+    if (!trouble && server->troubled)
+        log_info("the store takes changes again");
+    server->troubled = trouble != NULL;
+    outbox_flush(server->outbox);
+    feed_publish(server->feed);
+}
+
+/* It only wakes the loop, whose next round does what is due. */
+static void on_deadline(struct ev_loop *loop, ev_timer *timer, int events)
+{
+}
+
+static void wake_at(struct server *server, int64_t when_us)
+{
+    if (when_us == server->deadline_us && ev_is_active(&server->deadline))
+        return;
+    server->deadline_us = when_us;
+    ev_timer_stop(server->loop, &server->deadline);
+    if (when_us == INT64_MAX)
+        return;
+    int64_t wait_us = when_us - clock_monotonic_us();
+    ev_timer_set(&server->deadline, wait_us > 0 ? (double)wait_us / MICROSECONDS_PER_SECOND : 0, 0);
+    ev_timer_start(server->loop, &server->deadline);
+}
+
+/* After each batch of requests. The core advances before the commit begins, so that a job's
+ * submission and its start are written together. It starts nothing that could not be stored. */
+static void on_round(struct ev_loop *loop, ev_prepare *watcher, int events)
+{
+    struct server *server = CONTAINER_OF(watcher, struct server, round);
+    struct instant now = instant_now();
+    int64_t next_us = replies_forget(server->replies, now.monotonic_us);
+    server_push_back(server);
+    if (!server->paused && !store_trouble(server->store)) {
+        int64_t due_us = core_advance(server->core, now);
+        next_us = due_us < next_us ? due_us : next_us;
+    }
+    store_commit(server->store);
+    size_t waiting = outbox_size(server->outbox);
+    outbox_flush(server->outbox);
+    /* Sending may have made room, or told the core of a lost node. */
+    wake_at(server, outbox_size(server->outbox) < waiting ? now.monotonic_us : next_us);
+}
+
+static void apply_row(void *context, enum table table, uint64_t key, const void *record)
+{
+    struct server *server = context;
+    core_apply(server->core, table, key, record);
+    if (table == TABLE_IDENTITIES)
+        users_recall(server->users, record);
+}
+
+/* For how long the core keeps a job that has ended. A MinJobAge of zero means for ever. */
+static int64_t seconds_in_queue(const struct settings *settings)
+{
+    return settings->min_job_age ? settings->min_job_age : UINT32_MAX;
+}
+
+static int open_store(struct server *server, uint64_t *newest_event, struct error *error)
+{
+    const struct settings *settings = server->options.settings;
+    struct store_options options = {
+        .folder = server->options.state_folder,
+        .cluster = settings->cluster_name,
+        .retention = { KEPT_EVENTS, seconds_in_queue(settings) + ENVIRONMENT_MARGIN_SECONDS },
+        .committed = on_committed,
+        .context = server,
+    };
+    server->store = store_open(server->loop, &options, error);
+    OWNED(database_close)
+    struct database *reader = server->store ? store_open_reader(server->store, error) : NULL;
+    if (!reader)
+        return -1;
+    int64_t now_us = clock_wall_us();
+    struct restorer restorer = {
+        .context = server,
+        .row = apply_row,
+        .reply = recall_reply,
+        .ended_since = now_us / MICROSECONDS_PER_SECOND - seconds_in_queue(settings),
+        .now_us = now_us,
+    };
+    return restore(reader, &restorer, newest_event, error);
+}
+
+static int open_hub(struct server *server, struct error *error)
+{
+    static const struct hub_handlers handlers = { on_request, on_connection_lost };
+    const struct server_options *options = &server->options;
+    struct directory directory = {
+        .hosts = options->hosts,
+        .hosts_count = options->host_count,
+        .signing_key = bytes_of(server->key.public_key, sizeof server->key.public_key),
+        .fan_out = options->settings->tree_width,
+    };
+    server->hub = hub_new(server->loop, options->passport, &directory, options->operator_uid,
+                          &handlers, server, error);
+    return server->hub ? 0 : -1;
+}
+
+static int start(struct server *server, struct error *error)
+{
+    uint64_t newest_event = 0;
+    if (open_store(server, &newest_event, error) < 0 || open_hub(server, error) < 0)
+        return -1;
+    server->outbox = outbox_new(server->loop, server->store, server->hub,
+                                server->options.host_count, on_connection_lost, server, error);
+    if (!server->outbox)
+        return -1;
+    server->archive = archive_new(server->loop, server->store, server->hub,
+                                  server->options.settings->cluster_name, error);
+    if (!server->archive)
+        return -1;
+    server->feed = feed_new(server->store, server->hub, server->archive, newest_event);
+    core_start(server->core, instant_now());
+    ev_prepare_start(server->loop, &server->round);
+    return 0;
+}
+
+struct server *server_new(struct ev_loop *loop, const struct server_options *options,
+                          struct error *error)
+{
+    struct server *server = xmalloc(sizeof *server);
+    *server = (struct server){
+        .loop = loop,
+        .options = *options,
+        .effects = effects_for(server),
+        .replies = replies_new(),
+        .users = users_new(loop),
+        .awaiting_users = { "submissions waiting for the name service", AWAITING_USERS_BYTES,
+                            AWAITING_USERS_BYTES_PER_USER },
+    };
+    gethostname(server->hostname, sizeof server->hostname - 1);
+    signing_key_derive(options->passport->secret_key, &server->key);
+    server->core =
+        core_new(options->settings, &server->key, options->operator_uid, &server->effects);
+    ev_init(&server->deadline, on_deadline);
+    ev_prepare_init(&server->round, on_round);
+    /* Sending can hide input from a ZeroMQ socket's descriptor, so the hub must look after us. */
+    ev_set_priority(&server->round, EV_MAXPRI);
+    if (start(server, error) < 0)
+        server_destroy(&server);
+    return server;
+}
+
+int server_finish(struct server *server, struct error *error)
+{
+    server->finishing = true;
+    server_push_back(server);
+    while (!store_trouble(server->store) &&
+           (store_durable(server->store) < store_written(server->store) ||
+            outbox_size(server->outbox) > 0))
+        ev_run(server->loop, EVRUN_ONCE);
+    if (store_durable(server->store) == store_written(server->store))
+        return 0;
+    return fail(error, ERROR_CODE_STORE,
+                "stopping without the last changes, none of which was acknowledged");
+}
+
+void server_destroy(struct server **pointer)
+{
+    struct server *server = *pointer;
+    if (!server)
+        return;
+    ev_prepare_stop(server->loop, &server->round);
+    ev_timer_stop(server->loop, &server->deadline);
+    users_destroy(&server->users);
+    feed_destroy(&server->feed);
+    archive_destroy(&server->archive);
+    outbox_destroy(&server->outbox);
+    if (server->hub)
+        hub_destroy(&server->hub);
+    store_close(&server->store);
+    core_destroy(&server->core);
+    replies_destroy(&server->replies);
+    sodium_memzero(&server->key, sizeof server->key);
+    free(server);
+    *pointer = NULL;
+}

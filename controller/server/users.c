@@ -1,0 +1,237 @@
+#include "controller/server/users.h"
+
+#include "broker/runtime/clock.h"
+#include "broker/runtime/log.h"
+#include "controller/server/name_service.h"
+#include "controller/store/workers.h"
+#include "schemas/wire/wire.h"
+
+#include <inttypes.h>
+#include <uthash.h>
+#include <utlist.h>
+
+enum {
+    LOOKUP_THREADS = 16,
+    MAX_CACHED = 65536,
+    MAX_LOOKUPS = 4096,
+    FRESH_SECONDS = 60,
+    UNKNOWN_SECONDS = 5, /* an account that is missing may be about to be made */
+    /* How long a request waits for the directory, with an older answer at hand and without. */
+    REFRESH_PATIENCE_SECONDS = 1,
+    FIRST_PATIENCE_SECONDS = 20,
+};
+
+struct entry {
+    uint64_t key;
+    struct users *users;
+    struct user user; /* owned; its identity is NULL until the first answer */
+    int64_t fresh_until_us;
+    bool looking;
+    ev_timer patience; /* once it has run out, nobody waits for this lookup */
+    struct user_waiter *waiters;
+    UT_hash_handle hh;
+};
+
+struct users {
+    struct ev_loop *loop;
+    struct workers *workers;
+    struct entry *entries;
+    size_t lookup_count;
+};
+
+/* The thread touches nothing else, since it may outlive the cache. */
+struct lookup {
+    struct task task;
+    struct entry *entry;
+    uint32_t uid, gid;
+    struct arena arena;
+    struct identity identity;
+    const char *group_name;
+    int result;
+    struct error error;
+};
+
+struct users *users_new(struct ev_loop *loop)
+{
+    struct users *users = xmalloc(sizeof *users);
+    *users = (struct users){ .loop = loop, .workers = workers_new(loop, "names", LOOKUP_THREADS) };
+    return users;
+}
+
+static void resume_all(struct entry *entry, const struct user *user, const struct error *error)
+{
+    struct user_waiter *waiter = entry->waiters;
+    entry->waiters = NULL;
+    for (struct user_waiter *next; waiter; waiter = next) {
+        next = waiter->next;
+        waiter->resume(waiter, user, error);
+    }
+}
+
+static void set_user(struct entry *entry, const struct identity *identity, const char *group_name)
+{
+    free((void *)entry->user.identity);
+    free((void *)entry->user.group_name);
+    entry->user.identity = identity ? wire_clone(&identity_type, identity) : NULL;
+    entry->user.group_name = xstrdup(group_name);
+}
+
+static void remove_entry(struct users *users, struct entry *entry)
+{
+    HASH_DEL(users->entries, entry);
+    ev_timer_stop(users->loop, &entry->patience);
+    resume_all(entry, NULL, NULL);
+    set_user(entry, NULL, NULL);
+    free(entry);
+}
+
+void users_destroy(struct users **pointer)
+{
+    struct users *users = *pointer;
+    if (!users)
+        return;
+    workers_abandon(&users->workers);
+    while (users->entries)
+        remove_entry(users, users->entries);
+    free(users);
+    *pointer = NULL;
+}
+
+static uint32_t uid_of(const struct entry *entry)
+{
+    return (uint32_t)(entry->key >> 32);
+}
+
+static void resume_with_what_is_known(struct entry *entry, const struct error *error)
+{
+    if (entry->user.identity)
+        resume_all(entry, &entry->user, NULL);
+    else
+        resume_all(entry, NULL, error);
+}
+
+static void describe_silence(const struct entry *entry, struct error *error)
+{
+    error_set(error, ERROR_CODE_OVERLOADED,
+              "the controller's name service does not answer for uid %" PRIu32
+              "; try again, or tell an admin",
+              uid_of(entry));
+}
+
+static void on_patience_over(struct ev_loop *loop, ev_timer *timer, int events)
+{
+    struct entry *entry = CONTAINER_OF(timer, struct entry, patience);
+    struct error error;
+    log_warning("the name service is slow to answer for uid %" PRIu32, uid_of(entry));
+    describe_silence(entry, &error);
+    resume_with_what_is_known(entry, &error);
+}
+
+static struct entry *entry_for(struct users *users, uint32_t uid, uint32_t gid)
+{
+    uint64_t key = (uint64_t)uid << 32 | gid;
+    struct entry *entry;
+    HASH_FIND(hh, users->entries, &key, sizeof key, entry);
+    if (entry)
+        return entry;
+    if (HASH_COUNT(users->entries) >= MAX_CACHED) {
+        struct entry *oldest = users->entries;
+        while (oldest->looking)
+            oldest = oldest->hh.next;
+        remove_entry(users, oldest);
+    }
+    entry = xmalloc(sizeof *entry);
+    *entry = (struct entry){ .key = key, .users = users };
+    ev_init(&entry->patience, on_patience_over);
+    HASH_ADD(hh, users->entries, key, sizeof key, entry);
+    return entry;
+}
+
+void users_recall(struct users *users, const struct identity *identity)
+{
+    for (size_t i = 0; i < identity->groups_count && i < identity->group_names_count; i++) {
+        if (identity->groups[i] == identity->gid)
+            set_user(entry_for(users, identity->uid, identity->gid), identity,
+                     identity->group_names[i]);
+    }
+}
+
+static void run_lookup(struct task *task)
+{
+    struct lookup *lookup = CONTAINER_OF(task, struct lookup, task);
+    lookup->result =
+        name_service_identity(lookup->uid, &lookup->arena, &lookup->identity, &lookup->error);
+    if (lookup->result == 0)
+        lookup->result =
+            name_service_group(lookup->gid, &lookup->arena, &lookup->group_name, &lookup->error);
+    /* Left at zero, it would name root's group. */
+    if (!lookup->identity.name)
+        lookup->identity.gid = lookup->gid;
+}
+
+static void on_looked_up(struct task *task)
+{
+    struct lookup *lookup = CONTAINER_OF(task, struct lookup, task);
+    struct entry *entry = lookup->entry;
+    entry->looking = false;
+    entry->users->lookup_count--;
+    ev_timer_stop(entry->users->loop, &entry->patience);
+    if (lookup->result == 0)
+        set_user(entry, &lookup->identity, lookup->group_name);
+    else
+        log_warning("%s", lookup->error.message);
+    int64_t seconds =
+        lookup->result == 0 && lookup->identity.name ? FRESH_SECONDS : UNKNOWN_SECONDS;
+    entry->fresh_until_us = clock_monotonic_us() + seconds * MICROSECONDS_PER_SECOND;
+    resume_with_what_is_known(entry, &lookup->error);
+}
+
+static void release_lookup(struct task *task)
+{
+    struct lookup *lookup = CONTAINER_OF(task, struct lookup, task);
+    arena_release(&lookup->arena);
+    free(lookup);
+}
+
+static void start_lookup(struct users *users, struct entry *entry, uint32_t uid, uint32_t gid)
+{
+    struct lookup *lookup = xmalloc(sizeof *lookup);
+    *lookup = (struct lookup){
+        .task = { run_lookup, on_looked_up, release_lookup, .owner = uid },
+        .entry = entry,
+        .uid = uid,
+        .gid = gid,
+    };
+    entry->looking = true;
+    users->lookup_count++;
+    ev_timer_set(&entry->patience,
+                 entry->user.identity ? REFRESH_PATIENCE_SECONDS : FIRST_PATIENCE_SECONDS, 0);
+    ev_timer_start(users->loop, &entry->patience);
+    workers_add(users->workers, &lookup->task);
+}
+
+static bool is_worth_waiting(const struct entry *entry)
+{
+    return ev_is_active(&entry->patience) || ev_is_pending(&entry->patience);
+}
+
+const struct user *users_find(struct users *users, uint32_t uid, uint32_t gid)
+{
+    struct entry *entry = entry_for(users, uid, gid);
+    bool fresh = entry->user.identity && clock_monotonic_us() < entry->fresh_until_us;
+    if (!fresh && !entry->looking && users->lookup_count < MAX_LOOKUPS)
+        start_lookup(users, entry, uid, gid);
+    return entry->user.identity && !is_worth_waiting(entry) ? &entry->user : NULL;
+}
+
+void users_await(struct users *users, uint32_t uid, uint32_t gid, struct user_waiter *waiter)
+{
+    struct entry *entry = entry_for(users, uid, gid);
+    if (is_worth_waiting(entry)) {
+        DL_APPEND(entry->waiters, waiter);
+        return;
+    }
+    struct error error;
+    describe_silence(entry, &error);
+    waiter->resume(waiter, NULL, &error);
+}
