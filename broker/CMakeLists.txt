@@ -4,5 +4,6 @@ set_source_files_properties(runtime/install.c PROPERTIES
     COMPILE_DEFINITIONS SLUICE_VERSION="${PROJECT_VERSION}")
 
 sluice_library(sluice_bus FOLDERS bus door tree USES sluice_local ${ZMQ})
+target_sources(sluice_bus PRIVATE broker.c)
 
 sluice_program(sluice-broker sbin main.c sluice_bus)

@@ -1,0 +1,21 @@
+/* Decides who may connect to this process's listeners (rfc.zeromq.org/spec/27), and says afterwards
+ * whose key a message came under. */
+#pragma once
+
+#include "broker/bus/hosts.h"
+#include "broker/bus/socket.h"
+
+#define DOMAIN_REQUESTS "requests" /* any host */
+#define DOMAIN_EVENTS "events"     /* controller and login hosts: a PUB can hide nothing */
+
+struct zap;
+
+/* Borrows the hosts. Handshakes wait until zap_start, which is for when there is a directory. */
+struct zap *zap_new(const struct bus *bus, const struct hosts *hosts);
+void zap_start(struct zap *zap);
+void zap_destroy(struct zap **zap);
+
+/* The sender, or NULL. It is looked up for each message, so that a key that has left the directory
+ * stops working at once. Later connections have higher numbers. */
+const struct host *zap_sender(const struct zap *zap, const struct frames *frames,
+                              uint64_t *connection);

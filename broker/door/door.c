@@ -1,0 +1,143 @@
+#include "broker/door/visitor.h"
+#include "broker/local/unix_socket.h"
+#include "broker/runtime/log.h"
+
+#include <errno.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <unistd.h>
+#include <utlist.h>
+
+#define REST_SECONDS 0.1
+
+enum { MAX_VISITORS = 65536, MAX_USER_VISITORS = 8192 };
+
+static struct tally *tally_of(struct door *door, uint32_t uid)
+{
+    struct tally *tally;
+    DL_SEARCH_SCALAR(door->tallies, tally, uid, uid);
+    if (!tally) {
+        tally = xmalloc(sizeof *tally);
+        *tally = (struct tally){ .uid = uid };
+        DL_PREPEND(door->tallies, tally);
+    }
+    return tally;
+}
+
+void door_see_off(struct visitor *visitor)
+{
+    struct door *door = visitor->door;
+    visitor_release(visitor);
+    if (--visitor->tally->visitors == 0) {
+        DL_DELETE(door->tallies, visitor->tally);
+        free(visitor->tally);
+    }
+    DL_DELETE(door->visitors, visitor);
+    door->visitor_count--;
+    free(visitor);
+}
+
+/* No user gets more than half, so that one who opens all they can shuts nobody else out. */
+static int check_room(const struct door *door, const struct tally *tally, struct error *error)
+{
+    size_t share =
+        door->max_visitors / 2 < MAX_USER_VISITORS ? door->max_visitors / 2 : MAX_USER_VISITORS;
+    if (tally->visitors > share)
+        return fail(error, ERROR_CODE_OVERLOADED,
+                    "a user may have %zu connections at this host; let some commands finish",
+                    share);
+    if (door->visitor_count > door->max_visitors && tally->uid != 0)
+        return fail(error, ERROR_CODE_OVERLOADED,
+                    "this host takes %zu connections; raise its daemon's limit on open files",
+                    door->max_visitors);
+    return 0;
+}
+
+static void admit(struct door *door, int fd, const struct ucred *peer)
+{
+    struct error error;
+    struct visitor *visitor = xmalloc(sizeof *visitor);
+    *visitor = (struct visitor){
+        .door = door,
+        .sender = { .roles = ROLE_USER, .uid = peer->uid, .gid = peer->gid },
+        .tally = tally_of(door, peer->uid),
+    };
+    visitor->tally->visitors++;
+    door->visitor_count++;
+    DL_APPEND(door->visitors, visitor);
+    visitor_greet(visitor, fd);
+    if (check_room(door, visitor->tally, &error) < 0) {
+        visitor_refuse(visitor, 0, &error);
+        door_see_off(visitor);
+    }
+}
+
+static void on_knock(struct ev_loop *loop, ev_io *listener, int events)
+{
+    struct door *door = CONTAINER_OF(listener, struct door, listener);
+    struct ucred peer;
+    int fd = accept4(listener->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    if (fd >= 0 &&
+        getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof peer }) == 0) {
+        admit(door, fd, &peer);
+        return;
+    }
+    close_fd(&fd);
+    if (errno != EAGAIN && errno != EINTR && errno != ECONNABORTED) {
+        log_warning("cannot take a connection: %s", strerror(errno));
+        ev_io_stop(loop, listener);
+        ev_timer_again(loop, &door->rest);
+    }
+}
+
+static void on_rested(struct ev_loop *loop, ev_timer *timer, int events)
+{
+    ev_timer_stop(loop, timer);
+    ev_io_start(loop, &CONTAINER_OF(timer, struct door, rest)->listener);
+}
+
+struct door *door_new(struct ev_loop *loop, const char *path, struct uplink *uplink,
+                      struct tree *tree, struct feed *feed, struct error *error)
+{
+    int fd = unix_listen(path, 0666, error);
+    if (fd < 0)
+        return NULL;
+    struct door *door = xmalloc(sizeof *door);
+    *door = (struct door){ .loop = loop,
+                           .path = xstrdup(path),
+                           .uplink = uplink,
+                           .tree = tree,
+                           .feed = feed,
+                           .max_visitors = MAX_VISITORS };
+    /* The other half of the descriptors is for trees and supervisors. */
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0 && files.rlim_cur / 2 < door->max_visitors)
+        door->max_visitors = files.rlim_cur / 2;
+    ev_io_init(&door->listener, on_knock, fd, EV_READ);
+    ev_timer_init(&door->rest, on_rested, 0, REST_SECONDS);
+    ev_io_start(loop, &door->listener);
+    return door;
+}
+
+void door_resume(struct door *door)
+{
+    for (struct visitor *visitor = door->visitors; visitor; visitor = visitor->next)
+        visitor_resume(visitor);
+}
+
+void door_destroy(struct door **pointer)
+{
+    struct door *door = *pointer;
+    struct visitor *visitor, *next;
+    if (!door)
+        return;
+    *pointer = NULL;
+    ev_io_stop(door->loop, &door->listener);
+    ev_timer_stop(door->loop, &door->rest);
+    unlink(door->path);
+    close(door->listener.fd);
+    DL_FOREACH_SAFE (door->visitors, visitor, next)
+        door_see_off(visitor);
+    free(door->path);
+    free(door);
+}

@@ -1,0 +1,49 @@
+/* One client's connection to the door. Private to broker/door. */
+#pragma once
+
+#include "broker/door/door.h"
+
+/* What one user has at this door, over all their connections. */
+struct tally {
+    uint32_t uid;
+    size_t visitors, requests, bytes;
+    struct tally *prev, *next;
+};
+
+/* It outlives its link until the changes that it asked for are answered. */
+struct visitor {
+    struct door *door;
+    struct link *link;
+    struct sender sender;
+    struct tally *tally;
+    struct errand *errands;
+    struct tie tie;
+    size_t gathering;         /* the size of a large message that is on its way in */
+    struct message postponed; /* a tree_open that came before the tree had started */
+    struct buffer postponed_body;
+    bool has_trees;
+    struct visitor *prev, *next;
+};
+
+struct door {
+    struct ev_loop *loop;
+    char *path;
+    ev_io listener;
+    ev_timer rest; /* for when descriptors have run out */
+    struct uplink *uplink;
+    struct tree *tree;
+    struct feed *feed;
+    struct visitor *visitors;
+    struct tally *tallies;
+    size_t visitor_count, max_visitors;
+};
+
+/* Takes the descriptor. */
+void visitor_greet(struct visitor *visitor, int fd);
+void visitor_resume(struct visitor *visitor);
+void visitor_refuse(struct visitor *visitor, uint64_t id, const struct error *error);
+/* Closes the link and forgets the requests, without ending what is tied. */
+void visitor_release(struct visitor *visitor);
+
+/* Releases the visitor, and frees it. */
+void door_see_off(struct visitor *visitor);

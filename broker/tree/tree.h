@@ -1,0 +1,27 @@
+/* The fan-out trees that pass through this daemon. A tree spans one credential's nodes, and carries
+ * controls down from a client and reports up to it. It mends itself when a relay dies, and tells
+ * the nodes when it has; what was lost meanwhile the two ends send again. */
+#pragma once
+
+#include "broker/broker.h"
+#include "broker/bus/uplink.h"
+#include "broker/local/access.h"
+#include "broker/local/link.h"
+
+struct tree;
+
+/* Borrows all. `handlers` is NULL on a host that is no compute node. */
+struct tree *tree_new(const struct bus *bus, const struct passport *passport,
+                      const struct hosts *hosts, const struct uplink *uplink,
+                      const struct node_handlers *handlers, void *context, struct error *error);
+void tree_start(struct tree *tree); /* once there is a directory */
+bool tree_has_started(const struct tree *tree);
+void tree_destroy(struct tree **tree);
+
+/* At the root: a local client's tree_open, tree_down or tree_close, and its going away. */
+int tree_take(struct tree *tree, struct link *client, const struct sender *sender,
+              const struct message *message, struct error *error);
+void tree_forget_client(struct tree *tree, const struct link *client);
+
+/* At a node. */
+void tree_report(struct tree *tree, uint64_t serial, struct bytes step_report);
