@@ -1,5 +1,6 @@
 #include "cli/control/sacctmgr/table.h"
 
+#include "cli/control/dialogue.h"
 #include "schemas/base/text.h"
 
 #include <stdio.h>
@@ -160,15 +161,9 @@ int table_print(const struct sacctmgr *self, struct word_list format,
 
 void table_print_column_names(void)
 {
-    int used = 0;
-    for (size_t i = 0; i < COUNT_OF(columns); i++) {
-        if (columns[i].offset == NEVER_SET)
-            continue;
-        if (used > 64) {
-            putchar('\n');
-            used = 0;
-        }
-        used += printf("  %s", columns[i].keyword.name);
-    }
+    size_t used = 0;
+    for (size_t i = 0; i < COUNT_OF(columns); i++)
+        if (columns[i].offset != NEVER_SET)
+            print_wrapped(columns[i].keyword.name, &used);
     putchar('\n');
 }

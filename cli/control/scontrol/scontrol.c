@@ -1,0 +1,202 @@
+/* scontrol: its options and verbs. */
+#include "cli/control/scontrol/scontrol.h"
+
+#include "cli/command/commands.h"
+#include "cli/command/report.h"
+#include "cli/control/dialogue.h"
+#include "cli/control/lookup.h"
+
+#include <stdio.h>
+
+static const struct option_table table;
+
+static int run_help(struct scontrol *self, struct words words, struct error *error)
+{
+    return print_as_option(&table, "--help", error);
+}
+
+static int run_version(struct scontrol *self, struct words words, struct error *error)
+{
+    return print_as_option(&table, "--version", error);
+}
+
+static int run_cluster(struct scontrol *self, struct words words, struct error *error)
+{
+    const char *name = words_take(&words);
+    if (words_expect_end(&words, "cluster", error) < 0)
+        return -1;
+    return require_local_cluster(self->client, name, error);
+}
+
+#define INTO(reader, field) .read = (reader), .offset = offsetof(struct scontrol, field)
+
+static const struct verb {
+    struct keyword keyword;
+    verb_runner *run;
+    const char *arguments, *help;
+    bool needs_argument, quits;
+    /* A verb that sets an option for the rest of the session. */
+    option_reader *read;
+    size_t offset;
+} verbs[] = {
+    // clang-format off
+    { { "show", 3 }, run_show, "ENTITY [ID]", "show jobs, steps, nodes, partitions or config", .needs_argument = true },
+    { { "hold", 4 }, run_hold, "JOBS|Name=NAME", "keep jobs from starting", .needs_argument = true },
+    { { "uhold", 2 }, run_user_hold, "JOBS|Name=NAME", "likewise, but their owners may release them", .needs_argument = true },
+    { { "holdu", 5 }, run_user_hold, .needs_argument = true },
+    { { "release", 3 }, run_release, "JOBS|Name=NAME", "let held jobs start", .needs_argument = true },
+    { { "update", 1 }, run_update, "JobId=JOBS KEY=VALUE...", "change jobs", .needs_argument = true },
+    { { "write", 5 }, run_write, "batch_script JOB [FILE]", "save a job's script; - prints it", .needs_argument = true },
+    { { "wait_job", 2 }, run_wait_job, "JOB", "wait until a job has its nodes", .needs_argument = true },
+    { { "ping", 3 }, run_ping, "", .help = "say whether the controller is up" },
+    { { "cluster", 3 }, .run = run_cluster },
+    { { "help", 2 }, run_help, "", .help = "show this help" },
+    { { "version", 4 }, run_version, "", .help = "show the version" },
+    { { "exit", 1 }, .quits = true, .arguments = "", .help = "end the interactive mode" },
+    { { "quit", 4 }, .quits = true },
+    { { "all", 2 }, INTO(read_flag, all) },
+    { { "details", 3 }, INTO(read_counter, details) },
+    { { "hide", 2 }, INTO(read_flag_off, all) },
+    { { "oneliner", 1 }, INTO(read_flag, one_line) },
+    { { "quiet", 4 }, INTO(read_flag, quiet) },
+    { { "verbose", 4 }, INTO(read_counter, verbosity) },
+    // clang-format on
+};
+
+static const struct keyword verbs_not_yet[] = {
+    { "abort", 5 },
+    { "cancel_reboot", 3 },
+    { "completing", 2 },
+    { "create", 2 },
+    { "delete", 3 },
+    { "errnumstr", 2 },
+    { "fsdampeningfactor", 3 },
+    { "getaddrs", 4 },
+    { "listjobs", 5 },
+    { "listpids", 1 },
+    { "liststeps", 5 },
+    { "notify", 1 },
+    { "pidinfo", 3 },
+    { "power", 2 },
+    { "reboot_nodes", 3 },
+    { "reconfigure", 3 },
+    { "requeue", 3 },
+    { "requeuehold", 8 },
+    { "resume", 3 },
+    { "schedloglevel", 2 },
+    { "setdebug", 2 },
+    { "setdebugflags", 9 },
+    { "shutdown", 4 },
+    { "suspend", 2 },
+    { "takeover", 2 },
+    { "token", 3 },
+    { "top", 3 },
+};
+
+static void print_verbs(void)
+{
+    puts("\nCommands, which may be cut short and are in any case:");
+    for (size_t i = 0; i < COUNT_OF(verbs); i++)
+        if (verbs[i].help)
+            printf("  %s %-*s%s\n", verbs[i].keyword.name, 31 - (int)strlen(verbs[i].keyword.name),
+                   verbs[i].arguments, verbs[i].help);
+    puts("\nshow hostnames expands a list of nodes; show hostlist and hostlistsorted fold one.\n"
+         "In the interactive mode !! repeats a command, and all, details, hide, oneliner,\n"
+         "quiet and verbose set those options.\n\nKeys of update:");
+    print_job_keys();
+}
+
+// clang-format off
+static const struct option_row rows[] = {
+    { .name = "all", .letter = 'a', .variables = "SCONTROL_ALL", INTO(read_flag, all),
+      .help = "show hidden partitions and their jobs too" },
+    { .name = "clusters", .letter = 'M', .argument = "NAME", .variables = "SLURM_CLUSTERS",
+      INTO(read_text, cluster), .help = "this cluster's name, or all" },
+    { .name = "cluster", .argument = "NAME", INTO(read_text, cluster) },
+    { .name = "details", .letter = 'd', INTO(read_counter, details),
+      .help = "show a job's CPUs and memory on each node" },
+    { .name = "federation", .unsupported = "there are no federations yet" },
+    { .name = "future", .letter = 'F', .unsupported = "there are no FUTURE nodes yet" },
+    { .name = "hide", INTO(read_flag_off, all), .help = "undo --all" },
+    { .name = "json", .argument = "VERSION", .optional = true, INTO(read_json, notation),
+      .help = "show jobs, nodes or partitions as JSON" },
+    { .name = "local", .variables = "SCONTROL_LOCAL", INTO(read_flag, always_so),
+      .help = "show only this cluster, as scontrol always does" },
+    { .name = "oneliner", .letter = 'o', INTO(read_flag, one_line),
+      .help = "put each record on one line" },
+    { .name = "quiet", .letter = 'Q', INTO(read_flag, quiet),
+      .help = "print no notes and no warnings" },
+    { .name = "sibling", .unsupported = "there are no federations yet" },
+    { .name = "uid", .letter = 'u', .argument = "USER",
+      .unsupported = "run scontrol as that user" },
+    { .name = "verbose", .letter = 'v', INTO(read_counter, verbosity),
+      .help = "say how many jobs were changed" },
+    { .name = "yaml", .argument = "VERSION", .optional = true, INTO(read_yaml, notation),
+      .help = "or as YAML" },
+};
+// clang-format on
+
+static const struct option_table table = {
+    .rows = rows,
+    .count = COUNT_OF(rows),
+    .usage = "[OPTION]... [COMMAND]\n"
+             "Shows the cluster and changes jobs. Without a command it prompts for them.",
+    .print_more = print_verbs,
+};
+
+static int refuse_verb(const char *word, struct error *error)
+{
+    const struct keyword *lacking = KEYWORD_FIND(verbs_not_yet, word);
+    if (lacking)
+        return fail_not_yet(error, "command", lacking->name);
+    return fail(error, ERROR_CODE_INVALID, "invalid keyword: %s; see scontrol --help", word);
+}
+
+static int run_verb(struct scontrol *self, const struct verb *verb, struct words words,
+                    struct error *error)
+{
+    const char *name = verb->keyword.name;
+    if (verb->needs_argument && words.count == 0)
+        return fail(error, ERROR_CODE_INVALID,
+                    "too few arguments for keyword:%s; see scontrol --help", name);
+    if (self->notation != NOTATION_TEXT && verb->run && verb->run != run_show)
+        return fail_not_yet(error, "command", arena_printf(self->arena, "%s --json", name));
+    if (verb->run)
+        return verb->run(self, words, error);
+    if (words_expect_end(&words, name, error) < 0)
+        return -1;
+    return verb->read(NULL, (char *)self + verb->offset, NULL, error);
+}
+
+/* Errors come without the command's name, since programs look for Slurm's words at the margin. */
+static int run_command(void *context, struct words words, struct arena *arena)
+{
+    struct scontrol *self = context;
+    struct error error;
+    const char *word = words_take(&words);
+    const struct verb *verb = KEYWORD_FIND(verbs, word);
+    if (verb && verb->quits)
+        return COMMAND_QUIT;
+    self->arena = arena;
+    int status = verb ? run_verb(self, verb, words, &error) : refuse_verb(word, &error);
+    if (status >= 0)
+        return status;
+    report_bare("%s", error.message);
+    return 1;
+}
+
+int scontrol_main(int argc, char **argv)
+{
+    SCOPED_ARENA(arena);
+    struct error error;
+    struct scontrol self = { 0 };
+    struct option_parser parser = { .table = &table, .target = &self, .arena = &arena };
+    int first = options_read(&parser, argc, argv, &error);
+    if (first < 0)
+        return report_failure(&error);
+    OWNED(client_destroy) struct client *client = client_new(NULL);
+    self.client = client;
+    if (require_local_cluster(client, self.cluster, &error) < 0)
+        return report_failure(&error);
+    return run_commands(words_from(argc, argv, first), run_command, &self);
+}

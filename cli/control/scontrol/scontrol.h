@@ -1,0 +1,40 @@
+/* What the verbs of scontrol share. */
+#pragma once
+
+#include "broker/local/client.h"
+#include "cli/columns/document.h"
+#include "cli/control/keywords.h"
+
+struct scontrol {
+    bool all, one_line, quiet, always_so;
+    enum notation notation;
+    uint32_t details, verbosity;
+    const char *cluster;
+    struct client *client;
+    struct arena *arena; /* of the command that is running */
+};
+
+/* These return an exit status, or -1 with the error. */
+typedef int verb_runner(struct scontrol *self, struct words words, struct error *error);
+verb_runner run_show, run_ping, run_update, run_hold, run_user_hold, run_release, run_write,
+    run_wait_job;
+
+/* `which` is what follows the entity, or NULL. */
+typedef int entity_shower(struct scontrol *self, const char *which, struct error *error);
+entity_shower show_jobs, show_steps, show_nodes, show_partitions;
+
+/* Says that there is no such thing, and returns the exit status for that. */
+int say_not_found(const struct scontrol *self, const char *kind, const char *name);
+
+/* Makes the filter choose the ids in the text, which has commas. The second refuses steps. */
+int filter_choose_ids(struct job_filter *filter, const char *text, struct arena *arena,
+                      struct error *error);
+int filter_choose_jobs(struct job_filter *filter, const char *text, struct arena *arena,
+                       struct error *error);
+
+/* Sends a request whose reply is job_results, and reports each job that refused it. */
+int change_jobs(const struct scontrol *self, const struct wire_type *type, const void *request,
+                struct error *error);
+
+/* For --help. */
+void print_job_keys(void);

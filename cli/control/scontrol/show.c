@@ -1,0 +1,168 @@
+/* scontrol show: its entities, and those of them that need few lines. Also ping. */
+#include "cli/command/report.h"
+#include "cli/control/dialogue.h"
+#include "cli/control/lookup.h"
+#include "cli/control/scontrol/record.h"
+#include "cli/control/scontrol/scontrol.h"
+#include "schemas/base/text.h"
+#include "schemas/settings/settings.h"
+#include "schemas/values/timestamp.h"
+
+#include <stdio.h>
+#include <time.h>
+
+enum { PING_TTL_MS = 1500 };
+
+int say_not_found(const struct scontrol *self, const char *kind, const char *name)
+{
+    if (self->notation != NOTATION_TEXT)
+        report_bare("%s %s not found", kind, name);
+    else if (!self->quiet)
+        say("%s %s not found", kind, name);
+    return 1;
+}
+
+static void say_controller_is_down(void)
+{
+    struct error ignored;
+    const char *path = getenv("SLURM_CONF");
+    OWNED(settings_destroy) struct settings *settings = path ? settings_load(path, &ignored) : NULL;
+    say("Slurmctld(primary) at %s is DOWN",
+        text_or(settings ? settings->controller_host : NULL, "(unknown)"));
+}
+
+int run_ping(struct scontrol *self, struct words words, struct error *error)
+{
+    if (words_expect_end(&words, "ping", error) < 0)
+        return -1;
+    OWNED(client_destroy) struct client *impatient = client_new(NULL);
+    client_set_ttl(impatient, PING_TTL_MS);
+    const struct pong *pong =
+        client_call(impatient, &ping_type, &(struct ping){ 0 }, self->arena, error);
+    if (!pong) {
+        say_controller_is_down();
+        return -1;
+    }
+    say("Slurmctld(primary) at %s is UP", text_or_null(pong->host));
+    return 0;
+}
+
+static void say_setting(const struct setting *setting)
+{
+    say("%-23s = %s", setting->name, text_or_null(setting->value));
+}
+
+static int show_config(struct scontrol *self, const char *which, struct error *error)
+{
+    const struct settings_list *list = client_call(
+        self->client, &settings_query_type, &(struct settings_query){ 0 }, self->arena, error);
+    if (!list)
+        return -1;
+    if (which) {
+        for (size_t i = 0; i < list->settings_count; i++)
+            if (text_equal_nocase(list->settings[i].name, which)) {
+                say_setting(&list->settings[i]);
+                return 0;
+            }
+        return say_not_found(self, "Setting", which);
+    }
+    SCOPED_BUFFER(now);
+    timestamp_format(time(NULL), &now);
+    say("Configuration data as of %s", buffer_text(&now));
+    for (size_t i = 0; i < list->settings_count; i++)
+        say_setting(&list->settings[i]);
+    putchar('\n');
+    return run_ping(self, (struct words){ 0 }, error);
+}
+
+static int show_hostnames(struct scontrol *self, const char *which, struct error *error)
+{
+    const char *folded = which ? which : getenv("SLURM_JOB_NODELIST");
+    if (!folded)
+        folded = getenv("SLURM_NODELIST");
+    if (!folded)
+        return fail(error, ERROR_CODE_INVALID,
+                    "host list is empty; give one, or run this inside a job");
+    struct hostlist hosts;
+    if (hostlist_expand(folded, self->arena, &hosts, error) < 0)
+        return fail_within(error, "Invalid hostlist");
+    for (size_t i = 0; i < hosts.count; i++)
+        say("%s", hosts.names[i]);
+    return 0;
+}
+
+static int fold_hosts(struct scontrol *self, const char *which, bool sorted, struct error *error)
+{
+    struct hostlist hosts;
+    if (!which)
+        return fail(error, ERROR_CODE_INVALID,
+                    "invalid encode argument; give names with commas, or the path of a file");
+    if (lookup_hosts(which, self->arena, &hosts, error) < 0)
+        return fail_within(error, "Invalid hostlist");
+    if (sorted)
+        hostlist_sort(&hosts);
+    SCOPED_BUFFER(folded);
+    hostlist_fold(hosts.names, hosts.count, &folded);
+    say("%s", buffer_text(&folded));
+    return 0;
+}
+
+static int show_hostlist(struct scontrol *self, const char *which, struct error *error)
+{
+    return fold_hosts(self, which, false, error);
+}
+
+static int show_sorted_hostlist(struct scontrol *self, const char *which, struct error *error)
+{
+    return fold_hosts(self, which, true, error);
+}
+
+static const struct entity {
+    struct keyword keyword;
+    entity_shower *show; /* NULL if it is not there yet */
+    bool has_json;
+} entities[] = {
+    { { "config", 1 }, .show = show_config },
+    { { "hostlist", 5 }, .show = show_hostlist },
+    { { "hostlistsorted", 9 }, .show = show_sorted_hostlist },
+    { { "hostnames", 5 }, .show = show_hostnames },
+    { { "jobs", 1 }, show_jobs, .has_json = true },
+    { { "jobid", 4 }, show_jobs, .has_json = true },
+    { { "nodes", 1 }, show_nodes, .has_json = true },
+    { { "nodename", 5 }, show_nodes, .has_json = true },
+    { { "partitions", 1 }, show_partitions, .has_json = true },
+    { { "partitionname", 10 }, show_partitions, .has_json = true },
+    { { "steps", 2 }, .show = show_steps },
+    { { "stepid", 5 }, .show = show_steps },
+    { .keyword = { "aliases", 1 } },
+    { .keyword = { "assoc_mgr", 2 } },
+    { .keyword = { "bbstat", 2 } },
+    { .keyword = { "burstbuffer", 2 } },
+    { .keyword = { "cache", 2 } },
+    { .keyword = { "daemons", 1 } },
+    { .keyword = { "dwstat", 2 } },
+    { .keyword = { "federations", 1 } },
+    { .keyword = { "frontendname", 2 } },
+    { .keyword = { "licenses", 1 } },
+    { .keyword = { "reservations", 1 } },
+    { .keyword = { "reservationname", 12 } },
+    { .keyword = { "slurmd", 2 } },
+    { .keyword = { "topology", 1 } },
+};
+
+int run_show(struct scontrol *self, struct words words, struct error *error)
+{
+    struct assignment named = assignment_of(words_take(&words), self->arena);
+    const struct entity *entity = KEYWORD_FIND(entities, named.key);
+    if (!entity)
+        return fail(error, ERROR_CODE_INVALID,
+                    "invalid entity:%s for keyword:show; see scontrol --help", named.key);
+    const char *command =
+        arena_printf(self->arena, "show %s%s", entity->keyword.name, entity->show ? " --json" : "");
+    if (!entity->show || (self->notation != NOTATION_TEXT && !entity->has_json))
+        return fail_not_yet(error, "command", command);
+    const char *which = named.value ? named.value : words_take(&words);
+    if (words_expect_end(&words, "show", error) < 0)
+        return -1;
+    return entity->show(self, which, error);
+}

@@ -1,0 +1,318 @@
+/* scontrol show job. */
+#include "cli/control/dialogue.h"
+#include "cli/control/lookup.h"
+#include "cli/control/scontrol/record.h"
+#include "cli/control/scontrol/scontrol.h"
+#include "cli/status/json.h"
+#include "schemas/base/text.h"
+#include "schemas/values/duration.h"
+#include "schemas/values/file_pattern.h"
+#include "schemas/values/job_filter.h"
+#include "schemas/values/job_name.h"
+#include "schemas/values/signals.h"
+#include "schemas/values/size.h"
+#include "schemas/values/tres.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+struct job_showing {
+    const struct scontrol *scontrol;
+    const struct job_matcher *matcher;
+    struct document document;
+    const char *cluster;
+    size_t shown;
+};
+
+static void add_array(struct record *record, const struct job *job,
+                      const struct job_matcher *matcher)
+{
+    record_add(record, "ArrayJobId=%u", job->array_job_id);
+    struct buffer *tasks = record_key(record, "ArrayTaskId");
+    if (job->array_pending) {
+        SCOPED_RANGES(chosen);
+        job_matcher_pending_tasks(matcher, job, &chosen);
+        ranges_format(&chosen, tasks);
+        if (job->array_throttle && ranges_size(&chosen) > 1)
+            buffer_printf(tasks, "%%%u", job->array_throttle);
+    } else {
+        buffer_add_number(tasks, job->array_task_id);
+    }
+    if (job->array_throttle)
+        record_add(record, "ArrayTaskThrottle=%u", job->array_throttle);
+}
+
+static void add_identity(struct record *record, const struct job *job,
+                         const struct job_matcher *matcher)
+{
+    record_add(record, "JobId=%u", job->id);
+    if (job->array_job_id)
+        add_array(record, job, matcher);
+    if (job->het_job_id)
+        record_add(record, "HetJobId=%u HetJobOffset=%u", job->het_job_id, job->het_offset);
+    record_add(record, "JobName=%s", text_or_null(job->spec->name));
+    record_next_line(record);
+    record_add(record, "UserId=%s(%u) GroupId=%s(%u) MCS_label=N/A", text_or(job->user, "nobody"),
+               job->uid, text_or(job->group, "nobody"), job->gid);
+    record_next_line(record);
+    record_add(record, "Priority=%u Nice=%d Account=%s QOS=%s", job->priority, job->spec->nice,
+               text_or_null(job->spec->account), text_or_null(job->spec->qos));
+    if (!text_is_empty(job->spec->wckey))
+        record_add(record, "WCKey=%s", job->spec->wckey);
+}
+
+static void add_state(struct record *record, const struct job *job, bool details)
+{
+    record_next_line(record);
+    record_add(record, "JobState=%s Reason=%s Dependency=(null)",
+               wire_enum_label(&job_state_enum, job_shown_state(job)),
+               wire_enum_label(&job_reason_enum, job->reason));
+    record_next_line(record);
+    record_add(record, "Requeue=%d Restarts=%u BatchFlag=%d Reboot=0", job->may_requeue,
+               job->restarts, job->spec->kind == JOB_KIND_BATCH);
+    wait_status_format(job->wait_status, record_key(record, "ExitCode"));
+    if (details) {
+        record_next_line(record);
+        wait_status_format(job->derived_status, record_key(record, "DerivedExitCode"));
+    }
+}
+
+static uint64_t seconds_run(const struct job *job, int64_t now)
+{
+    int64_t until = job_state_has_ended(job->state) ? job->end_time : now;
+    if (job->state == JOB_STATE_PENDING || !job->start_time || until < job->start_time)
+        return 0;
+    return (uint64_t)(until - job->start_time);
+}
+
+static void add_times(struct record *record, const struct job *job, int64_t now)
+{
+    bool has_started = job->state != JOB_STATE_PENDING && job->start_time;
+    record_next_line(record);
+    duration_format(seconds_run(job, now), DURATION_FULL, record_key(record, "RunTime"));
+    record_add_minutes(record, "TimeLimit", job->time_limit);
+    record_add(record, "TimeMin=N/A");
+    record_next_line(record);
+    record_add_time(record, "SubmitTime", job->submit_time, "Unknown");
+    record_add_time(record, "EligibleTime", job->eligible_time, "Unknown");
+    record_next_line(record);
+    record_add_time(record, "AccrueTime", job->eligible_time, "Unknown");
+    record_next_line(record);
+    record_add_time(record, "StartTime", job->start_time, "Unknown");
+    record_add_time(record, "EndTime", job->end_time, "Unknown");
+    record_add(record, "Deadline=N/A");
+    record_next_line(record);
+    record_add(record, "SuspendTime=None SecsPreSuspend=0");
+    record_add_time(record, "LastSchedEval", has_started ? job->start_time : job->submit_time,
+                    "Unknown");
+    record_add(record, "Scheduler=Main");
+}
+
+static void add_places(struct record *record, const struct job *job, struct hostlist nodes)
+{
+    record_next_line(record);
+    record_add(record, "Partition=%s AllocNode:Sid=%s:0", text_or_null(job->partition),
+               text_or_null(job->spec->submit_host));
+    record_next_line(record);
+    record_add(record, "ReqNodeList=%s ExcNodeList=%s", text_or_null(job->spec->required_nodes),
+               text_or_null(job->spec->excluded_nodes));
+    record_next_line(record);
+    record_add(record, "NodeList=%s", nodes.count > 0 ? job->placement->nodes : "");
+    record_add_optional_line(record, "BatchHost", nodes.count > 0 ? nodes.names[0] : NULL);
+    record_add_optional_line(record, "FailedNode", job->failed_node);
+}
+
+static uint32_t at_least_one(uint32_t count)
+{
+    return count ? count : 1;
+}
+
+static void add_counts(struct record *record, const struct job *job, bool is_placed)
+{
+    const struct job_spec *spec = job->spec;
+    record_next_line(record);
+    buffer_add_number(record_key(record, "NumNodes"), job->node_count);
+    if (!is_placed && (spec->min_nodes || spec->max_nodes))
+        buffer_printf(&record->text, "-%u", spec->max_nodes ? spec->max_nodes : spec->min_nodes);
+    record_add(record, "NumCPUs=%u NumTasks=%u CPUs/Task=%u ReqB:S:C:T=0:0:*:*", job->cpu_count,
+               job->task_count, at_least_one(spec->cpus_per_task));
+    record_next_line(record);
+    struct tres tres = is_placed ? tres_placed(job->placement) : tres_requested(job);
+    tres_format(&tres, TRES_BY_ID, record_key(record, "TRES"));
+    record_next_line(record);
+    record_add(record, "Socks/Node=* NtasksPerN:B:S:C=%u:0:*:* CoreSpec=*", spec->tasks_per_node);
+}
+
+static bool same_share(const struct placement *placement, size_t a, size_t b)
+{
+    return text_equal(placement->cores[a], placement->cores[b]) &&
+           placement->cpus[a] == placement->cpus[b] && placement->memory[a] == placement->memory[b];
+}
+
+/* CPUs are numbered so that the threads of a core lie side by side. */
+static void add_cpu_ids(struct record *record, const char *core_list, uint32_t cpus)
+{
+    SCOPED_RANGES(cores);
+    SCOPED_RANGES(ids);
+    struct error ignored;
+    if (ranges_parse(core_list, MAX_NODE_CPUS, &cores, &ignored) == 0 && cores.count > 0) {
+        uint32_t threads = at_least_one(cpus / (uint32_t)ranges_size(&cores));
+        while (cores.count > 0) {
+            uint32_t core = ranges_take_first(&cores);
+            for (uint32_t thread = 0; thread < threads; thread++)
+                ranges_append(&ids, core * threads + thread);
+        }
+    }
+    ranges_format(&ids, record_key(record, "CPU_IDs"));
+}
+
+/* A line for each run of nodes that give the job the same cores and memory. */
+static void add_shares(struct record *record, const struct placement *placement,
+                       struct hostlist nodes)
+{
+    if (placement->cores_count < nodes.count || placement->cpus_count < nodes.count ||
+        placement->memory_count < nodes.count)
+        return;
+    record_next_line(record);
+    record_add(record, "JOB_GRES=(null)");
+    for (size_t first = 0, end = 0; first < nodes.count; first = end) {
+        while (end < nodes.count && same_share(placement, first, end))
+            end++;
+        record_next_line(record);
+        hostlist_fold(nodes.names + first, end - first, record_key(record, "  Nodes"));
+        add_cpu_ids(record, placement->cores[first], placement->cpus[first]);
+        record_add(record, "Mem=%" PRIu64 " GRES=", placement->memory[first]);
+    }
+}
+
+static void add_needs(struct record *record, const struct job *job)
+{
+    static const char *const sharing[] = {
+        [SHARING_DEFAULT] = "OK",
+        [SHARING_EXCLUSIVE] = "NO",
+        [SHARING_USER] = "USER",
+        [SHARING_OVERSUBSCRIBE] = "YES",
+    };
+    const struct job_spec *spec = job->spec;
+    uint64_t task_cpus = (uint64_t)at_least_one(spec->cpus_per_task) *
+                         (spec->overcommit ? 1 : at_least_one(spec->tasks_per_node));
+    uint64_t memory = job->memory_per_cpu ? job->memory_per_cpu : job->memory_per_node;
+    record_next_line(record);
+    record_add(record, "MinCPUsNode=%" PRIu64,
+               spec->min_cpus > task_cpus ? spec->min_cpus : task_cpus);
+    size_format(memory == INFINITE64 ? 0 : memory,
+                record_key(record, job->memory_per_cpu ? "MinMemoryCPU" : "MinMemoryNode"));
+    size_format(spec->tmp_disk, record_key(record, "MinTmpDiskNode"));
+    record_next_line(record);
+    record_add(record, "Features=%s DelayBoot=00:00:00", text_or_null(spec->features));
+    record_next_line(record);
+    record_add(record, "OverSubscribe=%s Contiguous=%d Licenses=(null) Network=(null)",
+               sharing[spec->sharing], spec->contiguous);
+}
+
+static void add_file(struct record *record, const char *key, const struct pattern_values *values,
+                     int fd)
+{
+    SCOPED_BUFFER(path);
+    const char *pattern = job_file_pattern(values->job, fd);
+    if (*pattern != '/')
+        buffer_printf(&path, "%s/", text_or(values->job->spec->work_dir, "."));
+    file_pattern_expand(pattern, values, &path);
+    record_add_optional_line(record, key, buffer_text(&path));
+}
+
+static void add_work(struct record *record, const struct job *job, struct hostlist nodes)
+{
+    record_add_optional_line(record, "Command", text_or_null(job->spec->command));
+    record_add_optional_line(record, "WorkDir", text_or_null(job->spec->work_dir));
+    record_add_optional_line(record, "AdminComment", job->admin_comment);
+    record_add_optional_line(record, "Comment", job->spec->comment);
+    record_add_optional_line(record, "Extra", job->spec->extra);
+    if (job->spec->kind == JOB_KIND_BATCH) {
+        struct pattern_values values = { .job = job,
+                                         .step_id = STEP_BATCH,
+                                         .node = nodes.count > 0 ? nodes.names[0] : NULL };
+        add_file(record, "StdErr", &values, STDERR_FILENO);
+        add_file(record, "StdIn", &values, STDIN_FILENO);
+        add_file(record, "StdOut", &values, STDOUT_FILENO);
+    }
+    record_next_line(record);
+    record_add(record, "Power=");
+}
+
+/* If the id names just one of an array's waiting tasks, the record is about that task. */
+static struct job as_chosen(const struct job *job, const struct job_matcher *matcher)
+{
+    static const struct job_spec no_spec;
+    struct job chosen = *job;
+    SCOPED_RANGES(tasks);
+    if (job->array_pending)
+        job_matcher_pending_tasks(matcher, job, &tasks);
+    if (ranges_size(&tasks) == 1) {
+        chosen.array_task_id = ranges_take_first(&tasks);
+        chosen.array_pending = NULL;
+    }
+    if (!chosen.spec)
+        chosen.spec = &no_spec;
+    return chosen;
+}
+
+static void print_job(const struct job_showing *showing, const struct job *job, int64_t now)
+{
+    SCOPED_ARENA(arena);
+    struct error ignored;
+    struct hostlist nodes = { 0 };
+    if (job->placement && hostlist_expand(job->placement->nodes, &arena, &nodes, &ignored) < 0)
+        nodes.count = 0;
+
+    bool details = showing->scontrol->details > 0;
+    struct record record = record_begin(showing->scontrol->one_line);
+    add_identity(&record, job, showing->matcher);
+    add_state(&record, job, details);
+    add_times(&record, job, now);
+    add_places(&record, job, nodes);
+    add_counts(&record, job, nodes.count > 0);
+    if (details && nodes.count > 0)
+        add_shares(&record, job->placement, nodes);
+    add_needs(&record, job);
+    add_work(&record, job, nodes);
+    record_end(&record);
+}
+
+static void print_page(void *context, const struct job_page *page)
+{
+    struct job_showing *showing = context;
+    for (size_t i = 0; i < page->jobs_count; i++) {
+        struct job job = as_chosen(&page->jobs[i], showing->matcher);
+        if (showing->document.notation == NOTATION_TEXT)
+            print_job(showing, &job, page->now);
+        else
+            document_add(&showing->document, job_json(&job, page->cluster, page->now));
+    }
+    showing->cluster = arena_strdup(showing->scontrol->arena, page->cluster);
+    showing->shown += page->jobs_count;
+}
+
+int show_jobs(struct scontrol *self, const char *which, struct error *error)
+{
+    struct job_filter filter = { 0 };
+    if (which && filter_choose_ids(&filter, which, self->arena, error) < 0)
+        return -1;
+    OWNED(job_matcher_destroy) struct job_matcher *matcher = job_matcher_new(&filter, error);
+    if (!matcher)
+        return -1;
+    struct job_showing showing = { .scontrol = self,
+                                   .matcher = matcher,
+                                   .document = { self->notation, .key = "jobs" } };
+    struct job_query query = { .filter = &filter, .ended = true, .hidden = self->all || which };
+    if (visit_job_pages(self->client, query, print_page, &showing, error) < 0)
+        return fail_within(error, "slurm_load_jobs error");
+    if (showing.shown == 0 && which)
+        return fail(error, ERROR_CODE_INVALID, "slurm_load_jobs error: %s: there is no job %s",
+                    wire_enum_label(&error_code_enum, ERROR_CODE_JOB_ID), which);
+    if (self->notation != NOTATION_TEXT)
+        document_end(&showing.document, showing.cluster);
+    else if (showing.shown == 0 && !self->quiet)
+        say("No jobs in the system");
+    return 0;
+}

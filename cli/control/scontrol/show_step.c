@@ -1,0 +1,76 @@
+/* scontrol show step. */
+#include "cli/control/dialogue.h"
+#include "cli/control/scontrol/record.h"
+#include "cli/control/scontrol/scontrol.h"
+#include "schemas/values/job_name.h"
+#include "schemas/values/tres.h"
+
+static const char *const distributions[] = {
+    [DISTRIBUTION_DEFAULT] = "Block",       [DISTRIBUTION_BLOCK] = "Block",
+    [DISTRIBUTION_CYCLIC] = "Cyclic",       [DISTRIBUTION_PLANE] = "Plane",
+    [DISTRIBUTION_ARBITRARY] = "Arbitrary",
+};
+
+static void print_step(const struct scontrol *self, const struct job *job, const struct step *step)
+{
+    struct record record = record_begin(self->one_line);
+    job_id_format(job, record_key(&record, "StepId"));
+    buffer_add_char(&record.text, '.');
+    step_id_format(step->id, &record.text);
+    record_add(&record, "UserId=%u", job->uid);
+    record_add_time(&record, "StartTime", step->start_time, "Unknown");
+    record_add_minutes(&record, "TimeLimit", step->time_limit ? step->time_limit : INFINITE32);
+    record_next_line(&record);
+    record_add(&record, "State=%s Partition=%s NodeList=%s",
+               wire_enum_label(&job_state_enum, step->state), text_or_null(job->partition),
+               text_or_null(step->placement ? step->placement->nodes : NULL));
+    record_next_line(&record);
+    record_add(&record, "Nodes=%u CPUs=%u Tasks=%u Name=%s Network=(null)", step->node_count,
+               step->cpu_count, step->task_count, text_or_null(step->name));
+    record_next_line(&record);
+    struct tres tres = tres_placed(step->placement);
+    tres.billing = 0;
+    tres_format(&tres, TRES_BY_ID, record_key(&record, "TRES"));
+    record_next_line(&record);
+    record_add(&record, "ResvPorts=(null)");
+    record_next_line(&record);
+    record_add(&record, "CPUFreqReq=Default");
+    if (step->id != STEP_BATCH)
+        record_add(&record, "Dist=%s", distributions[step->distribution]);
+    record_next_line(&record);
+    record_add(&record, "SrunHost:Pid=%s:0", text_or_null(step->host));
+    record_end(&record);
+}
+
+static void print_page(const struct scontrol *self, const struct job_page *page)
+{
+    size_t next = 0;
+    for (size_t i = 0; i < page->jobs_count; i++)
+        while (next < page->steps_count && page->steps[next].job_serial == page->jobs[i].serial)
+            print_step(self, &page->jobs[i], &page->steps[next++]);
+}
+
+int show_steps(struct scontrol *self, const char *which, struct error *error)
+{
+    struct job_filter filter = { 0 };
+    if (which && filter_choose_ids(&filter, which, self->arena, error) < 0)
+        return -1;
+    struct step_query query = { .filter = &filter, .hidden = self->all || which };
+    size_t shown = 0;
+    do {
+        SCOPED_ARENA(arena);
+        const struct job_page *page =
+            client_call(self->client, &step_query_type, &query, &arena, error);
+        if (!page)
+            return fail_within(error, "slurm_get_job_steps error");
+        print_page(self, page);
+        shown += page->steps_count;
+        query.after = page->next;
+    } while (query.after);
+
+    if (shown == 0 && which)
+        return say_not_found(self, "Job step", which);
+    if (shown == 0 && !self->quiet)
+        say("No job steps in the system");
+    return 0;
+}

@@ -1,0 +1,352 @@
+/* scontrol update: finds which entity is meant, and for jobs turns the keys into a job_update. */
+#include "cli/command/options.h"
+#include "cli/control/dialogue.h"
+#include "cli/control/lookup.h"
+#include "cli/control/scontrol/scontrol.h"
+#include "schemas/base/text.h"
+#include "schemas/values/duration.h"
+#include "schemas/values/size.h"
+#include "schemas/values/timestamp.h"
+
+#include <stdio.h>
+#include <time.h>
+
+enum { DEFAULT_NICE = 100, MAX_NICE = INT32_MAX - 2, MAX_SPEC_TAG = UINT8_MAX };
+
+struct job_change {
+    struct job_update request;
+    struct job_filter filter;
+    struct job_spec spec;
+    bool takes_field[MAX_SPEC_TAG + 1]; /* of the spec, by tag */
+    uint32_t owner;
+};
+
+#define TAKE_FIELD(change, field) ((change)->takes_field[WIRE_TAG(job_spec, field)] = true)
+
+static int read_ids(const char *text, void *field, const struct option_parser *parser,
+                    struct error *error)
+{
+    return filter_choose_jobs(field, text, parser->arena, error);
+}
+
+static int read_owner(const char *text, void *field, const struct option_parser *parser,
+                      struct error *error)
+{
+    struct job_change *change = parser->target;
+    change->filter.uids = field;
+    change->filter.uids_count = 1;
+    return lookup_uid(text, field, error);
+}
+
+static int read_text_or_none(const char *text, void *field, const struct option_parser *parser,
+                             struct error *error)
+{
+    return read_text(*text ? text : NULL, field, parser, error);
+}
+
+static int read_lower_case(const char *text, void *field, const struct option_parser *parser,
+                           struct error *error)
+{
+    return read_text_or_none(lower_case(text, parser->arena), field, parser, error);
+}
+
+static int read_folder(const char *text, void *field, const struct option_parser *parser,
+                       struct error *error)
+{
+    if (*text != '/')
+        return fail(error, ERROR_CODE_INVALID, "give an absolute path, not \"%s\"", text);
+    return read_text(text, field, parser, error);
+}
+
+static int read_yes_or_no(const char *text, void *field, const struct option_parser *parser,
+                          struct error *error)
+{
+    static const struct keyword yes[] = { { "yes", 1 }, { "1", 1 } };
+    static const struct keyword no[] = { { "no", 1 }, { "0", 1 } };
+    if (!KEYWORD_FIND(yes, text) && !KEYWORD_FIND(no, text))
+        return fail(error, ERROR_CODE_INVALID, "give YES or NO, not \"%s\"", text);
+    *(bool *)field = KEYWORD_FIND(yes, text);
+    return 0;
+}
+
+static int read_choice(const char *text, void *field, const struct option_parser *parser,
+                       struct error *error)
+{
+    bool yes;
+    if (read_yes_or_no(text, &yes, parser, error) < 0)
+        return -1;
+    *(enum choice *)field = yes ? CHOICE_YES : CHOICE_NO;
+    return 0;
+}
+
+static int read_sharing(const char *text, void *field, const struct option_parser *parser,
+                        struct error *error)
+{
+    bool yes;
+    if (text_equal_nocase(text, "OK"))
+        *(enum sharing *)field = SHARING_DEFAULT;
+    else if (text_equal_nocase(text, "USER"))
+        *(enum sharing *)field = SHARING_USER;
+    else if (read_yes_or_no(text, &yes, parser, error) == 0)
+        *(enum sharing *)field = yes ? SHARING_OVERSUBSCRIBE : SHARING_EXCLUSIVE;
+    else
+        return -1;
+    return 0;
+}
+
+static int read_size(const char *text, void *field, const struct option_parser *parser,
+                     struct error *error)
+{
+    return size_parse(text, field, error);
+}
+
+/* Memory is asked for by node or by CPU, so either replaces both. Zero asks for all there is. */
+static int read_memory(const char *text, void *field, const struct option_parser *parser,
+                       struct error *error)
+{
+    struct job_change *change = parser->target;
+    change->spec.memory_per_node = change->spec.memory_per_cpu = 0;
+    TAKE_FIELD(change, memory_per_node);
+    TAKE_FIELD(change, memory_per_cpu);
+    if (size_parse(text, field, error) < 0)
+        return -1;
+    if (*(uint64_t *)field == 0)
+        change->spec.memory_per_node = INFINITE64;
+    return 0;
+}
+
+static int read_node_range(const char *text, void *field, const struct option_parser *parser,
+                           struct error *error)
+{
+    struct job_change *change = parser->target;
+    struct job_spec *spec = &change->spec;
+    size_t length = strcspn(text, "-");
+    const char *least = arena_strndup(parser->arena, text, length);
+    TAKE_FIELD(change, max_nodes);
+    if (text_to_u32(least, 1, MAX_NODES, &spec->min_nodes, error) < 0)
+        return -1;
+    return text_to_u32(text[length] ? text + length + 1 : least, spec->min_nodes, MAX_NODES,
+                       &spec->max_nodes, error);
+}
+
+static int read_nice(const char *text, void *field, const struct option_parser *parser,
+                     struct error *error)
+{
+    int64_t nice = DEFAULT_NICE;
+    if (text && text_to_i64(text, -MAX_NICE, MAX_NICE, &nice, error) < 0)
+        return -1;
+    *(int32_t *)field = (int32_t)nice;
+    return 0;
+}
+
+static int read_priority(const char *text, void *field, const struct option_parser *parser,
+                         struct error *error)
+{
+    return text_to_u32(text, 0, INFINITE32 - 1, field, error);
+}
+
+static int read_moment(const char *text, void *field, const struct option_parser *parser,
+                       struct error *error)
+{
+    return timestamp_parse(text, time(NULL), TIMESTAMP_FUTURE, field, error);
+}
+
+static int read_throttle(const char *text, void *field, const struct option_parser *parser,
+                         struct error *error)
+{
+    struct job_change *change = parser->target;
+    change->request.has_throttle = true;
+    return read_number(text, field, parser, error);
+}
+
+/* A new limit, or with a sign a change to the present one. */
+static int read_time_limit(const char *text, void *field, const struct option_parser *parser,
+                           struct error *error)
+{
+    struct job_change *change = parser->target;
+    int sign = *text == '+' ? 1 : *text == '-' ? -1 : 0;
+    uint32_t minutes;
+    if (duration_parse_minutes(text + (sign != 0), &minutes, error) < 0)
+        return -1;
+    if (sign && minutes > INT32_MAX)
+        return fail(error, ERROR_CODE_INVALID, "a limit cannot be changed by %s", text);
+    change->request.time_change = sign ? sign * (int32_t)minutes : 0;
+    change->takes_field[WIRE_TAG(job_spec, time_limit)] = !sign;
+    change->spec.time_limit = sign ? 0 : minutes ? minutes : INFINITE32;
+    return 0;
+}
+
+#define INTO(reader, field) .read = (reader), .offset = offsetof(struct job_change, field)
+
+static const struct job_key {
+    struct keyword keyword;
+    option_reader *read;
+    size_t offset;
+    bool value_optional, takes_sign;
+} job_keys[] = {
+    { { "JobId", 3 }, INTO(read_ids, filter) },
+    { { "UserID", 3 }, INTO(read_owner, owner) },
+    { { "Account", 1 }, INTO(read_lower_case, spec.account) },
+    { { "AdminComment", 2 }, INTO(read_text, request.admin_comment) },
+    { { "ArrayTaskThrottle", 2 }, INTO(read_throttle, request.array_throttle) },
+    { { "Comment", 3 }, INTO(read_text_or_none, spec.comment) },
+    { { "Contiguous", 3 }, INTO(read_yes_or_no, spec.contiguous) },
+    { { "CPUsPerTask", 4 }, INTO(read_count, spec.cpus_per_task) },
+    { { "CPUs/Task", 5 }, INTO(read_count, spec.cpus_per_task) },
+    { { "EligibleTime", 2 }, INTO(read_moment, spec.begin) },
+    { { "ExcNodeList", 3 }, INTO(read_text_or_none, spec.excluded_nodes) },
+    { { "Extra", 3 }, INTO(read_text_or_none, spec.extra) },
+    { { "Features", 1 }, INTO(read_text_or_none, spec.features) },
+    { { "JobName", 4 }, INTO(read_text, spec.name) },
+    { { "MinCPUsNode", 4 }, INTO(read_count, spec.min_cpus) },
+    { { "MinMemoryCPU", 10 }, INTO(read_memory, spec.memory_per_cpu) },
+    { { "MinMemoryNode", 10 }, INTO(read_memory, spec.memory_per_node) },
+    { { "MinTmpDiskNode", 4 }, INTO(read_size, spec.tmp_disk) },
+    { { "Name", 2 }, INTO(read_text, spec.name) },
+    { { "Nice", 2 }, INTO(read_nice, spec.nice), .value_optional = true },
+    { { "NumNodes", 4 }, INTO(read_node_range, spec.min_nodes) },
+    { { "NumTasks", 4 }, INTO(read_count, spec.tasks) },
+    { { "OverSubscribe", 2 }, INTO(read_sharing, spec.sharing) },
+    { { "Partition", 2 }, INTO(read_text_or_none, spec.partition) },
+    { { "Priority", 3 }, INTO(read_priority, spec.priority) },
+    { { "QOS", 1 }, INTO(read_lower_case, spec.qos) },
+    { { "ReqNodeList", 8 }, INTO(read_text_or_none, spec.required_nodes) },
+    { { "ReqNodes", 8 }, INTO(read_node_range, spec.min_nodes) },
+    { { "ReqProcs", 4 }, INTO(read_count, spec.tasks) },
+    { { "Requeue", 4 }, INTO(read_choice, spec.requeue) },
+    { { "Shared", 2 }, INTO(read_sharing, spec.sharing) },
+    { { "StartTime", 3 }, INTO(read_moment, spec.begin) },
+    { { "StdErr", 4 }, INTO(read_text_or_none, spec.error) },
+    { { "StdIn", 4 }, INTO(read_text_or_none, spec.input) },
+    { { "StdOut", 4 }, INTO(read_text_or_none, spec.output) },
+    { { "TasksPerNode", 2 }, INTO(read_number, spec.tasks_per_node) },
+    { { "TimeLimit", 4 }, INTO(read_time_limit, spec.time_limit), .takes_sign = true },
+    { { "WCKey", 2 }, INTO(read_text_or_none, spec.wckey) },
+    { { "WorkDir", 2 }, INTO(read_folder, spec.work_dir) },
+};
+
+static const struct keyword job_keys_not_yet[] = {
+    { "BurstBuffer", 1 }, { "Clusters", 8 },        { "ClusterFeatures", 8 },
+    { "CoreSpec", 4 },    { "Deadline", 3 },        { "DelayBoot", 3 },
+    { "Dependency", 3 },  { "EndTime", 2 },         { "Gres", 2 },
+    { "Licenses", 1 },    { "MailType", 5 },        { "MailUser", 5 },
+    { "NodeList", 5 },    { "NumCPUs", 4 },         { "Prefer", 3 },
+    { "Reboot", 3 },      { "ReqCores", 4 },        { "ReqSockets", 4 },
+    { "ReqThreads", 4 },  { "ReservationName", 4 }, { "ResetAccrueTime", 5 },
+    { "SiteFactor", 2 },  { "Switches", 2 },        { "ThreadSpec", 2 },
+    { "TimeMin", 5 },     { "TresPerTask", 2 },     { "wait-for-switch", 2 },
+};
+
+static int apply_key(struct job_change *change, const struct job_key *key, const char *value,
+                     struct arena *arena, struct error *error)
+{
+    size_t in_spec = key->offset - offsetof(struct job_change, spec);
+    if (in_spec < sizeof change->spec)
+        change->takes_field[wire_field_at(&job_spec_type, in_spec)->tag] = true;
+    struct option_parser parser = { .target = change, .arena = arena };
+    if (key->read(value, (char *)change + key->offset, &parser, error) < 0)
+        return fail_within(error, "Invalid %s value", key->keyword.name);
+    return 0;
+}
+
+/* Reads KEY=value, or KEY and then its value. */
+static int read_job_key(struct job_change *change, struct words *words, struct arena *arena,
+                        struct error *error)
+{
+    const char *word = words_take(words);
+    struct assignment given = assignment_of(word, arena);
+    const struct job_key *key = KEYWORD_FIND(job_keys, given.key);
+    const struct keyword *lacking = KEYWORD_FIND(job_keys_not_yet, given.key);
+    if (!key && lacking)
+        return fail_not_yet(error, "key", lacking->name);
+    if (!key)
+        return fail(error, ERROR_CODE_INVALID,
+                    "Update of this parameter is not supported: %s; see scontrol --help", word);
+    if (given.sign && !key->takes_sign)
+        return fail(error, ERROR_CODE_INVALID, "%s takes =, not += or -=", key->keyword.name);
+    if (given.sign)
+        given.value = arena_printf(arena, "%c%s", given.sign > 0 ? '+' : '-', given.value);
+    if (!given.value && words->count > 0 && !strchr(words->items[0], '='))
+        given.value = words_take(words);
+    if (!given.value && !key->value_optional)
+        return fail(error, ERROR_CODE_INVALID, "Invalid input: %s needs a value, as in %s=VALUE",
+                    word, key->keyword.name);
+    return apply_key(change, key, given.value, arena, error);
+}
+
+/* Without ids, a name chooses the jobs rather than renames them. */
+static int choose_by_name(struct job_change *change, struct error *error)
+{
+    if (!change->spec.name)
+        return fail(error, ERROR_CODE_INVALID,
+                    "No job ID specified; give JobId=ID or JobName=NAME");
+    change->filter.names = &change->spec.name;
+    change->filter.names_count = 1;
+    change->takes_field[WIRE_TAG(job_spec, name)] = false;
+    return 0;
+}
+
+static int update_jobs(struct scontrol *self, struct words words, struct error *error)
+{
+    struct job_change change = { 0 };
+    while (words.count > 0)
+        if (read_job_key(&change, &words, self->arena, error) < 0)
+            return -1;
+    if (change.filter.jobs_count == 0 && choose_by_name(&change, error) < 0)
+        return -1;
+
+    uint32_t tags[MAX_SPEC_TAG + 1];
+    struct job_update request = change.request;
+    request.filter = &change.filter;
+    request.spec = &change.spec;
+    request.spec_fields = tags;
+    for (uint32_t tag = 0; tag <= MAX_SPEC_TAG; tag++)
+        if (change.takes_field[tag])
+            tags[request.spec_fields_count++] = tag;
+    if (!request.spec_fields_count && !request.time_change && !request.admin_comment &&
+        !request.has_throttle)
+        return fail(error, ERROR_CODE_INVALID,
+                    "No changes specified; add one such as TimeLimit=30");
+    return change_jobs(self, &job_update_type, &request, error);
+}
+
+/* The first row that any key of the command matches says what it is about: Partition= names a
+ * partition only if no job is named. */
+static const struct entity {
+    struct keyword keyword;
+    verb_runner *update; /* NULL if it is not there yet */
+} entities[] = {
+    { { "JobId", 3 }, update_jobs },         { { "JobName", 4 }, update_jobs },
+    { { "Name", 4 }, update_jobs },          { .keyword = { "StepId", 4 } },
+    { .keyword = { "ReservationName", 3 } }, { .keyword = { "PartitionName", 3 } },
+    { .keyword = { "NodeName", 3 } },        { .keyword = { "FrontendName", 2 } },
+    { .keyword = { "SlurmctldDebug", 2 } },
+};
+
+int run_update(struct scontrol *self, struct words words, struct error *error)
+{
+    const struct entity *entity = NULL;
+    for (size_t i = 0; i < words.count; i++) {
+        struct assignment given = assignment_of(words.items[i], self->arena);
+        const struct entity *found = KEYWORD_FIND(entities, given.key);
+        if (found && (!entity || found < entity))
+            entity = found;
+        if (!given.value && i + 1 < words.count && !strchr(words.items[i + 1], '='))
+            i++; /* its value, which is no key */
+    }
+    if (!entity)
+        return fail(error, ERROR_CODE_INVALID,
+                    "No valid entity in update command; name a job with JobId=ID or JobName=NAME");
+    if (!entity->update)
+        return fail_not_yet(error, "command",
+                            arena_printf(self->arena, "update %s", entity->keyword.name));
+    return entity->update(self, words, error);
+}
+
+void print_job_keys(void)
+{
+    size_t used = 0;
+    for (size_t i = 0; i < COUNT_OF(job_keys); i++)
+        print_wrapped(job_keys[i].keyword.name, &used);
+    putchar('\n');
+}
