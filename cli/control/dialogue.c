@@ -21,17 +21,6 @@ void say(const char *format, ...)
     puts(buffer_text(&line));
 }
 
-void print_wrapped(const char *word, size_t *used)
-{
-    enum { LINE_WIDTH = 80, GAP = 2 };
-    if (*used + GAP + strlen(word) > LINE_WIDTH) {
-        putchar('\n');
-        *used = 0;
-    }
-    printf("%*s%s", GAP, "", word);
-    *used += GAP + strlen(word);
-}
-
 /* Returns 1 for a line and 0 when none came. It reads a byte at a time, since what follows the line
  * may be meant for the next command of a script. */
 static int prompt_for_line(const char *prompt, int timeout_ms, struct buffer *line,

@@ -7,9 +7,6 @@
 /* Prints a line on standard output, with any control characters in it escaped. */
 void say(const char *format, ...) PRINTF_LIKE(1, 2);
 
-/* Prints one word of an indented list. `used` counts the columns of the line so far. */
-void print_wrapped(const char *word, size_t *used);
-
 enum { WAIT_FOR_EVER = -1 };
 
 /* True for an answer that begins with y. The end of the input, or of the time, means no. */

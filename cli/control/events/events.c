@@ -6,7 +6,7 @@
 #include "cli/command/report.h"
 #include "cli/control/dialogue.h"
 #include "cli/control/events/stream.h"
-#include "cli/control/lookup.h"
+#include "cli/status/listing.h"
 #include "schemas/base/text.h"
 #include "schemas/values/job_filter.h"
 #include "schemas/values/job_name.h"
@@ -23,8 +23,9 @@ struct watch {
     uint64_t since;
     uint32_t topics; /* a bit for each; none is all */
     uint32_t count, printed;
-    struct job_filter jobs;
-    struct word_list users;
+    struct ref_list jobs;
+    struct id_list uids;
+    const char **users; /* their names, which is what events hold */
     bool json, no_follow;
     const struct job_matcher *matcher;
 };
@@ -44,40 +45,6 @@ static int read_topics(const char *text, void *field, const struct option_parser
     return 0;
 }
 
-static int read_jobs(const char *text, void *field, const struct option_parser *parser,
-                     struct error *error)
-{
-    struct job_filter *filter = field;
-    struct job_ref *more;
-    size_t count;
-    if (job_refs_parse(text, parser->arena, &more, &count, error) < 0)
-        return -1;
-    struct job_ref *all = ARENA_NEW(parser->arena, struct job_ref, filter->jobs_count + count);
-    for (size_t i = 0; i < filter->jobs_count + count; i++)
-        all[i] = i < filter->jobs_count ? filter->jobs[i] : more[i - filter->jobs_count];
-    filter->jobs = all;
-    filter->jobs_count += count;
-    return 0;
-}
-
-/* Events name users, so numbers become names. */
-static int read_users(const char *text, void *field, const struct option_parser *parser,
-                      struct error *error)
-{
-    struct word_list *users = field;
-    size_t first = users->count;
-    read_more_words(text, users, parser, error);
-    for (size_t i = first; i < users->count; i++) {
-        uint32_t uid;
-        if (lookup_uid(users->words[i], &uid, error) < 0)
-            return -1;
-        const struct passwd *entry = getpwuid(uid);
-        if (entry)
-            users->words[i] = arena_strdup(parser->arena, entry->pw_name);
-    }
-    return 0;
-}
-
 static int read_sequence(const char *text, void *field, const struct option_parser *parser,
                          struct error *error)
 {
@@ -90,9 +57,9 @@ static int read_sequence(const char *text, void *field, const struct option_pars
 static const struct option_row rows[] = {
     { .name = "topic", .letter = 't', .argument = "TOPICS", INTO(read_topics, topics),
       .help = "only job, step, node, partition or cluster events" },
-    { .name = "job", .letter = 'j', .argument = "JOBS", INTO(read_jobs, jobs),
+    { .name = "job", .letter = 'j', .argument = "JOBS", INTO(read_job_refs, jobs),
       .help = "only those of these jobs, array tasks or steps" },
-    { .name = "user", .letter = 'u', .argument = "USERS", INTO(read_users, users),
+    { .name = "user", .letter = 'u', .argument = "USERS", INTO(read_users, uids),
       .help = "only those of these users" },
     { .name = "since", .argument = "SEQUENCE", INTO(read_sequence, since),
       .help = "begin after this number; 0 for all that are stored" },
@@ -125,7 +92,7 @@ static struct job job_of(const struct event *event)
 
 static bool is_of_chosen_job(const struct watch *watch, const struct event *event)
 {
-    if (watch->jobs.jobs_count == 0)
+    if (watch->jobs.count == 0)
         return true;
     struct job job = job_of(event);
     return is_about_a_job(event) && job_matcher_accepts(watch->matcher, &job) &&
@@ -135,10 +102,10 @@ static bool is_of_chosen_job(const struct watch *watch, const struct event *even
 
 static bool is_of_chosen_user(const struct watch *watch, const struct event *event)
 {
-    for (size_t i = 0; i < watch->users.count; i++)
-        if (text_equal(watch->users.words[i], event->user))
+    for (size_t i = 0; i < watch->uids.count; i++)
+        if (text_equal(watch->users[i], event->user))
             return true;
-    return watch->users.count == 0;
+    return watch->uids.count == 0;
 }
 
 static bool is_of_chosen_topic(const struct watch *watch, const struct event *event)
@@ -247,6 +214,17 @@ static bool take_event(void *context, const struct event *event)
     return !watch->count || ++watch->printed < watch->count;
 }
 
+static const char **names_of(struct id_list uids, struct arena *arena)
+{
+    const char **names = ARENA_NEW(arena, const char *, uids.count);
+    for (size_t i = 0; i < uids.count; i++) {
+        const struct passwd *entry = getpwuid(uids.ids[i]);
+        names[i] =
+            entry ? arena_strdup(arena, entry->pw_name) : arena_printf(arena, "%u", uids.ids[i]);
+    }
+    return names;
+}
+
 int events_main(int argc, char **argv)
 {
     SCOPED_ARENA(arena);
@@ -260,7 +238,9 @@ int events_main(int argc, char **argv)
         report_error("unexpected argument \"%s\"; see %s --help", argv[first], command_name);
         return 1;
     }
-    OWNED(job_matcher_destroy) struct job_matcher *matcher = job_matcher_new(&watch.jobs, &error);
+    watch.users = names_of(watch.uids, &arena);
+    struct job_filter filter = { .jobs = watch.jobs.refs, .jobs_count = watch.jobs.count };
+    OWNED(job_matcher_destroy) struct job_matcher *matcher = job_matcher_new(&filter, &error);
     watch.matcher = matcher;
     struct event_source source = {
         .after = watch.no_follow && watch.since == INFINITE64 ? 0 : watch.since,

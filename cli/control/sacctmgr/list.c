@@ -1,17 +1,19 @@
 /* sacctmgr list: accounts, users and associations, all drawn from the one tree of associations. */
-#include "cli/control/sacctmgr/table.h"
+#include "cli/columns/layout.h"
+#include "cli/control/sacctmgr/columns.h"
+#include "cli/control/sacctmgr/sacctmgr.h"
 #include "schemas/base/text.h"
 
-#include <inttypes.h>
+#include <stdio.h>
 #include <uthash.h>
 
 /* An association, with what it inherits from its place in the tree. */
 struct member {
     const struct association *association;
-    const struct member *account; /* the account that it is, or that it joins a user to */
-    const struct member *parent;  /* NULL for the root */
-    const char *default_account;  /* of its user */
-    int depth;
+    const struct member *account;   /* the account that it is, or that it joins a user to */
+    const struct member *parent;    /* NULL for the root */
+    const struct association *user; /* the default association of its user */
+    size_t depth;
     bool is_chosen_account, is_chosen;
     UT_hash_handle hh;
 };
@@ -19,10 +21,10 @@ struct member {
 struct listing {
     const struct sacctmgr *sacctmgr;
     const struct specification *wanted;
-    const char *cluster;
+    const struct association_list *list;
     struct member *members;
     size_t member_count;
-    struct listing_row *rows;
+    struct association_row *rows;
     size_t row_count;
 };
 
@@ -62,9 +64,10 @@ static void find_default_accounts(struct listing *listing)
     }
     for (size_t i = 0; i < listing->member_count; i++) {
         struct member *member = &listing->members[i], *found = NULL;
-        if (member->association->user)
-            HASH_FIND_STR(defaults, member->association->user, found);
-        member->default_account = found ? found->association->account : NULL;
+        if (!member->association->user)
+            continue;
+        HASH_FIND_STR(defaults, member->association->user, found);
+        member->user = (found ? found : member)->association;
     }
     HASH_CLEAR(hh, defaults);
 }
@@ -76,13 +79,14 @@ static void choose(const struct listing *listing, struct member *member)
     member->is_chosen_account =
         allows(wanted->accounts, own->account) ||
         (wanted->with_sub_accounts && member->parent && member->parent->is_chosen_account);
-    member->is_chosen = member->is_chosen_account && allows(wanted->users, own->user) &&
-                        allows(wanted->clusters, listing->cluster) &&
-                        allows(wanted->partitions, NULL) && allows(wanted->parents, own->parent) &&
-                        allows(wanted->default_accounts, member->default_account) &&
-                        allows(wanted->descriptions, account->description) &&
-                        allows(wanted->organizations, account->organization) &&
-                        (!wanted->only_defaults || own->is_default);
+    member->is_chosen =
+        member->is_chosen_account && allows(wanted->users, own->user) &&
+        allows(wanted->clusters, listing->list->cluster) && allows(wanted->partitions, NULL) &&
+        allows(wanted->parents, own->parent) &&
+        allows(wanted->default_accounts, member->user ? member->user->account : NULL) &&
+        allows(wanted->descriptions, account->description) &&
+        allows(wanted->organizations, account->organization) &&
+        (!wanted->only_defaults || own->is_default);
 }
 
 static int load(struct listing *listing, struct error *error)
@@ -93,10 +97,10 @@ static int load(struct listing *listing, struct error *error)
                     self->arena, error);
     if (!list)
         return -1;
-    listing->cluster = list->cluster;
+    listing->list = list;
     listing->member_count = list->associations_count;
     listing->members = ARENA_NEW(self->arena, struct member, listing->member_count);
-    listing->rows = ARENA_NEW(self->arena, struct listing_row, listing->member_count);
+    listing->rows = ARENA_NEW(self->arena, struct association_row, listing->member_count);
     for (size_t i = 0; i < listing->member_count; i++)
         listing->members[i].association = &list->associations[i];
     link_accounts(listing);
@@ -106,66 +110,54 @@ static int load(struct listing *listing, struct error *error)
     return 0;
 }
 
-static void describe_account(struct listing_row *row, const struct member *member)
+static struct association_row describe_account(const struct member *member)
 {
-    row->account = member->association->account;
-    row->description = member->account->association->description;
-    row->organization = member->account->association->organization;
+    return (struct association_row){ .account = member->account->association };
 }
 
-static void describe_user(struct listing_row *row, const struct member *member)
+static struct association_row describe_user(const struct member *member)
 {
-    row->user = member->association->user;
-    row->default_account = member->default_account;
-    if (row->user)
-        row->admin_level = text_equal(row->user, "root") ? "Administrator" : "None";
+    return (struct association_row){ .user = member->user };
 }
 
-static struct listing_row describe_association(const struct listing *listing,
-                                               const struct member *member)
+static struct association_row describe_association(const struct listing *listing,
+                                                   const struct member *member)
 {
-    struct arena *arena = listing->sacctmgr->arena;
-    const struct association *association = member->association;
-    struct listing_row row = {
-        .cluster = listing->cluster,
-        .id = arena_printf(arena, "%" PRIu64, association->serial),
-        .parent = association->user ? NULL : association->parent,
-        .parent_id = arena_printf(arena, "%" PRIu64,
-                                  member->parent ? member->parent->association->serial : 0),
-        .shares = "1",
-        .qos = "normal",
+    return (struct association_row){
+        .account = member->account->association,
+        .user = member->user,
+        .own = member->association,
+        .parent = member->parent ? member->parent->association : NULL,
+        .list = listing->list,
+        .indent = listing->wanted->tree ? member->depth : 0,
     };
-    describe_account(&row, member);
-    describe_user(&row, member);
-    if (listing->wanted->tree)
-        row.account = arena_printf(arena, "%*s%s", member->depth, "", row.account);
-    return row;
 }
 
-static int compare_names(const char *a, const char *b)
+static int by_account(const struct association_row *a, const struct association_row *b)
 {
-    return strcmp(a ? a : "", b ? b : "");
+    return strcmp(a->account ? a->account->account : "", b->account ? b->account->account : "");
+}
+
+static int by_user(const struct association_row *a, const struct association_row *b)
+{
+    return strcmp(a->user ? a->user->user : "", b->user ? b->user->user : "");
 }
 
 static int by_account_then_user(const void *a, const void *b)
 {
-    const struct listing_row *left = a, *right = b;
-    int order = compare_names(left->account, right->account);
-    return order ? order : compare_names(left->user, right->user);
+    return by_account(a, b) ? by_account(a, b) : by_user(a, b);
 }
 
 static int by_user_then_account(const void *a, const void *b)
 {
-    const struct listing_row *left = a, *right = b;
-    int order = compare_names(left->user, right->user);
-    return order ? order : compare_names(left->account, right->account);
+    return by_user(a, b) ? by_user(a, b) : by_account(a, b);
 }
 
 /* How one entity is listed. */
 struct view {
     bool users_only;
-    /* Fills a row that stands for all associations of one account or user; NULL if none does. */
-    void (*describe)(struct listing_row *row, const struct member *member);
+    /* A row that stands for all associations of one account or user; NULL if none does. */
+    struct association_row (*describe)(const struct member *member);
     int (*compare)(const void *a, const void *b); /* NULL keeps the order of the tree */
     const char *format, *association_format, *limit_format;
 };
@@ -180,6 +172,36 @@ static void sort_and_merge(struct listing *listing, const struct view *view)
     listing->row_count = kept;
 }
 
+static int print_rows(const struct listing *listing, struct word_list format, struct error *error)
+{
+    const struct sacctmgr *self = listing->sacctmgr;
+    SCOPED_LAYOUT(layout);
+    for (size_t i = 0; i < format.count; i++) {
+        const char *name =
+            arena_strndup(self->arena, format.words[i], strcspn(format.words[i], "% "));
+        if (!column_by_prefix(&association_columns, name))
+            return fail(error, ERROR_CODE_INVALID, "Unknown field '%s'; see sacctmgr --help", name);
+        if (layout_parse_report(&layout, &association_columns, format.words[i], self->arena,
+                                error) < 0)
+            return -1;
+    }
+    if (self->layout != LAYOUT_ALIGNED)
+        layout_delimit(&layout, "|", self->layout == LAYOUT_BAR_AFTER_EACH);
+
+    SCOPED_BUFFER(text);
+    if (!self->no_header)
+        layout_add_headings(&layout, &text);
+    if (!self->no_header && self->layout == LAYOUT_ALIGNED)
+        layout_add_rule(&layout, &text);
+    for (size_t i = 0; i < listing->row_count; i++) {
+        layout_add_row(&layout, &listing->rows[i], &text);
+        fputs(buffer_text(&text), stdout);
+        text.size = 0;
+    }
+    fputs(buffer_text(&text), stdout);
+    return 0;
+}
+
 static int list(const struct sacctmgr *self, const struct specification *wanted,
                 const struct view *view, struct error *error)
 {
@@ -191,11 +213,8 @@ static int list(const struct sacctmgr *self, const struct specification *wanted,
         const struct member *member = &listing.members[i];
         if (!member->is_chosen || (view->users_only && !member->association->user))
             continue;
-        struct listing_row *row = &listing.rows[listing.row_count++];
-        if (each_association)
-            *row = describe_association(&listing, member);
-        else
-            view->describe(row, member);
+        listing.rows[listing.row_count++] =
+            each_association ? describe_association(&listing, member) : view->describe(member);
     }
     if (view->compare)
         sort_and_merge(&listing, view);
@@ -207,7 +226,7 @@ static int list(const struct sacctmgr *self, const struct specification *wanted,
             each_association && !wanted->without_limits ? view->limit_format : "");
         format.words = text_split(self->arena, names, ',', &format.count);
     }
-    return table_print(self, format, listing.rows, listing.row_count, error);
+    return print_rows(&listing, format, error);
 }
 
 int list_accounts(const struct sacctmgr *self, const struct specification *specification,

@@ -1,9 +1,11 @@
 /* sacctmgr: its options, verbs and entities. */
+#include "cli/control/sacctmgr/sacctmgr.h"
+
 #include "cli/command/commands.h"
 #include "cli/command/report.h"
 #include "cli/control/dialogue.h"
 #include "cli/control/lookup.h"
-#include "cli/control/sacctmgr/table.h"
+#include "cli/control/sacctmgr/columns.h"
 
 #include <stdio.h>
 
@@ -134,8 +136,8 @@ static void print_verbs(void)
     for (size_t i = 0; i < COUNT_OF(verbs); i++)
         if (verbs[i].help)
             printf("  %s\n", verbs[i].help);
-    puts("\nFields, each with an optional %WIDTH or %-WIDTH:");
-    table_print_column_names();
+    columns_print_help(&association_columns);
+    puts("Each may have a width, as in Account%30 or Account%-30.");
 }
 
 static int read_bar_after_each(const char *text, void *field, const struct option_parser *parser,

@@ -5,6 +5,7 @@
 #include "cli/command/report.h"
 #include "cli/control/dialogue.h"
 #include "cli/control/lookup.h"
+#include "cli/status/listing.h"
 
 #include <stdio.h>
 
@@ -115,18 +116,17 @@ static const struct option_row rows[] = {
     { .name = "cluster", .argument = "NAME", INTO(read_text, cluster) },
     { .name = "details", .letter = 'd', INTO(read_counter, details),
       .help = "show a job's CPUs and memory on each node" },
-    { .name = "federation", .unsupported = "there are no federations yet" },
+    { .name = "federation", .read = read_federation_view },
     { .name = "future", .letter = 'F', .unsupported = "there are no FUTURE nodes yet" },
     { .name = "hide", INTO(read_flag_off, all), .help = "undo --all" },
     { .name = "json", .argument = "VERSION", .optional = true, INTO(read_json, notation),
       .help = "show jobs, nodes or partitions as JSON" },
-    { .name = "local", .variables = "SCONTROL_LOCAL", INTO(read_flag, always_so),
-      .help = "show only this cluster, as scontrol always does" },
+    { .name = "local", .read = read_federation_view },
     { .name = "oneliner", .letter = 'o', INTO(read_flag, one_line),
       .help = "put each record on one line" },
     { .name = "quiet", .letter = 'Q', INTO(read_flag, quiet),
       .help = "print no notes and no warnings" },
-    { .name = "sibling", .unsupported = "there are no federations yet" },
+    { .name = "sibling", .read = read_federation_view },
     { .name = "uid", .letter = 'u', .argument = "USER",
       .unsupported = "run scontrol as that user" },
     { .name = "verbose", .letter = 'v', INTO(read_counter, verbosity),

@@ -6,7 +6,7 @@
 #include "cli/control/keywords.h"
 
 struct scontrol {
-    bool all, one_line, quiet, always_so;
+    bool all, one_line, quiet;
     enum notation notation;
     uint32_t details, verbosity;
     const char *cluster;

@@ -2,6 +2,7 @@
 #include "cli/control/scontrol/record.h"
 #include "cli/control/scontrol/scontrol.h"
 #include "cli/status/json.h"
+#include "cli/status/node_pages.h"
 #include "cli/status/node_state.h"
 #include "schemas/base/text.h"
 #include "schemas/values/hostlist.h"
@@ -112,70 +113,40 @@ static void print_node(const struct scontrol *self, const struct node *node)
     record_end(&record);
 }
 
-struct node_list {
-    const struct node **nodes;
-    size_t count;
-    const char *cluster;
-};
-
-static void node_list_release(struct node_list *list)
-{
-    free(list->nodes);
-}
-
-static int load_nodes(const struct scontrol *self, const char *which, struct node_list *list,
-                      struct error *error)
-{
-    struct node_query query = { .nodes = which, .hidden = self->all || which };
-    do {
-        const struct node_page *page =
-            client_call(self->client, &node_query_type, &query, self->arena, error);
-        if (!page)
-            return fail_within(error, "slurm_load_node error");
-        for (size_t i = 0; i < page->nodes_count; i++)
-            APPEND(list->nodes, list->count, &page->nodes[i]);
-        list->cluster = page->cluster;
-        query.after = page->next;
-    } while (query.after);
-    return 0;
-}
-
 static int by_name(const void *a, const void *b)
 {
-    return strcmp((*(const struct node *const *)a)->name, (*(const struct node *const *)b)->name);
-}
-
-static const struct node *find_node(const struct node_list *sorted, const char *name)
-{
-    const struct node *key = &(struct node){ .name = name };
-    const struct node **found =
-        sorted->count ? bsearch(&key, sorted->nodes, sorted->count, sizeof key, by_name) : NULL;
-    return found ? *found : NULL;
+    return strcmp(((const struct node *)a)->name, ((const struct node *)b)->name);
 }
 
 int show_nodes(struct scontrol *self, const char *which, struct error *error)
 {
-    OWNED(node_list_release) struct node_list list = { 0 };
     struct hostlist named;
     if (hostlist_expand(which, self->arena, &named, error) < 0)
         return fail_within(error, "Invalid hostlist");
-    if (load_nodes(self, which, &list, error) < 0)
-        return -1;
-    if (which && list.count > 0)
-        qsort(list.nodes, list.count, sizeof *list.nodes, by_name);
+    struct node_query query = { .nodes = which, .hidden = self->all || which };
+    const struct node_page *page = node_pages_fetch(self->client, query, self->arena, error);
+    if (!page)
+        return fail_within(error, "slurm_load_node error");
+    size_t count = page->nodes_count;
+    struct node *nodes = ARENA_NEW(self->arena, struct node, count);
+    memcpy(nodes, page->nodes, count * sizeof *nodes);
+    if (which)
+        qsort(nodes, count, sizeof *nodes, by_name);
 
     struct document document = { self->notation, .key = "nodes" };
     int status = 0;
-    for (size_t i = 0; i < (which ? named.count : list.count); i++) {
-        const struct node *node = which ? find_node(&list, named.names[i]) : list.nodes[i];
+    for (size_t i = 0; i < (which ? named.count : count); i++) {
+        struct node key = { .name = which ? named.names[i] : NULL };
+        const struct node *node =
+            which ? bsearch(&key, nodes, count, sizeof key, by_name) : &nodes[i];
         if (!node)
-            status = say_not_found(self, "Node", named.names[i]);
+            status = say_not_found(self, "Node", key.name);
         else if (self->notation == NOTATION_TEXT)
             print_node(self, node);
         else
             document_add(&document, node_json(node));
     }
     if (self->notation != NOTATION_TEXT)
-        document_end(&document, list.cluster);
+        document_end(&document, page->cluster);
     return status;
 }

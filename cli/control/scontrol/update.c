@@ -1,6 +1,5 @@
 /* scontrol update: finds which entity is meant, and for jobs turns the keys into a job_update. */
 #include "cli/command/options.h"
-#include "cli/control/dialogue.h"
 #include "cli/control/lookup.h"
 #include "cli/control/scontrol/scontrol.h"
 #include "schemas/base/text.h"
@@ -345,8 +344,9 @@ int run_update(struct scontrol *self, struct words words, struct error *error)
 
 void print_job_keys(void)
 {
-    size_t used = 0;
-    for (size_t i = 0; i < COUNT_OF(job_keys); i++)
-        print_wrapped(job_keys[i].keyword.name, &used);
-    putchar('\n');
+    enum { KEYS_PER_LINE = 4 };
+    for (size_t i = 0; i < COUNT_OF(job_keys); i++) {
+        bool ends_line = (i + 1) % KEYS_PER_LINE == 0 || i + 1 == COUNT_OF(job_keys);
+        printf(ends_line ? "  %s\n" : "  %-17s", job_keys[i].keyword.name);
+    }
 }

@@ -1,0 +1,15 @@
+/* The columns of sacctmgr's lists. */
+#pragma once
+
+#include "cli/columns/column.h"
+
+/* One line of a list. What it is not about is NULL. */
+struct association_row {
+    const struct association *account; /* the account's own association */
+    const struct association *user;    /* the user's default association */
+    const struct association *own, *parent;
+    const struct association_list *list;
+    size_t indent; /* of the account's name */
+};
+
+extern const struct column_table association_columns;
