@@ -1,0 +1,390 @@
+#include "cli/submit/readers.h"
+
+#include "cli/submit/surroundings.h"
+#include "schemas/base/text.h"
+#include "schemas/values/duration.h"
+#include "schemas/values/signals.h"
+#include "schemas/values/size.h"
+#include "schemas/values/timestamp.h"
+
+#include <getopt.h>
+#include <time.h>
+
+#define READER(name) \
+    int name(const char *text, void *field, const struct option_parser *parser, struct error *error)
+
+enum {
+    DEFAULT_NICE = 100,
+    MAX_NICE = 2147483645,
+    DEFAULT_WARNING_SECONDS = 60,
+    MAX_WARNING_SECONDS = 65535,
+};
+
+static enum source source_of(const struct option_parser *parser)
+{
+    return ((const struct submit_request *)parser->target)->source;
+}
+
+static bool is_among(const char *word, const char *choices, struct arena *arena)
+{
+    size_t count;
+    const char **names = text_split(arena, choices, ' ', &count);
+    for (size_t i = 0; i < count; i++)
+        if (text_equal_nocase(word, names[i]))
+            return true;
+    return false;
+}
+
+static int lacks(const char *value, const char *reason, struct error *error)
+{
+    return fail(error, ERROR_CODE_UNSUPPORTED, "Sluice does not have \"%s\": %s", value, reason);
+}
+
+/* Reads a number that may end in k or m, for 1024 and its square. */
+static bool scan_scaled(const char **cursor, uint32_t max, uint32_t *out)
+{
+    uint64_t number;
+    if (!text_scan_u64(cursor, &number) || number > max)
+        return false;
+    if (**cursor && strchr("kKmM", **cursor))
+        number <<= strchr("kK", *(*cursor)++) ? 10 : 20;
+    *out = (uint32_t)number;
+    return number >= 1 && number <= max;
+}
+
+READER(read_nodes)
+{
+    struct node_request nodes = { .source = source_of(parser) };
+    const char *cursor = text;
+    bool good = scan_scaled(&cursor, MAX_NODES, &nodes.min);
+    nodes.max = nodes.min;
+    if (good && *cursor == '-') {
+        cursor++;
+        good = scan_scaled(&cursor, MAX_NODES, &nodes.max);
+    }
+    if (!good || *cursor || nodes.max < nodes.min)
+        return fail(error, ERROR_CODE_INVALID,
+                    "\"%s\" is no node count; write a number from 1 to %d, or a range such as 2-8",
+                    text, (int)MAX_NODES);
+    *(struct node_request *)field = nodes;
+    return 0;
+}
+
+READER(read_shape_count)
+{
+    struct count_request count = { .source = source_of(parser) };
+    const char *cursor = text;
+    if (!scan_scaled(&cursor, MAX_TASKS, &count.value) || *cursor)
+        return fail(error, ERROR_CODE_INVALID, "\"%s\" is not a number from 1 to %d", text,
+                    (int)MAX_TASKS);
+    *(struct count_request *)field = count;
+    return 0;
+}
+
+READER(read_tres_per_task)
+{
+    const char *count = text_after(text, "cpu=") ? text + 4 : text_after(text, "cpu:");
+    if (!count || strchr(count, ','))
+        return lacks(text, "cpu=N is the only resource that a task can ask for", error);
+    return read_shape_count(count, field, parser, error);
+}
+
+static int store_memory(const char *text, bool per_cpu, struct memory_request *memory,
+                        enum source source, struct error *error)
+{
+    uint64_t size;
+    if (size_parse(text, &size, error) < 0)
+        return -1;
+    if (memory->source == source && memory->asked_per_cpu != per_cpu)
+        return fail(error, ERROR_CODE_INVALID,
+                    "--mem and --mem-per-cpu are mutually exclusive; keep one of them");
+    *memory = (struct memory_request){ .source = source, .asked_per_cpu = per_cpu };
+    if (size == 0)
+        memory->per_node = INFINITE64;
+    else
+        *(per_cpu ? &memory->per_cpu : &memory->per_node) = size;
+    return 0;
+}
+
+READER(read_memory)
+{
+    return store_memory(text, false, field, source_of(parser), error);
+}
+
+READER(read_memory_per_cpu)
+{
+    return store_memory(text, true, field, source_of(parser), error);
+}
+
+static int read_node_method(const char *method, struct layout_request *layout, struct error *error)
+{
+    const char *plane_size = text_after(method, "plane=");
+    if (plane_size || text_equal_nocase(method, "plane")) {
+        layout->method = DISTRIBUTION_PLANE;
+        plane_size = plane_size ? plane_size : getenv("SLURM_DIST_PLANESIZE");
+        if (!plane_size)
+            return fail(error, ERROR_CODE_INVALID, "a plane needs a size, as in plane=2");
+        return text_to_u32(plane_size, 1, MAX_TASKS, &layout->plane_size, error);
+    }
+    if (text_equal_nocase(method, "block"))
+        layout->method = DISTRIBUTION_BLOCK;
+    else if (text_equal_nocase(method, "cyclic"))
+        layout->method = DISTRIBUTION_CYCLIC;
+    else if (text_equal_nocase(method, "arbitrary"))
+        layout->method = DISTRIBUTION_ARBITRARY;
+    else if (!text_equal(method, "*"))
+        return fail(error, ERROR_CODE_INVALID,
+                    "\"%s\" is not block, cyclic, plane=SIZE or arbitrary", method);
+    return 0;
+}
+
+/* The levels after the first order the CPUs that tasks are bound to. Tasks are not bound, so any
+ * order is as good as kept. */
+static int read_levels(const char *text, struct layout_request *layout, struct arena *arena,
+                       struct error *error)
+{
+    size_t count;
+    const char **levels = text_split(arena, text, ':', &count);
+    for (size_t i = 1; i < count; i++)
+        if (i > 2 || !is_among(levels[i], "* block cyclic fcyclic", arena))
+            return fail(error, ERROR_CODE_INVALID,
+                        "\"%s\" is no order for sockets or cores: write block, cyclic or fcyclic",
+                        levels[i]);
+    return read_node_method(count ? levels[0] : text, layout, error);
+}
+
+READER(read_layout)
+{
+    struct layout_request layout = { .source = source_of(parser) };
+    size_t count;
+    const char **parts = text_split(parser->arena, text, ',', &count);
+    for (size_t i = 0; i < count; i++) {
+        if (text_equal_nocase(parts[i], "pack"))
+            return lacks(parts[i], "tasks are spread evenly; --ntasks-per-node packs them", error);
+        if (!text_equal_nocase(parts[i], "nopack") &&
+            read_levels(parts[i], &layout, parser->arena, error) < 0)
+            return -1;
+    }
+    *(struct layout_request *)field = layout;
+    return 0;
+}
+
+READER(read_size)
+{
+    return size_parse(text, field, error);
+}
+
+READER(read_time_limit)
+{
+    uint32_t *minutes = field;
+    if (duration_parse_minutes(text, minutes, error) < 0)
+        return -1;
+    if (*minutes == 0)
+        *minutes = INFINITE32;
+    return 0;
+}
+
+READER(read_moment)
+{
+    return timestamp_parse(text, time(NULL), TIMESTAMP_FUTURE, field, error);
+}
+
+READER(read_warning)
+{
+    struct job_spec *spec = field;
+    const char *colon = strchr(text, ':');
+    if (colon && strspn(text, "BbRr") != (size_t)(colon - text))
+        return fail(error, ERROR_CODE_INVALID, "write [B:]SIGNAL[@SECONDS], not \"%s\"", text);
+    if (colon && strspn(text, "Bb") != (size_t)(colon - text))
+        return lacks("R:", "there are no reservations", error);
+    spec->warn_batch = colon && colon > text;
+    if (spec->warn_batch && parser->command != SBATCH)
+        return fail(error, ERROR_CODE_INVALID, "B: means the batch shell, which only sbatch has");
+    const char *name = colon ? colon + 1 : text;
+    size_t length = strcspn(name, "@");
+    spec->warn_seconds = DEFAULT_WARNING_SECONDS;
+    if (name[length] &&
+        text_to_u32(name + length + 1, 0, MAX_WARNING_SECONDS, &spec->warn_seconds, error) < 0)
+        return -1;
+    return signal_parse(arena_strndup(parser->arena, name, length), &spec->warn_signal, error);
+}
+
+READER(read_exclusive)
+{
+    if (!text || is_among(text, "exclusive 1 yes", parser->arena))
+        *(enum sharing *)field = SHARING_EXCLUSIVE;
+    else if (text_equal_nocase(text, "user"))
+        *(enum sharing *)field = SHARING_USER;
+    else if (text_equal_nocase(text, "oversubscribe"))
+        *(enum sharing *)field = SHARING_OVERSUBSCRIBE;
+    else
+        return lacks(text, "write --exclusive or --exclusive=user", error);
+    return 0;
+}
+
+READER(read_oversubscribe)
+{
+    *(enum sharing *)field = SHARING_OVERSUBSCRIBE;
+    return 0;
+}
+
+READER(read_hold)
+{
+    *(enum hold *)field = HOLD_USER;
+    return 0;
+}
+
+READER(read_nice)
+{
+    int64_t nice = DEFAULT_NICE;
+    if (!text_is_empty(text) && text_to_i64(text, -MAX_NICE, MAX_NICE, &nice, error) < 0)
+        return -1;
+    *(int32_t *)field = (int32_t)nice;
+    return 0;
+}
+
+READER(read_priority)
+{
+    const uint32_t top = INFINITE32 - 2;
+    if (!text_equal_nocase(text, "top"))
+        return text_to_u32(text, 1, top, field, error);
+    *(uint32_t *)field = top;
+    return 0;
+}
+
+READER(read_yes)
+{
+    *(enum choice *)field = CHOICE_YES;
+    return 0;
+}
+
+READER(read_no)
+{
+    *(enum choice *)field = CHOICE_NO;
+    return 0;
+}
+
+READER(read_switch)
+{
+    uint64_t number = 1;
+    if (text && is_among(text, "no off", parser->arena))
+        number = 0;
+    else if (text && !is_among(text, "yes on set", parser->arena) &&
+             text_to_u64(text, 0, UINT32_MAX, &number, error) < 0)
+        return fail(error, ERROR_CODE_INVALID, "write 0 or 1, not \"%s\"", text);
+    *(bool *)field = number != 0;
+    return 0;
+}
+
+READER(read_open_mode)
+{
+    if (is_among(text, "a append", parser->arena))
+        *(enum open_mode *)field = OPEN_MODE_APPEND;
+    else if (is_among(text, "t truncate", parser->arena))
+        *(enum open_mode *)field = OPEN_MODE_TRUNCATE;
+    else
+        return fail(error, ERROR_CODE_INVALID, "write append or truncate, not \"%s\"", text);
+    return 0;
+}
+
+READER(read_immediate)
+{
+    return read_number(text ? text : "1", field, parser, error);
+}
+
+READER(read_relative)
+{
+    if (text_to_u32(text, 0, MAX_NODES, field, error) < 0)
+        return -1;
+    ++*(uint32_t *)field;
+    return 0;
+}
+
+READER(read_optional_text)
+{
+    return read_text(text ? text : "", field, parser, error);
+}
+
+READER(read_program)
+{
+    return read_text(text_equal_nocase(text, "none") ? NULL : text, field, parser, error);
+}
+
+READER(read_login)
+{
+    const char *mode = text ? text + strspn(text, "0123456789") : "";
+    if (*mode && !is_among(mode, "L S", parser->arena))
+        return fail(error, ERROR_CODE_INVALID, "write [SECONDS][L|S], not \"%s\"", text);
+    return read_flag(text, field, parser, error);
+}
+
+READER(read_propagate)
+{
+    return limits_parse(text ? text : "ALL", parser->arena, field, error);
+}
+
+READER(read_kill_signal)
+{
+    *(uint32_t *)field = USUAL_SIGNAL;
+    return text ? signal_parse(text, field, error) : 0;
+}
+
+READER(read_mpi)
+{
+    *(bool *)field = text_equal(text, "list");
+    if (!is_among(text, "none list", parser->arena))
+        return lacks(text, "it serves no PMI; start MPI programs with mpirun", error);
+    return 0;
+}
+
+READER(read_compression)
+{
+    if (text && !is_among(text, "lz4 none", parser->arena))
+        return fail(error, ERROR_CODE_INVALID, "write lz4 or none, not \"%s\"", text);
+    *(bool *)field = !text_equal_nocase(text, "none");
+    return 0;
+}
+
+#define DEFINE_MODE(name, command)                                                  \
+    READER(name)                                                                    \
+    {                                                                               \
+        *(struct other_mode *)field = (struct other_mode){ command, optind, text }; \
+        return fail(error, ERROR_CODE_INVALID, "this is the work of " command);     \
+    }
+
+DEFINE_MODE(read_batch_mode, "sbatch")
+DEFINE_MODE(read_allocate_mode, "salloc")
+DEFINE_MODE(read_attach_mode, "sattach")
+
+static int accept_only(const char *text, const char *choices, const char *reason,
+                       struct arena *arena, struct error *error)
+{
+    size_t count;
+    const char **values = text_split(arena, text ? text : "yes", ',', &count);
+    for (size_t i = 0; i < count; i++)
+        if (!is_among(values[i], choices, arena))
+            return lacks(values[i], reason, error);
+    return 0;
+}
+
+#define DEFINE_ONLY(name, choices, reason)                               \
+    READER(name)                                                         \
+    {                                                                    \
+        return accept_only(text, choices, reason, parser->arena, error); \
+    }
+
+DEFINE_ONLY(read_no_binding, "none no quiet q", "tasks are not bound; write none")
+DEFINE_ONLY(read_no_gres, "none", "GPUs and other generic resources are not scheduled")
+DEFINE_ONLY(read_no_mail, "none", "it sends no mail; sbatch --wait tells when a job ends")
+DEFINE_ONLY(read_no_profile, "none", "it collects no profiles; sacct has each step's usage")
+DEFINE_ONLY(read_no_libraries, "no n", "only the file itself is copied")
+DEFINE_ONLY(read_hint, "multithread", "every hardware thread counts as a CPU")
+DEFINE_ONLY(read_oom_kill, "0", "use --kill-on-bad-exit to end a step when a task is killed")
+DEFINE_ONLY(read_all_nodes_ready, "0 1", "write 0 or 1")
+
+/* One thread launches on any number of nodes, which keeps every limit. */
+READER(read_thread_limit)
+{
+    uint32_t limit;
+    return read_count(text, &limit, parser, error);
+}

@@ -1,0 +1,100 @@
+/* What the user asks of sbatch, salloc or srun, and the one table of options that says it. */
+#pragma once
+
+#include "cli/command/options.h"
+
+enum submit_command { SBATCH = 1, SALLOC = 2, SRUN = 4 };
+
+enum { USUAL_SIGNAL = 1000 };
+
+/* Where a value came from. A later source overrides an earlier one. */
+enum source { SOURCE_NONE, SOURCE_DIRECTIVE, SOURCE_VARIABLE, SOURCE_COMMAND_LINE };
+
+/* The parts of a job's shape remember their source, because inside a job srun inherits them through
+ * variables, and what was inherited gives way to what was typed. */
+struct count_request {
+    uint32_t value;
+    enum source source;
+};
+
+struct node_request {
+    uint32_t min, max;
+    enum source source;
+};
+
+struct memory_request {
+    uint64_t per_node, per_cpu;
+    enum source source;
+    bool asked_per_cpu;
+};
+
+struct layout_request {
+    enum distribution method;
+    uint32_t plane_size;
+    enum source source;
+};
+
+/* srun --batch, --allocate or --attach, which are other commands' work. */
+struct other_mode {
+    const char *command;
+    int next_word;        /* the index in argv after the option and its argument */
+    const char *argument; /* of --attach */
+};
+
+struct submit_request {
+    enum source source; /* that is being read */
+
+    struct job_spec spec;        /* request_settle fills in its shape */
+    struct step_request step;    /* only what no job has */
+    struct step_command command; /* only what options set directly */
+    struct node_request nodes;
+    struct count_request tasks, tasks_per_node, cpus_per_task;
+    struct memory_request memory;
+    struct layout_request layout;
+    const char *node_file;
+
+    const char *export_list, *export_file;
+    uint32_t withheld_limits; /* a bit for each RLIMIT_ number that is not propagated */
+    const char *user, *group, *clusters;
+    uint32_t immediate_seconds, timeout_seconds, verbosity;
+    bool quiet, test_only;
+
+    /* sbatch */
+    const char *wrap;
+    bool parsable, wait, ignore_foreign;
+
+    /* salloc */
+    bool no_shell;
+    uint32_t kill_signal; /* zero, a signal, or USUAL_SIGNAL */
+    enum choice bell;
+
+    /* srun */
+    struct other_mode mode;
+    uint32_t job_id, wait_seconds;
+    bool kill_on_bad_exit, forward_interrupt, quit_on_interrupt, multi_prog, list_mpi, compress;
+    const char *broadcast; /* empty for the default place */
+    const char *prolog, *epilog;
+};
+
+struct option_parser request_parser(enum submit_command command, struct submit_request *request,
+                                    struct arena *arena);
+
+/* Variables, and then the command line. Returns the index of the first operand. */
+int request_read(const struct option_parser *parser, int argc, char **argv, struct error *error);
+
+/* Reads the files that options name, reconciles the counts, and completes the spec. argv is the
+ * whole command line. */
+int request_settle(struct submit_request *request, int argc, char **argv, struct arena *arena,
+                   struct error *error);
+
+/* What --uid and --gid ask for; *out is NULL without them. */
+int request_run_as(const struct submit_request *request, struct arena *arena, struct run_as **out,
+                   struct error *error);
+
+/* The words with spaces between them, cut to a length that is fit to store and show. */
+const char *words_for_display(const char *const *words, size_t count, struct arena *arena);
+
+/* The exit status for a failure of the command itself: SLURM_EXIT_ERROR, or 1. */
+int failure_status(void);
+/* Reports the error, and returns that or, if nodes were busy, SLURM_EXIT_IMMEDIATE. */
+int submit_failure(const struct error *error);

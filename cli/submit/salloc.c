@@ -1,0 +1,217 @@
+/* salloc: gets nodes, and keeps them while a command or a shell runs here. */
+#include "cli/command/commands.h"
+#include "cli/command/report.h"
+#include "cli/submit/allocation.h"
+#include "cli/submit/surroundings.h"
+#include "cli/submit/traps.h"
+#include "schemas/base/file.h"
+#include "schemas/base/text.h"
+#include "schemas/values/signals.h"
+
+#include <errno.h>
+#include <grp.h>
+#include <pwd.h>
+#include <signal.h>
+#include <sys/wait.h>
+#include <termios.h>
+#include <unistd.h>
+
+enum { BELL_AFTER_SECONDS = 10, CANNOT_RUN = 126, NOT_FOUND = 127 };
+
+/* The command stays in our process group, so Ctrl-C, Ctrl-Z and pipelines work as they would
+ * without salloc. An interactive shell leaves the group and takes the terminal by itself. */
+struct child {
+    const struct submit_request *request;
+    uint32_t job_id;
+    pid_t pid;
+    bool had_terminal, done, hung_up;
+    struct termios modes;
+    int status;
+};
+
+static void give_terminal(pid_t group)
+{
+    sighandler_t before = signal(SIGTTOU, SIG_IGN);
+    tcsetpgrp(STDIN_FILENO, group);
+    signal(SIGTTOU, before);
+}
+
+static bool in_foreground(void)
+{
+    return tcgetpgrp(STDIN_FILENO) == getpgrp();
+}
+
+/* A shell that suspends itself takes us along, so that the outer shell gets its prompt back. */
+static void follow_stop(const struct child *child)
+{
+    pid_t group = getpgid(child->pid);
+    if (!child->had_terminal || group == getpgrp())
+        return;
+    give_terminal(getpgrp());
+    raise(SIGSTOP);
+    if (in_foreground())
+        give_terminal(group);
+    killpg(group, SIGCONT);
+}
+
+/* A shell that was killed has left the terminal to a group that no longer exists. */
+static void reclaim_terminal(const struct child *child)
+{
+    pid_t owner = tcgetpgrp(STDIN_FILENO);
+    if (!child->had_terminal || owner <= 0 || (owner != child->pid && killpg(owner, 0) == 0))
+        return;
+    give_terminal(getpgrp());
+    tcsetattr(STDIN_FILENO, TCSANOW, &child->modes);
+}
+
+static void signal_child(const struct child *child, int signal)
+{
+    if (child->done)
+        return;
+    kill(child->pid, signal);
+    kill(child->pid, SIGCONT);
+}
+
+static void on_signal(void *context, int signal)
+{
+    struct child *child = context;
+    if (signal == SIGTERM || signal == SIGHUP)
+        signal_child(child, signal);
+    if (signal == SIGHUP) {
+        child->done = child->hung_up = true;
+        child->status = SIGHUP;
+    }
+    while (!child->done && waitpid(child->pid, &child->status, WNOHANG | WUNTRACED) > 0) {
+        if (WIFSTOPPED(child->status))
+            follow_stop(child);
+        else
+            child->done = true;
+    }
+}
+
+static void on_revoked(void *context, const struct job_outcome *outcome)
+{
+    const struct child *child = context;
+    const struct job *job = outcome ? outcome->job : NULL;
+    if (job && job->state == JOB_STATE_TIMEOUT)
+        report_note("Job %u has exceeded its time limit and its allocation has been revoked.",
+                    child->job_id);
+    else
+        report_note("Job allocation %u has been revoked.", child->job_id);
+    if (job && job->failed_node)
+        report_error("Node failure on %s", job->failed_node);
+    int signal = (int)child->request->kill_signal;
+    if (signal == USUAL_SIGNAL)
+        signal = child->had_terminal ? SIGHUP : SIGTERM;
+    if (signal)
+        signal_child(child, signal);
+}
+
+static _Noreturn void become_command(const struct submit_request *request, const struct job *job,
+                                     char **argv, char **environment)
+{
+    if ((request->user || request->group) && geteuid() == 0 &&
+        ((job->user ? initgroups(job->user, job->gid) : setgroups(0, NULL)) < 0 ||
+         setgid(job->gid) < 0 || setuid(job->uid) < 0)) {
+        report_error("cannot become user %u: %s", job->uid, strerror(errno));
+        _exit(CANNOT_RUN);
+    }
+    if (!text_equal(request->spec.work_dir, request->spec.submit_dir) &&
+        chdir(request->spec.work_dir) < 0) {
+        report_error("cannot change to %s: %s", request->spec.work_dir, strerror(errno));
+        _exit(CANNOT_RUN);
+    }
+    execvpe(argv[0], argv, environment);
+    int status = errno == ENOENT ? NOT_FOUND : CANNOT_RUN;
+    report_error("Unable to exec command \"%s\": %s", argv[0], strerror(errno));
+    _exit(status);
+}
+
+static int run_command(struct allocation *allocation, const struct submit_request *request,
+                       char **argv, char **environment)
+{
+    static const int signals[] = { SIGCHLD, SIGHUP, SIGTERM, SIGINT, SIGQUIT, SIGUSR1, SIGUSR2, 0 };
+    struct child child = { .request = request, .job_id = allocation->id };
+    child.had_terminal = in_foreground() && tcgetattr(STDIN_FILENO, &child.modes) == 0;
+    struct traps traps;
+    signal(SIGCHLD, SIG_DFL);
+    traps_start(&traps, allocation->session->loop, signals, on_signal, &child);
+    child.pid = fork();
+    if (child.pid == 0)
+        become_command(request, allocation->job, argv, environment);
+    if (child.pid < 0) {
+        report_error("cannot start %s: %s", argv[0], strerror(errno));
+        child.status = W_EXITCODE(failure_status(), 0);
+        child.done = true;
+    }
+    allocation->on_revoked = on_revoked;
+    allocation->context = &child;
+    session_run_until(allocation->session, &child.done);
+    allocation->on_revoked = NULL;
+    allocation->context = NULL;
+    traps_stop(&traps);
+    reclaim_terminal(&child);
+
+    if (!request->quiet && !allocation->revoked)
+        report_note("Relinquishing job allocation %u", allocation->id);
+    allocation_release(allocation, (uint32_t)child.status, child.hung_up);
+    return wait_status_exit_code((uint32_t)child.status);
+}
+
+static char *users_shell(struct arena *arena)
+{
+    const char *shell = getenv("SHELL");
+    const struct passwd *user = text_is_empty(shell) ? getpwuid(getuid()) : NULL;
+    if (user)
+        shell = user->pw_shell;
+    return arena_strdup(arena, text_is_empty(shell) ? "/bin/sh" : shell);
+}
+
+static void announce(const struct allocation *allocation, const struct submit_request *request)
+{
+    const struct job *job = allocation->job;
+    bool waited_long = job->start_time - job->submit_time > BELL_AFTER_SECONDS;
+    if ((request->bell == CHOICE_YES || (request->bell == CHOICE_DEFAULT && waited_long)) &&
+        isatty(STDOUT_FILENO))
+        write_all(STDOUT_FILENO, "\a", 1);
+    if (!request->quiet)
+        report_note("Granted job allocation %u", allocation->id);
+    if (request->verbosity && job->placement)
+        report_note("Nodes %s are ready for job", job->placement->nodes);
+}
+
+int salloc_main(int argc, char **argv)
+{
+    SCOPED_ARENA(arena);
+    SCOPED_ENVIRONMENT(environment);
+    struct submit_request request = { 0 };
+    struct option_parser parser = request_parser(SALLOC, &request, &arena);
+    struct error error;
+    int first = request_read(&parser, argc, argv, &error);
+    if (first < 0 || request_settle(&request, argc, argv, &arena, &error) < 0 ||
+        surroundings_of_job(&request, &arena, &environment, &error) < 0)
+        return submit_failure(&error);
+    const char *program = argv[first];
+    if (program && request.no_shell) {
+        report_error("--no-shell runs nothing, so \"%s\" would not be run; drop one", program);
+        return failure_status();
+    }
+    request.spec.kind = request.no_shell ? JOB_KIND_DETACHED : JOB_KIND_INTERACTIVE;
+    request.spec.command = program;
+    if (!request.spec.name)
+        request.spec.name = program            ? basename(program)
+                            : request.no_shell ? "no-shell"
+                                               : "interactive";
+
+    SCOPED_SESSION(session);
+    SCOPED_ALLOCATION(allocation);
+    session_open(&session, 0);
+    if (allocation_obtain(&allocation, &session, &request, NULL, &error) < 0)
+        return submit_failure(&error);
+    announce(&allocation, &request);
+    if (request.no_shell)
+        return 0;
+    environment_describe_job(&environment, allocation.job, allocation.cluster);
+    char *shell[] = { program ? NULL : users_shell(&arena), NULL };
+    return run_command(&allocation, &request, program ? argv + first : shell, environment.entries);
+}
