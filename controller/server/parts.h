@@ -36,8 +36,9 @@ struct server {
 };
 
 struct instant instant_now(void);
-/* Pauses the hub, or lets it go on, as the backlog is. */
-void server_push_back(struct server *server);
+/* After giving the core something: sees to it that a round follows, and that the backlog is
+ * bounded. */
+void server_stir(struct server *server);
 
 /* effects.c */
 struct effects effects_for(struct server *server);

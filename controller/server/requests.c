@@ -170,5 +170,5 @@ void on_request(void *context, uint32_t host, const struct sender *sender,
     struct error error;
     if (route(server, &request, &error) < 0)
         incoming_refuse(&request, server->hub, &error);
-    server_push_back(server);
+    server_stir(server);
 }

@@ -2,6 +2,7 @@
 
 #include "broker/runtime/clock.h"
 #include "broker/runtime/log.h"
+#include "broker/runtime/soon.h"
 #include "controller/store/restore.h"
 
 #include <sodium.h>
@@ -20,7 +21,7 @@ struct instant instant_now(void)
 }
 
 /* While the store fails, requests are read so that they can be refused in words. */
-void server_push_back(struct server *server)
+static void push_back(struct server *server)
 {
     size_t backlog = store_backlog(server->store) + outbox_size(server->outbox);
     bool paused = server->finishing || (backlog > MAX_BACKLOG && !store_trouble(server->store));
@@ -29,11 +30,19 @@ void server_push_back(struct server *server)
     server->paused = paused;
 }
 
+/* The hub may read more after the round, just before the loop sleeps. */
+void server_stir(struct server *server)
+{
+    push_back(server);
+    ev_feed_event(server->loop, &server->round, EV_PREPARE);
+}
+
 static void on_connection_lost(void *context, uint32_t host)
 {
     struct server *server = context;
     if (server->options.hosts[host].node)
         core_node_unreachable(server->core, server->options.hosts[host].name);
+    server_stir(server);
 }
 
 static void on_committed(void *context)
@@ -74,16 +83,14 @@ static void on_round(struct ev_loop *loop, ev_prepare *watcher, int events)
     struct server *server = CONTAINER_OF(watcher, struct server, round);
     struct instant now = instant_now();
     int64_t next_us = replies_forget(server->replies, now.monotonic_us);
-    server_push_back(server);
+    push_back(server);
     if (!server->paused && !store_trouble(server->store)) {
         int64_t due_us = core_advance(server->core, now);
         next_us = due_us < next_us ? due_us : next_us;
     }
     store_commit(server->store);
-    size_t waiting = outbox_size(server->outbox);
     outbox_flush(server->outbox);
-    /* Sending may have made room, or told the core of a lost node. */
-    wake_at(server, outbox_size(server->outbox) < waiting ? now.monotonic_us : next_us);
+    wake_at(server, next_us);
 }
 
 static void apply_row(void *context, enum table table, uint64_t key, const void *record)
@@ -179,8 +186,7 @@ struct server *server_new(struct ev_loop *loop, const struct server_options *opt
         core_new(options->settings, &server->key, options->operator_uid, &server->effects);
     ev_init(&server->deadline, on_deadline);
     ev_prepare_init(&server->round, on_round);
-    /* Sending can hide input from a ZeroMQ socket's descriptor, so the hub must look after us. */
-    ev_set_priority(&server->round, EV_MAXPRI);
+    ev_set_priority(&server->round, SOON_GATHER);
     if (start(server, error) < 0)
         server_destroy(&server);
     return server;
@@ -189,7 +195,7 @@ struct server *server_new(struct ev_loop *loop, const struct server_options *opt
 int server_finish(struct server *server, struct error *error)
 {
     server->finishing = true;
-    server_push_back(server);
+    push_back(server);
     while (!store_trouble(server->store) &&
            (store_durable(server->store) < store_written(server->store) ||
             outbox_size(server->outbox) > 0))
