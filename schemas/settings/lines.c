@@ -8,6 +8,7 @@
 
 #define BLANKS " \t\f\v"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define NO_BREAK_SPACE "\xc2\xa0"
 
 enum {
     MAX_TOTAL_BYTES = 32 << 20,
@@ -57,7 +58,9 @@ static bool add_part(const char **cursor, struct buffer *text, bool *quoted)
     for (; at < end && (*at != '#' || *quoted); at++) {
         at += at[0] == '\\' && at[1] == '#';
         *quoted ^= *at == '"';
-        buffer_add_char(text, *at);
+        bool pasted_space = !*quoted && text_after(at, NO_BREAK_SPACE);
+        buffer_add_char(text, pasted_space ? ' ' : *at);
+        at += pasted_space;
     }
     trim_end(text);
     bool continued = ends_with(text, '\\');
@@ -252,6 +255,9 @@ int lines_read_file(struct line_reader *reader, const char *path, struct error *
     SCOPED_BUFFER(text);
     if (load(reader, path, &text, error) < 0)
         return -1;
+    if (!text.size) /* as a failed copy leaves it; taking it would remove every node */
+        return fail(error, ERROR_CODE_INVALID,
+                    "%s is empty; it needs NodeName and PartitionName lines", path);
     return read_text(reader, buffer_bytes(&text), path, 0, error);
 }
 

@@ -138,7 +138,7 @@ static struct declared_node *find_node(const struct reading *reading, const char
 static bool is_usable_name(const char *name)
 {
     for (const char *at = name; *at; at++)
-        if (*at == '/' || iscntrl((unsigned char)*at))
+        if (*at == '/' || *at == '=' || iscntrl((unsigned char)*at))
             return false;
     return !text_equal(name, ".") && !text_equal(name, "..") && !text_equal_nocase(name, "ALL");
 }
@@ -148,7 +148,7 @@ static int declare(struct reading *reading, const struct node_declaration *node,
 {
     if (!is_usable_name(node->name))
         return fail_at(error, place,
-                       "\"%s\" cannot name a node: a name has no / or control character, and is "
+                       "\"%s\" cannot name a node: a name has no /, = or control character, and is "
                        "not ALL, . or ..",
                        node->name);
     struct declared_node *entry = find_node(reading, node->name);

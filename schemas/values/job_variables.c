@@ -15,6 +15,7 @@ static void describe_texts(struct environment *environment, const struct job *jo
                            const struct job_spec *spec, const char *cluster)
 {
     const char *nodes = job->placement ? job->placement->nodes : NULL;
+    const char *open_mode = spec->open_mode == OPEN_MODE_APPEND ? "a" : "t";
     const struct {
         const char *name, *value;
     } variables[] = {
@@ -30,8 +31,7 @@ static void describe_texts(struct environment *environment, const struct job *jo
         { "SLURM_SUBMIT_HOST", spec->submit_host },
         { "SLURM_DISTRIBUTION",
           spec->distribution ? wire_enum_label(&distribution_enum, spec->distribution) : NULL },
-        { "SLURM_OPEN_MODE",
-          spec->open_mode ? wire_enum_label(&open_mode_enum, spec->open_mode) : NULL },
+        { "SLURM_OPEN_MODE", spec->open_mode ? open_mode : NULL },
     };
     for (size_t i = 0; i < COUNT_OF(variables); i++)
         if (text_is_empty(variables[i].value))
