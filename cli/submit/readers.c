@@ -1,5 +1,6 @@
 #include "cli/submit/readers.h"
 
+#include "cli/command/commands.h"
 #include "cli/submit/surroundings.h"
 #include "schemas/base/text.h"
 #include "schemas/values/duration.h"
@@ -345,16 +346,17 @@ READER(read_compression)
     return 0;
 }
 
-#define DEFINE_MODE(name, command)                                                  \
-    READER(name)                                                                    \
-    {                                                                               \
-        *(struct other_mode *)field = (struct other_mode){ command, optind, text }; \
-        return fail(error, ERROR_CODE_INVALID, "this is the work of " command);     \
+#define DEFINE_MODE(name, command)                                               \
+    READER(name)                                                                 \
+    {                                                                            \
+        *(struct other_mode *)field =                                            \
+            (struct other_mode){ #command, command##_main, optind, text };       \
+        return fail(error, ERROR_CODE_INVALID, "this is the work of " #command); \
     }
 
-DEFINE_MODE(read_batch_mode, "sbatch")
-DEFINE_MODE(read_allocate_mode, "salloc")
-DEFINE_MODE(read_attach_mode, "sattach")
+DEFINE_MODE(read_batch_mode, sbatch)
+DEFINE_MODE(read_allocate_mode, salloc)
+DEFINE_MODE(read_attach_mode, sattach)
 
 static int accept_only(const char *text, const char *choices, const char *reason,
                        struct arena *arena, struct error *error)

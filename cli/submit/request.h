@@ -37,6 +37,7 @@ struct layout_request {
 /* srun --batch, --allocate or --attach, which are other commands' work. */
 struct other_mode {
     const char *command;
+    int (*run)(int argc, char **argv);
     int next_word;        /* the index in argv after the option and its argument */
     const char *argument; /* of --attach */
 };

@@ -1,0 +1,204 @@
+/* srun: runs tasks in parallel, as a step of the current job or in a job of their own. */
+#include "broker/keys/credential.h"
+#include "broker/runtime/clock.h"
+#include "cli/command/commands.h"
+#include "cli/command/report.h"
+#include "cli/launch/copy.h"
+#include "cli/launch/programs.h"
+#include "cli/launch/step.h"
+#include "cli/submit/allocation.h"
+#include "cli/submit/paths.h"
+#include "cli/submit/shape.h"
+#include "cli/submit/surroundings.h"
+#include "schemas/base/file.h"
+#include "schemas/base/text.h"
+#include "schemas/values/signals.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* Hands the command line, less the option that chose the mode, to the command whose work it is. */
+static int run_other_mode(const struct other_mode *mode, int argc, char **argv, struct arena *arena)
+{
+    int last = mode->next_word - 1;
+    int first = mode->argument == argv[last] ? last - 1 : last;
+    char **words = ARENA_NEW(arena, char *, (size_t)argc + 1);
+    int count = 0;
+    for (int i = 0; i < argc; i++)
+        if (i < first || i > last)
+            words[count++] = argv[i];
+    if (mode->argument)
+        words[count++] = (char *)mode->argument;
+    command_name = mode->command;
+    return mode->run(count, words);
+}
+
+static int read_programs(struct launch *launch, struct arena *arena, struct error *error)
+{
+    struct submit_request *request = &launch->request;
+    const char *path = launch->words.words[0];
+    struct word_list extra = { launch->words.words + 1, launch->words.count - 1 };
+    SCOPED_BUFFER(text);
+    if (file_read(path, MAX_SCRIPT, &text, error) < 0)
+        return -1;
+    if (programs_parse(buffer_text(&text), extra, arena, &request->command, error) < 0)
+        return fail_within(error, "%s", path);
+    if (!request->tasks.value)
+        request->tasks.value = programs_task_count(&request->command);
+    if (request->tasks.value && programs_check(&request->command, request->tasks.value, error) < 0)
+        return fail_within(error, "%s", path);
+    return 0;
+}
+
+static const char *find_program(const char *name, const char *work_dir, struct arena *arena,
+                                struct error *error)
+{
+    const char *path = path_search(name, X_OK, arena);
+    if (!path)
+        path = path_from(work_dir, name, arena);
+    if (access(path, X_OK) == 0)
+        return path;
+    error_set_errno(error, "Can not execute %s", name);
+    return NULL;
+}
+
+/* The name is part of what the controller signs, so it cannot hold the ids that come with that. */
+static const char *broadcast_path(const struct submit_request *request, struct arena *arena)
+{
+    const char *path = path_from(request->spec.work_dir, request->broadcast, arena);
+    size_t length = strlen(request->broadcast);
+    if (length > 0 && request->broadcast[length - 1] != '/')
+        return path;
+    return arena_printf(arena, "%s%sslurm_bcast_%016" PRIx64, path, length ? "" : "/",
+                        random_u64());
+}
+
+static int describe_program(struct launch *launch, struct arena *arena, struct error *error)
+{
+    struct submit_request *request = &launch->request;
+    struct step_command *command = &request->command;
+    command->work_dir = request->spec.work_dir;
+    if (request->multi_prog && request->broadcast)
+        return fail(error, ERROR_CODE_INVALID, "--bcast copies one program, so not --multi-prog's");
+    if (request->multi_prog)
+        return 0;
+    command->argv_count = launch->words.count;
+    const char **argv = ARENA_NEW(arena, const char *, command->argv_count);
+    for (size_t i = 0; i < command->argv_count; i++)
+        argv[i] = launch->words.words[i];
+    command->argv = argv;
+    if (!request->broadcast && !getenv("SLURM_TEST_EXEC"))
+        return 0;
+    const char *program = find_program(command->argv[0], command->work_dir, arena, error);
+    if (program && request->broadcast) {
+        launch->program_to_copy = program;
+        argv[0] = broadcast_path(request, arena);
+    }
+    return program ? 0 : -1;
+}
+
+static int prepare(struct launch *launch, int argc, char **argv, struct arena *arena,
+                   struct error *error)
+{
+    struct submit_request *request = &launch->request;
+    struct job_spec *spec = &request->spec;
+    const char *program = launch->words.words[0];
+    if (!program && !request->test_only)
+        return fail(error, ERROR_CODE_INVALID, "No command given to execute; try srun hostname");
+    shape_yield_to_options(request);
+    if (request->test_only)
+        request->job_id = 0;
+    if ((program && request->multi_prog && read_programs(launch, arena, error) < 0) ||
+        request_settle(request, argc, argv, arena, error) < 0)
+        return -1;
+    spec->kind = JOB_KIND_INTERACTIVE;
+    spec->command = program;
+    if (!spec->name && !request->job_id)
+        spec->name = getenv("SLURM_JOB_NAME");
+    if (!spec->name)
+        spec->name = program ? basename(program) : "srun";
+    if (request->test_only)
+        return 0;
+
+    SCOPED_ENVIRONMENT(environment);
+    if (describe_program(launch, arena, error) < 0 ||
+        streams_route(&launch->streams, request, arena, error) < 0 ||
+        surroundings_of_step(request, arena, &environment, error) < 0)
+        return -1;
+    spec->input = spec->output = spec->error = NULL; /* a job has these only for its script */
+    return surroundings_encode(request, &environment, &launch->command, error);
+}
+
+static int run_in_job(struct session *session, struct launch *launch, struct step_request *step)
+{
+    struct error error;
+    const struct grant *grant =
+        step_obtain(session, &launch->request, launch->request.job_id, step, &error);
+    if (!grant)
+        return submit_failure(&error);
+    struct follow_result result = step_run(session, launch, grant, NULL);
+    if (result.finished)
+        session_untie(session); /* otherwise the door ends what is left of the step */
+    return wait_status_exit_code(result.wait_status);
+}
+
+static int run_alone(struct session *session, struct launch *launch, struct step_request *step)
+{
+    SCOPED_ALLOCATION(allocation);
+    struct error error;
+    if (allocation_obtain(&allocation, session, &launch->request, step, &error) < 0)
+        return submit_failure(&error);
+    const struct grant *grant = allocation.grant;
+    if (!grant)
+        grant = step_obtain(session, &launch->request, allocation.id, step, &error);
+    struct follow_result result = { 0 };
+    if (grant)
+        result = step_run(session, launch, grant, allocation.cluster);
+    else
+        result.wait_status = W_EXITCODE(submit_failure(&error), 0);
+    if (allocation.revoked && result.wait_status != 0 && !launch->request.quiet)
+        report_note("Force Terminated job %u", allocation.id);
+    allocation_release(&allocation, result.wait_status, result.interrupted);
+    return wait_status_exit_code(result.wait_status);
+}
+
+static void launch_release(struct launch *launch)
+{
+    streams_close(&launch->streams);
+    buffer_release(&launch->command);
+}
+
+int srun_main(int argc, char **argv)
+{
+    SCOPED_ARENA(arena);
+    OWNED(launch_release) struct launch launch = { .streams = NO_STREAMS };
+    struct submit_request *request = &launch.request;
+    struct option_parser parser = request_parser(SRUN, request, &arena);
+    struct error error;
+    int first = request_read(&parser, argc, argv, &error);
+    if (request->mode.run)
+        return run_other_mode(&request->mode, argc, argv, &arena);
+    if (first < 0)
+        return submit_failure(&error);
+    if (request->list_mpi) {
+        puts("MPI plugin types are...\n\tnone");
+        return 0;
+    }
+    launch.words = (struct word_list){ (const char **)argv + first, (size_t)(argc - first) };
+    if (prepare(&launch, argc, argv, &arena, &error) < 0)
+        return submit_failure(&error);
+    if (request->compress)
+        copy_warn_uncompressed();
+
+    SCOPED_SESSION(session);
+    session_open(&session, request->timeout_seconds);
+    if (request->test_only)
+        return submit_test(&session, request, (struct job_submit){ 0 });
+    struct hash hash = hash_of(buffer_bytes(&launch.command));
+    struct step_request step = shape_of_step(request);
+    step.command_hash = hash_bytes(&hash);
+    return request->job_id ? run_in_job(&session, &launch, &step)
+                           : run_alone(&session, &launch, &step);
+}
