@@ -110,20 +110,19 @@ static size_t edit_distance(const char *a, const char *b)
     return row[width];
 }
 
+static const char *nearer(const char *word, const char *a, const char *b)
+{
+    return edit_distance(word, b) < edit_distance(word, a) ? b : a;
+}
+
 static const char *nearest_key(const struct key_table *table, const char *name)
 {
-    const char *nearest = NULL;
-    size_t least = SIZE_MAX;
+    const char *nearest = table->keys->name;
+    for (size_t i = 1; i < table->count; i++)
+        nearest = nearer(name, nearest, table->keys[i].name);
     /* A line that begins with an unknown key may be of any kind, and first keys name the kinds. */
-    size_t line_kinds = table == &cluster_keys ? COUNT_OF(tables) : 0;
-    for (size_t i = 0; i < table->count + line_kinds; i++) {
-        const struct key *key = i < table->count ? &table->keys[i] : tables[i - table->count]->keys;
-        size_t distance = edit_distance(name, key->name);
-        if (distance < least) {
-            least = distance;
-            nearest = key->name;
-        }
-    }
+    for (size_t i = 0; table == &cluster_keys && i < COUNT_OF(tables); i++)
+        nearest = nearer(name, nearest, tables[i]->keys->name);
     return nearest;
 }
 
