@@ -1,0 +1,154 @@
+#include "nodes/daemon/commands.h"
+
+#include "broker/runtime/log.h"
+#include "nodes/daemon/admission.h"
+#include "nodes/daemon/held.h"
+#include "nodes/daemon/news.h"
+#include "nodes/daemon/registration.h"
+
+static int check_batch(const struct daemon *node, const struct batch_start *start,
+                       struct arena *arena, struct error *error)
+{
+    const struct credential *credential = credential_verify(
+        start->grant, broker_signing_key(node->broker), start->command, arena, error);
+    if (!credential)
+        return -1;
+    if (credential->purpose != PURPOSE_LAUNCH || credential->step->id != STEP_BATCH)
+        return fail(error, ERROR_CODE_CREDENTIAL, "it is not for a batch script");
+    if (!hash_matches(credential->script_hash, start->script))
+        return fail(error, ERROR_CODE_CREDENTIAL, "it was issued for another script");
+    return admission_check(node, credential, 0, error);
+}
+
+static void start_batch(struct daemon *node, const void *body)
+{
+    const struct batch_start *start = body;
+    SCOPED_ARENA(arena);
+    struct error error;
+    struct work work = { .credential = credential_read(start->grant, &arena, &error),
+                         .encoded_credential = start->grant->credential,
+                         .command = start->command,
+                         .script = start->script };
+    if (!work.credential) {
+        log_error("cannot start a batch script: %s", error.message);
+        return;
+    }
+    /* Without settings it has yet to register, and then the controller sends this again. */
+    if (!node->settings || ledger_find(node->ledger, work.credential->serial))
+        return;
+    if (check_batch(node, start, &arena, &error) < 0)
+        held_report_failure(node, work.credential, &error);
+    else
+        held_start(node, &work, &error);
+}
+
+static bool in_scope(const struct ledger_entry *entry, const struct run_signal *signal)
+{
+    if (entry->job_serial != signal->job_serial || entry->is_copy)
+        return false;
+    switch (signal->scope) {
+    case SIGNAL_SCOPE_STEPS:
+        return !entry->is_batch;
+    case SIGNAL_SCOPE_BATCH:
+        return entry->is_batch;
+    case SIGNAL_SCOPE_STEP:
+        return entry->serial == signal->step;
+    default:
+        return true;
+    }
+}
+
+static void signal_run(struct daemon *node, const void *body)
+{
+    const struct run_signal *signal = body;
+    struct supervisor_signal order = { .signal = signal->signal,
+                                       .tasks_only = signal->scope == SIGNAL_SCOPE_BATCH };
+    for (struct held *held = node->held; held; held = held->hh.next)
+        if (in_scope(&held->entry, signal))
+            held_send(held, &supervisor_signal_type, &order);
+}
+
+static void retime_run(struct daemon *node, const void *body)
+{
+    const struct run_deadline *deadline = body;
+    struct supervisor_deadline order = { .end_time = deadline->end_time,
+                                         .clock_offset_us = node_clock_offset_us(node) };
+    if (!node_has_noted(node, deadline->job_serial, LEDGER_STATE_STOPPED))
+        node_note(node, &(struct ledger_entry){ .serial = deadline->job_serial,
+                                                .state = LEDGER_STATE_RETIMED,
+                                                .end_time = deadline->end_time });
+    for (struct held *held = node->held; held; held = held->hh.next)
+        if (held->entry.job_serial == deadline->job_serial)
+            held_send(held, &supervisor_deadline_type, &order);
+}
+
+static void stop_step(struct daemon *node, const void *body)
+{
+    const struct step_stop *stop = body;
+    struct held *held = held_find(node, stop->step);
+    if (held)
+        held_send(held, &supervisor_stop_type,
+                  &(struct supervisor_stop){ .cause = stop->cause, .abandoned = stop->abandoned });
+    else if (!ledger_find(node->ledger, stop->step))
+        node_note(node,
+                  &(struct ledger_entry){ .serial = stop->step, .state = LEDGER_STATE_STOPPED });
+
+    bool end_will_follow = held && held->entry.state == LEDGER_STATE_HELD;
+    struct step_ended end = { .job_serial = stop->job_serial,
+                              .step = stop->step,
+                              .cause = stop->cause,
+                              .end_time = node_now(node) };
+    if (!end_will_follow)
+        news_send(node, &step_ended_type, &end, NULL, NULL);
+}
+
+static void stop_run(struct daemon *node, const void *body)
+{
+    const struct run_stop *stop = body;
+    struct supervisor_stop order = { .cause = stop->cause,
+                                     .abandoned = stop->abandoned,
+                                     .run_over = true };
+    node_note(node,
+              &(struct ledger_entry){ .serial = stop->job_serial, .state = LEDGER_STATE_STOPPED });
+    for (struct held *held = node->held; held; held = held->hh.next) {
+        if (held->entry.job_serial == stop->job_serial) {
+            held->run_stopping = true;
+            held_send(held, &supervisor_stop_type, &order);
+        }
+    }
+    held_confirm_stop(node, stop->job_serial);
+}
+
+#define COMMAND(name, function)                                    \
+    {                                                              \
+        &name##_type, offsetof(struct name, incarnation), function \
+    }
+
+static const struct command {
+    const struct wire_type *type;
+    size_t incarnation_at;
+    void (*obey)(struct daemon *node, const void *body);
+} commands[] = {
+    COMMAND(batch_start, start_batch), COMMAND(run_signal, signal_run),
+    COMMAND(run_deadline, retime_run), COMMAND(step_stop, stop_step),
+    COMMAND(run_stop, stop_run),
+};
+
+void commands_obey(void *context, const struct wire_type *type, const void *body)
+{
+    struct daemon *node = context;
+    registration_count_command(node->registration);
+    for (const struct command *command = commands; command < commands + COUNT_OF(commands);
+         command++) {
+        if (command->type != type)
+            continue;
+        uint64_t incarnation;
+        memcpy(&incarnation, (const char *)body + command->incarnation_at, sizeof incarnation);
+        if (incarnation == ledger_incarnation(node->ledger))
+            command->obey(node, body);
+        else
+            log_warning("ignored %s for an earlier incarnation of this node", type->name);
+        return;
+    }
+    log_warning("ignored %s, which is no command for a node", type->name);
+}

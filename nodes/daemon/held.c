@@ -1,0 +1,281 @@
+#include "nodes/daemon/held.h"
+
+#include "broker/local/unix_socket.h"
+#include "broker/runtime/log.h"
+#include "nodes/daemon/channels.h"
+#include "nodes/daemon/news.h"
+#include "nodes/daemon/orphans.h"
+#include "nodes/daemon/spawn.h"
+#include "nodes/daemon/spool.h"
+#include "nodes/processes/process_table.h"
+#include "nodes/processes/spool_files.h"
+#include "schemas/base/file.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static const double first_sweep_seconds = 0.01, longest_sweep_seconds = 5;
+
+struct held *held_find(const struct daemon *node, uint64_t serial)
+{
+    struct held *held;
+    HASH_FIND(hh, node->held, &serial, sizeof serial, held);
+    return held;
+}
+
+bool held_has_supervisor(const struct daemon *node, pid_t pid)
+{
+    for (const struct held *held = node->held; held; held = held->hh.next)
+        if (held->link && held->entry.supervisor == (uint32_t)pid)
+            return true;
+    return false;
+}
+
+const struct held_step *held_list(const struct daemon *node, struct arena *arena, size_t *count)
+{
+    struct held_step *steps = ARENA_NEW(arena, struct held_step, HASH_COUNT(node->held));
+    *count = 0;
+    for (const struct held *held = node->held; held; held = held->hh.next)
+        if (held->entry.state == LEDGER_STATE_HELD && !held->entry.is_copy)
+            steps[(*count)++] = (struct held_step){ .job_serial = held->entry.job_serial,
+                                                    .serial = held->entry.serial };
+    return steps;
+}
+
+void held_send(struct held *held, const struct wire_type *type, const void *message)
+{
+    if (held->link)
+        link_send(held->link, type, message);
+}
+
+void held_confirm_stop(struct daemon *node, uint64_t job_serial)
+{
+    for (const struct held *held = node->held; held; held = held->hh.next)
+        if (held->entry.job_serial == job_serial && !held->ended)
+            return;
+    news_send(node, &run_stopped_type, &(struct run_stopped){ .job_serial = job_serial }, NULL,
+              NULL);
+}
+
+static void destroy(struct daemon *node, struct held *held)
+{
+    HASH_DEL(node->held, held);
+    ev_timer_stop(node->loop, &held->sweep);
+    link_destroy(&held->link);
+    free(held);
+}
+
+static void forget(struct held *held)
+{
+    held->entry.state = held->lost ? LEDGER_STATE_LOST : LEDGER_STATE_SPENT;
+    node_note(held->node, &held->entry);
+    spool_remove_step(held->entry.serial);
+    destroy(held->node, held);
+}
+
+static void on_end_stored(void *context)
+{
+    struct held *held = context;
+    if (!held->link) {
+        forget(held);
+        return;
+    }
+    held->entry.state = LEDGER_STATE_REPORTED;
+    node_note(held->node, &held->entry);
+    held_send(held, &supervisor_release_type, &(struct supervisor_release){ 0 });
+}
+
+/* If the supervisor has gone, this may destroy `held`. */
+static void take_end(struct held *held, const struct step_ended *end)
+{
+    held->ended = true;
+    if (!held->entry.is_copy)
+        news_send(held->node, &step_ended_type, end, on_end_stored, held);
+    if (held->run_stopping)
+        held_confirm_stop(held->node, held->entry.job_serial);
+    if (held->entry.is_copy)
+        on_end_stored(held);
+}
+
+static void on_sweep(struct ev_loop *loop, ev_timer *timer, int events)
+{
+    struct held *held = CONTAINER_OF(timer, struct held, sweep);
+    if (orphans_kill(held->node, &held->entry)) {
+        if (timer->repeat < longest_sweep_seconds)
+            timer->repeat *= 2;
+        return;
+    }
+    ev_timer_stop(loop, timer);
+    take_end(held, &(struct step_ended){ .job_serial = held->entry.job_serial,
+                                         .step = held->entry.serial,
+                                         .wait_status = SIGKILL,
+                                         .cause = END_CAUSE_LOST,
+                                         .end_time = node_now(held->node),
+                                         .detail = "its supervisor died" });
+}
+
+static bool take_end_from_spool(struct held *held)
+{
+    SCOPED_BUFFER(content);
+    SCOPED_ARENA(arena);
+    struct error error;
+    struct step_ended end;
+    if (file_read(spool_name(held->entry.serial, SPOOL_END).text, MAX_MESSAGE, &content, &error) ||
+        wire_decode(&step_ended_type, buffer_bytes(&content), &arena, &end, &error))
+        return false;
+    take_end(held, &end);
+    return true;
+}
+
+static void supervisor_gone(struct held *held)
+{
+    link_destroy(&held->link);
+    channels_cut_off(held->node, held);
+    if (held->entry.state == LEDGER_STATE_REPORTED) {
+        forget(held);
+    } else if (!held->ended && !take_end_from_spool(held)) {
+        log_error("supervisor %" PRIu32 " has died; killing what is left of its step",
+                  held->entry.supervisor);
+        held->lost = true;
+        ev_timer_set(&held->sweep, 0, first_sweep_seconds);
+        ev_timer_start(held->node->loop, &held->sweep);
+    }
+}
+
+static void on_closed(void *owner, const struct error *error)
+{
+    if (error)
+        log_debug("the link to a supervisor broke: %s", error->message);
+    supervisor_gone(owner);
+}
+
+static void on_message(void *owner, const struct message *message)
+{
+    struct held *held = owner;
+    SCOPED_ARENA(arena);
+    struct error error;
+    const void *body = message_decode(message, &arena, &error);
+    if (!body) {
+        log_error("from supervisor %" PRIu32 ": %s", held->entry.supervisor, error.message);
+    } else if (message->type == &supervisor_report_type) {
+        const struct supervisor_report *report = body;
+        broker_report(held->node->broker, report->channel, report->report);
+    } else if (message->type == &step_ended_type && !held->ended) {
+        take_end(held, body);
+    }
+}
+
+/* Takes the socket, which is -1 if the supervisor has gone. */
+static struct held *hold(struct daemon *node, const struct ledger_entry *entry, int socket)
+{
+    static const struct link_handlers handlers = { .message = on_message, .closed = on_closed };
+    struct held *held = xmalloc(sizeof *held);
+    *held = (struct held){ .node = node,
+                           .entry = *entry,
+                           .ended = entry->state == LEDGER_STATE_REPORTED };
+    ev_timer_init(&held->sweep, on_sweep, 0, 0);
+    if (socket >= 0)
+        held->link = link_new(node->loop, socket, LINK_DEALER, &handlers, held);
+    HASH_ADD(hh, node->held, entry.serial, sizeof entry->serial, held);
+    return held;
+}
+
+int held_recover(struct daemon *node, struct error *error)
+{
+    size_t count;
+    FREED struct ledger_entry *entries = ledger_supervised(node->ledger, &count);
+    for (size_t i = 0; i < count; i++) {
+        struct spool_name name = spool_name(entries[i].serial, SPOOL_SOCKET);
+        int socket = unix_connect(name.text);
+        if (socket < 0 && errno != ECONNREFUSED && errno != ENOENT)
+            return fail_errno(error, "cannot reach the supervisor at %s/%s", node->spool,
+                              name.text);
+        struct held *held = hold(node, &entries[i], socket);
+        if (socket < 0)
+            supervisor_gone(held);
+        else if (held->ended)
+            held_send(held, &supervisor_release_type, &(struct supervisor_release){ 0 });
+    }
+    if (count > 0)
+        log_info("took over %zu steps from an earlier daemon", count);
+    return 0;
+}
+
+void held_release(struct daemon *node)
+{
+    while (node->held)
+        destroy(node, node->held);
+}
+
+void held_report_failure(struct daemon *node, const struct credential *credential,
+                         const struct error *error)
+{
+    log_error("cannot start work of job %" PRIu32 ": %s", credential->job->id, error->message);
+    struct step_ended end = { .job_serial = credential->job->serial,
+                              .step = credential->step->serial,
+                              .wait_status = W_EXITCODE(1, 0),
+                              .cause = END_CAUSE_LAUNCH,
+                              .end_time = node_now(node),
+                              .detail = error->message };
+    if (credential->purpose == PURPOSE_LAUNCH)
+        news_send(node, &step_ended_type, &end, NULL, NULL);
+}
+
+/* A run_deadline may have overtaken the credential. */
+static int64_t end_time_of(const struct daemon *node, const struct job *job)
+{
+    const struct ledger_entry *run = ledger_find(node->ledger, job->serial);
+    return run && run->state == LEDGER_STATE_RETIMED ? run->end_time : job->end_time;
+}
+
+static int start_supervisor(struct daemon *node, const struct work *work,
+                            struct ledger_entry *entry, struct error *error)
+{
+    if (geteuid() != 0 && geteuid() != entry->uid)
+        return fail(error, ERROR_CODE_CREDENTIAL,
+                    "it is for uid %" PRIu32 ", and the daemon of %s can run only the jobs of uid "
+                    "%u, who started it; start it as root to serve every user",
+                    entry->uid, node->passport->name, geteuid());
+    if (node_record(node, entry, error) < 0)
+        return fail_within(error, "in the spool %s", node->spool);
+
+    struct supervisor_launch launch = { .credential = work->encoded_credential,
+                                        .command = work->command,
+                                        .script = work->script,
+                                        .settings = node->settings,
+                                        .node_name = node->passport->name,
+                                        .node = work->node,
+                                        .spool = node->spool,
+                                        .conf = node->conf,
+                                        .door = node->passport->door,
+                                        .clock_offset_us = node_clock_offset_us(node),
+                                        .end_time = end_time_of(node, work->credential->job) };
+    pid_t pid = 0;
+    int socket = spawn_supervisor(node->supervisor_program, work->credential, &launch, &pid, error);
+    entry->supervisor = (uint32_t)pid;
+    return socket;
+}
+
+struct held *held_start(struct daemon *node, const struct work *work, struct error *error)
+{
+    const struct credential *credential = work->credential;
+    bool is_copy = credential->purpose == PURPOSE_COPY;
+    struct ledger_entry entry = { .serial = credential->serial,
+                                  .state = LEDGER_STATE_HELD,
+                                  .until_us = credential->expires_us,
+                                  .job_serial = credential->job->serial,
+                                  .is_batch = !is_copy && credential->step->id == STEP_BATCH,
+                                  .is_copy = is_copy,
+                                  .uid = credential->identity->uid,
+                                  .start_ticks = process_ticks_now() };
+    int socket = start_supervisor(node, work, &entry, error);
+    if (socket < 0) {
+        entry.state = LEDGER_STATE_SPENT;
+        spool_remove_step(entry.serial);
+        held_report_failure(node, credential, error);
+    }
+    node_note(node, &entry);
+    return socket < 0 ? NULL : hold(node, &entry, socket);
+}

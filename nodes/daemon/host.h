@@ -1,0 +1,12 @@
+/* What this host is and how busy it is. */
+#pragma once
+
+#include "schemas/base/arena.h"
+#include "schemas/messages.h"
+
+/* Fills in the hardware, the boot time and the names. */
+void host_describe(const char *tmp_fs, struct arena *arena, struct node_register *out);
+struct node_heartbeat host_load(void);
+
+/* Differs after each boot; NULL if the kernel does not tell. For free(). */
+char *host_boot_id(void);

@@ -1,0 +1,117 @@
+#include "nodes/daemon/registration.h"
+
+#include "broker/runtime/install.h"
+#include "broker/runtime/log.h"
+#include "nodes/daemon/channels.h"
+#include "nodes/daemon/held.h"
+#include "nodes/daemon/host.h"
+
+#include <time.h>
+
+enum { DEFAULT_HEARTBEAT_MS = 5000 };
+
+struct registration {
+    struct daemon *node;
+    int64_t start_time;
+    uint64_t request;  /* the node_register or node_heartbeat that awaits its reply */
+    uint64_t commands; /* seen since node_registered */
+    ev_timer heartbeat;
+};
+
+static void forget_request(struct registration *registration)
+{
+    if (registration->request)
+        broker_forget(registration->node->broker, registration->request);
+    registration->request = 0;
+}
+
+static void schedule_heartbeats(struct registration *registration)
+{
+    const struct node_settings *settings = registration->node->settings;
+    registration->heartbeat.repeat =
+        (settings && settings->heartbeat_ms ? settings->heartbeat_ms : DEFAULT_HEARTBEAT_MS) / 1e3;
+    ev_timer_again(registration->node->loop, &registration->heartbeat);
+}
+
+static void on_registered(void *context, const void *reply, const struct error *error)
+{
+    struct registration *registration = context;
+    struct daemon *node = registration->node;
+    const struct node_registered *registered = reply;
+    registration->request = 0;
+    if (registered) {
+        free(node->settings);
+        node->settings = wire_clone(&node_settings_type, registered->settings);
+        node->since_us = registered->since_us;
+        node->registered = true;
+        registration->commands = 0;
+        log_info("registered as %s", node->passport->name);
+        channels_admit_waiting(node);
+    } else {
+        log_error("cannot register: %s", error->message);
+    }
+    schedule_heartbeats(registration);
+}
+
+void registration_renew(struct registration *registration)
+{
+    struct daemon *node = registration->node;
+    SCOPED_ARENA(arena);
+    struct node_register request = { .incarnation = ledger_incarnation(node->ledger),
+                                     .version = sluice_version,
+                                     .start_time = registration->start_time };
+    host_describe(node->settings ? node->settings->tmp_fs : NULL, &arena, &request);
+    request.steps = held_list(node, &arena, &request.steps_count);
+
+    node->registered = false;
+    forget_request(registration);
+    registration->request =
+        broker_ask(node->broker, &node_register_type, &request, on_registered, registration);
+    schedule_heartbeats(registration);
+}
+
+static void on_pulse(void *context, const void *reply, const struct error *error)
+{
+    struct registration *registration = context;
+    const struct node_pulse *pulse = reply;
+    registration->request = 0;
+    if (pulse && (!pulse->registered || pulse->commands != registration->commands))
+        registration_renew(registration);
+}
+
+static void on_heartbeat(struct ev_loop *loop, ev_timer *timer, int events)
+{
+    struct registration *registration = CONTAINER_OF(timer, struct registration, heartbeat);
+    if (!registration->node->registered) {
+        if (!registration->request)
+            registration_renew(registration);
+        return;
+    }
+    struct node_heartbeat heartbeat = host_load();
+    forget_request(registration);
+    registration->request = broker_ask(registration->node->broker, &node_heartbeat_type, &heartbeat,
+                                       on_pulse, registration);
+}
+
+void registration_count_command(struct registration *registration)
+{
+    registration->commands++;
+}
+
+struct registration *registration_new(struct daemon *node)
+{
+    struct registration *registration = xmalloc(sizeof *registration);
+    *registration = (struct registration){ .node = node, .start_time = time(NULL) };
+    ev_timer_init(&registration->heartbeat, on_heartbeat, 0, 0);
+    return registration;
+}
+
+void registration_destroy(struct registration **registration)
+{
+    if (!*registration)
+        return;
+    forget_request(*registration);
+    ev_timer_stop((*registration)->node->loop, &(*registration)->heartbeat);
+    free(*registration);
+    *registration = NULL;
+}

@@ -1,0 +1,68 @@
+#include "nodes/daemon/spool.h"
+
+#include "nodes/processes/spool_files.h"
+#include "schemas/base/text.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Users pass through it to their scripts, and cannot list it. */
+enum { SPOOL_MODE = 0711 };
+
+static const char *const suffixes[] = { SPOOL_SOCKET, SPOOL_SCRIPT, SPOOL_END };
+
+static int claim(int fd, const char *path, struct error *error)
+{
+    struct stat status;
+    if (fstat(fd, &status) < 0)
+        return fail_errno(error, "cannot examine the spool %s", path);
+    if (status.st_uid != geteuid() || (status.st_mode & S_IWOTH))
+        return fail(error, ERROR_CODE_DENIED,
+                    "the spool %s must belong to uid %u, and others must not be able to write to "
+                    "it; give the daemon a folder of its own",
+                    path, geteuid());
+    if (flock(fd, LOCK_EX | LOCK_NB) < 0)
+        return errno == EWOULDBLOCK
+                   ? fail(error, ERROR_CODE_INVALID,
+                          "another daemon uses the spool %s; give each node its own", path)
+                   : fail_errno(error, "cannot lock the spool %s", path);
+    if (fchmod(fd, SPOOL_MODE) < 0 || fchdir(fd) < 0)
+        return fail_errno(error, "cannot use the spool %s", path);
+    return 0;
+}
+
+int spool_enter(const char *path, struct error *error)
+{
+    if (mkdir(path, SPOOL_MODE) < 0 && errno != EEXIST)
+        return fail_errno(error, "cannot make the spool %s", path);
+    int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0)
+        return fail_errno(error, "cannot open the spool %s", path);
+    if (claim(fd, path, error) < 0)
+        close_fd(&fd);
+    return fd;
+}
+
+void spool_remove_step(uint64_t serial)
+{
+    for (size_t i = 0; i < COUNT_OF(suffixes); i++)
+        unlink(spool_name(serial, suffixes[i]).text);
+}
+
+void spool_remove_all_steps(void)
+{
+    DIR *spool = opendir(".");
+    if (!spool)
+        return;
+    for (const struct dirent *entry; (entry = readdir(spool));) {
+        const char *rest = entry->d_name;
+        uint64_t serial;
+        if (text_scan_u64(&rest, &serial))
+            spool_remove_step(serial);
+    }
+    closedir(spool);
+}

@@ -1,0 +1,33 @@
+/* The node daemon's state, which its parts share. */
+#pragma once
+
+#include "broker/broker.h"
+#include "nodes/daemon/ledger.h"
+
+struct daemon {
+    struct ev_loop *loop;
+    const struct passport *passport;
+    const char *spool, *conf, *supervisor_program; /* absolute */
+    struct broker *broker;
+    struct ledger *ledger;
+
+    struct registration *registration;
+    bool registered;
+    struct node_settings *settings; /* NULL until it has first registered */
+    int64_t since_us;
+
+    struct news *news;        /* for the controller, and not yet acknowledged */
+    struct held *held;        /* steps and copies, by serial */
+    struct channel *channels; /* open trees, by serial */
+};
+
+/* Puts an entry in the ledger, to be kept at least while a credential signed now is valid. */
+int node_record(struct daemon *node, const struct ledger_entry *entry, struct error *error);
+/* Likewise, where a failure can only be logged. */
+void node_note(struct daemon *node, const struct ledger_entry *entry);
+
+bool node_has_noted(const struct daemon *node, uint64_t serial, enum ledger_state state);
+
+/* The controller's clock less this host's monotonic clock. */
+int64_t node_clock_offset_us(const struct daemon *node);
+int64_t node_now(const struct daemon *node);

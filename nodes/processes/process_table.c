@@ -1,0 +1,147 @@
+#include "nodes/processes/process_table.h"
+
+#include <ctype.h>
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+/* Fields of /proc/PID/stat, numbered as in proc(5). */
+enum { FIELD_STATE = 3, FIELD_PARENT = 4, FIELD_GROUP = 5, FIELD_SESSION = 6, FIELD_START = 22 };
+
+void process_table_release(struct process_table *table)
+{
+    free(table->items);
+    *table = (struct process_table){ 0 };
+}
+
+bool process_parse(const char *stat, struct process *out)
+{
+    /* The name in parentheses is the process's own choice, and may hold any character. */
+    const char *at = strrchr(stat, ')');
+    *out = (struct process){ .pid = (pid_t)strtol(stat, NULL, 10) };
+    for (int field = FIELD_STATE; field <= FIELD_START; field++) {
+        if (!at || !(at = strchr(at, ' ')))
+            return false;
+        at++;
+        if (field == FIELD_STATE)
+            out->is_zombie = *at == 'Z' || *at == 'X';
+        else if (field == FIELD_PARENT)
+            out->parent = (pid_t)strtol(at, NULL, 10);
+        else if (field == FIELD_GROUP)
+            out->group = (pid_t)strtol(at, NULL, 10);
+        else if (field == FIELD_SESSION)
+            out->session = (pid_t)strtol(at, NULL, 10);
+        else if (field == FIELD_START)
+            out->start_ticks = strtoull(at, NULL, 10);
+    }
+    return out->pid > 0;
+}
+
+static bool read_start_of(int folder, const char *path, char *text, size_t size)
+{
+    OWNED(close_fd) int fd = openat(folder, path, O_RDONLY | O_CLOEXEC);
+    ssize_t length = fd < 0 ? -1 : read(fd, text, size - 1);
+    text[length > 0 ? length : 0] = '\0';
+    return length > 0;
+}
+
+static bool read_process(int folder, const char *path, struct process *out)
+{
+    char stat[1024];
+    return read_start_of(folder, path, stat, sizeof stat) && process_parse(stat, out);
+}
+
+static int compare_parents(const void *left, const void *right)
+{
+    const struct process *a = left, *b = right;
+    return a->parent != b->parent ? a->parent - b->parent : a->pid - b->pid;
+}
+
+void process_table_read(struct process_table *table)
+{
+    DIR *proc = opendir("/proc");
+    if (!proc)
+        return;
+    for (const struct dirent *entry; (entry = readdir(proc));) {
+        char path[sizeof entry->d_name + sizeof "/stat"];
+        struct process process;
+        snprintf(path, sizeof path, "%s/stat", entry->d_name);
+        if (isdigit((unsigned char)*path) && read_process(dirfd(proc), path, &process))
+            APPEND(table->items, table->count, process);
+    }
+    closedir(proc);
+    if (table->count > 0)
+        qsort(table->items, table->count, sizeof *table->items, compare_parents);
+}
+
+static size_t first_child(const struct process_table *table, pid_t parent)
+{
+    size_t low = 0, high = table->count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (table->items[middle].parent < parent)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+void process_table_families(const struct process_table *table, process_test *is_head, void *context,
+                            struct process_table *out)
+{
+    FREED bool *taken = xcalloc(table->count + 1, sizeof *taken);
+    size_t next = out->count;
+    for (size_t i = 0; i < table->count; i++) {
+        taken[i] = is_head(&table->items[i], context);
+        if (taken[i])
+            APPEND(out->items, out->count, table->items[i]);
+    }
+    for (; next < out->count; next++) {
+        pid_t parent = out->items[next].pid;
+        for (size_t i = first_child(table, parent);
+             i < table->count && table->items[i].parent == parent; i++) {
+            if (!taken[i])
+                APPEND(out->items, out->count, table->items[i]);
+            taken[i] = true;
+        }
+    }
+}
+
+void process_signal(const struct process *process, int signal)
+{
+    /* The open folder names this very process, whatever becomes of its id. */
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d", process->pid);
+    OWNED(close_fd) int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    struct process now;
+    if (folder < 0 || !read_process(folder, "stat", &now) ||
+        now.start_ticks != process->start_ticks)
+        return;
+    if (syscall(SYS_pidfd_send_signal, folder, signal, NULL, 0) < 0 && errno != ESRCH)
+        kill(process->pid, signal);
+}
+
+bool process_belongs_to(const struct process *process, uid_t uid)
+{
+    static const char label[] = "\nUid:";
+    char path[32], status[1024];
+    snprintf(path, sizeof path, "/proc/%d/status", process->pid);
+    const char *line =
+        read_start_of(AT_FDCWD, path, status, sizeof status) ? strstr(status, label) : NULL;
+    return line && strtoul(line + strlen(label), NULL, 10) == uid;
+}
+
+uint64_t process_ticks_now(void)
+{
+    struct timespec now;
+    uint64_t per_second = (uint64_t)sysconf(_SC_CLK_TCK);
+    clock_gettime(CLOCK_BOOTTIME, &now);
+    return (uint64_t)now.tv_sec * per_second + (uint64_t)now.tv_nsec * per_second / 1000000000;
+}

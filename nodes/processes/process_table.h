@@ -1,0 +1,45 @@
+/* A snapshot of the host's processes, to find and signal whole families of them. */
+#pragma once
+
+#include "schemas/base/memory.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+struct process {
+    pid_t pid, parent, group, session;
+    uint64_t start_ticks;
+    bool is_zombie;
+};
+
+/* A zeroed one is empty. */
+struct process_table {
+    struct process *items;
+    size_t count;
+};
+
+#define SCOPED_PROCESS_TABLE(name) OWNED(process_table_release) struct process_table name = { 0 }
+
+void process_table_release(struct process_table *table);
+
+/* Reads all of /proc, so keep it off the usual path. The table is in order of parent. */
+void process_table_read(struct process_table *table);
+
+typedef bool process_test(const struct process *process, void *context);
+
+/* Adds to `out` the processes that pass the test, and their descendants. A process comes before its
+ * children, so that a shell gets a signal before it can see a child die of it. */
+void process_table_families(const struct process_table *table, process_test *is_head, void *context,
+                            struct process_table *out);
+
+/* Does nothing if the id has gone to another process since the snapshot. */
+void process_signal(const struct process *process, int signal);
+
+bool process_belongs_to(const struct process *process, uid_t uid);
+
+/* Now, in the unit of start_ticks. */
+uint64_t process_ticks_now(void);
+
+/* Parses the content of /proc/PID/stat. */
+bool process_parse(const char *stat, struct process *out);

@@ -1,0 +1,24 @@
+/* What a node daemon and a supervisor agree on besides their messages. */
+#pragma once
+
+#include <inttypes.h>
+#include <stdio.h>
+
+/* The descriptors that a supervisor is born with. Its standard error is the daemon's log. */
+enum { SUPERVISOR_LAUNCH_FD = 0, SUPERVISOR_LINK_FD = 1, SUPERVISOR_LISTENER_FD = 3 };
+
+/* A step's files in the spool are named SERIAL.SUFFIX. */
+#define SPOOL_SOCKET "socket" /* where a new daemon finds the supervisor */
+#define SPOOL_SCRIPT "script"
+#define SPOOL_END "end" /* the step_ended of a supervisor that left while no daemon ran */
+
+struct spool_name {
+    char text[32];
+};
+
+static inline struct spool_name spool_name(uint64_t serial, const char *suffix)
+{
+    struct spool_name name;
+    snprintf(name.text, sizeof name.text, "%" PRIu64 ".%s", serial, suffix);
+    return name;
+}

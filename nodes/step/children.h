@@ -1,0 +1,15 @@
+/* The processes below a supervisor. It is a subreaper, so none can get out from under it. */
+#pragma once
+
+#include "nodes/step/supervisor.h"
+
+void children_add_helper(struct supervisor *supervisor, pid_t pid, bool is_epilog);
+bool children_have_epilog(const struct supervisor *supervisor);
+
+/* Collects those that have ended. False if no child is left. */
+bool children_reap(struct supervisor *supervisor);
+
+/* To the tasks and all that they have started, each signal in turn. */
+void children_signal(struct supervisor *supervisor, const int *signals, size_t count);
+void children_signal_tasks_only(struct supervisor *supervisor, int signal);
+void children_kill(struct supervisor *supervisor, bool helpers_too);

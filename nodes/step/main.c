@@ -1,0 +1,37 @@
+/* sluice-step: supervises one step on one node. sluiced starts it, and it outlives sluiced. */
+#include "broker/runtime/log.h"
+#include "nodes/processes/spool_files.h"
+#include "nodes/step/supervisor.h"
+
+#include <malloc.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+/* Chunks of output come and go all the time; their memory is not worth giving back in between. */
+enum { KEPT_HEAP_BYTES = 8 << 20 };
+
+static struct bytes map_launch(void)
+{
+    struct stat status;
+    if (fstat(SUPERVISOR_LAUNCH_FD, &status) < 0)
+        return bytes_of(NULL, 0);
+    size_t size = (size_t)status.st_size;
+    void *data = mmap(NULL, size, PROT_READ, MAP_PRIVATE, SUPERVISOR_LAUNCH_FD, 0);
+    return data == MAP_FAILED ? bytes_of(NULL, 0) : bytes_of(data, size);
+}
+
+int main(void)
+{
+    SCOPED_ARENA(arena);
+    struct plan plan;
+    struct error error;
+    bool readable = plan_read(map_launch(), &arena, &plan, &error) == 0;
+    if (!plan.job) {
+        log_error("sluice-step is for sluiced to start, and found no launch: %s", error.message);
+        return 2;
+    }
+    mallopt(M_MMAP_THRESHOLD, KEPT_HEAP_BYTES);
+    mallopt(M_TRIM_THRESHOLD, KEPT_HEAP_BYTES);
+    supervisor_run(&plan, readable ? NULL : &error);
+    return 0;
+}

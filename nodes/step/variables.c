@@ -1,0 +1,120 @@
+#include "nodes/step/variables.h"
+
+#include "schemas/base/buffer.h"
+
+/* Never inherited from the step that the submitter ran in. */
+static const char *const step_variables[] = {
+    "SLURM_STEP_ID",        "SLURM_STEPID",         "SLURM_STEP_NODELIST",
+    "SLURM_STEP_NUM_NODES", "SLURM_STEP_NUM_TASKS", "SLURM_STEP_TASKS_PER_NODE",
+    "SLURM_STEP_GPUS",      "SLURM_PTY_WIN_ROW",    "SLURM_PTY_WIN_COL",
+};
+
+static void set_text(struct environment *environment, const char *name, const char *value)
+{
+    if (value)
+        environment_set(environment, name, "%s", value);
+}
+
+static void set_number(struct environment *environment, const char *name, uint32_t value)
+{
+    environment_set(environment, name, "%u", value);
+}
+
+static void set_default(struct environment *environment, const char *name, const char *value)
+{
+    if (!environment_get(environment, name))
+        set_text(environment, name, value);
+}
+
+/* Puts back what the submitter had, or lacked. */
+static void restore(struct environment *environment, const struct plan *plan, const char *name)
+{
+    size_t length = strlen(name);
+    environment_unset(environment, name);
+    for (size_t i = 0; i < plan->command.environment_count; i++) {
+        const char *entry = plan->command.environment[i];
+        if (strncmp(entry, name, length) == 0 && entry[length] == '=')
+            set_text(environment, name, entry + length + 1);
+    }
+}
+
+static void describe_step(struct environment *environment, const struct plan *plan)
+{
+    const struct step *step = plan->step;
+    const struct placement *placement = step->placement;
+    set_number(environment, "SLURM_STEP_ID", step->id);
+    set_number(environment, "SLURM_STEPID", step->id);
+    set_text(environment, "SLURM_STEP_NODELIST", placement->nodes);
+    set_number(environment, "SLURM_STEP_NUM_NODES", step->node_count);
+    set_number(environment, "SLURM_STEP_NUM_TASKS", step->task_count);
+    environment_set_counts(environment, "SLURM_STEP_TASKS_PER_NODE", placement->tasks,
+                           placement->tasks_count);
+    if (plan->command.preserve_environment) {
+        restore(environment, plan, "SLURM_NNODES");
+        restore(environment, plan, "SLURM_NTASKS");
+        restore(environment, plan, "SLURM_NPROCS");
+    } else {
+        set_number(environment, "SLURM_NNODES", step->node_count);
+        set_number(environment, "SLURM_NTASKS", step->task_count);
+        set_number(environment, "SLURM_NPROCS", step->task_count);
+        environment_set_counts(environment, "SLURM_TASKS_PER_NODE", placement->tasks,
+                               placement->tasks_count);
+    }
+    if (step->cpus_per_task)
+        set_number(environment, "SLURM_CPUS_PER_TASK", step->cpus_per_task);
+    if (plan->command.terminal) {
+        set_number(environment, "SLURM_PTY_WIN_ROW", plan->command.rows);
+        set_number(environment, "SLURM_PTY_WIN_COL", plan->command.columns);
+    }
+}
+
+static void describe_node(struct environment *environment, const struct plan *plan)
+{
+    const struct supervisor_launch *launch = &plan->launch;
+    const struct placement *placement = plan->step->placement;
+    SCOPED_BUFFER(ranks);
+    for (uint32_t task = 0; task < plan->task_count; task++)
+        buffer_printf(&ranks, "%s%u", task ? "," : "", plan->ranks[task]);
+    set_text(environment, "SLURM_GTIDS", buffer_text(&ranks));
+    set_number(environment, "SLURM_NODEID", launch->node);
+    if (launch->node < placement->cpus_count)
+        set_number(environment, "SLURM_CPUS_ON_NODE", placement->cpus[launch->node]);
+    set_text(environment, "SLURMD_NODENAME", launch->node_name);
+    set_text(environment, "SLURM_TOPOLOGY_ADDR", launch->node_name);
+    set_text(environment, "SLURM_TOPOLOGY_ADDR_PATTERN", "node");
+    set_text(environment, "SLURM_CONF", launch->conf);
+    set_text(environment, "SLUICE_DOOR", launch->door);
+}
+
+void variables_add_step(struct environment *environment, const struct plan *plan)
+{
+    environment_import(environment, plan->command.environment, plan->command.environment_count);
+    for (size_t i = 0; i < COUNT_OF(step_variables); i++)
+        environment_unset(environment, step_variables[i]);
+    environment_describe_job(environment, plan->job, plan->launch.settings->cluster);
+    describe_node(environment, plan);
+    if (plan->kind == PLAN_BATCH) {
+        set_text(environment, "ENVIRONMENT", "BATCH");
+        set_text(environment, "HOSTNAME", plan->launch.node_name);
+        set_default(environment, "TMPDIR", "/tmp");
+    } else {
+        describe_step(environment, plan);
+    }
+}
+
+void variables_add_task(struct environment *environment, const struct plan *plan, uint32_t task,
+                        pid_t pid)
+{
+    set_number(environment, "SLURM_PROCID", plan->ranks[task]);
+    set_number(environment, "SLURM_LOCALID", task);
+    set_number(environment, "SLURM_TASK_PID", (uint32_t)pid);
+}
+
+void variables_add_defaults(struct environment *environment, const struct identity *identity)
+{
+    set_default(environment, "HOME", identity->home);
+    set_default(environment, "USER", identity->name);
+    set_default(environment, "LOGNAME", identity->name);
+    set_default(environment, "SHELL", identity->shell);
+    set_default(environment, "PATH", "/usr/local/bin:/usr/bin:/bin");
+}
