@@ -75,17 +75,17 @@ const struct key *key_find(const struct key_table *table, const char *name)
     return NULL;
 }
 
-static const struct key_table *table_with(const char *name)
+static const char *line_kind_with(const char *name)
 {
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         if (key_find(tables[i], name))
-            return tables[i];
+            return tables[i]->line_kind;
     return NULL;
 }
 
 bool key_is_known(const char *name)
 {
-    return table_with(name);
+    return line_kind_with(name);
 }
 
 static size_t smaller(size_t a, size_t b)
@@ -132,10 +132,10 @@ const struct key *key_require(const struct key_table *table, const struct pair *
     const struct key *key = key_find(table, pair->key);
     if (key)
         return key;
-    const struct key_table *home = table_with(pair->key);
+    const char *home = line_kind_with(pair->key);
     if (home)
-        error_set(error, ERROR_CODE_INVALID, "%s belongs on %s, and this is %s", pair->key,
-                  home->line_kind, table->line_kind);
+        error_set(error, ERROR_CODE_INVALID, "%s belongs on %s, and this is %s", pair->key, home,
+                  table->line_kind);
     else
         error_set(error, ERROR_CODE_INVALID, "unknown setting %s; the nearest known one is %s",
                   pair->key, nearest_key(table, pair->key));
