@@ -5,6 +5,11 @@
 
 #include <errno.h>
 
+static bool continues_character(char byte)
+{
+    return (byte & 0xc0) == 0x80; /* in UTF-8 */
+}
+
 /* A long value in the middle must not push out the cure, which comes last. */
 static void keep(struct error *error, struct buffer *text)
 {
@@ -15,9 +20,14 @@ static void keep(struct error *error, struct buffer *text)
         memcpy(error->message, whole, text->size + 1);
         return;
     }
-    char *end = mempcpy(error->message, whole, half);
+    size_t head = half, tail = text->size - half;
+    while (head > 0 && continues_character(whole[head]))
+        head--;
+    while (continues_character(whole[tail]))
+        tail++;
+    char *end = mempcpy(error->message, whole, head);
     end = mempcpy(end, gap, sizeof gap - 1);
-    memcpy(end, whole + text->size - half, half + 1);
+    memcpy(end, whole + tail, text->size - tail + 1);
 }
 
 void error_set(struct error *error, enum error_code code, const char *format, ...)

@@ -14,8 +14,10 @@ function(unit_tests folder)
 endfunction()
 
 unit_tests(schemas sluice_schemas)
-unit_tests(broker sluice_bus)
+unit_tests(broker sluice_bus fixtures_schemas)
 unit_tests(core sluice_core)
 unit_tests(store sluice_store)
 unit_tests(nodes sluice_supervisor)
 unit_tests(cli sluice_cli)
+
+target_compile_definitions(schemas_generator PRIVATE GENERATOR="$<TARGET_FILE:sluice-schema>")

@@ -1,17 +1,12 @@
 /* The codec, over every message that the schemas declare. */
 #include "schemas/wire/layout.h"
 #include "schemas/wire/wire.h"
+#include "tests/unit/schemas/fixtures/expect.h"
 
-#include <setjmp.h>
-
-#include <cmocka.h>
-
-static uint64_t chance = 1;
-
-static uint64_t below(uint64_t limit)
+static uint32_t below(size_t limit)
 {
-    chance = chance * 6364136223846793005U + 1442695040888963407U;
-    return (chance >> 11) % limit;
+    static uint64_t seed = 1;
+    return random_below(&seed, (uint32_t)limit);
 }
 
 static void invent(const struct wire_type *type, char *value, struct arena *arena);
@@ -40,7 +35,8 @@ static void invent_item(const struct wire_field *field, void *item, struct arena
 
 static void invent(const struct wire_type *type, char *value, struct arena *arena)
 {
-    for (const struct wire_field *field = type->fields; field && field < type->fields + type->field_count; field++) {
+    for (const struct wire_field *field = type->fields;
+         field && field < type->fields + type->field_count; field++) {
         char *slot = value + field->offset;
         if (!field->required && below(3) == 0)
             continue;
@@ -104,7 +100,8 @@ static void damaged_messages_are_refused_or_read_whole(void **state)
         struct error error;
         encode_invented(type, &encoded);
         if (encoded.size > 1)
-            assert_null(clone_of_decoded(type, bytes_of(encoded.data, 1 + below(encoded.size - 1)), &error));
+            assert_null(clone_of_decoded(type, bytes_of(encoded.data, 1 + below(encoded.size - 1)),
+                                         &error));
         encoded.data[below(encoded.size)] = (char)below(256);
         FREED void *clone = clone_of_decoded(type, buffer_bytes(&encoded), &error);
         if (!clone)
@@ -119,7 +116,9 @@ static void the_encoding_is_plain_msgpack(void **state)
     SCOPED_BUFFER(out);
     struct job_ref ref = { .id = 300, .tasks = "1-3", .has_step = true };
     wire_encode(&job_ref_type, &ref, &out);
-    static const char expected[] = "\x83\x01\xcd\x01\x2c\x02\xa3" "1-3" "\x03\xc3";
+    static const char expected[] = "\x83\x01\xcd\x01\x2c\x02\xa3"
+                                   "1-3"
+                                   "\x03\xc3";
     assert_int_equal(out.size, sizeof expected - 1);
     assert_memory_equal(out.data, expected, out.size);
 }
