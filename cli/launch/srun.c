@@ -178,7 +178,7 @@ int srun_main(int argc, char **argv)
     struct option_parser parser = request_parser(SRUN, request, &arena);
     struct error error;
     int first = request_read(&parser, argc, argv, &error);
-    if (request->mode.run)
+    if (request->mode.command)
         return run_other_mode(&request->mode, argc, argv, &arena);
     if (first < 0)
         return submit_failure(&error);

@@ -7,6 +7,7 @@
 #include "schemas/values/signals.h"
 #include "schemas/values/size.h"
 #include "schemas/values/timestamp.h"
+#include "schemas/wire/wire.h"
 
 #include <getopt.h>
 #include <time.h>
@@ -39,6 +40,17 @@ static bool is_among(const char *word, const char *choices, struct arena *arena)
 static int lacks(const char *value, const char *reason, struct error *error)
 {
     return fail(error, ERROR_CODE_UNSUPPORTED, "Sluice does not have \"%s\": %s", value, reason);
+}
+
+READER(read_spec_text)
+{
+    const struct submit_request *request = parser->target;
+    size_t offset = (size_t)((char *)field - (const char *)&request->spec);
+    size_t limit = wire_field_at(&job_spec_type, offset)->max;
+    if (strlen(text) > limit)
+        return fail(error, ERROR_CODE_INVALID, "it has %zu bytes, and the limit is %zu",
+                    strlen(text), limit);
+    return read_text(*text ? text : NULL, field, parser, error);
 }
 
 /* Reads a number that may end in k or m, for 1024 and its square. */

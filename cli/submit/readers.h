@@ -3,6 +3,7 @@
 
 #include "cli/submit/request.h"
 
+option_reader read_spec_text;      /* const char * in the spec, within the schema's limit */
 option_reader read_nodes;          /* struct node_request */
 option_reader read_shape_count;    /* struct count_request */
 option_reader read_tres_per_task;  /* struct count_request, of CPUs */

@@ -22,6 +22,16 @@ static bool is_inside(uint32_t job_id)
     return text_equal(getenv("SLURM_JOB_ID"), digits) || text_equal(getenv("SLURM_JOBID"), digits);
 }
 
+/* The job's list of a host for each rank fits only a step of the job's own shape. */
+static bool follows_jobs_hosts(const struct submit_request *request)
+{
+    return getenv("SLURM_ARBITRARY_NODELIST") && !request->spec.required_nodes &&
+           !request->node_file && !request->spec.excluded_nodes && !request->step.relative &&
+           request->nodes.source != SOURCE_COMMAND_LINE &&
+           request->tasks.source != SOURCE_COMMAND_LINE &&
+           request->tasks_per_node.source != SOURCE_COMMAND_LINE;
+}
+
 void shape_yield_to_options(struct submit_request *request)
 {
     const struct job_spec *spec = &request->spec;
@@ -32,6 +42,9 @@ void shape_yield_to_options(struct submit_request *request)
         FORGET_IF_INHERITED(request->memory);
         FORGET_IF_INHERITED(request->layout);
     }
+    if (request->job_id && request->layout.method == DISTRIBUTION_ARBITRARY &&
+        !follows_jobs_hosts(request))
+        FORGET_IF_INHERITED(request->layout);
     if (other_job || request->tasks_per_node.source == SOURCE_COMMAND_LINE)
         FORGET_IF_INHERITED(request->tasks);
     if (other_job || spec->excluded_nodes || request->step.relative)
@@ -151,12 +164,6 @@ static int settle_hosts(struct submit_request *request, struct arena *arena, str
         return fail_within(error, "invalid --exclude specification");
     spec->excluded_nodes = folded(&excluded, arena);
 
-    bool chooses_nodes =
-        spec->required_nodes || request->node_file || request->nodes.source == SOURCE_COMMAND_LINE;
-    if (request->job_id && request->layout.method == DISTRIBUTION_ARBITRARY &&
-        (chooses_nodes || request->tasks.source == SOURCE_COMMAND_LINE ||
-         !getenv("SLURM_ARBITRARY_NODELIST")))
-        FORGET_IF_INHERITED(request->layout);
     if (read_required_hosts(request, arena, &hosts, error) < 0)
         return fail_within(error, "invalid node list");
     if (request->layout.method != DISTRIBUTION_ARBITRARY)

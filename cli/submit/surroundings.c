@@ -179,9 +179,6 @@ int surroundings_of_job(const struct submit_request *request, struct arena *aren
         return -1;
     if (request->export_list)
         environment_set(out, "SLURM_EXPORT_ENV", "%s", request->export_list);
-    if (spec->open_mode)
-        environment_set(out, "SLURM_OPEN_MODE", "%c",
-                        spec->open_mode == OPEN_MODE_APPEND ? 'a' : 't');
     if (spec->distribution == DISTRIBUTION_ARBITRARY)
         environment_set(out, "SLURM_ARBITRARY_NODELIST", "%s", spec->required_nodes);
     return 0;

@@ -6,6 +6,7 @@
 #define INTO(reader, field) .read = (reader), .offset = offsetof(struct submit_request, field)
 #define FLAG(field) INTO(read_flag, field)
 #define TEXT(field) INTO(read_text, field)
+#define SPEC_TEXT(field) INTO(read_spec_text, spec.field)
 #define CHECKED(reader) .read = (reader)
 
 #define IN_SBATCH(name) " sbatch:SBATCH_" name
@@ -36,19 +37,19 @@
 static const struct option_row rows[] = {
     /* Who, where and when. */
     OPTION("job-name", 'J', ALL, NEEDS("NAME"), IN_SBATCH("JOB_NAME"),
-           TEXT(spec.name), "what squeue calls it"),
+           SPEC_TEXT(name), "what squeue calls it"),
     OPTION("partition", 'p', ALL, NEEDS("NAMES"), IN_EACH("PARTITION"),
-           TEXT(spec.partition), "run in whichever of these has room first"),
+           SPEC_TEXT(partition), "run in whichever of these has room first"),
     OPTION("account", 'A', ALL, NEEDS("NAME"), IN_EACH("ACCOUNT"),
-           TEXT(spec.account), "charge this account"),
+           SPEC_TEXT(account), "charge this account"),
     OPTION("qos", 'q', ALL, NEEDS("NAME"), IN_EACH("QOS"),
-           TEXT(spec.qos), "the quality of service"),
+           SPEC_TEXT(qos), "the quality of service"),
     OPTION("wckey", 0, ALL, NEEDS("KEY"), IN_EACH("WCKEY"),
-           TEXT(spec.wckey), "a label for reports"),
+           SPEC_TEXT(wckey), "a label for reports"),
     OPTION("comment", 0, ALL, NEEDS("TEXT"), NULL,
-           TEXT(spec.comment), "a remark to store with the job"),
+           SPEC_TEXT(comment), "a remark to store with the job"),
     OPTION("extra", 0, ALL, NEEDS("TEXT"), NULL,
-           TEXT(spec.extra), "more text to store with the job"),
+           SPEC_TEXT(extra), "more text to store with the job"),
     OPTION("clusters", 'M', ALL, NEEDS("NAMES"), "SLURM_CLUSTERS" IN_SBATCH("CLUSTERS") IN_SALLOC("CLUSTERS"),
            TEXT(clusters), "must name this cluster, or be all"),
     OPTION("cluster", 0, ALL, NEEDS("NAMES"), NULL, TEXT(clusters), NULL),
@@ -71,7 +72,7 @@ static const struct option_row rows[] = {
     OPTION("test-only", 0, SBATCH | SRUN, NONE, NULL,
            FLAG(test_only), "submit nothing; tell when it would start"),
     OPTION("array", 'a', SBATCH, NEEDS("INDICES"), IN_SBATCH("ARRAY_INX"),
-           TEXT(spec.array), "one job for each of 0-9, 1,5-9:2 or 0-99%4"),
+           SPEC_TEXT(array), "one job for each of 0-9, 1,5-9:2 or 0-99%4"),
     OPTION("requeue", 0, SBATCH, NONE, IN_SBATCH("REQUEUE"),
            INTO(read_yes, spec.requeue), "run again if a node fails"),
     OPTION("no-requeue", 0, SBATCH, NONE, IN_SBATCH("NO_REQUEUE"),
@@ -100,13 +101,13 @@ static const struct option_row rows[] = {
     OPTION("tmp", 0, ALL, NEEDS("SIZE"), NULL,
            INTO(read_size, spec.tmp_disk), "only nodes with this much temporary disk"),
     OPTION("constraint", 'C', ALL, NEEDS("FEATURES"), IN_EACH("CONSTRAINT"),
-           TEXT(spec.features), "only nodes with these, as in 'ib&(a|b)'"),
+           SPEC_TEXT(features), "only nodes with these, as in 'ib&(a|b)'"),
     OPTION("nodelist", 'w', ALL, NEEDS("HOSTS"), NULL,
-           TEXT(spec.required_nodes), "use these nodes; with a / it names a file"),
+           SPEC_TEXT(required_nodes), "use these nodes; with a / it names a file"),
     OPTION("nodefile", 'F', ALL, NEEDS("FILE"), NULL,
            TEXT(node_file), "use the nodes in this file"),
     OPTION("exclude", 'x', ALL, NEEDS("HOSTS"), NULL,
-           TEXT(spec.excluded_nodes), "avoid these nodes"),
+           SPEC_TEXT(excluded_nodes), "avoid these nodes"),
     OPTION("contiguous", 0, ALL, NONE, NULL, FLAG(spec.contiguous), "only neighbouring nodes"),
     OPTION("exclusive", 0, ALL, TAKES("user"), IN_EACH("EXCLUSIVE"),
            INTO(read_exclusive, spec.sharing), "share nodes with no other job, or user"),
@@ -120,14 +121,14 @@ static const struct option_row rows[] = {
 
     /* Files and surroundings. */
     OPTION("chdir", 'D', ALL, NEEDS("FOLDER"), IN_SRUN("REMOTE_CWD") IN_SRUN("WORKING_DIR"),
-           TEXT(spec.work_dir), "run in this folder"),
-    OPTION("cddir", 0, ALL, NEEDS("FOLDER"), NULL, TEXT(spec.work_dir), NULL),
+           SPEC_TEXT(work_dir), "run in this folder"),
+    OPTION("cddir", 0, ALL, NEEDS("FOLDER"), NULL, SPEC_TEXT(work_dir), NULL),
     OPTION("input", 'i', SBATCH | SRUN, NEEDS("FILE"), IN_SBATCH("INPUT") IN_SRUN("STDINMODE"),
-           TEXT(spec.input), "read standard input from here"),
+           SPEC_TEXT(input), "read standard input from here"),
     OPTION("output", 'o', SBATCH | SRUN, NEEDS("FILE"), IN_SBATCH("OUTPUT") IN_SRUN("STDOUTMODE"),
-           TEXT(spec.output), "write output here; %j is the job's id"),
+           SPEC_TEXT(output), "write output here; %j is the job's id"),
     OPTION("error", 'e', SBATCH | SRUN, NEEDS("FILE"), IN_SBATCH("ERROR") IN_SRUN("STDERRMODE"),
-           TEXT(spec.error), "write errors here, not with the output"),
+           SPEC_TEXT(error), "write errors here, not with the output"),
     OPTION("open-mode", 0, SBATCH | SRUN, NEEDS("append|truncate"), IN_SBATCH("OPEN_MODE") IN_SRUN("OPEN_MODE"),
            INTO(read_open_mode, spec.open_mode), "keep or drop what those files hold"),
     OPTION("export", 0, SBATCH | SRUN, NEEDS("LIST"), IN_SBATCH("EXPORT") IN_SRUN("EXPORT_ENV") " srun:SRUN_EXPORT_ENV",

@@ -50,7 +50,8 @@ static void programs_get_their_ranks_and_the_extra_words(void **state)
     struct step_command command = { 0 };
     struct error error;
     struct word_list extra = { (const char *[]){ "more" }, 1 };
-    assert_int_equal(programs_parse("# x\n\n0,2 a 'b c' #d\n1 e", extra, &arena, &command, &error), 0);
+    assert_int_equal(programs_parse("# x\n\n0,2 a 'b c' #d\n1 e", extra, &arena, &command, &error),
+                     0);
     assert_int_equal(command.programs_count, 2);
     assert_int_equal(command.programs[0].argv_count, 4);
     assert_string_equal(command.programs[0].argv[1], "b c");
@@ -74,7 +75,8 @@ static void each_rank_needs_exactly_one_program(void **state)
         SCOPED_ARENA(arena);
         struct step_command command = { 0 };
         struct error error;
-        assert_true(programs_parse(cases[i][0], (struct word_list){ 0 }, &arena, &command, &error) < 0 ||
+        assert_true(programs_parse(cases[i][0], (struct word_list){ 0 }, &arena, &command, &error) <
+                        0 ||
                     programs_check(&command, 2, &error) < 0);
         assert_non_null(strstr(error.message, cases[i][1]));
     }

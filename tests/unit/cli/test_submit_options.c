@@ -65,11 +65,11 @@ static void refuses(enum submit_command command, const char *script, const char 
 /* Tries values until one is taken. Returns it, or NULL. */
 static const char *good_spelling(enum submit_command command, const struct option_row *row)
 {
-    static const char *const values[] = { "=2",      "=none",  "=0",     "=now",         "=block",
-                                          "=append", "=cpu=2", "=no",    "=multithread", "" };
+    static const char *const values[] = { "=2",      "=none",  "=0",  "=now",         "=block",
+                                          "=append", "=cpu=2", "=no", "=multithread", "" };
     for (size_t i = 0; i < COUNT_OF(values); i++) {
         const char *line = arena_printf(&arena, "--%s%s", row->name, values[i]);
-        if (read_all(command, NULL, line) == 0 || request.mode.run)
+        if (read_all(command, NULL, line) == 0 || request.mode.command)
             return values[i];
     }
     return NULL;
@@ -212,11 +212,11 @@ static void bad_values_are_refused(void **state)
 static void enter_job(void)
 {
     static const char *const variables[][2] = {
-        { "SLURM_JOB_ID", "17" },         { "SLURM_JOB_NUM_NODES", "3" },
-        { "SLURM_NTASKS", "6" },          { "SLURM_NTASKS_PER_NODE", "2" },
-        { "SLURM_CPUS_PER_TASK", "4" },   { "SLURM_MEM_PER_NODE", "100" },
-        { "SLURM_CPU_BIND", "none" },     { "SLURM_DISTRIBUTION", "plane" },
-        { "SLURM_DIST_PLANESIZE", "2" },  { "SLURM_STEP_ID", "0" },
+        { "SLURM_JOB_ID", "17" },        { "SLURM_JOB_NUM_NODES", "3" },
+        { "SLURM_NTASKS", "6" },         { "SLURM_NTASKS_PER_NODE", "2" },
+        { "SLURM_CPUS_PER_TASK", "4" },  { "SLURM_MEM_PER_NODE", "100" },
+        { "SLURM_CPU_BIND", "none" },    { "SLURM_DISTRIBUTION", "plane" },
+        { "SLURM_DIST_PLANESIZE", "2" }, { "SLURM_STEP_ID", "0" },
     };
     for (size_t i = 0; i < COUNT_OF(variables); i++)
         setenv(variables[i][0], variables[i][1], 1);
@@ -250,12 +250,12 @@ static void a_job_does_not_inherit_the_job_that_submits_it(void **state)
     enter_job();
     setenv("SLURM_CONF", "/somewhere", 1);
     setenv("SLURM_CPU_BIND", "none", 1);
-    accepts(SBATCH, NULL, "--open-mode=append");
+    accepts(SBATCH, NULL, "--export=ALL");
     assert_int_equal(request.spec.tasks + request.spec.min_nodes + request.spec.cpus_per_task, 0);
     assert_int_equal(surroundings_of_job(&request, &arena, &environment, &error), 0);
     assert_int_equal(environment.count, 3);
     assert_string_equal(environment_get(&environment, "SLURM_CONF"), "/somewhere");
-    assert_string_equal(environment_get(&environment, "SLURM_OPEN_MODE"), "a");
+    assert_string_equal(environment_get(&environment, "SLURM_EXPORT_ENV"), "ALL");
 }
 
 int main(void)
