@@ -175,6 +175,13 @@ json_t *node_json(const struct node *node)
     return columns_json(&table, &(struct record_row){ .node = node, .hardware = node->hardware });
 }
 
+json_t *node_state_json(const struct node *node)
+{
+    SCOPED_BUFFER(scratch);
+    struct cell cell = states.get(&(struct record_row){ .node = node }, &scratch);
+    return cell_words.json(&cell);
+}
+
 json_t *partition_json(const struct partition *partition)
 {
     static const struct column_table table = { partition_keys, COUNT_OF(partition_keys),

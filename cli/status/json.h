@@ -8,4 +8,5 @@
 /* The job needs all its fields. Cluster and now are those of its page. */
 json_t *job_json(const struct job *job, const char *cluster, int64_t now);
 json_t *node_json(const struct node *node);
+json_t *node_state_json(const struct node *node); /* ["IDLE", "DRAIN"] */
 json_t *partition_json(const struct partition *partition);

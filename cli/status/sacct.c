@@ -1,0 +1,317 @@
+/* sacct: past and present jobs, and their steps. */
+#include "broker/local/client.h"
+#include "cli/command/commands.h"
+#include "cli/command/report.h"
+#include "cli/status/history.h"
+#include "cli/status/sacct_options.h"
+#include "schemas/base/text.h"
+#include "schemas/values/job_filter.h"
+#include "schemas/values/timestamp.h"
+
+#include <pwd.h>
+#include <stdio.h>
+#include <unistd.h>
+
+enum { SCRIPT_RULE_WIDTH = 80 };
+#define NO_STEP UINT32_MAX
+
+/* The lines of one job and its steps. Pages come in the order in which records were made, which
+ * scatters the tasks of an array; so the lines are kept, and the far larger records are not. */
+struct entry {
+    int64_t submit_time, id_rank;
+    size_t offset, size;
+};
+
+struct sacct {
+    struct sacct_options options;
+    struct client *client;
+    struct job_matcher *matcher;
+    struct job_view view;
+    struct layout layout;
+    struct document document;
+    struct buffer lines, scratch;
+    struct entry *entries;
+    size_t entry_count;
+};
+
+struct step_list {
+    const struct step *steps;
+    size_t count;
+};
+
+static void sacct_release(struct sacct *self)
+{
+    client_destroy(&self->client);
+    job_matcher_destroy(&self->matcher);
+    layout_release(&self->layout);
+    buffer_release(&self->lines);
+    buffer_release(&self->scratch);
+    free(self->entries);
+}
+
+/* For --truncate. What has not ended is left open, and ends at the view's now. */
+static void cut_to_window(const struct sacct *self, int64_t *start, int64_t *end)
+{
+    const struct history_query *query = &self->options.query;
+    if (!self->options.truncate)
+        return;
+    if (*start && *start < query->since)
+        *start = query->since;
+    if (query->until && *start > query->until)
+        *start = query->until;
+    if (query->until && *end > query->until)
+        *end = query->until;
+    if (*end && *end < *start)
+        *end = *start;
+}
+
+static struct usage usage_in_all(struct step_list list)
+{
+    struct usage sum = { 0 };
+    for (size_t i = 0; i < list.count; i++)
+        if (list.steps[i].usage) {
+            sum.user_us += list.steps[i].usage->user_us;
+            sum.system_us += list.steps[i].usage->system_us;
+        }
+    return sum;
+}
+
+static void add_steps(struct sacct *self, const struct job *job, struct step_list list, json_t *to)
+{
+    for (size_t i = 0; i < list.count; i++) {
+        struct step step = list.steps[i];
+        if (!job_matcher_accepts_step(self->matcher, job, step.id))
+            continue;
+        cut_to_window(self, &step.start_time, &step.end_time);
+        struct job_row row = step_row_of(&self->view, job, &step);
+        if (to)
+            json_array_append_new(to, history_step_json(&row));
+        else
+            layout_add_row(&self->layout, &row, &self->lines);
+    }
+}
+
+static void add_entry(struct sacct *self, const struct job *job, struct step_list steps)
+{
+    struct usage usage = usage_in_all(steps);
+    struct job_row row = job_row_of(&self->view, job);
+    row.usage = &usage;
+    if (self->document.notation) {
+        json_t *object = history_job_json(&row);
+        add_steps(self, job, steps, json_object_get(object, "steps"));
+        document_add(&self->document, object);
+        return;
+    }
+    size_t offset = self->lines.size;
+    if (self->options.allocations || job_matcher_accepts_step(self->matcher, job, NO_STEP))
+        layout_add_row(&self->layout, &row, &self->lines);
+    add_steps(self, job, steps, NULL);
+    self->scratch.size = 0;
+    APPEND(self->entries, self->entry_count,
+           (struct entry){ job->submit_time, row_id.get(&row, &self->scratch).number, offset,
+                           self->lines.size - offset });
+}
+
+/* Tasks that never started share one record, of which -j may have named only some. */
+static void add_unstarted_tasks(struct sacct *self, struct job *job)
+{
+    SCOPED_RANGES(all);
+    SCOPED_RANGES(tasks);
+    SCOPED_BUFFER(indices);
+    struct error ignored;
+    job_matcher_pending_tasks(self->matcher, job, &tasks);
+    ranges_parse(job->array_pending, MAX_ARRAY_SIZE, &all, &ignored);
+    bool is_one_named = ranges_size(&tasks) == 1 && ranges_size(&all) > 1;
+    if (!self->options.each_task && !is_one_named) {
+        ranges_format(&tasks, &indices);
+        struct job folded = *job;
+        folded.array_pending = buffer_text(&indices);
+        add_entry(self, &folded, (struct step_list){ 0 });
+        return;
+    }
+    job->array_pending = NULL;
+    while (tasks.count) {
+        job->array_task_id = ranges_take_first(&tasks);
+        add_entry(self, job, (struct step_list){ 0 });
+    }
+}
+
+static void add_job(struct sacct *self, struct job job, struct step_list steps)
+{
+    cut_to_window(self, &job.start_time, &job.end_time);
+    const struct passwd *user = self->options.local_uid && job.user ? getpwnam(job.user) : NULL;
+    if (user)
+        job.uid = user->pw_uid;
+    if (text_is_empty(job.array_pending))
+        add_entry(self, &job, steps);
+    else
+        add_unstarted_tasks(self, &job);
+}
+
+/* A file or a pipe gets the script byte for byte; a terminal gets nothing that could drive it. */
+static void print_script_text(struct bytes script)
+{
+    if (!isatty(STDOUT_FILENO)) {
+        fwrite(script.data, 1, script.size, stdout);
+        return;
+    }
+    SCOPED_BUFFER(safe);
+    FREED char *text = xstrndup((const char *)script.data, script.size);
+    for (char *at = text; *at;) {
+        size_t length = strcspn(at, "\n\t");
+        char space = at[length];
+        at[length] = '\0';
+        text_add_printable(&safe, at);
+        buffer_add(&safe, &space, space != '\0');
+        at += length + (space != '\0');
+    }
+    fputs(buffer_text(&safe), stdout);
+}
+
+static int print_script(struct sacct *self, const struct job *job, struct error *error)
+{
+    SCOPED_ARENA(arena);
+    struct bytes script = bytes_of_text("NONE\n");
+    if (!job->spec || job->spec->kind == JOB_KIND_BATCH) {
+        struct job_script_query query = { .job = &(struct job_ref){ .id = job->id } };
+        const struct job_script *reply =
+            client_call(self->client, &job_script_query_type, &query, &arena, error);
+        if (!reply)
+            return -1;
+        script = reply->script.size ? reply->script : script;
+    }
+    if (!self->options.listing.no_header) {
+        struct job_row row = job_row_of(&self->view, job);
+        self->scratch.size = 0;
+        printf("Batch Script for %s\n", row_id.get(&row, &self->scratch).text);
+        for (int i = 0; i < SCRIPT_RULE_WIDTH; i++)
+            putchar('-');
+        putchar('\n');
+    }
+    print_script_text(script);
+    putchar('\n');
+    return 0;
+}
+
+static int add_page(struct sacct *self, const struct job_page *page, struct error *error)
+{
+    const struct history_query *query = &self->options.query;
+    bool ends_early = self->options.truncate && query->until && query->until < page->now;
+    self->view.now = ends_early ? query->until : page->now;
+    size_t next = 0;
+    for (size_t i = 0; i < page->jobs_count; i++) {
+        const struct job *job = &page->jobs[i];
+        size_t first = next;
+        while (next < page->steps_count && page->steps[next].job_serial == job->serial)
+            next++;
+        if (!sacct_accepts(&self->options, job))
+            continue;
+        if (!self->options.scripts)
+            add_job(self, *job,
+                    (struct step_list){ next ? &page->steps[first] : NULL, next - first });
+        else if (print_script(self, job, error) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int read_pages(struct sacct *self, struct arena *lasting, struct error *error)
+{
+    struct history_query query = self->options.query;
+    do {
+        SCOPED_ARENA(arena);
+        const struct job_page *page =
+            client_call(self->client, &history_query_type, &query, &arena, error);
+        if (!page || listing_check_clusters(&self->options.listing, page->cluster, error) < 0)
+            return -1;
+        if (!self->view.cluster)
+            self->view.cluster = arena_strdup(lasting, page->cluster);
+        if (add_page(self, page, error) < 0)
+            return -1;
+        query.after = page->next;
+    } while (query.after);
+    return 0;
+}
+
+static int compare_entries(const void *left, const void *right)
+{
+    const struct entry *a = left, *b = right;
+    if (a->submit_time != b->submit_time)
+        return a->submit_time < b->submit_time ? -1 : 1;
+    if (a->id_rank != b->id_rank)
+        return a->id_rank < b->id_rank ? -1 : 1;
+    return (a->offset > b->offset) - (a->offset < b->offset);
+}
+
+static void print_table(struct sacct *self)
+{
+    if (!self->options.listing.no_header) {
+        SCOPED_BUFFER(headings);
+        layout_add_headings(&self->layout, &headings);
+        if (self->options.delimiting == PADDED)
+            layout_add_rule(&self->layout, &headings);
+        fputs(buffer_text(&headings), stdout);
+    }
+    if (self->lines.size == 0)
+        return;
+    qsort(self->entries, self->entry_count, sizeof *self->entries, compare_entries);
+    for (size_t i = 0; i < self->entry_count; i++)
+        fwrite(self->lines.data + self->entries[i].offset, 1, self->entries[i].size, stdout);
+}
+
+static void report_window(const struct history_query *query)
+{
+    SCOPED_BUFFER(since);
+    SCOPED_BUFFER(until);
+    timestamp_format_standard(query->since, &since);
+    timestamp_format_standard(query->until, &until);
+    report_note("Jobs in the time window from %s to %s", buffer_text(&since),
+                query->until ? buffer_text(&until) : "now");
+}
+
+static int prepare(struct sacct *self, struct arena *arena, struct error *error)
+{
+    const struct sacct_options *options = &self->options;
+    for (size_t i = 0; i < options->fields.count; i++)
+        if (layout_parse_report(&self->layout, &history_columns, options->fields.words[i], arena,
+                                error) < 0)
+            return -1;
+    if (options->delimiting != PADDED)
+        layout_delimit(&self->layout, options->delimiter,
+                       options->delimiting == DELIMITER_AFTER_EACH);
+    /* Programs expand the indices of an array, and cannot do with a list that ends in dots. */
+    bool is_for_programs = options->delimiting != PADDED || options->listing.notation;
+    self->view = (struct job_view){
+        .units = options->listing.units,
+        .index_limit = index_limit_from_environment(is_for_programs ? 0 : DEFAULT_INDEX_LIMIT),
+        .expand_patterns = options->expand_patterns,
+    };
+    self->document = (struct document){ options->listing.notation, .key = "jobs" };
+    self->client = client_new(NULL);
+    self->matcher = job_matcher_new(&options->filter, error);
+    return self->matcher ? 0 : -1;
+}
+
+int sacct_main(int argc, char **argv)
+{
+    SCOPED_ARENA(arena);
+    OWNED(sacct_release) struct sacct self = { 0 };
+    struct error error;
+    if (sacct_options_read(&self.options, argc, argv, &arena, &error) < 0)
+        return report_failure(&error);
+    if (self.options.listing.help_format) {
+        columns_print_names(&history_columns);
+        return 0;
+    }
+    if (self.options.listing.verbose)
+        report_window(&self.options.query);
+    if (prepare(&self, &arena, &error) < 0 || read_pages(&self, &arena, &error) < 0)
+        return report_failure(&error);
+    if (self.options.scripts)
+        return 0;
+    if (self.document.notation)
+        document_end(&self.document, self.view.cluster);
+    else
+        print_table(&self);
+    return 0;
+}

@@ -1,0 +1,253 @@
+/* sinfo: partitions, and their nodes by state. */
+#include "cli/command/commands.h"
+#include "cli/command/report.h"
+#include "cli/status/listing.h"
+#include "cli/status/node_groups.h"
+#include "cli/status/node_pages.h"
+#include "cli/status/node_state.h"
+#include "schemas/base/text.h"
+
+#include <stdio.h>
+
+/* In these, a partition or node column that is 9 wide grows to fit the longest name. */
+#define DEFAULT_FORMAT "%9P %.5a %.10l %.6D %.6t %N"
+#define LONG_FORMAT "%9P %.5a %.10l %.10s %.4r %.8h %.10g %.6D %.11T %N"
+#define SUMMARY_FORMAT "%9P %.5a %.10l %.16F %N"
+#define NODE_FORMAT "%9N %.6D %.9P %6t"
+#define LONG_NODE_FORMAT "%9N %.6D %.9P %.11T %4c %.8z %.6m %.8d %.6w %.8f %20E"
+#define REASON_FORMAT "%20E %9u %19H %N"
+#define LONG_REASON_FORMAT "%20E %12U %19H %6t %N"
+
+struct sinfo {
+    struct listing_options listing;
+    struct word_list partitions, states;
+    const char *nodes;
+    bool all, dead, responding, reasons, summarize, reservations;
+    struct grouping grouping;
+
+    struct client *client;
+    struct layout layout;
+    struct sort_order order;
+};
+
+static int read_node_states(const char *text, void *field, const struct option_parser *parser,
+                            struct error *error)
+{
+    const struct word_list *states = field;
+    read_words(text, field, parser, error);
+    for (size_t i = 0; i < states->count; i++)
+        if (node_is_in_state(&(struct node){ 0 }, states->words[i], error) < 0)
+            return -1;
+    return 0;
+}
+
+/* No node can be in the state FUTURE, so a listing with those is the same as one without. */
+static int read_future(const char *text, void *field, const struct option_parser *parser,
+                       struct error *error)
+{
+    return 0;
+}
+
+#define INTO(reader, member) .read = (reader), .offset = offsetof(struct sinfo, member)
+
+// clang-format off
+static const struct option_row rows[] = {
+    { "all", 'a', .variables = "SINFO_ALL", INTO(read_flag, all), "partitions that are hidden or closed to you too" },
+    { "clusters", 'M', .argument = "LIST", "SLURM_CLUSTERS", INTO(read_words, listing.clusters), "this cluster's name, or all" },
+    { "dead", 'd', INTO(read_flag, dead), "only the nodes that do not respond" },
+    { "exact", 'e', INTO(read_flag, grouping.exact), "a line for each kind of node, in place of 4+" },
+    { "federation", .variables = "SINFO_FEDERATION", .read = read_federation_view, .help = "the whole federation, if this cluster is in one" },
+    { "format", 'o', .argument = "FORMAT", "SINFO_FORMAT", INTO(read_letter_format, listing.format), "fields by letter, each as %[.][WIDTH]LETTER; or %all" },
+    { "Format", 'O', .argument = "LIST", INTO(read_named_format, listing.format), "fields by name, each as NAME[:[.][WIDTH][SUFFIX]]" },
+    { "future", 'F', .variables = "SINFO_FUTURE", .read = read_future, .help = "FUTURE nodes too, if there are any" },
+    { "helpformat", INTO(read_flag, listing.help_format), "list the fields" },
+    { "helpFormat", INTO(read_flag, listing.help_format) },
+    { "hide", INTO(read_flag_off, all), "no hidden partitions, as by default" },
+    { "iterate", 'i', .argument = "SECONDS", INTO(read_count, listing.interval), "list again and again, this far apart" },
+    { "json", 0, true, .argument = "SCHEMA", INTO(read_json, listing.notation), "all fields, as JSON" },
+    { "list-reasons", 'R', INTO(read_flag, reasons), "why nodes are down or drained" },
+    { "local", .variables = "SINFO_LOCAL", .read = read_federation_view, .help = "this cluster alone" },
+    { "long", 'l', INTO(read_flag, listing.is_long), "more fields" },
+    { "noconvert", INTO(read_flag, listing.units.no_convert), "sizes in mebibytes, as by default" },
+    { "Node", 'N', INTO(read_flag, grouping.each_node), "a line for each node in each of its partitions" },
+    { "nodes", 'n', .argument = "NODES", INTO(read_text, nodes), "only these nodes" },
+    { "noheader", 'h', INTO(read_flag, listing.no_header), "no headings" },
+    { "partitions", 'p', .argument = "LIST", "SINFO_PARTITION", INTO(read_words, partitions), "only these partitions" },
+    { "reservation", 'T', INTO(read_flag, reservations), "reservations instead of nodes" },
+    { "responding", 'r', INTO(read_flag, responding), "only the nodes that respond" },
+    { "sort", 'S', .argument = "KEYS", "SINFO_SORT", INTO(read_text, listing.sort), "order by these fields; #P is the order of slurm.conf (#P,-t)" },
+    { "states", 't', .argument = "LIST", INTO(read_node_states, states), "only the nodes in one of these states; a&b is both" },
+    { "summarize", 's', INTO(read_flag, summarize), "a line for each partition" },
+    { "verbose", 'v', INTO(read_counter, listing.verbose), "tell what the controller sent" },
+    { "yaml", 0, true, .argument = "SCHEMA", INTO(read_yaml, listing.notation), "all fields, as YAML" },
+};
+// clang-format on
+
+static void print_fields(void)
+{
+    columns_print_help(&sinfo_columns);
+}
+
+static const struct option_table option_table = {
+    .rows = rows,
+    .count = COUNT_OF(rows),
+    .usage = "[OPTION]...\nList partitions, and their nodes by state.",
+    .print_more = print_fields,
+};
+
+static const char *default_format(const struct sinfo *self)
+{
+    bool is_long = self->listing.is_long;
+    if (self->summarize)
+        return SUMMARY_FORMAT;
+    if (self->grouping.each_node)
+        return is_long ? LONG_NODE_FORMAT : NODE_FORMAT;
+    if (self->reasons)
+        return is_long ? LONG_REASON_FORMAT : REASON_FORMAT;
+    return is_long ? LONG_FORMAT : DEFAULT_FORMAT;
+}
+
+static int choose_columns(struct sinfo *self, struct arena *arena, struct error *error)
+{
+    struct grouping *grouping = &self->grouping;
+    const char *sort = self->listing.sort;
+    if (!sort)
+        sort = grouping->each_node ? "N,#P" : "#P,-t";
+    if (listing_parse_format(&self->listing, default_format(self), &sinfo_columns, &self->layout,
+                             arena, error) < 0 ||
+        sort_order_parse(&sinfo_columns, sort, &self->order, error) < 0)
+        return -1;
+    grouping->columns =
+        ARENA_NEW(arena, const struct column *, self->layout.count + sinfo_columns.count);
+    for (size_t i = 0; !self->listing.notation && i < self->layout.count; i++)
+        grouping->columns[grouping->column_count++] = self->layout.slots[i].column;
+    for (size_t i = 0; self->listing.notation && i < sinfo_columns.count; i++)
+        if (sinfo_columns.columns[i].json)
+            grouping->columns[grouping->column_count++] = &sinfo_columns.columns[i];
+    return 0;
+}
+
+static bool shows_node(const struct sinfo *self, const struct node *node)
+{
+    if ((self->dead && node->responding) || (self->responding && !node->responding) ||
+        (self->reasons && !node->down && !node->drain))
+        return false;
+    struct error checked_before;
+    for (size_t i = 0; i < self->states.count; i++)
+        if (node_is_in_state(node, self->states.words[i], &checked_before) > 0)
+            return true;
+    return self->states.count == 0;
+}
+
+static bool shows_partition(const struct sinfo *self, const struct partition *partition)
+{
+    for (size_t i = 0; i < self->partitions.count; i++)
+        if (text_equal(self->partitions.words[i], partition->name))
+            return true;
+    return self->partitions.count == 0;
+}
+
+static struct node_page chosen_part(const struct sinfo *self, const struct node_page *all,
+                                    struct arena *arena)
+{
+    struct node *nodes = ARENA_NEW(arena, struct node, all->nodes_count + 1);
+    struct partition *partitions = ARENA_NEW(arena, struct partition, all->partitions_count + 1);
+    struct node_page chosen = { .nodes = nodes, .partitions = partitions };
+    for (size_t i = 0; i < all->nodes_count; i++)
+        if (shows_node(self, &all->nodes[i]))
+            nodes[chosen.nodes_count++] = all->nodes[i];
+    for (size_t i = 0; i < all->partitions_count; i++)
+        if (shows_partition(self, &all->partitions[i]))
+            partitions[chosen.partitions_count++] = all->partitions[i];
+    return chosen;
+}
+
+static void fit_names(struct layout *layout, const struct node_groups *groups)
+{
+    for (struct slot *slot = layout->slots; slot < layout->slots + layout->count; slot++) {
+        if (!slot->width || (slot->column->letter != 'P' && slot->column->letter != 'N'))
+            continue;
+        for (size_t i = 0; i < groups->count; i++) {
+            enum overflow overflow;
+            size_t length =
+                strlen(column_text(slot->column, &groups->groups[i], &layout->scratch, &overflow));
+            if (length > slot->width)
+                slot->width = (uint32_t)length;
+        }
+    }
+}
+
+static void print_groups(struct sinfo *self, const struct node_page *page, struct arena *arena)
+{
+    const struct listing_options *options = &self->listing;
+    struct node_page chosen = chosen_part(self, page, arena);
+    OWNED(node_groups_release)
+    struct node_groups found = node_groups_make(&chosen, &self->grouping);
+    struct row_set set = { found.groups, found.count, sizeof *found.groups };
+    if (options->notation) {
+        listing_print_document(options, "sinfo", page->cluster, node_group_json, &self->order, set);
+        return;
+    }
+    if (!options->format.text)
+        fit_names(&self->layout, &found);
+    listing_print_title(options, page->cluster);
+    listing_print(options, &self->layout, &self->order, set);
+}
+
+static int show(void *context)
+{
+    struct sinfo *self = context;
+    SCOPED_ARENA(arena);
+    struct error error;
+    struct node_query query = {
+        .nodes = self->nodes,
+        .partitions_only = self->reservations,
+        .hidden = self->all || self->partitions.count > 0,
+    };
+    const struct node_page *page = node_pages_fetch(self->client, query, &arena, &error);
+    if (!page)
+        return report_load_failure("partitions", &error);
+    if (listing_check_clusters(&self->listing, page->cluster, &error) < 0)
+        return report_failure(&error);
+    if (self->listing.verbose)
+        report_note("received %zu nodes and %zu partitions", page->nodes_count,
+                    page->partitions_count);
+    if (!self->reservations)
+        print_groups(self, page, &arena);
+    else if (self->listing.notation)
+        document_end(&(struct document){ self->listing.notation, .key = "reservations" },
+                     page->cluster);
+    else if (!self->listing.no_header)
+        puts("No reservations in the system");
+    return 0;
+}
+
+static void sinfo_release(struct sinfo *self)
+{
+    layout_release(&self->layout);
+    client_destroy(&self->client);
+}
+
+int sinfo_main(int argc, char **argv)
+{
+    SCOPED_ARENA(arena);
+    OWNED(sinfo_release) struct sinfo self = { 0 };
+    struct error error;
+    struct option_parser parser = { .table = &option_table, .target = &self, .arena = &arena };
+    int first = listing_read_options(&parser, &self.listing, argc, argv, &error);
+    if (first < 0)
+        return report_failure(&error);
+    if (first < argc) {
+        report_error("Unrecognized option: %s; name nodes with -n and partitions with -p",
+                     argv[first]);
+        return 1;
+    }
+    if (self.listing.help_format) {
+        print_fields();
+        return 0;
+    }
+    if (choose_columns(&self, &arena, &error) < 0)
+        return report_failure(&error);
+    self.client = client_new(NULL);
+    return listing_repeat(&self.listing, show, &self);
+}
