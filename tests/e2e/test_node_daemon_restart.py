@@ -1,0 +1,126 @@
+"""A node daemon can be killed under running jobs, which keep their output and exit codes."""
+
+import os
+import shutil
+import signal
+import subprocess
+
+import pytest
+from harness import eventually, is_alive
+
+AWAIT_GO = "until [ -e go ]; do sleep 0.02; done"
+
+
+@pytest.fixture(autouse=True)
+def empty_folder(cluster):
+    for path in cluster.work.iterdir():
+        path.unlink()
+
+
+def read_pid(cluster, name):
+    path = cluster.work / name
+    return int(eventually(lambda: path.exists() and path.read_text().strip(), f"{name} is written"))
+
+
+def go(cluster):
+    (cluster.work / "go").touch()
+
+
+def outcome(cluster, job):
+    cluster.wait_done(job)
+    return cluster.out("sacct", "-nPX", "-j", job, "-o", "State,ExitCode")
+
+
+@pytest.mark.parametrize("ends_meanwhile", [False, True])
+def test_a_batch_job_runs_once_and_keeps_its_exit_code(cluster, ends_meanwhile):
+    script = f"echo before; echo $PPID >supervisor; {AWAIT_GO}; echo after; exit 7"
+    job = cluster.submit("-w", "n1", "-o", "out", "--open-mode=append", "--wrap", script)
+    supervisor = read_pid(cluster, "supervisor")
+    cluster.kill("n1")
+    if ends_meanwhile:
+        go(cluster)
+        eventually(lambda: not is_alive(supervisor), "the supervisor has left its end behind")
+    assert cluster.state(job) == "RUNNING"
+    cluster.revive()
+    go(cluster)
+    assert outcome(cluster, job) == "FAILED|7:0"
+    assert (cluster.work / "out").read_text() == "before\nafter\n"
+
+
+def test_a_talking_srun_loses_no_line(cluster):
+    lines, kills = 600_000, ["n1", "n2", "n1"]  # far more than the windows and pipes hold
+    task = f"seq {lines}; exit $((SLURM_PROCID + 3))"
+    srun = cluster.popen("srun", "-Q", "-l", "-w", "n[1-2]", "-n2", "sh", "-c", task)
+    counts = {"0": 0, "1": 0}
+    for total, line in enumerate(srun.stdout):
+        rank, number = line.split(": ")
+        counts[rank] += 1
+        assert int(number) == counts[rank]
+        if total % 100_000 == 1 and kills:
+            cluster.kill(kills.pop())
+            cluster.revive()
+    assert counts == {"0": lines, "1": lines}
+    assert srun.wait() == 4
+
+
+def test_a_step_that_ends_meanwhile_keeps_its_last_words(cluster):
+    task = f"echo $SLURM_JOB_ID; echo $$ >task; {AWAIT_GO}; echo last; printf oops >&2; exit 9"
+    srun = cluster.popen("srun", "-Q", "-w", "n1", "sh", "-c", task)
+    job = srun.stdout.readline().strip()
+    pid = read_pid(cluster, "task")
+    cluster.kill("n1")
+    go(cluster)
+    eventually(lambda: not is_alive(pid))
+    cluster.revive()
+    assert srun.stdout.read() == "last\n"
+    assert "oops" in srun.stderr.read()
+    assert srun.wait() == 9
+    assert outcome(cluster, job) == "FAILED|9:0"
+
+
+def test_input_that_is_sent_meanwhile_arrives_once(cluster):
+    srun = cluster.popen("srun", "-w", "n1", "cat", stdin=subprocess.PIPE)
+    print("one", file=srun.stdin, flush=True)
+    assert srun.stdout.readline() == "one\n"
+    cluster.kill("n1")
+    print("two", file=srun.stdin)
+    srun.stdin.close()
+    cluster.revive()
+    assert srun.stdout.read() == "two\n"
+    assert srun.wait() == 0
+
+
+def test_a_job_that_is_cancelled_meanwhile_is_ended_by_the_next_daemon(cluster):
+    job = cluster.submit("-w", "n1", "--wrap", "echo $$ >task; exec sleep 1000")
+    pid = read_pid(cluster, "task")
+    cluster.kill("n1", signal.SIGTERM)
+    cluster.run("scancel", job)
+    assert is_alive(pid)
+    cluster.revive()
+    assert outcome(cluster, job).startswith("CANCELLED")
+    assert not is_alive(pid)
+
+
+def test_the_next_daemon_clears_up_after_a_supervisor_that_died_too(cluster):
+    script = "setsid sleep 1000 & echo $! >child; echo $$ >task; echo $PPID >supervisor; wait"
+    job = cluster.submit("-w", "n1", "--no-requeue", "--wrap", script)
+    supervisor = read_pid(cluster, "supervisor")
+    cluster.kill("n1")
+    os.kill(supervisor, signal.SIGKILL)
+    cluster.revive()
+    assert not outcome(cluster, job).startswith("COMPLETED")
+    assert not any(is_alive(read_pid(cluster, name)) for name in ("task", "child"))
+
+
+def test_a_supervisor_does_not_outlast_its_spool(cluster):
+    script = "echo $$ >task; echo $PPID >supervisor; exec sleep 1000"
+    job = cluster.submit("-w", "n4", "--no-requeue", "--wrap", script)
+    supervisor = read_pid(cluster, "supervisor")
+    spool = os.readlink(f"/proc/{supervisor}/cwd")
+    assert spool.startswith(str(cluster.dir))
+    cluster.kill("n4")
+    shutil.rmtree(spool)
+    eventually(lambda: not is_alive(supervisor))
+    assert not is_alive(read_pid(cluster, "task"))
+    cluster.revive()
+    assert outcome(cluster, job).startswith("NODE_FAIL")
