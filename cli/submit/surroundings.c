@@ -187,7 +187,11 @@ int surroundings_of_job(const struct submit_request *request, struct arena *aren
 int surroundings_of_step(const struct submit_request *request, struct arena *arena,
                          struct environment *out, struct error *error)
 {
-    return import_selected(request, false, arena, out, error);
+    if (import_selected(request, false, arena, out, error) < 0)
+        return -1;
+    if (request->spec.tasks_per_node)
+        environment_set(out, "SLURM_NTASKS_PER_NODE", "%u", request->spec.tasks_per_node);
+    return 0;
 }
 
 static uint32_t wanted_umask(void)
