@@ -128,7 +128,7 @@ void channels_open(void *context, const struct tree_arrival *arrival)
     if (held) {
         join(channel, held, false, true);
     } else if (node->registered) {
-        admit_or_refuse(node, channel, &work, true);
+        admit_or_refuse(node, channel, &work, false);
     } else {
         buffer_add(&channel->credential, work.encoded_credential.data,
                    work.encoded_credential.size);

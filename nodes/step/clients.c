@@ -11,6 +11,12 @@
 
 enum { MAX_CLIENTS = 32, RECENT_OUTPUT_BYTES = 32 << 10 };
 
+/* Even a tree that is new here may have been rebuilt on its way, and have lost controls. That is
+ * rare, and most launches are over sooner than this, so they are spared the question. */
+static const double late_rejoin_seconds = 0.25;
+
+static void on_late_rejoin(struct ev_loop *loop, ev_timer *timer, int events);
+
 static struct client *find(const struct supervisor *supervisor, uint64_t channel)
 {
     struct client *client;
@@ -23,6 +29,8 @@ static struct client *add(struct supervisor *supervisor, uint64_t channel)
     struct client *client = xmalloc(sizeof *client);
     *client = (struct client){ .channel = channel,
                                .reports.window = report_window(supervisor->plan.step->node_count) };
+    ev_init(&client->late_rejoin, on_late_rejoin);
+    client->late_rejoin.data = supervisor;
     DL_APPEND(supervisor->clients, client);
     return client;
 }
@@ -43,6 +51,7 @@ void clients_remove(struct supervisor *supervisor, struct client *client)
     if (client == supervisor->launcher)
         supervisor->launcher = NULL;
     DL_DELETE(supervisor->clients, client);
+    ev_timer_stop(supervisor->loop, &client->late_rejoin);
     report_queue_release(&client->reports);
     free(client);
     set_pace(supervisor);
@@ -77,6 +86,14 @@ static void transmit(struct supervisor *supervisor, struct client *client,
     link_send(supervisor->daemon, &supervisor_report_type,
               &(struct supervisor_report){ .channel = client->channel,
                                            .report = buffer_bytes(&encoded) });
+}
+
+static void on_late_rejoin(struct ev_loop *loop, ev_timer *timer, int events)
+{
+    struct supervisor *supervisor = timer->data;
+    struct client *client = CONTAINER_OF(timer, struct client, late_rejoin);
+    if (client->connected && !supervisor->ended)
+        transmit(supervisor, client, &(struct step_report){ .kind = REPORT_KIND_REJOINED });
 }
 
 static void flush(struct supervisor *supervisor, struct client *client)
@@ -221,8 +238,13 @@ void clients_open(struct supervisor *supervisor, const struct supervisor_open *o
     }
     client->node = open->node;
     client->connected = true;
-    if (open->repaired)
+    ev_timer_stop(supervisor->loop, &client->late_rejoin);
+    if (open->repaired) {
         transmit(supervisor, client, &(struct step_report){ .kind = REPORT_KIND_REJOINED });
+    } else {
+        ev_timer_set(&client->late_rejoin, late_rejoin_seconds, 0);
+        ev_timer_start(supervisor->loop, &client->late_rejoin);
+    }
     report_queue_rewind(&client->reports);
     flush(supervisor, client);
 }

@@ -10,6 +10,7 @@ struct client {
     struct report_queue reports;
     uint64_t controls_taken, controls_reported;
     uint64_t bytes_missed; /* by an attached client that is behind */
+    ev_timer late_rejoin;
     struct client *prev, *next;
 };
 

@@ -9,6 +9,13 @@ static const char *const step_variables[] = {
     "SLURM_STEP_GPUS",      "SLURM_PTY_WIN_ROW",    "SLURM_PTY_WIN_COL",
 };
 
+/* What a job asked for. A script may have changed them before it ran srun, and srun may have too.
+ */
+static const char *const wishes[] = {
+    "SLURM_JOB_NAME",     "SLURM_NTASKS_PER_NODE", "SLURM_CPUS_PER_TASK", "SLURM_MEM_PER_CPU",
+    "SLURM_MEM_PER_NODE", "SLURM_DISTRIBUTION",    "SLURM_OPEN_MODE",
+};
+
 static void set_text(struct environment *environment, const char *name, const char *value)
 {
     if (value)
@@ -49,6 +56,8 @@ static void describe_step(struct environment *environment, const struct plan *pl
     set_number(environment, "SLURM_STEP_NUM_TASKS", step->task_count);
     environment_set_counts(environment, "SLURM_STEP_TASKS_PER_NODE", placement->tasks,
                            placement->tasks_count);
+    if (plan->command.has_umask)
+        environment_set(environment, "SLURM_UMASK", "%04o", plan->command.umask);
     if (plan->command.preserve_environment) {
         restore(environment, plan, "SLURM_NNODES");
         restore(environment, plan, "SLURM_NTASKS");
@@ -91,7 +100,13 @@ void variables_add_step(struct environment *environment, const struct plan *plan
     environment_import(environment, plan->command.environment, plan->command.environment_count);
     for (size_t i = 0; i < COUNT_OF(step_variables); i++)
         environment_unset(environment, step_variables[i]);
+    const char *outer_id = environment_get(environment, "SLURM_JOB_ID");
+    bool launched_within =
+        plan->kind == PLAN_STEP && outer_id && strtoul(outer_id, NULL, 10) == plan->job->id;
     environment_describe_job(environment, plan->job, plan->launch.settings->cluster);
+    for (size_t i = 0; launched_within && i < COUNT_OF(wishes); i++)
+        restore(environment, plan, wishes[i]);
+    set_default(environment, "SLURM_PRIO_PROCESS", "0");
     describe_node(environment, plan);
     if (plan->kind == PLAN_BATCH) {
         set_text(environment, "ENVIRONMENT", "BATCH");

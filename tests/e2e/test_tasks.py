@@ -125,6 +125,12 @@ def test_a_job_submitted_by_a_task_is_in_no_step(cluster):
     assert lines_of(cluster, "out") == ["none none 0"]
 
 
+def test_a_step_keeps_what_its_script_and_its_srun_chose(cluster):
+    show = "printenv SLURM_JOB_NAME SLURM_NTASKS_PER_NODE SLURM_NTASKS"
+    script = f"export SLURM_JOB_NAME=bash; srun -N1 -n1 --ntasks-per-node=1 {show}"
+    assert batch_output(cluster, script, "-N2", "-n4") == "bash\n1\n1\n"
+
+
 def test_an_empty_environment_still_has_a_home_and_a_path(cluster):
     me = pwd.getpwuid(os.geteuid())
     show = "echo $HOME $USER $(printenv PATH | grep -c /usr/bin)"
