@@ -225,7 +225,12 @@ static int include(struct line_reader *reader, const char *rest, struct place pl
     SCOPED_BUFFER(text);
     if (load(reader, path, &text, error) < 0)
         return fail_within_place(error, place);
-    return read_text(reader, buffer_bytes(&text), path, depth + 1, error);
+    if (reader->copy)
+        buffer_printf(reader->copy, "# Included from %s\n", name);
+    int result = read_text(reader, buffer_bytes(&text), path, depth + 1, error);
+    if (reader->copy)
+        buffer_printf(reader->copy, "\n# End of %s\n", name);
+    return result;
 }
 
 /* The text has a NUL after it. */
@@ -239,8 +244,11 @@ static int read_text(struct line_reader *reader, struct bytes text, const char *
         if (text_after(at, BYTE_ORDER_MARK)) /* on any line, for files joined by cat */
             at += strlen(BYTE_ORDER_MARK);
         OWNED(joined_line_release) struct joined_line line = { .place = place };
+        const char *start = at;
         join_line(&at, &line);
         const char *included = included_name(buffer_text(&line.text));
+        if (reader->copy && !included)
+            buffer_add(reader->copy, start, (size_t)(at - start));
         if ((included ? include(reader, included, place, depth, error)
                       : take_pairs(reader, &line, error)) < 0)
             return -1;

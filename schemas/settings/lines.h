@@ -2,6 +2,7 @@
 #pragma once
 
 #include "schemas/base/arena.h"
+#include "schemas/base/buffer.h"
 #include "schemas/base/error.h"
 
 struct place {
@@ -26,6 +27,7 @@ struct line_reader {
     bool (*is_key)(const char *word);
     int (*take)(void *context, const struct line *line, struct error *error);
     void *context;
+    struct buffer *copy; /* if set, gets the text, with each included file written out in place */
 
     size_t files, bytes; /* read so far */
 };

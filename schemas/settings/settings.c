@@ -88,7 +88,8 @@ static int finish(struct reading *reading, struct error *error)
 }
 
 /* Without a text, reads the file of that name. */
-static struct settings *read_settings(const char *text, const char *name, struct error *error)
+static struct settings *read_settings(const char *text, const char *name, struct buffer *copy,
+                                      struct error *error)
 {
     struct settings *settings = xcalloc(1, sizeof *settings);
     struct reading reading = { .settings = settings };
@@ -104,6 +105,7 @@ static struct settings *read_settings(const char *text, const char *name, struct
         .is_key = key_is_known,
         .take = read_line,
         .context = &reading,
+        .copy = copy,
     };
     int result =
         text ? lines_read_text(&reader, text, name, error) : lines_read_file(&reader, name, error);
@@ -117,12 +119,17 @@ static struct settings *read_settings(const char *text, const char *name, struct
 
 struct settings *settings_load(const char *path, struct error *error)
 {
-    return read_settings(NULL, path, error);
+    return read_settings(NULL, path, NULL, error);
+}
+
+struct settings *settings_load_copy(const char *path, struct buffer *copy, struct error *error)
+{
+    return read_settings(NULL, path, copy, error);
 }
 
 struct settings *settings_parse(const char *text, const char *name, struct error *error)
 {
-    return read_settings(text ? text : "", name, error);
+    return read_settings(text ? text : "", name, NULL, error);
 }
 
 void settings_destroy(struct settings **settings)

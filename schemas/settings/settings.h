@@ -2,6 +2,7 @@
 #pragma once
 
 #include "schemas/base/arena.h"
+#include "schemas/base/buffer.h"
 #include "schemas/base/error.h"
 
 enum enforce_limits { ENFORCE_NO, ENFORCE_ANY, ENFORCE_ALL };
@@ -54,6 +55,8 @@ struct settings {
 /* An error names the file and line. `name` stands for the file in messages. */
 struct settings *settings_load(const char *path, struct error *error);
 struct settings *settings_parse(const char *text, const char *name, struct error *error);
+/* Also adds to `copy` a text that means the same and includes no other file. */
+struct settings *settings_load_copy(const char *path, struct buffer *copy, struct error *error);
 void settings_destroy(struct settings **settings);
 
 /* For scontrol show config. */
