@@ -105,7 +105,13 @@ def test_the_formats_of_open_ondemand(cluster):
     lines = cluster.out("squeue", "--all", "--noconvert", "-o", by_letter, "-j", job).split("\n")
     row = dict(zip(letters, lines[1].removeprefix(RS).split(US), strict=True))
     assert lines[0].startswith(f"{RS}ACCOUNT{US}JOBID{US}")
-    assert (row["A"], row["m"], row["x"], row["Y"], row["b"]) == (job, "100M", "n1", "(null)", "N/A")
+    assert (row["A"], row["m"], row["x"], row["Y"], row["b"]) == (
+        job,
+        "100M",
+        "n1",
+        "(null)",
+        "N/A",
+    )
     by_name = f"JobID:{US},ExcNodes:{US},tres-alloc:{US},"
     assert cluster.out("squeue", "-O", by_name, "-j", job, "-M", "test").split("\n") == [
         "CLUSTER: test",
