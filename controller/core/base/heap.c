@@ -1,0 +1,62 @@
+#include "controller/core/base/heap.h"
+
+#include "schemas/base/memory.h"
+
+void heap_release(struct heap *heap)
+{
+    free((void *)heap->items);
+    *heap = (struct heap){ .before = heap->before };
+}
+
+static struct heap_item *at(const struct heap *heap, uint32_t place)
+{
+    return heap->items[place - 1];
+}
+
+static void set(struct heap *heap, uint32_t place, struct heap_item *item)
+{
+    heap->items[place - 1] = item;
+    item->place = place;
+}
+
+/* Finds the item's place, beginning from a vacant one. */
+static void sift(struct heap *heap, uint32_t place, struct heap_item *item)
+{
+    for (; place > 1 && heap->before(item, at(heap, place / 2)); place /= 2)
+        set(heap, place, at(heap, place / 2));
+    while (place <= heap->count / 2) {
+        uint32_t child = place * 2;
+        if (child < heap->count && heap->before(at(heap, child + 1), at(heap, child)))
+            child++;
+        if (!heap->before(at(heap, child), item))
+            break;
+        set(heap, place, at(heap, child));
+        place = child;
+    }
+    set(heap, place, item);
+}
+
+void heap_put(struct heap *heap, struct heap_item *item)
+{
+    if (!item->place && heap->count == heap->capacity) {
+        heap->capacity = heap->capacity ? heap->capacity * 2 : 2;
+        heap->items = (struct heap_item **)xreallocarray((void *)heap->items, heap->capacity,
+                                                         sizeof(struct heap_item *));
+    }
+    sift(heap, item->place ? item->place : ++heap->count, item);
+}
+
+void heap_remove(struct heap *heap, struct heap_item *item)
+{
+    if (!item->place)
+        return;
+    struct heap_item *last = at(heap, heap->count--);
+    if (last != item)
+        sift(heap, item->place, last);
+    item->place = 0;
+}
+
+struct heap_item *heap_first(const struct heap *heap)
+{
+    return heap->count ? at(heap, 1) : NULL;
+}

@@ -1,0 +1,15 @@
+/* Whether nodes are there: signs of life, silence, and return. */
+#pragma once
+
+#include "controller/core/state.h"
+
+uint32_t heartbeat_ms(const struct settings *settings);
+
+/* Silence counts from now, so that the controller's own downtime counts against nobody. */
+void health_start(struct core *core);
+
+void node_heard(struct core *core, struct live_node *node);
+
+/* Takes a registration's incarnation: gives up the work of an earlier one, and returns the node to
+ * service if ReturnToService allows. */
+void node_returned(struct core *core, struct live_node *node, uint64_t incarnation);

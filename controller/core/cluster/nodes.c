@@ -1,0 +1,183 @@
+#include "controller/core/cluster/nodes.h"
+
+#include "controller/core/cluster/features.h"
+#include "controller/core/output.h"
+#include "controller/core/schedule/queue.h"
+#include "schemas/base/text.h"
+#include "schemas/values/hostlist.h"
+#include "schemas/wire/wire.h"
+
+static void node_init(struct core *core, struct live_node *node, uint32_t order)
+{
+    const struct node_declaration *declared = &core->settings->nodes[order];
+    const struct hardware *hardware = &declared->hardware;
+    uint32_t sockets = MAX(hardware->sockets, 1);
+    uint32_t cores = MAX(MIN(sockets * hardware->cores_per_socket, hardware->cpus), 1);
+    *node = (struct live_node){
+        .declared = declared,
+        .order = order,
+        .cores = cores,
+        .threads = MAX(hardware->cpus / cores, 1),
+        .grain = core->settings->whole_sockets ? MAX(cores / sockets, 1) : 1,
+        .free_cores = bitmap_new(),
+        .memory = wire_clone(&node_memory_type, &(struct node_memory){ .name = declared->name }),
+    };
+    hwloc_bitmap_set_range(node->free_cores, 0, (int)cores - 1);
+    HASH_ADD_KEYPTR(hh, core->nodes_by_name, declared->name, strlen(declared->name), node);
+}
+
+static int compare_weights(const void *left, const void *right)
+{
+    const struct live_node *a = *(struct live_node *const *)left;
+    const struct live_node *b = *(struct live_node *const *)right;
+    if (a->declared->weight != b->declared->weight)
+        return a->declared->weight < b->declared->weight ? -1 : 1;
+    return a->order < b->order ? -1 : 1;
+}
+
+static void partitions_init(struct core *core)
+{
+    core->partition_count = core->settings->partition_count;
+    core->partitions = xcalloc(core->partition_count, sizeof *core->partitions);
+    for (size_t i = 0; i < core->partition_count; i++) {
+        struct live_partition *partition = &core->partitions[i];
+        partition->declared = &core->settings->partitions[i];
+        partition->nodes = bitmap_new();
+        partition->shapes = queue_heap_of_shapes();
+        struct error error;
+        if (nodes_parse(core, partition->declared->nodes, partition->nodes, &error) < 0)
+            note(core, "partition %s: %s", partition->declared->name, error.message);
+    }
+}
+
+void nodes_init(struct core *core)
+{
+    size_t count = core->node_count = core->settings->node_count;
+    core->nodes = xcalloc(count, sizeof *core->nodes);
+    core->ranked_nodes = (struct live_node **)xcalloc(count, sizeof(struct live_node *));
+    core->rooms = xcalloc(count, sizeof *core->rooms);
+    core->empty_rooms = xcalloc(count, sizeof *core->empty_rooms);
+    core->alive = bitmap_new();
+    core->open = bitmap_new();
+    core->alive_version = 1;
+    for (uint32_t i = 0; i < count; i++) {
+        node_init(core, &core->nodes[i], i);
+        core->ranked_nodes[i] = &core->nodes[i];
+    }
+    qsort((void *)core->ranked_nodes, count, sizeof(struct live_node *), compare_weights);
+    for (uint32_t rank = 0; rank < count; rank++) {
+        struct live_node *node = core->ranked_nodes[rank];
+        node->rank = rank;
+        core->rooms[rank] = core->empty_rooms[rank] =
+            (struct room){ .cores = node->cores, .memory = node->declared->hardware.memory };
+        features_add_node(core, node);
+    }
+    partitions_init(core);
+}
+
+void nodes_release(struct core *core)
+{
+    for (size_t i = 0; i < core->partition_count; i++) {
+        bitmap_destroy(&core->partitions[i].nodes);
+        heap_release(&core->partitions[i].shapes);
+    }
+    free(core->partitions);
+    features_release(core);
+    HASH_CLEAR(hh, core->nodes_by_name);
+    for (size_t i = 0; i < core->node_count; i++) {
+        bitmap_destroy(&core->nodes[i].free_cores);
+        free(core->nodes[i].memory);
+        free(core->nodes[i].report);
+    }
+    free(core->nodes);
+    free((void *)core->ranked_nodes);
+    free(core->rooms);
+    free(core->empty_rooms);
+    bitmap_destroy(&core->alive);
+    bitmap_destroy(&core->open);
+}
+
+struct live_node *node_find(struct core *core, const char *name)
+{
+    struct live_node *node = NULL;
+    if (name)
+        HASH_FIND_STR(core->nodes_by_name, name, node);
+    return node;
+}
+
+struct live_partition *partition_find(struct core *core, const char *name)
+{
+    for (size_t i = 0; i < core->partition_count; i++)
+        if (text_equal(core->partitions[i].declared->name, name))
+            return &core->partitions[i];
+    return NULL;
+}
+
+struct live_partition *partition_default(struct core *core)
+{
+    for (size_t i = 0; i < core->partition_count; i++)
+        if (core->partitions[i].declared->is_default)
+            return &core->partitions[i];
+    return NULL;
+}
+
+int nodes_parse(struct core *core, const char *folded, hwloc_bitmap_t out, struct error *error)
+{
+    SCOPED_ARENA(arena);
+    struct hostlist list;
+    if (hostlist_expand(folded, &arena, &list, error) < 0)
+        return -1;
+    for (size_t i = 0; i < list.count; i++) {
+        const struct live_node *node = node_find(core, list.names[i]);
+        if (!node)
+            return fail(error, ERROR_CODE_NODE_NAME, "there is no node %s; sinfo -N lists them",
+                        list.names[i]);
+        hwloc_bitmap_set(out, node->rank);
+    }
+    return 0;
+}
+
+bool node_is_down(const struct live_node *node)
+{
+    return node->memory->down || node->declared->down;
+}
+
+bool node_is_drained(const struct live_node *node)
+{
+    return node->memory->drain || node->declared->drain;
+}
+
+void node_refresh(struct core *core, struct live_node *node)
+{
+    bool alive = node->responding && !node_is_down(node) && !node_is_drained(node);
+    if (alive != (bool)hwloc_bitmap_isset(core->alive, node->rank))
+        core->alive_version++;
+    bitmap_put(core->alive, node->rank, alive);
+    bitmap_put(core->open, node->rank,
+               alive && node->registered && !node->unsettled && core->rooms[node->rank].cores);
+    core->must_schedule = true;
+}
+
+static void remember(struct live_node *node, const struct node_memory *memory)
+{
+    struct node_memory *copy = wire_clone(&node_memory_type, memory);
+    free(node->memory);
+    node->memory = copy;
+}
+
+void node_restore(struct core *core, uint64_t key, const struct node_memory *memory)
+{
+    struct live_node *node = node_find(core, memory->name);
+    if (!node)
+        return;
+    node->memory_key = key;
+    remember(node, memory);
+}
+
+void node_store(struct core *core, struct live_node *node, const struct node_memory *memory)
+{
+    if (!node->memory_key)
+        node->memory_key = take_serial(core);
+    remember(node, memory);
+    store(core, TABLE_NODES, node->memory_key, node->memory);
+}

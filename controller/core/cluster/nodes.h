@@ -1,0 +1,24 @@
+/* The nodes and partitions of the settings, and which nodes can take work. */
+#pragma once
+
+#include "controller/core/state.h"
+
+void nodes_init(struct core *core); /* and the partitions */
+void nodes_release(struct core *core);
+
+/* These return NULL if there is none. */
+struct live_node *node_find(struct core *core, const char *name);
+struct live_partition *partition_find(struct core *core, const char *name);
+struct live_partition *partition_default(struct core *core);
+
+/* Adds the nodes of a folded list. Fails on one that does not exist. */
+int nodes_parse(struct core *core, const char *folded, hwloc_bitmap_t out, struct error *error);
+
+bool node_is_down(const struct live_node *node);
+bool node_is_drained(const struct live_node *node);
+
+/* Brings the bitmaps up to date after a change to the node or to its room. */
+void node_refresh(struct core *core, struct live_node *node);
+
+void node_restore(struct core *core, uint64_t key, const struct node_memory *memory);
+void node_store(struct core *core, struct live_node *node, const struct node_memory *memory);

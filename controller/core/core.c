@@ -1,0 +1,214 @@
+#include "controller/core/core.h"
+
+#include "controller/core/cluster/accounts.h"
+#include "controller/core/cluster/health.h"
+#include "controller/core/cluster/nodes.h"
+#include "controller/core/cluster/users.h"
+#include "controller/core/jobs/allocation.h"
+#include "controller/core/jobs/deadlines.h"
+#include "controller/core/jobs/lifecycle.h"
+#include "controller/core/jobs/runs.h"
+#include "controller/core/output.h"
+#include "controller/core/requests/handlers.h"
+#include "controller/core/schedule/scheduler.h"
+#include "controller/core/steps/steps.h"
+
+#include <sodium.h>
+
+/* Of each clock's timers, before other work has its turn. */
+enum { TIMERS_IN_A_SLICE = 512 };
+
+const struct wire_type *const table_types[TABLE_COUNT] = {
+    [TABLE_COUNTERS] = &counters_type,
+    [TABLE_IDENTITIES] = &identity_type,
+    [TABLE_ASSOCIATIONS] = &association_type,
+    [TABLE_NODES] = &node_memory_type,
+    [TABLE_JOBS] = &job_type,
+    [TABLE_STEPS] = &step_type,
+    [TABLE_STEP_PARTS] = &step_part_type,
+};
+
+#define HANDLER(message) { &message##_type, handle_##message }
+
+static const struct {
+    const struct wire_type *type;
+    handler *handle;
+} handlers[] = {
+    HANDLER(job_submit),
+    HANDLER(job_await),
+    HANDLER(job_release),
+    HANDLER(client_gone),
+    HANDLER(job_signal),
+    HANDLER(job_hold),
+    HANDLER(job_update),
+    HANDLER(job_query),
+    HANDLER(step_create),
+    HANDLER(step_join),
+    HANDLER(step_query),
+    HANDLER(node_register),
+    HANDLER(node_heartbeat),
+    HANDLER(step_ended),
+    HANDLER(run_stopped),
+    HANDLER(node_query),
+    HANDLER(settings_query),
+    HANDLER(association_add),
+    HANDLER(association_query),
+};
+
+struct core *core_new(const struct settings *settings, const struct signing_key *key,
+                      uint32_t operator_uid, const struct effects *effects)
+{
+    struct core *core = xmalloc(sizeof *core);
+    *core = (struct core){ .settings = settings, .key = *key, .effects = *effects, .next_serial = 1 };
+    timers_init(&core->calendar);
+    timers_init(&core->timeouts);
+    nodes_init(core);
+    return core;
+}
+
+void core_destroy(struct core **pointer)
+{
+    struct core *core = *pointer;
+    if (!core)
+        return;
+    runs_release(core);
+    shapes_release(core);
+    nodes_release(core);
+    users_release(core);
+    accounts_release(core);
+    timers_release(&core->calendar);
+    timers_release(&core->timeouts);
+    arena_release(&core->scratch);
+    sodium_memzero(&core->key, sizeof core->key);
+    free(core);
+    *pointer = NULL;
+}
+
+/* At the end of each call, when nothing points into what is moved or freed. */
+static void tidy(struct core *core)
+{
+    runs_tidy(core);
+    shapes_trim(core);
+    arena_release(&core->scratch);
+}
+
+static void restore_job(struct core *core, const struct job *job)
+{
+    struct run *run = run_new(core, job);
+    if (job->state == JOB_STATE_RUNNING || job->completing)
+        allocation_restore(core, run, job);
+    run_remember(core, run, job);
+}
+
+void core_apply(struct core *core, enum table table, uint64_t key, const void *record)
+{
+    switch (table) {
+    case TABLE_COUNTERS:
+        core->counters = *(const struct counters *)record;
+        core->next_serial = MAX(core->counters.next_serial, 1);
+        break;
+    case TABLE_IDENTITIES:
+        user_restore(core, record);
+        break;
+    case TABLE_ASSOCIATIONS:
+        association_restore(core, record);
+        break;
+    case TABLE_NODES:
+        node_restore(core, key, record);
+        break;
+    case TABLE_JOBS:
+        restore_job(core, record);
+        break;
+    case TABLE_STEPS:
+        step_restore(core, record);
+        break;
+    case TABLE_STEP_PARTS:
+        step_part_restore(core, key, record);
+        break;
+    case TABLE_COUNT:
+        break;
+    }
+    tidy(core);
+}
+
+static void resume(struct core *core, struct run *run)
+{
+    SCRATCH_SCOPE(core);
+    deadlines_holder_seen(core, run);
+    if (!run->allocation)
+        return;
+    steps_check_nodes(core, run->allocation);
+    run_check_nodes(core, run);
+}
+
+void core_start(struct core *core, struct instant now)
+{
+    core->now = now;
+    announce(core, (struct event){ .topic = TOPIC_CLUSTER,
+                                   .state = "STARTED",
+                                   .name = core->settings->cluster_name });
+    accounts_start(core);
+    health_start(core);
+    for (size_t i = 0, count = core->slot_count; i < count; i++)
+        if (core->slots[i].run)
+            resume(core, core->slots[i].run);
+    tidy(core);
+}
+
+static handler *handler_for(const struct wire_type *type)
+{
+    for (size_t i = 0; i < COUNT_OF(handlers); i++)
+        if (handlers[i].type == type)
+            return handlers[i].handle;
+    return NULL;
+}
+
+bool core_handles(const struct wire_type *type)
+{
+    return handler_for(type);
+}
+
+void core_handle(struct core *core, struct instant now, const struct request *request)
+{
+    core->now = now;
+    struct error error;
+    handler *handle = handler_for(request->type);
+    if (!handle)
+        error_set(&error, ERROR_CODE_UNSUPPORTED, "%s is not taken here", request->type->name);
+    if (!handle || handle(core, request, &error) < 0)
+        refuse(core, &request->asker, &error);
+    tidy(core);
+}
+
+void core_node_unreachable(struct core *core, const char *name)
+{
+    struct live_node *node = node_find(core, name);
+    if (!node)
+        return;
+    node->registered = false;
+    node_refresh(core, node);
+}
+
+static void ring_due(struct core *core, struct timers *timers, int64_t now_us)
+{
+    struct timer *timer;
+    for (int i = 0; i < TIMERS_IN_A_SLICE && (timer = timers_take_due(timers, now_us)); i++) {
+        SCRATCH_SCOPE(core);
+        timer->ring(core, timer);
+    }
+}
+
+int64_t core_advance(struct core *core, struct instant now)
+{
+    core->now = now;
+    ring_due(core, &core->timeouts, now.monotonic_us);
+    ring_due(core, &core->calendar, now.wall_us);
+    scheduler_run(core);
+    tidy(core);
+    if (core->must_schedule)
+        return now.monotonic_us;
+    int64_t next = timers_next(&core->timeouts), next_wall = timers_next(&core->calendar);
+    if (next_wall != INT64_MAX)
+        next = MIN(next, now.monotonic_us + (next_wall - now.wall_us));
+    return MAX(next, now.monotonic_us);
+}

@@ -1,0 +1,244 @@
+#include "controller/core/jobs/admission.h"
+
+#include "controller/core/cluster/accounts.h"
+#include "controller/core/cluster/nodes.h"
+#include "controller/core/cluster/users.h"
+#include "controller/core/jobs/runs.h"
+#include "controller/core/rights.h"
+#include "controller/core/schedule/queue.h"
+#include "schemas/base/text.h"
+#include "schemas/values/duration.h"
+#include "schemas/wire/wire.h"
+
+static const char normal_qos[] = "normal";
+static const int64_t end_of_year_9999 = 253402300799;
+
+enum { MAX_NICE = 2147483645, MAX_WARN_SECONDS = 65535 };
+
+int check_spec(const struct job_spec *spec, struct error *error)
+{
+    const struct {
+        const char *option;
+        uint32_t value, max;
+        enum error_code code;
+    } bounds[] = {
+        { "--nodes", spec->min_nodes, MAX_NODES, ERROR_CODE_NODE_COUNT },
+        { "--ntasks", spec->tasks, MAX_TASKS, ERROR_CODE_CPU_COUNT },
+        { "--cpus-per-task", spec->cpus_per_task, MAX_NODE_CPUS, ERROR_CODE_CPU_COUNT },
+        { "--ntasks-per-node", spec->tasks_per_node, MAX_NODE_CPUS, ERROR_CODE_CPU_COUNT },
+        { "--mincpus", spec->min_cpus, MAX_NODE_CPUS, ERROR_CODE_CPU_COUNT },
+        { "the time of --signal", spec->warn_seconds, MAX_WARN_SECONDS, ERROR_CODE_INVALID },
+    };
+    for (size_t i = 0; i < COUNT_OF(bounds); i++)
+        if (bounds[i].value > bounds[i].max)
+            return fail(error, bounds[i].code, "%s is %u, and may be %u at most", bounds[i].option,
+                        bounds[i].value, bounds[i].max);
+    if (spec->max_nodes && spec->max_nodes < spec->min_nodes)
+        return fail(error, ERROR_CODE_NODE_COUNT, "the range %u-%u runs backwards", spec->min_nodes,
+                    spec->max_nodes);
+    if (spec->memory_per_node && spec->memory_per_cpu)
+        return fail(error, ERROR_CODE_INVALID, "--mem and --mem-per-cpu are mutually exclusive");
+    if (spec->nice < -MAX_NICE || spec->nice > MAX_NICE)
+        return fail(error, ERROR_CODE_INVALID, "--nice must be within +/-%d", MAX_NICE);
+    if (spec->begin < 0 || spec->begin > end_of_year_9999)
+        return fail(error, ERROR_CODE_INVALID, "the begin time must be between 1970 and 9999");
+    if (spec->work_dir && spec->work_dir[0] != '/')
+        return fail(error, ERROR_CODE_INVALID, "the working folder '%s' must be an absolute path",
+                    spec->work_dir);
+    return 0;
+}
+
+int check_priority_rights(const struct sender *sender, const struct job_spec *earlier,
+                          const struct job_spec *spec, struct error *error)
+{
+    if (is_operator(sender))
+        return 0;
+    if (spec->nice < MIN(earlier->nice, 0))
+        return fail(error, ERROR_CODE_DENIED, "only an operator may set a negative nice value");
+    struct job_spec before = *earlier, after = *spec;
+    before.hold = after.hold = HOLD_NONE;
+    if (spec->priority != earlier->priority && job_priority(&(struct job){ .spec = &after }) >
+                                                   job_priority(&(struct job){ .spec = &before }))
+        return fail(error, ERROR_CODE_DENIED, "only an operator may raise a job's priority");
+    return 0;
+}
+
+static void warn(struct applicant *applicant, const char *warning)
+{
+    if (applicant->warning_count < COUNT_OF(applicant->warnings))
+        applicant->warnings[applicant->warning_count++] = warning;
+}
+
+static int settle_account(struct core *core, const struct job *job, struct job_spec *spec,
+                          struct error *error)
+{
+    const struct known_association *usual = association_default(core, job->user);
+    if (!text_is_empty(spec->account))
+        spec->account = account_name(core, spec->account);
+    else
+        spec->account = usual ? usual->record->account : NULL;
+    if (!core->settings->enforce_associations)
+        return 0;
+    if (!usual)
+        return fail(error, ERROR_CODE_ACCOUNT,
+                    "user %s has no account; an admin can give one with sacctmgr add user",
+                    job->user);
+    if (!association_find(core, spec->account, job->user))
+        return fail(error, ERROR_CODE_ACCOUNT,
+                    "user %s may not charge account %s; the default is %s", job->user,
+                    spec->account, usual->record->account);
+    return 0;
+}
+
+static int settle_qos(struct core *core, struct applicant *applicant, struct job_spec *spec,
+                      struct error *error)
+{
+    if (!text_is_empty(spec->qos) && !text_equal_nocase(spec->qos, normal_qos)) {
+        if (core->settings->enforce_qos)
+            return fail(error, ERROR_CODE_QOS, "there is no QOS %s; the only one is %s", spec->qos,
+                        normal_qos);
+        warn(applicant, arena_printf(&core->scratch, "there is no QOS %s, so the job runs under %s",
+                                     spec->qos, normal_qos));
+    }
+    spec->qos = normal_qos;
+    return 0;
+}
+
+/* An allow list overrides a deny list, as in Slurm. */
+static bool passes(const char *allowed, const char *denied, const char *name)
+{
+    if (allowed)
+        return name && text_list_has(allowed, name);
+    return !name || !text_list_has(denied, name);
+}
+
+static int check_access(const struct applicant *applicant, const struct job *job,
+                        const struct partition *partition, struct error *error)
+{
+    const struct job_spec *spec = job->spec;
+    if (partition->state == PARTITION_STATE_DRAIN || partition->state == PARTITION_STATE_INACTIVE)
+        return fail(error, ERROR_CODE_PARTITION_STATE, "partition %s is %s and takes no jobs",
+                    partition->name, wire_enum_label(&partition_state_enum, partition->state));
+    if (partition->root_only && !is_operator(applicant->sender))
+        return fail(error, ERROR_CODE_DENIED, "only root may submit to partition %s (RootOnly)",
+                    partition->name);
+    if (partition->allow_groups && job->uid != 0 &&
+        !user_is_in_any(applicant->identity, job->group, partition->allow_groups))
+        return fail(error, ERROR_CODE_GROUP, "partition %s is for the groups %s", partition->name,
+                    partition->allow_groups);
+    if (!passes(partition->allow_accounts, partition->deny_accounts, spec->account))
+        return fail(error, ERROR_CODE_ACCOUNT, "partition %s is closed to account %s",
+                    partition->name, spec->account ? spec->account : "(none)");
+    if (!passes(partition->allow_qos, partition->deny_qos, spec->qos))
+        return fail(error, ERROR_CODE_QOS, "partition %s is closed to QOS %s", partition->name,
+                    spec->qos);
+    return 0;
+}
+
+/* How a job stands with one partition, from worst to best. */
+enum standing { NO_ACCESS, NEVER_FITS, OVER_LIMIT, ADMITTED };
+
+static enum standing judge(struct core *core, const struct applicant *applicant,
+                           const struct job *job, const struct shape *shape, struct error *error)
+{
+    const struct partition *partition = shape->partition->declared;
+    if (check_access(applicant, job, partition, error) < 0)
+        return NO_ACCESS;
+    if (shape->obstacle) {
+        *error = *shape->refusal;
+        return shape->obstacle == JOB_REASON_PARTITION_NODE_LIMIT ? OVER_LIMIT : NEVER_FITS;
+    }
+    if (shape_obstacle(shape, job) != JOB_REASON_PARTITION_TIME_LIMIT)
+        return ADMITTED;
+    SCOPED_BUFFER(asked);
+    SCOPED_BUFFER(most);
+    duration_format_minutes(job->spec->time_limit, DURATION_SHORT, &asked);
+    duration_format_minutes(partition->max_time, DURATION_SHORT, &most);
+    error_set(error, ERROR_CODE_TIME_LIMIT, "the job asks for %s, and partition %s allows %s",
+              buffer_text(&asked), partition->name, buffer_text(&most));
+    return OVER_LIMIT;
+}
+
+/* Each once, and a NULL after the last. */
+static struct live_partition **find_partitions(struct core *core, const char *list,
+                                               struct error *error)
+{
+    size_t count = 0, found_count = 0;
+    const char **names = text_split(&core->scratch, list ? list : "", ',', &count);
+    struct live_partition **found = SCRATCH_NEW(core, struct live_partition *, count + 2);
+    bool *is_named = SCRATCH_NEW(core, bool, core->partition_count);
+    for (size_t i = 0; i < count; i++) {
+        struct live_partition *partition = partition_find(core, names[i]);
+        if (!partition) {
+            error_set(error, ERROR_CODE_PARTITION, "there is no partition %s; sinfo lists them",
+                      names[i]);
+            return NULL;
+        }
+        if (!is_named[partition - core->partitions])
+            found[found_count++] = partition;
+        is_named[partition - core->partitions] = true;
+    }
+    if (!count && !(found[0] = partition_default(core))) {
+        error_set(error, ERROR_CODE_PARTITION,
+                  "no partition was specified and there is no default one; name one with -p");
+        return NULL;
+    }
+    return found;
+}
+
+static int settle_partitions(struct core *core, struct applicant *applicant, struct job *job,
+                             struct job_spec *spec, struct error *error)
+{
+    struct live_partition **partitions = find_partitions(core, spec->partition, error);
+    if (!partitions)
+        return -1;
+    enum enforce_limits enforce = core->settings->enforce_part_limits;
+    SCOPED_BUFFER(open_to_it);
+    const struct shape *best = NULL;
+    enum standing best_standing = NO_ACCESS;
+    for (; *partitions; partitions++) {
+        const struct shape *shape = shape_get(core, job, *partitions, error);
+        if (!shape)
+            return -1;
+        struct error why = { 0 };
+        enum standing standing = judge(core, applicant, job, shape, &why);
+        if (!best || standing > best_standing) {
+            best = shape;
+            best_standing = standing;
+            *error = why;
+        }
+        if (enforce == ENFORCE_ALL && (standing == NO_ACCESS || standing == OVER_LIMIT)) {
+            *error = why;
+            return -1;
+        }
+        if (standing != NO_ACCESS)
+            buffer_printf(&open_to_it, ",%s", (*partitions)->declared->name);
+    }
+    if (!best || best_standing < (enforce == ENFORCE_NO ? OVER_LIMIT : ADMITTED))
+        return -1;
+    if (best_standing == OVER_LIMIT)
+        warn(applicant, arena_printf(&core->scratch, "%s; it will wait until that changes",
+                                     error->message));
+    if (spec->sharing == SHARING_OVERSUBSCRIBE &&
+        best->partition->declared->oversubscribe >= OVERSUBSCRIBE_YES)
+        warn(applicant, "Sluice does not oversubscribe: the job shares nodes, but not cores");
+    job->partition = spec->partition = arena_strdup(&core->scratch, buffer_text(&open_to_it) + 1);
+    shape_describe(best, job);
+    return 0;
+}
+
+int admit(struct core *core, struct applicant *applicant, struct job *job, struct error *error)
+{
+    struct job_spec *spec = job_edit_spec(core, job);
+    if (settle_account(core, job, spec, error) < 0 || settle_qos(core, applicant, spec, error) < 0)
+        return -1;
+    return settle_partitions(core, applicant, job, spec, error);
+}
+
+int64_t job_eligible_time(const struct core *core, const struct job *job)
+{
+    if (job->spec->hold)
+        return 0;
+    bool was_eligible = job->eligible_time && job->eligible_time <= wall_time(core);
+    return MAX(was_eligible ? job->eligible_time : wall_time(core), job->spec->begin);
+}

@@ -1,0 +1,22 @@
+/* Whether a job may be queued, on submission and after an update. */
+#pragma once
+
+#include "controller/core/state.h"
+
+struct applicant {
+    const struct sender *sender;
+    const struct identity *identity; /* of the job's owner; may be NULL */
+    const char *warnings[8];         /* in the scratch arena */
+    size_t warning_count;
+};
+
+/* The numbers and texts that any job's spec must keep within bounds, running or not. */
+int check_spec(const struct job_spec *spec, struct error *error);
+int check_priority_rights(const struct sender *sender, const struct job_spec *earlier,
+                          const struct job_spec *spec, struct error *error);
+
+/* Settles the job's account, QOS and partitions, and fills in what it asks of the first. */
+int admit(struct core *core, struct applicant *applicant, struct job *job, struct error *error);
+
+/* Since when a pending job could have started, as of a change now. */
+int64_t job_eligible_time(const struct core *core, const struct job *job);

@@ -1,0 +1,188 @@
+#include "controller/core/jobs/allocation.h"
+
+#include "controller/core/cluster/nodes.h"
+#include "schemas/values/hostlist.h"
+
+#include <assert.h>
+
+static struct allocation *allocation_new(struct run *run, size_t count, bool keeps_nodes)
+{
+    struct allocation *allocation = xcalloc(1, sizeof *allocation + count * sizeof(struct share));
+    allocation->run = run;
+    allocation->count = (uint32_t)count;
+    allocation->keeps_nodes = keeps_nodes;
+    run->allocation = allocation;
+    return allocation;
+}
+
+/* Once its cores are out of the node's free ones. */
+static void share_hold(struct core *core, struct allocation *allocation, struct share *share)
+{
+    struct live_node *node = share->node;
+    struct room *room = &core->rooms[node->rank];
+    share->allocation = allocation;
+    share->idle_cpus = share->cpus;
+    share->idle_memory = share->memory;
+    if (core->settings->count_memory && !share->unsettled)
+        share->memory_taken = MIN(share->memory, room->memory);
+    room->memory -= share->memory_taken;
+    room->cores -= bitmap_count(share->cores);
+    room->jobs++;
+    if (allocation->keeps_nodes) {
+        room->keepers++;
+        room->keeper_uid = allocation->run->uid;
+    }
+    node->unsettled += share->unsettled;
+    DL_APPEND(node->shares, share);
+    allocation->held++;
+    node_refresh(core, node);
+}
+
+void share_give_back(struct core *core, struct share *share)
+{
+    struct live_node *node = share->node;
+    struct room *room = &core->rooms[node->rank];
+    hwloc_bitmap_or(node->free_cores, node->free_cores, share->cores);
+    room->cores += bitmap_count(share->cores);
+    room->memory += share->memory_taken;
+    room->jobs--;
+    room->keepers -= share->allocation->keeps_nodes;
+    node->unsettled -= share->unsettled;
+    node->last_busy = wall_time(core);
+    DL_DELETE(node->shares, share);
+    share->allocation->held--;
+    share->node = NULL;
+    bitmap_destroy(&share->cores);
+    bitmap_destroy(&share->idle_threads);
+    node_refresh(core, node);
+}
+
+void allocation_create(struct core *core, struct run *run, const struct shape *shape,
+                       const struct fit *fit)
+{
+    struct allocation *allocation = allocation_new(run, fit->count, shape->demand.keeps_nodes);
+    for (size_t i = 0; i < fit->count; i++) {
+        const struct pick *pick = &fit->picks[i];
+        struct share *share = &allocation->shares[i];
+        *share = (struct share){ .node = pick->node,
+                                 .cpus = pick->cores * pick->node->threads,
+                                 .tasks = pick->tasks,
+                                 .memory = pick->memory,
+                                 .cores = bitmap_new() };
+        bitmap_move_lowest(pick->node->free_cores, pick->cores, share->cores);
+        share_hold(core, allocation, share);
+    }
+}
+
+/* Which nodes have confirmed a job's end is not stored, and those that have may since have given
+ * its cores to others. So the shares of a completing job hold no cores, and instead keep new work
+ * off their nodes until those confirm again. */
+void allocation_restore(struct core *core, struct run *run, const struct job *job)
+{
+    const struct placement *placement = job->placement;
+    const char **names = placement_names(core, placement);
+    struct allocation *allocation =
+        allocation_new(run, placement->cpus_count, job->spec->sharing == SHARING_USER);
+    for (size_t i = 0; i < allocation->count; i++) {
+        struct live_node *node = node_find(core, names[i]);
+        if (!node)
+            continue;
+        struct share *share = &allocation->shares[i];
+        *share = (struct share){ .node = node,
+                                 .cpus = placement->cpus[i],
+                                 .tasks = placement->tasks[i],
+                                 .memory = placement->memory[i],
+                                 .cores = bitmap_new(),
+                                 .unsettled = job->completing };
+        if (!share->unsettled) {
+            hwloc_bitmap_list_sscanf(share->cores, placement->cores[i]);
+            hwloc_bitmap_and(share->cores, share->cores, node->free_cores);
+            hwloc_bitmap_andnot(node->free_cores, node->free_cores, share->cores);
+        }
+        share_hold(core, allocation, share);
+    }
+}
+
+void allocation_destroy(struct core *core, struct allocation **allocation)
+{
+    FOR_EACH_SHARE (share, *allocation)
+        share_give_back(core, share);
+    free(*allocation);
+    *allocation = NULL;
+}
+
+struct share *allocation_first_share(struct allocation *allocation)
+{
+    FOR_EACH_SHARE (share, allocation)
+        return share;
+    return NULL;
+}
+
+struct share *share_find(const struct live_node *node, uint64_t job_serial)
+{
+    for (struct share *share = node ? node->shares : NULL; share; share = share->next)
+        if (share->allocation->run->serial == job_serial)
+            return share;
+    return NULL;
+}
+
+void allocation_describe(struct core *core, const struct allocation *allocation, struct job *job)
+{
+    struct placer placer = placer_new(core, allocation->held);
+    for (size_t i = 0; i < allocation->count; i++) {
+        const struct share *share = &allocation->shares[i];
+        if (share->node)
+            placer_add(core, &placer, share->node, share->cpus, share->tasks, share->memory,
+                       share->cores);
+    }
+    job->placement = placer_finish(core, &placer);
+    job->node_count = placer.count;
+    job->cpu_count = placer.total_cpus;
+}
+
+struct placer placer_new(struct core *core, size_t nodes)
+{
+    return (struct placer){ .names = SCRATCH_NEW(core, const char *, nodes),
+                            .cores = SCRATCH_NEW(core, const char *, nodes),
+                            .cpus = SCRATCH_NEW(core, uint32_t, nodes),
+                            .tasks = SCRATCH_NEW(core, uint32_t, nodes),
+                            .memory = SCRATCH_NEW(core, uint64_t, nodes) };
+}
+
+void placer_add(struct core *core, struct placer *placer, const struct live_node *node,
+                uint32_t cpus, uint32_t tasks, uint64_t memory, hwloc_const_bitmap_t cores)
+{
+    size_t i = placer->count++;
+    placer->names[i] = node->declared->name;
+    placer->cpus[i] = cpus;
+    placer->tasks[i] = tasks;
+    placer->memory[i] = memory;
+    placer->cores[i] = cores ? bitmap_text(cores, &core->scratch) : "";
+    placer->total_cpus += cpus;
+}
+
+struct placement *placer_finish(struct core *core, const struct placer *placer)
+{
+    SCOPED_BUFFER(folded);
+    hostlist_fold(placer->names, placer->count, &folded);
+    struct placement *placement = SCRATCH_NEW(core, struct placement, 1);
+    *placement = (struct placement){ .nodes = arena_strdup(&core->scratch, buffer_text(&folded)),
+                                     .cpus = placer->cpus,
+                                     .cpus_count = placer->count,
+                                     .tasks = placer->tasks,
+                                     .tasks_count = placer->count,
+                                     .memory = placer->memory,
+                                     .memory_count = placer->count,
+                                     .cores = placer->cores,
+                                     .cores_count = placer->count };
+    return placement;
+}
+
+const char **placement_names(struct core *core, const struct placement *placement)
+{
+    struct hostlist list;
+    struct error error;
+    int expanded = hostlist_expand(placement->nodes, &core->scratch, &list, &error);
+    assert(expanded == 0 && list.count == placement->cpus_count);
+    return list.names;
+}

@@ -1,0 +1,228 @@
+#include "controller/core/jobs/arrays.h"
+
+#include "controller/core/jobs/awaiting.h"
+#include "controller/core/jobs/runs.h"
+#include "controller/core/output.h"
+#include "controller/core/schedule/queue.h"
+#include "controller/core/waiters.h"
+#include "schemas/base/text.h"
+#include "schemas/values/signals.h"
+
+#include <assert.h>
+
+struct array *array_find(struct core *core, uint32_t id)
+{
+    struct array *array;
+    HASH_FIND(hh, core->arrays, &id, sizeof id, array);
+    return array;
+}
+
+static const char *text_of(struct core *core, const struct ranges *tasks)
+{
+    SCOPED_BUFFER(text);
+    ranges_format(tasks, &text);
+    return arena_strdup(&core->scratch, buffer_text(&text));
+}
+
+/* Taking scattered tasks from a set makes its text longer. */
+static bool fits_record(const char *text)
+{
+    return strlen(text) <= MAX_HOSTLIST;
+}
+
+int array_parse(struct core *core, const char *text, struct job *job, struct error *error)
+{
+    uint32_t size = core->settings->max_array_size;
+    if (size == 0)
+        return fail(error, ERROR_CODE_ARRAY, "this cluster takes no arrays (MaxArraySize=0)");
+    const char *percent = strchrnul(text, '%');
+    const char *indices = arena_strndup(&core->scratch, text, (size_t)(percent - text));
+    SCOPED_RANGES(tasks);
+    struct error cause;
+    if (*percent && text_to_u32(percent + 1, 0, INFINITE32, &job->array_throttle, &cause) < 0)
+        return fail(error, ERROR_CODE_ARRAY, "after the %%: %s", cause.message);
+    if (ranges_parse(indices, size - 1, &tasks, &cause) < 0)
+        return fail(error, ERROR_CODE_ARRAY, "%s (MaxArraySize is %u)", cause.message, size);
+    job->array_pending = text_of(core, &tasks);
+    if (!tasks.count || !fits_record(job->array_pending))
+        return fail(error, ERROR_CODE_ARRAY, "it must name indices, as in 1-10, in %d bytes at most",
+                    MAX_HOSTLIST);
+    job->array_count = (uint32_t)ranges_size(&tasks);
+    job->array_min = tasks.items[0].first;
+    job->array_max = tasks.items[tasks.count - 1].last;
+    job->array_step = tasks.count == 1 && job->array_count > 1 ? tasks.items[0].step : 1;
+    return 0;
+}
+
+void array_pending_tasks(const struct job *job, struct ranges *out)
+{
+    struct error error;
+    int parsed = ranges_parse(job->array_pending, MAX_ARRAY_SIZE, out, &error);
+    assert(parsed == 0);
+}
+
+uint32_t array_task_count(const struct job *job)
+{
+    if (!job->array_pending)
+        return 1;
+    SCOPED_RANGES(tasks);
+    array_pending_tasks(job, &tasks);
+    return (uint32_t)ranges_size(&tasks);
+}
+
+void array_set_tasks(struct core *core, struct job *job, const struct ranges *tasks)
+{
+    bool is_one = ranges_size(tasks) == 1;
+    job->array_task_id = is_one ? tasks->items[0].first : 0;
+    job->array_pending = is_one ? NULL : text_of(core, tasks);
+}
+
+static void enlist(struct member *member)
+{
+    struct array *array = member->array;
+    if (member->is_bundle)
+        DL_APPEND(array->bundles, member);
+    else
+        HASH_ADD(hh, array->tasks, task, sizeof member->task, member);
+    array->running += member->is_running;
+    array->unfinished += !member->is_over;
+}
+
+static void delist(struct member *member)
+{
+    struct array *array = member->array;
+    if (member->is_bundle)
+        DL_DELETE(array->bundles, member);
+    else
+        HASH_DELETE(hh, array->tasks, member);
+    array->running -= member->is_running;
+    array->unfinished -= !member->is_over;
+}
+
+static struct array *array_get(struct core *core, uint32_t id)
+{
+    struct array *array = array_find(core, id);
+    if (!array) {
+        array = xcalloc(1, sizeof *array);
+        array->id = id;
+        HASH_ADD(hh, core->arrays, id, sizeof array->id, array);
+    }
+    return array;
+}
+
+void array_update(struct core *core, struct run *run, const struct job *job)
+{
+    if (!job->array_job_id)
+        return;
+    if (run->member)
+        delist(run->member);
+    else
+        run->member = xmalloc(sizeof *run->member);
+    *run->member = (struct member){ .array = array_get(core, job->array_job_id),
+                                    .run = run,
+                                    .task = job->array_task_id,
+                                    .is_bundle = job->array_pending != NULL,
+                                    .is_running = job->state == JOB_STATE_RUNNING,
+                                    .is_over = run_has_ended(run) && !job->completing,
+                                    .outcome = job_outcome_status(job) };
+    enlist(run->member);
+    if (job->state == JOB_STATE_PENDING)
+        run->member->array->throttle = job->array_throttle;
+}
+
+void array_leave(struct core *core, struct run *run)
+{
+    if (!run->member)
+        return;
+    struct array *array = run->member->array;
+    delist(run->member);
+    free(run->member);
+    run->member = NULL;
+    if (array->tasks || array->bundles)
+        return;
+    HASH_DELETE(hh, core->arrays, array);
+    waiters_drop(core, &array->waiters);
+    free(array->held_back);
+    free(array);
+}
+
+void array_forget(struct core *core, struct run *run)
+{
+    if (!run->member)
+        return;
+    struct array *array = run->member->array;
+    array->forgotten_outcome = wait_status_highest(array->forgotten_outcome, run->member->outcome);
+    array_leave(core, run);
+}
+
+uint32_t array_outcome(const struct array *array)
+{
+    uint32_t highest = array->forgotten_outcome;
+    for (const struct member *member = array->tasks; member; member = member->hh.next)
+        highest = wait_status_highest(highest, member->outcome);
+    for (const struct member *member = array->bundles; member; member = member->next)
+        highest = wait_status_highest(highest, member->outcome);
+    return highest;
+}
+
+static bool is_full(const struct array *array)
+{
+    return array->throttle && array->running >= array->throttle;
+}
+
+bool array_is_at_limit(const struct run *run)
+{
+    return run->member && is_full(run->member->array);
+}
+
+void array_hold_back(struct core *core, struct run *run)
+{
+    struct array *array = run->member->array;
+    queue_remove(core, run);
+    run->obstacle = JOB_REASON_ARRAY_TASK_LIMIT;
+    APPEND(array->held_back, array->held_back_count, run->serial);
+}
+
+void array_let_in(struct core *core, struct array *array)
+{
+    if (is_full(array))
+        return;
+    for (size_t i = 0; i < array->held_back_count; i++) {
+        struct run *run = run_by_serial(core, array->held_back[i]);
+        if (run && run->obstacle == JOB_REASON_ARRAY_TASK_LIMIT)
+            run_reconsider(core, run);
+    }
+    array->held_back_count = 0;
+}
+
+struct run *array_split(struct core *core, struct run *bundle, const struct ranges *tasks,
+                        struct job *job)
+{
+    struct job *rest = run_load(core, bundle);
+    SCOPED_RANGES(left);
+    SCOPED_RANGES(taken);
+    array_pending_tasks(rest, &left);
+    ranges_extract(&left, tasks, &taken);
+    array_set_tasks(core, job, &taken);
+    if (!left.count)
+        return bundle;
+    rest->array_pending = text_of(core, &left);
+    if (!fits_record(rest->array_pending) || (job->array_pending && !fits_record(job->array_pending)))
+        return NULL;
+    job->id = take_job_id(core);
+    if (!job->id)
+        return NULL;
+    job->serial = take_serial(core);
+    job_edit_spec(core, job)->array = NULL; /* it can be long, and the bundle has it */
+    run_store(core, bundle, rest);
+    return run_new(core, job);
+}
+
+struct run *array_take_next(struct core *core, struct run *bundle, struct job *job)
+{
+    SCOPED_RANGES(pending);
+    SCOPED_RANGES(first);
+    array_pending_tasks(job, &pending);
+    ranges_append(&first, pending.items[0].first);
+    return array_split(core, bundle, &first, job);
+}

@@ -1,0 +1,54 @@
+/* Job arrays. The tasks that wait are one run, a bundle, from which tasks are split off as they
+ * start or are named. The last task of a bundle keeps its id. */
+#pragma once
+
+#include "controller/core/state.h"
+#include "schemas/values/ranges.h"
+
+struct member {
+    struct array *array;
+    struct run *run;
+    uint32_t task;
+    bool is_bundle, is_running, is_over;
+    uint32_t outcome;
+    struct member *prev, *next; /* among the bundles */
+    UT_hash_handle hh;          /* among the tasks, by index */
+};
+
+struct array {
+    uint32_t id;
+    uint32_t throttle, running, unfinished;
+    uint32_t forgotten_outcome;
+    struct member *tasks, *bundles;
+    uint64_t *held_back; /* the serials of runs that left the queue because of the throttle */
+    size_t held_back_count;
+    struct waiter *waiters;
+    UT_hash_handle hh; /* by id */
+};
+
+struct array *array_find(struct core *core, uint32_t id);
+
+/* Sets the job's array fields from the text of --array. */
+int array_parse(struct core *core, const char *text, struct job *job, struct error *error);
+void array_pending_tasks(const struct job *job, struct ranges *out);
+uint32_t array_task_count(const struct job *job); /* 1 unless it is a bundle */
+/* Makes the job stand for these tasks: as one task, if there is only one. */
+void array_set_tasks(struct core *core, struct job *job, const struct ranges *tasks);
+
+/* For the table of runs. They do nothing for a job that is in no array. */
+void array_update(struct core *core, struct run *run, const struct job *job);
+void array_leave(struct core *core, struct run *run);
+void array_forget(struct core *core, struct run *run); /* leaves, but its status still counts */
+
+uint32_t array_outcome(const struct array *array); /* the highest of its tasks */
+
+bool array_is_at_limit(const struct run *run);
+void array_hold_back(struct core *core, struct run *run);
+void array_let_in(struct core *core, struct array *array);
+
+/* These make `job`, a copy of the bundle's record that may have been edited, the record of some of
+ * its tasks, and return the run to store it in. NULL if no id is free, or if the indices would
+ * become too scattered for a record. */
+struct run *array_split(struct core *core, struct run *bundle, const struct ranges *tasks,
+                        struct job *job);
+struct run *array_take_next(struct core *core, struct run *bundle, struct job *job);

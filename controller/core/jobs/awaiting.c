@@ -1,0 +1,67 @@
+#include "controller/core/jobs/awaiting.h"
+
+#include "controller/core/jobs/arrays.h"
+#include "controller/core/jobs/runs.h"
+#include "controller/core/output.h"
+#include "controller/core/waiters.h"
+#include "schemas/values/job_name.h"
+
+#include <signal.h>
+
+uint32_t job_outcome_status(const struct job *job)
+{
+    bool went_wrong = job_state_has_ended(job->state) && job->state != JOB_STATE_COMPLETED;
+    if (went_wrong && !job->wait_status && job->spec->kind == JOB_KIND_BATCH)
+        return SIGTERM;
+    return job->wait_status;
+}
+
+bool await_is_met(const struct job_await *await, const struct run *run)
+{
+    if (await->until == JOB_MILESTONE_STARTED)
+        return run->state != JOB_STATE_PENDING;
+    return await->holder ? run_has_ended(run) : run_is_over(run);
+}
+
+static void send_outcome(struct core *core, const struct asker *asker, const struct run *run,
+                         const struct array *array)
+{
+    SCRATCH_SCOPE(core);
+    const struct job *job = run_show(core, run);
+    answer(core, asker, &job_outcome_type,
+           &(struct job_outcome){ .job = job,
+                                  .wait_status =
+                                      array ? array_outcome(array) : job_outcome_status(job),
+                                  .cluster = core->settings->cluster_name });
+}
+
+void await_answer(struct core *core, const struct asker *asker, const struct run *run)
+{
+    send_outcome(core, asker, run, NULL);
+}
+
+void await_answer_array(struct core *core, const struct asker *asker, const struct array *array)
+{
+    const struct run *run = run_by_id(core, array->id);
+    if (!run)
+        run = array->tasks ? array->tasks->run : array->bundles->run;
+    send_outcome(core, asker, run, array);
+}
+
+void awaiting_review(struct core *core, struct run *run)
+{
+    struct waiter *waiter, *next;
+    DL_FOREACH_SAFE (run->waiters, waiter, next) {
+        if (!await_is_met(waiter->body, run))
+            continue;
+        await_answer(core, &waiter->asker, run);
+        waiter_drop(core, waiter);
+    }
+    struct array *array = run->member ? run->member->array : NULL;
+    if (!array || array->unfinished)
+        return;
+    DL_FOREACH_SAFE (array->waiters, waiter, next) {
+        await_answer_array(core, &waiter->asker, array);
+        waiter_drop(core, waiter);
+    }
+}

@@ -1,0 +1,16 @@
+/* The answers to job_await. */
+#pragma once
+
+#include "controller/core/state.h"
+
+/* Its wait status; but a batch job that was ended from outside never passes for a success. */
+uint32_t job_outcome_status(const struct job *job);
+
+/* A holder learns of the end at once. Others learn when all the job's processes are gone. */
+bool await_is_met(const struct job_await *await, const struct run *run);
+
+void await_answer(struct core *core, const struct asker *asker, const struct run *run);
+void await_answer_array(struct core *core, const struct asker *asker, const struct array *array);
+
+/* Answers those who waited for what has now happened to the run, or to its array. */
+void awaiting_review(struct core *core, struct run *run);

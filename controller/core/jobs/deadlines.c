@@ -1,0 +1,132 @@
+#include "controller/core/jobs/deadlines.h"
+
+#include "controller/core/jobs/allocation.h"
+#include "controller/core/jobs/lifecycle.h"
+#include "controller/core/jobs/runs.h"
+#include "controller/core/output.h"
+
+enum {
+    HOLDER_PATIENCE_SECONDS = 120,
+    /* A warning that came sooner would kill the job before it had set up its handler. */
+    EARLIEST_WARNING_SECONDS = 10,
+    /* For a node that has come back to report what ended while it was away. */
+    CATCH_UP_SECONDS = 10,
+    RETRY_SECONDS = 2,
+};
+
+struct holder_watch {
+    struct timer timer; /* on the monotonic clock */
+    struct run *run;
+};
+
+static struct run *run_of(struct timer *timer)
+{
+    return CONTAINER_OF(timer, struct run, timer);
+}
+
+static void begin(struct core *core, struct timer *timer)
+{
+    run_reconsider(core, run_of(timer));
+}
+
+static void forget(struct core *core, struct timer *timer)
+{
+    run_forget(core, run_of(timer));
+}
+
+static void ring_again(struct core *core, struct timer *timer)
+{
+    timer_set(&core->calendar, timer, core->now.wall_us + SECONDS(RETRY_SECONDS), timer->ring);
+}
+
+static void warn(struct core *core, struct timer *timer)
+{
+    struct run *run = run_of(timer);
+    if (!run_is_reachable(run) && wall_time(core) < run->allocation->end_time) {
+        ring_again(core, timer);
+        return;
+    }
+    struct job *job = run_load(core, run);
+    job->warned = true;
+    run_store(core, run, job);
+    run_send_signal(core, run, job->spec->warn_batch ? SIGNAL_SCOPE_BATCH : SIGNAL_SCOPE_STEPS,
+                    job->spec->warn_signal);
+}
+
+/* While its first node is out of touch, a job may have ended in time without our knowing. Its
+ * supervisors enforce the limit too, so nothing is lost by waiting to hear. */
+static void reach_limit(struct core *core, struct timer *timer)
+{
+    struct run *run = run_of(timer);
+    const struct live_node *node = allocation_first_share(run->allocation)->node;
+    if (!run_is_reachable(run) ||
+        core->now.monotonic_us < node->registered_us + SECONDS(CATCH_UP_SECONDS))
+        ring_again(core, timer);
+    else
+        run_time_out(core, run);
+}
+
+static void lose_holder(struct core *core, struct timer *timer)
+{
+    struct run *run = CONTAINER_OF(timer, struct holder_watch, timer)->run;
+    note(core, "job %u is ended: nothing has been heard from its srun or salloc for %d seconds",
+         run->id, HOLDER_PATIENCE_SECONDS);
+    bool has_started = run->state != JOB_STATE_PENDING;
+    run_end(core, run, run_load(core, run),
+            (struct ending){ .state = has_started ? JOB_STATE_TIMEOUT : JOB_STATE_CANCELLED,
+                             .reason = JOB_REASON_INACTIVE_LIMIT,
+                             .abandoned = true });
+}
+
+void deadlines_holder_seen(struct core *core, struct run *run)
+{
+    if (run->holder)
+        timer_set(&core->timeouts, &run->holder->timer,
+                  core->now.monotonic_us + SECONDS(HOLDER_PATIENCE_SECONDS), lose_holder);
+}
+
+static void watch_holder(struct core *core, struct run *run, bool has_holder)
+{
+    if (has_holder && !run->holder) {
+        run->holder = xcalloc(1, sizeof *run->holder);
+        run->holder->run = run;
+        deadlines_holder_seen(core, run);
+    } else if (!has_holder && run->holder) {
+        timer_cancel(&core->timeouts, &run->holder->timer);
+        free(run->holder);
+        run->holder = NULL;
+    }
+}
+
+int64_t job_warning_time(const struct job *job)
+{
+    if (!job->spec->warn_signal || !job->end_time)
+        return 0;
+    return MAX(job->end_time - job->spec->warn_seconds, job->start_time + EARLIEST_WARNING_SECONDS);
+}
+
+void deadlines_set(struct core *core, struct run *run, const struct job *job)
+{
+    struct timers *calendar = &core->calendar;
+    timer_cancel(calendar, &run->timer);
+    watch_holder(core, run, job->spec->kind == JOB_KIND_INTERACTIVE && !run_has_ended(run));
+    if (job->state == JOB_STATE_PENDING) {
+        if (job->spec->begin > wall_time(core))
+            timer_set(calendar, &run->timer, SECONDS(job->spec->begin), begin);
+    } else if (job->state == JOB_STATE_RUNNING) {
+        run->allocation->end_time = job->end_time;
+        if (!job->warned && job_warning_time(job))
+            timer_set(calendar, &run->timer, SECONDS(job_warning_time(job)), warn);
+        else if (job->end_time)
+            timer_set(calendar, &run->timer, SECONDS(job->end_time), reach_limit);
+    } else if (!job->completing && core->settings->min_job_age) {
+        timer_set(calendar, &run->timer, SECONDS(job->end_time + core->settings->min_job_age),
+                  forget);
+    }
+}
+
+void deadlines_clear(struct core *core, struct run *run)
+{
+    timer_cancel(&core->calendar, &run->timer);
+    watch_holder(core, run, false);
+}

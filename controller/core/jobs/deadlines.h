@@ -1,0 +1,14 @@
+/* What time does to a run: its begin time, its warning, its limit, the loss of its holder, and being
+ * forgotten after MinJobAge. */
+#pragma once
+
+#include "controller/core/state.h"
+
+void deadlines_set(struct core *core, struct run *run, const struct job *job);
+void deadlines_clear(struct core *core, struct run *run);
+
+/* The srun or salloc of an interactive job has shown that it is there. */
+void deadlines_holder_seen(struct core *core, struct run *run);
+
+/* When the signal of --signal is due; zero if there is none. */
+int64_t job_warning_time(const struct job *job);

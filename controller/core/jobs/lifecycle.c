@@ -1,0 +1,256 @@
+#include "controller/core/jobs/lifecycle.h"
+
+#include "controller/core/jobs/allocation.h"
+#include "controller/core/jobs/arrays.h"
+#include "controller/core/jobs/awaiting.h"
+#include "controller/core/jobs/runs.h"
+#include "controller/core/output.h"
+#include "controller/core/schedule/queue.h"
+#include "controller/core/steps/creation.h"
+#include "controller/core/steps/steps.h"
+#include "controller/core/waiters.h"
+
+int64_t job_limit_time(const struct job *job)
+{
+    return job->time_limit == INFINITE32 ? 0 : job->start_time + (int64_t)job->time_limit * 60;
+}
+
+void job_describe_start(const struct shape *shape, const struct fit *fit, int64_t time,
+                        struct job *job)
+{
+    shape_describe(shape, job);
+    job->partition = shape->partition->declared->name;
+    job->start_time = time;
+    job->end_time = job_limit_time(job);
+    if (!shape->demand.tasks)
+        job->task_count = fit->count * MAX(shape->demand.tasks_per_node, 1);
+}
+
+void run_start(struct core *core, struct run *run, struct job *job, const struct shape *shape,
+               const struct fit *fit)
+{
+    job_describe_start(shape, fit, wall_time(core), job);
+    job->state = JOB_STATE_RUNNING;
+    job->priority = job_priority(job);
+    allocation_create(core, run, shape, fit);
+    allocation_describe(core, run->allocation, job);
+    run_store(core, run, job);
+    announce_job(core, job, NULL);
+    if (job->spec->kind == JOB_KIND_BATCH)
+        step_create_batch(core, run, job);
+    awaiting_review(core, run);
+}
+
+static enum end_cause stop_cause_of(const struct run *run)
+{
+    switch (run->state) {
+    case JOB_STATE_CANCELLED:
+        return END_CAUSE_CANCELLED;
+    case JOB_STATE_TIMEOUT:
+        return END_CAUSE_TIME_LIMIT;
+    case JOB_STATE_NODE_FAIL:
+        return END_CAUSE_NODE_FAIL;
+    default:
+        return END_CAUSE_JOB_ENDED;
+    }
+}
+
+void share_send_stop(struct core *core, const struct share *share)
+{
+    const struct allocation *allocation = share->allocation;
+    command_node(core, share->node, &run_stop_type,
+                 &(struct run_stop){ .incarnation = share->node->memory->incarnation,
+                                     .job_serial = allocation->run->serial,
+                                     .cause = stop_cause_of(allocation->run),
+                                     .abandoned = allocation->abandoned });
+}
+
+void share_send_deadline(struct core *core, const struct share *share)
+{
+    command_node(core, share->node, &run_deadline_type,
+                 &(struct run_deadline){ .incarnation = share->node->memory->incarnation,
+                                         .job_serial = share->allocation->run->serial,
+                                         .end_time = share->allocation->end_time });
+}
+
+bool run_is_reachable(struct run *run)
+{
+    const struct share *first = allocation_first_share(run->allocation);
+    return first && first->node->registered && first->node->responding;
+}
+
+void run_send_signal(struct core *core, struct run *run, enum signal_scope scope, uint32_t signal)
+{
+    FOR_EACH_SHARE (share, run->allocation) {
+        command_node(core, share->node, &run_signal_type,
+                     &(struct run_signal){ .incarnation = share->node->memory->incarnation,
+                                           .job_serial = run->serial,
+                                           .scope = scope,
+                                           .signal = signal });
+        if (scope == SIGNAL_SCOPE_BATCH)
+            return;
+    }
+}
+
+/* When no node holds anything of an ended run. */
+static void finish(struct core *core, struct run *run)
+{
+    struct job *job = run_load(core, run);
+    allocation_destroy(core, &run->allocation);
+    job->completing = false;
+    run_store(core, run, job);
+    awaiting_review(core, run);
+    if (!run->superseded)
+        return;
+    struct run *next = run_by_id(core, run->id);
+    run_forget(core, run);
+    if (next && next->follows_run) {
+        next->follows_run = false;
+        run_reconsider(core, next);
+    }
+}
+
+void run_end(struct core *core, struct run *run, struct job *job, struct ending ending)
+{
+    job->state = ending.state;
+    job->reason = ending.reason;
+    job->wait_status = ending.wait_status;
+    job->cancelled_by = ending.cancelled_by;
+    job->end_time = MAX(ending.time ? ending.time : wall_time(core), job->start_time);
+    job->completing = run->allocation != NULL;
+    run_store(core, run, job);
+    announce_job(core, job, NULL);
+    if (run->member)
+        array_let_in(core, run->member->array);
+    awaiting_review(core, run);
+    if (!run->allocation)
+        return;
+    run->allocation->abandoned = ending.abandoned;
+    steps_serve_waiting(core, run->allocation);
+    FOR_EACH_SHARE (share, run->allocation)
+        share_send_stop(core, share);
+    if (!run->allocation->held)
+        finish(core, run);
+}
+
+void run_time_out(struct core *core, struct run *run)
+{
+    struct job *job = run_load(core, run);
+    run_end(core, run, job,
+            (struct ending){ .state = JOB_STATE_TIMEOUT,
+                             .reason = JOB_REASON_TIME_LIMIT,
+                             .time = MIN(job->end_time, wall_time(core)) });
+}
+
+static void release(struct core *core, struct share *share, enum end_cause cause)
+{
+    struct allocation *allocation = share->allocation;
+    while (share->parts)
+        part_give_up(core, share->parts, cause);
+    share_give_back(core, share);
+    if (!allocation->held)
+        finish(core, allocation->run);
+}
+
+void run_confirm_stop(struct core *core, struct share *share)
+{
+    release(core, share, END_CAUSE_CANCELLED);
+}
+
+/* The next run waits until the nodes of this one have confirmed its end. */
+static void requeue(struct core *core, struct run *run, const struct job *job)
+{
+    struct job next = *job;
+    next.serial = take_serial(core);
+    next.restarts++;
+    next.state = JOB_STATE_PENDING;
+    next.partition = job->spec->partition;
+    next.node_count = job->request_nodes;
+    next.cpu_count = job->request_cpus;
+    next.submit_time = wall_time(core);
+    next.eligible_time = job->spec->hold ? 0 : next.submit_time;
+    next.start_time = next.end_time = 0;
+    next.placement = NULL;
+    next.derived_status = next.next_step_id = next.priority = 0;
+    next.warned = false;
+    if (run->member)
+        next.array_throttle = run->member->array->throttle;
+    struct run *again = run_new(core, &next);
+    waiters_move(&run->waiters, &again->waiters);
+    run_store(core, again, &next);
+    if (again->member)
+        array_let_in(core, again->member->array);
+}
+
+static void fail_on_node(struct core *core, struct run *run, struct job *job, const char *node_name)
+{
+    uint32_t id = run->id;
+    bool runs_again = job->spec->kind == JOB_KIND_BATCH && job->may_requeue;
+    note(core, "job %u lost node %s and %s", id, node_name, runs_again ? "is requeued" : "failed");
+    if (runs_again)
+        requeue(core, run, job);
+    job->failed_node = node_name;
+    run_end(core, run, job,
+            (struct ending){ .state = JOB_STATE_NODE_FAIL, .reason = JOB_REASON_NODE_DOWN });
+    if (runs_again)
+        announce_job(core, run_load(core, run_by_id(core, id)), NULL);
+}
+
+/* With --no-kill, unless the node had the script or was the last. */
+static bool survives(const struct job *job, bool lost_first, uint32_t nodes_left)
+{
+    return job->spec->no_kill && nodes_left && !(lost_first && job->spec->kind == JOB_KIND_BATCH);
+}
+
+static void store_shrunk(struct core *core, struct run *run, const char *node_name)
+{
+    struct job *job = run_load(core, run);
+    allocation_describe(core, run->allocation, job);
+    job->failed_node = node_name;
+    run_store(core, run, job);
+    announce_job(core, job, arena_printf(&core->scratch, "lost node %s", node_name));
+    steps_serve_waiting(core, run->allocation);
+}
+
+void run_lose_share(struct core *core, struct share *share, const char *node_name)
+{
+    struct allocation *allocation = share->allocation;
+    struct run *run = allocation->run;
+    if (run_has_ended(run)) {
+        release(core, share, END_CAUSE_NODE_FAIL);
+        return;
+    }
+    struct job *job = run_load(core, run);
+    if (!survives(job, share == allocation->shares, allocation->held - 1)) {
+        fail_on_node(core, run, job, node_name);
+        release(core, share, END_CAUSE_NODE_FAIL);
+        return;
+    }
+    /* The steps that end here make no room, so those that wait are kept aside meanwhile. */
+    struct waiter *waiting = NULL;
+    waiters_move(&allocation->waiting_steps, &waiting);
+    release(core, share, END_CAUSE_NODE_FAIL);
+    waiters_move(&waiting, &allocation->waiting_steps);
+    store_shrunk(core, run, node_name);
+}
+
+void run_check_nodes(struct core *core, struct run *run)
+{
+    struct allocation *allocation = run->allocation;
+    if (allocation->held == allocation->count)
+        return;
+    if (run_has_ended(run)) {
+        if (!allocation->held)
+            finish(core, run);
+        return;
+    }
+    struct job *job = run_load(core, run);
+    size_t lost = 0;
+    while (allocation->shares[lost].node)
+        lost++;
+    const char *node_name = placement_names(core, job->placement)[lost];
+    if (survives(job, lost == 0, allocation->held))
+        store_shrunk(core, run, node_name);
+    else
+        fail_on_node(core, run, job, node_name);
+}

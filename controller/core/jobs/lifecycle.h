@@ -1,0 +1,41 @@
+/* A run's life: pending, running, ended and completing, over. `job` is always the run's record,
+ * which these change and store. */
+#pragma once
+
+#include "controller/core/schedule/fit.h"
+
+struct ending {
+    enum job_state state;
+    enum job_reason reason;
+    uint32_t wait_status, cancelled_by;
+    int64_t time;   /* zero for now */
+    bool abandoned; /* its client is gone */
+};
+
+/* Sets what a job has once it runs in this shape from this time, but for its placement. */
+void job_describe_start(const struct shape *shape, const struct fit *fit, int64_t time,
+                        struct job *job);
+int64_t job_limit_time(const struct job *job); /* zero if it has no limit */
+
+void run_start(struct core *core, struct run *run, struct job *job, const struct shape *shape,
+               const struct fit *fit);
+
+/* Of a run that is pending or running. If no node holds anything of it, it is over at once, and if
+ * it is superseded as well, it is forgotten. */
+void run_end(struct core *core, struct run *run, struct job *job, struct ending ending);
+void run_time_out(struct core *core, struct run *run);
+
+/* These give the share back, and may free its allocation. */
+void run_confirm_stop(struct core *core, struct share *share);
+void run_lose_share(struct core *core, struct share *share, const char *node_name);
+
+/* After a restart: deals with nodes that the settings no longer have. */
+void run_check_nodes(struct core *core, struct run *run);
+
+/* Commands for one node of a run. */
+void share_send_stop(struct core *core, const struct share *share);
+void share_send_deadline(struct core *core, const struct share *share);
+
+/* Whether a signal sent now would reach the run's nodes. */
+bool run_is_reachable(struct run *run);
+void run_send_signal(struct core *core, struct run *run, enum signal_scope scope, uint32_t signal);

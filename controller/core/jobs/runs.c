@@ -1,0 +1,201 @@
+#include "controller/core/jobs/runs.h"
+
+#include "controller/core/jobs/allocation.h"
+#include "controller/core/jobs/arrays.h"
+#include "controller/core/jobs/deadlines.h"
+#include "controller/core/output.h"
+#include "controller/core/schedule/queue.h"
+#include "controller/core/steps/steps.h"
+#include "controller/core/waiters.h"
+#include "schemas/values/job_name.h"
+#include "schemas/wire/wire.h"
+
+#include <assert.h>
+
+struct run *run_by_id(struct core *core, uint32_t id)
+{
+    struct run *run;
+    HASH_FIND(hh, core->runs_by_id, &id, sizeof id, run);
+    return run;
+}
+
+size_t runs_after(const struct core *core, uint64_t serial)
+{
+    size_t low = 0, high = core->slot_count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (core->slots[middle].serial <= serial)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+struct run *run_by_serial(struct core *core, uint64_t serial)
+{
+    size_t after = runs_after(core, serial);
+    return after && core->slots[after - 1].serial == serial ? core->slots[after - 1].run : NULL;
+}
+
+uint32_t take_job_id(struct core *core)
+{
+    uint32_t first = MAX(core->settings->first_job_id, 1), last = core->settings->max_job_id;
+    uint32_t id = core->counters.next_job_id;
+    for (uint64_t tried = first; tried <= last; tried++, id++) {
+        if (id < first || id > last)
+            id = first;
+        if (run_by_id(core, id) || array_find(core, id))
+            continue;
+        core->counters.next_job_id = id + 1;
+        store(core, TABLE_COUNTERS, 0, &core->counters);
+        return id;
+    }
+    return 0;
+}
+
+/* The earlier run is still needed if some node has yet to confirm its end. */
+static void supersede(struct core *core, struct run *earlier, struct run *run)
+{
+    HASH_DELETE(hh, core->runs_by_id, earlier);
+    earlier->superseded = true;
+    array_leave(core, earlier);
+    if (earlier->allocation)
+        run->follows_run = true;
+    else
+        run_forget(core, earlier);
+}
+
+struct run *run_new(struct core *core, const struct job *job)
+{
+    struct run *run = xmalloc(sizeof *run);
+    *run = (struct run){ .serial = job->serial, .id = job->id, .uid = job->uid };
+    APPEND(core->slots, core->slot_count, (struct run_slot){ run->serial, run });
+    array_update(core, run, job);
+    struct run *earlier = run_by_id(core, run->id);
+    if (earlier)
+        supersede(core, earlier, run);
+    HASH_ADD(hh, core->runs_by_id, id, sizeof run->id, run);
+    return run;
+}
+
+struct job *run_load(struct core *core, const struct run *run)
+{
+    struct job *job = SCRATCH_NEW(core, struct job, 1);
+    struct error error;
+    int decoded = wire_decode(&job_type, bytes_of(run->record, run->record_size), &core->scratch,
+                              job, &error);
+    assert(decoded == 0);
+    /* They point into the record, which the next store replaces. */
+    job->script_hash = arena_bytes(&core->scratch, job->script_hash);
+    job->command_hash = arena_bytes(&core->scratch, job->command_hash);
+    return job;
+}
+
+struct job_spec *job_edit_spec(struct core *core, struct job *job)
+{
+    struct job_spec *spec = SCRATCH_NEW(core, struct job_spec, 1);
+    *spec = *job->spec;
+    job->spec = spec;
+    return spec;
+}
+
+static void derive(struct core *core, struct run *run, const struct job *job)
+{
+    queue_remove(core, run);
+    run->state = (uint8_t)job->state;
+    run->priority = job_priority(job);
+    core->job_count -= run->job_count;
+    run->job_count = run_has_ended(run) ? 0 : array_task_count(job);
+    core->job_count += run->job_count;
+    if (!run->superseded)
+        array_update(core, run, job);
+    if (job->state == JOB_STATE_PENDING)
+        queue_add(core, run, job);
+    deadlines_set(core, run, job);
+}
+
+void run_remember(struct core *core, struct run *run, const struct job *job)
+{
+    SCOPED_BUFFER(encoded);
+    wire_encode(&job_type, job, &encoded);
+    free(run->record);
+    run->record = memcpy(xmalloc(encoded.size), encoded.data, encoded.size);
+    run->record_size = (uint32_t)encoded.size;
+    derive(core, run, job);
+}
+
+void run_store(struct core *core, struct run *run, const struct job *job)
+{
+    store(core, TABLE_JOBS, run->serial, job);
+    run_remember(core, run, job);
+}
+
+void run_reconsider(struct core *core, struct run *run)
+{
+    SCRATCH_SCOPE(core);
+    derive(core, run, run_load(core, run));
+}
+
+void run_forget(struct core *core, struct run *run)
+{
+    queue_remove(core, run);
+    deadlines_clear(core, run);
+    waiters_drop(core, &run->waiters);
+    array_forget(core, run);
+    if (run->allocation) {
+        steps_discard(core, run->allocation);
+        allocation_destroy(core, &run->allocation);
+    }
+    if (!run->superseded)
+        HASH_DELETE(hh, core->runs_by_id, run);
+    core->job_count -= run->job_count;
+    core->slots[runs_after(core, run->serial) - 1].run = NULL;
+    core->vacant_slots++;
+    core->must_schedule = true; /* an array may have been waiting for an id */
+    free(run->record);
+    free(run);
+}
+
+struct job *run_show(struct core *core, const struct run *run)
+{
+    struct job *job = run_load(core, run);
+    job->script_hash = job->command_hash = (struct bytes){ 0 };
+    job->priority = run->priority;
+    if (job->state != JOB_STATE_PENDING)
+        return job;
+    job->reason = queue_reason(core, run);
+    if (job->spec->begin > wall_time(core))
+        job->start_time = job->spec->begin;
+    return job;
+}
+
+bool run_has_ended(const struct run *run)
+{
+    return job_state_has_ended(run->state);
+}
+
+bool run_is_over(const struct run *run)
+{
+    return run_has_ended(run) && !run->allocation;
+}
+
+void runs_tidy(struct core *core)
+{
+    if (core->vacant_slots <= core->slot_count / 2)
+        return;
+    size_t kept = 0;
+    for (size_t i = 0; i < core->slot_count; i++)
+        if (core->slots[i].run)
+            core->slots[kept++] = core->slots[i];
+    core->slot_count = kept;
+    core->vacant_slots = 0;
+}
+
+void runs_release(struct core *core)
+{
+    for (size_t i = core->slot_count; i-- > 0;)
+        if (core->slots[i].run)
+            run_forget(core, core->slots[i].run);
+    free(core->slots);
+}

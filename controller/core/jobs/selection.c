@@ -1,0 +1,244 @@
+#include "controller/core/jobs/selection.h"
+
+#include "controller/core/jobs/arrays.h"
+#include "controller/core/jobs/runs.h"
+#include "controller/core/output.h"
+#include "controller/core/rights.h"
+#include "schemas/values/job_filter.h"
+#include "schemas/values/job_name.h"
+
+enum { MAX_FAILURES = 10000, MAX_TASKS_SPLIT_SINGLY = 64 };
+
+static int parse_tasks(const struct job_ref *ref, struct ranges *tasks, struct error *error)
+{
+    struct error cause;
+    if (ranges_parse(ref->tasks, MAX_ARRAY_SIZE, tasks, &cause) < 0)
+        return fail(error, ERROR_CODE_JOB_ID, "%s", cause.message);
+    return 0;
+}
+
+static void add_tasks(const struct array *array, const struct ranges *wanted, uint64_t **serials,
+                      size_t *count)
+{
+    if (!wanted || ranges_size(wanted) > HASH_COUNT(array->tasks)) {
+        for (const struct member *member = array->tasks; member; member = member->hh.next)
+            if (!wanted || ranges_contain(wanted, member->task))
+                APPEND(*serials, *count, member->run->serial);
+        return;
+    }
+    for (const struct range *range = wanted->items; range < wanted->items + wanted->count; range++)
+        for (uint32_t task = range->first; task <= range->last; task += MAX(range->step, 1)) {
+            const struct member *member;
+            HASH_FIND(hh, array->tasks, &task, sizeof task, member);
+            if (member)
+                APPEND(*serials, *count, member->run->serial);
+        }
+}
+
+int select_named(struct core *core, const struct job_ref *ref, uint64_t **serials, size_t *count,
+                 struct error *error)
+{
+    SCOPED_RANGES(wanted);
+    if (parse_tasks(ref, &wanted, error) < 0)
+        return -1;
+    if (ref->has_component)
+        return 0;
+    const struct array *array = array_find(core, ref->id);
+    if (!array) {
+        const struct run *run = run_by_id(core, ref->id);
+        if (run && !ref->tasks)
+            APPEND(*serials, *count, run->serial);
+        return 0;
+    }
+    /* The bundles come first, so the last serial is a task's if there is one. */
+    for (const struct member *member = array->bundles; member; member = member->next)
+        APPEND(*serials, *count, member->run->serial);
+    add_tasks(array, ref->tasks ? &wanted : NULL, serials, count);
+    return 0;
+}
+
+static const char *ref_text(struct core *core, const struct job_ref *ref)
+{
+    SCOPED_BUFFER(text);
+    job_ref_format(ref, &text);
+    return arena_strndup(&core->scratch, text.data, MIN(text.size, MAX_NAME));
+}
+
+static int no_such_job(struct core *core, const struct job_ref *ref, struct error *error)
+{
+    return fail(error, ERROR_CODE_JOB_ID, "there is no job %s; sacct shows those that ended",
+                ref_text(core, ref));
+}
+
+struct run *select_one(struct core *core, const struct job_ref *ref, struct error *error)
+{
+    struct run *run = ref->tasks || ref->has_component ? NULL : run_by_id(core, ref->id);
+    FREED uint64_t *serials = NULL;
+    size_t count = 0;
+    if (ref->tasks && select_named(core, ref, &serials, &count, error) < 0)
+        return NULL;
+    if (count)
+        run = run_by_serial(core, serials[count - 1]);
+    if (!run)
+        (void)no_such_job(core, ref, error);
+    return run;
+}
+
+struct sweep {
+    struct core *core;
+    const struct request *request;
+    const struct job_filter *filter;
+    const struct change *change;
+    struct job_matcher *traits; /* the filter without its ids */
+    uint32_t changed;
+    struct job_failure *failures;
+    size_t failure_count;
+    struct arena arena;
+};
+
+static void sweep_release(struct sweep *sweep)
+{
+    job_matcher_destroy(&sweep->traits);
+    free(sweep->failures);
+    arena_release(&sweep->arena);
+}
+
+static void report(struct sweep *sweep, const char *job, const struct error *error)
+{
+    if (sweep->failure_count < MAX_FAILURES)
+        APPEND(sweep->failures, sweep->failure_count,
+               (struct job_failure){ .job = arena_strndup(&sweep->arena, job, strnlen(job, MAX_NAME)),
+                                     .code = error->code,
+                                     .message = arena_strdup(&sweep->arena, error->message) });
+}
+
+/* Among many jobs, some are bound to be too early or too late for a change. */
+static bool is_untimely(const struct error *error)
+{
+    return error->code == ERROR_CODE_JOB_DONE || error->code == ERROR_CODE_JOB_FINISHED ||
+           error->code == ERROR_CODE_JOB_PENDING || error->code == ERROR_CODE_JOB_ID;
+}
+
+/* `tasks` are those of a bundle that it is for, or NULL for the whole run. */
+static int apply(struct sweep *sweep, struct target target, const struct ranges *tasks,
+                 struct error *error)
+{
+    struct core *core = sweep->core;
+    SCRATCH_SCOPE(core);
+    target.job = run_load(core, target.run);
+    if (check_may_manage(core, &sweep->request->sender, target.run, error) < 0 ||
+        sweep->change->prepare(core, &target, error) < 0)
+        return -1;
+    if (tasks && !(target.run = array_split(core, target.run, tasks, target.job)))
+        return fail(error, ERROR_CODE_OVERLOADED,
+                    "these tasks cannot be split from their array; name the whole array");
+    sweep->change->commit(core, &target);
+    sweep->changed++;
+    return 0;
+}
+
+static int apply_to_tasks(struct sweep *sweep, struct target target, struct ranges *tasks,
+                          struct error *error)
+{
+    size_t count = ranges_size(tasks);
+    if (sweep->change->keeps_tasks_together || count > MAX_TASKS_SPLIT_SINGLY)
+        return apply(sweep, target, tasks, error);
+    while (count--) {
+        SCOPED_RANGES(one);
+        ranges_append(&one, ranges_take_first(tasks));
+        if (apply(sweep, target, &one, error) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+enum outcome { NOT_MEANT, HANDLED, UNTIMELY };
+
+static enum outcome visit(struct sweep *sweep, const struct job_ref *ref, struct run *run,
+                          struct error *error)
+{
+    SCRATCH_SCOPE(sweep->core);
+    struct job *job = run_load(sweep->core, run);
+    SCOPED_RANGES(tasks);
+    bool is_partial = ref && ref->tasks && job->array_pending;
+    if (is_partial) {
+        SCOPED_RANGES(pending);
+        SCOPED_RANGES(wanted);
+        array_pending_tasks(job, &pending);
+        if (parse_tasks(ref, &wanted, error) == 0)
+            ranges_extract(&pending, &wanted, &tasks);
+        if (!tasks.count)
+            return NOT_MEANT;
+    }
+    if (!job_matcher_accepts(sweep->traits, job))
+        return HANDLED;
+    struct target target = { .request = sweep->request, .ref = ref, .run = run };
+    if ((is_partial ? apply_to_tasks(sweep, target, &tasks, error)
+                    : apply(sweep, target, NULL, error)) == 0)
+        return HANDLED;
+    if (is_untimely(error))
+        return UNTIMELY;
+    SCOPED_BUFFER(name);
+    job_id_format(job, &name);
+    report(sweep, buffer_text(&name), error);
+    return HANDLED;
+}
+
+static void sweep_named(struct sweep *sweep, const struct job_ref *ref)
+{
+    struct core *core = sweep->core;
+    SCRATCH_SCOPE(core);
+    FREED uint64_t *serials = NULL;
+    size_t count = 0;
+    struct error error;
+    if (select_named(core, ref, &serials, &count, &error) == 0)
+        (void)no_such_job(core, ref, &error);
+    bool handled = false;
+    for (size_t i = 0; i < count; i++) {
+        struct run *run = run_by_serial(core, serials[i]);
+        handled |= run && visit(sweep, ref, run, &error) == HANDLED;
+    }
+    if (!handled)
+        report(sweep, ref_text(core, ref), &error);
+}
+
+/* Others' jobs are passed over, unless the filter names their owners. */
+static void sweep_all(struct sweep *sweep)
+{
+    struct core *core = sweep->core;
+    const struct sender *sender = &sweep->request->sender;
+    for (size_t i = 0, count = core->slot_count; i < count; i++) {
+        struct run *run = core->slots[i].run;
+        if (!run || run->superseded || run_has_ended(run) || !filter_may_take_uid(sweep->filter, run->uid))
+            continue;
+        struct error error;
+        if (sweep->filter->uids_count || check_may_manage(core, sender, run, &error) == 0)
+            visit(sweep, NULL, run, &error);
+    }
+}
+
+bool filter_may_take_uid(const struct job_filter *filter, uint32_t uid)
+{
+    return !filter || filter->uids_count != 1 || filter->uids[0] == uid;
+}
+
+int change_jobs(struct core *core, const struct request *request, const struct job_filter *filter,
+                const struct change *change, struct error *error)
+{
+    struct job_filter traits = *filter;
+    traits.jobs_count = 0;
+    OWNED(sweep_release) struct sweep sweep = {
+        core, request, filter, change, .traits = job_matcher_new(&traits, error)
+    };
+    if (!sweep.traits)
+        return -1;
+    for (size_t i = 0; i < filter->jobs_count; i++)
+        sweep_named(&sweep, &filter->jobs[i]);
+    if (!filter->jobs_count)
+        sweep_all(&sweep);
+    answer(core, &request->asker, &job_results_type,
+           &(struct job_results){ .changed = sweep.changed,
+                                  .failures = sweep.failures,
+                                  .failures_count = sweep.failure_count });
+    return 0;
+}

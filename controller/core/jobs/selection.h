@@ -1,0 +1,34 @@
+/* Finds the runs that a filter names, and applies one change to each. */
+#pragma once
+
+#include "controller/core/state.h"
+
+/* Adds the serials of the runs that the reference may mean, by lookup. Of a bundle, it may mean only
+ * some of the tasks, or none. */
+int select_named(struct core *core, const struct job_ref *ref, uint64_t **serials, size_t *count,
+                 struct error *error);
+
+/* The one run that it means. */
+struct run *select_one(struct core *core, const struct job_ref *ref, struct error *error);
+
+/* A quick test that spares decoding most of a queue, for the common filter by one user. */
+bool filter_may_take_uid(const struct job_filter *filter, uint32_t uid);
+
+struct target {
+    const struct request *request;
+    const struct job_ref *ref; /* NULL if the job was not named by id */
+    struct run *run;
+    struct job *job;
+};
+
+struct change {
+    /* Checks it and edits the record. Nothing else may change, for the run may be a bundle from
+     * which the job has yet to be split off. */
+    int (*prepare)(struct core *core, const struct target *target, struct error *error);
+    void (*commit)(struct core *core, const struct target *target);
+    bool keeps_tasks_together; /* named tasks of a bundle stay one run, however few they are */
+};
+
+/* Answers the request with job_results. */
+int change_jobs(struct core *core, const struct request *request, const struct job_filter *filter,
+                const struct change *change, struct error *error);

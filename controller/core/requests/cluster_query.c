@@ -1,0 +1,145 @@
+/* node_query and settings_query. */
+#include "controller/core/cluster/nodes.h"
+#include "controller/core/cluster/users.h"
+#include "controller/core/jobs/runs.h"
+#include "controller/core/output.h"
+#include "controller/core/requests/handlers.h"
+#include "schemas/values/hostlist.h"
+
+/* A caller whose groups are not known is shown what may be open to them. */
+static bool is_shown(struct core *core, const struct request *request,
+                     const struct partition *partition)
+{
+    const struct sender *sender = &request->sender;
+    if (((const struct node_query *)request->body)->hidden)
+        return true;
+    if (partition->hidden)
+        return false;
+    if (!partition->allow_groups || !(sender->roles & ROLE_USER) || sender->uid == 0)
+        return true;
+    const struct identity *identity =
+        request->identity ? request->identity : user_find(core, sender->uid);
+    return !identity || user_is_in_any(identity, NULL, partition->allow_groups);
+}
+
+static void describe_work(const struct core *core, const struct live_node *live, struct node *node)
+{
+    const struct room *room = &core->rooms[live->rank];
+    node->used_cpus = room->cores ? (live->cores - room->cores) * live->threads : node->hardware->cpus;
+    node->used_memory = node->hardware->memory - room->memory;
+    for (const struct share *share = live->shares; share; share = share->next)
+        node->completing |= run_has_ended(share->allocation->run);
+}
+
+static struct node describe(struct core *core, const struct live_node *live)
+{
+    static const struct node_register no_report;
+    const struct node_declaration *declared = live->declared;
+    const struct node_memory *memory = live->memory;
+    const struct node_register *report = live->report ? live->report : &no_report;
+    struct node node = {
+        .name = declared->name,
+        .hardware = &declared->hardware,
+        .features = declared->features,
+        .weight = declared->weight,
+        .hostname = declared->hostname,
+        .address = declared->address,
+        .gres = declared->gres,
+        .registered = memory->incarnation != 0,
+        .responding = live->responding,
+        .down = node_is_down(live),
+        .drain = node_is_drained(live),
+        .reason = memory->reason ? memory->reason : declared->reason,
+        .reason_user = memory->reason_user,
+        .reason_time = memory->reason_time,
+        .load = live->vitals.load,
+        .free_memory = live->vitals.free_memory,
+        .version = report->version,
+        .boot_time = report->boot_time,
+        .start_time = report->start_time,
+        .last_busy = live->last_busy ? live->last_busy : report->start_time,
+        .architecture = report->architecture,
+        .system = report->system,
+    };
+    describe_work(core, live, &node);
+    return node;
+}
+
+/* The orders of the nodes that are asked about. */
+static int find_wanted(struct core *core, const struct node_query *query, hwloc_bitmap_t wanted,
+                       struct error *error)
+{
+    struct hostlist list;
+    if (hostlist_expand(query->nodes, &core->scratch, &list, error) < 0)
+        return -1;
+    for (size_t i = 0; i < list.count; i++) {
+        const struct live_node *node = node_find(core, list.names[i]);
+        if (node)
+            hwloc_bitmap_set(wanted, node->order);
+    }
+    if (!query->nodes)
+        hwloc_bitmap_fill(wanted);
+    if (query->partitions_only)
+        hwloc_bitmap_zero(wanted);
+    return 0;
+}
+
+/* Returns about how many bytes that adds. */
+static size_t add_partitions(struct core *core, const struct live_node *live, const bool *shown,
+                             struct node *node)
+{
+    size_t count = 0, bytes = 0;
+    for (size_t i = 0; i < core->partition_count; i++)
+        count += hwloc_bitmap_isset(core->partitions[i].nodes, live->rank);
+    const char **names = SCRATCH_NEW(core, const char *, count);
+    for (size_t i = 0; i < core->partition_count; i++) {
+        if (!shown[i] || !hwloc_bitmap_isset(core->partitions[i].nodes, live->rank))
+            continue;
+        names[node->partitions_count++] = core->partitions[i].declared->name;
+        bytes += strlen(core->partitions[i].declared->name);
+    }
+    node->partitions = names;
+    return bytes;
+}
+
+int handle_node_query(struct core *core, const struct request *request, struct error *error)
+{
+    const struct node_query *query = request->body;
+    SCOPED_BITMAP(wanted);
+    if (find_wanted(core, query, wanted, error) < 0)
+        return -1;
+    struct partition *partitions = SCRATCH_NEW(core, struct partition, core->partition_count);
+    struct node *nodes = SCRATCH_NEW(core, struct node, MIN(core->node_count, MAX_PAGE));
+    struct node_page page = { .nodes = nodes,
+                              .partitions = partitions,
+                              .cluster = core->settings->cluster_name };
+    bool *shown = SCRATCH_NEW(core, bool, core->partition_count);
+    for (size_t i = 0; i < core->partition_count; i++) {
+        shown[i] = is_shown(core, request, core->partitions[i].declared);
+        if (shown[i] && !query->after)
+            partitions[page.partitions_count++] = *core->partitions[i].declared;
+    }
+    size_t bytes = 0;
+    for (uint64_t order = query->after; order < core->node_count && !page.next; order++) {
+        if (!hwloc_bitmap_isset(wanted, (unsigned)order))
+            continue;
+        if (page.nodes_count == MAX_PAGE || bytes > PAGE_BYTES) {
+            page.next = order;
+            continue;
+        }
+        struct node *node = &nodes[page.nodes_count++];
+        *node = describe(core, &core->nodes[order]);
+        bytes += add_partitions(core, &core->nodes[order], shown, node);
+        bytes += sizeof *node + (node->features ? strlen(node->features) : 0);
+    }
+    answer(core, &request->asker, &node_page_type, &page);
+    return 0;
+}
+
+int handle_settings_query(struct core *core, const struct request *request, struct error *error)
+{
+    struct settings_list list = { 0 };
+    settings_describe(core->settings, &core->scratch, &list);
+    answer(core, &request->asker, &settings_list_type, &list);
+    return 0;
+}

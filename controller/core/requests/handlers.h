@@ -1,0 +1,22 @@
+/* One for each request. It answers or parks the request and returns 0, or returns -1 with nothing
+ * changed, and then the error is the answer. */
+#pragma once
+
+#include "controller/core/state.h"
+
+typedef int handler(struct core *core, const struct request *request, struct error *error);
+
+handler handle_job_submit;
+handler handle_job_await;
+handler handle_job_release, handle_client_gone;
+handler handle_job_signal;
+handler handle_job_hold;
+handler handle_job_update;
+handler handle_job_query, handle_step_query;
+handler handle_step_create, handle_step_join;
+handler handle_node_register, handle_node_heartbeat, handle_step_ended, handle_run_stopped;
+handler handle_node_query, handle_settings_query;
+handler handle_association_add, handle_association_query;
+
+/* The most that a page of a query holds, but for its last row. */
+enum { PAGE_BYTES = 2 * 1024 * 1024 };

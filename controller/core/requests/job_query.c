@@ -1,0 +1,232 @@
+/* job_query and step_query. */
+#include "controller/core/cluster/nodes.h"
+#include "controller/core/jobs/arrays.h"
+#include "controller/core/jobs/runs.h"
+#include "controller/core/jobs/selection.h"
+#include "controller/core/output.h"
+#include "controller/core/requests/handlers.h"
+#include "schemas/base/text.h"
+#include "schemas/values/job_filter.h"
+#include "schemas/wire/wire.h"
+
+/* A page ends after so much work, however little was found. */
+enum { MAX_EFFORT = 65536, EFFORT_TO_DECODE = 16 };
+
+struct page {
+    struct core *core;
+    struct job_query query;
+    bool of_steps;
+    struct job_matcher *matcher;
+    bool wants_ended, hides;
+    struct job *jobs;
+    size_t job_count;
+    struct step *steps;
+    size_t step_count;
+    size_t bytes, effort;
+    uint64_t next;
+};
+
+static void page_release(struct page *page)
+{
+    job_matcher_destroy(&page->matcher);
+    free(page->jobs);
+    free(page->steps);
+}
+
+static bool is_hidden(struct core *core, const struct job *job)
+{
+    size_t count;
+    const char **names = text_split(&core->scratch, job->partition, ',', &count);
+    for (size_t i = 0; i < count; i++) {
+        const struct live_partition *partition = partition_find(core, names[i]);
+        if (!partition || !partition->declared->hidden)
+            return false;
+    }
+    return true;
+}
+
+static const void *cut(struct core *core, const struct wire_type *type, const void *whole,
+                       const uint32_t *tags, size_t count)
+{
+    if (!count || !whole)
+        return whole;
+    void *part = arena_alloc(&core->scratch, 1, type->size);
+    for (size_t i = 0; i < count; i++) {
+        const struct wire_field *field = wire_field_by_tag(type, tags[i]);
+        if (field)
+            wire_copy_field(field, part, whole);
+    }
+    return part;
+}
+
+/* Of a bundle, only the tasks that were asked about are shown. */
+static void narrow_tasks(struct page *page, struct job *job)
+{
+    const struct job_filter *filter = page->query.filter;
+    bool names_tasks = false;
+    for (size_t i = 0; i < filter->jobs_count; i++) {
+        if (filter->jobs[i].id == job->array_job_id && !filter->jobs[i].tasks)
+            return;
+        names_tasks |= filter->jobs[i].id == job->array_job_id;
+    }
+    if (!names_tasks)
+        return;
+    SCOPED_RANGES(tasks);
+    job_matcher_pending_tasks(page->matcher, job, &tasks);
+    array_set_tasks(page->core, job, &tasks);
+}
+
+static bool add_steps(struct page *page, const struct run *run, const struct job *job)
+{
+    size_t before = page->step_count;
+    for (const struct live_step *step = run->allocation->steps; step; step = step->next) {
+        const struct step *record = step->record;
+        if (!job_matcher_accepts_step(page->matcher, job, record->id))
+            continue;
+        APPEND(page->steps, page->step_count, *record);
+        page->bytes += sizeof *record + record->task_nodes_count * sizeof(uint32_t) +
+                       (size_t)record->node_count * 32 +
+                       (record->submit_line ? strlen(record->submit_line) : 0);
+    }
+    return page->step_count > before;
+}
+
+static void consider(struct page *page, const struct run *run)
+{
+    const struct job_query *query = &page->query;
+    page->effort++;
+    if (!run || run->superseded || !filter_may_take_uid(query->filter, run->uid) ||
+        (page->of_steps ? !run->allocation : !page->wants_ended && run_is_over(run)))
+        return;
+    page->effort += EFFORT_TO_DECODE + run->record_size / 1024;
+    struct job *job = run_show(page->core, run);
+    if (!job_matcher_accepts(page->matcher, job) || (page->hides && is_hidden(page->core, job)) ||
+        (page->of_steps && !add_steps(page, run, job)))
+        return;
+    if (job->array_pending)
+        narrow_tasks(page, job);
+    job->spec = cut(page->core, &job_spec_type, job->spec, query->spec_fields,
+                    query->spec_fields_count);
+    const struct job *shown = cut(page->core, &job_type, job, query->fields, query->fields_count);
+    APPEND(page->jobs, page->job_count, *shown);
+    page->bytes += run->record_size;
+}
+
+/* Returns whether the page can take more, and if not, marks where the next begins. */
+static bool has_room(struct page *page, uint64_t last_serial)
+{
+    if (page->job_count < MAX_PAGE && page->bytes < PAGE_BYTES && page->effort < MAX_EFFORT)
+        return true;
+    page->next = last_serial;
+    return false;
+}
+
+static void scan(struct page *page)
+{
+    const struct core *core = page->core;
+    for (size_t i = runs_after(core, page->query.after); i < core->slot_count; i++) {
+        consider(page, core->slots[i].run);
+        if (i + 1 < core->slot_count && !has_room(page, core->slots[i].serial))
+            return;
+    }
+}
+
+static int compare_serials(const void *left, const void *right)
+{
+    uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
+    return (a > b) - (a < b);
+}
+
+/* A bundle is among the candidates for any task of its array, whether it has that task or not. */
+static bool any_exists(struct core *core, const struct job_ref *ref, const uint64_t *serials,
+                       size_t count)
+{
+    struct error error;
+    const struct job_filter filter = { .jobs = ref, .jobs_count = 1 };
+    OWNED(job_matcher_destroy) struct job_matcher *matcher = job_matcher_new(&filter, &error);
+    for (size_t i = count; matcher && i-- > 0;)
+        if (job_matcher_accepts(matcher, run_load(core, run_by_serial(core, serials[i]))))
+            return true;
+    return false;
+}
+
+static int look_up(struct page *page, struct error *error)
+{
+    struct core *core = page->core;
+    const struct job_filter *filter = page->query.filter;
+    FREED uint64_t *serials = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < filter->jobs_count && count <= MAX_EFFORT; i++)
+        if (select_named(core, &filter->jobs[i], &serials, &count, error) < 0)
+            return -1;
+    if (count > MAX_EFFORT) { /* much of the queue is named, so going through it is cheaper */
+        scan(page);
+        return 0;
+    }
+    if (count)
+        qsort(serials, count, sizeof *serials, compare_serials);
+    for (size_t i = 0; i < count; i++) {
+        if (serials[i] <= page->query.after || (i && serials[i] == serials[i - 1]))
+            continue;
+        consider(page, run_by_serial(core, serials[i]));
+        if (i + 1 < count && !has_room(page, serials[i]))
+            break;
+    }
+    if (filter->jobs_count == 1 && !page->job_count && !page->query.after && !page->of_steps &&
+        !any_exists(core, filter->jobs, serials, count))
+        return fail(error, ERROR_CODE_JOB_ID, "no such job waits, runs or has just ended");
+    return 0;
+}
+
+static bool has_hidden_partition(const struct core *core)
+{
+    for (size_t i = 0; i < core->partition_count; i++)
+        if (core->partitions[i].declared->hidden)
+            return true;
+    return false;
+}
+
+static int answer_page(struct core *core, const struct request *request, struct job_query query,
+                       bool of_steps, struct error *error)
+{
+    static const struct job_filter everything;
+    const struct job_filter *filter = query.filter = query.filter ? query.filter : &everything;
+    OWNED(page_release) struct page page = {
+        .core = core,
+        .query = query,
+        .of_steps = of_steps,
+        .matcher = job_matcher_new(filter, error),
+        .wants_ended = query.ended || filter->states_count,
+        .hides = !query.hidden && !filter->jobs_count && !filter->partitions_count &&
+                 has_hidden_partition(core),
+    };
+    if (!page.matcher)
+        return -1;
+    if (!filter->jobs_count)
+        scan(&page);
+    else if (look_up(&page, error) < 0)
+        return -1;
+    answer(core, &request->asker, &job_page_type,
+           &(struct job_page){ .jobs = page.jobs,
+                               .jobs_count = page.job_count,
+                               .steps = page.steps,
+                               .steps_count = page.step_count,
+                               .next = page.next,
+                               .cluster = core->settings->cluster_name,
+                               .now = wall_time(core) });
+    return 0;
+}
+
+int handle_job_query(struct core *core, const struct request *request, struct error *error)
+{
+    return answer_page(core, request, *(const struct job_query *)request->body, false, error);
+}
+
+int handle_step_query(struct core *core, const struct request *request, struct error *error)
+{
+    const struct step_query *query = request->body;
+    return answer_page(
+        core, request,
+        (struct job_query){ .filter = query->filter, .hidden = query->hidden, .after = query->after },
+        true, error);
+}

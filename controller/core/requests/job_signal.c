@@ -1,0 +1,71 @@
+#include "controller/core/jobs/lifecycle.h"
+#include "controller/core/jobs/runs.h"
+#include "controller/core/jobs/selection.h"
+#include "controller/core/requests/handlers.h"
+#include "controller/core/steps/steps.h"
+
+#include <signal.h>
+
+static bool names_step(const struct target *target)
+{
+    return target->ref && target->ref->has_step;
+}
+
+/* As in Slurm, SIGKILL for a whole job cancels it. */
+static bool cancels(const struct target *target)
+{
+    const struct job_signal *asked = target->request->body;
+    if (asked->signal == SIGKILL)
+        return !names_step(target) && (asked->full || !asked->batch);
+    return asked->signal == 0;
+}
+
+static int check(struct core *core, const struct target *target, struct error *error)
+{
+    const struct job_signal *asked = target->request->body;
+    struct run *run = target->run;
+    if (cancels(target) && !names_step(target) && run->state == JOB_STATE_PENDING)
+        return 0;
+    if (check_running(run, error) < 0)
+        return -1;
+    if (names_step(target) && !step_by_id(run, target->ref->step_id))
+        return fail(error, ERROR_CODE_JOB_ID, "job %u has no such step running; see squeue -s",
+                    run->id);
+    if (cancels(target))
+        return 0;
+    if (asked->batch && !asked->full && !names_step(target) && !step_by_id(run, STEP_BATCH))
+        return fail(error, ERROR_CODE_JOB_ID, "job %u has no batch script to signal", run->id);
+    if (!run_is_reachable(run))
+        return fail(error, ERROR_CODE_OVERLOADED,
+                    "the first node of job %u is out of touch; try again later", run->id);
+    return 0;
+}
+
+static void carry_out(struct core *core, const struct target *target)
+{
+    const struct job_signal *asked = target->request->body;
+    uint32_t uid = target->request->sender.uid;
+    struct live_step *step =
+        names_step(target) ? step_by_id(target->run, target->ref->step_id) : NULL;
+    enum signal_scope scope = asked->batch ? SIGNAL_SCOPE_BATCH : SIGNAL_SCOPE_STEPS;
+    if (step && cancels(target))
+        step_stop(core, step, END_CAUSE_CANCELLED, uid);
+    else if (step)
+        step_send_signal(core, step, asked->signal);
+    else if (!cancels(target))
+        run_send_signal(core, target->run, asked->full ? SIGNAL_SCOPE_FULL : scope, asked->signal);
+    else {
+        struct run *run = target->run;
+        run_end(core, run, target->job,
+                (struct ending){ .state = JOB_STATE_CANCELLED, .cancelled_by = uid });
+        if (asked->signal == SIGKILL && run->allocation)
+            run_send_signal(core, run, SIGNAL_SCOPE_FULL, SIGKILL);
+    }
+}
+
+int handle_job_signal(struct core *core, const struct request *request, struct error *error)
+{
+    static const struct change change = { check, carry_out, .keeps_tasks_together = true };
+    return change_jobs(core, request, ((const struct job_signal *)request->body)->filter, &change,
+                       error);
+}

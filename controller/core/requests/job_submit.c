@@ -1,0 +1,209 @@
+#include "controller/core/cluster/nodes.h"
+#include "controller/core/cluster/users.h"
+#include "controller/core/jobs/admission.h"
+#include "controller/core/jobs/allocation.h"
+#include "controller/core/jobs/arrays.h"
+#include "controller/core/jobs/lifecycle.h"
+#include "controller/core/jobs/runs.h"
+#include "controller/core/output.h"
+#include "controller/core/requests/handlers.h"
+#include "controller/core/rights.h"
+#include "controller/core/schedule/forecast.h"
+#include "controller/core/schedule/queue.h"
+#include "controller/core/schedule/scheduler.h"
+#include "controller/core/steps/creation.h"
+#include "schemas/base/text.h"
+#include "schemas/wire/wire.h"
+
+#include <inttypes.h>
+
+static int set_owner(struct core *core, const struct request *request, struct job *job,
+                     struct error *error)
+{
+    const struct sender *sender = &request->sender;
+    const struct run_as *run_as = ((const struct job_submit *)request->body)->run_as;
+    job->uid = run_as ? run_as->uid : sender->uid;
+    job->gid = run_as ? run_as->gid : sender->gid;
+    if ((job->uid != sender->uid || job->gid != sender->gid) &&
+        !(sender->uid == 0 && is_operator(sender)))
+        return fail(error, ERROR_CODE_DENIED,
+                    "only root, on a login host, may submit as another user or group");
+    if (check_speaks_for_user(core, sender, error) < 0)
+        return -1;
+    const struct identity *identity = request->identity;
+    if (!identity || identity->uid != job->uid)
+        return fail(error, ERROR_CODE_USER, "uid %u could not be looked up", job->uid);
+    user_learn(core, identity);
+    job->user = identity->name ? identity->name : arena_printf(&core->scratch, "%u", job->uid);
+    job->group = request->group_name;
+    if (!job->group)
+        job->group = arena_printf(&core->scratch, "%u", job->gid);
+    return 0;
+}
+
+static int check_kind(const struct job_submit *submit, struct error *error)
+{
+    bool is_batch = submit->spec->kind == JOB_KIND_BATCH;
+    if (is_batch && !submit->script.size && !submit->test_only)
+        return fail(error, ERROR_CODE_INVALID, "Batch script is empty: a batch job needs one");
+    if (is_batch && submit->step)
+        return fail(error, ERROR_CODE_INVALID, "a batch job's steps are made by its script");
+    if (!is_batch && (submit->script.size || submit->command.size))
+        return fail(error, ERROR_CODE_INVALID, "only a batch job has a script and a command");
+    if (submit->spec->array && (!is_batch || submit->immediate))
+        return fail(error, ERROR_CODE_ARRAY, "an array must be a batch job that may wait");
+    return 0;
+}
+
+static int build_job(struct core *core, const struct request *request, struct applicant *applicant,
+                     struct job *job, struct error *error)
+{
+    const struct job_submit *submit = request->body;
+    *job = (struct job){ .spec = submit->spec, .submit_time = wall_time(core) };
+    struct job_spec *spec = job_edit_spec(core, job);
+    if (set_owner(core, request, job, error) < 0 || check_kind(submit, error) < 0 ||
+        check_spec(spec, error) < 0 ||
+        check_priority_rights(&request->sender, &(struct job_spec){ 0 }, spec, error) < 0 ||
+        (spec->array && array_parse(core, spec->array, job, error) < 0))
+        return -1;
+    if (!spec->name)
+        spec->name = spec->kind == JOB_KIND_BATCH ? "sbatch" : "interactive";
+    if (!spec->work_dir)
+        spec->work_dir = request->identity->home ? request->identity->home : "/";
+    if (spec->hold && !is_operator(&request->sender))
+        spec->hold = HOLD_USER;
+    job->may_requeue = spec->requeue ? spec->requeue == CHOICE_YES : core->settings->job_requeue;
+    job->eligible_time = job_eligible_time(core, job);
+    return admit(core, applicant, job, error);
+}
+
+/* The earliest start among its partitions. */
+static int foretell(struct core *core, struct job *job, struct error *error)
+{
+    size_t count;
+    const char **names = text_split(&core->scratch, job->partition, ',', &count);
+    const struct shape *best = NULL;
+    struct fit best_fit = { 0 };
+    int64_t best_time = 0;
+    enum job_reason obstacle = JOB_REASON_NONE;
+    for (size_t i = 0; i < count; i++) {
+        const struct shape *shape = shape_get(core, job, partition_find(core, names[i]), error);
+        struct fit fit;
+        int64_t time;
+        if (!shape || (obstacle = shape_obstacle(shape, job)) ||
+            !forecast_start(core, shape, job, &time, &fit) || (best && time >= best_time))
+            continue;
+        best = shape;
+        best_fit = fit;
+        best_time = time;
+    }
+    if (!best)
+        return fail(error, ERROR_CODE_NODE_CONFIG, "the job would wait without end, as %s",
+                    wire_enum_label(&job_reason_enum,
+                                    obstacle ? obstacle : JOB_REASON_NODE_NOT_AVAILABLE));
+    job_describe_start(best, &best_fit, best_time, job);
+    struct placer placer = placer_new(core, best_fit.count);
+    for (const struct pick *pick = best_fit.picks; placer.count < best_fit.count; pick++)
+        placer_add(core, &placer, pick->node, pick->cores * pick->node->threads, pick->tasks,
+                   pick->memory, NULL);
+    job->placement = placer_finish(core, &placer);
+    job->node_count = placer.count;
+    job->cpu_count = placer.total_cpus;
+    job->id = MAX(core->counters.next_job_id, core->settings->first_job_id);
+    return 0;
+}
+
+static struct bytes keep_content(struct core *core, struct bytes content)
+{
+    if (!content.size)
+        return content;
+    struct hash hash = hash_of(content);
+    core->effects.put_content(core->effects.context, hash_bytes(&hash), content);
+    return arena_bytes(&core->scratch, hash_bytes(&hash));
+}
+
+static int number_job(struct core *core, struct job *job, struct error *error)
+{
+    uint32_t count = MAX(job->array_count, 1), limit = core->settings->max_job_count;
+    if (count > limit)
+        return fail(error, ERROR_CODE_ARRAY, "it has %u tasks, and MaxJobCount is %u", count, limit);
+    if (core->job_count + count > limit)
+        return fail(error, ERROR_CODE_OVERLOADED,
+                    "%" PRIu64 " jobs wait or run, and MaxJobCount is %u; try again later",
+                    core->job_count, limit);
+    job->id = take_job_id(core);
+    if (!job->id)
+        return fail(error, ERROR_CODE_OVERLOADED,
+                    "every id from FirstJobId to MaxJobId is in use; try again later");
+    job->serial = take_serial(core);
+    job->array_job_id = job->array_pending ? job->id : 0;
+    return 0;
+}
+
+/* The job is stored only by its start. */
+static int start_or_drop(struct core *core, struct run *run, const struct job *job,
+                         struct error *error)
+{
+    run_remember(core, run, job);
+    while (core->must_schedule && run->tickets)
+        scheduler_run(core);
+    if (run->state != JOB_STATE_PENDING)
+        return 0;
+    const char *reason = wire_enum_label(&job_reason_enum, queue_reason(core, run));
+    run_forget(core, run);
+    return fail(error, ERROR_CODE_BUSY, "the job cannot start immediately (%s)", reason);
+}
+
+static int enqueue(struct core *core, const struct request *request, struct job *job,
+                   struct job_submitted *reply, uint32_t *tie, struct error *error)
+{
+    const struct job_submit *submit = request->body;
+    if (number_job(core, job, error) < 0)
+        return -1;
+    job->script_hash = keep_content(core, submit->script);
+    job->command_hash = keep_content(core, submit->command);
+    struct run *run = run_new(core, job);
+    if (!submit->immediate) {
+        run_store(core, run, job);
+        announce_job(core, job, NULL);
+    } else if (start_or_drop(core, run, job, error) < 0) {
+        return -1;
+    }
+    reply->job_id = job->id;
+    if (job->spec->kind == JOB_KIND_BATCH)
+        return 0;
+    *tie = job->spec->kind == JOB_KIND_INTERACTIVE ? job->id : 0;
+    scheduler_run(core);
+    if (run->state == JOB_STATE_PENDING)
+        return 0;
+    /* If the step cannot be made, the asker learns why from step_create. */
+    struct step_grant step = { 0 };
+    const char *host = request->sender.host ? request->sender.host->name : NULL;
+    if (submit->step && step_try_create(core, run, submit->step, host, &step, error) == 0)
+        reply->grant = step.grant;
+    reply->job = run_show(core, run);
+    return 0;
+}
+
+int handle_job_submit(struct core *core, const struct request *request, struct error *error)
+{
+    const struct job_submit *submit = request->body;
+    struct applicant applicant = { .sender = &request->sender, .identity = request->identity };
+    struct job job;
+    if (build_job(core, request, &applicant, &job, error) < 0)
+        return -1;
+    struct job_submitted submitted = { .cluster = core->settings->cluster_name,
+                                       .warnings = applicant.warnings,
+                                       .warnings_count = applicant.warning_count };
+    struct reply reply = { .type = &job_submitted_type, .body = &submitted };
+    if (submit->test_only) {
+        if (foretell(core, &job, error) < 0)
+            return -1;
+        submitted.job = &job;
+        submitted.job_id = job.id;
+    } else if (enqueue(core, request, &job, &submitted, &reply.tie_job, error) < 0) {
+        return -1;
+    }
+    core->effects.reply(core->effects.context, &request->asker, &reply);
+    return 0;
+}

@@ -1,0 +1,274 @@
+/* job_update, and job_hold, which is an update of one field. */
+#include "controller/core/cluster/users.h"
+#include "controller/core/jobs/admission.h"
+#include "controller/core/jobs/allocation.h"
+#include "controller/core/jobs/arrays.h"
+#include "controller/core/jobs/deadlines.h"
+#include "controller/core/jobs/lifecycle.h"
+#include "controller/core/jobs/runs.h"
+#include "controller/core/jobs/selection.h"
+#include "controller/core/output.h"
+#include "controller/core/requests/handlers.h"
+#include "controller/core/rights.h"
+#include "schemas/wire/wire.h"
+
+enum rule {
+    NEVER,
+    ANY_TIME,
+    WHILE_PENDING,
+    READMITTED, /* while pending, and the job must pass admission again */
+};
+
+#define RULE(field, rule) { offsetof(struct job_spec, field), rule }
+
+static const struct {
+    size_t offset;
+    enum rule rule;
+} rules[] = {
+    RULE(name, ANY_TIME),
+    RULE(wckey, ANY_TIME),
+    RULE(comment, ANY_TIME),
+    RULE(extra, ANY_TIME),
+    RULE(time_limit, ANY_TIME),
+    RULE(hold, ANY_TIME),
+    RULE(nice, ANY_TIME),
+    RULE(priority, ANY_TIME),
+    RULE(requeue, ANY_TIME),
+    RULE(no_kill, ANY_TIME),
+    RULE(warn_signal, ANY_TIME),
+    RULE(warn_seconds, ANY_TIME),
+    RULE(warn_batch, ANY_TIME),
+    RULE(work_dir, WHILE_PENDING),
+    RULE(input, WHILE_PENDING),
+    RULE(output, WHILE_PENDING),
+    RULE(error, WHILE_PENDING),
+    RULE(open_mode, WHILE_PENDING),
+    RULE(begin, WHILE_PENDING),
+    RULE(partition, READMITTED),
+    RULE(account, READMITTED),
+    RULE(qos, READMITTED),
+    RULE(min_nodes, READMITTED),
+    RULE(max_nodes, READMITTED),
+    RULE(tasks, READMITTED),
+    RULE(cpus_per_task, READMITTED),
+    RULE(tasks_per_node, READMITTED),
+    RULE(min_cpus, READMITTED),
+    RULE(memory_per_node, READMITTED),
+    RULE(memory_per_cpu, READMITTED),
+    RULE(tmp_disk, READMITTED),
+    RULE(features, READMITTED),
+    RULE(required_nodes, READMITTED),
+    RULE(excluded_nodes, READMITTED),
+    RULE(sharing, READMITTED),
+    RULE(contiguous, READMITTED),
+    RULE(overcommit, READMITTED),
+    RULE(distribution, READMITTED),
+    RULE(plane_size, READMITTED),
+};
+
+static enum rule rule_for(const struct wire_field *field)
+{
+    for (size_t i = 0; field && i < COUNT_OF(rules); i++)
+        if (rules[i].offset == field->offset)
+            return rules[i].rule;
+    return NEVER;
+}
+
+#define SETS(update, field) sets(update, WIRE_TAG(job_spec, field))
+
+static bool sets(const struct job_update *update, uint32_t tag)
+{
+    for (size_t i = 0; i < update->spec_fields_count; i++)
+        if (update->spec_fields[i] == tag)
+            return true;
+    return false;
+}
+
+static int check_not_ended(const struct run *run, struct error *error)
+{
+    if (run_has_ended(run))
+        return fail(error, ERROR_CODE_JOB_FINISHED, "job %u has ended as %s", run->id,
+                    wire_enum_label(&job_state_enum, run->state));
+    return 0;
+}
+
+static int set_hold(const struct sender *sender, enum hold earlier, enum hold hold,
+                    struct job_spec *spec, struct error *error)
+{
+    spec->hold = hold;
+    if (is_operator(sender))
+        return 0;
+    if (earlier == HOLD_ADMIN && !hold)
+        return fail(error, ERROR_CODE_DENIED, "an operator held the job, and only one may release it");
+    if (hold)
+        spec->hold = earlier == HOLD_ADMIN ? HOLD_ADMIN : HOLD_USER;
+    return 0;
+}
+
+static int copy_fields(const struct target *target, struct job_spec *spec, bool *must_readmit,
+                       struct error *error)
+{
+    static const struct job_spec nothing;
+    const struct job_update *update = target->request->body;
+    /* A new value puts an end to what it cannot be combined with. */
+    if (SETS(update, memory_per_node) || SETS(update, memory_per_cpu))
+        spec->memory_per_node = spec->memory_per_cpu = 0;
+    if (SETS(update, min_nodes))
+        spec->max_nodes = 0;
+    for (size_t i = 0; i < update->spec_fields_count; i++) {
+        const struct wire_field *field = wire_field_by_tag(&job_spec_type, update->spec_fields[i]);
+        enum rule rule = rule_for(field);
+        if (rule == NEVER)
+            return fail(error, ERROR_CODE_INVALID, "a job's %s cannot be changed",
+                        field ? field->name : "field that this release does not know");
+        if (rule != ANY_TIME && target->run->state != JOB_STATE_PENDING)
+            return fail(error, ERROR_CODE_JOB_STARTED,
+                        "the %s of job %u can be changed only before it starts", field->name,
+                        target->run->id);
+        *must_readmit |= rule == READMITTED;
+        wire_copy_field(field, spec, update->spec ? update->spec : &nothing);
+    }
+    return 0;
+}
+
+/* Priority zero is a hold, and an operator's other priority a release. */
+static int settle_priority(const struct request *request, const struct job_spec *earlier,
+                           struct job_spec *spec, struct error *error)
+{
+    const struct job_update *update = request->body;
+    enum hold hold = spec->hold;
+    if (SETS(update, priority) && !spec->priority) {
+        hold = HOLD_ADMIN;
+        spec->priority = earlier->priority;
+    } else if (SETS(update, priority) && is_operator(&request->sender)) {
+        hold = HOLD_NONE;
+    }
+    if (check_priority_rights(&request->sender, earlier, spec, error) < 0)
+        return -1;
+    return set_hold(&request->sender, earlier->hold, hold, spec, error);
+}
+
+static int settle_time_limit(struct core *core, const struct request *request, struct job *job,
+                             struct job_spec *spec, struct error *error)
+{
+    const struct job_update *update = request->body;
+    int64_t limit = job->time_limit;
+    if (SETS(update, time_limit))
+        limit = spec->time_limit ? spec->time_limit : INFINITE32;
+    if (update->time_change && limit == INFINITE32)
+        return fail(error, ERROR_CODE_TIME_LIMIT, "job %u has no limit to add to; set one", job->id);
+    limit += update->time_change;
+    if (limit < 1 || limit > INFINITE32)
+        return fail(error, ERROR_CODE_TIME_LIMIT,
+                    "that would leave job %u less than a minute, or more than can be counted",
+                    job->id);
+    if (limit > job->time_limit && !is_operator(&request->sender))
+        return fail(error, ERROR_CODE_DENIED, "only an operator may raise a job's time limit");
+    job->time_waived |= is_operator(&request->sender);
+    job->time_limit = spec->time_limit = (uint32_t)limit;
+    if (job->state != JOB_STATE_RUNNING)
+        return 0;
+    job->end_time = job_limit_time(job);
+    job->warned &= job_warning_time(job) <= wall_time(core);
+    return 0;
+}
+
+static bool changes_time(const struct job_update *update)
+{
+    return update->time_change || SETS(update, time_limit);
+}
+
+static int set_extras(const struct request *request, struct job *job, struct error *error)
+{
+    const struct job_update *update = request->body;
+    if (update->admin_comment && !is_operator(&request->sender))
+        return fail(error, ERROR_CODE_DENIED, "only an operator may set a job's AdminComment");
+    if (update->has_throttle && !job->array_job_id)
+        return fail(error, ERROR_CODE_ARRAY, "job %u is not an array, so it has no throttle",
+                    job->id);
+    if (update->admin_comment)
+        job->admin_comment = *update->admin_comment ? update->admin_comment : NULL;
+    if (update->has_throttle)
+        job->array_throttle = update->array_throttle;
+    if (job->spec->requeue)
+        job->may_requeue = job->spec->requeue == CHOICE_YES;
+    return 0;
+}
+
+static int prepare_update(struct core *core, const struct target *target, struct error *error)
+{
+    const struct request *request = target->request;
+    struct job *job = target->job;
+    const struct job_spec *earlier = job->spec;
+    struct job_spec *spec = job_edit_spec(core, job);
+    bool must_readmit = false;
+    if (check_not_ended(target->run, error) < 0 ||
+        copy_fields(target, spec, &must_readmit, error) < 0 || check_spec(spec, error) < 0 ||
+        settle_priority(request, earlier, spec, error) < 0 || set_extras(request, job, error) < 0 ||
+        (changes_time(request->body) && settle_time_limit(core, request, job, spec, error) < 0))
+        return -1;
+    if (!spec->name || !spec->work_dir)
+        return fail(error, ERROR_CODE_INVALID, "a job must keep a name and a working folder");
+    if (job->state != JOB_STATE_PENDING)
+        return 0;
+    job->eligible_time = job_eligible_time(core, job);
+    struct applicant applicant = { .sender = &request->sender, .identity = user_find(core, job->uid) };
+    return must_readmit ? admit(core, &applicant, job, error) : 0;
+}
+
+static const char *describe(struct core *core, const struct job_update *update)
+{
+    SCOPED_BUFFER(names);
+    for (size_t i = 0; i < update->spec_fields_count; i++)
+        buffer_printf(&names, ",%s", wire_field_by_tag(&job_spec_type, update->spec_fields[i])->name);
+    buffer_add_text(&names, update->time_change ? ",time_limit" : "");
+    buffer_add_text(&names, update->admin_comment ? ",admin_comment" : "");
+    buffer_add_text(&names, update->has_throttle ? ",array_throttle" : "");
+    return names.size ? arena_strdup(&core->scratch, buffer_text(&names) + 1) : "nothing";
+}
+
+static void commit_update(struct core *core, const struct target *target)
+{
+    const struct job_update *update = target->request->body;
+    struct run *run = target->run;
+    run_store(core, run, target->job);
+    announce_job(core, target->job, describe(core, update));
+    if (update->has_throttle)
+        array_let_in(core, run->member->array);
+    if (run->allocation && changes_time(update)) {
+        FOR_EACH_SHARE (share, run->allocation)
+            share_send_deadline(core, share);
+    }
+}
+
+int handle_job_update(struct core *core, const struct request *request, struct error *error)
+{
+    static const struct change change = { .prepare = prepare_update, .commit = commit_update };
+    return change_jobs(core, request, ((const struct job_update *)request->body)->filter, &change,
+                       error);
+}
+
+static int prepare_hold(struct core *core, const struct target *target, struct error *error)
+{
+    const struct job_hold *asked = target->request->body;
+    struct job_spec *spec = job_edit_spec(core, target->job);
+    if (check_not_ended(target->run, error) < 0 ||
+        set_hold(&target->request->sender, spec->hold, asked->hold, spec, error) < 0)
+        return -1;
+    if (target->job->state == JOB_STATE_PENDING)
+        target->job->eligible_time = job_eligible_time(core, target->job);
+    return 0;
+}
+
+static void commit_hold(struct core *core, const struct target *target)
+{
+    run_store(core, target->run, target->job);
+    announce_job(core, target->job, target->job->spec->hold ? "held" : "released");
+}
+
+int handle_job_hold(struct core *core, const struct request *request, struct error *error)
+{
+    static const struct change change = { .prepare = prepare_hold, .commit = commit_hold };
+    return change_jobs(core, request, ((const struct job_hold *)request->body)->filter, &change,
+                       error);
+}

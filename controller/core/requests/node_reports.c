@@ -1,0 +1,155 @@
+/* What node daemons say. Each speaks only of the node that its key names. */
+#include "controller/core/cluster/health.h"
+#include "controller/core/cluster/nodes.h"
+#include "controller/core/jobs/allocation.h"
+#include "controller/core/jobs/lifecycle.h"
+#include "controller/core/jobs/runs.h"
+#include "controller/core/output.h"
+#include "controller/core/requests/handlers.h"
+#include "controller/core/steps/steps.h"
+#include "schemas/wire/wire.h"
+
+#include <inttypes.h>
+
+static struct live_node *node_behind(struct core *core, const struct request *request,
+                                     struct error *error)
+{
+    const char *name = request->sender.host ? request->sender.host->name : "(no host)";
+    struct live_node *node = node_find(core, name);
+    if (!node)
+        error_set(error, ERROR_CODE_NODE_NAME, "slurm.conf has no NodeName=%s", name);
+    return node;
+}
+
+static int compare_held(const void *left, const void *right)
+{
+    const struct held_step *a = left, *b = right;
+    if (a->job_serial != b->job_serial)
+        return a->job_serial < b->job_serial ? -1 : 1;
+    return (a->serial > b->serial) - (a->serial < b->serial);
+}
+
+/* The steps that a node holds, in order. */
+struct census {
+    struct held_step *steps;
+    size_t count;
+};
+
+static bool holds(const struct census *census, const struct step *step)
+{
+    const struct held_step wanted = { .job_serial = step->job_serial, .serial = step->serial };
+    return bsearch(&wanted, census->steps, census->count, sizeof wanted, compare_held);
+}
+
+static void stop_unknown_runs(struct core *core, struct live_node *node, const struct census *census)
+{
+    for (size_t i = 0; i < census->count; i++) {
+        uint64_t serial = census->steps[i].job_serial;
+        if (!serial || (i && serial == census->steps[i - 1].job_serial) || share_find(node, serial))
+            continue;
+        note(core, "node %s holds run %" PRIu64 ", which is not its to run, and is told to stop it",
+             node->declared->name, serial);
+        command_node(core, node, &run_stop_type,
+                     &(struct run_stop){ .incarnation = node->memory->incarnation,
+                                         .job_serial = serial,
+                                         .cause = END_CAUSE_NODE_FAIL,
+                                         .abandoned = true });
+    }
+}
+
+static void send_what_is_owed(struct core *core, const struct share *share,
+                              const struct census *census)
+{
+    SCRATCH_SCOPE(core);
+    if (run_has_ended(share->allocation->run)) {
+        share_send_stop(core, share);
+        return;
+    }
+    for (struct part *part = share->parts; part; part = part->next) {
+        if (part->step->record->stop_cause)
+            part_send_stop(core, part);
+        else if (holds(census, part->step->record))
+            part->step->launched = true;
+        else
+            part_found_missing(core, part);
+    }
+    share_send_deadline(core, share);
+}
+
+static struct node_settings settings_for_nodes(const struct settings *settings)
+{
+    return (struct node_settings){ .cluster = settings->cluster_name,
+                                   .kill_wait = settings->kill_wait,
+                                   .heartbeat_ms = heartbeat_ms(settings),
+                                   .append_files = settings->job_file_append,
+                                   .task_prolog = settings->task_prolog,
+                                   .task_epilog = settings->task_epilog,
+                                   .tmp_fs = settings->tmp_fs };
+}
+
+int handle_node_register(struct core *core, const struct request *request, struct error *error)
+{
+    struct live_node *node = node_behind(core, request, error);
+    if (!node)
+        return -1;
+    struct node_register report = *(const struct node_register *)request->body;
+    struct census census = { SCRATCH_NEW(core, struct held_step, report.steps_count),
+                             report.steps_count };
+    for (size_t i = 0; i < census.count; i++)
+        census.steps[i] = report.steps[i];
+    qsort(census.steps, census.count, sizeof *census.steps, compare_held);
+    report.steps_count = 0;
+    free(node->report);
+    node->report = wire_clone(&node_register_type, &report);
+
+    node_returned(core, node, report.incarnation);
+    struct node_settings settings = settings_for_nodes(core->settings);
+    answer(core, &request->asker, &node_registered_type,
+           &(struct node_registered){ .settings = &settings, .since_us = node->memory->since_us });
+    stop_unknown_runs(core, node, &census);
+    for (const struct share *share = node->shares; share; share = share->next)
+        send_what_is_owed(core, share, &census);
+    return 0;
+}
+
+int handle_node_heartbeat(struct core *core, const struct request *request, struct error *error)
+{
+    struct live_node *node = node_behind(core, request, error);
+    if (!node)
+        return -1;
+    node->vitals = *(const struct node_heartbeat *)request->body;
+    if (node->registered)
+        node_heard(core, node);
+    answer(core, &request->asker, &node_pulse_type,
+           &(struct node_pulse){ .registered = node->registered && !node->must_register,
+                                 .commands = node->commands });
+    return 0;
+}
+
+int handle_step_ended(struct core *core, const struct request *request, struct error *error)
+{
+    const struct step_ended *report = request->body;
+    struct live_node *node = node_behind(core, request, error);
+    if (!node)
+        return -1;
+    struct part *part = part_find(share_find(node, report->job_serial), report->step);
+    if (part && report->detail)
+        note(core, "job %u on node %s: %s", part->step->record->job_id, node->declared->name,
+             report->detail);
+    if (part)
+        part_end(core, part, report);
+    acknowledge(core, &request->asker);
+    return 0;
+}
+
+int handle_run_stopped(struct core *core, const struct request *request, struct error *error)
+{
+    struct live_node *node = node_behind(core, request, error);
+    if (!node)
+        return -1;
+    struct share *share = share_find(node, ((const struct run_stopped *)request->body)->job_serial);
+    if (share && run_has_ended(share->allocation->run))
+        run_confirm_stop(core, share);
+    acknowledge(core, &request->asker);
+    return 0;
+}

@@ -1,0 +1,17 @@
+/* What a caller may do to jobs, beyond what the schema says of a message's senders. */
+#pragma once
+
+#include "controller/core/state.h"
+
+bool is_operator(const struct sender *sender);
+
+/* A key that has only the node role speaks for those who have a job on that node. */
+int check_speaks_for_user(struct core *core, const struct sender *sender, struct error *error);
+
+/* The owner, an operator, or root on one of the job's nodes. */
+int check_may_manage(struct core *core, const struct sender *sender, const struct run *run,
+                     struct error *error);
+
+/* To act as the job's owner, as a step does: likewise, but of the operators only root. */
+int check_may_enter(struct core *core, const struct sender *sender, const struct run *run,
+                    struct error *error);

@@ -1,0 +1,215 @@
+#include "controller/core/schedule/fit.h"
+
+static bool is_closed_to(const struct demand *demand, const struct pool *pool,
+                         const struct live_node *node)
+{
+    const struct room *room = &pool->rooms[node->rank];
+    if (!room->jobs)
+        return false;
+    if (demand->whole_nodes || (room->keepers && room->keeper_uid != pool->uid))
+        return true;
+    for (const struct share *share = node->shares; demand->keeps_nodes && share;
+         share = share->next)
+        if (share->allocation->run->uid != pool->uid)
+            return true;
+    return false;
+}
+
+/* Where memory is counted, a job that has no size and no default takes all of it, as in Slurm. */
+static uint64_t memory_on(const struct core *core, const struct shape *shape,
+                          const struct live_node *node)
+{
+    const struct demand *demand = &shape->demand;
+    bool unsized = !demand->memory_per_node && !demand->memory_per_cpu;
+    if (demand->memory_per_node == INFINITE64 || (unsized && core->settings->count_memory))
+        return MIN(node->declared->hardware.memory, shape->max_memory);
+    return demand->memory_per_node;
+}
+
+uint32_t fit_capacity(const struct core *core, const struct shape *shape, const struct pool *pool,
+                      const struct live_node *node)
+{
+    const struct demand *demand = &shape->demand;
+    const struct room *room = &pool->rooms[node->rank];
+    uint64_t memory = MIN(room->memory, shape->max_memory);
+    if (demand->tmp_disk > node->declared->hardware.tmp_disk ||
+        memory_on(core, shape, node) > memory || is_closed_to(demand, pool, node))
+        return 0;
+    uint64_t cores = room->cores;
+    if (demand->memory_per_cpu)
+        cores = MIN(cores, memory / demand->memory_per_cpu / node->threads);
+    if (demand->whole_nodes && cores < node->cores)
+        return 0;
+    uint64_t cpus = (cores - cores % node->grain) * node->threads;
+    if (cpus < shape->node_cpus)
+        return 0;
+    uint64_t tasks = core->settings->max_tasks_per_node;
+    if (!demand->overcommit)
+        tasks = MIN(tasks, cpus / demand->cpus_per_task);
+    if (!demand->tasks && tasks < demand->tasks_per_node)
+        return 0;
+    return (uint32_t)(demand->tasks_per_node ? MIN(tasks, demand->tasks_per_node) : tasks);
+}
+
+struct search {
+    struct core *core;
+    const struct shape *shape;
+    const struct pool *pool;
+    hwloc_bitmap_t left; /* the nodes yet to be looked at */
+    struct shortlist shortlist; /* whose indices are the nodes' order */
+};
+
+static uint32_t capacity_of(const struct search *search, const struct live_node *node)
+{
+    if (!hwloc_bitmap_isset(search->left, node->rank))
+        return 0;
+    return fit_capacity(search->core, search->shape, search->pool, node);
+}
+
+static bool pin_required(struct search *search)
+{
+    const uint32_t *listed_tasks = search->shape->listed_tasks;
+    FOR_EACH_BIT (rank, search->shape->required) {
+        const struct live_node *node = search->core->ranked_nodes[rank];
+        uint32_t capacity = capacity_of(search, node);
+        uint32_t tasks = listed_tasks ? listed_tasks[search->shortlist.count] : 1;
+        if (capacity < tasks)
+            return false;
+        shortlist_pin(&search->shortlist, node->order, listed_tasks ? tasks : capacity);
+        hwloc_bitmap_clr(search->left, rank);
+    }
+    return true;
+}
+
+static bool pin_quota(struct search *search, const struct quota *quota)
+{
+    uint32_t have = 0;
+    for (size_t i = 0; i < search->shortlist.count; i++)
+        have += hwloc_bitmap_isset(quota->nodes,
+                                   search->core->nodes[search->shortlist.offers[i].index].rank);
+    FOR_EACH_BIT (rank, quota->nodes) {
+        const struct live_node *node = search->core->ranked_nodes[rank];
+        if (have >= quota->count)
+            break;
+        uint32_t capacity = capacity_of(search, node);
+        if (!capacity)
+            continue;
+        shortlist_pin(&search->shortlist, node->order, capacity);
+        hwloc_bitmap_clr(search->left, rank);
+        have++;
+    }
+    return have >= quota->count;
+}
+
+static bool search_anywhere(struct search *search)
+{
+    const struct constraint *constraint = &search->shape->constraint;
+    if (!pin_required(search))
+        return false;
+    for (size_t i = 0; i < constraint->quota_count; i++)
+        if (!pin_quota(search, &constraint->quotas[i]))
+            return false;
+    FOR_EACH_BIT (rank, search->left) {
+        if (shortlist_is_complete(&search->shortlist))
+            break;
+        const struct live_node *node = search->core->ranked_nodes[rank];
+        shortlist_offer(&search->shortlist, node->order, capacity_of(search, node));
+    }
+    return shortlist_suffices(&search->shortlist);
+}
+
+/* Neighbours in the order of the settings, from `first` to before `end`. */
+struct window {
+    uint32_t first, end, required;
+    uint64_t capacity;
+};
+
+static void window_shrink(struct search *search, struct window *window)
+{
+    const struct live_node *node = &search->core->nodes[window->first++];
+    window->capacity -= capacity_of(search, node);
+    window->required -= hwloc_bitmap_isset(search->shape->required, node->rank);
+}
+
+static bool window_holds(const struct search *search, const struct window *window,
+                         uint32_t required, uint32_t nodes)
+{
+    return window->end - window->first >= nodes && window->required == required &&
+           window->capacity >= search->shortlist.tasks;
+}
+
+/* The first window that has the wanted nodes, or else the widest that will do. */
+static bool search_contiguous(struct search *search)
+{
+    const struct node_counts *nodes = &search->shortlist.nodes;
+    uint32_t required = bitmap_count(search->shape->required);
+    struct window window = { 0 }, best = { 0 };
+    while (window.end < search->core->node_count && best.end - best.first < nodes->wanted) {
+        const struct live_node *node = &search->core->nodes[window.end++];
+        uint32_t capacity = capacity_of(search, node);
+        if (!capacity) {
+            window = (struct window){ .first = window.end, .end = window.end };
+            continue;
+        }
+        window.capacity += capacity;
+        window.required += hwloc_bitmap_isset(search->shape->required, node->rank);
+        if (window.end - window.first > nodes->most)
+            window_shrink(search, &window);
+        if (window_holds(search, &window, required, MAX(nodes->least, best.end - best.first + 1)))
+            best = window;
+    }
+    for (window = best; window_holds(search, &window, required, nodes->wanted);
+         window_shrink(search, &window))
+        best = window;
+    for (uint32_t order = best.first; order < best.end; order++)
+        shortlist_pin(&search->shortlist, order, capacity_of(search, &search->core->nodes[order]));
+    return shortlist_suffices(&search->shortlist);
+}
+
+static struct pick pick_for(const struct search *search, const struct offer *offer)
+{
+    const struct demand *demand = &search->shape->demand;
+    struct live_node *node = &search->core->nodes[offer->index];
+    uint64_t tasks = demand->tasks ? offer->tasks : MAX(demand->tasks_per_node, 1);
+    uint64_t cpus = MAX((demand->overcommit ? 1 : tasks) * demand->cpus_per_task, demand->min_cpus);
+    uint64_t cores = divide_up(divide_up(cpus, node->threads), node->grain) * node->grain;
+    if (demand->whole_nodes)
+        cores = node->cores;
+    cpus = cores * node->threads;
+    if (!demand->tasks && !demand->tasks_per_node)
+        tasks = cpus / demand->cpus_per_task; /* as many as its CPUs allow */
+    uint64_t memory = demand->memory_per_cpu * cpus + memory_on(search->core, search->shape, node);
+    return (struct pick){ node, (uint32_t)tasks, (uint32_t)cores, memory };
+}
+
+static struct fit make_fit(struct search *search)
+{
+    const struct demand *demand = &search->shape->demand;
+    /* Tasks fill one node after another, unless that would spare no CPUs. */
+    shortlist_deal(&search->shortlist, demand->whole_nodes || demand->overcommit ? 1 : MAX_TASKS);
+    struct fit fit = { .count = (uint32_t)search->shortlist.count };
+    fit.picks = SCRATCH_NEW(search->core, struct pick, fit.count);
+    for (size_t i = 0; i < fit.count; i++)
+        fit.picks[i] = pick_for(search, &search->shortlist.offers[i]);
+    return fit;
+}
+
+bool fit_find(struct core *core, const struct shape *shape, const struct pool *pool,
+              struct fit *out)
+{
+    const struct constraint *constraint = &shape->constraint;
+    SCOPED_BITMAP(left);
+    struct search search = { core, shape, pool, left,
+                             .shortlist = { .nodes = shape->nodes, .tasks = shape->demand.tasks } };
+    bool found = false;
+    for (size_t i = 0; !found && i < MAX(constraint->alternative_count, 1); i++) {
+        hwloc_bitmap_and(left, shape->eligible, pool->nodes);
+        if (constraint->alternative_count)
+            hwloc_bitmap_and(left, left, constraint->alternatives[i]);
+        found = shape->demand.contiguous ? search_contiguous(&search) : search_anywhere(&search);
+        if (found && out)
+            *out = make_fit(&search);
+        shortlist_release(&search.shortlist);
+    }
+    return found;
+}

@@ -1,0 +1,121 @@
+#include "controller/core/schedule/refusal.h"
+
+#include <inttypes.h>
+
+struct supply {
+    struct hardware largest; /* each amount by itself */
+    uint64_t total_cpus;
+    uint32_t nodes;
+    const char *which; /* the nodes, in words */
+};
+
+static struct supply supply_of(struct core *core, const struct shape *shape,
+                               hwloc_const_bitmap_t nodes)
+{
+    struct supply supply = { 0 };
+    FOR_EACH_BIT (rank, nodes) {
+        const struct hardware *hardware = &core->ranked_nodes[rank]->declared->hardware;
+        supply.largest.cpus = MAX(supply.largest.cpus, hardware->cpus);
+        supply.largest.memory = MAX(supply.largest.memory, hardware->memory);
+        supply.largest.tmp_disk = MAX(supply.largest.tmp_disk, hardware->tmp_disk);
+        supply.total_cpus += hardware->cpus;
+        supply.nodes++;
+    }
+    bool is_all = hwloc_bitmap_isequal(nodes, shape->partition->nodes);
+    supply.which = arena_printf(&core->scratch, "in partition %s%s",
+                                shape->partition->declared->name,
+                                is_all ? "" : " (among the nodes that the job may use)");
+    return supply;
+}
+
+static int check_node_size(const struct shape *shape, const struct supply *supply,
+                           struct error *error)
+{
+    const struct demand *demand = &shape->demand;
+    if (demand->tmp_disk > supply->largest.tmp_disk)
+        return fail(error, ERROR_CODE_TMP_DISK,
+                    "the job asks for %" PRIu64 "M on a node, and the most %s is %" PRIu64 "M",
+                    demand->tmp_disk, supply->which, supply->largest.tmp_disk);
+    if (shape->node_cpus > supply->largest.cpus)
+        return fail(error, ERROR_CODE_NODE_CONFIG,
+                    "the job asks for %" PRIu64 " CPUs on a node, and the most %s is %u",
+                    shape->node_cpus, supply->which, supply->largest.cpus);
+    uint64_t memory = demand->memory_per_node == INFINITE64 ? 0 : demand->memory_per_node;
+    uint64_t cpus = demand->whole_nodes ? supply->largest.cpus : shape->node_cpus;
+    if (demand->memory_per_cpu && __builtin_mul_overflow(demand->memory_per_cpu, cpus, &memory))
+        memory = UINT64_MAX;
+    uint64_t most = MIN(supply->largest.memory, shape->max_memory);
+    if (memory > most)
+        return fail(error, ERROR_CODE_MEMORY,
+                    "the job asks for %" PRIu64 "M on a node, and the most %s is %" PRIu64 "M%s",
+                    memory, supply->which, most,
+                    most == shape->max_memory ? " (MaxMemPerNode)" : "");
+    return 0;
+}
+
+static int check_required(struct core *core, const struct shape *shape,
+                          hwloc_const_bitmap_t allowed, struct error *error)
+{
+    SCOPED_BITMAP(unfit);
+    hwloc_bitmap_andnot(unfit, shape->required, shape->eligible);
+    int rank = hwloc_bitmap_first(unfit);
+    if (rank < 0)
+        return 0;
+    const char *name = core->ranked_nodes[rank]->declared->name;
+    if (!hwloc_bitmap_isset(shape->partition->nodes, rank))
+        return fail(error, ERROR_CODE_NODE_CONFIG,
+                    "node %s is not in partition %s; choose its partition with -p", name,
+                    shape->partition->declared->name);
+    if (!hwloc_bitmap_isset(allowed, rank))
+        return fail(error, ERROR_CODE_NODE_CONFIG, "node %s lacks the features of --constraint",
+                    name);
+    hwloc_bitmap_only(unfit, rank);
+    struct supply supply = supply_of(core, shape, unfit);
+    supply.which = arena_printf(&core->scratch, "on %s", name);
+    return check_node_size(shape, &supply, error);
+}
+
+static int check_totals(const struct shape *shape, const struct supply *supply, struct error *error)
+{
+    const struct demand *demand = &shape->demand;
+    if (shape->nodes.least > supply->nodes)
+        return fail(error, ERROR_CODE_NODE_CONFIG,
+                    "the job asks for %u nodes, and only %u %s are large enough",
+                    shape->nodes.least, supply->nodes, supply->which);
+    uint64_t cpus = demand->overcommit ? 0 : (uint64_t)demand->tasks * demand->cpus_per_task;
+    uint64_t most = MIN(supply->total_cpus, (uint64_t)shape->nodes.most * supply->largest.cpus);
+    if (cpus > most)
+        return fail(error, ERROR_CODE_CPU_COUNT,
+                    "the job asks for %" PRIu64 " CPUs, and %u nodes %s have %" PRIu64 " at most",
+                    cpus, MIN(shape->nodes.most, supply->nodes), supply->which, most);
+    return 0;
+}
+
+void refusal_explain(struct core *core, const struct shape *shape, hwloc_const_bitmap_t allowed,
+                     struct error *error)
+{
+    const char *partition = shape->partition->declared->name;
+    uint32_t total = bitmap_count(shape->partition->nodes);
+    if (shape->nodes.least > total) {
+        error_set(error, ERROR_CODE_NODE_COUNT,
+                  "the job asks for %u nodes, and partition %s has %u", shape->nodes.least,
+                  partition, total);
+        return;
+    }
+    if (check_required(core, shape, allowed, error) < 0)
+        return;
+    if (hwloc_bitmap_iszero(allowed)) {
+        error_set(error, ERROR_CODE_NODE_CONFIG,
+                  "--constraint, --nodelist and --exclude leave no node of partition %s", partition);
+        return;
+    }
+    struct supply all = supply_of(core, shape, allowed);
+    struct supply large = supply_of(core, shape, shape->eligible);
+    large.which = all.which;
+    if (check_node_size(shape, &all, error) < 0 || check_totals(shape, &large, error) < 0)
+        return;
+    error_set(error, ERROR_CODE_NODE_CONFIG,
+              "no set of nodes %s holds these tasks with their CPUs, memory and constraints; the "
+              "largest have %u CPUs and %" PRIu64 "M, and MaxTasksPerNode is %u",
+              all.which, all.largest.cpus, all.largest.memory, core->settings->max_tasks_per_node);
+}

@@ -1,0 +1,8 @@
+/* Says why a shape can never fit: what it asks for, and the most that there is. */
+#pragma once
+
+#include "controller/core/schedule/shapes.h"
+
+/* `allowed` are the nodes of its partition that its constraint and exclusions leave. */
+void refusal_explain(struct core *core, const struct shape *shape, hwloc_const_bitmap_t allowed,
+                     struct error *error);

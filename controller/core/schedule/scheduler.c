@@ -1,0 +1,94 @@
+#include "controller/core/schedule/scheduler.h"
+
+#include "controller/core/jobs/arrays.h"
+#include "controller/core/jobs/lifecycle.h"
+#include "controller/core/jobs/runs.h"
+#include "controller/core/schedule/fit.h"
+#include "controller/core/schedule/queue.h"
+
+/* A start costs some tens of microseconds, most of it for the signature. */
+enum { STARTS_IN_A_SLICE = 64 };
+
+/* The first shape of all the partitions that still have an open node. */
+static struct shape *next_shape(struct core *core, hwloc_const_bitmap_t open)
+{
+    struct shape *best = NULL;
+    for (size_t i = 0; i < core->partition_count; i++) {
+        struct live_partition *partition = &core->partitions[i];
+        struct heap_item *first = heap_first(&partition->shapes);
+        if (!first || partition->passed_in == core->pass)
+            continue;
+        struct shape *shape = CONTAINER_OF(first, struct shape, item);
+        if (best && !queue_is_ahead(shape, best))
+            continue;
+        if (hwloc_bitmap_intersects(partition->nodes, open))
+            best = shape;
+        else
+            partition->passed_in = core->pass;
+    }
+    return best;
+}
+
+static void set_aside(struct core *core, struct shape *shape, hwloc_bitmap_t open,
+                      hwloc_bitmap_t claimed)
+{
+    if (!shape_fits_alive(core, shape)) {
+        shape_move(core, shape, &core->stalled_shapes);
+        return;
+    }
+    hwloc_const_bitmap_t claim = shape->needs_only_required ? shape->required : shape->eligible;
+    if (core->settings->strict_fifo)
+        claim = shape->partition->nodes;
+    shape->lacks_room = !hwloc_bitmap_intersects(claim, claimed);
+    hwloc_bitmap_or(claimed, claimed, claim);
+    hwloc_bitmap_andnot(open, open, claim);
+    shape_move(core, shape, &core->tried_shapes);
+}
+
+static bool try_to_start(struct core *core, struct shape *shape, hwloc_const_bitmap_t open)
+{
+    SCRATCH_SCOPE(core);
+    struct run *run = queue_first_of(shape);
+    struct fit fit;
+    if (!fit_find(core, shape, &(struct pool){ core->rooms, open, run->uid }, &fit))
+        return false;
+    struct job *job = run_load(core, run);
+    if (job->array_pending && !(run = array_take_next(core, run, job)))
+        return false;
+    run_start(core, run, job, shape, &fit);
+    return true;
+}
+
+void scheduler_run(struct core *core)
+{
+    if (!core->must_schedule)
+        return;
+    core->pass++;
+    if (core->stalled_version != core->alive_version)
+        queue_take_back(core, &core->stalled_shapes);
+    core->stalled_version = core->alive_version;
+
+    SCOPED_BITMAP(open);
+    SCOPED_BITMAP(claimed);
+    hwloc_bitmap_copy(open, core->open);
+    unsigned starts = 0;
+    bool has_stale_claim = false;
+    struct shape *shape;
+    while (starts < STARTS_IN_A_SLICE && (shape = next_shape(core, open))) {
+        struct run *run = queue_first_of(shape);
+        bool has_other_tickets = run->tickets->next;
+        if (array_is_at_limit(run)) {
+            array_hold_back(core, run);
+        } else if (try_to_start(core, shape, open)) {
+            starts++;
+            hwloc_bitmap_and(open, open, core->open);
+        } else {
+            set_aside(core, shape, open, claimed);
+            continue;
+        }
+        /* It may have claimed nodes in another of its partitions. */
+        has_stale_claim |= has_other_tickets && !hwloc_bitmap_iszero(claimed);
+    }
+    queue_take_back(core, &core->tried_shapes);
+    core->must_schedule = starts == STARTS_IN_A_SLICE || has_stale_claim;
+}

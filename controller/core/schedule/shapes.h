@@ -1,0 +1,63 @@
+/* A shape is what jobs ask of one partition, apart from time. Jobs of one shape fit or fail alike,
+ * so all that can be worked out from it is worked out once. */
+#pragma once
+
+#include "controller/core/cluster/features.h"
+#include "controller/core/schedule/shortlist.h"
+
+/* The numbers of a job_spec, with defaults and limits applied. It has no padding: it is hashed. */
+struct demand {
+    uint64_t memory_per_node, memory_per_cpu; /* at most one is set */
+    uint64_t tmp_disk;
+    uint32_t partition;
+    uint32_t min_nodes, max_nodes; /* zero if not asked for */
+    uint32_t tasks, tasks_per_node;
+    uint32_t cpus_per_task, min_cpus; /* at least 1 */
+    uint32_t keeper_uid;              /* with keeps_nodes */
+    bool whole_nodes, keeps_nodes, contiguous, overcommit, arbitrary;
+    bool unused[3];
+};
+
+struct shape {
+    struct demand demand;
+    struct live_partition *partition;
+    struct node_counts nodes;
+    uint64_t node_cpus;  /* that each node must have */
+    uint64_t max_memory; /* on one node */
+    struct constraint constraint;
+    hwloc_bitmap_t eligible, required;
+    uint32_t *listed_tasks; /* arbitrary: for each required node, in order of rank */
+
+    /* With every node idle. */
+    enum job_reason obstacle;
+    struct error *refusal; /* if there is an obstacle */
+    uint32_t fewest_nodes;
+    bool needs_only_required;
+
+    /* The queue's. */
+    struct heap tickets;
+    struct heap_item item; /* in the partition's heap, unless it is on a list */
+    struct shape **list, *prev, *next;
+    bool lacks_room; /* when it was last tried, with nobody ahead of it on its nodes */
+    bool fits_alive;
+    uint64_t fits_alive_version;
+
+    struct bytes key;
+    UT_hash_handle hh;
+};
+
+/* Lasts until shapes_trim, and beyond while it has tickets. NULL if the spec is wrong in itself. */
+struct shape *shape_get(struct core *core, const struct job *job, struct live_partition *partition,
+                        struct error *error);
+
+/* To the unused, stalled or tried shapes; or with NULL, off any list. */
+void shape_move(struct core *core, struct shape *shape, struct shape **list);
+
+/* Whether it would fit if the nodes that are alive were idle. */
+bool shape_fits_alive(struct core *core, struct shape *shape);
+
+/* Sets the job's counts, memory and time limit to what it asks for in this shape. */
+void shape_describe(const struct shape *shape, struct job *job);
+
+void shapes_trim(struct core *core);
+void shapes_release(struct core *core);

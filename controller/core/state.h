@@ -1,0 +1,222 @@
+/* What the core keeps in memory. All of it follows from the settings and the stored records, but for
+ * what nodes and waiting clients say again after a restart. */
+#pragma once
+
+#include "controller/core/base/bitmap.h"
+#include "controller/core/base/timers.h"
+#include "controller/core/core.h"
+
+#include <sys/param.h>
+#include <uthash.h>
+#include <utlist.h>
+
+/* What is left of a node. */
+struct room {
+    uint64_t memory;
+    uint32_t cores, jobs;
+    uint32_t keepers, keeper_uid; /* jobs with --exclusive=user, and their owner */
+};
+
+struct live_node {
+    const struct node_declaration *declared;
+    uint32_t order; /* in the settings */
+    uint32_t rank;  /* by weight and then order: its bit in bitmaps, and the index of its room */
+    uint32_t cores, threads; /* threads are the CPUs of one core */
+    uint32_t grain;          /* cores are handed out in multiples of this */
+    hwloc_bitmap_t free_cores;
+    struct share *shares;
+    uint32_t unsettled; /* shares whose cores are not known: see allocation_restore */
+
+    struct node_memory *memory;
+    uint64_t memory_key; /* zero until it is stored */
+
+    bool registered; /* on this connection, so that commands can be sent */
+    bool responding;
+    bool must_register; /* the controller wants to hear what it holds */
+    uint64_t commands;
+    int64_t heard_us, registered_us; /* monotonic */
+    struct timer silence;
+    struct node_register *report; /* the last one, without its steps; may be NULL */
+    struct node_heartbeat vitals;
+    int64_t last_busy;
+    UT_hash_handle hh; /* by name */
+};
+
+struct live_partition {
+    const struct partition *declared;
+    hwloc_bitmap_t nodes;
+    struct heap shapes; /* those with tickets, by their first */
+    uint64_t passed_in; /* the last pass that found no node of it open */
+};
+
+/* One run of a job, or the waiting tasks of an array. Its record is kept encoded, at half the size
+ * of the struct, and the few fields that order and filter the queue are repeated here. */
+struct run {
+    uint64_t serial;
+    uint8_t *record;
+    uint32_t record_size;
+    uint32_t id, uid, priority;
+    uint32_t job_count;   /* how many it counts as for MaxJobCount */
+    uint8_t state;        /* enum job_state */
+    uint8_t obstacle;     /* enum job_reason: why it is pending and has no ticket */
+    bool superseded : 1;  /* a later run has its id */
+    bool follows_run : 1; /* an earlier run with its id is still completing */
+    struct ticket *tickets;
+    struct member *member;         /* if it is in an array */
+    struct allocation *allocation; /* while it runs or completes */
+    struct waiter *waiters;
+    struct holder_watch *holder;
+    struct timer timer; /* on the wall clock */
+    UT_hash_handle hh;  /* by id */
+};
+
+/* What one run holds on one node. */
+struct share {
+    struct allocation *allocation;
+    struct live_node *node; /* NULL once it is given back */
+    uint32_t cpus, tasks;
+    uint64_t memory;
+    hwloc_bitmap_t cores;
+    uint64_t memory_taken; /* from the node's room */
+    bool unsettled;
+
+    /* What the run's steps leave of it. */
+    uint32_t idle_cpus;
+    uint64_t idle_memory;
+    hwloc_bitmap_t idle_threads; /* NULL until a step takes some */
+    struct part *parts;
+    struct share *prev, *next; /* of the node */
+};
+
+struct allocation {
+    struct run *run;
+    struct live_step *steps;
+    struct waiter *waiting_steps;
+    int64_t end_time;
+    bool keeps_nodes; /* --exclusive=user */
+    bool abandoned;
+    uint32_t held; /* shares that have a node */
+    uint32_t count;
+    struct share shares[];
+};
+
+/* What one step holds on one node. */
+struct part {
+    struct live_step *step;
+    struct share *share; /* NULL once it has ended */
+    uint32_t cpus_taken;
+    uint64_t memory_taken;
+    hwloc_bitmap_t threads; /* those that it took, or NULL */
+    bool stored;            /* its end is in TABLE_STEP_PARTS */
+    struct part *prev, *next; /* of the share */
+};
+
+struct live_step {
+    struct step *record;
+    struct allocation *allocation;
+
+    /* Over the parts that have ended. */
+    uint32_t wait_status;
+    int64_t end_time;
+    struct usage usage;
+    enum end_cause cause; /* the first that a node reported */
+
+    bool abandoned;
+    bool launched; /* some node is known to have had it */
+    struct waiter *waiters;
+    struct timer timer;            /* on the wall clock */
+    struct live_step *prev, *next; /* of the allocation */
+    uint32_t running;              /* parts that have a share */
+    uint32_t count;
+    struct part parts[];
+};
+
+struct run_slot {
+    uint64_t serial;
+    struct run *run; /* NULL once it is forgotten */
+};
+
+struct core {
+    const struct settings *settings;
+    struct signing_key key;
+    struct effects effects;
+    struct instant now;
+    struct arena scratch; /* lasts for one call, or one SCRATCH_SCOPE */
+    struct timers calendar, timeouts; /* on the wall clock, and on the monotonic one */
+
+    struct counters counters; /* as stored: serials are reserved ahead */
+    uint64_t next_serial;
+
+    struct live_node *nodes; /* in order */
+    struct live_node **ranked_nodes, *nodes_by_name;
+    size_t node_count;
+    struct room *rooms, *empty_rooms;
+    hwloc_bitmap_t alive; /* neither down, drained nor silent */
+    hwloc_bitmap_t open;  /* of those, the ones that could take a job now */
+    uint64_t alive_version;
+    struct feature *features;
+    struct live_partition *partitions;
+    size_t partition_count;
+
+    struct run *runs_by_id;
+    struct run_slot *slots; /* in order of serial */
+    size_t slot_count, vacant_slots;
+    uint64_t job_count; /* those that have not ended */
+    struct array *arrays;
+
+    struct shape *shapes_by_key;
+    struct shape *unused_shapes, *stalled_shapes, *tried_shapes;
+    size_t unused_shape_count;
+    uint64_t pass, stalled_version;
+    bool must_schedule;
+
+    struct waiter *waiters_by_token;
+    struct known_user *users;
+    struct known_association *associations, *default_associations;
+};
+
+static inline int64_t wall_time(const struct core *core)
+{
+    return core->now.wall_us / SECONDS(1);
+}
+
+#define SCRATCH_NEW(core, type, count) ARENA_NEW(&(core)->scratch, type, count)
+
+/* What is taken from the scratch arena in this block is released at its end. */
+#define SCRATCH_SCOPE(core) \
+    OWNED(scratch_leave) struct scratch_scope scratch_scope = scratch_enter(core)
+
+struct scratch_scope {
+    struct core *core;
+    struct arena outer;
+};
+
+static inline struct scratch_scope scratch_enter(struct core *core)
+{
+    struct scratch_scope scope = { core, core->scratch };
+    core->scratch = (struct arena){ 0 };
+    return scope;
+}
+
+static inline void scratch_leave(struct scratch_scope *scope)
+{
+    arena_release(&scope->core->scratch);
+    scope->core->scratch = scope->outer;
+}
+
+static inline uint64_t divide_up(uint64_t amount, uint64_t unit)
+{
+    return amount / unit + (amount % unit != 0);
+}
+
+/* Frees each item of a uthash table, and the table. */
+#define HASH_DESTROY(table, destroy)                      \
+    do {                                                  \
+        __typeof__(table) item_ = (table);                \
+        HASH_CLEAR(hh, table);                            \
+        while (item_) {                                   \
+            __typeof__(table) following_ = item_->hh.next; \
+            destroy(item_);                               \
+            item_ = following_;                           \
+        }                                                 \
+    } while (0)

@@ -1,0 +1,167 @@
+#include "controller/core/steps/creation.h"
+
+#include "controller/core/jobs/allocation.h"
+#include "controller/core/jobs/runs.h"
+#include "controller/core/output.h"
+#include "controller/core/steps/credentials.h"
+#include "controller/core/steps/layout.h"
+#include "controller/core/steps/steps.h"
+#include "controller/core/waiters.h"
+
+/* Of the steps that wait in one job, so many may fail to fit before the rest are left for the next
+ * time. Each is tried once more when its patience runs out. */
+enum { MAX_MISSES = 32 };
+
+/* `record` has what the layout does not say. */
+static struct live_step *step_start(struct core *core, struct run *run, const struct layout *layout,
+                                    struct step record)
+{
+    struct live_step *step = step_new(run->allocation, layout->site_count);
+    struct placer placer = placer_new(core, layout->site_count);
+    SCOPED_BITMAP(cores);
+    for (uint32_t i = 0; i < layout->site_count; i++) {
+        const struct site *site = &layout->sites[i];
+        struct part *part = part_attach(step, i, site->share);
+        if (!layout->overlaps)
+            part_take_cpus(part, site->cpus, NULL);
+        if (layout->takes_memory)
+            part_take_memory(part, site->memory);
+        part_cores(part, cores);
+        placer_add(core, &placer, site->share->node, site->cpus, site->tasks, site->memory, cores);
+    }
+    record.serial = take_serial(core);
+    record.job_serial = run->serial;
+    record.job_id = run->id;
+    record.state = JOB_STATE_RUNNING;
+    record.start_time = wall_time(core);
+    record.node_count = layout->site_count;
+    record.cpu_count = placer.total_cpus;
+    record.task_count = layout->task_count;
+    record.placement = placer_finish(core, &placer);
+    record.task_nodes = layout->task_nodes;
+    record.task_nodes_count = layout->task_count;
+    record.overlaps = layout->overlaps;
+    record.takes_memory = layout->takes_memory;
+    step_set_record(core, step, &record);
+    store(core, TABLE_STEPS, record.serial, &record);
+    return step;
+}
+
+void step_send_batch(struct core *core, const struct live_step *step, const struct job *job)
+{
+    struct live_node *node = step->parts[0].share->node;
+    struct batch_start start = {
+        .incarnation = node->memory->incarnation,
+        .grant = issue_credential(core, (struct credential){ .serial = step->record->serial,
+                                                             .job = job,
+                                                             .step = step->record,
+                                                             .command_hash = job->command_hash,
+                                                             .script_hash = job->script_hash }),
+    };
+    node->commands++;
+    core->effects.start_batch(core->effects.context, node->declared->name, &start, job->script_hash,
+                              job->command_hash);
+}
+
+void step_create_batch(struct core *core, struct run *run, const struct job *job)
+{
+    struct share *share = &run->allocation->shares[0];
+    struct layout layout = { .sites = &(struct site){ share, 1, share->cpus, share->memory },
+                             .site_count = 1,
+                             .task_nodes = &(uint32_t){ 0 },
+                             .task_count = 1,
+                             .overlaps = true };
+    step_send_batch(
+        core, step_start(core, run, &layout, (struct step){ .id = STEP_BATCH, .name = "batch" }),
+        job);
+}
+
+int step_try_create(struct core *core, struct run *run, const struct step_request *request,
+                    const char *host, struct step_grant *out, struct error *error)
+{
+    if (check_running(run, error) < 0)
+        return -1;
+    struct job *job = run_load(core, run);
+    uint32_t limit = MIN(core->settings->max_step_count, STEP_BATCH);
+    if (job->next_step_id >= limit)
+        return fail(error, ERROR_CODE_INVALID,
+                    "Step limit reached for this job: it has had %u steps (MaxStepCount)", limit);
+    struct layout layout;
+    if (layout_step(core, run->allocation, job, request, &layout, error) < 0)
+        return -1;
+    const struct live_step *step = step_start(
+        core, run, &layout,
+        (struct step){ .id = job->next_step_id++,
+                       .name = request->name ? request->name : job->spec->name,
+                       .time_limit = request->time_limit == INFINITE32 ? 0 : request->time_limit,
+                       .cpus_per_task = request->external_launcher ? 0 : request->cpus_per_task,
+                       .distribution = request->distribution,
+                       .submit_line = request->submit_line,
+                       .no_kill = request->no_kill,
+                       .host = host });
+    run_store(core, run, job);
+    announce_step(core, job, step->record);
+    out->serial = step->record->serial;
+    out->grant = issue_credential(core, (struct credential){ .serial = out->serial,
+                                                             .job = job,
+                                                             .step = step->record,
+                                                             .command_hash = request->command_hash });
+    return 0;
+}
+
+static int grant_step(struct core *core, struct run *run, const struct step_create *create,
+                      const struct asker *asker, const char *host, struct error *error)
+{
+    SCRATCH_SCOPE(core);
+    struct step_grant made;
+    if (step_try_create(core, run, create->step, host, &made, error) < 0)
+        return -1;
+    core->effects.reply(core->effects.context, asker,
+                        &(struct reply){ .type = &step_granted_type,
+                                         .body = &(struct step_granted){ .grant = made.grant },
+                                         .tie_job = create->untied ? 0 : run->id,
+                                         .tie_step = create->untied ? 0 : made.serial });
+    return 0;
+}
+
+/* Returns whether the waiter has had its answer. */
+static bool serve(struct core *core, struct allocation *allocation, struct waiter *waiter,
+                  bool is_last_try)
+{
+    struct error error;
+    if (grant_step(core, allocation->run, waiter->body, &waiter->asker, waiter->host, &error) < 0) {
+        if (error.code == ERROR_CODE_BUSY && !is_last_try)
+            return false;
+        refuse(core, &waiter->asker, &error);
+    }
+    waiter_drop(core, waiter);
+    return true;
+}
+
+static void lose_patience(struct core *core, struct timer *timer)
+{
+    struct waiter *waiter = CONTAINER_OF(timer, struct waiter, timer);
+    serve(core, CONTAINER_OF(waiter->list, struct allocation, waiting_steps), waiter, true);
+}
+
+void steps_serve_waiting(struct core *core, struct allocation *allocation)
+{
+    unsigned misses = 0;
+    struct waiter *waiter, *next;
+    DL_FOREACH_SAFE (allocation->waiting_steps, waiter, next)
+        if (!serve(core, allocation, waiter, false) && ++misses == MAX_MISSES)
+            return;
+}
+
+int step_create_or_wait(struct core *core, struct run *run, const struct request *request,
+                        struct error *error)
+{
+    const struct step_create *create = request->body;
+    const char *host = request->sender.host ? request->sender.host->name : NULL;
+    if (grant_step(core, run, create, &request->asker, host, error) == 0)
+        return 0;
+    if (error->code != ERROR_CODE_BUSY || !create->patience_ms)
+        return -1;
+    return waiter_park(core, &run->allocation->waiting_steps, request,
+                       (int64_t)create->patience_ms * 1000, lose_patience, error);
+}

@@ -1,0 +1,32 @@
+#include "controller/core/steps/credentials.h"
+
+#include "controller/core/cluster/users.h"
+
+const struct grant *issue_credential(struct core *core, struct credential credential)
+{
+    struct job_spec spec = *credential.job->spec;
+    spec.submit_line = spec.comment = spec.extra = spec.array = NULL;
+    spec.required_nodes = spec.excluded_nodes = NULL;
+
+    struct job job = *credential.job;
+    job.spec = &spec;
+    job.script_hash = job.command_hash = (struct bytes){ 0 };
+    job.admin_comment = NULL;
+
+    struct step step = *credential.step;
+    step.submit_line = NULL;
+
+    const struct identity *known = user_find(core, job.uid);
+    struct identity identity = known ? *known : (struct identity){ .uid = job.uid };
+    identity.gid = job.gid;
+    identity.group_names_count = 0;
+
+    credential.job = &job;
+    credential.step = &step;
+    credential.identity = &identity;
+    credential.issued_us = core->now.wall_us;
+    credential.expires_us = credential.issued_us + SECONDS(CREDENTIAL_LIFE_SECONDS);
+    struct grant *grant = SCRATCH_NEW(core, struct grant, 1);
+    *grant = credential_sign(&credential, &core->key, &core->scratch);
+    return grant;
+}

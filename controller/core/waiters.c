@@ -1,0 +1,69 @@
+#include "controller/core/waiters.h"
+
+#include "schemas/wire/wire.h"
+
+enum { MAX_WAITERS = 500000 };
+
+static struct waiter_key key_of(const struct asker *asker)
+{
+    return (struct waiter_key){ asker->token, asker->uid };
+}
+
+struct waiter *waiter_repeated(struct core *core, const struct request *request)
+{
+    struct waiter_key key = key_of(&request->asker);
+    struct waiter *waiter;
+    HASH_FIND(hh, core->waiters_by_token, &key, sizeof key, waiter);
+    if (!waiter || !key.token || waiter->type != request->type)
+        return NULL;
+    waiter->asker = request->asker;
+    return waiter;
+}
+
+int waiter_park(struct core *core, struct waiter **list, const struct request *request,
+                int64_t delay_us, void (*ring)(struct core *core, struct timer *timer),
+                struct error *error)
+{
+    if (HASH_COUNT(core->waiters_by_token) >= MAX_WAITERS)
+        return fail(error, ERROR_CODE_OVERLOADED, "%d requests are waiting; try again later",
+                    MAX_WAITERS);
+    struct waiter *waiter = xmalloc(sizeof *waiter);
+    *waiter = (struct waiter){
+        .key = key_of(&request->asker),
+        .asker = request->asker,
+        .type = request->type,
+        .body = wire_clone(request->type, request->body),
+        .host = xstrdup(request->sender.host ? request->sender.host->name : NULL),
+        .list = list,
+    };
+    DL_APPEND(*list, waiter);
+    HASH_ADD(hh, core->waiters_by_token, key, sizeof waiter->key, waiter);
+    timer_set(&core->timeouts, &waiter->timer, core->now.monotonic_us + delay_us, ring);
+    return 0;
+}
+
+void waiter_drop(struct core *core, struct waiter *waiter)
+{
+    timer_cancel(&core->timeouts, &waiter->timer);
+    HASH_DELETE(hh, core->waiters_by_token, waiter);
+    DL_DELETE(*waiter->list, waiter);
+    free(waiter->body);
+    free(waiter->host);
+    free(waiter);
+}
+
+void waiters_drop(struct core *core, struct waiter **list)
+{
+    struct waiter *waiter, *next;
+    DL_FOREACH_SAFE (*list, waiter, next)
+        waiter_drop(core, waiter);
+}
+
+void waiters_move(struct waiter **from, struct waiter **to)
+{
+    struct waiter *waiter;
+    DL_FOREACH (*from, waiter)
+        waiter->list = to;
+    DL_CONCAT(*to, *from);
+    *from = NULL;
+}
