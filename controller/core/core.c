@@ -28,30 +28,21 @@ const struct wire_type *const table_types[TABLE_COUNT] = {
     [TABLE_STEP_PARTS] = &step_part_type,
 };
 
-#define HANDLER(message) { &message##_type, handle_##message }
+#define HANDLER(message)                  \
+    {                                     \
+        &message##_type, handle_##message \
+    }
 
 static const struct {
     const struct wire_type *type;
     handler *handle;
 } handlers[] = {
-    HANDLER(job_submit),
-    HANDLER(job_await),
-    HANDLER(job_release),
-    HANDLER(client_gone),
-    HANDLER(job_signal),
-    HANDLER(job_hold),
-    HANDLER(job_update),
-    HANDLER(job_query),
-    HANDLER(step_create),
-    HANDLER(step_join),
-    HANDLER(step_query),
-    HANDLER(node_register),
-    HANDLER(node_heartbeat),
-    HANDLER(step_ended),
-    HANDLER(run_stopped),
-    HANDLER(node_query),
-    HANDLER(settings_query),
-    HANDLER(association_add),
+    HANDLER(job_submit),        HANDLER(job_await),      HANDLER(job_release),
+    HANDLER(client_gone),       HANDLER(job_signal),     HANDLER(job_hold),
+    HANDLER(job_update),        HANDLER(job_query),      HANDLER(step_create),
+    HANDLER(step_join),         HANDLER(step_query),     HANDLER(node_register),
+    HANDLER(node_heartbeat),    HANDLER(step_ended),     HANDLER(run_stopped),
+    HANDLER(node_query),        HANDLER(settings_query), HANDLER(association_add),
     HANDLER(association_query),
 };
 
@@ -59,7 +50,8 @@ struct core *core_new(const struct settings *settings, const struct signing_key 
                       uint32_t operator_uid, const struct effects *effects)
 {
     struct core *core = xmalloc(sizeof *core);
-    *core = (struct core){ .settings = settings, .key = *key, .effects = *effects, .next_serial = 1 };
+    *core =
+        (struct core){ .settings = settings, .key = *key, .effects = *effects, .next_serial = 1 };
     timers_init(&core->calendar);
     timers_init(&core->timeouts);
     nodes_init(core);

@@ -1,5 +1,5 @@
-/* What the core keeps in memory. All of it follows from the settings and the stored records, but for
- * what nodes and waiting clients say again after a restart. */
+/* What the core keeps in memory. All of it follows from the settings and the stored records, but
+ * for what nodes and waiting clients say again after a restart. */
 #pragma once
 
 #include "controller/core/base/bitmap.h"
@@ -106,8 +106,8 @@ struct part {
     struct share *share; /* NULL once it has ended */
     uint32_t cpus_taken;
     uint64_t memory_taken;
-    hwloc_bitmap_t threads; /* those that it took, or NULL */
-    bool stored;            /* its end is in TABLE_STEP_PARTS */
+    hwloc_bitmap_t threads;   /* those that it took, or NULL */
+    bool stored;              /* its end is in TABLE_STEP_PARTS */
     struct part *prev, *next; /* of the share */
 };
 
@@ -141,7 +141,7 @@ struct core {
     struct signing_key key;
     struct effects effects;
     struct instant now;
-    struct arena scratch; /* lasts for one call, or one SCRATCH_SCOPE */
+    struct arena scratch;             /* lasts for one call, or one SCRATCH_SCOPE */
     struct timers calendar, timeouts; /* on the wall clock, and on the monotonic one */
 
     struct counters counters; /* as stored: serials are reserved ahead */
@@ -210,13 +210,13 @@ static inline uint64_t divide_up(uint64_t amount, uint64_t unit)
 }
 
 /* Frees each item of a uthash table, and the table. */
-#define HASH_DESTROY(table, destroy)                      \
-    do {                                                  \
-        __typeof__(table) item_ = (table);                \
-        HASH_CLEAR(hh, table);                            \
-        while (item_) {                                   \
+#define HASH_DESTROY(table, destroy)                       \
+    do {                                                   \
+        __typeof__(table) item_ = (table);                 \
+        HASH_CLEAR(hh, table);                             \
+        while (item_) {                                    \
             __typeof__(table) following_ = item_->hh.next; \
-            destroy(item_);                               \
-            item_ = following_;                           \
-        }                                                 \
+            destroy(item_);                                \
+            item_ = following_;                            \
+        }                                                  \
     } while (0)

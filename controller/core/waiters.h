@@ -1,4 +1,5 @@
-/* Requests that are held back until something happens. Each is on one list, of what it waits for. */
+/* Requests that are held back until something happens. Each is on one list, of what it waits for.
+ */
 #pragma once
 
 #include "controller/core/state.h"

@@ -217,8 +217,8 @@ static int settle_partitions(struct core *core, struct applicant *applicant, str
     if (!best || best_standing < (enforce == ENFORCE_NO ? OVER_LIMIT : ADMITTED))
         return -1;
     if (best_standing == OVER_LIMIT)
-        warn(applicant, arena_printf(&core->scratch, "%s; it will wait until that changes",
-                                     error->message));
+        warn(applicant,
+             arena_printf(&core->scratch, "%s; it will wait until that changes", error->message));
     if (spec->sharing == SHARING_OVERSUBSCRIBE &&
         best->partition->declared->oversubscribe >= OVERSUBSCRIBE_YES)
         warn(applicant, "Sluice does not oversubscribe: the job shares nodes, but not cores");

@@ -14,9 +14,9 @@ void allocation_destroy(struct core *core, struct allocation **allocation);
 void allocation_describe(struct core *core, const struct allocation *allocation, struct job *job);
 struct share *allocation_first_share(struct allocation *allocation); /* that is held; or NULL */
 
-#define FOR_EACH_SHARE(name, allocation)                                                         \
-    for (struct share *name = (allocation)->shares;                                              \
-         (name) < (allocation)->shares + (allocation)->count; (name)++)                          \
+#define FOR_EACH_SHARE(name, allocation)                                \
+    for (struct share *name = (allocation)->shares;                     \
+         (name) < (allocation)->shares + (allocation)->count; (name)++) \
         if ((name)->node)
 
 struct share *share_find(const struct live_node *node, uint64_t job_serial); /* node may be NULL */

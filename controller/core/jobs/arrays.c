@@ -45,8 +45,8 @@ int array_parse(struct core *core, const char *text, struct job *job, struct err
         return fail(error, ERROR_CODE_ARRAY, "%s (MaxArraySize is %u)", cause.message, size);
     job->array_pending = text_of(core, &tasks);
     if (!tasks.count || !fits_record(job->array_pending))
-        return fail(error, ERROR_CODE_ARRAY, "it must name indices, as in 1-10, in %d bytes at most",
-                    MAX_HOSTLIST);
+        return fail(error, ERROR_CODE_ARRAY,
+                    "it must name indices, as in 1-10, in %d bytes at most", MAX_HOSTLIST);
     job->array_count = (uint32_t)ranges_size(&tasks);
     job->array_min = tasks.items[0].first;
     job->array_max = tasks.items[tasks.count - 1].last;
@@ -207,7 +207,8 @@ struct run *array_split(struct core *core, struct run *bundle, const struct rang
     if (!left.count)
         return bundle;
     rest->array_pending = text_of(core, &left);
-    if (!fits_record(rest->array_pending) || (job->array_pending && !fits_record(job->array_pending)))
+    if (!fits_record(rest->array_pending) ||
+        (job->array_pending && !fits_record(job->array_pending)))
         return NULL;
     job->id = take_job_id(core);
     if (!job->id)

@@ -1,5 +1,5 @@
-/* What time does to a run: its begin time, its warning, its limit, the loss of its holder, and being
- * forgotten after MinJobAge. */
+/* What time does to a run: its begin time, its warning, its limit, the loss of its holder, and
+ * being forgotten after MinJobAge. */
 #pragma once
 
 #include "controller/core/state.h"

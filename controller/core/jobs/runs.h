@@ -1,5 +1,5 @@
-/* The table of runs. To change one, load its record, edit that, and store it: its place in the queue
- * and in its array, and its deadline, all follow from the record, after a restart too. */
+/* The table of runs. To change one, load its record, edit that, and store it: its place in the
+ * queue and in its array, and its deadline, all follow from the record, after a restart too. */
 #pragma once
 
 #include "controller/core/state.h"

@@ -106,10 +106,11 @@ static void sweep_release(struct sweep *sweep)
 static void report(struct sweep *sweep, const char *job, const struct error *error)
 {
     if (sweep->failure_count < MAX_FAILURES)
-        APPEND(sweep->failures, sweep->failure_count,
-               (struct job_failure){ .job = arena_strndup(&sweep->arena, job, strnlen(job, MAX_NAME)),
-                                     .code = error->code,
-                                     .message = arena_strdup(&sweep->arena, error->message) });
+        APPEND(
+            sweep->failures, sweep->failure_count,
+            (struct job_failure){ .job = arena_strndup(&sweep->arena, job, strnlen(job, MAX_NAME)),
+                                  .code = error->code,
+                                  .message = arena_strdup(&sweep->arena, error->message) });
 }
 
 /* Among many jobs, some are bound to be too early or too late for a change. */
@@ -209,7 +210,8 @@ static void sweep_all(struct sweep *sweep)
     const struct sender *sender = &sweep->request->sender;
     for (size_t i = 0, count = core->slot_count; i < count; i++) {
         struct run *run = core->slots[i].run;
-        if (!run || run->superseded || run_has_ended(run) || !filter_may_take_uid(sweep->filter, run->uid))
+        if (!run || run->superseded || run_has_ended(run) ||
+            !filter_may_take_uid(sweep->filter, run->uid))
             continue;
         struct error error;
         if (sweep->filter->uids_count || check_may_manage(core, sender, run, &error) == 0)
@@ -227,9 +229,9 @@ int change_jobs(struct core *core, const struct request *request, const struct j
 {
     struct job_filter traits = *filter;
     traits.jobs_count = 0;
-    OWNED(sweep_release) struct sweep sweep = {
-        core, request, filter, change, .traits = job_matcher_new(&traits, error)
-    };
+    OWNED(sweep_release)
+    struct sweep sweep = { core, request, filter, change,
+                           .traits = job_matcher_new(&traits, error) };
     if (!sweep.traits)
         return -1;
     for (size_t i = 0; i < filter->jobs_count; i++)

@@ -3,8 +3,8 @@
 
 #include "controller/core/state.h"
 
-/* Adds the serials of the runs that the reference may mean, by lookup. Of a bundle, it may mean only
- * some of the tasks, or none. */
+/* Adds the serials of the runs that the reference may mean, by lookup. Of a bundle, it may mean
+ * only some of the tasks, or none. */
 int select_named(struct core *core, const struct job_ref *ref, uint64_t **serials, size_t *count,
                  struct error *error);
 

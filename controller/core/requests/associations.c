@@ -103,9 +103,10 @@ static void answer_list(struct core *core, const struct request *request,
 int handle_association_add(struct core *core, const struct request *request, struct error *error)
 {
     const struct association_add *add = request->body;
-    OWNED(batch_release) struct batch batch = {
-        .core = core, .added = SCRATCH_NEW(core, struct association, add->associations_count)
-    };
+    OWNED(batch_release)
+    struct batch batch = { .core = core,
+                           .added =
+                               SCRATCH_NEW(core, struct association, add->associations_count) };
     for (size_t i = 0; i < add->associations_count; i++)
         if (plan(&batch, add->associations[i], error) < 0)
             return -1;
@@ -132,7 +133,8 @@ static const struct known_association *next_account(const struct known_associati
 
 int handle_association_query(struct core *core, const struct request *request, struct error *error)
 {
-    struct association *list = SCRATCH_NEW(core, struct association, HASH_COUNT(core->associations));
+    struct association *list =
+        SCRATCH_NEW(core, struct association, HASH_COUNT(core->associations));
     size_t count = 0;
     for (const struct known_association *account = association_find(core, root_account, NULL);
          account; account = next_account(account)) {

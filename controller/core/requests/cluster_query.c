@@ -25,7 +25,8 @@ static bool is_shown(struct core *core, const struct request *request,
 static void describe_work(const struct core *core, const struct live_node *live, struct node *node)
 {
     const struct room *room = &core->rooms[live->rank];
-    node->used_cpus = room->cores ? (live->cores - room->cores) * live->threads : node->hardware->cpus;
+    node->used_cpus =
+        room->cores ? (live->cores - room->cores) * live->threads : node->hardware->cpus;
     node->used_memory = node->hardware->memory - room->memory;
     for (const struct share *share = live->shares; share; share = share->next)
         node->completing |= run_has_ended(share->allocation->run);

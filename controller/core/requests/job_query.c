@@ -105,8 +105,8 @@ static void consider(struct page *page, const struct run *run)
         return;
     if (job->array_pending)
         narrow_tasks(page, job);
-    job->spec = cut(page->core, &job_spec_type, job->spec, query->spec_fields,
-                    query->spec_fields_count);
+    job->spec =
+        cut(page->core, &job_spec_type, job->spec, query->spec_fields, query->spec_fields_count);
     const struct job *shown = cut(page->core, &job_type, job, query->fields, query->fields_count);
     APPEND(page->jobs, page->job_count, *shown);
     page->bytes += run->record_size;
@@ -191,7 +191,8 @@ static int answer_page(struct core *core, const struct request *request, struct 
 {
     static const struct job_filter everything;
     const struct job_filter *filter = query.filter = query.filter ? query.filter : &everything;
-    OWNED(page_release) struct page page = {
+    OWNED(page_release)
+    struct page page = {
         .core = core,
         .query = query,
         .of_steps = of_steps,
@@ -225,8 +226,9 @@ int handle_job_query(struct core *core, const struct request *request, struct er
 int handle_step_query(struct core *core, const struct request *request, struct error *error)
 {
     const struct step_query *query = request->body;
-    return answer_page(
-        core, request,
-        (struct job_query){ .filter = query->filter, .hidden = query->hidden, .after = query->after },
-        true, error);
+    return answer_page(core, request,
+                       (struct job_query){ .filter = query->filter,
+                                           .hidden = query->hidden,
+                                           .after = query->after },
+                       true, error);
 }

@@ -98,9 +98,9 @@ static int foretell(struct core *core, struct job *job, struct error *error)
         best_time = time;
     }
     if (!best)
-        return fail(error, ERROR_CODE_NODE_CONFIG, "the job would wait without end, as %s",
-                    wire_enum_label(&job_reason_enum,
-                                    obstacle ? obstacle : JOB_REASON_NODE_NOT_AVAILABLE));
+        return fail(
+            error, ERROR_CODE_NODE_CONFIG, "the job would wait without end, as %s",
+            wire_enum_label(&job_reason_enum, obstacle ? obstacle : JOB_REASON_NODE_NOT_AVAILABLE));
     job_describe_start(best, &best_fit, best_time, job);
     struct placer placer = placer_new(core, best_fit.count);
     for (const struct pick *pick = best_fit.picks; placer.count < best_fit.count; pick++)
@@ -126,7 +126,8 @@ static int number_job(struct core *core, struct job *job, struct error *error)
 {
     uint32_t count = MAX(job->array_count, 1), limit = core->settings->max_job_count;
     if (count > limit)
-        return fail(error, ERROR_CODE_ARRAY, "it has %u tasks, and MaxJobCount is %u", count, limit);
+        return fail(error, ERROR_CODE_ARRAY, "it has %u tasks, and MaxJobCount is %u", count,
+                    limit);
     if (core->job_count + count > limit)
         return fail(error, ERROR_CODE_OVERLOADED,
                     "%" PRIu64 " jobs wait or run, and MaxJobCount is %u; try again later",

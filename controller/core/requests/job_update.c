@@ -19,7 +19,10 @@ enum rule {
     READMITTED, /* while pending, and the job must pass admission again */
 };
 
-#define RULE(field, rule) { offsetof(struct job_spec, field), rule }
+#define RULE(field, rule)                      \
+    {                                          \
+        offsetof(struct job_spec, field), rule \
+    }
 
 static const struct {
     size_t offset;
@@ -99,7 +102,8 @@ static int set_hold(const struct sender *sender, enum hold earlier, enum hold ho
     if (is_operator(sender))
         return 0;
     if (earlier == HOLD_ADMIN && !hold)
-        return fail(error, ERROR_CODE_DENIED, "an operator held the job, and only one may release it");
+        return fail(error, ERROR_CODE_DENIED,
+                    "an operator held the job, and only one may release it");
     if (hold)
         spec->hold = earlier == HOLD_ADMIN ? HOLD_ADMIN : HOLD_USER;
     return 0;
@@ -156,7 +160,8 @@ static int settle_time_limit(struct core *core, const struct request *request, s
     if (SETS(update, time_limit))
         limit = spec->time_limit ? spec->time_limit : INFINITE32;
     if (update->time_change && limit == INFINITE32)
-        return fail(error, ERROR_CODE_TIME_LIMIT, "job %u has no limit to add to; set one", job->id);
+        return fail(error, ERROR_CODE_TIME_LIMIT, "job %u has no limit to add to; set one",
+                    job->id);
     limit += update->time_change;
     if (limit < 1 || limit > INFINITE32)
         return fail(error, ERROR_CODE_TIME_LIMIT,
@@ -212,7 +217,8 @@ static int prepare_update(struct core *core, const struct target *target, struct
     if (job->state != JOB_STATE_PENDING)
         return 0;
     job->eligible_time = job_eligible_time(core, job);
-    struct applicant applicant = { .sender = &request->sender, .identity = user_find(core, job->uid) };
+    struct applicant applicant = { .sender = &request->sender,
+                                   .identity = user_find(core, job->uid) };
     return must_readmit ? admit(core, &applicant, job, error) : 0;
 }
 
@@ -220,7 +226,8 @@ static const char *describe(struct core *core, const struct job_update *update)
 {
     SCOPED_BUFFER(names);
     for (size_t i = 0; i < update->spec_fields_count; i++)
-        buffer_printf(&names, ",%s", wire_field_by_tag(&job_spec_type, update->spec_fields[i])->name);
+        buffer_printf(&names, ",%s",
+                      wire_field_by_tag(&job_spec_type, update->spec_fields[i])->name);
     buffer_add_text(&names, update->time_change ? ",time_limit" : "");
     buffer_add_text(&names, update->admin_comment ? ",admin_comment" : "");
     buffer_add_text(&names, update->has_throttle ? ",array_throttle" : "");

@@ -41,7 +41,8 @@ static bool holds(const struct census *census, const struct step *step)
     return bsearch(&wanted, census->steps, census->count, sizeof wanted, compare_held);
 }
 
-static void stop_unknown_runs(struct core *core, struct live_node *node, const struct census *census)
+static void stop_unknown_runs(struct core *core, struct live_node *node,
+                              const struct census *census)
 {
     for (size_t i = 0; i < census->count; i++) {
         uint64_t serial = census->steps[i].job_serial;

@@ -46,7 +46,9 @@ int handle_step_join(struct core *core, const struct request *request, struct er
         .job = run_load(core, run),
         .step = step ? step->record : NULL,
     };
-    struct placement nodes = { .nodes = (step ? step->record->placement : credential.job->placement)->nodes };
+    struct placement nodes = {
+        .nodes = (step ? step->record->placement : credential.job->placement)->nodes
+    };
     struct step copy = { .serial = credential.serial,
                          .job_serial = run->serial,
                          .job_id = run->id,

@@ -55,7 +55,7 @@ struct search {
     struct core *core;
     const struct shape *shape;
     const struct pool *pool;
-    hwloc_bitmap_t left; /* the nodes yet to be looked at */
+    hwloc_bitmap_t left;        /* the nodes yet to be looked at */
     struct shortlist shortlist; /* whose indices are the nodes' order */
 };
 

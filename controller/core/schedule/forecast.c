@@ -11,7 +11,8 @@ static int64_t free_at(const struct core *core, const struct share *share)
     return allocation->end_time ? allocation->end_time : wall_time(core) + a_year;
 }
 
-/* Fills in the rooms of the shape's nodes at that time, and returns when the last job there ends. */
+/* Fills in the rooms of the shape's nodes at that time, and returns when the last job there ends.
+ */
 static int64_t foresee(const struct core *core, const struct shape *shape, int64_t time,
                        struct room *rooms)
 {

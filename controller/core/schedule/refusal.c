@@ -22,9 +22,9 @@ static struct supply supply_of(struct core *core, const struct shape *shape,
         supply.nodes++;
     }
     bool is_all = hwloc_bitmap_isequal(nodes, shape->partition->nodes);
-    supply.which = arena_printf(&core->scratch, "in partition %s%s",
-                                shape->partition->declared->name,
-                                is_all ? "" : " (among the nodes that the job may use)");
+    supply.which =
+        arena_printf(&core->scratch, "in partition %s%s", shape->partition->declared->name,
+                     is_all ? "" : " (among the nodes that the job may use)");
     return supply;
 }
 
@@ -106,7 +106,8 @@ void refusal_explain(struct core *core, const struct shape *shape, hwloc_const_b
         return;
     if (hwloc_bitmap_iszero(allowed)) {
         error_set(error, ERROR_CODE_NODE_CONFIG,
-                  "--constraint, --nodelist and --exclude leave no node of partition %s", partition);
+                  "--constraint, --nodelist and --exclude leave no node of partition %s",
+                  partition);
         return;
     }
     struct supply all = supply_of(core, shape, allowed);

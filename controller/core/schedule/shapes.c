@@ -174,7 +174,8 @@ static int count_nodes(struct shape *shape, struct error *error)
 
 static bool fits_idle(struct core *core, const struct shape *shape, hwloc_const_bitmap_t nodes)
 {
-    return fit_find(core, shape, &(struct pool){ .rooms = core->empty_rooms, .nodes = nodes }, NULL);
+    return fit_find(core, shape, &(struct pool){ .rooms = core->empty_rooms, .nodes = nodes },
+                    NULL);
 }
 
 static void drop_small_nodes(struct core *core, struct shape *shape)
@@ -187,7 +188,8 @@ static void drop_small_nodes(struct core *core, struct shape *shape)
         if (!capacity)
             hwloc_bitmap_clr(shape->eligible, rank);
     }
-    shape->fewest_nodes = MAX(shape->nodes.least, (uint32_t)divide_up(shape->demand.tasks, largest));
+    shape->fewest_nodes =
+        MAX(shape->nodes.least, (uint32_t)divide_up(shape->demand.tasks, largest));
 }
 
 static bool meets_node_limits(struct core *core, struct shape *shape, struct error *error)

@@ -13,7 +13,8 @@ void shortlist_release(struct shortlist *shortlist)
 
 static void take(struct shortlist *shortlist, uint32_t index, uint32_t capacity)
 {
-    APPEND(shortlist->offers, shortlist->count, (struct offer){ .index = index, .capacity = capacity });
+    APPEND(shortlist->offers, shortlist->count,
+           (struct offer){ .index = index, .capacity = capacity });
     shortlist->capacity += capacity;
 }
 
@@ -56,8 +57,8 @@ void shortlist_offer(struct shortlist *shortlist, uint32_t index, uint32_t capac
 
 bool shortlist_suffices(const struct shortlist *shortlist)
 {
-    return shortlist->count >= shortlist->nodes.least && shortlist->count <= shortlist->nodes.most &&
-           shortlist->capacity >= shortlist->tasks;
+    return shortlist->count >= shortlist->nodes.least &&
+           shortlist->count <= shortlist->nodes.most && shortlist->capacity >= shortlist->tasks;
 }
 
 bool shortlist_is_complete(const struct shortlist *shortlist)

@@ -102,10 +102,11 @@ int step_try_create(struct core *core, struct run *run, const struct step_reques
     run_store(core, run, job);
     announce_step(core, job, step->record);
     out->serial = step->record->serial;
-    out->grant = issue_credential(core, (struct credential){ .serial = out->serial,
-                                                             .job = job,
-                                                             .step = step->record,
-                                                             .command_hash = request->command_hash });
+    out->grant =
+        issue_credential(core, (struct credential){ .serial = out->serial,
+                                                    .job = job,
+                                                    .step = step->record,
+                                                    .command_hash = request->command_hash });
     return 0;
 }
 

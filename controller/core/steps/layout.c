@@ -75,7 +75,8 @@ static int allow_nodes(struct plan *plan, struct error *error)
                     "Sluice takes counts and brackets in --constraint for jobs, not for steps");
     uint32_t position = 0;
     FOR_EACH_SHARE (share, plan->allocation)
-        if (++position >= asked->relative && hwloc_bitmap_isset(constraint.nodes, share->node->rank))
+        if (++position >= asked->relative &&
+            hwloc_bitmap_isset(constraint.nodes, share->node->rank))
             hwloc_bitmap_set(plan->allowed, (unsigned)(share - plan->allocation->shares));
     struct hostlist excluded;
     if (hostlist_expand(asked->excluded_nodes, &plan->core->scratch, &excluded, error) < 0)
@@ -139,8 +140,8 @@ static int count_nodes(struct plan *plan, struct error *error)
     uint32_t most = MAX(asked->min_nodes, asked->max_nodes);
     struct node_counts nodes = { .least = MAX(asked->min_nodes, 1), .most = most, .wanted = most };
     if (most && required > most)
-        return fail(error, ERROR_CODE_NODE_COUNT, "--nodelist names %u nodes, and --nodes allows %u",
-                    required, most);
+        return fail(error, ERROR_CODE_NODE_COUNT,
+                    "--nodelist names %u nodes, and --nodes allows %u", required, most);
     if (!most) {
         nodes.most = allowed;
         nodes.wanted = required ? required : allowed;
@@ -251,7 +252,8 @@ static int explain(struct plan *plan, struct error *error)
         tasks = (uint64_t)plan->shortlist.nodes.least * MAX(asked->tasks_per_node, 1);
     return fail(error, ERROR_CODE_CPU_COUNT,
                 "the step asks for %" PRIu64 " tasks of %u CPUs on up to %u nodes, and job %u has "
-                "%u CPUs, %" PRIu64 " at most on a node; --overcommit allows up to %u tasks on each",
+                "%u CPUs, %" PRIu64
+                " at most on a node; --overcommit allows up to %u tasks on each",
                 tasks, asked->cpus_per_task, plan->shortlist.nodes.most, plan->job->id,
                 plan->job->cpu_count, cpus, plan->core->settings->max_tasks_per_node);
 }
@@ -260,7 +262,8 @@ static struct site site_for(const struct plan *plan, const struct offer *offer)
 {
     const struct step_request *asked = &plan->asked;
     struct share *share = &plan->allocation->shares[offer->index];
-    struct site site = { share, plan->shortlist.tasks ? offer->tasks : offer->capacity, share->cpus, 0 };
+    struct site site = { share, plan->shortlist.tasks ? offer->tasks : offer->capacity, share->cpus,
+                         0 };
     if (asked->exact)
         site.cpus = (uint32_t)MIN((uint64_t)site.tasks * asked->cpus_per_task,
                                   asked->overlap ? share->cpus : share->idle_cpus);
@@ -318,14 +321,16 @@ static struct layout make_layout(struct plan *plan)
     if (plan->listed_tasks)
         list_ranks(plan, &layout);
     else
-        deal_ranks(plan->core, &layout, asked->distribution <= DISTRIBUTION_BLOCK ? MAX_TASKS : plane);
+        deal_ranks(plan->core, &layout,
+                   asked->distribution <= DISTRIBUTION_BLOCK ? MAX_TASKS : plane);
     return layout;
 }
 
 int layout_step(struct core *core, struct allocation *allocation, const struct job *job,
                 const struct step_request *request, struct layout *out, struct error *error)
 {
-    OWNED(plan_release) struct plan plan = {
+    OWNED(plan_release)
+    struct plan plan = {
         core, allocation, job, *request, .allowed = bitmap_new(), .required = bitmap_new()
     };
     bool is_arbitrary = request->distribution == DISTRIBUTION_ARBITRARY;

@@ -73,7 +73,8 @@ static hwloc_bitmap_t threads_of(hwloc_const_bitmap_t cores, const struct live_n
 {
     hwloc_bitmap_t threads = bitmap_new();
     FOR_EACH_BIT (core, cores)
-        hwloc_bitmap_set_range(threads, core * node->threads, (int)((core + 1) * node->threads - 1));
+        hwloc_bitmap_set_range(threads, core * node->threads,
+                               (int)((core + 1) * node->threads - 1));
     return threads;
 }
 
@@ -84,8 +85,8 @@ void part_take_cpus(struct part *part, uint32_t cpus, hwloc_const_bitmap_t withi
     share->idle_cpus -= part->cpus_taken;
     if (!share->idle_threads)
         share->idle_threads = threads_of(share->cores, share->node);
-    OWNED(bitmap_destroy) hwloc_bitmap_t usable =
-        threads_of(within_cores ? within_cores : share->cores, share->node);
+    OWNED(bitmap_destroy)
+    hwloc_bitmap_t usable = threads_of(within_cores ? within_cores : share->cores, share->node);
     hwloc_bitmap_and(usable, usable, share->idle_threads);
     part->threads = bitmap_new();
     bitmap_move_lowest(usable, cpus, part->threads);
