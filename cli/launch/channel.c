@@ -5,7 +5,7 @@
 enum { MAX_KEPT_INPUT = 1 << 20, MAX_KEPT_CONTROLS = 256 };
 
 struct kept_control {
-    struct kept_control *prev, *next;
+    struct kept_control *next;
     uint64_t sequence;
     uint32_t owed; /* nodes that have yet to carry it out */
     size_t input_size;
@@ -53,7 +53,7 @@ static void send_kept(const struct channel *channel, const uint32_t *node)
 static void drop_oldest(struct channel *channel)
 {
     struct kept_control *control = channel->kept;
-    DL_DELETE(channel->kept, control);
+    channel->kept = control->next;
     channel->kept_count--;
     channel->kept_input -= control->input_size;
     buffer_release(&control->encoded);
@@ -191,7 +191,7 @@ void channel_send(struct channel *channel, struct step_control control)
     kept->owed = channel->nodes_at_work;
     kept->input_size = control.data.size;
     wire_encode(&step_control_type, &control, &kept->encoded);
-    DL_APPEND(channel->kept, kept);
+    LL_APPEND(channel->kept, kept);
     channel->kept_count++;
     channel->kept_input += kept->input_size;
     if (channel->is_open)

@@ -54,7 +54,8 @@ static const char *node_name(struct follower *follower, uint32_t node)
     if (!follower->nodes.names && follower->step->placement)
         hostlist_expand(follower->step->placement->nodes, &follower->session->arena,
                         &follower->nodes, &ignored);
-    return node < follower->nodes.count ? follower->nodes.names[node] : "a node";
+    return follower->nodes.names && node < follower->nodes.count ? follower->nodes.names[node]
+                                                                 : "a node";
 }
 
 static void blame_node(void *context, uint32_t node, const char *text)

@@ -107,6 +107,13 @@ static int apply_directive(const char *text, size_t length, const struct option_
     return 0;
 }
 
+/* What looks like an indented directive may have a no-break space before it. */
+static int check_disguise(const char *start, const char *end, struct error *error)
+{
+    return memmem(start, (size_t)(end - start), MARK, strlen(MARK)) ? refuse_lookalike(start, error)
+                                                                    : 0;
+}
+
 static void note_first(size_t *first, size_t line)
 {
     if (*first == 0)
@@ -123,6 +130,7 @@ int directives_read(const char *script, const struct option_parser *parser,
     for (size_t number = 1; *script; number++) {
         const char *end = strchrnul(script, '\n'), *start = script + strspn(script, " \t\v\f\r");
         const char *options = text_after(start, MARK);
+        int status = 0;
         if (options && !in_header)
             note_first(&skipped->after_code, number);
         else if (options && start != script)
@@ -130,12 +138,13 @@ int directives_read(const char *script, const struct option_parser *parser,
         else if (options && ++applied > MAX_DIRECTIVES)
             return fail(error, ERROR_CODE_INVALID, "line %zu: there are more than %d directives",
                         number, MAX_DIRECTIVES);
-        else if (options && apply_directive(options, (size_t)(end - options), parser, error) < 0)
-            return fail_within(error, "line %zu", number);
+        else if (options)
+            status = apply_directive(options, (size_t)(end - options), parser, error);
         else if (in_header && (text_after(script, "#PBS") || text_after(script, "#BSUB")))
             note_first(&skipped->foreign, number);
-        else if (in_header && memmem(start, (size_t)(end - start), MARK, strlen(MARK)) &&
-                 refuse_lookalike(start, error) < 0)
+        else if (in_header)
+            status = check_disguise(start, end, error);
+        if (status < 0)
             return fail_within(error, "line %zu", number);
         in_header &= start == end || *start == '#';
         script = *end ? end + 1 : end;

@@ -197,7 +197,7 @@ int surroundings_of_step(const struct submit_request *request, struct arena *are
 static uint32_t wanted_umask(void)
 {
     const char *text = getenv("SLURM_UMASK");
-    if (!text_is_empty(text) && !text[strspn(text, "01234567")])
+    if (text && *text && !text[strspn(text, "01234567")])
         return strtoul(text, NULL, 8) & ACCESSPERMS;
     mode_t mask = umask(0);
     umask(mask);
