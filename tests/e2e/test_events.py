@@ -1,0 +1,139 @@
+"""sluice events."""
+
+import json
+import re
+import signal
+
+import pytest
+from harness import USER, eventually
+
+
+def stored(cluster, *options):
+    said = cluster.out("sluice", "events", "--no-follow", "--json", *options)
+    return [json.loads(line) for line in said.splitlines()]
+
+
+def newest(cluster):
+    return stored(cluster)[-1]["sequence"]
+
+
+class Follower:
+    """`sluice events`, writing to a file, where only flushing makes its lines show."""
+
+    def __init__(self, cluster):
+        self.cluster, self.since = cluster, newest(cluster)
+        self.path = cluster.work / f"events-after-{self.since}"
+        with self.path.open("w") as output:
+            command = ("sluice", "events", "--json", "--since", self.since)
+            self.process = cluster.popen(*command, stdout=output)
+
+    def seen(self):
+        return [json.loads(line) for line in self.path.read_text().split("\n")[:-1]]
+
+    def catches_up(self):
+        expected = stored(self.cluster, "--since", self.since)
+        assert expected
+        eventually(lambda: len(self.seen()) >= len(expected), "the follower has every event")
+        seen = self.seen()
+        assert seen[: len(expected)] == expected
+        assert [event["sequence"] - self.since for event in seen] == [*range(1, len(seen) + 1)]
+
+
+def test_a_job_is_followed_from_submission_to_exit_code(cluster):
+    job = cluster.submit("-J", "told", "-w", "n2", "--wrap", "srun true; exit 3")
+    cluster.wait_state(job, "FAILED")
+    events = stored(cluster, "--job", job, "--topic", "job")
+    assert [event["state"] for event in events] == ["PENDING", "RUNNING", "FAILED"]
+    assert (events[-1]["exit_code"], events[-1]["signal"], events[-1]["nodes"]) == (3, 0, "n2")
+    last = cluster.out("sluice", "events", "--no-follow", "-j", job, "-t", "job").splitlines()[-1]
+    assert re.match(
+        rf"\d+ [\d-]+T[\d:]+ job {job} FAILED name=told user=\w+ nodes=n2 exit=3:0", last
+    )
+    steps = stored(cluster, "-j", f"{job}.0", "-t", "step")
+    assert [(event["subject"], event["state"]) for event in steps] == [
+        (f"{job}.0", "RUNNING"),
+        (f"{job}.0", "COMPLETED"),
+    ]
+
+
+def test_one_task_of_an_array_can_be_chosen(cluster):
+    job = cluster.submit("-a", "1-3", "--wrap", "true")
+    cluster.wait_done(job)
+    ended = [e for e in stored(cluster, "-j", job, "-t", "job") if e["state"] == "COMPLETED"]
+    assert sorted(event["array_task_id"] for event in ended) == [1, 2, 3]
+    chosen = [
+        e for e in stored(cluster, "-j", f"{job}_2", "-t", "job") if e["state"] == "COMPLETED"
+    ]
+    assert [event["subject"] for event in chosen] == [f"{job}_2"]
+
+
+@pytest.mark.root
+def test_a_user_can_be_chosen(cluster):
+    since = newest(cluster)
+    cluster.submit("-H", "--wrap", "true")
+    theirs = cluster.submit("-H", "--wrap", "true", user=USER)
+    assert {event["subject"] for event in stored(cluster, "--since", since, "-u", USER)} == {theirs}
+
+
+def test_without_since_only_new_events_come_and_count_ends_them(cluster):
+    cluster.submit("-H", "-J", "old", "--wrap", "true")
+    watcher = cluster.popen("sluice", "events", "--count", 2, "--topic", "job")
+    eventually(
+        lambda: cluster.submit("-HJ", "new", "--wrap", "true") and watcher.poll() is not None
+    )
+    assert watcher.returncode == 0
+    assert re.findall(r"name=(\w+)", watcher.stdout.read()) == ["new", "new"]
+
+
+@pytest.mark.parametrize("daemon", ["broker", "controller"])
+def test_no_event_is_lost_or_repeated_when_a_daemon_is_killed(cluster, daemon):
+    follower = Follower(cluster)
+    cluster.submit("-H", "--wrap", "true")
+    job = cluster.submit("--wrap", f"touch {daemon}.on; until rm {daemon}.go; do sleep 0.05; done")
+    eventually((cluster.work / f"{daemon}.on").exists)
+    follower.catches_up()
+
+    cluster.kill(daemon)
+    (cluster.work / f"{daemon}.go").touch()
+    eventually(lambda: not (cluster.work / f"{daemon}.go").exists())
+    cluster.revive()
+    cluster.wait_state(job, "COMPLETED")
+    follower.catches_up()
+    cluster.submit("-H", "--wrap", "true")
+    follower.catches_up()
+    follower.process.kill()
+
+
+def test_a_follower_that_was_stopped_catches_up_over_several_pages(cluster):
+    follower = Follower(cluster)
+    job = cluster.submit("-H", "--wrap", "true")
+    follower.catches_up()
+    follower.process.send_signal(signal.SIGSTOP)
+    jobs = ",".join([job, *(cluster.submit("-H", "--wrap", "true") for _ in range(29))])
+    cluster.run("scontrol", input="".join(f"update job={jobs} comment={n}\n" for n in range(80)))
+    follower.process.send_signal(signal.SIGCONT)
+    follower.catches_up()
+    assert len(follower.seen()) > 2000
+    follower.process.kill()
+
+
+def test_names_stay_text(cluster):
+    job = cluster.submit("-H", "-J", b'\x1b[2J\n"\xff', "--wrap", "true")
+    assert stored(cluster, "-j", job)[0]["name"] == '\x1b[2J\n"\ufffd'
+    said = cluster.run("sluice", "events", "--no-follow", "-n1", "-j", job, text=False).stdout
+    assert b"\x1b" not in said
+    assert said.count(b"\n") == 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        ("--topic weather", 'no topic "weather"'),
+        ("--job x", "Invalid job id"),
+        ("--since 999999999", "the newest is"),
+        ("--count 0", "--count"),
+        ("extra", "unexpected argument"),
+    ],
+)
+def test_bad_arguments_are_named(cluster, arguments, said):
+    assert said in cluster.fails(f"sluice events {arguments}")
