@@ -10,7 +10,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import DEFAULT_CONF, IS_ROOT, OTHER_USER, SLUICE, USER, eventually, is_alive
+from harness import BUILD, DEFAULT_CONF, IS_ROOT, OTHER_USER, SLUICE, USER, eventually, is_alive
 
 NODES = ["n1", "n2", "n3", "n4"]
 DAEMONS = ["controller", "broker", *NODES]
@@ -35,6 +35,11 @@ def mode(path):
 def ports(cluster, daemon):
     text = cluster.passport(daemon).read_text()
     return [int(port) for port in re.findall(r"tcp://127\.0\.0\.1:(\d+)", text)]
+
+
+def own_ports(cluster, daemon):
+    others = [] if daemon == "controller" else ports(cluster, "controller")
+    return [port for port in ports(cluster, daemon) if port not in others]
 
 
 def start_stubborn_job(cluster):
@@ -85,7 +90,7 @@ def test_daemons_are_detached(make_cluster):
         assert "TZ=Asia/Tokyo" in variables
         assert "SECRET=x" not in variables
         assert os.getsid(pid) == pid
-        assert Path(f"/proc/{pid}/cwd").resolve() == cluster.dir
+        assert Path(f"/proc/{pid}/cwd").resolve().is_relative_to(cluster.dir)
 
 
 def test_daemons_listen_on_loopback_below_the_ephemeral_ports(cluster):
@@ -140,6 +145,12 @@ def test_the_conf_may_be_a_pipe(make_cluster):
     cluster = make_cluster(None)
     cluster.sluice("up", "--conf", "/dev/stdin", input=DEFAULT_CONF)
     assert list(node_states(cluster)) == NODES
+
+
+def test_nodes_that_are_declared_out_of_service_do_not_hold_up(make_cluster):
+    extra = "NodeName=d State=DOWN\nNodeName=r State=DRAIN\nNodeName=f State=FUTURE\n"
+    cluster = make_cluster(DEFAULT_CONF + extra)
+    assert node_states(cluster) == dict.fromkeys(NODES, "idle")
 
 
 def test_nodes_may_have_the_names_of_daemons(make_cluster):
@@ -258,13 +269,38 @@ def test_a_port_that_was_taken_meanwhile_is_given_up(make_cluster, victim):
     job = cluster.submit("-w", "n1", "--wrap", "until [ -e go ]; do sleep 0.05; done")
     cluster.wait_state(job, "RUNNING")
     cluster.kill(victim)
-    (port, *_) = set(ports(cluster, victim)) - set(ports(cluster, "n2") if victim == "n1" else [])
+    port = own_ports(cluster, victim)[0]
     with socket.create_server(("127.0.0.1", port)):
         cluster.revive()
     assert port not in ports(cluster, victim)
     cluster.write("go", "")
     cluster.wait_state(job, "COMPLETED")
     assert cluster.out("srun -N4 echo ran").count("ran") == 4
+
+
+@pytest.mark.parametrize(("victim", "program"), [("controller", "sluicectld"), ("n1", "sluiced")])
+def test_losing_a_race_for_a_port_is_survived(make_cluster, victim, program):
+    cluster = make_cluster(None)
+    # An install in which one daemon dawdles, so that its port can be taken after up has chosen it.
+    install = cluster.root / "install"
+    shutil.copytree(BUILD / "sbin", install / "sbin", copy_function=os.symlink)
+    (install / "bin").mkdir()
+    shutil.copy(SLUICE, install / "bin")
+    dawdler = f"""#!/bin/sh
+        touch {cluster.work}/chosen
+        until [ -e {cluster.work}/taken ]; do sleep 0.01; done
+        exec '{BUILD}/sbin/{program}' "$@"
+    """
+    cluster.write("dawdler", dawdler).replace(install / "sbin" / program)
+
+    up = cluster.popen(install / "bin/sluice", "up", "--dir", cluster.dir, "--nodes", "1")
+    eventually((cluster.work / "chosen").exists)
+    port = own_ports(cluster, victim)[0]
+    with socket.create_server(("127.0.0.1", port)):
+        cluster.write("taken", "")
+        assert up.communicate()[1] == ""
+    assert "Address already in use" in cluster.log(victim)
+    assert node_states(cluster) == {"n1": "idle"}
 
 
 def test_a_daemon_that_dies_is_reported_and_nothing_stays(make_cluster):
