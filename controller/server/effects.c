@@ -30,18 +30,19 @@ static void add_event(void *context, const struct event *event)
     feed_add(((struct server *)context)->feed, event);
 }
 
-/* Of a request that the core held back, the time to live is no longer known. */
-static int64_t life_of_reply(const struct server *server, const struct asker *asker)
+/* NULL if the core has held it back. */
+static const struct incoming *request_of(const struct server *server, const struct asker *asker)
 {
     const struct incoming *request = server->handling;
-    bool is_current = request && request->sender.uid == asker->uid &&
-                      request->message.envelope.token == asker->token;
-    return (is_current ? incoming_life_us(request) : longest_life_us) + reply_margin_us;
+    return request && request->host == asker->host && request->message.envelope.id == asker->id
+               ? request
+               : NULL;
 }
 
 static void keep_reply(struct server *server, const struct asker *asker, struct message message)
 {
-    int64_t life_us = life_of_reply(server, asker);
+    const struct incoming *request = request_of(server, asker);
+    int64_t life_us = (request ? incoming_life_us(request) : longest_life_us) + reply_margin_us;
     message.envelope.id = 0;
     store_put_reply(server->store, &(struct stored_reply){ .uid = asker->uid,
                                                            .token = asker->token,
@@ -66,6 +67,13 @@ void recall_reply(void *context, const struct stored_reply *reply)
     replies_keep(server->replies, reply->uid, reply->token, &kept, clock_monotonic_us() + left_us);
 }
 
+/* While the store fails the hub is not paused, so messages are dropped instead. An asker repeats
+ * its request, and a node finds from its count of commands that it has missed one. */
+static bool has_room(const struct server *server)
+{
+    return !store_trouble(server->store) || outbox_size(server->outbox) < MAX_BACKLOG;
+}
+
 static void send_reply(void *context, const struct asker *asker, const struct reply *reply)
 {
     struct server *server = context;
@@ -75,8 +83,10 @@ static void send_reply(void *context, const struct asker *asker, const struct re
     message.envelope.tie_step = reply->tie_step;
     if (asker->changes && asker->token && reply->type != &failure_type)
         keep_reply(server, asker, message);
-    /* While the store fails the hub is not paused, so this is the bound. The asker repeats. */
-    if (!store_trouble(server->store) || outbox_size(server->outbox) < MAX_BACKLOG)
+    const struct incoming *request = request_of(server, asker);
+    if (request && !asker->changes && !is_report(request->message.type))
+        outbox_add_view(server->outbox, asker->host, &message);
+    else if (has_room(server))
         outbox_add(server->outbox, asker->host, &message);
 }
 
@@ -96,7 +106,7 @@ static void send_command(void *context, const char *node, const struct wire_type
     SCOPED_BUFFER(encoded);
     struct message message = message_of(type, body, &encoded);
     int host = host_of(server, node);
-    if (host >= 0)
+    if (host >= 0 && has_room(server))
         outbox_add(server->outbox, (uint32_t)host, &message);
 }
 
@@ -105,7 +115,7 @@ static void start_batch(void *context, const char *node, const struct batch_star
 {
     struct server *server = context;
     int host = host_of(server, node);
-    if (host >= 0)
+    if (host >= 0 && has_room(server))
         outbox_add_start(server->outbox, (uint32_t)host, start, script_hash, command_hash);
 }
 

@@ -5,7 +5,6 @@
 #include "controller/store/history.h"
 
 #include <uthash.h>
-#include <utlist.h>
 
 enum {
     WAITING_BYTES = 32 << 20,
@@ -14,7 +13,7 @@ enum {
 };
 
 struct unpublished {
-    struct unpublished *prev, *next;
+    struct unpublished *next;
     uint64_t written;
     struct event *event;
 };
@@ -39,7 +38,7 @@ struct feed {
     struct hub *hub;
     struct archive *archive;
     uint64_t numbered, published;
-    struct unpublished *unpublished;
+    struct unpublished *unpublished, *last_unpublished;
     struct wait *waits;
     struct quota quota;
 };
@@ -70,7 +69,7 @@ static void drop_unpublished(struct feed *feed, size_t count)
 {
     for (; count > 0 && feed->unpublished; count--) {
         struct unpublished *first = feed->unpublished;
-        DL_DELETE(feed->unpublished, first);
+        feed->unpublished = first->next;
         free(first->event);
         free(first);
     }
@@ -90,14 +89,18 @@ void feed_destroy(struct feed **pointer)
 
 void feed_add(struct feed *feed, const struct event *event)
 {
-    struct unpublished *added = xmalloc(sizeof *added);
+    struct unpublished *added = xcalloc(1, sizeof *added);
     added->event = wire_clone(&event_type, event);
     added->event->sequence = ++feed->numbered;
     if (!added->event->time_us)
         added->event->time_us = clock_wall_us();
     store_put_event(feed->store, added->event);
     added->written = store_written(feed->store);
-    DL_APPEND(feed->unpublished, added);
+    if (feed->unpublished)
+        feed->last_unpublished->next = added;
+    else
+        feed->unpublished = added;
+    feed->last_unpublished = added;
 }
 
 static size_t text_size(const char *text)
@@ -166,8 +169,11 @@ int feed_replay(struct feed *feed, const struct incoming *request, struct error 
     if (!replay)
         return -1;
     const struct envelope *envelope = &request->message.envelope;
-    struct wait_name name = { request->host, request->sender.uid,
-                              envelope->token ? envelope->token : envelope->id };
+    struct wait_name name;
+    memset(&name, 0, sizeof name); /* it is hashed as bytes */
+    name.host = request->host;
+    name.uid = request->sender.uid;
+    name.token = envelope->token ? envelope->token : envelope->id;
 
     /* In a repeat, "the newest" still means what was newest at first. */
     uint64_t after = replay->after;

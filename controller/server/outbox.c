@@ -15,6 +15,7 @@ struct letter {
     uint64_t written; /* the store's count when it was added */
     uint32_t host;
     struct message message;
+    bool is_view;
 
     /* A batch_start waits without its contents: a thousand tasks of an array share one script. */
     bool is_start;
@@ -70,9 +71,8 @@ struct outbox *outbox_new(struct ev_loop *loop, struct store *store, struct hub 
     return outbox;
 }
 
-static void drop_first(struct outbox *outbox, struct letter **queue)
+static void drop(struct outbox *outbox, struct letter **queue, struct letter *letter)
 {
-    struct letter *letter = *queue;
     DL_DELETE(*queue, letter);
     outbox->size -= letter->size;
     free(letter);
@@ -87,10 +87,10 @@ void outbox_destroy(struct outbox **pointer)
     database_close(&outbox->reader);
     content_cache_release(&outbox->cache);
     while (outbox->undurable)
-        drop_first(outbox, &outbox->undurable);
+        drop(outbox, &outbox->undurable, outbox->undurable);
     for (size_t i = 0; i < outbox->host_count; i++) {
         while (outbox->held[i])
-            drop_first(outbox, &outbox->held[i]);
+            drop(outbox, &outbox->held[i], outbox->held[i]);
     }
     free((void *)outbox->held);
     free(outbox);
@@ -125,6 +125,11 @@ static struct letter *add(struct outbox *outbox, uint32_t host, const struct mes
 void outbox_add(struct outbox *outbox, uint32_t host, const struct message *message)
 {
     add(outbox, host, message, bytes_of(NULL, 0), bytes_of(NULL, 0));
+}
+
+void outbox_add_view(struct outbox *outbox, uint32_t host, const struct message *message)
+{
+    add(outbox, host, message, bytes_of(NULL, 0), bytes_of(NULL, 0))->is_view = true;
 }
 
 void outbox_add_start(struct outbox *outbox, uint32_t host, const struct batch_start *start,
@@ -214,7 +219,7 @@ static void on_fetched(struct task *task)
                           buffer_bytes(&fetch->contents[i]));
     send_start(outbox, fetch->letter, buffer_bytes(&fetch->contents[SCRIPT]),
                buffer_bytes(&fetch->contents[COMMAND]));
-    drop_first(outbox, &outbox->held[host]);
+    drop(outbox, &outbox->held[host], outbox->held[host]);
     send_held(outbox, host);
 }
 
@@ -222,7 +227,7 @@ static void send_held(struct outbox *outbox, uint32_t host)
 {
     struct letter **queue = &outbox->held[host];
     while (*queue && try_to_send(outbox, *queue))
-        drop_first(outbox, queue);
+        drop(outbox, queue, *queue);
     if (!*queue)
         return;
     struct fetch *fetch = xmalloc(sizeof *fetch);
@@ -243,6 +248,19 @@ void outbox_flush(struct outbox *outbox)
         DL_APPEND(outbox->held[host], letter);
         if (is_first)
             send_held(outbox, host);
+    }
+}
+
+void outbox_refuse_views(struct outbox *outbox, const struct error *error)
+{
+    SCOPED_BUFFER(body);
+    for (struct letter *letter = outbox->undurable, *next; letter; letter = next) {
+        next = letter->next;
+        if (!letter->is_view)
+            continue;
+        struct message refusal = message_failure(letter->message.envelope.id, error, &body);
+        send_message(outbox, letter->host, &refusal);
+        drop(outbox, &outbox->undurable, letter);
     }
 }
 

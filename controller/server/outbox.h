@@ -15,6 +15,8 @@ void outbox_destroy(struct outbox **outbox);
 
 /* These only queue. */
 void outbox_add(struct outbox *outbox, uint32_t host, const struct message *message);
+/* A reply that tells of no change, so that a refusal could take its place. */
+void outbox_add_view(struct outbox *outbox, uint32_t host, const struct message *message);
 void outbox_add_start(struct outbox *outbox, uint32_t host, const struct batch_start *start,
                       struct bytes script_hash, struct bytes command_hash);
 /* A content that a start is likely to need soon. */
@@ -22,4 +24,6 @@ void outbox_expect_content(struct outbox *outbox, struct bytes hash, struct byte
 
 /* Sends all that may leave. */
 void outbox_flush(struct outbox *outbox);
+/* When a commit has failed: those who only asked to look are told why, and not left to wait. */
+void outbox_refuse_views(struct outbox *outbox, const struct error *error);
 size_t outbox_size(const struct outbox *outbox); /* in bytes */

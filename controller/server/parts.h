@@ -45,5 +45,8 @@ struct effects effects_for(struct server *server);
 void recall_reply(void *server, const struct stored_reply *reply);
 
 /* requests.c */
+/* Tells the core that a node or a holder is alive, or that something has ended. The core must hear
+ * these even while the store fails. */
+bool is_report(const struct wire_type *type);
 void on_request(void *server, uint32_t host, const struct sender *sender,
                 const struct message *message);

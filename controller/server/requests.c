@@ -41,15 +41,18 @@ static int repeat_reply(struct server *server, const struct incoming *request,
     return 0;
 }
 
-/* While the store fails, the core is ahead of what is durable and can show nobody its state. It
- * still has to hear that nodes and the holders of allocations are alive, and what has ended. */
+bool is_report(const struct wire_type *type)
+{
+    return (type->senders & ROLE_NODE) || type->waits || type == &client_gone_type;
+}
+
+/* While the store fails, the core is ahead of what is durable and can show nobody its state. */
 static int check_room(const struct server *server, const struct incoming *request,
                       struct error *error)
 {
     const struct wire_type *type = request->message.type;
     const struct error *trouble = store_trouble(server->store);
-    bool is_report = (type->senders & ROLE_NODE) || type->waits || type == &client_gone_type;
-    if (trouble && !is_report) {
+    if (trouble && !is_report(type)) {
         *error = *trouble;
         return -1;
     }

@@ -49,8 +49,10 @@ static void on_committed(void *context)
 {
     struct server *server = context;
     const struct error *trouble = store_trouble(server->store);
-    if (trouble && !server->troubled)
+    if (trouble && !server->troubled) {
         log_error("%s", trouble->message);
+        outbox_refuse_views(server->outbox, trouble);
+    }
     if (!trouble && server->troubled)
         log_info("the store takes changes again");
     server->troubled = trouble != NULL;

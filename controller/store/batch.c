@@ -40,7 +40,10 @@ void batch_release(struct batch *batch)
 
 void batch_put(struct batch *batch, enum table table, uint64_t key, const void *record)
 {
-    struct row_name name = { table, key };
+    struct row_name name;
+    memset(&name, 0, sizeof name); /* it is hashed as bytes */
+    name.table = table;
+    name.key = key;
     struct row_write *row;
     HASH_FIND(hh, batch->rows, &name, sizeof name, row);
     if (!row) {
