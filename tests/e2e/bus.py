@@ -119,6 +119,11 @@ class Dealer:
     def ask(self, name, body=None, **envelope):
         return self.reply(self.send(name, body, **envelope))
 
+    def is_unanswered(self):
+        """Whether a ping is answered before all that was sent earlier."""
+        ping = self.send("ping")
+        return self.receive()[0]["id"] == ping
+
     def reports(self):
         """The step_reports that come up the trees, one by one."""
         while True:
@@ -164,3 +169,9 @@ def sign(credential, secret):
     data = encode("credential", credential)
     _sodium.crypto_sign_detached(signature, None, hash_of(data), size(32), private)
     return {"credential": data, "signature": signature.raw}
+
+
+def batch_job(cluster, command, **spec):
+    """The body of a job_submit."""
+    spec = {"name": "stock", "work_dir": str(cluster.work), **spec}
+    return {"spec": spec, "script": f"#!/bin/sh\n{command}\n".encode()}

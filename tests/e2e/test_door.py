@@ -12,16 +12,11 @@ import bus
 import msgpack
 import pytest
 import zmq
-from bus import Dealer, Refused
+from bus import Dealer, Refused, batch_job
 from harness import REPOSITORY, eventually
 
 GREETING = b"\xff" + bytes(8) + b"\x7f\x03\x00" + b"NULL".ljust(52, b"\0")
 READY = b"\x04\x1c\x05READY\x0bSocket-Type\x00\x00\x00\x06DEALER"
-
-
-def batch_job(cluster, script, **spec):
-    spec = {"name": "stock", "work_dir": str(cluster.work), **spec}
-    return {"spec": spec, "script": f"#!/bin/sh\n{script}\n".encode()}
 
 
 def raw_connection(cluster):
