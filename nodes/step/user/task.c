@@ -1,5 +1,6 @@
 #include "nodes/step/user/task.h"
 
+#include "broker/runtime/install.h"
 #include "nodes/step/user/files.h"
 #include "nodes/step/user/hooks.h"
 #include "nodes/step/user_process.h"
@@ -48,10 +49,23 @@ static void provide_temporary_folder(struct environment *environment)
     environment_set(environment, "TMPDIR", "/tmp");
 }
 
+/* After --export=NONE a script must still find srun, wherever Sluice is installed. */
+static void provide_commands(const struct plan *plan, struct environment *environment)
+{
+    for (size_t i = 0; i < plan->command.environment_count; i++)
+        if (text_after(plan->command.environment[i], "PATH="))
+            return;
+    FREED char *from_libexec = install_path("../" PATH_SLURM_COMMANDS);
+    FREED char *folder = realpath(from_libexec, NULL);
+    if (folder)
+        environment_set(environment, "PATH", "%s:%s", folder, environment_get(environment, "PATH"));
+}
+
 static void settle_in(const struct plan *plan, uint32_t task, pid_t pid,
                       struct environment *environment)
 {
     variables_add_defaults(environment, plan->identity);
+    provide_commands(plan, environment);
     variables_add_task(environment, plan, task, pid);
     enter_folder(plan->work_dir, environment);
     provide_temporary_folder(environment);
