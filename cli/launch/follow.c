@@ -11,6 +11,7 @@
 
 enum {
     WATCH_AFTER_SECONDS = 1,
+    BROKEN_PIPE_SECONDS = 2,
     /* How long the nodes may be silent once the controller says that the step has ended: long
      * enough for a daemon to restart, unless a node is known to be lost. */
     GRACE_SECONDS = 30,
@@ -44,7 +45,7 @@ void follower_say(struct follower *follower, const char *format, ...)
     va_start(arguments, format);
     buffer_vprintf(&text, format, arguments);
     va_end(arguments);
-    if (!follower->plan->quiet || text_after(buffer_text(&text), "error: "))
+    if (!(follower->plan->quiet || follower->silent) || text_after(buffer_text(&text), "error: "))
         put_line(follower, command_name, buffer_text(&text));
 }
 
@@ -233,10 +234,13 @@ static void on_write_failed(void *context, int fd, int error_number)
     /* The reader has all that it wants, as in `srun yes | head`: end quietly, like any program. */
     follower->silent = true;
     note_status(follower, SIGPIPE);
-    if (owns_tasks(follower))
-        follower_terminate(follower, SIGKILL);
-    else
-        follower->leaving = true;
+    follower->leaving |= !owns_tasks(follower);
+    if (follower->leaving)
+        return;
+    channel_send(follower->channel,
+                 (struct step_control){ .kind = CONTROL_KIND_SIGNAL, .signal = SIGPIPE });
+    follower->stragglers.repeat = BROKEN_PIPE_SECONDS; /* for tasks that ignore the signal */
+    ev_timer_again(follower->session->loop, &follower->stragglers);
 }
 
 static void on_grace_over(struct ev_loop *loop, ev_timer *timer, int events)
@@ -283,6 +287,8 @@ static void start(struct follower *follower)
     ev_timer_init(&follower->tell_failures, on_failures_gathered, 0, GATHER_FAILURES_SECONDS);
     ev_timer_init(&follower->stragglers, on_stragglers, plan->wait_seconds, 0);
     ev_timer_init(&follower->grace, on_grace_over, 0, 0);
+    /* Last in a turn, so that after Ctrl-Z we read what has come before we give up. */
+    ev_set_priority(&follower->grace, EV_MINPRI);
     interrupts_start(follower);
     if (plan->terminal)
         terminal_make_raw(&follower->terminal);

@@ -107,6 +107,9 @@ static int prepare(struct launch *launch, int argc, char **argv, struct arena *a
     const char *program = launch->words.words[0];
     if (!program && !request->test_only)
         return fail(error, ERROR_CODE_INVALID, "No command given to execute; try srun hostname");
+    if (request->job_id && (request->user || request->group))
+        return fail(error, ERROR_CODE_INVALID,
+                    "a step runs as its job's owner, so --uid and --gid go only with a new job");
     shape_yield_to_options(request);
     if (request->test_only)
         request->job_id = 0;
@@ -148,7 +151,8 @@ static int run_alone(struct session *session, struct launch *launch, struct step
 {
     SCOPED_ALLOCATION(allocation);
     struct error error;
-    if (allocation_obtain(&allocation, session, &launch->request, step, &error) < 0)
+    if (allocation_obtain(&allocation, session, &launch->request, step, &error) < 0 ||
+        allocation_become_owner(&allocation, &launch->request, &error) < 0)
         return submit_failure(&error);
     const struct grant *grant = allocation.grant;
     if (!grant)

@@ -91,7 +91,7 @@ static int prepare(struct session *session, struct launch *launch, struct follow
     if (request->job_id)
         session_keep_tie(session, step->job_id, step->serial);
     if (programs_check(&request->command, step->task_count, error) < 0 ||
-        streams_open(&launch->streams, request, plan, error) < 0)
+        streams_open(&launch->streams, session, request, plan, error) < 0)
         return -1;
     if (!launch->program_to_copy)
         return 0;

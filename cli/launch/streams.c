@@ -84,6 +84,33 @@ static int open_file(struct streams *streams, int which, int flags,
     return 0;
 }
 
+static bool means_yes(const char *value)
+{
+    return text_equal(value, "1") || text_equal_nocase(value, "yes");
+}
+
+/* The cluster's default costs a round trip, so it is asked for only if there is something to lose.
+ */
+static int empty_unless_appending(int fd, enum open_mode mode, struct session *session,
+                                  struct error *error)
+{
+    struct stat file;
+    if (fd < 0 || mode == OPEN_MODE_APPEND || fstat(fd, &file) < 0 || !S_ISREG(file.st_mode) ||
+        file.st_size == 0)
+        return 0;
+    if (mode == OPEN_MODE_DEFAULT) {
+        const struct settings_list *list =
+            session_call(session, &settings_query_type, &(struct settings_query){ 0 }, error);
+        if (!list)
+            return fail_within(error, "cannot learn JobFileAppend; pass --open-mode");
+        for (size_t i = 0; i < list->settings_count; i++)
+            if (text_equal(list->settings[i].name, "JobFileAppend") &&
+                means_yes(list->settings[i].value))
+                return 0;
+    }
+    return ftruncate(fd, 0) < 0 ? fail_errno(error, "cannot empty the output file") : 0;
+}
+
 static int check_rank(const struct task_stream *stream, const struct step *step,
                       struct error *error)
 {
@@ -99,14 +126,15 @@ static int descriptor(const struct streams *streams, int which)
     return streams->opened[which] >= 0 ? streams->opened[which] : which;
 }
 
-int streams_open(struct streams *streams, const struct submit_request *request,
-                 struct follow_plan *plan, struct error *error)
+int streams_open(struct streams *streams, struct session *session,
+                 const struct submit_request *request, struct follow_plan *plan,
+                 struct error *error)
 {
     const struct step_command *command = &request->command;
     const struct credential *credential = plan->credential;
     const struct job_spec *of_job = credential->job->spec;
     enum open_mode mode = command->open_mode || !of_job ? command->open_mode : of_job->open_mode;
-    int flags = O_WRONLY | O_CREAT | O_APPEND | (mode == OPEN_MODE_APPEND ? 0 : O_TRUNC);
+    int flags = O_WRONLY | O_CREAT | O_APPEND;
     bool joined = streams->files[STDERR_FILENO] &&
                   text_equal(streams->files[STDERR_FILENO], streams->files[STDOUT_FILENO]);
     if (check_rank(command->input, credential->step, error) < 0 ||
@@ -114,7 +142,9 @@ int streams_open(struct streams *streams, const struct submit_request *request,
         check_rank(command->error, credential->step, error) < 0 ||
         open_file(streams, STDIN_FILENO, O_RDONLY, credential, error) < 0 ||
         open_file(streams, STDOUT_FILENO, flags, credential, error) < 0 ||
-        (!joined && open_file(streams, STDERR_FILENO, flags, credential, error) < 0))
+        (!joined && open_file(streams, STDERR_FILENO, flags, credential, error) < 0) ||
+        empty_unless_appending(streams->opened[STDOUT_FILENO], mode, session, error) < 0 ||
+        empty_unless_appending(streams->opened[STDERR_FILENO], mode, session, error) < 0)
         return -1;
     bool sends_input = !command->input || command->input->route == STREAM_ROUTE_CLIENT;
     plan->input = sends_input ? descriptor(streams, STDIN_FILENO) : -1;

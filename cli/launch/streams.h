@@ -15,8 +15,9 @@ struct streams {
 int streams_route(struct streams *streams, struct submit_request *request, struct arena *arena,
                   struct error *error);
 /* Opens srun's own files, whose names may depend on the step, and enters them in the plan. */
-int streams_open(struct streams *streams, const struct submit_request *request,
-                 struct follow_plan *plan, struct error *error);
+int streams_open(struct streams *streams, struct session *session,
+                 const struct submit_request *request, struct follow_plan *plan,
+                 struct error *error);
 void streams_close(struct streams *streams);
 
 /* Whether standard input is /dev/null. */

@@ -5,7 +5,9 @@
 #include "schemas/base/text.h"
 #include "schemas/values/timestamp.h"
 
+#include <grp.h>
 #include <signal.h>
+#include <unistd.h>
 
 enum { HOLD_AFTER_SECONDS = 1 };
 
@@ -156,7 +158,7 @@ int allocation_obtain(struct allocation *allocation, struct session *session,
         session_keep_tie(session, allocation->id, 0);
     if (reply->job)
         allocation->job = wire_clone(&job_type, reply->job);
-    else if (!reply->grant && await_start(allocation, request, error) < 0)
+    else if (await_start(allocation, request, error) < 0)
         return -1;
 
     struct job_await hold = { .job_id = reply->job_id,
@@ -165,6 +167,18 @@ int allocation_obtain(struct allocation *allocation, struct session *session,
     if (is_tied)
         allocation->holder =
             session_watch(session, &hold, HOLD_AFTER_SECONDS, on_ended, allocation);
+    return 0;
+}
+
+int allocation_become_owner(const struct allocation *allocation,
+                            const struct submit_request *request, struct error *error)
+{
+    const struct job *job = allocation->job;
+    if ((!request->user && !request->group) || geteuid() != 0)
+        return 0;
+    if ((job->user ? initgroups(job->user, job->gid) : setgroups(0, NULL)) < 0 ||
+        setgid(job->gid) < 0 || setuid(job->uid) < 0)
+        return fail_errno(error, "cannot become user %u", job->uid);
     return 0;
 }
 

@@ -29,5 +29,8 @@ struct allocation {
 int allocation_obtain(struct allocation *allocation, struct session *session,
                       struct submit_request *request, struct step_request *step,
                       struct error *error);
+/* After --uid or --gid, makes this process the job's user. */
+int allocation_become_owner(const struct allocation *allocation,
+                            const struct submit_request *request, struct error *error);
 void allocation_release(struct allocation *allocation, uint32_t wait_status, bool cancelled);
 void allocation_forget(struct allocation *allocation);

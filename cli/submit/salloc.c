@@ -9,7 +9,6 @@
 #include "schemas/values/signals.h"
 
 #include <errno.h>
-#include <grp.h>
 #include <pwd.h>
 #include <signal.h>
 #include <sys/wait.h>
@@ -107,13 +106,13 @@ static void on_revoked(void *context, const struct job_outcome *outcome)
         signal_child(child, signal);
 }
 
-static _Noreturn void become_command(const struct submit_request *request, const struct job *job,
-                                     char **argv, char **environment)
+static _Noreturn void become_command(const struct allocation *allocation,
+                                     const struct submit_request *request, char **argv,
+                                     char **environment)
 {
-    if ((request->user || request->group) && geteuid() == 0 &&
-        ((job->user ? initgroups(job->user, job->gid) : setgroups(0, NULL)) < 0 ||
-         setgid(job->gid) < 0 || setuid(job->uid) < 0)) {
-        report_error("cannot become user %u: %s", job->uid, strerror(errno));
+    struct error error;
+    if (allocation_become_owner(allocation, request, &error) < 0) {
+        report_failure(&error);
         _exit(CANNOT_RUN);
     }
     if (!text_equal(request->spec.work_dir, request->spec.submit_dir) &&
@@ -138,7 +137,7 @@ static int run_command(struct allocation *allocation, const struct submit_reques
     traps_start(&traps, allocation->session->loop, signals, on_signal, &child);
     child.pid = fork();
     if (child.pid == 0)
-        become_command(request, allocation->job, argv, environment);
+        become_command(allocation, request, argv, environment);
     if (child.pid < 0) {
         report_error("cannot start %s: %s", argv[0], strerror(errno));
         child.status = W_EXITCODE(failure_status(), 0);

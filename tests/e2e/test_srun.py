@@ -9,7 +9,7 @@ import termios
 from pathlib import Path
 
 import pytest
-from harness import eventually, is_alive
+from harness import DEFAULT_CONF, PATIENCE_S, USER, eventually, is_alive
 
 WAITING_TASK = ["sh", "-c", "echo $SLURM_JOB_ID $$; exec sleep 100"]
 
@@ -47,7 +47,7 @@ def test_the_attach_mode_of_2003(cluster, spelling):
     job = first.stdout.readline().strip()
     attached = cluster.run(f"srun -l {spelling.format(job)}", input="hello\n", check=False)
     assert attached.stdout.endswith("0: got hello\n")
-    assert attached.returncode == first.wait() == 4
+    assert attached.returncode == first.wait(PATIENCE_S) == 4
 
 
 @pytest.mark.parametrize(
@@ -106,7 +106,7 @@ def test_one_interrupt_shows_the_state_and_two_end_the_step(cluster):
         said = srun.stderr.readline()
         if "one more within 1 sec" in said:
             assert "1 of 1 tasks running" in srun.stderr.readline()
-    assert srun.wait() in (128 + signal.SIGINT, 128 + signal.SIGTERM)
+    assert srun.wait(PATIENCE_S) in (128 + signal.SIGINT, 128 + signal.SIGTERM)
     cluster.wait_state(job, "CANCELLED")
 
 
@@ -125,7 +125,7 @@ def test_a_stalled_reader_stalls_the_task_but_not_its_signals(cluster):
     flags = Path(f"/proc/{srun.pid}/fdinfo/1").read_text().split()[3]
     assert not int(flags, 8) & os.O_NONBLOCK
     assert sum(map(len, iter(lambda: srun.stdout.read(1 << 20), b""))) == 100 << 20
-    assert srun.wait() == 0
+    assert srun.wait(PATIENCE_S) == 0
 
 
 def test_signals_pass_input_that_the_task_does_not_read(cluster):
@@ -133,7 +133,7 @@ def test_signals_pass_input_that_the_task_does_not_read(cluster):
         srun = cluster.popen("srun", *WAITING_TASK, stdin=endless)
     srun.stdout.readline()
     srun.send_signal(signal.SIGUSR2)
-    assert srun.wait() == 128 + signal.SIGUSR2
+    assert srun.wait(PATIENCE_S) == 128 + signal.SIGUSR2
 
 
 def test_a_killed_broker_loses_no_input_and_no_output(cluster):
@@ -146,7 +146,7 @@ def test_a_killed_broker_loses_no_input_and_no_output(cluster):
         cluster.kill("broker")
         cluster.revive()
     lines += srun.stdout.readlines()
-    assert srun.wait() == 5
+    assert srun.wait(PATIENCE_S) == 5
     for label in ("0: ", "1: "):
         assert [int(line[3:]) for line in lines if line[:3] == label] == [*range(1, count + 1)]
 
@@ -172,3 +172,49 @@ def test_srun_in_the_background_leaves_the_terminal_alone(cluster):
 def test_bcast_runs_a_copy_in_a_job_of_its_own(cluster):
     cluster.write("program", "#!/bin/sh\necho $0\n")
     assert cluster.out("srun", "--bcast", "./program").startswith(f"{cluster.work}/slurm_bcast_")
+
+
+def test_a_task_that_ignores_its_broken_pipe_is_ended(cluster):
+    result = cluster.run("""srun sh -c 'trap "" PIPE; exec yes' | head -n1""", check=False)
+    assert (result.returncode, result.stdout) == (128 + signal.SIGTERM, "y\n")
+
+
+def test_files_that_srun_writes_follow_job_file_append(make_cluster):
+    cluster = make_cluster(DEFAULT_CONF + "JobFileAppend=1\n")
+    log = cluster.write("log", "old\n")
+    cluster.run("srun -o log echo new")
+    assert log.read_text() == "old\nnew\n"
+    cluster.run("srun -o log --open-mode=truncate echo last")
+    assert log.read_text() == "last\n"
+
+
+def test_srun_leaves_when_a_node_is_lost(make_cluster):
+    cluster = make_cluster(DEFAULT_CONF + "SlurmdTimeout=2\n")
+    srun, job, _ = start_waiting(cluster, "-w", "n1,n2")
+    srun.stdout.readline()
+    cluster.kill("n2")
+    assert srun.wait(PATIENCE_S) != 0
+    assert "srun: error: n2: Node failure" in srun.stderr.read()
+    cluster.revive()
+    cluster.wait_state(job, "NODE_FAIL")
+
+
+@pytest.mark.root
+def test_srun_writes_its_files_as_the_user_that_it_runs_as(cluster):
+    cluster.run("srun", f"--uid={USER}", "-o", "theirs", "id", "-un")
+    written = cluster.work / "theirs"
+    assert (written.owner(), written.read_text()) == (USER, f"{USER}\n")
+
+
+def test_a_task_with_a_terminal_follows_its_size_and_the_modes_come_back(cluster):
+    ours, theirs = os.openpty()
+    modes = termios.tcgetattr(theirs)
+    task = "trap 'stty size; exit' WINCH; echo ready; while :; do sleep 0.05; done"
+    srun = cluster.popen("srun", "--pty", "sh", "-c", task, stdin=theirs)
+    assert srun.stdout.readline() == "ready\n"
+    termios.tcsetwinsize(ours, (12, 34))
+    srun.send_signal(signal.SIGWINCH)
+    assert srun.communicate(timeout=PATIENCE_S)[0] == "12 34\n"
+    assert termios.tcgetattr(theirs) == modes
+    os.close(ours)
+    os.close(theirs)

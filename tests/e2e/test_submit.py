@@ -3,7 +3,7 @@
 import signal
 
 import pytest
-from harness import USER, eventually
+from harness import PATIENCE_S, USER, eventually
 
 
 def output_of(cluster, *arguments, **options):
@@ -97,7 +97,7 @@ def test_an_interrupted_salloc_withdraws_its_request(cluster):
     waiting = cluster.popen("salloc", "-H", "true")
     job = waiting.stderr.readline().removeprefix("salloc: Pending job allocation ").strip()
     waiting.send_signal(signal.SIGTERM)
-    assert waiting.wait() == 1
+    assert waiting.wait(PATIENCE_S) == 1
     assert f"Job allocation {job} has been revoked" in waiting.stderr.read()
     assert cluster.state(job) == "CANCELLED"
 
@@ -106,7 +106,7 @@ def test_a_revoked_allocation_signals_the_command_if_asked(cluster):
     holder = cluster.popen("salloc", "-KUSR1", "sh", "-c", "echo $SLURM_JOB_ID; exec sleep 100")
     job = holder.stdout.readline().strip()
     cluster.run("scancel", job)
-    assert holder.wait() == 128 + signal.SIGUSR1
+    assert holder.wait(PATIENCE_S) == 128 + signal.SIGUSR1
     assert f"Job allocation {job} has been revoked." in holder.stderr.read()
 
 
