@@ -5,7 +5,7 @@
 
 extern const struct column_table history_columns;
 
-/* Its Reason: what keeps it from starting, other than its turn not having come. */
+/* Its Reason: the hold or the begin time that keeps it waiting, or None. */
 const char *history_obstacle(const struct job *job);
 
 /* Adds an empty list, "steps", for the caller to fill. */

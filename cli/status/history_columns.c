@@ -6,6 +6,7 @@
 #include "schemas/wire/wire.h"
 
 #include <ctype.h>
+#include <time.h>
 
 #define FORMULA(name) DEFINE_FORMULA(name, struct job_row, NULL)
 #define EITHER(member) (row->step ? row->step->member : row->job->member)
@@ -64,11 +65,19 @@ FORMULA(state)
     return text_cell(buffer_text(scratch));
 }
 
+/* The reasons of waiting jobs are computed and never stored, so these follow from the request. */
+static enum job_reason obstacle_to(const struct job *job)
+{
+    if (job->state != JOB_STATE_PENDING || !job->spec)
+        return JOB_REASON_NONE;
+    if (job->spec->hold != HOLD_NONE)
+        return job->spec->hold == HOLD_USER ? JOB_REASON_HELD_USER : JOB_REASON_HELD_ADMIN;
+    return job->spec->begin > time(NULL) ? JOB_REASON_BEGIN_TIME : JOB_REASON_NONE;
+}
+
 const char *history_obstacle(const struct job *job)
 {
-    bool has_run = job->state != JOB_STATE_PENDING && job->placement;
-    bool is_in_line = job->reason == JOB_REASON_PRIORITY || job->reason == JOB_REASON_RESOURCES;
-    return wire_enum_label(&job_reason_enum, has_run || is_in_line ? JOB_REASON_NONE : job->reason);
+    return wire_enum_label(&job_reason_enum, obstacle_to(job));
 }
 
 FORMULA(obstacle)
@@ -106,9 +115,18 @@ FORMULA(requested_nodes)
     return number_cell(row->step ? row->step->node_count : (int64_t)tres_requested(row->job).nodes);
 }
 
+/* How much --mem=0 comes to is known once the job has its nodes. */
+static struct tres tres_asked(const struct job_row *row)
+{
+    struct tres tres = tres_requested(row->job);
+    if (row->job->memory_per_node == INFINITE64 && has_started(row))
+        tres.memory = tres_placed(row->job->placement).memory;
+    return tres;
+}
+
 FORMULA(requested_memory)
 {
-    amount_format(tres_requested(row->job).memory, 'M', row->view->units, scratch);
+    amount_format(tres_asked(row).memory, 'M', row->view->units, scratch);
     return text_cell(buffer_text(scratch));
 }
 
@@ -137,7 +155,7 @@ static struct cell tres_cell(const struct job_row *row, struct tres tres, struct
 
 FORMULA(requested_tres)
 {
-    return tres_cell(row, tres_requested(row->job), scratch);
+    return tres_cell(row, tres_asked(row), scratch);
 }
 
 FORMULA(allocated_tres)
@@ -281,7 +299,7 @@ static const struct column columns[] = {
     { 0, "QOS", NULL, &cell_text, FROM(SPEC(qos)), NULL, "qos", "its quality of service", 10, JOBS },
     { 0, "QOSRAW", NULL, &cell_number, NEVER_SET, NULL, NULL, LACKED, 6, JOBS },
     { 0, "QOSREQ", NULL, &cell_text, FROM(SPEC(qos)), NULL, "qosreq", "the quality of service that it asked for", 10, JOBS },
-    { 0, "Reason", NULL, &cell_text, BY(obstacle), NULL, "state.reason", "what keeps it from starting, besides its turn", 22, JOBS },
+    { 0, "Reason", NULL, &cell_text, BY(obstacle), NULL, "state.reason", "the hold or begin time that keeps it waiting", 22, JOBS },
     { 0, "ReqCPUFreq", NULL, &cell_text, NEVER_SET, "Unknown", NULL, LACKED, 10 },
     { 0, "ReqCPUFreqGov", NULL, &cell_text, NEVER_SET, "Unknown", NULL, LACKED, 13 },
     { 0, "ReqCPUFreqMax", NULL, &cell_text, NEVER_SET, "Unknown", NULL, LACKED, 13 },
@@ -405,7 +423,7 @@ static json_t *row_json(const struct column_table *table, const struct job_row *
 
 json_t *history_job_json(const struct job_row *row)
 {
-    json_t *object = row_json(&history_columns, row, tres_json(tres_requested(row->job)));
+    json_t *object = row_json(&history_columns, row, tres_json(tres_asked(row)));
     json_object_set_new(object, "steps", json_array());
     return object;
 }

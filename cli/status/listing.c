@@ -124,7 +124,7 @@ int read_job_refs(const char *text, void *field, const struct option_parser *par
 }
 
 int read_federation_view(const char *text, void *field, const struct option_parser *parser,
-                       struct error *error)
+                         struct error *error)
 {
     return 0;
 }

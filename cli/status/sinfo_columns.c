@@ -78,10 +78,11 @@ FORMULA(shape)
     return spelled_cell(count, buffer_text(scratch));
 }
 
+/* Load and free memory come with a node's first heartbeat. */
 static bool is_unmeasured(const struct node_group *group)
 {
     for (size_t i = 0; i < group->count; i++)
-        if (group->members[i]->registered)
+        if (group->members[i]->free_memory)
             return false;
     return group->count > 0;
 }

@@ -6,6 +6,7 @@ import pty
 import re
 
 import pytest
+from bus import Dealer
 from harness import eventually
 
 US, RS = "\x1f", "\x1e"
@@ -17,7 +18,6 @@ SelectType=select/cons_tres
 SelectTypeParameters=CR_Core_Memory
 DefMemPerCPU=100
 KillWait=2
-MaxArraySize=5000
 NodeName=n[1-3] CPUs=4 RealMemory=4000 Features=ib
 NodeName=big1 CPUs=8 RealMemory=8000
 PartitionName=main Nodes=n[1-3] Default=YES MaxTime=UNLIMITED PriorityTier=1
@@ -248,6 +248,13 @@ def test_sacct_filters_that_it_applies_itself(cluster):
         "-R JobHeldUser": [],
     }.items():
         assert cluster.out(f"sacct -nPX --name own -o JobID {options}").split() == expected
+    job = held(cluster)
+    assert cluster.out(f"sacct -nP -j {job},{small} -R JobHeldUser -o Reason") == "JobHeldUser"
+
+
+def test_all_of_a_nodes_memory_is_shown_as_an_amount(cluster):
+    job = ended(cluster, "--mem=0")
+    assert cluster.out("sacct", "-nPX", "-o", "ReqMem", "-j", job) == "4000M"
 
 
 def test_truncate_cuts_times_to_the_window(cluster):
@@ -256,19 +263,30 @@ def test_truncate_cuts_times_to_the_window(cluster):
     assert cluster.out(f"sacct -nPXT -j {job} {window} -o Start") == "2037-01-01T00:00:00"
 
 
-def test_listings_go_on_beyond_a_page(cluster):
-    count = PAGE + 100
-    array = held(cluster, "-J", "many", "-a", f"1-{count}")
-    tasks = [f"{array}_{index}" for index in range(1, count + 1)]
+def test_array_lists_each_waiting_task(cluster):
+    array = held(cluster, "-a", "1-3")
+    cluster.run("scontrol", "update", f"JobId={array}_2", "Comment=changed")
+    tasks = [f"{array}_{index}" for index in (1, 2, 3)]
     assert cluster.out("sacct", "-nPX", "--array", "-o", "JobID", "-j", array).split() == tasks
-    # A task that is changed on its own gets a record of its own.
-    cluster.run("scontrol", "update", f"JobId={array}_[1-{count - 1}]", "Comment=changed")
-    records = cluster.out("squeue", "-h", "--array-unique", "-o", "%A").split()
-    assert len(set(records)) > PAGE
-    assert cluster.out("squeue", "-h", "-o", "%i") == f"{array}_[1-{count}]"
     assert cluster.out("squeue", "-hr", "-S", "i", "-o", "%i").split() == tasks
-    assert cluster.out("sacct", "-nPX", "--array", "-o", "JobID", "-j", array).split() == tasks
-    assert len(parsed(cluster, "sacct", "--json", "-j", array)["jobs"]) > PAGE
+    assert cluster.out("squeue", "-h", "-o", "%i") == f"{array}_[1-3]"
+    assert len(cluster.out("squeue", "-h", "--array-unique", "-o", "%i").split()) == 2
+
+
+def test_listings_go_on_beyond_a_page(cluster):
+    spec = {"name": "many", "work_dir": "/", "begin": 2**32}
+    jobs = []
+    with Dealer(cluster.door()) as dealer:
+        while len(jobs) <= PAGE:
+            for _ in range(50):
+                dealer.send("job_submit", {"spec": spec, "script": b"#!/bin/sh\n"})
+            jobs += [dealer.receive()[1]["job_id"] for _ in range(50)]
+    ids = [str(job) for job in sorted(jobs)]
+    assert cluster.out("squeue", "-h", "-S", "-i", "-o", "%i").split() == ids[::-1]
+    cluster.run("scancel", "--name=many")
+    history = ["sacct", "--name=many", "-S", "2020-01-01", "-E", "2200-01-01"]
+    assert cluster.out(*history, "-nPX", "-o", "JobID").split() == ids
+    assert len(parsed(cluster, *history, "--json")["jobs"]) == len(ids)
 
 
 @pytest.mark.parametrize(
