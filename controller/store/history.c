@@ -12,6 +12,8 @@ enum {
     STEP_BYTES = MAX_MESSAGE - 4 * HISTORY_PAGE_BYTES, /* a job's steps are all on its page */
 };
 
+#define LATER_JOBS "SELECT record FROM jobs WHERE id = ? AND serial > ? ORDER BY serial"
+
 struct search {
     struct database *database;
     const struct history_query *query;
@@ -67,14 +69,39 @@ static bool is_chosen(const struct search *search, const struct job *job)
  * still shows a job whose id has been given out again since. */
 static bool is_superseded(const struct search *search, const struct job *job, uint64_t serial)
 {
-    SCOPED_QUERY(row, search->database,
-                 "SELECT record FROM jobs WHERE id = ? AND serial > ? ORDER BY serial",
-                 INTEGER(job->id), INTEGER(serial));
+    SCOPED_QUERY(row, search->database, LATER_JOBS, INTEGER(job->id), INTEGER(serial));
     while (query_next(&row)) {
         SCOPED_ARENA(arena);
         struct job later;
         if (query_record(&row, 0, &job_type, &arena, &later) && is_chosen(search, &later))
             return true;
+    }
+    return false;
+}
+
+static bool is_named_by_own_id(const struct search *search, const struct job *job)
+{
+    for (size_t i = 0; i < search->filter->jobs_count; i++) {
+        if (search->filter->jobs[i].id == job->id)
+            return true;
+    }
+    return false;
+}
+
+/* An array's id means its tasks only until it is given out again. The row that has the id is older
+ * than the other tasks, so a later first run with that id is another job. */
+static bool is_of_superseded_array(const struct search *search, const struct job *job,
+                                   uint64_t serial)
+{
+    if (!job->array_job_id || search->filter->jobs_count == 0)
+        return false;
+    SCOPED_QUERY(row, search->database, LATER_JOBS, INTEGER(job->array_job_id), INTEGER(serial));
+    while (query_next(&row)) {
+        SCOPED_ARENA(arena);
+        struct job later;
+        if (query_record(&row, 0, &job_type, &arena, &later) && later.restarts == 0 &&
+            is_in_window(search, &later))
+            return !is_named_by_own_id(search, job);
     }
     return false;
 }
@@ -106,7 +133,8 @@ static bool examine(void *context, const struct query *row)
     SCOPED_ARENA(scratch);
     struct job job;
     if (query_record(row, 1, &job_type, &scratch, &job) && is_chosen(search, &job) &&
-        (search->query->duplicates || !is_superseded(search, &job, serial))) {
+        (search->query->duplicates ||
+         !(is_superseded(search, &job, serial) || is_of_superseded_array(search, &job, serial)))) {
         query_record(row, 1, &job_type, search->arena, &job);
         job.script_hash = job.command_hash = bytes_of(NULL, 0);
         APPEND(search->jobs, search->job_count, job);

@@ -122,6 +122,25 @@ static void arrays_and_steps_are_found_by_name(void **state)
     assert_string_equal(ask(bench, ALL, (struct history_query){ .after = UINT64_MAX }), "");
 }
 
+static void an_id_that_is_given_out_again_no_longer_names_its_old_array(void **state)
+{
+    struct bench *bench = *state;
+    struct job leader = { .serial = 1, .id = 10, .array_job_id = 10, .array_task_id = 1 };
+    bench_put_job(bench, leader);
+    bench_put_job(bench, (struct job){ .serial = 2, .id = 11, .array_job_id = 10 });
+    leader.serial = 3;
+    leader.restarts = 1;
+    bench_put_job(bench, leader);
+    bench_commit(bench);
+    assert_string_equal(ask(bench, NAMED(.id = 10), EVER), "2 3");
+
+    bench_put_job(bench, (struct job){ .serial = 4, .id = 10, .submit_time = 500 });
+    bench_commit(bench);
+    assert_string_equal(ask(bench, NAMED(.id = 10), EVER), "4");
+    assert_string_equal(ask(bench, NAMED(.id = 11), EVER), "2");
+    assert_string_equal(ask(bench, NAMED(.id = 10), WINDOW(0, 499)), "2 3");
+}
+
 static void assert_pages_count_up_to(struct bench *bench, struct job_filter filter, uint64_t last)
 {
     struct history_query query = { .filter = &filter };
@@ -245,6 +264,7 @@ int main(void)
         BENCH_TEST(the_window_chooses_as_sacct_s_manual_says),
         BENCH_TEST(the_newest_of_an_id_hides_the_others),
         BENCH_TEST(arrays_and_steps_are_found_by_name),
+        BENCH_TEST(an_id_that_is_given_out_again_no_longer_names_its_old_array),
         BENCH_TEST(pages_are_bounded_and_lose_nothing),
         BENCH_TEST(old_history_is_not_read),
         BENCH_TEST(a_script_is_for_its_owner_and_operators),
