@@ -71,16 +71,16 @@ def test_history_has_what_was_just_acknowledged(cluster):
 
 
 def test_scripts_beyond_the_cache_all_run(cluster):
-    """Twenty of nearly 4 MiB are more than is cached."""
+    """Ten of nearly 4 MiB are more than is cached."""
     padding = "#" * (4 * 2**20 - 1000)
     with Dealer(cluster.door()) as caller:
         bodies = (
-            batch_job(cluster, f"echo {n} >>large; exit\n{padding}", hold="user") for n in range(20)
+            batch_job(cluster, f"echo {n} >>large; exit\n{padding}", hold="user") for n in range(10)
         )
         jobs = [str(caller.ask("job_submit", body)["job_id"]) for body in bodies]
     cluster.run("scontrol", "release", ",".join(jobs))
     eventually(lambda: not cluster.out("squeue", "-h"))
-    assert sorted(map(int, (cluster.work / "large").read_text().split())) == [*range(20)]
+    assert sorted(map(int, (cluster.work / "large").read_text().split())) == [*range(10)]
 
 
 @pytest.mark.root

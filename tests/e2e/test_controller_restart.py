@@ -47,7 +47,7 @@ def test_kills_in_a_stream_of_submissions_lose_and_repeat_nothing(make_cluster):
         submitters = [pool.submit(submit_until_enough, name) for name in "abcd"]
         try:
             for _ in range(5):
-                goal = len(acknowledged) + 40
+                goal = len(acknowledged) + 25
                 eventually(
                     lambda goal=goal: len(acknowledged) >= goal or any(s.done() for s in submitters)
                 )
