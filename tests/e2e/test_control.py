@@ -269,6 +269,7 @@ def test_accounts_and_users_are_listed_as_programs_ask(cluster):
     assert lines("-iQ add account science desc='Natural sciences' org=campus cluster=test") == []
     lines("-i create account name=optics,lasers parent=science")
     assert "  lp" in lines("-i add user lp account=lasers defaultaccount=optics")
+    assert "modify user" in cluster.fails("sacctmgr -i add user lp account=science defaulta=lasers")
     assert lines("show account science") == [
         "   Account                Descr                  Org ",
         "---------- -------------------- -------------------- ",

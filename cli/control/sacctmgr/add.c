@@ -79,13 +79,33 @@ static bool user_agrees(void)
     return ask_yes_or_no("(N/y): ", SECONDS_TO_DECIDE * 1000);
 }
 
+/* Only a new association can become a default, so asking it of an old one must not pass in silence.
+ */
+static int check_default_is_new(const struct association_add *request,
+                                const struct association_list *before, struct error *error)
+{
+    for (size_t i = 0; i < request->associations_count; i++) {
+        const struct association *asked = &request->associations[i];
+        for (size_t j = 0; asked->is_default && j < before->associations_count; j++) {
+            const struct association *old = &before->associations[j];
+            if (!old->is_default && text_equal(old->user, asked->user) &&
+                text_equal(old->account, asked->account))
+                return fail(error, ERROR_CODE_UNSUPPORTED,
+                            "%s is already in %s; making that their default takes \"modify user\", "
+                            "which Sluice does not have yet",
+                            asked->user, asked->account);
+        }
+    }
+    return 0;
+}
+
 static int add(const struct sacctmgr *self, const struct specification *specification,
                struct association_add request, summary_printer *summarize, struct error *error)
 {
     const struct association_list *before =
         client_call(self->client, &association_query_type, &(struct association_query){ 0 },
                     self->arena, error);
-    if (!before)
+    if (!before || check_default_is_new(&request, before, error) < 0)
         return -1;
     request.dry_run = !self->immediate;
     const struct association_list *added =
@@ -117,19 +137,14 @@ int add_accounts(const struct sacctmgr *self, const struct specification *specif
                     "Need name of account to add, as in: add account physics");
     if (specification->parents.count > 1)
         return fail(error, ERROR_CODE_INVALID, "an account has only one parent");
-    const char *parent = only(specification->parents) ? only(specification->parents) : "root";
-    const char *description = only(specification->descriptions);
-    const char *organization = only(specification->organizations);
-    if (!organization && !text_equal(parent, "root"))
-        organization = parent;
 
     struct association *accounts = ARENA_NEW(self->arena, struct association, names.count);
     for (size_t i = 0; i < names.count; i++)
         accounts[i] = (struct association){
             .account = names.words[i],
-            .parent = parent,
-            .description = description ? description : names.words[i],
-            .organization = organization ? organization : names.words[i],
+            .parent = only(specification->parents),
+            .description = only(specification->descriptions),
+            .organization = only(specification->organizations),
         };
     struct association_add request = { .associations = accounts,
                                        .associations_count = names.count };

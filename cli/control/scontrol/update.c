@@ -106,7 +106,6 @@ static int read_memory(const char *text, void *field, const struct option_parser
     struct job_change *change = parser->target;
     change->spec.memory_per_node = change->spec.memory_per_cpu = 0;
     TAKE_FIELD(change, memory_per_node);
-    TAKE_FIELD(change, memory_per_cpu);
     if (size_parse(text, field, error) < 0)
         return -1;
     if (*(uint64_t *)field == 0)
