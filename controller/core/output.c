@@ -66,6 +66,7 @@ void announce_job(struct core *core, const struct job *job, const char *change)
     event.topic = TOPIC_JOB;
     event.state = change ? "UPDATED" : wire_enum_label(&job_state_enum, job->state);
     event.name = job->spec->name;
+    event.array_pending = job->array_pending;
     event.nodes = job->placement ? job->placement->nodes : NULL;
     event.wait_status = job->wait_status;
     event.detail = change;
