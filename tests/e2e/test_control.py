@@ -159,6 +159,13 @@ def test_details_give_the_share_of_each_node(cluster):
     assert "   DerivedExitCode=0:0" in lines
 
 
+def test_a_missing_step_is_told_from_a_missing_job(cluster):
+    job = running(cluster)
+    result = cluster.run("scontrol", "show", "step", f"{job}.7", check=False)
+    assert (result.returncode, result.stdout) == (1, f"Job step {job}.7 not found\n")
+    assert "Invalid job id specified" in cluster.fails("scontrol show step 999999")
+
+
 def test_one_waiting_task_of_an_array_is_shown_as_that_task(cluster):
     job = held(cluster, "-a", "1-5%2")
     assert keys(cluster, "job", job)["ArrayTaskId"] == "1-5%2"

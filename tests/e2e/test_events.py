@@ -59,6 +59,9 @@ def test_a_job_is_followed_from_submission_to_exit_code(cluster):
 def test_one_task_of_an_array_can_be_chosen(cluster):
     job = cluster.submit("-a", "1-3", "--wrap", "true")
     cluster.wait_done(job)
+    first = stored(cluster, "-j", f"{job}_2")[0]
+    assert (first["subject"], first["state"]) == (f"{job}_[1-3]", "PENDING")
+    assert "array_task_id" not in first
     ended = [e for e in stored(cluster, "-j", job, "-t", "job") if e["state"] == "COMPLETED"]
     assert sorted(event["array_task_id"] for event in ended) == [1, 2, 3]
     chosen = [

@@ -87,7 +87,8 @@ static struct job job_of(const struct event *event)
 {
     return (struct job){ .id = event->job_id,
                          .array_job_id = event->array_job_id,
-                         .array_task_id = event->array_task_id };
+                         .array_task_id = event->array_task_id,
+                         .array_pending = event->array_pending };
 }
 
 static bool is_of_chosen_job(const struct watch *watch, const struct event *event)
@@ -183,10 +184,11 @@ static void print_json(const struct event *event)
     set_text(object, "state", event->state);
     if (is_about_a_job(event))
         set_number(object, "job_id", event->job_id);
-    if (event->array_job_id) {
+    if (event->array_job_id)
         set_number(object, "array_job_id", event->array_job_id);
+    if (event->array_job_id && !event->array_pending)
         set_number(object, "array_task_id", event->array_task_id);
-    }
+    set_text(object, "array_pending", event->array_pending);
     set_text(object, "name", event->name);
     set_text(object, "user", event->user);
     set_text(object, "nodes", event->nodes);

@@ -50,7 +50,7 @@ static void add_state(struct record *record, const struct node *node,
     record_next_line(record);
     record_add(record, "RealMemory=%" PRIu64 " AllocMem=%" PRIu64, hardware->memory,
                node->used_memory);
-    if (node->registered)
+    if (node->free_memory)
         record_add(record, "FreeMem=%" PRIu64, node->free_memory);
     else
         record_add(record, "FreeMem=N/A");

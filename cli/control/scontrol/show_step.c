@@ -50,6 +50,16 @@ static void print_page(const struct scontrol *self, const struct job_page *page)
             print_step(self, &page->jobs[i], &page->steps[next++]);
 }
 
+/* Slurm's words differ as the job or only the step is missing. */
+static int explain_absence(const struct scontrol *self, const struct job_filter *filter,
+                           const char *which, struct error *error)
+{
+    struct job_query query = { .filter = filter, .ended = true, .hidden = true };
+    if (!client_call(self->client, &job_query_type, &query, self->arena, error))
+        return fail_within(error, "slurm_get_job_steps error");
+    return say_not_found(self, "Job step", which);
+}
+
 int show_steps(struct scontrol *self, const char *which, struct error *error)
 {
     struct job_filter filter = { 0 };
@@ -69,7 +79,7 @@ int show_steps(struct scontrol *self, const char *which, struct error *error)
     } while (query.after);
 
     if (shown == 0 && which)
-        return say_not_found(self, "Job step", which);
+        return explain_absence(self, &filter, which, error);
     if (shown == 0 && !self->quiet)
         say("No job steps in the system");
     return 0;
