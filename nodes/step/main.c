@@ -1,14 +1,11 @@
 /* sluice-step: supervises one step on one node. sluiced starts it, and it outlives sluiced. */
 #include "broker/runtime/log.h"
+#include "nodes/processes/heap.h"
 #include "nodes/processes/spool_files.h"
 #include "nodes/step/supervisor.h"
 
-#include <malloc.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-
-/* Chunks of output come and go all the time; their memory is not worth giving back in between. */
-enum { KEPT_HEAP_BYTES = 8 << 20 };
 
 static struct bytes map_launch(void)
 {
@@ -30,8 +27,7 @@ int main(void)
         log_error("sluice-step is for sluiced to start, and found no launch: %s", error.message);
         return 2;
     }
-    mallopt(M_MMAP_THRESHOLD, KEPT_HEAP_BYTES);
-    mallopt(M_TRIM_THRESHOLD, KEPT_HEAP_BYTES);
+    heap_keep_for_chunks();
     supervisor_run(&plan, readable ? NULL : &error);
     return 0;
 }

@@ -82,7 +82,8 @@ void supervisor_note_failure(struct supervisor *supervisor, const struct error *
     if (supervisor->end.cause == END_CAUSE_NONE)
         supervisor->end.cause = END_CAUSE_LAUNCH;
     log_error("job %u: %s", supervisor->plan.job->id, error->message);
-    FREED char *text = xasprintf("%s: %s", supervisor->plan.launch.node_name, error->message);
+    FREED char *text =
+        xasprintf(SLURM_ERROR_PREFIX "%s: %s", supervisor->plan.launch.node_name, error->message);
     clients_report(supervisor, &(struct step_report){ .kind = REPORT_KIND_NOTICE, .text = text });
 }
 

@@ -218,7 +218,8 @@ static void start_epilogs(const struct task *task)
         task_run_epilogs(plan, task->index, task->pid, &supervisor->environment);
     if (pid < 0)
         clients_report(supervisor, &(struct step_report){ .kind = REPORT_KIND_NOTICE,
-                                                          .text = "cannot fork a task epilog" });
+                                                          .text = SLURM_ERROR_PREFIX
+                                                          "cannot fork a task epilog" });
 }
 
 void tasks_take_exit(struct task *task, uint32_t wait_status)

@@ -124,3 +124,16 @@ def test_a_supervisor_does_not_outlast_its_spool(cluster):
     assert not is_alive(read_pid(cluster, "task"))
     cluster.revive()
     assert outcome(cluster, job).startswith("NODE_FAIL")
+
+
+@pytest.mark.slow
+def test_a_supervisor_keeps_the_time_limit_by_itself(cluster):
+    script = "echo $PPID >supervisor; exec sleep 1000"
+    job = cluster.submit("-w", "n1", "-t", "1", "-o", "out", "--wrap", script)
+    supervisor = read_pid(cluster, "supervisor")
+    cluster.kill("n1")
+    cluster.kill("controller")
+    eventually(lambda: not is_alive(supervisor), timeout=120)
+    assert "DUE TO TIME LIMIT" in (cluster.work / "out").read_text()
+    cluster.revive()
+    assert outcome(cluster, job).startswith("TIMEOUT")

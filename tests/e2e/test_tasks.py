@@ -141,7 +141,9 @@ def test_an_empty_environment_still_has_a_home_and_a_path(cluster):
 
 def test_the_sites_prolog_and_epilog_surround_the_users(cluster, make_cluster):
     hooks = {
-        name: cluster.write(name, f"#!/bin/sh\necho {name} $SEEN >>order\necho export SEEN={name}\n")
+        name: cluster.write(
+            name, f"#!/bin/sh\necho {name} $SEEN >>order\necho export SEEN={name}\n"
+        )
         for name in ("site-prolog", "prolog", "epilog", "site-epilog")
     }
     settings = f"TaskProlog={hooks['site-prolog']}\nTaskEpilog={hooks['site-epilog']}\n"
@@ -252,3 +254,14 @@ def test_an_attached_reader_that_stalls_loses_output_and_slows_nothing(cluster):
     skipped = sum(map(int, re.findall(r"skipped (\d+) bytes", errors)))
     assert skipped > 0
     assert len(output) + skipped == size
+
+
+def test_a_copy_that_is_cut_short_leaves_nothing(cluster):
+    cluster.run("truncate", "-s", "10G", "source")
+    old = cluster.write("target", "old\n")
+    job = cluster.submit("-o", "/dev/null", "--wrap", "sbcast --force source $PWD/target")
+    eventually(lambda: list(cluster.work.glob(".sbcast.*")), "the copy has begun")
+    cluster.run("scancel", job)
+    cluster.wait_done(job)
+    assert sorted(os.listdir(cluster.work)) == ["source", "target"]
+    assert old.read_text() == "old\n"
