@@ -53,9 +53,6 @@ endfunction()
 
 # sluice_program(NAME FOLDER MAIN LIBRARY...): built in, and installed to, the same relative folder.
 function(sluice_program name folder main)
-    if(NOT EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${main})
-        return()
-    endif()
     add_executable(${name} ${main})
     target_link_libraries(${name} PRIVATE ${ARGN})
     set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})

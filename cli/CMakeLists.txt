@@ -1,5 +1,5 @@
 sluice_library(sluice_cli FOLDERS . USES sluice_local ${JANSSON})
-sluice_program(sluice bin main.c $<LINK_LIBRARY:WHOLE_ARCHIVE,sluice_cli>)
+sluice_program(sluice bin main.c sluice_cli)
 
 set(links libexec/sluice/slurm)
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${links})

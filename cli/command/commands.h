@@ -21,5 +21,5 @@
 // clang-format on
 
 /* argv[0] is the command's name. Each returns its exit status. */
-#define DECLARE_COMMAND(name, help) int name##_main(int argc, char **argv) __attribute__((weak));
+#define DECLARE_COMMAND(name, help) int name##_main(int argc, char **argv);
 COMMANDS(DECLARE_COMMAND, DECLARE_COMMAND)
