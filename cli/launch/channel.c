@@ -145,7 +145,6 @@ static void ask_to_open(struct channel *channel)
 static void on_reconnected(void *context)
 {
     struct channel *channel = context;
-    channel->open.attempt++;
     ask_to_open(channel);
 }
 
