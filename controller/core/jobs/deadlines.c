@@ -63,7 +63,7 @@ static void reach_limit(struct core *core, struct timer *timer)
         core->now.monotonic_us < node->registered_us + SECONDS(CATCH_UP_SECONDS))
         ring_again(core, timer);
     else
-        run_time_out(core, run);
+        run_time_out(core, run, wall_time(core));
 }
 
 static void lose_holder(struct core *core, struct timer *timer)
@@ -120,8 +120,9 @@ void deadlines_set(struct core *core, struct run *run, const struct job *job)
         else if (job->end_time)
             timer_set(calendar, &run->timer, SECONDS(job->end_time), reach_limit);
     } else if (!job->completing && core->settings->min_job_age) {
-        timer_set(calendar, &run->timer, SECONDS(job->end_time + core->settings->min_job_age),
-                  forget);
+        /* An end that is learned late is shown for as long as any other. */
+        int64_t since = MAX(job->end_time, wall_time(core));
+        timer_set(calendar, &run->timer, SECONDS(since + core->settings->min_job_age), forget);
     }
 }
 

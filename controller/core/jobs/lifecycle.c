@@ -133,13 +133,12 @@ void run_end(struct core *core, struct run *run, struct job *job, struct ending 
         finish(core, run);
 }
 
-void run_time_out(struct core *core, struct run *run)
+void run_time_out(struct core *core, struct run *run, int64_t time)
 {
-    struct job *job = run_load(core, run);
-    run_end(core, run, job,
+    run_end(core, run, run_load(core, run),
             (struct ending){ .state = JOB_STATE_TIMEOUT,
                              .reason = JOB_REASON_TIME_LIMIT,
-                             .time = MIN(job->end_time, wall_time(core)) });
+                             .time = MIN(time, wall_time(core)) });
 }
 
 static void release(struct core *core, struct share *share, enum end_cause cause)

@@ -23,7 +23,7 @@ void run_start(struct core *core, struct run *run, struct job *job, const struct
 /* Of a run that is pending or running. If no node holds anything of it, it is over at once, and if
  * it is superseded as well, it is forgotten. */
 void run_end(struct core *core, struct run *run, struct job *job, struct ending ending);
-void run_time_out(struct core *core, struct run *run);
+void run_time_out(struct core *core, struct run *run, int64_t time);
 
 /* These give the share back, and may free its allocation. */
 void run_confirm_stop(struct core *core, struct share *share);

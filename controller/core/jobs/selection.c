@@ -90,6 +90,8 @@ struct sweep {
     const struct job_filter *filter;
     const struct change *change;
     struct job_matcher *traits; /* the filter without its ids */
+    size_t visits;
+    bool gave_up;
     uint32_t changed;
     struct job_failure *failures;
     size_t failure_count;
@@ -194,6 +196,14 @@ static void sweep_named(struct sweep *sweep, const struct job_ref *ref)
     struct error error;
     if (select_named(core, ref, &serials, &count, &error) == 0)
         (void)no_such_job(core, ref, &error);
+    /* Naming one large array over and over must not multiply the work. */
+    sweep->visits += count;
+    if (sweep->visits > core->slot_count + 4 * (size_t)MAX_WORDS) {
+        error_set(&error, ERROR_CODE_OVERLOADED, "the same jobs are named too many times");
+        report(sweep, ref_text(core, ref), &error);
+        sweep->gave_up = true;
+        return;
+    }
     bool handled = false;
     for (size_t i = 0; i < count; i++) {
         struct run *run = run_by_serial(core, serials[i]);
@@ -234,7 +244,7 @@ int change_jobs(struct core *core, const struct request *request, const struct j
                            .traits = job_matcher_new(&traits, error) };
     if (!sweep.traits)
         return -1;
-    for (size_t i = 0; i < filter->jobs_count; i++)
+    for (size_t i = 0; i < filter->jobs_count && !sweep.gave_up; i++)
         sweep_named(&sweep, &filter->jobs[i]);
     if (!filter->jobs_count)
         sweep_all(&sweep);

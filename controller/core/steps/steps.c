@@ -339,7 +339,7 @@ void part_end(struct core *core, struct part *part, const struct step_ended *rep
     struct run *run = step->allocation->run;
     const char *node = part->share->node->declared->name;
     if (report->cause == END_CAUSE_TIME_LIMIT && !has_earlier_limit(step) && !run_has_ended(run))
-        run_time_out(core, run);
+        run_time_out(core, run, report->end_time);
     take_report(step, report);
     part_detach(part);
     if (!step->running) {
