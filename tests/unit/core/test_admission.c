@@ -1,0 +1,198 @@
+#include "tests/unit/core/fixtures/clusters.h"
+#include "tests/unit/core/fixtures/sim.h"
+
+static void impossible_jobs_are_told_what_there_is(void **state)
+{
+    const struct {
+        const struct job_spec *spec;
+        enum error_code code;
+        const char *words;
+    } cases[] = {
+        { SPEC(.min_nodes = 4), ERROR_CODE_NODE_COUNT,
+          "asks for 4 nodes, and partition main has 3" },
+        { SPEC(.tasks = 15), ERROR_CODE_CPU_COUNT,
+          "15 CPUs, and 3 nodes in partition main have 14" },
+        { SPEC(.cpus_per_task = 9), ERROR_CODE_NODE_CONFIG, "9 CPUs on a node" },
+        { SPEC(.memory_per_node = 16001), ERROR_CODE_MEMORY, "is 16000M" },
+        { SPEC(.memory_per_cpu = UINT64_MAX - 1, .cpus_per_task = 4), ERROR_CODE_MEMORY,
+          "is 16000M" },
+        { SPEC(.tmp_disk = 6000), ERROR_CODE_TMP_DISK, "is 5000M" },
+        { SPEC(.required_nodes = "w2", .min_cpus = 3), ERROR_CODE_NODE_CONFIG, "on w2 is 2" },
+        { SPEC(.required_nodes = "w9"), ERROR_CODE_NODE_NAME, "no node w9" },
+        { SPEC(.required_nodes = "w[1-2]", .min_nodes = 1), ERROR_CODE_NODE_COUNT,
+          "needs 2 nodes" },
+        { SPEC(.features = "sparc"), ERROR_CODE_FEATURE, "'sparc'" },
+        { SPEC(.features = "(amd|"), ERROR_CODE_FEATURE, "character 6" },
+        { SPEC(.features = "intel&amd"), ERROR_CODE_NODE_CONFIG, "leave no node" },
+        { SPEC(.partition = "main,other"), ERROR_CODE_PARTITION, "no partition other" },
+        { SPEC(.tasks = UINT32_MAX), ERROR_CODE_CPU_COUNT, "--ntasks" },
+        { SPEC(.min_nodes = 3, .max_nodes = 2), ERROR_CODE_NODE_COUNT, "backwards" },
+        { SPEC(.begin = INT64_MAX), ERROR_CODE_INVALID, "begin time" },
+        { SPEC(.array = "0-1001"), ERROR_CODE_ARRAY, "MaxArraySize is 1001" },
+        { SPEC(.array = ""), ERROR_CODE_ARRAY, "must name indices" },
+        { SPEC(.nice = -1), ERROR_CODE_DENIED, "negative nice" },
+        { SPEC(.priority = UINT32_MAX), ERROR_CODE_DENIED, "raise" },
+    };
+    SCOPED_SIM(sim, MIXED_NODES);
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        const struct failure *failure = refusal(sim, ALICE, cases[i].spec);
+        if (failure->code != cases[i].code || !strstr(failure->message, cases[i].words))
+            fail_msg("case %zu: %s", i, failure->message);
+    }
+    assert_int_equal(sim_row_count(sim, TABLE_JOBS), 0);
+}
+
+#define LIMITED                                                                 \
+    POLICY NODES("1-4") "PartitionName=short Nodes=ALL MaxTime=30 MaxNodes=2\n" \
+                        "PartitionName=long Nodes=ALL\n"
+
+static void limits_are_enforced_as_the_site_says(void **state)
+{
+    SCOPED_SIM(lenient, LIMITED "EnforcePartLimits=NO\n");
+    submit(lenient, ALICE, SPEC(.partition = "short", .time_limit = 31));
+    submit(lenient, ALICE, SPEC(.partition = "short", .tasks = 9));
+    assert_string_equal(queue(lenient), "1 PD PartitionTimeLimit; 2 PD PartitionNodeLimit");
+
+    SCOPED_SIM(any, LIMITED "EnforcePartLimits=ANY\n");
+    assert_int_equal(refusal(any, ALICE, SPEC(.partition = "short", .time_limit = 31))->code,
+                     ERROR_CODE_TIME_LIMIT);
+    submit(any, ALICE, SPEC(.partition = "short,long", .time_limit = 31));
+    assert_string_equal(show(any, 1)->partition, "long");
+
+    SCOPED_SIM(all, LIMITED "EnforcePartLimits=ALL\n");
+    assert_int_equal(refusal(all, ALICE, SPEC(.partition = "long,short", .min_nodes = 3))->code,
+                     ERROR_CODE_NODE_COUNT);
+    submit(all, ALICE, SPEC(.partition = "short", .min_nodes = 1, .max_nodes = 4));
+    assert_int_equal(show(all, 1)->node_count, 2);
+    assert_int_equal(show(all, 1)->time_limit, 30);
+}
+
+static void partitions_choose_their_users(void **state)
+{
+    SCOPED_SIM(sim, POLICY NODES("1") "PartitionName=staff Nodes=ALL RootOnly=YES\n"
+                                      "PartitionName=club Nodes=ALL AllowGroups=club\n"
+                                      "PartitionName=lab Nodes=ALL AllowAccounts=lab\n"
+                                      "PartitionName=closed Nodes=ALL State=DRAIN\n"
+                                      "PartitionName=resting Nodes=ALL State=DOWN\n");
+    assert_int_equal(refusal(sim, ALICE, SPEC(.partition = "staff"))->code, ERROR_CODE_DENIED);
+    assert_int_equal(refusal(sim, BOB, SPEC(.partition = "club"))->code, ERROR_CODE_GROUP);
+    assert_int_equal(refusal(sim, BOB, SPEC(.partition = "lab"))->code, ERROR_CODE_ACCOUNT);
+    assert_int_equal(refusal(sim, BOB, SPEC(.partition = "closed"))->code,
+                     ERROR_CODE_PARTITION_STATE);
+    assert_int_equal(refusal(sim, BOB, SPEC())->code, ERROR_CODE_PARTITION);
+    submit(sim, ROOT, SPEC(.partition = "staff"));
+    submit(sim, ALICE, SPEC(.partition = "club"));
+    submit(sim, BOB, SPEC(.partition = "lab", .account = "LAB"));
+    submit(sim, BOB, SPEC(.partition = "staff,resting"));
+    assert_string_equal(queue(sim), "1 R n1; 2 R n1; 3 R n1; 4 PD PartitionDown");
+}
+
+static void accounts_are_enforced_and_survive_a_restart(void **state)
+{
+    SCOPED_SIM(sim, ONE_NODE "AccountingStorageEnforce=associations,qos\n");
+    assert_int_equal(refusal(sim, ALICE, SPEC())->code, ERROR_CODE_ACCOUNT);
+    const struct association rows[] = {
+        { .account = "Science" },
+        { .account = "physics", .parent = "science" },
+        { .account = "physics", .user = "alice" },
+        { .account = "science", .user = "alice" },
+        { .account = "nowhere", .user = "bob" },
+    };
+    struct association_add add = { .associations = rows, .associations_count = 5 };
+    sim_refusal(sim, ROOT, &association_add_type, &add);
+    assert_int_equal(sim_row_count(sim, TABLE_ASSOCIATIONS), 2);
+    add.associations_count = 4;
+    sim_ask(sim, ROOT, &association_add_type, &add);
+    sim_restart_controller(sim);
+
+    const struct association_list *list =
+        sim_ask(sim, BOB, &association_query_type, &(struct association_query){ 0 });
+    SCOPED_BUFFER(text);
+    for (size_t i = 0; i < list->associations_count; i++) {
+        const struct association *row = &list->associations[i];
+        buffer_printf(&text, "%s/%s%s ", row->account, row->user ? row->user : "",
+                      row->is_default ? "*" : "");
+    }
+    assert_string_equal(buffer_text(&text),
+                        "root/ root/root* science/ science/alice physics/ physics/alice* ");
+    assert_string_equal(show(sim, submit(sim, ALICE, SPEC()))->spec->account, "physics");
+    assert_int_equal(refusal(sim, ALICE, SPEC(.account = "root"))->code, ERROR_CODE_ACCOUNT);
+    assert_int_equal(refusal(sim, ALICE, SPEC(.qos = "high"))->code, ERROR_CODE_QOS);
+}
+
+static void much_memory_for_a_cpu_takes_more_cpus(void **state)
+{
+    SCOPED_SIM(sim, TWO_NODES "MaxMemPerCPU=1000\n");
+    const struct job *job = show(sim, submit(sim, ALICE, SPEC(.memory_per_cpu = 1500)));
+    assert_int_equal(job->cpu_count, 2);
+    assert_int_equal(job->placement->memory[0], 1500);
+    assert_int_equal(show(sim, submit(sim, ALICE, SPEC(.memory_per_node = 2500)))->cpu_count, 3);
+}
+
+static void ids_wrap_around_those_in_use(void **state)
+{
+    SCOPED_SIM(sim, ONE_NODE "FirstJobId=5\nMaxJobId=7\nMinJobAge=10\n");
+    assert_int_equal(submit(sim, ALICE, SPEC()), 5);
+    assert_int_equal(submit(sim, ALICE, SPEC(.command = "1")), 6);
+    assert_int_equal(submit(sim, ALICE, SPEC()), 7);
+    assert_int_equal(refusal(sim, ALICE, SPEC())->code, ERROR_CODE_OVERLOADED);
+    sim_run_until(sim, 11);
+    assert_int_equal(submit(sim, BOB, SPEC()), 6);
+    sim_restart_controller(sim);
+    assert_int_equal(show(sim, 6)->uid, BOB);
+}
+
+static void max_job_count_counts_waiting_tasks(void **state)
+{
+    SCOPED_SIM(sim, ONE_NODE "MaxJobCount=10\n");
+    submit(sim, ALICE, SPEC(.array = "1-10"));
+    assert_int_equal(refusal(sim, ALICE, SPEC())->code, ERROR_CODE_OVERLOADED);
+    cancel(sim, ALICE, "1_10");
+    submit(sim, ALICE, SPEC());
+}
+
+static void only_root_submits_as_another(void **state)
+{
+    SCOPED_SIM(sim, ONE_NODE);
+    struct job_submit request = submission(SPEC());
+    request.run_as = &(struct run_as){ .uid = BOB, .gid = 100 };
+    assert_int_equal(sim_refusal(sim, ALICE, &job_submit_type, &request)->code, ERROR_CODE_DENIED);
+    sim_ask(sim, ROOT, &job_submit_type, &request);
+    assert_string_equal(show(sim, 1)->user, "bob");
+}
+
+static void a_node_speaks_only_for_its_own_jobs(void **state)
+{
+    SCOPED_SIM(sim, TWO_NODES);
+    submit(sim, ALICE, SPEC(.required_nodes = "n1"));
+    submit(sim, BOB, SPEC(.required_nodes = "n2"));
+    sim->via_node = "n1";
+    assert_int_equal(refusal(sim, BOB, SPEC())->code, ERROR_CODE_DENIED);
+    assert_int_equal(refusal(sim, ROOT, SPEC())->code, ERROR_CODE_DENIED);
+    assert_int_equal(cancel(sim, BOB, "2")->failures[0].code, ERROR_CODE_DENIED);
+    assert_int_equal(cancel(sim, ROOT, "2")->failures[0].code, ERROR_CODE_DENIED);
+    assert_int_equal(submit(sim, ALICE, SPEC(.hold = HOLD_USER)), 3);
+    assert_int_equal(cancel(sim, ROOT, "1")->changed, 1);
+    assert_int_equal(cancel(sim, ALICE, "3")->failures[0].code, ERROR_CODE_DENIED);
+
+    sim_send_as_node(sim, sim_node(sim, "n1"), &step_ended_type,
+                     &(struct step_ended){ .job_serial = show(sim, 2)->serial,
+                                           .step = sim_node(sim, "n2")->steps[0].serial });
+    assert_string_equal(queue(sim), "2 R n2; 3 PD JobHeldUser");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(impossible_jobs_are_told_what_there_is),
+        cmocka_unit_test(limits_are_enforced_as_the_site_says),
+        cmocka_unit_test(partitions_choose_their_users),
+        cmocka_unit_test(accounts_are_enforced_and_survive_a_restart),
+        cmocka_unit_test(much_memory_for_a_cpu_takes_more_cpus),
+        cmocka_unit_test(ids_wrap_around_those_in_use),
+        cmocka_unit_test(max_job_count_counts_waiting_tasks),
+        cmocka_unit_test(only_root_submits_as_another),
+        cmocka_unit_test(a_node_speaks_only_for_its_own_jobs),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,247 @@
+/* Seeded runs of random requests, losses and restarts. The fake nodes check that no core is granted
+ * twice and no run starts twice; here, that no acknowledged job is lost and nothing is left held.
+ */
+#include "tests/unit/core/fixtures/clusters.h"
+#include "tests/unit/core/fixtures/sim.h"
+
+#define CONF                                                                               \
+    MIXED_NODES NODES("1-3") "PartitionName=side Nodes=n[1-3] PriorityTier=2 MaxNodes=2\n" \
+                             "ReturnToService=2\nMinJobAge=0\nMaxTasksPerNode=16\n"
+
+enum { SEEDS = 30, MOVES = 250 };
+
+struct game {
+    struct sim *sim;
+    uint64_t random;
+    uint32_t ids[MOVES];
+    size_t id_count;
+};
+
+static uint32_t below(struct game *game, uint32_t limit)
+{
+    game->random = game->random * 6364136223846793005U + 1442695040888963407U;
+    return (uint32_t)(game->random >> 33) % limit;
+}
+
+#define PICK(game, type, ...) \
+    ((type[]){ __VA_ARGS__ })[below(game, COUNT_OF(((type[]){ __VA_ARGS__ })))]
+
+/* Mostly unset, sometimes small, and now and then absurd. */
+static uint32_t amount(struct game *game, uint32_t usual)
+{
+    if (below(game, 60) == 0)
+        return PICK(game, uint32_t, UINT32_MAX, MAX_TASKS, MAX_NODES, MAX_NODE_CPUS);
+    return below(game, 3) ? 0 : below(game, usual + 1);
+}
+
+static const char *some_nodes(struct game *game)
+{
+    return below(game, 6) ? NULL : PICK(game, const char *, "n1", "n[2-3]", "w1,n1,w1", "", "n[");
+}
+
+static struct job_spec random_spec(struct game *game)
+{
+    struct job_spec spec = { .kind = PICK(game, enum job_kind, JOB_KIND_BATCH, JOB_KIND_BATCH,
+                                          JOB_KIND_BATCH, JOB_KIND_INTERACTIVE) };
+    spec.partition = PICK(game, const char *, NULL, NULL, "side", "main,side");
+    spec.command = PICK(game, const char *, "1", "7", "40", "100");
+    spec.min_nodes = amount(game, 3);
+    spec.max_nodes = below(game, 4) ? 0 : amount(game, 6);
+    spec.tasks = amount(game, 10);
+    spec.cpus_per_task = amount(game, 3);
+    spec.tasks_per_node = amount(game, 3);
+    spec.memory_per_node = amount(game, 5000);
+    spec.memory_per_cpu = spec.memory_per_node ? 0 : amount(game, 2000);
+    spec.features = below(game, 6) ? NULL : PICK(game, const char *, "amd", "[ib|ssd]", "amd*2");
+    spec.required_nodes = some_nodes(game);
+    spec.excluded_nodes = some_nodes(game);
+    spec.sharing = amount(game, 3) % 4;
+    spec.distribution = amount(game, 4) % 5;
+    spec.contiguous = !below(game, 8);
+    spec.overcommit = !below(game, 8);
+    spec.no_kill = !below(game, 3);
+    spec.time_limit = amount(game, 2);
+    spec.warn_signal = below(game, 2);
+    spec.array = below(game, 6) ? NULL : PICK(game, const char *, "0-4", "1-7:2%2");
+    return spec;
+}
+
+static const void *try(struct game *game, const struct wire_type *type, const void *body)
+{
+    const struct reply *reply = sim_reply(game->sim, sim_send(game->sim, ALICE, type, body, 0));
+    return reply && reply->type != &failure_type ? reply->body : NULL;
+}
+
+static uint32_t recent_id(struct game *game)
+{
+    uint32_t back = below(game, 6);
+    return back < game->id_count ? game->ids[game->id_count - 1 - back] : 1;
+}
+
+static const struct job_filter *some_job(struct game *game)
+{
+    const char *suffix = PICK(game, const char *, "", "", "", "_3", "_[1-2]", ".0", ".batch");
+    return named(game->sim, arena_printf(&game->sim->arena, "%u%s", recent_id(game), suffix));
+}
+
+static void submit_job(struct game *game)
+{
+    struct job_spec spec = random_spec(game);
+    struct job_submit request = submission(&spec);
+    request.test_only = !below(game, 15);
+    request.immediate = !below(game, 15);
+    const struct job_submitted *submitted = try(game, &job_submit_type, &request);
+    if (submitted && !request.test_only)
+        game->ids[game->id_count++] = submitted->job_id;
+}
+
+static void run_step(struct game *game)
+{
+    struct step_request step = { .required_nodes = some_nodes(game) };
+    step.min_nodes = amount(game, 2);
+    step.tasks = amount(game, 4);
+    step.cpus_per_task = amount(game, 2);
+    step.tasks_per_node = amount(game, 2);
+    step.memory_per_cpu = amount(game, 200);
+    step.relative = amount(game, 2);
+    step.distribution = amount(game, 4) % 5;
+    step.plane_size = amount(game, 3);
+    step.overlap = !below(game, 4);
+    step.overcommit = !below(game, 4);
+    step.no_kill = below(game, 2);
+    const struct step_granted *granted =
+        try(game, &step_create_type,
+            &(struct step_create){ .job_id = recent_id(game), .step = &step, .patience_ms = 9000 });
+    if (granted && below(game, 8))
+        sim_launch(game->sim, verified(game->sim, granted->grant), below(game, 30), 0);
+}
+
+static void change_job(struct game *game)
+{
+    struct job_spec spec = random_spec(game);
+    uint32_t tag = below(game, 50);
+    const struct job_filter *filter = some_job(game);
+    switch (below(game, 4)) {
+    case 0:
+        try(game, &job_signal_type, &(struct job_signal){ .filter = filter });
+        break;
+    case 1:
+        try(game, &job_hold_type, &(struct job_hold){ .filter = filter, .hold = below(game, 2) });
+        break;
+    case 2:
+        try(game, &job_release_type, &(struct job_release){ .job_id = filter->jobs[0].id });
+        break;
+    default:
+        try(game, &job_update_type,
+            &(struct job_update){
+                .filter = filter, .spec = &spec, .spec_fields = &tag, .spec_fields_count = 1 });
+    }
+}
+
+static void upset_node(struct game *game)
+{
+    struct fake_node *node = &game->sim->nodes[below(game, (uint32_t)game->sim->node_count)];
+    uint32_t trouble = below(game, 12);
+    node->cut_off = trouble == 0;
+    node->drops_commands = trouble == 1;
+    node->is_slow = trouble == 2;
+    if (trouble == 3)
+        fake_node_reboot(node);
+    if (trouble == 4) {
+        core_node_unreachable(game->sim->core, node->name);
+        node->registered = false;
+    }
+}
+
+static void pass_time(struct game *game)
+{
+    sim_run_until(game->sim, game->sim->time + below(game, 30));
+}
+
+static void restart(struct game *game)
+{
+    sim_stop_controller(game->sim);
+    pass_time(game);
+    sim_start_controller(game->sim, NULL);
+}
+
+static void heal(struct sim *sim)
+{
+    for (size_t i = 0; i < sim->node_count; i++)
+        sim->nodes[i].cut_off = sim->nodes[i].drops_commands = sim->nodes[i].is_slow = false;
+    sim_run_until(sim, sim->time + 20);
+}
+
+/* Who is next for room is worked out anew by each pass. */
+static const char *without_reasons(struct sim *sim)
+{
+    char *text = (char *)queue(sim), *end = text;
+    for (const char *at = text; *at;) {
+        if (!strncmp(at, " PD ", 4))
+            at = strchrnul(at, ';');
+        else
+            *end++ = *at++;
+    }
+    *end = '\0';
+    return text;
+}
+
+/* Once the nodes are well, all that is not held must run to its end. */
+static void check_that_all_ends(struct game *game)
+{
+    struct sim *sim = game->sim;
+    heal(sim);
+    const char *before = without_reasons(sim);
+    sim_restart_controller(sim);
+    assert_string_equal(without_reasons(sim), before);
+    sim_ask(sim, ALICE, &job_hold_type, &(struct job_hold){ .filter = &(struct job_filter){ 0 } });
+    for (int hours = 0; hours < 10 && strstr(queue(sim), " R "); hours++)
+        sim_run_until(sim, sim->time + 3600);
+    const struct job_page *page = sim_ask(sim, BOB, &job_query_type, &(struct job_query){ 0 });
+    for (size_t i = 0; i < page->jobs_count; i++)
+        assert_int_equal(page->jobs[i].reason, JOB_REASON_PARTITION_NODE_LIMIT);
+    for (size_t i = 0; i < game->id_count; i++) {
+        const struct job_filter *job = named(sim, arena_printf(&sim->arena, "%u", game->ids[i]));
+        page =
+            sim_ask(sim, BOB, &job_query_type, &(struct job_query){ .filter = job, .ended = true });
+        assert_true(page->jobs_count > 0);
+    }
+    for (size_t i = 0; i < sim->node_count; i++) {
+        const struct node *node = show_node(sim, sim->nodes[i].name);
+        assert_int_equal(node->used_cpus + node->used_memory + node->completing + node->down, 0);
+        assert_int_equal(sim->nodes[i].step_count, 0);
+    }
+    assert_int_equal(sim_row_count(sim, TABLE_STEP_PARTS), 0);
+    assert_true(sim->started_count > 0);
+}
+
+static void play(uint64_t seed)
+{
+    static void (*const moves[])(struct game *) = {
+        submit_job, submit_job, submit_job, submit_job, run_step,  run_step,  run_step, change_job,
+        change_job, upset_node, upset_node, pass_time,  pass_time, pass_time, restart,
+    };
+    SCOPED_SIM(sim, CONF);
+    struct game game = { .sim = sim, .random = seed };
+    for (int i = 0; i < MOVES; i++)
+        moves[below(&game, COUNT_OF(moves))](&game);
+    check_that_all_ends(&game);
+}
+
+static void nothing_is_lost_or_done_twice(void **state)
+{
+    const char *wanted = getenv("SLUICE_SEEDS");
+    uint64_t seeds = wanted ? strtoull(wanted, NULL, 10) : SEEDS;
+    for (uint64_t seed = 1; seed <= seeds; seed++) {
+        print_message("seed %u\n", (unsigned)seed);
+        play(seed);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(nothing_is_lost_or_done_twice),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
