@@ -53,7 +53,8 @@ def clang_tidy(name: str, files: Sequence[Path]) -> Result:
     # Politely, for it runs beside tests that wait on real time.
     command = ("nice", "clang-tidy", "--quiet", "-p", build_folder("default"))
     succeeded, said = execute(*command, *files)
-    return verdict(name, succeeded, re.sub(r"(?m)^\d+ warnings? generated\.\n", "", said))
+    findings = re.findall(r"^.*\berror: .*$", said, re.M)  # without the analyser's long trails
+    return verdict(name, succeeded, "\n".join(findings) or said)
 
 
 def shellcheck(name: str) -> Result:

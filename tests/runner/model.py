@@ -59,13 +59,15 @@ def by_first_part(cases: Sequence[str]) -> dict[str, list[str]]:
 interrupted = threading.Event()
 
 
-def execute(*command: str | Path, env: Mapping[str, str] | None = None) -> tuple[bool, str]:
+def execute(
+    *command: str | Path, env: Mapping[str, str] | None = None, cwd: Path = SOURCE
+) -> tuple[bool, str]:
     """Whether the command succeeded in time, and all that it printed."""
     if interrupted.is_set():
         return False, "interrupted"
     with subprocess.Popen(
         command,
-        cwd=SOURCE,
+        cwd=cwd,
         env={**os.environ, **(env or {})},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,

@@ -11,7 +11,8 @@ OUTCOMES = {"OK": Outcome.PASSED, "FAILED": Outcome.FAILED, "SKIPPED": Outcome.S
 
 
 def run_program(name: str, preset: str, case: str) -> list[Result]:
-    succeeded, said = execute(build_folder(preset) / "tests/unit" / case.replace("/", "_"))
+    folder = build_folder(preset)  # where the compiler ran, so that a relative __FILE__ holds
+    succeeded, said = execute(folder / "tests/unit" / case.replace("/", "_"), cwd=folder)
     tests = {
         test: OUTCOMES[word]
         for word, test in re.findall(r"^\[ +(OK|FAILED|SKIPPED) +\] (\w+)$", said, re.M)
