@@ -1,5 +1,6 @@
 #include "broker/runtime/daemon.h"
 
+#include "broker/runtime/heap.h"
 #include "broker/runtime/install.h"
 #include "broker/runtime/log.h"
 
@@ -107,6 +108,7 @@ struct ev_loop *daemon_start(int argc, char **argv, const struct daemon_path *pa
         setrlimit(RLIMIT_NOFILE, &files);
     }
     signal(SIGPIPE, SIG_IGN);
+    heap_keep_for_chunks();
 
     struct ev_loop *loop = ev_default_loop(EVBACKEND_EPOLL | EVFLAG_NOENV);
     if (!loop || sodium_init() < 0) {

@@ -11,7 +11,6 @@
 #include "nodes/daemon/news.h"
 #include "nodes/daemon/registration.h"
 #include "nodes/daemon/spool.h"
-#include "nodes/processes/heap.h"
 
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -108,7 +107,6 @@ int main(int argc, char **argv)
     };
     struct ev_loop *loop = daemon_start(argc, argv, paths, COUNT_OF(paths));
     struct error error;
-    heap_keep_for_chunks();
     if (run(loop, passport, spool, conf, &error) == 0)
         return 0;
     log_error("%s", error.message);

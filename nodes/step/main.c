@@ -1,6 +1,6 @@
 /* sluice-step: supervises one step on one node. sluiced starts it, and it outlives sluiced. */
+#include "broker/runtime/heap.h"
 #include "broker/runtime/log.h"
-#include "nodes/processes/heap.h"
 #include "nodes/processes/spool_files.h"
 #include "nodes/step/supervisor.h"
 
