@@ -15,6 +15,9 @@ struct node_declaration {
     uint32_t weight;
     bool down, drain; /* State= */
     const char *reason;
+    const struct device *devices; /* from Gres= and gres.conf; nodes that are alike share them */
+    size_t device_count;
+    bool detects_gpus; /* those that it reports stand in for, or complete, the declared ones */
 };
 
 /* Times are in seconds and sizes in mebibytes. Every default has been applied. */
@@ -34,6 +37,11 @@ struct settings {
     bool count_memory;                                        /* CR_..._Memory */
     uint64_t default_memory_per_cpu, default_memory_per_node; /* zero if not set */
     uint64_t max_memory_per_cpu, max_memory_per_node;         /* zero if not set */
+
+    const char *gres_types, *tracked_tres; /* GresTypes and AccountingStorageTRES, with commas */
+    uint32_t default_cpus_per_gpu;
+    uint64_t default_memory_per_gpu;
+    bool enforce_gres_binding; /* ENFORCE_BINDING_GRES */
 
     bool strict_fifo; /* SchedulerType=sched/builtin */
     const char *task_prolog, *task_epilog, *tmp_fs;
