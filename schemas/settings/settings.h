@@ -46,6 +46,11 @@ struct settings {
     bool strict_fifo; /* SchedulerType=sched/builtin */
     const char *task_prolog, *task_epilog, *tmp_fs;
 
+    /* ProctrackType, TaskPlugin and cgroup.conf as written, and what follows from them for nodes. */
+    bool proctrack_cgroup, task_cgroup, task_affinity;
+    struct cgroup_settings cgroup_conf;
+    struct containment containment;
+
     struct node_declaration *nodes;
     size_t node_count;
     struct partition *partitions; /* with nodes folded, ALL resolved, and the totals computed */
