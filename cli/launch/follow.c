@@ -13,9 +13,9 @@ enum {
     WATCH_AFTER_SECONDS = 1,
     BROKEN_PIPE_SECONDS = 2,
     /* How long the nodes may be silent once the controller says that the step has ended: long
-     * enough for a daemon to restart, unless a node is known to be lost. */
+     * enough for a daemon to restart, unless a node is known to be lost or we were told to stop. */
     GRACE_SECONDS = 30,
-    NODE_LOST_GRACE_SECONDS = 3,
+    SHORT_GRACE_SECONDS = 3,
 };
 
 static const double GATHER_FAILURES_SECONDS = 0.1;
@@ -246,8 +246,14 @@ static void on_write_failed(void *context, int fd, int error_number)
 static void on_grace_over(struct ev_loop *loop, ev_timer *timer, int events)
 {
     struct follower *follower = CONTAINER_OF(timer, struct follower, grace);
-    if (!writer_is_idle(follower->writer))
-        return; /* it is we who hold the nodes up */
+    if (!writer_is_idle(follower->writer)) {
+        /* It is our reader who holds things up, and we wait for it unless we were told to stop. */
+        if (follower->result.interrupted) {
+            note_status(follower, SIGTERM);
+            follower->abandoned = true;
+        }
+        return;
+    }
     for (uint32_t node = 0; node < follower->step->node_count; node++)
         if (!channel_node_is_done(follower->channel, node))
             blame_node(follower, node,
@@ -262,7 +268,8 @@ static void on_step_ended(void *context, const struct job_outcome *outcome)
     struct follower *follower = context;
     const struct job *job = outcome ? outcome->job : NULL;
     bool lost_node = job && (job->failed_node || job->state == JOB_STATE_NODE_FAIL);
-    follower->grace.repeat = lost_node ? NODE_LOST_GRACE_SECONDS : GRACE_SECONDS;
+    follower->grace.repeat =
+        lost_node || follower->result.interrupted ? SHORT_GRACE_SECONDS : GRACE_SECONDS;
     ev_timer_again(follower->session->loop, &follower->grace);
 }
 
@@ -311,7 +318,8 @@ static void drain(struct follower *follower)
     follower->leaving = true;
     feeder_stop(&follower->feeder);
     ev_timer_stop(loop, &follower->stragglers);
-    ev_timer_stop(loop, &follower->grace);
+    follower->grace.repeat = follower->result.interrupted ? SHORT_GRACE_SECONDS : 0;
+    ev_timer_again(loop, &follower->grace);
     end_line(follower, &follower->output);
     end_line(follower, &follower->error);
     tell_failures(follower);
@@ -323,6 +331,7 @@ static void drain(struct follower *follower)
     }
     while (!follower->abandoned && !writer_is_idle(follower->writer))
         ev_run(loop, EVRUN_ONCE);
+    ev_timer_stop(loop, &follower->grace);
     tell_failures(follower);
 }
 

@@ -62,7 +62,7 @@ static void on_signal(void *context, int signal)
     struct follower *follower = context;
     bool means_stop = signal == SIGINT || signal == SIGTERM || signal == SIGHUP;
     /* With the tasks gone, all that is left to stop is the wait for a slow reader. */
-    bool tasks_gone = follower->leaving || channel_is_done(follower->channel);
+    bool tasks_gone = follower->leaving || ev_is_active(&follower->grace);
     if (signal == SIGWINCH) {
         resize(follower);
     } else if (follower->plan->interrupt == INTERRUPT_LEAVES || (means_stop && tasks_gone)) {

@@ -218,3 +218,10 @@ def test_a_task_with_a_terminal_follows_its_size_and_the_modes_come_back(cluster
     assert termios.tcgetattr(theirs) == modes
     os.close(ours)
     os.close(theirs)
+
+
+def test_a_terminated_srun_does_not_wait_for_a_stalled_reader(cluster):
+    srun = cluster.popen("srun", "yes")
+    eventually(lambda: unread_bytes(srun.stdout) > 4096)
+    srun.terminate()
+    assert srun.wait(PATIENCE_S) == 128 + signal.SIGTERM
