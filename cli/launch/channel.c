@@ -172,7 +172,7 @@ struct channel *channel_open(struct session *session, const struct grant *grant,
 
 void channel_close(struct channel *channel)
 {
-    struct tree_close close = { .channel = channel->serial, .finished = channel_is_done(channel) };
+    struct tree_close close = { .channel = channel->serial, .finished = true };
     client_send(channel->session->client, &tree_close_type, &close);
     session_listen(channel->session, NULL, NULL);
     channel->handlers = NULL;

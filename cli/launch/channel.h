@@ -21,6 +21,7 @@ struct channel_handlers {
 struct channel *channel_open(struct session *session, const struct grant *grant,
                              const struct credential *credential, struct bytes command,
                              const struct channel_handlers *handlers, void *context);
+/* Tells the nodes to keep nothing more for us, whether or not they are done. */
 void channel_close(struct channel *channel);
 
 /* Numbers the control, and keeps a copy until every node has carried it out. */

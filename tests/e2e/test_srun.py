@@ -1,5 +1,6 @@
 """srun, sattach and sbcast, beyond the conformance cases."""
 
+import contextlib
 import fcntl
 import os
 import signal
@@ -190,9 +191,13 @@ def test_files_that_srun_writes_follow_job_file_append(make_cluster):
 
 def test_srun_leaves_when_a_node_is_lost(make_cluster):
     cluster = make_cluster(DEFAULT_CONF + "SlurmdTimeout=2\n")
-    srun, job, _ = start_waiting(cluster, "-w", "n1,n2")
-    srun.stdout.readline()
+    task = "echo $SLURM_JOB_ID $PPID $$; exec sleep 100"
+    srun = cluster.popen("srun", "-w", "n1,n2", "-o", "1", "sh", "-c", task)
+    job, *processes_of_n2 = srun.stdout.readline().split()
     cluster.kill("n2")
+    for pid in processes_of_n2:
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(int(pid), signal.SIGKILL)
     assert srun.wait(PATIENCE_S) != 0
     assert "srun: error: n2: Node failure" in srun.stderr.read()
     cluster.revive()
