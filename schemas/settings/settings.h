@@ -43,6 +43,9 @@ struct settings {
     uint64_t default_memory_per_gpu;
     bool enforce_gres_binding; /* ENFORCE_BINDING_GRES */
 
+    enum mpi_type mpi_default;
+    bool no_hydra_bootstrap; /* MpiParams */
+
     bool strict_fifo; /* SchedulerType=sched/builtin */
     const char *task_prolog, *task_epilog, *tmp_fs;
 
