@@ -7,11 +7,32 @@
 
 enum enforce_limits { ENFORCE_NO, ENFORCE_ANY, ENFORCE_ALL };
 
+/* HealthCheckNodeState. */
+enum checked_states {
+    CHECK_IDLE = 1,
+    CHECK_UNDRAINED_IDLE = 2,
+    CHECK_MIXED = 4,
+    CHECK_ALLOCATED = 8,
+    CHECK_ANY = CHECK_IDLE | CHECK_MIXED | CHECK_ALLOCATED,
+    CHECK_IN_TURN = 16, /* CYCLE */
+    CHECK_START_ONLY = 32,
+};
+
+/* The site's own programs. */
+struct site_settings {
+    struct site_programs nodes; /* a time of zero is the common one */
+    uint32_t common_seconds;    /* PrologEpilogTimeout */
+    const char *controller_prolog, *controller_epilog, *srun_prolog, *srun_epilog;
+    bool at_allocation, no_hold, defer_batch, force_requeue; /* PrologFlags */
+    uint32_t check_interval, checked_states;
+};
+
 /* One for each node, in the order of the file. */
 struct node_declaration {
     const char *name, *hostname, *address;
     const char *features, *gres; /* with commas, or NULL */
     struct hardware hardware;    /* complete and consistent */
+    struct hardware written;     /* as the line has it, with zero for what it leaves out */
     uint32_t weight;
     bool down, drain; /* State= */
     const char *reason;
@@ -48,6 +69,8 @@ struct settings {
 
     bool strict_fifo; /* SchedulerType=sched/builtin */
     const char *task_prolog, *task_epilog, *tmp_fs;
+    struct site_settings site;
+    bool trust_hardware; /* SlurmdParameters=config_overrides */
 
     /* ProctrackType, TaskPlugin and cgroup.conf as written, and what follows from them for nodes. */
     bool proctrack_cgroup, task_cgroup, task_affinity;
