@@ -26,6 +26,8 @@ struct live_node {
     hwloc_bitmap_t free_cores;
     struct share *shares;
     uint32_t unsettled; /* shares whose cores are not known: see allocation_restore */
+    uint64_t *strays;   /* runs that it should not have, until it confirms that they are gone */
+    size_t stray_count;
 
     struct node_memory *memory;
     uint64_t memory_key; /* zero until it is stored */

@@ -88,6 +88,7 @@ void nodes_release(struct core *core)
         bitmap_destroy(&core->nodes[i].free_cores);
         free(core->nodes[i].memory);
         free(core->nodes[i].report);
+        free(core->nodes[i].strays);
     }
     free(core->nodes);
     free((void *)core->ranked_nodes);
@@ -153,8 +154,8 @@ void node_refresh(struct core *core, struct live_node *node)
     if (alive != (bool)hwloc_bitmap_isset(core->alive, node->rank))
         core->alive_version++;
     bitmap_put(core->alive, node->rank, alive);
-    bitmap_put(core->open, node->rank,
-               alive && node->registered && !node->unsettled && core->rooms[node->rank].cores);
+    bool is_ready = node->registered && !node->unsettled && !node->stray_count;
+    bitmap_put(core->open, node->rank, alive && is_ready && core->rooms[node->rank].cores);
     core->must_schedule = true;
 }
 

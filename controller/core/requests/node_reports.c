@@ -41,20 +41,35 @@ static bool holds(const struct census *census, const struct step *step)
     return bsearch(&wanted, census->steps, census->count, sizeof wanted, compare_held);
 }
 
+/* Their cores count as free, so the node gets no new work until they are gone. */
 static void stop_unknown_runs(struct core *core, struct live_node *node,
                               const struct census *census)
 {
+    node->stray_count = 0;
     for (size_t i = 0; i < census->count; i++) {
         uint64_t serial = census->steps[i].job_serial;
         if (!serial || (i && serial == census->steps[i - 1].job_serial) || share_find(node, serial))
             continue;
         note(core, "node %s holds run %" PRIu64 ", which is not its to run, and is told to stop it",
              node->declared->name, serial);
+        APPEND(node->strays, node->stray_count, serial);
         command_node(core, node, &run_stop_type,
                      &(struct run_stop){ .incarnation = node->memory->incarnation,
                                          .job_serial = serial,
                                          .cause = END_CAUSE_NODE_FAIL,
                                          .abandoned = true });
+    }
+    node_refresh(core, node);
+}
+
+static void forget_stray(struct core *core, struct live_node *node, uint64_t serial)
+{
+    for (size_t i = 0; i < node->stray_count; i++) {
+        if (node->strays[i] == serial) {
+            node->strays[i] = node->strays[--node->stray_count];
+            node_refresh(core, node);
+            return;
+        }
     }
 }
 
@@ -148,7 +163,9 @@ int handle_run_stopped(struct core *core, const struct request *request, struct 
     struct live_node *node = node_behind(core, request, error);
     if (!node)
         return -1;
-    struct share *share = share_find(node, ((const struct run_stopped *)request->body)->job_serial);
+    const struct run_stopped *report = request->body;
+    forget_stray(core, node, report->job_serial);
+    struct share *share = share_find(node, report->job_serial);
     if (share && run_has_ended(share->allocation->run))
         run_confirm_stop(core, share);
     acknowledge(core, &request->asker);

@@ -329,7 +329,7 @@ void shape_describe(const struct shape *shape, struct job *job)
 
 void shapes_trim(struct core *core)
 {
-    while (core->unused_shape_count > UNUSED_SHAPES_KEPT) {
+    while (core->shapes_by_key && core->unused_shape_count > UNUSED_SHAPES_KEPT) {
         struct shape *oldest = core->unused_shapes;
         shape_move(core, oldest, NULL);
         HASH_DELETE(hh, core->shapes_by_key, oldest);

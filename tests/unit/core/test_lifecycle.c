@@ -135,6 +135,21 @@ static void a_silent_node_goes_down_and_its_jobs_fail_or_run_again(void **state)
     assert_string_equal(show(sim, 2)->failed_node, "n1");
 }
 
+static void a_node_gets_no_work_until_a_superseded_run_is_gone(void **state)
+{
+    SCOPED_SIM(sim, ONE_NODE "ReturnToService=1\n");
+    submit(sim, ALICE, SPEC());
+    struct fake_node *node = sim_node(sim, "n1");
+    node->cut_off = node->is_slow = true;
+    sim_run_until(sim, 100);
+    node->cut_off = false;
+    sim_settle(sim);
+    assert_string_equal(queue(sim), "1 PD Resources");
+    node->is_slow = false;
+    sim_settle(sim);
+    assert_string_equal(queue(sim), "1 R n1");
+}
+
 static void a_node_stays_down_unless_the_site_lets_it_return(void **state)
 {
     SCOPED_SIM(sim, ONE_NODE "ReturnToService=0\n");
@@ -229,6 +244,7 @@ int main(void)
         cmocka_unit_test(nodes_are_freed_one_by_one),
         cmocka_unit_test(a_lost_start_is_sent_again_and_only_once),
         cmocka_unit_test(a_silent_node_goes_down_and_its_jobs_fail_or_run_again),
+        cmocka_unit_test(a_node_gets_no_work_until_a_superseded_run_is_gone),
         cmocka_unit_test(a_node_stays_down_unless_the_site_lets_it_return),
         cmocka_unit_test(a_new_run_waits_for_the_old_one_to_be_gone),
         cmocka_unit_test(no_kill_goes_on_without_the_node),
