@@ -41,6 +41,7 @@ struct live_node {
     struct node_register *report; /* the last one, without its steps; may be NULL */
     struct node_heartbeat vitals;
     int64_t last_busy;
+    struct timer chore; /* on the wall clock: ResumeAfter, and the stages of a reboot */
     UT_hash_handle hh; /* by name */
 };
 

@@ -86,6 +86,11 @@ struct settings {
     const char **warnings;
     size_t warning_count;
 
+    uint32_t over_time_limit; /* in minutes; INFINITE32 is no limit */
+    uint32_t resume_timeout;
+    const char *reboot_program;
+    struct settings_version version; /* what these were made from */
+
     const char **in_force; /* for each of cluster_keys: its value as text, or NULL */
 
     struct arena arena; /* owns all of the above */
@@ -96,6 +101,10 @@ struct settings *settings_load(const char *path, struct error *error);
 struct settings *settings_parse(const char *text, const char *name, struct error *error);
 /* Also adds to `copy` a text that means the same and includes no other file. */
 struct settings *settings_load_copy(const char *path, struct buffer *copy, struct error *error);
+/* Applies the version's amendments to its own files, or to those on disk if `path` is given. An
+ * amendment that does not fit files from disk is left out, with a warning. */
+struct settings *settings_load_version(const struct settings_version *version, const char *path,
+                                       struct error *error);
 void settings_destroy(struct settings **settings);
 
 /* For scontrol show config. */
