@@ -8,6 +8,7 @@
 #include "controller/core/jobs/deadlines.h"
 #include "controller/core/jobs/lifecycle.h"
 #include "controller/core/jobs/runs.h"
+#include "controller/core/jobs/selection.h"
 #include "controller/core/output.h"
 #include "controller/core/requests/handlers.h"
 #include "controller/core/schedule/scheduler.h"
@@ -52,6 +53,7 @@ struct core *core_new(const struct settings *settings, const struct signing_key 
     struct core *core = xmalloc(sizeof *core);
     *core =
         (struct core){ .settings = settings, .key = *key, .effects = *effects, .next_serial = 1 };
+    core->hash_key = hash_of(bytes_of(key->secret_key, sizeof key->secret_key));
     timers_init(&core->calendar);
     timers_init(&core->timeouts);
     nodes_init(core);
@@ -63,6 +65,7 @@ void core_destroy(struct core **pointer)
     struct core *core = *pointer;
     if (!core)
         return;
+    sweeps_release(core);
     runs_release(core);
     shapes_release(core);
     nodes_release(core);
@@ -195,9 +198,10 @@ int64_t core_advance(struct core *core, struct instant now)
     core->now = now;
     ring_due(core, &core->timeouts, now.monotonic_us);
     ring_due(core, &core->calendar, now.wall_us);
+    sweeps_advance(core);
     scheduler_run(core);
     tidy(core);
-    if (core->must_schedule)
+    if (core->must_schedule || core->sweeps)
         return now.monotonic_us;
     int64_t next = timers_next(&core->timeouts), next_wall = timers_next(&core->calendar);
     if (next_wall != INT64_MAX)

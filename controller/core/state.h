@@ -42,7 +42,7 @@ struct live_node {
     struct node_heartbeat vitals;
     int64_t last_busy;
     struct timer chore; /* on the wall clock: ResumeAfter, and the stages of a reboot */
-    UT_hash_handle hh; /* by name */
+    UT_hash_handle hh;  /* by name */
 };
 
 struct live_partition {
@@ -142,6 +142,7 @@ struct run_slot {
 struct core {
     const struct settings *settings;
     struct signing_key key;
+    struct hash hash_key; /* a secret, for tables whose keys users choose */
     struct effects effects;
     struct instant now;
     struct arena scratch;             /* lasts for one call, or one SCRATCH_SCOPE */
@@ -174,6 +175,7 @@ struct core {
     bool must_schedule;
 
     struct waiter *waiters_by_token;
+    struct sweep *sweeps;
     struct known_user *users;
     struct known_association *associations, *default_associations;
 };

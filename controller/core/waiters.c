@@ -2,6 +2,8 @@
 
 #include "schemas/wire/wire.h"
 
+#include <sodium.h>
+
 enum { MAX_WAITERS = 500000 };
 
 static struct waiter_key key_of(const struct asker *asker)
@@ -9,17 +11,20 @@ static struct waiter_key key_of(const struct asker *asker)
     return (struct waiter_key){ asker->token, asker->uid };
 }
 
-/* A client may choose its tokens, so counting ones must spread as well as random ones. */
-static unsigned hash_of_key(struct waiter_key key)
+/* Clients choose their tokens, and must not be able to choose their buckets. */
+static unsigned hash_of_key(const struct core *core, struct waiter_key key)
 {
-    return (unsigned)((key.token ^ key.uid << 32) * UINT64_C(0x9e3779b97f4a7c15) >> 32);
+    uint64_t hash;
+    crypto_shorthash((uint8_t *)&hash, (const uint8_t *)&key, sizeof key, core->hash_key.bytes);
+    return (unsigned)hash;
 }
 
 struct waiter *waiter_repeated(struct core *core, const struct request *request)
 {
     struct waiter_key key = key_of(&request->asker);
     struct waiter *waiter;
-    HASH_FIND_BYHASHVALUE(hh, core->waiters_by_token, &key, sizeof key, hash_of_key(key), waiter);
+    HASH_FIND_BYHASHVALUE(hh, core->waiters_by_token, &key, sizeof key, hash_of_key(core, key),
+                          waiter);
     if (!waiter || !key.token || waiter->type != request->type)
         return NULL;
     waiter->asker = request->asker;
@@ -44,7 +49,7 @@ int waiter_park(struct core *core, struct waiter **list, const struct request *r
     };
     DL_APPEND(*list, waiter);
     HASH_ADD_BYHASHVALUE(hh, core->waiters_by_token, key, sizeof waiter->key,
-                         hash_of_key(waiter->key), waiter);
+                         hash_of_key(core, waiter->key), waiter);
     timer_set(&core->timeouts, &waiter->timer, core->now.monotonic_us + delay_us, ring);
     return 0;
 }

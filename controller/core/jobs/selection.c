@@ -6,8 +6,12 @@
 #include "controller/core/rights.h"
 #include "schemas/values/job_filter.h"
 #include "schemas/values/job_name.h"
+#include "schemas/wire/wire.h"
 
-enum { MAX_FAILURES = 10000, MAX_TASKS_SPLIT_SINGLY = 64 };
+enum { MAX_FAILURES = 10000, MAX_TASKS_SPLIT_SINGLY = 64, MAX_SWEEPS = 256 };
+
+/* A slice of a sweep changes some hundreds of jobs, or passes over many more. */
+enum { EFFORT_IN_A_SLICE = 65536, EFFORT_TO_VISIT = 64 };
 
 static int parse_tasks(const struct job_ref *ref, struct ranges *tasks, struct error *error)
 {
@@ -84,12 +88,18 @@ struct run *select_one(struct core *core, const struct job_ref *ref, struct erro
     return run;
 }
 
+/* One request's way through its jobs. It has copies of all that it needs, for it may outlast the
+ * call that began it. */
 struct sweep {
     struct core *core;
-    const struct request *request;
-    const struct job_filter *filter;
+    struct request request;
+    void *body;
+    struct host host;
+    struct job_filter *filter, without_ids;
     const struct change *change;
-    struct job_matcher *traits; /* the filter without its ids */
+    struct job_matcher *traits; /* of the filter without its ids */
+    uint64_t after;             /* the serial that it has reached */
+    struct sweep *prev, *next;
     size_t visits;
     bool gave_up;
     uint32_t changed;
@@ -98,11 +108,41 @@ struct sweep {
     struct arena arena;
 };
 
-static void sweep_release(struct sweep *sweep)
+static void sweep_destroy(struct core *core, struct sweep *sweep)
 {
+    DL_DELETE(core->sweeps, sweep);
     job_matcher_destroy(&sweep->traits);
+    free(sweep->body);
+    free(sweep->filter);
     free(sweep->failures);
     arena_release(&sweep->arena);
+    free(sweep);
+}
+
+static struct sweep *sweep_new(struct core *core, const struct request *request,
+                               const struct job_filter *filter, const struct change *change,
+                               struct error *error)
+{
+    struct sweep *sweep = xmalloc(sizeof *sweep);
+    *sweep = (struct sweep){ .core = core,
+                             .request = *request,
+                             .body = wire_clone(request->type, request->body),
+                             .filter = wire_clone(&job_filter_type, filter),
+                             .change = change };
+    DL_APPEND(core->sweeps, sweep);
+    sweep->request.body = sweep->body;
+    if (request->sender.host) {
+        sweep->host = *request->sender.host;
+        sweep->host.name = arena_strdup(&sweep->arena, sweep->host.name);
+        sweep->request.sender.host = &sweep->host;
+    }
+    sweep->without_ids = *sweep->filter;
+    sweep->without_ids.jobs_count = 0;
+    sweep->traits = job_matcher_new(&sweep->without_ids, error);
+    if (sweep->traits)
+        return sweep;
+    sweep_destroy(core, sweep);
+    return NULL;
 }
 
 static void report(struct sweep *sweep, const char *job, const struct error *error)
@@ -129,7 +169,7 @@ static int apply(struct sweep *sweep, struct target target, const struct ranges 
     struct core *core = sweep->core;
     SCRATCH_SCOPE(core);
     target.job = run_load(core, target.run);
-    if (check_may_manage(core, &sweep->request->sender, target.run, error) < 0 ||
+    if (check_may_manage(core, &sweep->request.sender, target.run, error) < 0 ||
         sweep->change->prepare(core, &target, error) < 0)
         return -1;
     if (tasks && !(target.run = array_split(core, target.run, tasks, target.job)))
@@ -175,7 +215,7 @@ static enum outcome visit(struct sweep *sweep, const struct job_ref *ref, struct
     }
     if (!job_matcher_accepts(sweep->traits, job))
         return HANDLED;
-    struct target target = { .request = sweep->request, .ref = ref, .run = run };
+    struct target target = { .request = &sweep->request, .ref = ref, .run = run };
     if ((is_partial ? apply_to_tasks(sweep, target, &tasks, error)
                     : apply(sweep, target, NULL, error)) == 0)
         return HANDLED;
@@ -213,20 +253,34 @@ static void sweep_named(struct sweep *sweep, const struct job_ref *ref)
         report(sweep, ref_text(core, ref), &error);
 }
 
-/* Others' jobs are passed over, unless the filter names their owners. */
-static void sweep_all(struct sweep *sweep)
+/* Returns whether it has reached the end. Others' jobs are passed over, unless the filter names
+ * their owners. */
+static bool sweep_slice(struct sweep *sweep)
 {
     struct core *core = sweep->core;
-    const struct sender *sender = &sweep->request->sender;
-    for (size_t i = 0, count = core->slot_count; i < count; i++) {
+    size_t i = runs_after(core, sweep->after);
+    for (size_t effort = 0; i < core->slot_count && effort < EFFORT_IN_A_SLICE; i++, effort++) {
         struct run *run = core->slots[i].run;
+        sweep->after = core->slots[i].serial;
         if (!run || run->superseded || run_has_ended(run) ||
             !filter_may_take_uid(sweep->filter, run->uid))
             continue;
+        effort += EFFORT_TO_VISIT;
         struct error error;
-        if (sweep->filter->uids_count || check_may_manage(core, sender, run, &error) == 0)
+        if (sweep->filter->uids_count ||
+            check_may_manage(core, &sweep->request.sender, run, &error) == 0)
             visit(sweep, NULL, run, &error);
     }
+    return i == core->slot_count;
+}
+
+static void sweep_finish(struct sweep *sweep)
+{
+    answer(sweep->core, &sweep->request.asker, &job_results_type,
+           &(struct job_results){ .changed = sweep->changed,
+                                  .failures = sweep->failures,
+                                  .failures_count = sweep->failure_count });
+    sweep_destroy(sweep->core, sweep);
 }
 
 bool filter_may_take_uid(const struct job_filter *filter, uint32_t uid)
@@ -237,20 +291,44 @@ bool filter_may_take_uid(const struct job_filter *filter, uint32_t uid)
 int change_jobs(struct core *core, const struct request *request, const struct job_filter *filter,
                 const struct change *change, struct error *error)
 {
-    struct job_filter traits = *filter;
-    traits.jobs_count = 0;
-    OWNED(sweep_release)
-    struct sweep sweep = { core, request, filter, change,
-                           .traits = job_matcher_new(&traits, error) };
-    if (!sweep.traits)
+    const struct asker *asker = &request->asker;
+    unsigned under_way = 0;
+    for (struct sweep *sweep = core->sweeps; sweep; sweep = sweep->next, under_way++) {
+        struct asker *earlier = &sweep->request.asker;
+        if (asker->token && earlier->token == asker->token && earlier->uid == asker->uid) {
+            *earlier = *asker;
+            return 0;
+        }
+    }
+    if (!filter->jobs_count && under_way >= MAX_SWEEPS)
+        return fail(error, ERROR_CODE_OVERLOADED,
+                    "%d changes to the whole queue are under way; try again later", MAX_SWEEPS);
+    struct sweep *sweep = sweep_new(core, request, filter, change, error);
+    if (!sweep)
         return -1;
-    for (size_t i = 0; i < filter->jobs_count && !sweep.gave_up; i++)
-        sweep_named(&sweep, &filter->jobs[i]);
-    if (!filter->jobs_count)
-        sweep_all(&sweep);
-    answer(core, &request->asker, &job_results_type,
-           &(struct job_results){ .changed = sweep.changed,
-                                  .failures = sweep.failures,
-                                  .failures_count = sweep.failure_count });
+    for (size_t i = 0; i < filter->jobs_count && !sweep->gave_up; i++)
+        sweep_named(sweep, &filter->jobs[i]);
+    if (filter->jobs_count || sweep_slice(sweep))
+        sweep_finish(sweep);
     return 0;
+}
+
+void sweeps_advance(struct core *core)
+{
+    struct sweep *sweep = core->sweeps;
+    if (!sweep)
+        return;
+    if (sweep_slice(sweep)) {
+        sweep_finish(sweep);
+    } else if (sweep->next) {
+        DL_DELETE(core->sweeps, sweep);
+        DL_APPEND(core->sweeps, sweep);
+    }
+}
+
+void sweeps_release(struct core *core)
+{
+    struct sweep *sweep, *next;
+    DL_FOREACH_SAFE (core->sweeps, sweep, next)
+        sweep_destroy(core, sweep);
 }

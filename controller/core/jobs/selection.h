@@ -29,6 +29,9 @@ struct change {
     bool keeps_tasks_together; /* named tasks of a bundle stay one run, however few they are */
 };
 
-/* Answers the request with job_results. */
+/* Answers the request with job_results. Without ids it sweeps the whole queue, and if that is long
+ * the rest is left to sweeps_advance, which gives each sweep a slice in turn. */
 int change_jobs(struct core *core, const struct request *request, const struct job_filter *filter,
                 const struct change *change, struct error *error);
+void sweeps_advance(struct core *core);
+void sweeps_release(struct core *core);

@@ -152,6 +152,28 @@ static void a_test_tells_when_there_is_room_and_queues_nothing(void **state)
     assert_int_equal(sim_row_count(sim, TABLE_JOBS), 2);
 }
 
+static void a_long_queue_is_cancelled_in_slices(void **state)
+{
+    enum { JOBS = 2500 };
+    SCOPED_SIM(sim, ONE_NODE);
+    for (uint32_t i = 0; i < JOBS; i++)
+        submit(sim, ALICE, SPEC(.hold = HOLD_USER));
+    const struct request request = {
+        .type = &job_signal_type,
+        .body = &(struct job_signal){ .filter = &(struct job_filter){ 0 } },
+        .sender = { .roles = ROLE_USER, .uid = ALICE },
+        .asker = { .uid = ALICE, .token = ++sim->last_token },
+    };
+    const struct instant now = { .wall_us = SIM_MICROSECONDS(SIM_EPOCH) };
+    core_handle(sim->core, now, &request);
+    core_handle(sim->core, now, &request); /* the door asks again */
+    assert_null(sim_reply(sim, request.asker.token));
+    sim_settle(sim);
+    const struct job_results *results = sim_reply(sim, request.asker.token)->body;
+    assert_int_equal(results->changed, JOBS);
+    assert_string_equal(queue(sim), "");
+}
+
 static void a_long_queue_is_listed_in_pages(void **state)
 {
     SCOPED_SIM(sim, ONE_NODE);
@@ -191,6 +213,7 @@ int main(void)
         cmocka_unit_test(a_job_blocks_only_the_nodes_that_it_could_use),
         cmocka_unit_test(jobs_that_wait_for_something_else_block_nobody),
         cmocka_unit_test(a_test_tells_when_there_is_room_and_queues_nothing),
+        cmocka_unit_test(a_long_queue_is_cancelled_in_slices),
         cmocka_unit_test(a_long_queue_is_listed_in_pages),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
