@@ -27,6 +27,16 @@ struct site_settings {
     uint32_t check_interval, checked_states;
 };
 
+/* Dependencies, requeues, licenses and mail. */
+struct workflow_settings {
+    bool kill_invalid_depend;
+    const char *requeue_exit, *requeue_exit_hold; /* exit codes, as ranges */
+    uint32_t max_batch_requeue;
+    struct license *licenses;
+    size_t license_count;
+    const char *mail_program, *mail_domain;
+};
+
 /* One for each node, in the order of the file. */
 struct node_declaration {
     const char *name, *hostname, *address;
@@ -70,6 +80,7 @@ struct settings {
     bool strict_fifo; /* SchedulerType=sched/builtin */
     const char *task_prolog, *task_epilog, *tmp_fs;
     struct site_settings site;
+    struct workflow_settings workflow;
     bool trust_hardware; /* SlurmdParameters=config_overrides */
 
     /* ProctrackType, TaskPlugin and cgroup.conf as written, and what follows from them for nodes. */
