@@ -77,6 +77,10 @@ struct settings {
     enum mpi_type mpi_default;
     bool no_hydra_bootstrap; /* MpiParams */
 
+    bool kill_on_bad_exit;
+    uint32_t wait_time;
+    uint32_t first_port, last_port; /* MpiParams=ports; zero if not set */
+
     bool strict_fifo; /* SchedulerType=sched/builtin */
     const char *task_prolog, *task_epilog, *tmp_fs;
     struct site_settings site;
