@@ -3,6 +3,7 @@
 import contextlib
 import random
 import re
+import resource
 import socket
 import struct
 import sys
@@ -13,7 +14,7 @@ import msgpack
 import pytest
 import zmq
 from bus import Dealer, Refused, batch_job
-from harness import REPOSITORY, eventually
+from harness import IS_ROOT, REPOSITORY, USER, eventually
 
 GREETING = b"\xff" + bytes(8) + b"\x7f\x03\x00" + b"NULL".ljust(52, b"\0")
 READY = b"\x04\x1c\x05READY\x0bSocket-Type\x00\x00\x00\x06DEALER"
@@ -200,3 +201,15 @@ def test_a_request_expires_while_the_controller_is_away(cluster):
         cluster.revive()
         dealer.reply(patient)
     assert cluster.out("squeue -h -t all -n late,kept -o %j") == "kept"
+
+
+def test_one_user_cannot_take_all_connections(make_cluster):
+    cluster = make_cluster(None)
+    cluster.up(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256)))
+    with contextlib.ExitStack() as held:
+        for _ in range(256 // 4):
+            assert held.enter_context(raw_connection(cluster)).recv(1) == GREETING[:1]
+        assert "a user may have 64 connections" in cluster.fails("sinfo")
+        if IS_ROOT:
+            assert cluster.out("sinfo -h -o %D", user=USER) == "4"
+    eventually(lambda: cluster.run("sinfo", check=False).returncode == 0)
