@@ -48,7 +48,7 @@ char *client_door_path(void)
     const char *door = getenv("SLUICE_DOOR"), *conf = getenv("SLURM_CONF");
     if (!text_is_empty(door))
         return xstrdup(door);
-    if (text_is_empty(conf))
+    if (!conf || !*conf)
         return xstrdup("/run/sluice/broker.sock");
     return xasprintf("%.*srun/broker.sock", (int)(basename(conf) - conf), conf);
 }

@@ -5,6 +5,7 @@
 #include "broker/runtime/log.h"
 #include "broker/runtime/soon.h"
 
+#include <assert.h>
 #include <uthash.h>
 #include <utlist.h>
 
@@ -60,6 +61,7 @@ static struct child *child_with_address(const struct peers *peers, const char *a
 
 static void remove_child(struct peers *peers, struct child *child)
 {
+    assert(peers->by_route && peers->by_address);
     bus_socket_disconnect(peers->children, child->address);
     HASH_DELETE(by_route, peers->by_route, child);
     HASH_DELETE(by_address, peers->by_address, child);

@@ -56,7 +56,7 @@ struct settings {
     const char *cluster_name, *controller_host, *slurm_user;
     uint32_t first_job_id, max_job_id, max_job_count, max_array_size, max_step_count;
     uint32_t max_tasks_per_node;
-    uint32_t min_job_age, kill_wait, slurmd_timeout, message_timeout;
+    uint32_t min_job_age, kill_wait, slurmd_timeout;
     uint32_t return_to_service, tree_width;
     bool job_requeue, job_file_append;
     enum enforce_limits enforce_part_limits;

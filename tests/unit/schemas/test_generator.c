@@ -6,6 +6,8 @@
 
 static void mistakes_are_named_with_their_line(void **state)
 {
+    static const char command[] = "echo \"$SCHEMA\" | ASAN_OPTIONS=detect_leaks=0 \"$GENERATOR\" "
+                                  "/dev/null /dev/null /dev/null /dev/stdin 2>&1";
     static const char *const cases[][2] = {
         { "message a = 1 from user to door \"A.\"\nmessage b = 1 from user to door \"B.\"",
           ":2: error: tag 1 belongs to a" },
@@ -20,10 +22,7 @@ static void mistakes_are_named_with_their_line(void **state)
         SCOPED_BUFFER(said);
         struct error error;
         setenv("SCHEMA", cases[i][0], 1);
-        FILE *generator = popen(
-            "echo \"$SCHEMA\" | ASAN_OPTIONS=detect_leaks=0 \"$GENERATOR\" " // NOLINT(cert-env33-c)
-            "/dev/null /dev/null /dev/null /dev/stdin 2>&1",
-            "r");
+        FILE *generator = popen(command, "r"); // NOLINT(cert-env33-c): the command is fixed
         assert_int_equal(file_read_fd(fileno(generator), "its output", 4096, &said, &error), 0);
         assert_int_not_equal(pclose(generator), 0);
         assert_contains(buffer_text(&said), cases[i][1]);
