@@ -37,6 +37,16 @@ struct workflow_settings {
     const char *mail_program, *mail_domain;
 };
 
+/* Where on the nodes, and on which of them, jobs are put. */
+struct placing_settings {
+    bool one_task_per_core, least_loaded, pack_steps; /* SelectTypeParameters */
+    struct binding_settings binding;
+    bool tree; /* TopologyPlugin */
+    uint32_t max_switch_wait;
+    struct network_switch *switches;
+    size_t switch_count;
+};
+
 /* One for each node, in the order of the file. */
 struct node_declaration {
     const char *name, *hostname, *address;
@@ -46,6 +56,7 @@ struct node_declaration {
     uint32_t weight;
     bool down, drain; /* State= */
     const char *reason;
+    const char *switches;         /* those above it, from the top, with dots; or NULL */
     const struct device *devices; /* from Gres= and gres.conf; nodes that are alike share them */
     size_t device_count;
     bool detects_gpus; /* those that it reports stand in for, or complete, the declared ones */
@@ -85,9 +96,11 @@ struct settings {
     const char *task_prolog, *task_epilog, *tmp_fs;
     struct site_settings site;
     struct workflow_settings workflow;
+    struct placing_settings placing;
     bool trust_hardware; /* SlurmdParameters=config_overrides */
 
-    /* ProctrackType, TaskPlugin and cgroup.conf as written, and what follows from them for nodes. */
+    /* ProctrackType, TaskPlugin and cgroup.conf as written, and what follows from them for nodes.
+     */
     bool proctrack_cgroup, task_cgroup, task_affinity;
     struct cgroup_settings cgroup_conf;
     struct containment containment;
