@@ -7,6 +7,7 @@
 #include "nodes/daemon/orphans.h"
 #include "nodes/daemon/spawn.h"
 #include "nodes/daemon/spool.h"
+#include "nodes/processes/host_cpus.h"
 #include "nodes/processes/process_table.h"
 #include "nodes/processes/spool_files.h"
 #include "schemas/base/file.h"
@@ -250,6 +251,7 @@ static int start_supervisor(struct daemon *node, const struct work *work,
                                         .spool = node->spool,
                                         .conf = node->conf,
                                         .door = node->passport->door,
+                                        .host_cpus = host_cpus_own(),
                                         .clock_offset_us = node_clock_offset_us(node),
                                         .end_time = end_time_of(node, work->credential->job) };
     pid_t pid = 0;

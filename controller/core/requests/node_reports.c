@@ -119,7 +119,12 @@ int handle_node_register(struct core *core, const struct request *request, struc
     node->report = wire_clone(&node_register_type, &report);
 
     node_returned(core, node, report.incarnation);
+    struct binding_settings binding = core->settings->placing.binding;
+    binding.affinity = core->settings->task_affinity;
     struct node_settings settings = settings_for_nodes(core->settings);
+    settings.hardware = &node->declared->hardware;
+    settings.binding = &binding;
+    settings.switches = node->declared->switches;
     answer(core, &request->asker, &node_registered_type,
            &(struct node_registered){ .settings = &settings, .since_us = node->memory->since_us });
     stop_unknown_runs(core, node, &census);
