@@ -58,13 +58,39 @@ int conf_invent(uint32_t node_count, struct conf *out, struct error *error)
     return out->settings ? 0 : -1;
 }
 
-bool conf_is_live(const struct conf *conf, const char *folder)
+/* A file that is missing counts as empty. */
+static bool is_live(const char *folder, const char *name, struct bytes text)
 {
-    FREED char *path = xasprintf("%s/" FOLDER_CONF, folder);
+    FREED char *path = xasprintf("%s/%s", folder, name);
     SCOPED_BUFFER(live);
     struct error ignored;
-    return file_read(path, MAX_CONF_SIZE, &live, &ignored) == 0 &&
-           bytes_equal(buffer_bytes(&live), buffer_bytes(&conf->text));
+    file_read(path, MAX_CONF_SIZE, &live, &ignored);
+    return bytes_equal(buffer_bytes(&live), text);
+}
+
+static struct bytes cgroup_text(const struct conf *conf)
+{
+    const char *text = conf->settings->cgroup_conf_text;
+    return bytes_of_text(text ? text : "");
+}
+
+bool conf_is_live(const struct conf *conf, const char *folder)
+{
+    return is_live(folder, FOLDER_CONF, buffer_bytes(&conf->text)) &&
+           is_live(folder, "cgroup.conf", cgroup_text(conf));
+}
+
+static int install(const char *folder, const char *name, struct bytes text, struct error *error)
+{
+    if (is_live(folder, name, text))
+        return 0;
+    FREED char *path = xasprintf("%s/%s", folder, name);
+    FREED char *old = xasprintf("%s.old", path);
+    if (rename(path, old) == 0)
+        report_note("the earlier settings are now in %s", old);
+    else if (errno != ENOENT)
+        return fail_errno(error, "cannot move %s aside", path);
+    return text.size ? file_replace(path, text, 0644, error) : 0;
 }
 
 int conf_install(const struct conf *conf, const char *folder, struct error *error)
@@ -72,15 +98,9 @@ int conf_install(const struct conf *conf, const char *folder, struct error *erro
     FREED char *gres = xasprintf("%s/gres.conf", folder);
     if (conf->gres.size && file_replace(gres, buffer_bytes(&conf->gres), 0644, error) < 0)
         return -1;
-    if (conf_is_live(conf, folder))
-        return 0;
-    FREED char *path = xasprintf("%s/" FOLDER_CONF, folder);
-    FREED char *old = xasprintf("%s.old", path);
-    if (rename(path, old) == 0)
-        report_note("the earlier settings are now in %s", old);
-    else if (errno != ENOENT)
-        return fail_errno(error, "cannot move %s aside", path);
-    return file_replace(path, buffer_bytes(&conf->text), 0644, error);
+    if (install(folder, "cgroup.conf", cgroup_text(conf), error) < 0)
+        return -1;
+    return install(folder, FOLDER_CONF, buffer_bytes(&conf->text), error);
 }
 
 void conf_release(struct conf *conf)

@@ -1,5 +1,7 @@
 #include "cli/launch/exits.h"
 
+#include "schemas/messages.h"
+
 #include <sys/wait.h>
 
 void task_failures_add(struct task_failures *failures, struct task_failure failure)
@@ -32,7 +34,9 @@ static void describe(const struct task_failure *group, size_t count, struct buff
             buffer_printf(out, "-%u", group[last].task);
     }
     int status = (int)group->wait_status;
-    if (WIFSIGNALED(status))
+    if (status == WAIT_OUT_OF_MEMORY)
+        buffer_add_text(out, ": Out Of Memory");
+    else if (WIFSIGNALED(status))
         buffer_printf(out, ": %s%s", strsignal(WTERMSIG(status)),
                       WCOREDUMP(status) ? " (core dumped)" : "");
     else

@@ -1,12 +1,13 @@
 #include "cli/submit/readers.h"
 
 #include "cli/command/commands.h"
-#include "cli/submit/surroundings.h"
 #include "schemas/base/text.h"
 #include "schemas/values/duration.h"
+#include "schemas/values/sampling.h"
 #include "schemas/values/signals.h"
 #include "schemas/values/size.h"
 #include "schemas/values/timestamp.h"
+#include "schemas/values/ulimits.h"
 #include "schemas/wire/wire.h"
 
 #include <getopt.h>
@@ -333,7 +334,29 @@ READER(read_login)
 
 READER(read_propagate)
 {
-    return limits_parse(text ? text : "ALL", parser->arena, field, error);
+    ((struct submit_request *)parser->target)->command.limits_chosen = true;
+    return ulimits_parse(text ? text : "ALL", field, error);
+}
+
+READER(read_sampling)
+{
+    struct sampling sampling;
+    if (sampling_parse(text, &sampling, error) < 0)
+        return -1;
+    if (sampling.profile)
+        return lacks(sampling.profile, "only tasks are sampled", error);
+    if (sampling.has_task)
+        *(uint32_t *)field = sampling.task_seconds ? sampling.task_seconds : INFINITE32;
+    return 0;
+}
+
+READER(read_choice)
+{
+    bool on;
+    if (read_switch(text, &on, parser, error) < 0)
+        return -1;
+    *(enum choice *)field = on ? CHOICE_YES : CHOICE_NO;
+    return 0;
 }
 
 READER(read_kill_signal)
@@ -393,7 +416,6 @@ DEFINE_ONLY(read_no_mail, "none", "it sends no mail; sbatch --wait tells when a 
 DEFINE_ONLY(read_no_profile, "none", "it collects no profiles; sacct has each step's usage")
 DEFINE_ONLY(read_no_libraries, "no n", "only the file itself is copied")
 DEFINE_ONLY(read_hint, "multithread", "every hardware thread counts as a CPU")
-DEFINE_ONLY(read_oom_kill, "0", "use --kill-on-bad-exit to end a step when a task is killed")
 DEFINE_ONLY(read_all_nodes_ready, "0 1", "write 0 or 1")
 
 /* One thread launches on any number of nodes, which keeps every limit. */

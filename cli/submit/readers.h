@@ -28,7 +28,9 @@ option_reader read_relative;       /* uint32_t, counting from 1 */
 option_reader read_optional_text;  /* const char *: empty without an argument */
 option_reader read_program;        /* const char *: NULL for none */
 option_reader read_login;          /* bool */
-option_reader read_propagate;      /* uint32_t: the limits that are withheld */
+option_reader read_propagate;      /* uint32_t: a set of limits */
+option_reader read_sampling;       /* uint32_t, in seconds */
+option_reader read_choice;         /* enum choice, as read_switch */
 option_reader read_kill_signal;    /* uint32_t */
 option_reader read_mpi;            /* bool: the list is wanted */
 option_reader read_compression;    /* bool */
@@ -38,4 +40,4 @@ option_reader read_batch_mode, read_allocate_mode, read_attach_mode;
 
 /* These store nothing. They take only the values that ask for what Sluice does anyway. */
 option_reader read_no_binding, read_no_gres, read_no_mail, read_no_profile, read_no_libraries,
-    read_hint, read_oom_kill, read_all_nodes_ready, read_thread_limit;
+    read_hint, read_all_nodes_ready, read_thread_limit;

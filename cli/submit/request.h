@@ -55,7 +55,7 @@ struct submit_request {
     const char *node_file;
 
     const char *export_list, *export_file;
-    uint32_t withheld_limits; /* a bit for each RLIMIT_ number that is not propagated */
+    uint32_t propagated_limits; /* if command.limits_chosen */
     const char *user, *group, *clusters;
     uint32_t immediate_seconds, timeout_seconds, verbosity;
     bool quiet, test_only;

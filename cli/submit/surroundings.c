@@ -2,22 +2,13 @@
 
 #include "schemas/base/file.h"
 #include "schemas/base/text.h"
+#include "schemas/values/ulimits.h"
 #include "schemas/wire/wire.h"
 
 #include <fnmatch.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-static const struct {
-    const char *name;
-    uint32_t resource;
-} limits[] = {
-    { "AS", RLIMIT_AS },         { "CORE", RLIMIT_CORE },   { "CPU", RLIMIT_CPU },
-    { "DATA", RLIMIT_DATA },     { "FSIZE", RLIMIT_FSIZE }, { "MEMLOCK", RLIMIT_MEMLOCK },
-    { "NOFILE", RLIMIT_NOFILE }, { "NPROC", RLIMIT_NPROC }, { "RSS", RLIMIT_RSS },
-    { "STACK", RLIMIT_STACK },
-};
 
 /* What follows SLURM_ in the variables that describe a job or step, as opposed to a user's wishes.
  */
@@ -32,32 +23,6 @@ static const char *const job_variables[] = {
     "RESTART_*",  "PTY_*",     "LAUNCH_*",
     "TRES_PER_*", "UMASK",     "EXTERNAL_LAUNCHER",
 };
-
-static uint32_t limits_named(const char *name)
-{
-    uint32_t bits = 0;
-    for (size_t i = 0; i < COUNT_OF(limits); i++)
-        if (text_equal_nocase(name, limits[i].name) || text_equal_nocase(name, "ALL"))
-            bits |= 1U << limits[i].resource;
-    return bits;
-}
-
-int limits_parse(const char *text, struct arena *arena, uint32_t *withheld, struct error *error)
-{
-    size_t count;
-    const char **names = text_split(arena, text, ',', &count);
-    *withheld = UINT32_MAX;
-    for (size_t i = 0; i < count; i++) {
-        uint32_t bits = limits_named(names[i]);
-        if (!bits && !text_equal_nocase(names[i], "NONE"))
-            return fail(error, ERROR_CODE_INVALID,
-                        "\"%s\" is not ALL, NONE, AS, CORE, CPU, DATA, FSIZE, MEMLOCK, NOFILE, "
-                        "NPROC, RSS or STACK",
-                        names[i]);
-        *withheld &= ~bits;
-    }
-    return 0;
-}
 
 struct export_list {
     bool all, none, without_login;
@@ -179,6 +144,13 @@ int surroundings_of_job(const struct submit_request *request, struct arena *aren
         return -1;
     if (request->export_list)
         environment_set(out, "SLURM_EXPORT_ENV", "%s", request->export_list);
+    uint32_t sample_seconds = request->command.sample_seconds;
+    if (sample_seconds)
+        environment_set(out, "SLURM_ACCTG_FREQ", "task=%u",
+                        sample_seconds == INFINITE32 ? 0 : sample_seconds);
+    if (request->command.oom_kill_step)
+        environment_set(out, "SLURM_OOM_KILL_STEP", "%d",
+                        request->command.oom_kill_step == CHOICE_YES);
     if (spec->distribution == DISTRIBUTION_ARBITRARY)
         environment_set(out, "SLURM_ARBITRARY_NODELIST", "%s", spec->required_nodes);
     return 0;
@@ -207,17 +179,17 @@ static uint32_t wanted_umask(void)
 int surroundings_encode(const struct submit_request *request, const struct environment *environment,
                         struct buffer *out, struct error *error)
 {
-    struct resource_limit values[COUNT_OF(limits)];
+    struct resource_limit values[RLIMIT_NLIMITS];
     struct step_command command = request->command;
     command.environment = (const char **)environment->entries;
     command.environment_count = environment->count;
     command.has_umask = true;
     command.umask = wanted_umask();
     command.limits = values;
-    for (size_t i = 0; i < COUNT_OF(limits); i++) {
+    uint32_t propagated = command.limits_chosen ? request->propagated_limits : ulimits_all();
+    for (uint32_t resource = 0; resource < RLIMIT_NLIMITS; resource++) {
         struct rlimit limit;
-        uint32_t resource = limits[i].resource;
-        if (!(request->withheld_limits & 1U << resource) && getrlimit(resource, &limit) == 0)
+        if (propagated & 1U << resource && getrlimit(resource, &limit) == 0)
             values[command.limits_count++] = (struct resource_limit){
                 .resource = resource,
                 .soft = limit.rlim_cur == RLIM_INFINITY ? INFINITE64 : limit.rlim_cur,

@@ -5,9 +5,6 @@
 #include "schemas/base/buffer.h"
 #include "schemas/values/environment.h"
 
-/* Reads the argument of --propagate, as the limits that it leaves out. */
-int limits_parse(const char *text, struct arena *arena, uint32_t *withheld, struct error *error);
-
 /* Fills an empty environment for a new job: what --export selects, without the variables that
  * describe the job that we are in, and with those that hand options on to srun. */
 int surroundings_of_job(const struct submit_request *request, struct arena *arena,

@@ -138,7 +138,11 @@ static const struct option_row rows[] = {
     OPTION("get-user-env", 0, SBATCH, TAKES("L"), IN_SBATCH("GET_USER_ENV"),
            INTO(read_login, command.login_environment), "begin with the variables of a fresh login"),
     OPTION("propagate", 0, SBATCH | SRUN, TAKES("LIMITS"), NULL,
-           INTO(read_propagate, withheld_limits), "pass on ALL ulimits, NONE, or STACK,CORE,..."),
+           INTO(read_propagate, propagated_limits), "pass on ALL ulimits, NONE, or STACK,CORE,..."),
+    OPTION("acctg-freq", 0, ALL, NEEDS("task=SECONDS"), IN_EACH("ACCTG_FREQ"),
+           INTO(read_sampling, command.sample_seconds), "sample memory this often; 0 is never"),
+    OPTION("oom-kill-step", 0, ALL, TAKES("0|1"), "SLURM_OOM_KILL_STEP",
+           INTO(read_choice, command.oom_kill_step), "end a whole step if any of it runs out of memory"),
 
     /* sbatch alone. */
     OPTION("wrap", 0, SBATCH, NEEDS("COMMAND"), NULL, TEXT(wrap), "submit this shell command as the script"),
@@ -208,7 +212,6 @@ static const struct option_row rows[] = {
     OPTION("mail-type", 0, ALL, NEEDS("TYPES"), NULL, CHECKED(read_no_mail), NULL),
     OPTION("profile", 0, ALL, NEEDS("TYPES"), IN_EACH("PROFILE"), CHECKED(read_no_profile), NULL),
     OPTION("send-libs", 0, SRUN, TAKES("no"), IN_SRUN("SEND_LIBS"), CHECKED(read_no_libraries), NULL),
-    OPTION("oom-kill-step", 0, ALL, TAKES("0"), "SLURM_OOM_KILL_STEP", CHECKED(read_oom_kill), NULL),
     OPTION("wait-all-nodes", 0, SBATCH | SALLOC, NEEDS("0|1"), IN_SBATCH("WAIT_ALL_NODES") IN_SALLOC("WAIT_ALL_NODES"),
            CHECKED(read_all_nodes_ready), NULL),
     OPTION("threads", 'T', SRUN, NEEDS("N"), IN_SRUN("THREADS"), CHECKED(read_thread_limit), NULL),
@@ -257,7 +260,6 @@ static const struct option_row rows[] = {
     LACKING("delay-boot", 0, ALL, NEEDS("MINUTES"), IN_EACH("DELAY_BOOT"), NO_REBOOT),
     LACKING("power", 0, ALL, NEEDS("FLAGS"), IN_EACH("POWER"), NO_POWER),
     LACKING("cpu-freq", 0, ALL, NEEDS("RATE"), IN_SRUN("CPU_FREQ_REQ"), NO_POWER),
-    LACKING("acctg-freq", 0, ALL, NEEDS("RATES"), IN_EACH("ACCTG_FREQ"), "usage is not sampled, but taken at the end"),
     LACKING("container", 0, ALL, NEEDS("BUNDLE"), IN_SBATCH("CONTAINER") IN_SALLOC("CONTAINER") " srun:SRUN_CONTAINER",
             "run the container's runtime as the command"),
     LACKING("mcs-label", 0, ALL, NEEDS("LABEL"), NULL, "there are no security labels; see --exclusive=user"),

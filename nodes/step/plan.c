@@ -73,6 +73,8 @@ int plan_read(struct bytes launch, struct arena *arena, struct plan *out, struct
     if (!credential)
         return -1;
     out->serial = credential->serial;
+    if (out->launch.settings->containment)
+        out->containment = *out->launch.settings->containment;
     out->job = credential->job;
     out->step = credential->step;
     out->identity = credential->identity;

@@ -12,7 +12,8 @@ struct plan {
     enum plan_kind kind;
     struct supervisor_launch launch;
     struct step_command command;
-    uint64_t serial; /* the credential's */
+    struct containment containment; /* the settings', or zeroed if they have none */
+    uint64_t serial;                /* the credential's */
     const struct job *job;
     const struct step *step;
     const struct identity *identity;

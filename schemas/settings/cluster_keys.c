@@ -2,6 +2,7 @@
 #include "schemas/settings/keys.h"
 
 #include "schemas/base/text.h"
+#include "schemas/settings/containment.h"
 
 enum { MAX_CLUSTER_NAME = 255, MAX_SECONDS = INT32_MAX };
 
@@ -213,6 +214,19 @@ static const struct key keys[] = {
     { "TmpFS", TEXT(tmp_fs), .fallback = "/tmp" },
     { "TreeWidth", NUMBER(tree_width, 1, UINT16_MAX), .fallback = "32" },
 
+    /* Confining and measuring tasks. */
+    { "JobAcctGatherFrequency", "JobAcctFrequency", .type = &gather_frequency_value,
+      .fallback = "30" },
+    { "JobAcctGatherParams", .type = &gather_parameters_value },
+    { "JobAcctGatherType", "JobAcctType", .type = &gather_type_value,
+      .fallback = "jobacct_gather/none" },
+    { "ProctrackType", .type = &proctrack_value, .fallback = "proctrack/linuxproc" },
+    { "PropagateResourceLimits", .type = &propagated_limits_value, .fallback = "ALL" },
+    { "PropagateResourceLimitsExcept", .type = &withheld_limits_value },
+    { "TaskPlugin", .type = &task_plugin_value, .fallback = "task/none" },
+    { "UnkillableStepProgram", TEXT(containment.unkillable_program) },
+    { "UnkillableStepTimeout", SECONDS(containment.unkillable_seconds, 1), .fallback = "60" },
+
     /* Identity and keys are built in. */
     { "AuthInfo", NOT_NEEDED, .secret = true },
     { "AuthType", NOT_NEEDED },
@@ -243,8 +257,6 @@ static const struct key keys[] = {
     { "AccountingStorageUser", "DefaultStorageUser", NOT_NEEDED },
     { "AccountingStoreFlags", NOT_NEEDED },
     { "AccountingStoreJobComment", NOT_NEEDED },
-    { "JobAcctGatherFrequency", "JobAcctFrequency", NOT_NEEDED },
-    { "JobAcctGatherType", "JobAcctType", NOT_NEEDED },
     { "JobCompHost", NOT_NEEDED },
     { "JobCompLoc", NOT_NEEDED, .secret = true },
     { "JobCompParams", NOT_NEEDED, .secret = true },
@@ -287,7 +299,6 @@ static const struct key keys[] = {
     { "PluginDir", NOT_NEEDED },
     { "PrEpParameters", NOT_NEEDED },
     { "PrEpPlugins", NOT_NEEDED },
-    { "ProctrackType", NOT_NEEDED },
     { "SlurmctldDebug", NOT_NEEDED },
     { "SlurmctldLogFile", NOT_NEEDED },
     { "SlurmctldPidFile", NOT_NEEDED },
@@ -361,14 +372,12 @@ static const struct key keys[] = {
     { "DefMemPerGPU", NOT_BUILT },
     { "GpuFreqDef", NOT_BUILT },
     { "GresTypes", NOT_BUILT },
-    { "JobAcctGatherParams", NOT_BUILT },
     { "MemLimitEnforce", NOT_BUILT, .harmless = "no" },
     { "NamespaceType", "JobContainerType", NOT_BUILT,
       .harmless = "job_container/none,namespace/none" },
     { "NodeFeaturesPlugins", NOT_BUILT },
     { "SwitchParameters", NOT_BUILT },
     { "SwitchType", NOT_BUILT, .fallback = "switch/none" },
-    { "TaskPlugin", NOT_BUILT, .fallback = "task/none" },
     { "TaskPluginParam", NOT_BUILT, .harmless = "None" },
     { "TopologyParam", NOT_BUILT },
     { "TopologyPlugin", NOT_BUILT, .fallback = "topology/none",
@@ -388,8 +397,6 @@ static const struct key keys[] = {
     { "MpiParams", NOT_BUILT },
     { "PlugStackConfig", NOT_BUILT },
     { "PropagatePrioProcess", NOT_BUILT, .fallback = "0" },
-    { "PropagateResourceLimits", NOT_BUILT, .fallback = "ALL" },
-    { "PropagateResourceLimitsExcept", NOT_BUILT },
     { "SallocDefaultCommand", NOT_BUILT },
     { "UsePAM", NOT_BUILT, .fallback = "No", .harmless = "0" },
     { "WaitTime", NOT_BUILT, .fallback = "0" },
@@ -417,8 +424,6 @@ static const struct key keys[] = {
     { "SlurmctldPrimaryOnProg", NOT_BUILT },
     { "SrunEpilog", NOT_BUILT },
     { "SrunProlog", NOT_BUILT },
-    { "UnkillableStepProgram", NOT_BUILT },
-    { "UnkillableStepTimeout", NOT_BUILT },
 
     /* Power. */
     { "PowerParameters", NOT_BUILT },

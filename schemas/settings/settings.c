@@ -1,6 +1,7 @@
 #include "schemas/settings/reading.h"
 
 #include "schemas/base/text.h"
+#include "schemas/settings/containment.h"
 
 static struct place place_of(const struct reading *reading, const char *name)
 {
@@ -109,7 +110,8 @@ static struct settings *read_settings(const char *text, const char *name, struct
     };
     int result =
         text ? lines_read_text(&reader, text, name, error) : lines_read_file(&reader, name, error);
-    if (result < 0 || finish(&reading, error) < 0)
+    if (result < 0 || finish(&reading, error) < 0 ||
+        finish_containment(settings, text ? NULL : name, error) < 0)
         settings_destroy(&settings);
     forget_nodes(&reading);
     free(reading.partition_lines);

@@ -99,11 +99,10 @@ struct settings {
     struct placing_settings placing;
     bool trust_hardware; /* SlurmdParameters=config_overrides */
 
-    /* ProctrackType, TaskPlugin and cgroup.conf as written, and what follows from them for nodes.
-     */
-    bool proctrack_cgroup, task_cgroup, task_affinity;
-    struct cgroup_settings cgroup_conf;
+    bool proctrack_cgroup, task_cgroup, task_affinity; /* ProctrackType and TaskPlugin */
     struct containment containment;
+    struct cgroup_settings cgroup_conf; /* what containment.cgroups points to, if anything */
+    const char *cgroup_conf_text;       /* with its includes written out; NULL without the file */
 
     struct node_declaration *nodes;
     size_t node_count;
@@ -134,6 +133,9 @@ struct settings *settings_load_copy(const char *path, struct buffer *copy, struc
 struct settings *settings_load_version(const struct settings_version *version, const char *path,
                                        struct error *error);
 void settings_destroy(struct settings **settings);
+
+/* Whether any Constrain setting is in force. Takes NULL. */
+bool containment_constrains(const struct containment *containment);
 
 /* For scontrol show config. */
 void settings_describe(const struct settings *settings, struct arena *arena,

@@ -47,10 +47,14 @@ void wait_status_format(uint32_t status, struct buffer *out)
 
 int wait_status_exit_code(uint32_t status)
 {
+    if (status == WAIT_OUT_OF_MEMORY)
+        return EXIT_FAILURE;
     return (int)(WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status));
 }
 
 uint32_t wait_status_highest(uint32_t a, uint32_t b)
 {
+    if (a == WAIT_OUT_OF_MEMORY || b == WAIT_OUT_OF_MEMORY)
+        return WAIT_OUT_OF_MEMORY;
     return wait_status_exit_code(b) > wait_status_exit_code(a) ? b : a;
 }

@@ -9,6 +9,7 @@
 #include "controller/core/steps/creation.h"
 #include "controller/core/steps/steps.h"
 #include "controller/core/waiters.h"
+#include "schemas/values/signals.h"
 
 int64_t job_limit_time(const struct job *job)
 {
@@ -110,8 +111,19 @@ static void finish(struct core *core, struct run *run)
     }
 }
 
+/* A script that fails after one of its steps ran out of memory counts too. */
+static bool failed_for_memory(const struct job *job, const struct ending *ending)
+{
+    return ending->state == JOB_STATE_FAILED &&
+           wait_status_highest(ending->wait_status, job->derived_status) == WAIT_OUT_OF_MEMORY;
+}
+
 void run_end(struct core *core, struct run *run, struct job *job, struct ending ending)
 {
+    if (failed_for_memory(job, &ending)) {
+        ending.state = JOB_STATE_OUT_OF_MEMORY;
+        ending.reason = JOB_REASON_OUT_OF_MEMORY;
+    }
     job->state = ending.state;
     job->reason = ending.reason;
     job->wait_status = ending.wait_status;

@@ -100,6 +100,7 @@ static struct node_settings settings_for_nodes(const struct settings *settings)
                                    .append_files = settings->job_file_append,
                                    .task_prolog = settings->task_prolog,
                                    .task_epilog = settings->task_epilog,
+                                   .containment = &settings->containment,
                                    .tmp_fs = settings->tmp_fs };
 }
 

@@ -249,6 +249,8 @@ static bool has_earlier_limit(const struct live_step *step)
 
 static enum job_state state_of(const struct live_step *step)
 {
+    if (step->wait_status == WAIT_OUT_OF_MEMORY)
+        return JOB_STATE_OUT_OF_MEMORY;
     switch (step->cause) {
     case END_CAUSE_TIME_LIMIT:
         return has_earlier_limit(step) ? JOB_STATE_TIMEOUT : JOB_STATE_CANCELLED;
@@ -346,6 +348,8 @@ void part_end(struct core *core, struct part *part, const struct step_ended *rep
         finish(core, step);
         return;
     }
+    if (report->cause == END_CAUSE_OUT_OF_MEMORY && !step->record->stop_cause)
+        step_stop(core, step, report->cause, 0);
     part->stored = true;
     store(core, TABLE_STEP_PARTS, part_key(step, (size_t)(part - step->parts)),
           &(struct step_part){ .node = node, .ended = report });

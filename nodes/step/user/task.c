@@ -80,12 +80,14 @@ static void run_prolog(const char *option, const char *program, struct environme
     }
 }
 
-static void set_limits(const struct step_command *command)
+static void set_limits(const struct plan *plan)
 {
+    const struct step_command *command = &plan->command;
+    uint64_t withheld = command->limits_chosen ? 0 : plan->containment.withheld_limits;
     for (size_t i = 0; i < command->limits_count; i++) {
         const struct resource_limit *wanted = &command->limits[i];
         struct rlimit limit;
-        if (getrlimit(wanted->resource, &limit) < 0)
+        if (withheld >> wanted->resource & 1 || getrlimit(wanted->resource, &limit) < 0)
             continue;
         rlim_t soft = wanted->soft < limit.rlim_max ? wanted->soft : limit.rlim_max;
         if (soft != limit.rlim_cur)
@@ -151,7 +153,7 @@ void task_execute(const struct plan *plan, uint32_t task, struct environment *en
         _exit(EXIT_FAILURE);
     }
     const char *program = find_program(argv[0], environment, &arena);
-    set_limits(&plan->command);
+    set_limits(plan);
     execve(program, (char *const *)argv, environment->entries);
     int number = errno;
     user_process_complain("execve(): %s: %s%s", argv[0], strerror(number),

@@ -1,0 +1,11 @@
+/* cgroup.conf, and the keys of slurm.conf that confine and measure tasks. */
+#pragma once
+
+#include "schemas/settings/reading.h"
+
+extern const struct value_type proctrack_value, task_plugin_value, gather_type_value,
+    gather_frequency_value, gather_parameters_value, propagated_limits_value, withheld_limits_value;
+
+/* Reads the cgroup.conf beside that slurm.conf, if there is one; `conf` may be NULL. Completes
+ * settings->containment. */
+int finish_containment(struct settings *settings, const char *conf, struct error *error);
