@@ -179,6 +179,8 @@ int cluster_assign_addresses(struct cluster *cluster, struct error *error)
             return -1;
         hosts[i] = host_of(member);
     }
+    /* The state may be on a filesystem of its own, and a rename stays within one. */
+    draft = arena_printf(cluster->arena, "%s.draft", roster_path(cluster));
     if (roster_save(hosts, cluster->count, draft, error) < 0)
         return -1;
     return adopt_draft(draft, roster_path(cluster), controller, error);
