@@ -7,3 +7,4 @@ sluice_library(sluice_bus FOLDERS bus door tree USES sluice_local ${ZMQ})
 target_sources(sluice_bus PRIVATE broker.c)
 
 sluice_program(sluice-broker sbin main.c sluice_bus)
+sluice_program(sluice-site libexec/sluice site/main.c sluice_local)

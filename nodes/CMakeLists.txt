@@ -1,6 +1,8 @@
 sluice_library(sluice_processes FOLDERS processes USES sluice_local)
 sluice_library(sluice_node FOLDERS daemon USES sluice_processes sluice_bus)
 sluice_library(sluice_supervisor FOLDERS step USES sluice_processes)
+sluice_library(sluice_probe FOLDERS probe USES sluice_local ${HWLOC} ${CMAKE_DL_LIBS})
 
 sluice_program(sluiced sbin daemon/main.c sluice_node)
 sluice_program(sluice-step libexec/sluice step/main.c sluice_supervisor)
+sluice_program(sluice-probe libexec/sluice probe/main.c sluice_probe)

@@ -3,6 +3,7 @@
 #include "broker/runtime/heap.h"
 #include "broker/runtime/install.h"
 #include "broker/runtime/log.h"
+#include "schemas/base/buffer.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -16,29 +17,67 @@
 
 enum { OPTION_PID_FILE = 256, OPTION_VERBOSE, OPTION_HELP, OPTION_VERSION, OPTION_FIRST_PATH };
 
-static void print_help(const struct daemon_path *paths, size_t count)
+struct own_options {
+    const struct daemon_path *paths;
+    const struct daemon_switch *switches;
+    size_t path_count, switch_count;
+};
+
+static void print_help(const struct own_options *own)
 {
     printf("Usage: %s OPTION...\n", program_invocation_short_name);
-    for (size_t i = 0; i < count; i++)
-        printf("  --%-9s PATH  %s\n", paths[i].option, paths[i].help);
+    for (size_t i = 0; i < own->path_count; i++)
+        printf("  --%-9s PATH  %s\n", own->paths[i].option, own->paths[i].help);
     puts("  --pid-file  PATH  write the process id here, and refuse to start twice\n"
          "  --verbose         log more");
+    for (size_t i = 0; i < own->switch_count; i++)
+        printf("  -%c, --%-11s %s\n", own->switches[i].letter, own->switches[i].option,
+               own->switches[i].help);
 }
 
-static const char *read_options(int argc, char **argv, const struct daemon_path *paths,
-                                size_t count)
+/* For getopt_long, and for free(). */
+static struct option *list_options(const struct own_options *own, struct buffer *letters)
 {
-    FREED struct option *options = xcalloc(count + 5, sizeof *options);
-    options[0] = (struct option){ "pid-file", required_argument, NULL, OPTION_PID_FILE };
-    options[1] = (struct option){ "verbose", no_argument, NULL, OPTION_VERBOSE };
-    options[2] = (struct option){ "help", no_argument, NULL, OPTION_HELP };
-    options[3] = (struct option){ "version", no_argument, NULL, OPTION_VERSION };
-    for (size_t i = 0; i < count; i++)
-        options[4 + i] =
-            (struct option){ paths[i].option, required_argument, NULL, OPTION_FIRST_PATH + (int)i };
+    struct option *options = xcalloc(own->path_count + own->switch_count + 5, sizeof *options);
+    struct option *next = options;
+    *next++ = (struct option){ "pid-file", required_argument, NULL, OPTION_PID_FILE };
+    *next++ = (struct option){ "verbose", no_argument, NULL, OPTION_VERBOSE };
+    *next++ = (struct option){ "help", no_argument, NULL, OPTION_HELP };
+    *next++ = (struct option){ "version", no_argument, NULL, OPTION_VERSION };
+    for (size_t i = 0; i < own->path_count; i++)
+        *next++ = (struct option){ own->paths[i].option, required_argument, NULL,
+                                   OPTION_FIRST_PATH + (int)i };
+    for (size_t i = 0; i < own->switch_count; i++) {
+        *next++ =
+            (struct option){ own->switches[i].option, no_argument, NULL, own->switches[i].letter };
+        buffer_add_char(letters, own->switches[i].letter);
+    }
+    return options;
+}
 
+static bool take_switch(const struct own_options *own, int letter)
+{
+    for (size_t i = 0; i < own->switch_count; i++) {
+        const struct daemon_switch *given = &own->switches[i];
+        if (given->letter != letter)
+            continue;
+        if (given->instead)
+            given->instead();
+        else
+            *given->is_set = true;
+        return true;
+    }
+    return false;
+}
+
+static const char *read_options(int argc, char **argv, const struct own_options *own)
+{
+    const struct daemon_path *paths = own->paths;
+    SCOPED_BUFFER(letters);
+    FREED struct option *options = list_options(own, &letters);
     const char *pid_file = NULL;
-    for (int found; (found = getopt_long(argc, argv, "", options, NULL)) != -1;) {
+    for (int found;
+         (found = getopt_long(argc, argv, buffer_text(&letters), options, NULL)) != -1;) {
         if (found >= OPTION_FIRST_PATH) {
             *paths[found - OPTION_FIRST_PATH].value = optarg;
         } else if (found == OPTION_PID_FILE) {
@@ -48,12 +87,12 @@ static const char *read_options(int argc, char **argv, const struct daemon_path 
         } else if (found == OPTION_VERSION) {
             printf("Sluice %s\n", sluice_version);
             exit(0);
-        } else {
-            print_help(paths, count);
+        } else if (!take_switch(own, found)) {
+            print_help(own);
             exit(found == OPTION_HELP ? 0 : 2);
         }
     }
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < own->path_count; i++) {
         if (!*paths[i].value) {
             log_error("--%s is needed: %s", paths[i].option, paths[i].help);
             exit(2);
@@ -97,8 +136,16 @@ static void on_stop_signal(struct ev_loop *loop, ev_signal *watcher, int events)
 
 struct ev_loop *daemon_start(int argc, char **argv, const struct daemon_path *paths, size_t count)
 {
+    return daemon_start_with(argc, argv, paths, count, NULL, 0);
+}
+
+struct ev_loop *daemon_start_with(int argc, char **argv, const struct daemon_path *paths,
+                                  size_t count, const struct daemon_switch *switches,
+                                  size_t switch_count)
+{
     static ev_signal terminate, interrupt;
-    const char *pid_file = read_options(argc, argv, paths, count);
+    const char *pid_file =
+        read_options(argc, argv, &(struct own_options){ paths, switches, count, switch_count });
     if (pid_file)
         lock_pid_file(pid_file);
 

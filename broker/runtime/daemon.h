@@ -17,5 +17,18 @@ struct daemon_path {
  * Returns libev's default loop, which SIGTERM and SIGINT break. */
 struct ev_loop *daemon_start(int argc, char **argv, const struct daemon_path *paths, size_t count);
 
+/* An option without a value, which sets *is_set, or calls `instead`, which must not return. */
+struct daemon_switch {
+    const char *option, *help;
+    char letter;
+    bool *is_set;
+    void (*instead)(void);
+};
+
+/* Likewise, with some of those. */
+struct ev_loop *daemon_start_with(int argc, char **argv, const struct daemon_path *paths,
+                                  size_t count, const struct daemon_switch *switches,
+                                  size_t switch_count);
+
 /* The daemon that holds this pid file's lock, or 0. A stale file never names another process. */
 pid_t daemon_holding(const char *pid_file);

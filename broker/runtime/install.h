@@ -7,6 +7,8 @@
 #define PATH_BROKER "sbin/sluice-broker"
 #define PATH_NODE_DAEMON "sbin/sluiced"
 #define PATH_SUPERVISOR "libexec/sluice/sluice-step"
+#define PATH_SITE_RUNNER "libexec/sluice/sluice-site"
+#define PATH_PROBE "libexec/sluice/sluice-probe"
 #define PATH_SLURM_COMMANDS "libexec/sluice/slurm"
 
 /* The absolute form of one of those, for free(). For programs in bin and sbin. */

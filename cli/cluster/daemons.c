@@ -24,11 +24,14 @@ static const char *const programs[] = {
 static const char *const inherited_variables[] = { "TZ", "ASAN_OPTIONS", "LSAN_OPTIONS",
                                                    "UBSAN_OPTIONS" };
 
-static const char **clean_environment(struct arena *arena)
+static const char **clean_environment(const struct cluster *cluster, struct arena *arena)
 {
-    const char **variables = ARENA_NEW(arena, const char *, COUNT_OF(inherited_variables) + 2);
+    const char **variables = ARENA_NEW(arena, const char *, COUNT_OF(inherited_variables) + 3);
     size_t count = 0;
     variables[count++] = "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+    /* For the commands in the controller's prolog and epilog. */
+    variables[count++] =
+        arena_printf(arena, "SLUICE_DOOR=%s", cluster->members[MEMBER_BROKER].passport.door);
     for (size_t i = 0; i < COUNT_OF(inherited_variables); i++) {
         const char *value = getenv(inherited_variables[i]);
         if (value)
@@ -52,8 +55,10 @@ static const char **command_line(const struct cluster *cluster, const struct mem
         *next++ = arena_printf(arena, "--roster=%s/" FOLDER_ROSTER, folder);
         *next++ = arena_printf(arena, "--state=%s/state", folder);
     }
-    if (member->kind == MEMBER_NODE)
+    if (member->kind == MEMBER_NODE) {
         *next++ = arena_printf(arena, "--spool=%s/spool/%s", folder, member->passport.name);
+        *next++ = "--trusted";
+    }
     *next = NULL;
     return argv;
 }
@@ -97,7 +102,8 @@ int daemon_spawn(const struct cluster *cluster, struct member *member, struct er
     member->log_start = lseek(log, 0, SEEK_END);
 
     const char **argv = command_line(cluster, member, &arena);
-    errno = spawn_detached(&member->child, argv, clean_environment(&arena), cluster->folder, log);
+    errno = spawn_detached(&member->child, argv, clean_environment(cluster, &arena),
+                           cluster->folder, log);
     return errno ? fail_errno(error, "cannot start %s", argv[0]) : 0;
 }
 

@@ -31,7 +31,8 @@ static bool read_process(pid_t pid, struct process *out)
     *out = (struct process){
         .pid = pid,
         .parent = (pid_t)strtol(end + 3, NULL, 10),
-        .is_supervisor = text_equal(program, basename(PATH_SUPERVISOR)),
+        .is_supervisor = text_equal(program, basename(PATH_SUPERVISOR)) ||
+                         text_equal(program, basename(PATH_SITE_RUNNER)),
     };
     return true;
 }

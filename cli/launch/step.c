@@ -5,6 +5,7 @@
 #include "cli/command/report.h"
 #include "cli/launch/copy.h"
 #include "cli/launch/programs.h"
+#include "schemas/base/text.h"
 #include "schemas/values/environment.h"
 #include "schemas/values/signals.h"
 
@@ -56,7 +57,7 @@ const struct grant *step_obtain(struct session *session, const struct submit_req
 static void run_hook(const char *program, const struct launch *launch,
                      const struct credential *credential, const char *cluster)
 {
-    if (!program)
+    if (!program || text_equal_nocase(program, "none"))
         return;
     SCOPED_ENVIRONMENT(environment);
     size_t count = 0;
@@ -126,8 +127,10 @@ struct follow_result step_run(struct session *session, struct launch *launch,
     if (request->verbosity && step->placement)
         report_note("launching StepId=%u.%u on %s: %u tasks on %u CPUs", step->job_id, step->id,
                     step->placement->nodes, step->task_count, step->cpu_count);
-    run_hook(request->prolog, launch, plan.credential, cluster);
+    run_hook(request->prolog ? request->prolog : plan.credential->srun_prolog, launch,
+             plan.credential, cluster);
     struct follow_result result = follow(session, &plan);
-    run_hook(request->epilog, launch, plan.credential, cluster);
+    run_hook(request->epilog ? request->epilog : plan.credential->srun_epilog, launch,
+             plan.credential, cluster);
     return result;
 }

@@ -6,21 +6,21 @@
 
 #define FORMULA(name, ...) DEFINE_FORMULA(name, struct job_row, NEEDS(__VA_ARGS__))
 
-FORMULA(long_state, JOB(state), JOB(completing))
+FORMULA(long_state, JOB(state), JOB(completing), JOB(site_stage))
 {
     return text_cell(wire_enum_label(&job_state_enum, job_shown_state(row->job)));
 }
 
-FORMULA(short_state, JOB(state), JOB(completing))
+FORMULA(short_state, JOB(state), JOB(completing), JOB(site_stage))
 {
     return text_cell(wire_enum_value(&job_state_enum, job_shown_state(row->job))->short_label);
 }
 
-FORMULA(state_and_flags, JOB(state), JOB(completing))
+FORMULA(state_and_flags, JOB(state), JOB(completing), JOB(site_stage))
 {
     buffer_add_text(scratch, wire_enum_label(&job_state_enum, row->job->state));
-    if (row->job->completing)
-        buffer_printf(scratch, ",%s", wire_enum_label(&job_state_enum, JOB_STATE_COMPLETING));
+    if (job_shown_state(row->job) != row->job->state)
+        buffer_printf(scratch, ",%s", wire_enum_label(&job_state_enum, job_shown_state(row->job)));
     return text_cell(buffer_text(scratch));
 }
 

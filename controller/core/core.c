@@ -12,6 +12,8 @@
 #include "controller/core/output.h"
 #include "controller/core/requests/handlers.h"
 #include "controller/core/schedule/scheduler.h"
+#include "controller/core/site/checkups.h"
+#include "controller/core/site/prologs.h"
 #include "controller/core/steps/steps.h"
 
 #include <sodium.h>
@@ -38,13 +40,13 @@ static const struct {
     const struct wire_type *type;
     handler *handle;
 } handlers[] = {
-    HANDLER(job_submit),        HANDLER(job_await),      HANDLER(job_release),
-    HANDLER(client_gone),       HANDLER(job_signal),     HANDLER(job_hold),
-    HANDLER(job_update),        HANDLER(job_query),      HANDLER(step_create),
-    HANDLER(step_join),         HANDLER(step_query),     HANDLER(node_register),
-    HANDLER(node_heartbeat),    HANDLER(step_ended),     HANDLER(run_stopped),
-    HANDLER(node_query),        HANDLER(settings_query), HANDLER(association_add),
-    HANDLER(association_query),
+    HANDLER(job_submit),     HANDLER(job_await),       HANDLER(job_release),
+    HANDLER(client_gone),    HANDLER(job_signal),      HANDLER(job_hold),
+    HANDLER(job_update),     HANDLER(job_query),       HANDLER(step_create),
+    HANDLER(step_join),      HANDLER(step_query),      HANDLER(node_register),
+    HANDLER(node_heartbeat), HANDLER(node_drain),      HANDLER(run_prepared),
+    HANDLER(step_ended),     HANDLER(run_stopped),     HANDLER(node_query),
+    HANDLER(settings_query), HANDLER(association_add), HANDLER(association_query),
 };
 
 struct core *core_new(const struct settings *settings, const struct signing_key *key,
@@ -132,8 +134,11 @@ static void resume(struct core *core, struct run *run)
     deadlines_holder_seen(core, run);
     if (!run->allocation)
         return;
+    uint64_t serial = run->serial;
     steps_check_nodes(core, run->allocation);
     run_check_nodes(core, run);
+    if ((run = run_by_serial(core, serial)) && run->site_stage)
+        prologs_pursue(core, run, run_load(core, run));
 }
 
 void core_start(struct core *core, struct instant now)
@@ -144,6 +149,7 @@ void core_start(struct core *core, struct instant now)
                                    .name = core->settings->cluster_name });
     accounts_start(core);
     health_start(core);
+    checkups_start(core);
     for (size_t i = 0, count = core->slot_count; i < count; i++)
         if (core->slots[i].run)
             resume(core, core->slots[i].run);
@@ -182,6 +188,16 @@ void core_node_unreachable(struct core *core, const char *name)
         return;
     node->registered = false;
     node_refresh(core, node);
+}
+
+void core_program_ended(struct core *core, struct instant now, uint64_t job_serial,
+                        enum site_stage stage, const char *failure)
+{
+    core->now = now;
+    struct run *run = run_by_serial(core, job_serial);
+    if (run)
+        prologs_controller_answered(core, run, stage, failure);
+    tidy(core);
 }
 
 static void ring_due(struct core *core, struct timers *timers, int64_t now_us)

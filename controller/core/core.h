@@ -64,6 +64,9 @@ struct effects {
     /* A command too, whose script and command the driver fills in from the content store. */
     void (*start_batch)(void *context, const char *node, const struct batch_start *start,
                         struct bytes script_hash, struct bytes command_hash);
+    /* PrologSlurmctld or EpilogSlurmctld. The driver answers with core_program_ended. */
+    void (*run_program)(void *context, uint64_t job_serial, enum site_stage stage,
+                        const struct site_run *run);
     void (*log)(void *context, const char *line);
 };
 
@@ -88,6 +91,10 @@ void core_handle(struct core *core, struct instant now, const struct request *re
 
 /* The node's connection has been replaced or could not be written to; it will register again. */
 void core_node_unreachable(struct core *core, const char *node);
+
+/* `failure` is NULL if it succeeded. */
+void core_program_ended(struct core *core, struct instant now, uint64_t job_serial,
+                        enum site_stage stage, const char *failure);
 
 /* Does what is due, and a slice of scheduling if anything has changed. Call it after each batch of
  * requests, and again at the monotonic time that it returns, which may be now or INT64_MAX. */

@@ -18,7 +18,9 @@ struct room {
 };
 
 struct live_node {
-    const struct node_declaration *declared;
+    const struct node_declaration *declared; /* of the settings, or else the next */
+    struct node_declaration *completed;      /* with what the node found, if that adds anything */
+    bool lacks_hardware, awaits_resize;
     uint32_t order; /* in the settings */
     uint32_t rank;  /* by weight and then order: its bit in bitmaps, and the index of its room */
     uint32_t cores, threads; /* threads are the CPUs of one core */
@@ -62,6 +64,7 @@ struct run {
     uint32_t job_count;   /* how many it counts as for MaxJobCount */
     uint8_t state;        /* enum job_state */
     uint8_t obstacle;     /* enum job_reason: why it is pending and has no ticket */
+    uint8_t site_stage;   /* enum site_stage */
     bool superseded : 1;  /* a later run has its id */
     bool follows_run : 1; /* an earlier run with its id is still completing */
     struct ticket *tickets;
@@ -73,6 +76,8 @@ struct run {
     UT_hash_handle hh;  /* by id */
 };
 
+enum prolog_state { PROLOG_NOT_ASKED, PROLOG_RUNNING, PROLOG_DONE };
+
 /* What one run holds on one node. */
 struct share {
     struct allocation *allocation;
@@ -82,6 +87,7 @@ struct share {
     hwloc_bitmap_t cores;
     uint64_t memory_taken; /* from the node's room */
     bool unsettled;
+    enum prolog_state prolog;
 
     /* What the run's steps leave of it. */
     uint32_t idle_cpus;
@@ -158,6 +164,10 @@ struct core {
     hwloc_bitmap_t alive; /* neither down, drained nor silent */
     hwloc_bitmap_t open;  /* of those, the ones that could take a job now */
     uint64_t alive_version;
+    bool has_found_hardware;       /* some node has more to it than the settings say */
+    struct timer rejudge, checkup; /* on the monotonic clock */
+    int64_t rejudged_us;
+    uint64_t checkup_turns;
     struct feature *features;
     struct live_partition *partitions;
     size_t partition_count;

@@ -3,6 +3,7 @@
 
 #include "broker/runtime/clock.h"
 #include "broker/runtime/log.h"
+#include "controller/server/programs.h"
 
 /* A reply outlives its request's last repeat by this much, for one that is delayed on its way. */
 static const int64_t reply_margin_us = 60LL * MICROSECONDS_PER_SECOND;
@@ -135,6 +136,7 @@ struct effects effects_for(struct server *server)
         .reply = send_reply,
         .command = send_command,
         .start_batch = start_batch,
+        .run_program = programs_ask,
         .log = write_log,
     };
 }

@@ -27,6 +27,10 @@ struct server {
     struct replies *replies;
     struct users *users;
     struct quota awaiting_users;
+    struct {
+        struct site_task *by_serial, *queue;
+        unsigned running;
+    } programs;
 
     const struct incoming *handling; /* the request that the core has now */
     ev_prepare round;

@@ -3,6 +3,7 @@
 #include "broker/runtime/clock.h"
 #include "broker/runtime/log.h"
 #include "broker/runtime/soon.h"
+#include "controller/server/programs.h"
 #include "controller/store/restore.h"
 
 #include <sodium.h>
@@ -90,6 +91,7 @@ static void on_round(struct ev_loop *loop, ev_prepare *watcher, int events)
         int64_t due_us = core_advance(server->core, now);
         next_us = due_us < next_us ? due_us : next_us;
     }
+    programs_advance(server);
     store_commit(server->store);
     outbox_flush(server->outbox);
     wake_at(server, next_us);
@@ -215,6 +217,7 @@ void server_destroy(struct server **pointer)
         return;
     ev_prepare_stop(server->loop, &server->round);
     ev_timer_stop(server->loop, &server->deadline);
+    programs_release(server);
     users_destroy(&server->users);
     feed_destroy(&server->feed);
     archive_destroy(&server->archive);

@@ -2,9 +2,11 @@
 
 #include "broker/runtime/log.h"
 #include "nodes/daemon/admission.h"
+#include "nodes/daemon/checks.h"
 #include "nodes/daemon/held.h"
 #include "nodes/daemon/news.h"
 #include "nodes/daemon/registration.h"
+#include "nodes/daemon/site.h"
 
 static int check_batch(const struct daemon *node, const struct batch_start *start,
                        struct arena *arena, struct error *error)
@@ -108,8 +110,7 @@ static void stop_run(struct daemon *node, const void *body)
     struct supervisor_stop order = { .cause = stop->cause,
                                      .abandoned = stop->abandoned,
                                      .run_over = true };
-    node_note(node,
-              &(struct ledger_entry){ .serial = stop->job_serial, .state = LEDGER_STATE_STOPPED });
+    site_note_stop(node, stop);
     for (struct held *held = node->held; held; held = held->hh.next) {
         if (held->entry.job_serial == stop->job_serial) {
             held->run_stopping = true;
@@ -129,9 +130,13 @@ static const struct command {
     size_t incarnation_at;
     void (*obey)(struct daemon *node, const void *body);
 } commands[] = {
-    COMMAND(batch_start, start_batch), COMMAND(run_signal, signal_run),
-    COMMAND(run_deadline, retime_run), COMMAND(step_stop, stop_step),
+    COMMAND(batch_start, start_batch),
+    COMMAND(run_signal, signal_run),
+    COMMAND(run_deadline, retime_run),
+    COMMAND(step_stop, stop_step),
     COMMAND(run_stop, stop_run),
+    COMMAND(run_prepare, site_prepare),
+    COMMAND(health_check, checks_run_health),
 };
 
 void commands_obey(void *context, const struct wire_type *type, const void *body)

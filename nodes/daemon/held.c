@@ -5,6 +5,7 @@
 #include "nodes/daemon/channels.h"
 #include "nodes/daemon/news.h"
 #include "nodes/daemon/orphans.h"
+#include "nodes/daemon/site.h"
 #include "nodes/daemon/spawn.h"
 #include "nodes/daemon/spool.h"
 #include "nodes/processes/host_cpus.h"
@@ -56,8 +57,7 @@ void held_confirm_stop(struct daemon *node, uint64_t job_serial)
     for (const struct held *held = node->held; held; held = held->hh.next)
         if (held->entry.job_serial == job_serial && !held->ended)
             return;
-    news_send(node, &run_stopped_type, &(struct run_stopped){ .job_serial = job_serial }, NULL,
-              NULL);
+    site_confirm_stop(node, job_serial);
 }
 
 static void destroy(struct daemon *node, struct held *held)

@@ -41,7 +41,7 @@ const struct held_step *held_list(const struct daemon *node, struct arena *arena
 /* Does nothing if the supervisor has gone. */
 void held_send(struct held *held, const struct wire_type *type, const void *message);
 
-/* Sends run_stopped, unless something of the run has yet to end. */
+/* Goes on to the epilog and run_stopped, unless something of the run has yet to end. */
 void held_confirm_stop(struct daemon *node, uint64_t job_serial);
 
 /* Tells the controller that a step could not be started. */

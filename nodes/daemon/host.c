@@ -2,7 +2,6 @@
 
 #include "schemas/base/file.h"
 
-#include <sys/statvfs.h>
 #include <sys/sysinfo.h>
 #include <sys/utsname.h>
 #include <time.h>
@@ -10,26 +9,13 @@
 
 enum { MEBIBYTE = 1 << 20, MAX_BOOT_ID = 64 };
 
-void host_describe(const char *tmp_fs, struct arena *arena, struct node_register *out)
+void host_describe(struct arena *arena, struct node_register *out)
 {
     struct sysinfo system = { 0 };
-    struct statvfs disk = { 0 };
     struct utsname names = { 0 };
     sysinfo(&system);
-    statvfs(tmp_fs ? tmp_fs : "/tmp", &disk);
     uname(&names);
 
-    uint32_t cpus = (uint32_t)sysconf(_SC_NPROCESSORS_ONLN);
-    struct hardware *hardware = ARENA_NEW(arena, struct hardware, 1);
-    *hardware = (struct hardware){
-        .cpus = cpus,
-        .sockets = 1,
-        .cores_per_socket = cpus,
-        .threads_per_core = 1,
-        .memory = (uint64_t)system.totalram * system.mem_unit / MEBIBYTE,
-        .tmp_disk = (uint64_t)disk.f_blocks * disk.f_frsize / MEBIBYTE,
-    };
-    out->hardware = hardware;
     out->boot_time = time(NULL) - system.uptime;
     out->architecture = arena_strdup(arena, names.machine);
     out->system = arena_printf(arena, "%s %s %s", names.sysname, names.release, names.version);

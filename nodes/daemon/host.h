@@ -4,8 +4,8 @@
 #include "schemas/base/arena.h"
 #include "schemas/messages.h"
 
-/* Fills in the hardware, the boot time and the names. */
-void host_describe(const char *tmp_fs, struct arena *arena, struct node_register *out);
+/* Fills in the boot time and the names. */
+void host_describe(struct arena *arena, struct node_register *out);
 struct node_heartbeat host_load(void);
 
 /* Differs after each boot; NULL if the kernel does not tell. For free(). */

@@ -5,13 +5,16 @@
 #include "broker/runtime/install.h"
 #include "broker/runtime/log.h"
 #include "nodes/daemon/channels.h"
+#include "nodes/daemon/checks.h"
 #include "nodes/daemon/commands.h"
 #include "nodes/daemon/held.h"
 #include "nodes/daemon/host.h"
 #include "nodes/daemon/news.h"
 #include "nodes/daemon/registration.h"
+#include "nodes/daemon/site.h"
 #include "nodes/daemon/spool.h"
 
+#include <errno.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -44,7 +47,9 @@ static int node_start(struct daemon *node, struct error *error)
         return fail_within(error, "in the spool %s", node->spool);
     if (is_new)
         spool_remove_all_steps();
+    site_recover(node);
 
+    node->checks = checks_new(node);
     node->registration = registration_new(node);
     if (!(node->broker = broker_new(node->loop, node->passport, &handlers, node, error)))
         return -1;
@@ -56,6 +61,8 @@ static void node_stop(struct daemon *node)
     channels_release(node);
     news_release(node);
     held_release(node);
+    site_release(node);
+    checks_destroy(&node->checks);
     registration_destroy(&node->registration);
     broker_destroy(&node->broker);
     ledger_close(&node->ledger);
@@ -69,7 +76,7 @@ static const char *absolute(struct arena *arena, const char *path)
 }
 
 static int run(struct ev_loop *loop, const char *passport_path, const char *spool, const char *conf,
-               struct error *error)
+               bool is_trusted, struct error *error)
 {
     SCOPED_ARENA(arena);
     struct passport passport;
@@ -88,6 +95,7 @@ static int run(struct ev_loop *loop, const char *passport_path, const char *spoo
                            .passport = &passport,
                            .spool = spool,
                            .conf = conf,
+                           .is_trusted = is_trusted,
                            .supervisor_program = supervisor_program };
     if (node_start(&node, error) < 0)
         return -1;
@@ -95,6 +103,15 @@ static int run(struct ev_loop *loop, const char *passport_path, const char *spoo
         log_info("not started by root, so only the jobs of uid %u can run here", geteuid());
     ev_run(loop, 0);
     return 0;
+}
+
+static void print_hardware(void)
+{
+    char *probe = install_path(PATH_PROBE);
+    execl(probe, probe, (char *)NULL);
+    log_error("cannot run %s: %s", probe, strerror(errno));
+    free(probe);
+    exit(1);
 }
 
 int main(int argc, char **argv)
@@ -105,9 +122,16 @@ int main(int argc, char **argv)
         { "spool", "a folder for this node alone, on a local disk", &spool },
         { "conf", "the slurm.conf that jobs find in SLURM_CONF", &conf },
     };
-    struct ev_loop *loop = daemon_start(argc, argv, paths, COUNT_OF(paths));
+    bool is_trusted = false;
+    const struct daemon_switch switches[] = {
+        { "hardware", "print this host's NodeName line, and exit", 'C', .instead = print_hardware },
+        { "trusted", "count the declared hardware, whatever the host has", 'T',
+          .is_set = &is_trusted },
+    };
+    struct ev_loop *loop =
+        daemon_start_with(argc, argv, paths, COUNT_OF(paths), switches, COUNT_OF(switches));
     struct error error;
-    if (run(loop, passport, spool, conf, &error) == 0)
+    if (run(loop, passport, spool, conf, is_trusted, &error) == 0)
         return 0;
     log_error("%s", error.message);
     return 1;

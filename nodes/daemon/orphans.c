@@ -1,6 +1,8 @@
 #include "nodes/daemon/orphans.h"
 
+#include "nodes/daemon/checks.h"
 #include "nodes/daemon/held.h"
+#include "nodes/daemon/site.h"
 #include "nodes/processes/process_table.h"
 
 #include <signal.h>
@@ -26,11 +28,16 @@ static pid_t session_of(const struct ledger_entry *step, const struct process_ta
     return supervisor > 0 ? supervisor : -1;
 }
 
+static bool was_started_by(const struct daemon *node, pid_t pid)
+{
+    return held_has_supervisor(node, pid) || site_has_process(node, pid) ||
+           checks_have_process(node->checks, pid);
+}
+
 static bool is_orphan(const struct process *process, void *context)
 {
     const struct search *search = context;
-    bool adopted =
-        process->parent == search->daemon && !held_has_supervisor(search->node, process->pid);
+    bool adopted = process->parent == search->daemon && !was_started_by(search->node, process->pid);
     return (adopted || process->session == search->session || process->parent == search->session) &&
            process->start_ticks >= search->step->start_ticks &&
            process_belongs_to(process, search->step->uid);

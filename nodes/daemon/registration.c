@@ -3,8 +3,10 @@
 #include "broker/runtime/install.h"
 #include "broker/runtime/log.h"
 #include "nodes/daemon/channels.h"
+#include "nodes/daemon/checks.h"
 #include "nodes/daemon/held.h"
 #include "nodes/daemon/host.h"
+#include "nodes/daemon/site.h"
 
 #include <time.h>
 
@@ -42,6 +44,10 @@ static void on_registered(void *context, const void *reply, const struct error *
     if (registered) {
         free(node->settings);
         node->settings = wire_clone(&node_settings_type, registered->settings);
+    }
+    if (registered && (registered->survey_first || registered->check_first)) {
+        checks_run_first(node->checks, registered->survey_first, registered->check_first);
+    } else if (registered) {
         node->since_us = registered->since_us;
         node->registered = true;
         registration->commands = 0;
@@ -60,8 +66,10 @@ void registration_renew(struct registration *registration)
     struct node_register request = { .incarnation = ledger_incarnation(node->ledger),
                                      .version = sluice_version,
                                      .start_time = registration->start_time };
-    host_describe(node->settings ? node->settings->tmp_fs : NULL, &arena, &request);
+    host_describe(&arena, &request);
+    checks_describe(node->checks, &request);
     request.steps = held_list(node, &arena, &request.steps_count);
+    site_list(node, &arena, &request);
 
     node->registered = false;
     forget_request(registration);

@@ -53,6 +53,14 @@ void spool_remove_step(uint64_t serial)
         unlink(spool_name(serial, suffixes[i]).text);
 }
 
+void spool_remove_run(uint64_t serial)
+{
+    /* The run's own file goes last, since a new daemon finds the others by it. */
+    static const char *const of_run[] = { SPOOL_PROLOG, SPOOL_EPILOG, SPOOL_RUN };
+    for (size_t i = 0; i < COUNT_OF(of_run); i++)
+        unlink(spool_name(serial, of_run[i]).text);
+}
+
 void spool_remove_all_steps(void)
 {
     DIR *spool = opendir(".");
@@ -61,8 +69,10 @@ void spool_remove_all_steps(void)
     for (const struct dirent *entry; (entry = readdir(spool));) {
         const char *rest = entry->d_name;
         uint64_t serial;
-        if (text_scan_u64(&rest, &serial))
+        if (text_scan_u64(&rest, &serial)) {
             spool_remove_step(serial);
+            spool_remove_run(serial);
+        }
     }
     closedir(spool);
 }

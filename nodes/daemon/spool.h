@@ -8,5 +8,6 @@
 int spool_enter(const char *path, struct error *error);
 
 void spool_remove_step(uint64_t serial);
+void spool_remove_run(uint64_t serial);
 /* For a new incarnation. A supervisor that loses its socket ends its step. */
 void spool_remove_all_steps(void);

@@ -8,6 +8,7 @@ struct daemon {
     struct ev_loop *loop;
     const struct passport *passport;
     const char *spool, *conf, *supervisor_program; /* absolute */
+    bool is_trusted;                               /* for the hardware that is declared for it */
     struct broker *broker;
     struct ledger *ledger;
 
@@ -16,9 +17,11 @@ struct daemon {
     struct node_settings *settings; /* NULL until it has first registered */
     int64_t since_us;
 
-    struct news *news;        /* for the controller, and not yet acknowledged */
-    struct held *held;        /* steps and copies, by serial */
-    struct channel *channels; /* open trees, by serial */
+    struct news *news;           /* for the controller, and not yet acknowledged */
+    struct held *held;           /* steps and copies, by serial */
+    struct channel *channels;    /* open trees, by serial */
+    struct site_work *site_work; /* runs with a prolog or an epilog, by serial */
+    struct checks *checks;
 };
 
 /* Puts an entry in the ledger, to be kept at least while a credential signed now is valid. */

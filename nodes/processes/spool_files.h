@@ -12,6 +12,11 @@ enum { SUPERVISOR_LAUNCH_FD = 0, SUPERVISOR_LINK_FD = 1, SUPERVISOR_LISTENER_FD 
 #define SPOOL_SCRIPT "script"
 #define SPOOL_END "end" /* the step_ended of a supervisor that left while no daemon ran */
 
+/* So are those of a run that has a prolog or an epilog. */
+#define SPOOL_RUN "run"       /* its site_run */
+#define SPOOL_PROLOG "prolog" /* the outcome */
+#define SPOOL_EPILOG "epilog"
+
 struct spool_name {
     char text[32];
 };

@@ -3,6 +3,7 @@
 
 #include "schemas/base/text.h"
 #include "schemas/settings/containment.h"
+#include "schemas/settings/site.h"
 
 enum { MAX_CLUSTER_NAME = 255, MAX_SECONDS = INT32_MAX };
 
@@ -181,6 +182,8 @@ static const struct value_type scheduler_value = { parse_scheduler, NULL };
 #define FLAG(field) FLAG_IN(struct settings, field)
 #define SIZE(field) SIZE_IN(struct settings, field)
 #define FIELD(field, c_type, value_type) KEY_FIELD(struct settings, field, c_type, value_type)
+#define PROGRAM(field) FIELD(site.field, const char *, program_value)
+#define TIMEOUT(field) NUMBER(site.field, 0, INFINITE32), .unit = "sec"
 
 static const struct key keys[] = {
     { "AccountingStorageEnforce", .type = &enforcement_value, .fallback = "none" },
@@ -226,6 +229,23 @@ static const struct key keys[] = {
     { "TaskPlugin", .type = &task_plugin_value, .fallback = "task/none" },
     { "UnkillableStepProgram", TEXT(containment.unkillable_program) },
     { "UnkillableStepTimeout", SECONDS(containment.unkillable_seconds, 1), .fallback = "60" },
+
+    /* The site's own programs, and the nodes' hardware. */
+    { "Epilog", PROGRAM(nodes.epilog) },
+    { "EpilogSlurmctld", PROGRAM(controller_epilog) },
+    { "EpilogTimeout", TIMEOUT(nodes.epilog_seconds) },
+    { "HealthCheckInterval", SECONDS(site.check_interval, 0), .fallback = "0" },
+    { "HealthCheckNodeState", .type = &checked_states_value, .fallback = "ANY" },
+    { "HealthCheckProgram", PROGRAM(nodes.health_check) },
+    { "HealthCheckTimeout", TIMEOUT(nodes.check_seconds), .fallback = "60" },
+    { "Prolog", PROGRAM(nodes.prolog) },
+    { "PrologEpilogTimeout", TIMEOUT(common_seconds), .fallback = "1800" },
+    { "PrologFlags", .type = &prolog_flags_value },
+    { "PrologSlurmctld", PROGRAM(controller_prolog) },
+    { "PrologTimeout", TIMEOUT(nodes.prolog_seconds) },
+    { "SlurmdParameters", .type = &slurmd_parameters_value },
+    { "SrunEpilog", PROGRAM(srun_epilog) },
+    { "SrunProlog", PROGRAM(srun_prolog) },
 
     /* Identity and keys are built in. */
     { "AuthInfo", NOT_NEEDED, .secret = true },
@@ -402,28 +422,14 @@ static const struct key keys[] = {
     { "WaitTime", NOT_BUILT, .fallback = "0" },
     { "X11Parameters", NOT_BUILT },
 
-    /* The site's own programs. */
-    { "Epilog", NOT_BUILT },
-    { "EpilogSlurmctld", NOT_BUILT },
-    { "EpilogTimeout", NOT_BUILT },
-    { "HealthCheckInterval", NOT_BUILT, .fallback = "0" },
-    { "HealthCheckNodeState", NOT_BUILT, .harmless = "ANY" },
-    { "HealthCheckProgram", NOT_BUILT },
-    { "HealthCheckTimeout", NOT_BUILT },
+    /* Other programs of the site's. */
     { "MailDomain", NOT_BUILT },
     { "MailProg", NOT_BUILT },
-    { "Prolog", NOT_BUILT },
-    { "PrologEpilogTimeout", NOT_BUILT },
-    { "PrologFlags", NOT_BUILT },
-    { "PrologSlurmctld", NOT_BUILT },
-    { "PrologTimeout", NOT_BUILT },
     { "RebootProgram", NOT_BUILT },
     { "ResvEpilog", NOT_BUILT },
     { "ResvProlog", NOT_BUILT },
     { "SlurmctldPrimaryOffProg", NOT_BUILT },
     { "SlurmctldPrimaryOnProg", NOT_BUILT },
-    { "SrunEpilog", NOT_BUILT },
-    { "SrunProlog", NOT_BUILT },
 
     /* Power. */
     { "PowerParameters", NOT_BUILT },
@@ -464,7 +470,6 @@ static const struct key keys[] = {
     { "MetricsType", NOT_BUILT },
     { "SlurmctldParameters", NOT_BUILT, .harmless = "enable_configless,cloud_dns,cloud_reg_addrs" },
     { "SlurmctldPlugstack", NOT_BUILT },
-    { "SlurmdParameters", NOT_BUILT, .harmless = "config_overrides" },
     { "SlurmdPlugstack", NOT_BUILT },
 };
 

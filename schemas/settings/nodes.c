@@ -53,12 +53,12 @@ static const struct key node_rows[] = {
     { "Features", "Feature", TEXT(node.features) },
     { "NodeAddr", HOSTS(addresses) },
     { "NodeHostname", HOSTS(hostnames) },
-    { "RealMemory", SIZE_IN(struct node_line, node.hardware.memory), .fallback = "1" },
+    { "RealMemory", SIZE_IN(struct node_line, node.hardware.memory) },
     { "Reason", TEXT(node.reason) },
     { "Sockets", "SocketsPerBoard", COUNT(node.hardware.sockets) },
     { "State", .type = &state_value, .fallback = "UNKNOWN" },
     { "ThreadsPerCore", COUNT(node.hardware.threads_per_core) },
-    { "TmpDisk", SIZE_IN(struct node_line, node.hardware.tmp_disk), .fallback = "0" },
+    { "TmpDisk", SIZE_IN(struct node_line, node.hardware.tmp_disk) },
     { "Weight", NUMBER_IN(struct node_line, node.weight, 0, INFINITE32), .fallback = "1" },
     { "BcastAddr", NOT_NEEDED },
     { "Port", NOT_NEEDED },
@@ -99,6 +99,9 @@ static uint64_t at_least_one(uint64_t count)
 static int complete_hardware(struct settings *settings, struct node_line *line, struct error *error)
 {
     struct hardware *hardware = &line->node.hardware;
+    line->node.written = *hardware;
+    line->node.written.sockets *= line->boards;
+    hardware->memory = at_least_one(hardware->memory);
     uint64_t per_board = hardware->sockets;
     uint64_t cpus = hardware->cpus, sockets = line->boards * at_least_one(per_board);
     uint64_t cores = at_least_one(hardware->cores_per_socket);

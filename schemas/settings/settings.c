@@ -2,6 +2,7 @@
 
 #include "schemas/base/text.h"
 #include "schemas/settings/containment.h"
+#include "schemas/settings/site.h"
 
 static struct place place_of(const struct reading *reading, const char *name)
 {
@@ -77,6 +78,7 @@ static int finish(struct reading *reading, struct error *error)
                   &settings->default_memory_per_cpu, &settings->default_memory_per_node);
     settle_memory(settings, place_of(reading, "MaxMemPerCPU"), "MaxMem",
                   &settings->max_memory_per_cpu, &settings->max_memory_per_node);
+    finish_site(settings);
     if (settings->max_job_id > LAST_JOB_ID) { /* as the defaults of older releases are */
         warn_at(settings, place_of(reading, "MaxJobId"), "MaxJobId is lowered to its limit, %d",
                 LAST_JOB_ID);

@@ -21,3 +21,8 @@ unit_tests(nodes sluice_supervisor sluice_node)
 unit_tests(cli sluice_cli)
 
 target_compile_definitions(schemas_generator PRIVATE GENERATOR="$<TARGET_FILE:sluice-schema>")
+
+# For the end-to-end tests, in place of the library that comes with NVIDIA's driver.
+add_library(nvidia-ml SHARED nvml/stand_in.c)
+set_target_properties(nvidia-ml PROPERTIES SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY nvml)
+target_compile_options(nvidia-ml PRIVATE -Wno-missing-prototypes)

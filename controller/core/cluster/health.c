@@ -25,7 +25,7 @@ static int64_t patience_us(const struct core *core)
     return (int64_t)heartbeat_ms(core->settings) * 1000 * HEARTBEATS_MISSED;
 }
 
-static void changed(struct core *core, struct live_node *node)
+void node_changed(struct core *core, struct live_node *node)
 {
     node_refresh(core, node);
     const struct room *room = &core->rooms[node->rank];
@@ -78,7 +78,7 @@ static void check_silence(struct core *core, struct timer *timer)
     if (node->responding) {
         note(core, "node %s is not responding", node->declared->name);
         node->responding = false;
-        changed(core, node);
+        node_changed(core, node);
     }
     if (!core->settings->slurmd_timeout)
         return;
@@ -92,7 +92,7 @@ static void check_silence(struct core *core, struct timer *timer)
     struct node_memory memory = *node->memory;
     mark_down(core, &memory, not_responding);
     node_store(core, node, &memory);
-    changed(core, node);
+    node_changed(core, node);
 }
 
 static void listen_for(struct core *core, struct live_node *node)
@@ -119,7 +119,7 @@ void node_heard(struct core *core, struct live_node *node)
     if (node->responding)
         return;
     node->responding = true;
-    changed(core, node);
+    node_changed(core, node);
 }
 
 static bool may_return(const struct core *core, const struct node_memory *memory, bool is_new)
@@ -157,7 +157,7 @@ void node_returned(struct core *core, struct live_node *node, uint64_t incarnati
     node->must_register = false;
     node->commands = 0;
     if (has_changed && node->responding)
-        changed(core, node);
+        node_changed(core, node);
     node_heard(core, node);
     node_refresh(core, node);
 }

@@ -8,6 +8,9 @@ uint32_t heartbeat_ms(const struct settings *settings);
 /* Silence counts from now, so that the controller's own downtime counts against nobody. */
 void health_start(struct core *core);
 
+/* Refreshes the node, and announces its state. */
+void node_changed(struct core *core, struct live_node *node);
+
 void node_heard(struct core *core, struct live_node *node);
 
 /* Takes a registration's incarnation: gives up the work of an earlier one, and returns the node to

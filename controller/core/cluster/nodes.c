@@ -1,28 +1,35 @@
 #include "controller/core/cluster/nodes.h"
 
 #include "controller/core/cluster/features.h"
+#include "controller/core/cluster/hardware.h"
 #include "controller/core/output.h"
 #include "controller/core/schedule/queue.h"
 #include "schemas/base/text.h"
 #include "schemas/values/hostlist.h"
 #include "schemas/wire/wire.h"
 
+void node_resize(struct core *core, struct live_node *node)
+{
+    const struct hardware *hardware = &node->declared->hardware;
+    uint32_t sockets = MAX(hardware->sockets, 1);
+    node->cores = MAX(MIN(sockets * hardware->cores_per_socket, hardware->cpus), 1);
+    node->threads = MAX(hardware->cpus / node->cores, 1);
+    node->grain = core->settings->whole_sockets ? MAX(node->cores / sockets, 1) : 1;
+    hwloc_bitmap_zero(node->free_cores);
+    hwloc_bitmap_set_range(node->free_cores, 0, (int)node->cores - 1);
+    core->rooms[node->rank] = core->empty_rooms[node->rank] =
+        (struct room){ .cores = node->cores, .memory = hardware->memory };
+}
+
 static void node_init(struct core *core, struct live_node *node, uint32_t order)
 {
     const struct node_declaration *declared = &core->settings->nodes[order];
-    const struct hardware *hardware = &declared->hardware;
-    uint32_t sockets = MAX(hardware->sockets, 1);
-    uint32_t cores = MAX(MIN(sockets * hardware->cores_per_socket, hardware->cpus), 1);
     *node = (struct live_node){
         .declared = declared,
         .order = order,
-        .cores = cores,
-        .threads = MAX(hardware->cpus / cores, 1),
-        .grain = core->settings->whole_sockets ? MAX(cores / sockets, 1) : 1,
         .free_cores = bitmap_new(),
         .memory = wire_clone(&node_memory_type, &(struct node_memory){ .name = declared->name }),
     };
-    hwloc_bitmap_set_range(node->free_cores, 0, (int)cores - 1);
     HASH_ADD_KEYPTR(hh, core->nodes_by_name, declared->name, strlen(declared->name), node);
 }
 
@@ -68,8 +75,7 @@ void nodes_init(struct core *core)
     for (uint32_t rank = 0; rank < count; rank++) {
         struct live_node *node = core->ranked_nodes[rank];
         node->rank = rank;
-        core->rooms[rank] = core->empty_rooms[rank] =
-            (struct room){ .cores = node->cores, .memory = node->declared->hardware.memory };
+        node_resize(core, node);
         features_add_node(core, node);
     }
     partitions_init(core);
@@ -88,6 +94,7 @@ void nodes_release(struct core *core)
         bitmap_destroy(&core->nodes[i].free_cores);
         free(core->nodes[i].memory);
         free(core->nodes[i].report);
+        free(core->nodes[i].completed);
         free(core->nodes[i].strays);
     }
     free(core->nodes);
@@ -154,7 +161,8 @@ void node_refresh(struct core *core, struct live_node *node)
     if (alive != (bool)hwloc_bitmap_isset(core->alive, node->rank))
         core->alive_version++;
     bitmap_put(core->alive, node->rank, alive);
-    bool is_ready = node->registered && !node->unsettled && !node->stray_count;
+    bool is_ready =
+        node->registered && !node->unsettled && !node->stray_count && !node->lacks_hardware;
     bitmap_put(core->open, node->rank, alive && is_ready && core->rooms[node->rank].cores);
     core->must_schedule = true;
 }
@@ -173,6 +181,7 @@ void node_restore(struct core *core, uint64_t key, const struct node_memory *mem
         return;
     node->memory_key = key;
     remember(node, memory);
+    hardware_restore(core, node);
 }
 
 void node_store(struct core *core, struct live_node *node, const struct node_memory *memory)

@@ -17,6 +17,9 @@ int nodes_parse(struct core *core, const char *folded, hwloc_bitmap_t out, struc
 bool node_is_down(const struct live_node *node);
 bool node_is_drained(const struct live_node *node);
 
+/* Makes the cores and the room of a node without jobs follow from its declaration. */
+void node_resize(struct core *core, struct live_node *node);
+
 /* Brings the bitmaps up to date after a change to the node or to its room. */
 void node_refresh(struct core *core, struct live_node *node);
 

@@ -19,7 +19,7 @@ uint32_t job_outcome_status(const struct job *job)
 bool await_is_met(const struct job_await *await, const struct run *run)
 {
     if (await->until == JOB_MILESTONE_STARTED)
-        return run->state != JOB_STATE_PENDING;
+        return run_has_ended(run) || (run->state != JOB_STATE_PENDING && !run->site_stage);
     return await->holder ? run_has_ended(run) : run_is_over(run);
 }
 

@@ -6,6 +6,7 @@
 #include "controller/core/jobs/runs.h"
 #include "controller/core/output.h"
 #include "controller/core/schedule/queue.h"
+#include "controller/core/site/prologs.h"
 #include "controller/core/steps/creation.h"
 #include "controller/core/steps/steps.h"
 #include "controller/core/waiters.h"
@@ -33,12 +34,14 @@ void run_start(struct core *core, struct run *run, struct job *job, const struct
     job_describe_start(shape, fit, wall_time(core), job);
     job->state = JOB_STATE_RUNNING;
     job->priority = job_priority(job);
+    job->site_stage = prologs_first_stage(core, job);
     allocation_create(core, run, shape, fit);
     allocation_describe(core, run->allocation, job);
     run_store(core, run, job);
     announce_job(core, job, NULL);
-    if (job->spec->kind == JOB_KIND_BATCH)
+    if (job->spec->kind == JOB_KIND_BATCH && !job->site_stage)
         step_create_batch(core, run, job);
+    prologs_pursue(core, run, job);
     awaiting_review(core, run);
 }
 
@@ -58,12 +61,14 @@ static enum end_cause stop_cause_of(const struct run *run)
 
 void share_send_stop(struct core *core, const struct share *share)
 {
+    SCRATCH_SCOPE(core);
     const struct allocation *allocation = share->allocation;
     command_node(core, share->node, &run_stop_type,
                  &(struct run_stop){ .incarnation = share->node->memory->incarnation,
                                      .job_serial = allocation->run->serial,
                                      .cause = stop_cause_of(allocation->run),
-                                     .abandoned = allocation->abandoned });
+                                     .abandoned = allocation->abandoned,
+                                     .run = epilog_variables(core, share) });
 }
 
 void share_send_deadline(struct core *core, const struct share *share)
@@ -96,6 +101,8 @@ void run_send_signal(struct core *core, struct run *run, enum signal_scope scope
 /* When no node holds anything of an ended run. */
 static void finish(struct core *core, struct run *run)
 {
+    if (run->site_stage == SITE_STAGE_CONTROLLER_EPILOG)
+        return;
     struct job *job = run_load(core, run);
     allocation_destroy(core, &run->allocation);
     job->completing = false;
@@ -118,6 +125,12 @@ static bool failed_for_memory(const struct job *job, const struct ending *ending
            wait_status_highest(ending->wait_status, job->derived_status) == WAIT_OUT_OF_MEMORY;
 }
 
+void run_finish_if_released(struct core *core, struct run *run)
+{
+    if (!run->allocation->held)
+        finish(core, run);
+}
+
 void run_end(struct core *core, struct run *run, struct job *job, struct ending ending)
 {
     if (failed_for_memory(job, &ending)) {
@@ -130,6 +143,7 @@ void run_end(struct core *core, struct run *run, struct job *job, struct ending 
     job->cancelled_by = ending.cancelled_by;
     job->end_time = MAX(ending.time ? ending.time : wall_time(core), job->start_time);
     job->completing = run->allocation != NULL;
+    job->site_stage = epilogs_first_stage(core, run);
     run_store(core, run, job);
     announce_job(core, job, NULL);
     if (run->member)
@@ -141,8 +155,8 @@ void run_end(struct core *core, struct run *run, struct job *job, struct ending 
     steps_serve_waiting(core, run->allocation);
     FOR_EACH_SHARE (share, run->allocation)
         share_send_stop(core, share);
-    if (!run->allocation->held)
-        finish(core, run);
+    prologs_pursue(core, run, job);
+    run_finish_if_released(core, run);
 }
 
 void run_time_out(struct core *core, struct run *run, int64_t time)
@@ -193,6 +207,22 @@ static void requeue(struct core *core, struct run *run, const struct job *job)
         array_let_in(core, again->member->array);
 }
 
+void run_requeue_after_prolog(struct core *core, struct run *run, struct job *job, bool holds)
+{
+    enum { PAUSE_SECONDS = 10, MAX_RESTARTS = 5 };
+    uint32_t id = run->id;
+    struct job next = *job;
+    struct job_spec *spec = job_edit_spec(core, &next);
+    if (holds || job->restarts >= MAX_RESTARTS)
+        spec->hold = HOLD_USER;
+    else
+        spec->begin = wall_time(core) + PAUSE_SECONDS;
+    requeue(core, run, &next);
+    run_end(core, run, job,
+            (struct ending){ .state = JOB_STATE_REQUEUED, .reason = JOB_REASON_LAUNCH_FAILURE });
+    announce_job(core, run_load(core, run_by_id(core, id)), NULL);
+}
+
 static void fail_on_node(struct core *core, struct run *run, struct job *job, const char *node_name)
 {
     uint32_t id = run->id;
@@ -220,6 +250,7 @@ static void store_shrunk(struct core *core, struct run *run, const char *node_na
     job->failed_node = node_name;
     run_store(core, run, job);
     announce_job(core, job, arena_printf(&core->scratch, "lost node %s", node_name));
+    prologs_review(core, run);
     steps_serve_waiting(core, run->allocation);
 }
 

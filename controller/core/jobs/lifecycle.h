@@ -24,6 +24,9 @@ void run_start(struct core *core, struct run *run, struct job *job, const struct
  * it is superseded as well, it is forgotten. */
 void run_end(struct core *core, struct run *run, struct job *job, struct ending ending);
 void run_time_out(struct core *core, struct run *run, int64_t time);
+void run_requeue_after_prolog(struct core *core, struct run *run, struct job *job, bool holds);
+/* An ended run is over once no node holds anything of it, and EpilogSlurmctld has ended. */
+void run_finish_if_released(struct core *core, struct run *run);
 
 /* These give the share back, and may free its allocation. */
 void run_confirm_stop(struct core *core, struct share *share);

@@ -104,6 +104,7 @@ static void derive(struct core *core, struct run *run, const struct job *job)
 {
     queue_remove(core, run);
     run->state = (uint8_t)job->state;
+    run->site_stage = job->state == JOB_STATE_PENDING ? SITE_STAGE_NONE : job->site_stage;
     run->priority = job_priority(job);
     core->job_count -= run->job_count;
     run->job_count = run_has_ended(run) ? 0 : array_task_count(job);
@@ -162,6 +163,8 @@ struct job *run_show(struct core *core, const struct run *run)
     struct job *job = run_load(core, run);
     job->script_hash = job->command_hash = (struct bytes){ 0 };
     job->priority = run->priority;
+    if (run->site_stage == SITE_STAGE_NODE_PROLOGS)
+        job->reason = JOB_REASON_PROLOG;
     if (job->state != JOB_STATE_PENDING)
         return job;
     job->reason = queue_reason(core, run);

@@ -1,4 +1,5 @@
 /* node_query and settings_query. */
+#include "controller/core/cluster/hardware.h"
 #include "controller/core/cluster/nodes.h"
 #include "controller/core/cluster/users.h"
 #include "controller/core/jobs/runs.h"
@@ -117,8 +118,10 @@ int handle_node_query(struct core *core, const struct request *request, struct e
     bool *shown = SCRATCH_NEW(core, bool, core->partition_count);
     for (size_t i = 0; i < core->partition_count; i++) {
         shown[i] = is_shown(core, request, core->partitions[i].declared);
-        if (shown[i] && !query->after)
-            partitions[page.partitions_count++] = *core->partitions[i].declared;
+        if (!shown[i] || query->after)
+            continue;
+        partitions[page.partitions_count] = *core->partitions[i].declared;
+        hardware_add_up(core, &core->partitions[i], &partitions[page.partitions_count++]);
     }
     size_t bytes = 0;
     for (uint64_t order = query->after; order < core->node_count && !page.next; order++) {

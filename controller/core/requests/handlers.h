@@ -14,7 +14,8 @@ handler handle_job_hold;
 handler handle_job_update;
 handler handle_job_query, handle_step_query;
 handler handle_step_create, handle_step_join;
-handler handle_node_register, handle_node_heartbeat, handle_step_ended, handle_run_stopped;
+handler handle_node_register, handle_node_heartbeat, handle_step_ended, handle_run_stopped,
+    handle_run_prepared, handle_node_drain;
 handler handle_node_query, handle_settings_query;
 handler handle_association_add, handle_association_query;
 

@@ -175,7 +175,8 @@ static int enqueue(struct core *core, const struct request *request, struct job 
         return 0;
     *tie = job->spec->kind == JOB_KIND_INTERACTIVE ? job->id : 0;
     scheduler_run(core);
-    if (run->state == JOB_STATE_PENDING)
+    /* A step waits for the prologs by itself. */
+    if (run->state == JOB_STATE_PENDING || (run->site_stage && !submit->step))
         return 0;
     /* If the step cannot be made, the asker learns why from step_create. */
     struct step_grant step = { 0 };

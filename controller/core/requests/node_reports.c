@@ -1,11 +1,15 @@
 /* What node daemons say. Each speaks only of the node that its key names. */
+#include "controller/core/cluster/hardware.h"
 #include "controller/core/cluster/health.h"
 #include "controller/core/cluster/nodes.h"
+#include "controller/core/cluster/outage.h"
 #include "controller/core/jobs/allocation.h"
 #include "controller/core/jobs/lifecycle.h"
 #include "controller/core/jobs/runs.h"
 #include "controller/core/output.h"
 #include "controller/core/requests/handlers.h"
+#include "controller/core/site/checkups.h"
+#include "controller/core/site/prologs.h"
 #include "controller/core/steps/steps.h"
 #include "schemas/wire/wire.h"
 
@@ -73,8 +77,7 @@ static void forget_stray(struct core *core, struct live_node *node, uint64_t ser
     }
 }
 
-static void send_what_is_owed(struct core *core, const struct share *share,
-                              const struct census *census)
+static void send_what_is_owed(struct core *core, struct share *share, const struct census *census)
 {
     SCRATCH_SCOPE(core);
     if (run_has_ended(share->allocation->run)) {
@@ -90,11 +93,16 @@ static void send_what_is_owed(struct core *core, const struct share *share,
             part_found_missing(core, part);
     }
     share_send_deadline(core, share);
+    prologs_send_owed(core, share);
 }
 
 static struct node_settings settings_for_nodes(const struct settings *settings)
 {
-    return (struct node_settings){ .cluster = settings->cluster_name,
+    const struct site_programs *site = &settings->site.nodes;
+    return (struct node_settings){ .site = site->prolog || site->epilog || site->health_check
+                                               ? site
+                                               : NULL,
+                                   .cluster = settings->cluster_name,
                                    .kill_wait = settings->kill_wait,
                                    .heartbeat_ms = heartbeat_ms(settings),
                                    .append_files = settings->job_file_append,
@@ -104,11 +112,34 @@ static struct node_settings settings_for_nodes(const struct settings *settings)
                                    .tmp_fs = settings->tmp_fs };
 }
 
+/* A node that has yet to examine itself gets only the settings for that. It is alive meanwhile, and
+ * its jobs are not to be given up. */
+static bool asks_for_checks(struct core *core, struct live_node *node,
+                            const struct request *request)
+{
+    const struct node_register *report = request->body;
+    struct node_registered reply = {
+        .survey_first = report->unsurveyed && hardware_is_wanted(core, node, report),
+        .check_first = report->unchecked && checkups_are_on(core->settings),
+    };
+    if (!reply.survey_first && !reply.check_first)
+        return false;
+    node->heard_us = core->now.monotonic_us;
+    node->registered = false;
+    node_refresh(core, node);
+    struct node_settings settings = settings_for_nodes(core->settings);
+    reply.settings = &settings;
+    answer(core, &request->asker, &node_registered_type, &reply);
+    return true;
+}
+
 int handle_node_register(struct core *core, const struct request *request, struct error *error)
 {
     struct live_node *node = node_behind(core, request, error);
     if (!node)
         return -1;
+    if (asks_for_checks(core, node, request))
+        return 0;
     struct node_register report = *(const struct node_register *)request->body;
     struct census census = { SCRATCH_NEW(core, struct held_step, report.steps_count),
                              report.steps_count };
@@ -120,6 +151,7 @@ int handle_node_register(struct core *core, const struct request *request, struc
     node->report = wire_clone(&node_register_type, &report);
 
     node_returned(core, node, report.incarnation);
+    hardware_take_report(core, node);
     struct binding_settings binding = core->settings->placing.binding;
     binding.affinity = core->settings->task_affinity;
     struct node_settings settings = settings_for_nodes(core->settings);
@@ -129,7 +161,7 @@ int handle_node_register(struct core *core, const struct request *request, struc
     answer(core, &request->asker, &node_registered_type,
            &(struct node_registered){ .settings = &settings, .since_us = node->memory->since_us });
     stop_unknown_runs(core, node, &census);
-    for (const struct share *share = node->shares; share; share = share->next)
+    for (struct share *share = node->shares; share; share = share->next)
         send_what_is_owed(core, share, &census);
     return 0;
 }
@@ -142,6 +174,7 @@ int handle_node_heartbeat(struct core *core, const struct request *request, stru
     node->vitals = *(const struct node_heartbeat *)request->body;
     if (node->registered)
         node_heard(core, node);
+    hardware_review(node);
     answer(core, &request->asker, &node_pulse_type,
            &(struct node_pulse){ .registered = node->registered && !node->must_register,
                                  .commands = node->commands });
@@ -170,10 +203,37 @@ int handle_run_stopped(struct core *core, const struct request *request, struct 
     if (!node)
         return -1;
     const struct run_stopped *report = request->body;
+    if (report->failure)
+        outage_drain(core, node, report->failure);
     forget_stray(core, node, report->job_serial);
     struct share *share = share_find(node, report->job_serial);
     if (share && run_has_ended(share->allocation->run))
         run_confirm_stop(core, share);
+    acknowledge(core, &request->asker);
+    return 0;
+}
+
+int handle_run_prepared(struct core *core, const struct request *request, struct error *error)
+{
+    const struct run_prepared *report = request->body;
+    struct live_node *node = node_behind(core, request, error);
+    if (!node)
+        return -1;
+    if (report->failure)
+        outage_drain(core, node, report->failure);
+    struct share *share = share_find(node, report->job_serial);
+    if (share)
+        prologs_node_answered(core, share, report->failure != NULL);
+    acknowledge(core, &request->asker);
+    return 0;
+}
+
+int handle_node_drain(struct core *core, const struct request *request, struct error *error)
+{
+    struct live_node *node = node_behind(core, request, error);
+    if (!node)
+        return -1;
+    outage_drain(core, node, ((const struct node_drain *)request->body)->reason);
     acknowledge(core, &request->asker);
     return 0;
 }

@@ -3,6 +3,7 @@
 #include "controller/core/jobs/allocation.h"
 #include "controller/core/jobs/runs.h"
 #include "controller/core/output.h"
+#include "controller/core/site/prologs.h"
 #include "controller/core/steps/credentials.h"
 #include "controller/core/steps/layout.h"
 #include "controller/core/steps/steps.h"
@@ -11,6 +12,8 @@
 /* Of the steps that wait in one job, so many may fail to fit before the rest are left for the next
  * time. Each is tried once more when its patience runs out. */
 enum { MAX_MISSES = 32 };
+
+enum { PROLOG_PATIENCE_MS = 19000 }; /* before the door repeats the request */
 
 /* `record` has what the layout does not say. */
 static struct live_step *step_start(struct core *core, struct run *run, const struct layout *layout,
@@ -50,6 +53,8 @@ static struct live_step *step_start(struct core *core, struct run *run, const st
 void step_send_batch(struct core *core, const struct live_step *step, const struct job *job)
 {
     struct live_node *node = step->parts[0].share->node;
+    if (!node->registered)
+        return; /* it gets this when it registers */
     struct batch_start start = {
         .incarnation = node->memory->incarnation,
         .grant = issue_credential(core, (struct credential){ .serial = step->record->serial,
@@ -87,7 +92,8 @@ int step_try_create(struct core *core, struct run *run, const struct step_reques
         return fail(error, ERROR_CODE_INVALID,
                     "Step limit reached for this job: it has had %u steps (MaxStepCount)", limit);
     struct layout layout;
-    if (layout_step(core, run->allocation, job, request, &layout, error) < 0)
+    if (layout_step(core, run->allocation, job, request, &layout, error) < 0 ||
+        prologs_check_step(core, job, &layout, error) < 0)
         return -1;
     const struct live_step *step = step_start(
         core, run, &layout,
@@ -161,8 +167,13 @@ int step_create_or_wait(struct core *core, struct run *run, const struct request
     const char *host = request->sender.host ? request->sender.host->name : NULL;
     if (grant_step(core, run, create, &request->asker, host, error) == 0)
         return 0;
-    if (error->code != ERROR_CODE_BUSY || !create->patience_ms)
+    if (error->code != ERROR_CODE_BUSY)
         return -1;
-    return waiter_park(core, &run->allocation->waiting_steps, request,
-                       (int64_t)create->patience_ms * 1000, lose_patience, error);
+    /* To wait for a prolog is part of any launch, and no lack of room. */
+    bool awaits_prolog = run->site_stage || prologs_are_running(run->allocation);
+    uint32_t patience_ms = awaits_prolog ? PROLOG_PATIENCE_MS : create->patience_ms;
+    if (!patience_ms)
+        return -1;
+    return waiter_park(core, &run->allocation->waiting_steps, request, (int64_t)patience_ms * 1000,
+                       lose_patience, error);
 }

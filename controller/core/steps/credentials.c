@@ -24,6 +24,8 @@ const struct grant *issue_credential(struct core *core, struct credential creden
     credential.job = &job;
     credential.step = &step;
     credential.identity = &identity;
+    credential.srun_prolog = core->settings->site.srun_prolog;
+    credential.srun_epilog = core->settings->site.srun_epilog;
     credential.issued_us = core->now.wall_us;
     credential.expires_us = credential.issued_us + SECONDS(CREDENTIAL_LIFE_SECONDS);
     struct grant *grant = SCRATCH_NEW(core, struct grant, 1);

@@ -1,0 +1,21 @@
+/* What nodes find that they have: it completes what the settings leave out, and is held against
+ * what they declare. */
+#pragma once
+
+#include "controller/core/state.h"
+
+/* Whether the node must look at its hardware before it is registered. */
+bool hardware_is_wanted(const struct core *core, const struct live_node *node,
+                        const struct node_register *report);
+
+/* Takes node->report, once the node has registered with it. */
+void hardware_take_report(struct core *core, struct live_node *node);
+/* From node->memory, before any job is restored. */
+void hardware_restore(struct core *core, struct live_node *node);
+
+/* At each heartbeat: has the node register again if its report can now be taken further. */
+void hardware_review(struct live_node *node);
+
+/* Corrects a partition's totals, which the settings made from what they declare. */
+void hardware_add_up(const struct core *core, const struct live_partition *live,
+                     struct partition *partition);

@@ -1,0 +1,63 @@
+#include "controller/core/cluster/outage.h"
+
+#include "controller/core/cluster/health.h"
+#include "controller/core/cluster/nodes.h"
+#include "controller/core/output.h"
+#include "schemas/base/text.h"
+
+enum { MAX_REASON = 1024 };
+
+/* The text comes from a node, and ends up on terminals. */
+static void take_out(struct core *core, struct live_node *node, struct node_memory memory,
+                     const char *reason)
+{
+    SCOPED_BUFFER(printable);
+    text_add_printable(&printable, arena_printf(&core->scratch, "%.*s", MAX_REASON, reason));
+    memory.reason = buffer_text(&printable);
+    memory.reason_user = core->settings->slurm_user ? core->settings->slurm_user : "root";
+    memory.reason_time = wall_time(core);
+    note(core, "node %s is %s: %s", memory.name, memory.down ? "down" : "drained", memory.reason);
+    node_store(core, node, &memory);
+    node_changed(core, node);
+}
+
+static bool is_about_hardware(const char *reason)
+{
+    return (text_after(reason ? reason : "", "Low ") && strstr(reason, " (found ")) ||
+           text_after(reason ? reason : "", "Hardware survey error");
+}
+
+void outage_drain(struct core *core, struct live_node *node, const char *reason)
+{
+    struct node_memory memory = *node->memory;
+    if (memory.drain && !is_about_hardware(memory.reason))
+        return;
+    memory.drain = true;
+    take_out(core, node, memory, reason);
+}
+
+void outage_begin_for_hardware(struct core *core, struct live_node *node, const char *reason)
+{
+    struct node_memory memory = *node->memory;
+    bool is_ours = is_about_hardware(memory.reason);
+    if ((memory.drain || memory.set_down) && !is_ours)
+        return;
+    if ((memory.down || memory.drain) && text_equal(memory.reason, reason))
+        return;
+    memory.drain = node->shares != NULL;
+    memory.down = !memory.drain;
+    take_out(core, node, memory, reason);
+}
+
+void outage_end_for_hardware(struct core *core, struct live_node *node)
+{
+    struct node_memory memory = *node->memory;
+    if (!is_about_hardware(memory.reason))
+        return;
+    note(core, "node %s now has the hardware that is declared for it", memory.name);
+    memory.down = memory.drain = false;
+    memory.reason = memory.reason_user = NULL;
+    memory.reason_time = 0;
+    node_store(core, node, &memory);
+    node_changed(core, node);
+}
