@@ -47,6 +47,7 @@ static const struct {
     HANDLER(node_heartbeat), HANDLER(node_drain),      HANDLER(run_prepared),
     HANDLER(step_ended),     HANDLER(run_stopped),     HANDLER(node_query),
     HANDLER(settings_query), HANDLER(association_add), HANDLER(association_query),
+    HANDLER(topology_query),
 };
 
 struct core *core_new(const struct settings *settings, const struct signing_key *key,

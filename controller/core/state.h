@@ -27,6 +27,7 @@ struct live_node {
     uint32_t grain;          /* cores are handed out in multiples of this */
     hwloc_bitmap_t free_cores;
     struct share *shares;
+    uint32_t sharers;   /* shares whose cores others may have too */
     uint32_t unsettled; /* shares whose cores are not known: see allocation_restore */
     uint64_t *strays;   /* runs that it should not have, until it confirms that they are gone */
     size_t stray_count;
@@ -102,7 +103,8 @@ struct allocation {
     struct live_step *steps;
     struct waiter *waiting_steps;
     int64_t end_time;
-    bool keeps_nodes; /* --exclusive=user */
+    uint32_t jobs_per_core; /* zero if its cores are its own */
+    bool keeps_nodes;       /* --exclusive=user */
     bool abandoned;
     uint32_t held; /* shares that have a node */
     uint32_t count;
@@ -169,6 +171,7 @@ struct core {
     int64_t rejudged_us;
     uint64_t checkup_turns;
     struct feature *features;
+    struct switches *switches; /* NULL without a topology */
     struct live_partition *partitions;
     size_t partition_count;
 

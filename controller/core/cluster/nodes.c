@@ -2,6 +2,7 @@
 
 #include "controller/core/cluster/features.h"
 #include "controller/core/cluster/hardware.h"
+#include "controller/core/cluster/switches.h"
 #include "controller/core/output.h"
 #include "controller/core/schedule/queue.h"
 #include "schemas/base/text.h"
@@ -79,6 +80,7 @@ void nodes_init(struct core *core)
         features_add_node(core, node);
     }
     partitions_init(core);
+    switches_init(core);
 }
 
 void nodes_release(struct core *core)
@@ -89,6 +91,7 @@ void nodes_release(struct core *core)
     }
     free(core->partitions);
     features_release(core);
+    switches_release(core);
     HASH_CLEAR(hh, core->nodes_by_name);
     for (size_t i = 0; i < core->node_count; i++) {
         bitmap_destroy(&core->nodes[i].free_cores);
@@ -163,7 +166,8 @@ void node_refresh(struct core *core, struct live_node *node)
     bitmap_put(core->alive, node->rank, alive);
     bool is_ready =
         node->registered && !node->unsettled && !node->stray_count && !node->lacks_hardware;
-    bitmap_put(core->open, node->rank, alive && is_ready && core->rooms[node->rank].cores);
+    bool has_cores = core->rooms[node->rank].cores || node->sharers;
+    bitmap_put(core->open, node->rank, alive && is_ready && has_cores);
     core->must_schedule = true;
 }
 

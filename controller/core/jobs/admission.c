@@ -219,9 +219,6 @@ static int settle_partitions(struct core *core, struct applicant *applicant, str
     if (best_standing == OVER_LIMIT)
         warn(applicant,
              arena_printf(&core->scratch, "%s; it will wait until that changes", error->message));
-    if (spec->sharing == SHARING_OVERSUBSCRIBE &&
-        best->partition->declared->oversubscribe >= OVERSUBSCRIBE_YES)
-        warn(applicant, "Sluice does not oversubscribe: the job shares nodes, but not cores");
     job->partition = spec->partition = arena_strdup(&core->scratch, buffer_text(&open_to_it) + 1);
     shape_describe(best, job);
     return 0;

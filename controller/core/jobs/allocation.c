@@ -15,7 +15,15 @@ static struct allocation *allocation_new(struct run *run, size_t count, bool kee
     return allocation;
 }
 
-/* Once its cores are out of the node's free ones. */
+/* A core may be in several shares, and is free when it is in none. */
+static void count_free_cores(struct core *core, struct live_node *node)
+{
+    hwloc_bitmap_set_range(node->free_cores, 0, (int)node->cores - 1);
+    for (const struct share *share = node->shares; share; share = share->next)
+        hwloc_bitmap_andnot(node->free_cores, node->free_cores, share->cores);
+    core->rooms[node->rank].cores = bitmap_count(node->free_cores);
+}
+
 static void share_hold(struct core *core, struct allocation *allocation, struct share *share)
 {
     struct live_node *node = share->node;
@@ -26,13 +34,15 @@ static void share_hold(struct core *core, struct allocation *allocation, struct 
     if (core->settings->count_memory && !share->unsettled)
         share->memory_taken = MIN(share->memory, room->memory);
     room->memory -= share->memory_taken;
-    room->cores -= bitmap_count(share->cores);
+    hwloc_bitmap_andnot(node->free_cores, node->free_cores, share->cores);
+    room->cores = bitmap_count(node->free_cores);
     room->jobs++;
     if (allocation->keeps_nodes) {
         room->keepers++;
         room->keeper_uid = allocation->run->uid;
     }
     node->unsettled += share->unsettled;
+    node->sharers += allocation->jobs_per_core != 0;
     DL_APPEND(node->shares, share);
     allocation->held++;
     node_refresh(core, node);
@@ -42,14 +52,14 @@ void share_give_back(struct core *core, struct share *share)
 {
     struct live_node *node = share->node;
     struct room *room = &core->rooms[node->rank];
-    hwloc_bitmap_or(node->free_cores, node->free_cores, share->cores);
-    room->cores += bitmap_count(share->cores);
     room->memory += share->memory_taken;
     room->jobs--;
     room->keepers -= share->allocation->keeps_nodes;
     node->unsettled -= share->unsettled;
+    node->sharers -= share->allocation->jobs_per_core != 0;
     node->last_busy = wall_time(core);
     DL_DELETE(node->shares, share);
+    count_free_cores(core, node);
     share->allocation->held--;
     share->node = NULL;
     bitmap_destroy(&share->cores);
@@ -61,6 +71,7 @@ void allocation_create(struct core *core, struct run *run, const struct shape *s
                        const struct fit *fit)
 {
     struct allocation *allocation = allocation_new(run, fit->count, shape->demand.keeps_nodes);
+    allocation->jobs_per_core = shape->demand.cpus.jobs_per_core;
     for (size_t i = 0; i < fit->count; i++) {
         const struct pick *pick = &fit->picks[i];
         struct share *share = &allocation->shares[i];
@@ -69,7 +80,7 @@ void allocation_create(struct core *core, struct run *run, const struct shape *s
                                  .tasks = pick->tasks,
                                  .memory = pick->memory,
                                  .cores = bitmap_new() };
-        bitmap_move_lowest(pick->node->free_cores, pick->cores, share->cores);
+        cores_choose(&shape->demand, pick->node, pick->cores, share->cores);
         share_hold(core, allocation, share);
     }
 }
@@ -83,6 +94,7 @@ void allocation_restore(struct core *core, struct run *run, const struct job *jo
     const char **names = placement_names(core, placement);
     struct allocation *allocation =
         allocation_new(run, placement->cpus_count, job->spec->sharing == SHARING_USER);
+    allocation->jobs_per_core = job->jobs_per_core;
     for (size_t i = 0; i < allocation->count; i++) {
         struct live_node *node = node_find(core, names[i]);
         if (!node)
@@ -96,8 +108,7 @@ void allocation_restore(struct core *core, struct run *run, const struct job *jo
                                  .unsettled = job->completing };
         if (!share->unsettled) {
             hwloc_bitmap_list_sscanf(share->cores, placement->cores[i]);
-            hwloc_bitmap_and(share->cores, share->cores, node->free_cores);
-            hwloc_bitmap_andnot(node->free_cores, node->free_cores, share->cores);
+            hwloc_bitmap_clr_range(share->cores, node->cores, -1); /* it may have shrunk */
         }
         share_hold(core, allocation, share);
     }
@@ -138,6 +149,7 @@ void allocation_describe(struct core *core, const struct allocation *allocation,
     job->placement = placer_finish(core, &placer);
     job->node_count = placer.count;
     job->cpu_count = placer.total_cpus;
+    job->jobs_per_core = allocation->jobs_per_core;
 }
 
 struct placer placer_new(struct core *core, size_t nodes)

@@ -1,4 +1,4 @@
-/* node_query and settings_query. */
+/* node_query, settings_query and topology_query. */
 #include "controller/core/cluster/hardware.h"
 #include "controller/core/cluster/nodes.h"
 #include "controller/core/cluster/users.h"
@@ -145,5 +145,14 @@ int handle_settings_query(struct core *core, const struct request *request, stru
     struct settings_list list = { 0 };
     settings_describe(core->settings, &core->scratch, &list);
     answer(core, &request->asker, &settings_list_type, &list);
+    return 0;
+}
+
+int handle_topology_query(struct core *core, const struct request *request, struct error *error)
+{
+    const struct placing_settings *placing = &core->settings->placing;
+    answer(core, &request->asker, &topology_list_type,
+           &(struct topology_list){ .switches = placing->switches,
+                                    .switches_count = placing->switch_count });
     return 0;
 }

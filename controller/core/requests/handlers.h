@@ -16,7 +16,7 @@ handler handle_job_query, handle_step_query;
 handler handle_step_create, handle_step_join;
 handler handle_node_register, handle_node_heartbeat, handle_step_ended, handle_run_stopped,
     handle_run_prepared, handle_node_drain;
-handler handle_node_query, handle_settings_query;
+handler handle_node_query, handle_settings_query, handle_topology_query;
 handler handle_association_add, handle_association_query;
 
 /* The most that a page of a query holds, but for its last row. */

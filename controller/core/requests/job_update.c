@@ -67,6 +67,14 @@ static const struct {
     RULE(overcommit, READMITTED),
     RULE(distribution, READMITTED),
     RULE(plane_size, READMITTED),
+    RULE(sockets_per_node, READMITTED),
+    RULE(cores_per_socket, READMITTED),
+    RULE(threads_per_core, READMITTED),
+    RULE(tasks_per_core, READMITTED),
+    RULE(tasks_per_socket, READMITTED),
+    RULE(switches, READMITTED),
+    RULE(switch_wait, READMITTED),
+    RULE(preferred, READMITTED),
 };
 
 static enum rule rule_for(const struct wire_field *field)

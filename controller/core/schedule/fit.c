@@ -6,7 +6,8 @@ static bool is_closed_to(const struct demand *demand, const struct pool *pool,
     const struct room *room = &pool->rooms[node->rank];
     if (!room->jobs)
         return false;
-    if (demand->whole_nodes || (room->keepers && room->keeper_uid != pool->uid))
+    bool wants_solitude = demand->whole_nodes && !demand->cpus.jobs_per_core;
+    if (wants_solitude || (room->keepers && room->keeper_uid != pool->uid))
         return true;
     for (const struct share *share = node->shares; demand->keeps_nodes && share;
          share = share->next)
@@ -33,19 +34,21 @@ uint32_t fit_capacity(const struct core *core, const struct shape *shape, const 
     const struct room *room = &pool->rooms[node->rank];
     uint64_t memory = MIN(room->memory, shape->max_memory);
     if (demand->tmp_disk > node->declared->hardware.tmp_disk ||
-        memory_on(core, shape, node) > memory || is_closed_to(demand, pool, node))
+        memory_on(core, shape, node) > memory || is_closed_to(demand, pool, node) ||
+        !cpu_demand_suits(&demand->cpus, node))
         return 0;
-    uint64_t cores = room->cores;
+    uint64_t cores = cores_open_to(demand, node, room);
+    uint32_t threads = threads_used(node, demand->cpus.threads_per_core);
     if (demand->memory_per_cpu)
-        cores = MIN(cores, memory / demand->memory_per_cpu / node->threads);
+        cores = MIN(cores, memory / demand->memory_per_cpu / threads);
     if (demand->whole_nodes && cores < node->cores)
         return 0;
-    uint64_t cpus = (cores - cores % node->grain) * node->threads;
-    if (cpus < shape->node_cpus)
+    cores -= cores % node->grain;
+    if (cores * threads < shape->node_cpus)
         return 0;
     uint64_t tasks = core->settings->max_tasks_per_node;
     if (!demand->overcommit)
-        tasks = MIN(tasks, cpus / demand->cpus_per_task);
+        tasks = MIN(tasks, cores_capacity(demand, node, cores, pool->rooms == core->rooms));
     if (!demand->tasks && tasks < demand->tasks_per_node)
         return 0;
     return (uint32_t)(demand->tasks_per_node ? MIN(tasks, demand->tasks_per_node) : tasks);
@@ -171,13 +174,14 @@ static struct pick pick_for(const struct search *search, const struct offer *off
     const struct demand *demand = &search->shape->demand;
     struct live_node *node = &search->core->nodes[offer->index];
     uint64_t tasks = demand->tasks ? offer->tasks : MAX(demand->tasks_per_node, 1);
-    uint64_t cpus = MAX((demand->overcommit ? 1 : tasks) * demand->cpus_per_task, demand->min_cpus);
-    uint64_t cores = divide_up(divide_up(cpus, node->threads), node->grain) * node->grain;
+    uint32_t threads = threads_used(node, demand->cpus.threads_per_core);
+    uint64_t cores = divide_up(divide_up(demand->min_cpus, threads), node->grain) * node->grain;
+    cores = MAX(cores, cores_needed(demand, node, demand->overcommit ? 1 : tasks));
     if (demand->whole_nodes)
         cores = node->cores;
-    cpus = cores * node->threads;
+    uint64_t cpus = cores * threads;
     if (!demand->tasks && !demand->tasks_per_node)
-        tasks = cpus / demand->cpus_per_task; /* as many as its CPUs allow */
+        tasks = cores_capacity(demand, node, cores, false); /* as many as its CPUs allow */
     uint64_t memory = demand->memory_per_cpu * cpus + memory_on(search->core, search->shape, node);
     return (struct pick){ node, (uint32_t)tasks, (uint32_t)cores, memory };
 }
@@ -186,7 +190,8 @@ static struct fit make_fit(struct search *search)
 {
     const struct demand *demand = &search->shape->demand;
     /* Tasks fill one node after another, unless that would spare no CPUs. */
-    shortlist_deal(&search->shortlist, demand->whole_nodes || demand->overcommit ? 1 : MAX_TASKS);
+    bool evenly = demand->whole_nodes || demand->overcommit || demand->cpus.spread;
+    shortlist_deal(&search->shortlist, evenly ? 1 : MAX_TASKS);
     struct fit fit = { .count = (uint32_t)search->shortlist.count };
     fit.picks = SCRATCH_NEW(search->core, struct pick, fit.count);
     for (size_t i = 0; i < fit.count; i++)

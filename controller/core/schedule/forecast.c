@@ -17,19 +17,27 @@ static int64_t foresee(const struct core *core, const struct shape *shape, int64
                        struct room *rooms)
 {
     int64_t last_end = time;
+    SCOPED_BITMAP(freed);
+    SCOPED_BITMAP(kept);
     FOR_EACH_BIT (rank, shape->eligible) {
         struct room *room = &rooms[rank];
+        hwloc_bitmap_copy(freed, core->ranked_nodes[rank]->free_cores);
+        hwloc_bitmap_zero(kept);
         *room = core->rooms[rank];
         for (const struct share *share = core->ranked_nodes[rank]->shares; share;
              share = share->next) {
             last_end = MAX(last_end, free_at(core, share));
-            if (free_at(core, share) > time || share->unsettled)
+            bool stays = free_at(core, share) > time || share->unsettled;
+            hwloc_bitmap_t cores = stays ? kept : freed;
+            hwloc_bitmap_or(cores, cores, share->cores);
+            if (stays)
                 continue;
-            room->cores += bitmap_count(share->cores);
             room->memory += share->memory_taken;
             room->keepers -= share->allocation->keeps_nodes;
             room->jobs--;
         }
+        hwloc_bitmap_andnot(freed, freed, kept); /* a core may have several jobs */
+        room->cores = MAX(room->cores, bitmap_count(freed));
     }
     return last_end;
 }

@@ -91,6 +91,27 @@ static int check_totals(const struct shape *shape, const struct supply *supply, 
     return 0;
 }
 
+static int check_sockets(struct core *core, const struct shape *shape, hwloc_const_bitmap_t allowed,
+                         const char *which, struct error *error)
+{
+    const struct cpu_demand *cpus = &shape->demand.cpus;
+    struct hardware most = { 0 };
+    FOR_EACH_BIT (rank, allowed) {
+        const struct live_node *node = core->ranked_nodes[rank];
+        if (cpu_demand_suits(cpus, node))
+            return 0;
+        most.sockets = MAX(most.sockets, node->declared->hardware.sockets);
+        most.cores_per_socket =
+            MAX(most.cores_per_socket, node->declared->hardware.cores_per_socket);
+        most.threads_per_core = MAX(most.threads_per_core, node->threads);
+    }
+    return fail(
+        error, ERROR_CODE_NODE_CONFIG,
+        "the job asks for %u:%u:%u sockets, cores and threads, and the most of each %s is %u:%u:%u",
+        MAX(cpus->sockets, 1), MAX(cpus->cores_per_socket, 1), MAX(cpus->threads_per_core, 1),
+        which, most.sockets, most.cores_per_socket, most.threads_per_core);
+}
+
 void refusal_explain(struct core *core, const struct shape *shape, hwloc_const_bitmap_t allowed,
                      struct error *error)
 {
@@ -113,7 +134,8 @@ void refusal_explain(struct core *core, const struct shape *shape, hwloc_const_b
     struct supply all = supply_of(core, shape, allowed);
     struct supply large = supply_of(core, shape, shape->eligible);
     large.which = all.which;
-    if (check_node_size(shape, &all, error) < 0 || check_totals(shape, &large, error) < 0)
+    if (check_sockets(core, shape, allowed, all.which, error) < 0 ||
+        check_node_size(shape, &all, error) < 0 || check_totals(shape, &large, error) < 0)
         return;
     error_set(error, ERROR_CODE_NODE_CONFIG,
               "no set of nodes %s holds these tasks with their CPUs, memory and constraints; the "

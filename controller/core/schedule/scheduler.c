@@ -3,7 +3,7 @@
 #include "controller/core/jobs/arrays.h"
 #include "controller/core/jobs/lifecycle.h"
 #include "controller/core/jobs/runs.h"
-#include "controller/core/schedule/fit.h"
+#include "controller/core/schedule/preferences.h"
 #include "controller/core/schedule/queue.h"
 
 /* A start costs some tens of microseconds, most of it for the signature. */
@@ -50,7 +50,7 @@ static bool try_to_start(struct core *core, struct shape *shape, hwloc_const_bit
     SCRATCH_SCOPE(core);
     struct run *run = queue_first_of(shape);
     struct fit fit;
-    if (!fit_find(core, shape, &(struct pool){ core->rooms, open, run->uid }, &fit))
+    if (!preferences_fit(core, run, shape, &(struct pool){ core->rooms, open, run->uid }, &fit))
         return false;
     struct job *job = run_load(core, run);
     if (job->array_pending && !(run = array_take_next(core, run, job)))

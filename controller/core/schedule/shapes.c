@@ -2,6 +2,7 @@
 
 #include "controller/core/cluster/nodes.h"
 #include "controller/core/schedule/fit.h"
+#include "controller/core/schedule/preferences.h"
 #include "controller/core/schedule/queue.h"
 #include "controller/core/schedule/refusal.h"
 #include "schemas/values/hostlist.h"
@@ -9,7 +10,7 @@
 /* Making a shape looks at every node, so some are kept for the next job of their kind. */
 enum { UNUSED_SHAPES_KEPT = 512 };
 
-_Static_assert(sizeof(struct demand) == 64, "a demand must have no padding");
+_Static_assert(sizeof(struct demand) == 104, "a demand must have no padding");
 
 static uint64_t first_set(uint64_t preferred, uint64_t otherwise)
 {
@@ -59,6 +60,7 @@ static struct demand demand_of(const struct core *core, const struct job *job,
         .memory_per_node = spec->memory_per_node,
         .memory_per_cpu = spec->memory_per_cpu,
         .tmp_disk = spec->tmp_disk,
+        .cpus = cpu_demand_of(settings, partition, spec),
         .partition = (uint32_t)(live - core->partitions),
         .min_nodes = spec->min_nodes ? spec->min_nodes : spec->max_nodes != 0,
         .max_nodes = MAX(spec->min_nodes, spec->max_nodes),
@@ -112,7 +114,8 @@ static int resolve_nodes(struct core *core, struct shape *shape, const struct jo
     SCOPED_BITMAP(excluded);
     if (nodes_parse(core, spec->required_nodes, shape->required, error) < 0 ||
         nodes_parse(core, spec->excluded_nodes, excluded, error) < 0 ||
-        constraint_parse(core, spec->features, &shape->constraint, error) < 0)
+        constraint_parse(core, spec->features, &shape->constraint, error) < 0 ||
+        preferences_constrain(core, spec, shape, error) < 0)
         return -1;
     if (hwloc_bitmap_intersects(shape->required, excluded))
         return fail(error, ERROR_CODE_NODE_CONFIG, "--nodelist and --exclude name the same node");
@@ -160,7 +163,8 @@ static int count_nodes(struct shape *shape, struct error *error)
         most = MIN(most, demand->tasks);
     if (!demand->tasks && (uint64_t)most * demand->tasks_per_node > MAX_TASKS)
         return fail(error, ERROR_CODE_INVALID, "a job may have %d tasks at most", MAX_TASKS);
-    shape->nodes = (struct node_counts){ least, most, demand->max_nodes ? most : least };
+    bool wants_most = demand->cpus.spread || (demand->max_nodes && !demand->cpus.use_min_nodes);
+    shape->nodes = (struct node_counts){ least, most, wants_most ? most : least };
 
     uint64_t tasks = MAX(demand->tasks_per_node, 1);
     if (demand->tasks && most == 1)
@@ -274,7 +278,8 @@ struct shape *shape_get(struct core *core, const struct job *job, struct live_pa
     struct demand demand = demand_of(core, job, partition);
     SCOPED_BUFFER(key);
     buffer_add(&key, &demand, sizeof demand);
-    const char *texts[] = { spec->features, spec->required_nodes, spec->excluded_nodes };
+    const char *texts[] = { spec->features, spec->preferred, spec->required_nodes,
+                            spec->excluded_nodes };
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         buffer_add_text(&key, texts[i] ? texts[i] : "");
         buffer_add_char(&key, '\0');

@@ -3,12 +3,14 @@
 #pragma once
 
 #include "controller/core/cluster/features.h"
+#include "controller/core/schedule/cores.h"
 #include "controller/core/schedule/shortlist.h"
 
 /* The numbers of a job_spec, with defaults and limits applied. It has no padding: it is hashed. */
 struct demand {
     uint64_t memory_per_node, memory_per_cpu; /* at most one is set */
     uint64_t tmp_disk;
+    struct cpu_demand cpus;
     uint32_t partition;
     uint32_t min_nodes, max_nodes; /* zero if not asked for */
     uint32_t tasks, tasks_per_node;

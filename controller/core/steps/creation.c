@@ -15,6 +15,26 @@ enum { MAX_MISSES = 32 };
 
 enum { PROLOG_PATIENCE_MS = 19000 }; /* before the door repeats the request */
 
+/* Two steps may have threads of one core, and the node must then know which. */
+static void list_threads(struct core *core, const struct live_step *step, struct step *record)
+{
+    const char **threads = NULL;
+    for (uint32_t i = 0; i < step->count; i++) {
+        const struct part *part = &step->parts[i];
+        if (!part->threads || part->share->node->threads == 1 ||
+            part->cpus_taken == part->share->cpus)
+            continue;
+        if (!threads) {
+            threads = SCRATCH_NEW(core, const char *, step->count);
+            for (uint32_t other = 0; other < step->count; other++)
+                threads[other] = "";
+        }
+        threads[i] = bitmap_text(part->threads, &core->scratch);
+        record->threads = threads;
+        record->threads_count = step->count;
+    }
+}
+
 /* `record` has what the layout does not say. */
 static struct live_step *step_start(struct core *core, struct run *run, const struct layout *layout,
                                     struct step record)
@@ -44,6 +64,9 @@ static struct live_step *step_start(struct core *core, struct run *run, const st
     record.task_nodes = layout->task_nodes;
     record.task_nodes_count = layout->task_count;
     record.overlaps = layout->overlaps;
+    record.threads_per_core = layout->threads_per_core;
+    record.tasks_per_core = layout->tasks_per_core;
+    list_threads(core, step, &record);
     record.takes_memory = layout->takes_memory;
     step_set_record(core, step, &record);
     store(core, TABLE_STEPS, record.serial, &record);

@@ -3,6 +3,7 @@
 #include "controller/core/cluster/features.h"
 #include "controller/core/cluster/nodes.h"
 #include "controller/core/jobs/allocation.h"
+#include "controller/core/schedule/cores.h"
 #include "controller/core/schedule/shortlist.h"
 #include "schemas/base/text.h"
 #include "schemas/values/hostlist.h"
@@ -29,6 +30,25 @@ static void plan_release(struct plan *plan)
     shortlist_release(&plan->shortlist);
 }
 
+static int settle_threads(struct plan *plan, struct error *error)
+{
+    struct step_request *asked = &plan->asked;
+    const struct job_spec *spec = plan->job->spec;
+    const struct placing_settings *placing = &plan->core->settings->placing;
+    if (spec->threads_per_core && asked->threads_per_core > spec->threads_per_core)
+        return fail(error, ERROR_CODE_CPU_COUNT,
+                    "the step asks for %u threads of each core, and job %u has %u",
+                    asked->threads_per_core, plan->job->id, spec->threads_per_core);
+    if (!asked->threads_per_core)
+        asked->threads_per_core = spec->threads_per_core;
+    if (!asked->tasks_per_core)
+        asked->tasks_per_core =
+            spec->tasks_per_core ? spec->tasks_per_core : placing->one_task_per_core;
+    if (!asked->pack)
+        asked->pack = spec->pack ? spec->pack : placing->pack_steps ? CHOICE_YES : CHOICE_NO;
+    return 0;
+}
+
 static int settle_numbers(struct plan *plan, struct error *error)
 {
     struct step_request *asked = &plan->asked;
@@ -40,6 +60,8 @@ static int settle_numbers(struct plan *plan, struct error *error)
     if (asked->max_nodes && asked->max_nodes < asked->min_nodes)
         return fail(error, ERROR_CODE_NODE_COUNT, "the range %u-%u runs backwards",
                     asked->min_nodes, asked->max_nodes);
+    if (settle_threads(plan, error) < 0)
+        return -1;
     asked->exact |= asked->cpus_per_task != 0;
     asked->overcommit |= plan->job->spec->overcommit;
     asked->cpus_per_task = MAX(asked->cpus_per_task, 1);
@@ -170,6 +192,24 @@ static int count_nodes(struct plan *plan, struct error *error)
 /* What to look at: the job as it is, as if it had no steps, or that without regard to memory. */
 enum view { AS_IT_IS, WHEN_IDLE, CPUS_ALONE };
 
+/* Those of a share's CPUs that tasks run on, when they leave some threads of each core idle. */
+static uint64_t usable(const struct plan *plan, const struct share *share, uint64_t cpus)
+{
+    return cpus * threads_used(share->node, plan->asked.threads_per_core) / share->node->threads;
+}
+
+/* The CPUs that tasks keep from other steps. */
+static uint64_t cpus_for(const struct plan *plan, const struct share *share, uint64_t tasks)
+{
+    const struct step_request *asked = &plan->asked;
+    uint32_t threads = share->node->threads;
+    uint32_t used = threads_used(share->node, asked->threads_per_core);
+    if (asked->tasks_per_core == 1)
+        return tasks * divide_up(asked->cpus_per_task, used) * threads;
+    uint64_t cpus = tasks * asked->cpus_per_task;
+    return used < threads ? divide_up(cpus, used) * threads : cpus;
+}
+
 static uint64_t memory_for(const struct plan *plan, const struct share *share, uint32_t cpus)
 {
     uint64_t per_cpu = plan->asked.memory_per_cpu;
@@ -177,6 +217,7 @@ static uint64_t memory_for(const struct plan *plan, const struct share *share, u
         return plan->asked.memory_per_node;
     if (!per_cpu && plan->asked.exact)
         per_cpu = plan->job->memory_per_cpu;
+    cpus = (uint32_t)usable(plan, share, cpus);
     if (!per_cpu || per_cpu > share->memory / MAX(cpus, 1))
         return share->memory;
     return per_cpu * cpus;
@@ -191,6 +232,7 @@ static uint32_t capacity_of(const struct plan *plan, uint32_t index, enum view v
     uint64_t memory = sees_all ? share->memory : share->idle_memory;
     if (!asked->exact && cpus < share->cpus)
         return 0;
+    cpus = usable(plan, share, cpus);
     if (share->memory && view != CPUS_ALONE) {
         bool takes_all_cpus = asked->memory_per_cpu && !asked->exact;
         if (asked->memory_per_node > memory ||
@@ -265,7 +307,7 @@ static struct site site_for(const struct plan *plan, const struct offer *offer)
     struct site site = { share, plan->shortlist.tasks ? offer->tasks : offer->capacity, share->cpus,
                          0 };
     if (asked->exact)
-        site.cpus = (uint32_t)MIN((uint64_t)site.tasks * asked->cpus_per_task,
+        site.cpus = (uint32_t)MIN(cpus_for(plan, share, site.tasks),
                                   asked->overlap ? share->cpus : share->idle_cpus);
     site.memory = memory_for(plan, share, site.cpus);
     return site;
@@ -305,11 +347,15 @@ static struct layout make_layout(struct plan *plan)
 {
     const struct step_request *asked = &plan->asked;
     uint32_t plane = asked->distribution == DISTRIBUTION_PLANE ? MAX(asked->plane_size, 1) : 1;
-    shortlist_deal(&plan->shortlist, plane);
+    bool packs = asked->pack == CHOICE_YES && asked->distribution <= DISTRIBUTION_BLOCK &&
+                 !asked->overcommit;
+    shortlist_deal(&plan->shortlist, packs ? MAX_TASKS : plane);
     struct layout layout = {
         .sites = SCRATCH_NEW(plan->core, struct site, plan->shortlist.count),
         .site_count = (uint32_t)plan->shortlist.count,
         .overlaps = asked->overlap,
+        .threads_per_core = asked->threads_per_core,
+        .tasks_per_core = asked->tasks_per_core == INFINITE32 ? 0 : asked->tasks_per_core,
         .takes_memory = plan->core->settings->count_memory && !asked->overlap &&
                         (asked->memory_per_node || asked->memory_per_cpu),
     };

@@ -15,6 +15,7 @@ struct layout {
     uint32_t site_count;
     uint32_t *task_nodes;
     uint32_t task_count;
+    uint32_t threads_per_core, tasks_per_core; /* at most; zero is no limit */
     bool overlaps, takes_memory;
 };
 

@@ -78,16 +78,16 @@ static hwloc_bitmap_t threads_of(hwloc_const_bitmap_t cores, const struct live_n
     return threads;
 }
 
-void part_take_cpus(struct part *part, uint32_t cpus, hwloc_const_bitmap_t within_cores)
+void part_take_cpus(struct part *part, uint32_t cpus, hwloc_const_bitmap_t within_threads)
 {
     struct share *share = part->share;
     part->cpus_taken = MIN(cpus, share->idle_cpus);
     share->idle_cpus -= part->cpus_taken;
     if (!share->idle_threads)
         share->idle_threads = threads_of(share->cores, share->node);
-    OWNED(bitmap_destroy)
-    hwloc_bitmap_t usable = threads_of(within_cores ? within_cores : share->cores, share->node);
-    hwloc_bitmap_and(usable, usable, share->idle_threads);
+    SCOPED_BITMAP(usable);
+    hwloc_bitmap_and(usable, within_threads ? within_threads : share->idle_threads,
+                     share->idle_threads);
     part->threads = bitmap_new();
     bitmap_move_lowest(usable, cpus, part->threads);
     hwloc_bitmap_andnot(share->idle_threads, share->idle_threads, part->threads);
@@ -388,8 +388,11 @@ void step_restore(struct core *core, const struct step *record)
             continue;
         struct part *part = part_attach(step, i, share);
         hwloc_bitmap_list_sscanf(cores, placement->cores[i]);
+        OWNED(bitmap_destroy) hwloc_bitmap_t threads = threads_of(cores, share->node);
+        if (i < record->threads_count && *record->threads[i])
+            hwloc_bitmap_list_sscanf(threads, record->threads[i]);
         if (!record->overlaps)
-            part_take_cpus(part, placement->cpus[i], cores);
+            part_take_cpus(part, placement->cpus[i], threads);
         if (record->takes_memory)
             part_take_memory(part, placement->memory[i]);
     }
