@@ -3,6 +3,7 @@
 #include "broker/local/unix_socket.h"
 #include "broker/runtime/log.h"
 #include "nodes/daemon/channels.h"
+#include "nodes/daemon/containment.h"
 #include "nodes/daemon/news.h"
 #include "nodes/daemon/orphans.h"
 #include "nodes/daemon/site.h"
@@ -57,6 +58,7 @@ void held_confirm_stop(struct daemon *node, uint64_t job_serial)
     for (const struct held *held = node->held; held; held = held->hh.next)
         if (held->entry.job_serial == job_serial && !held->ended)
             return;
+    containment_end_run(node, job_serial);
     site_confirm_stop(node, job_serial);
 }
 
@@ -100,10 +102,25 @@ static void take_end(struct held *held, const struct step_ended *end)
         on_end_stored(held);
 }
 
+static void note_survivor(struct held *held, const struct process *survivor)
+{
+    const struct node_settings *settings = held->node->settings;
+    const struct containment *containment = settings ? settings->containment : NULL;
+    if (held->stuck || !containment ||
+        ev_now(held->node->loop) < held->lost_at + containment->unkillable_seconds)
+        return;
+    held->stuck = true;
+    FREED char *process = process_describe(survivor);
+    containment_take_stuck(held->node, &(struct supervisor_stuck){ .process = process });
+}
+
 static void on_sweep(struct ev_loop *loop, ev_timer *timer, int events)
 {
     struct held *held = CONTAINER_OF(timer, struct held, sweep);
-    if (orphans_kill(held->node, &held->entry)) {
+    struct process survivor;
+    containment_kill_step(held->node, &held->entry);
+    if (orphans_kill(held->node, &held->entry, &survivor)) {
+        note_survivor(held, &survivor);
         if (timer->repeat < longest_sweep_seconds)
             timer->repeat *= 2;
         return;
@@ -140,6 +157,7 @@ static void supervisor_gone(struct held *held)
         log_error("supervisor %" PRIu32 " has died; killing what is left of its step",
                   held->entry.supervisor);
         held->lost = true;
+        held->lost_at = ev_now(held->node->loop);
         ev_timer_set(&held->sweep, 0, first_sweep_seconds);
         ev_timer_start(held->node->loop, &held->sweep);
     }
@@ -163,6 +181,8 @@ static void on_message(void *owner, const struct message *message)
     } else if (message->type == &supervisor_report_type) {
         const struct supervisor_report *report = body;
         broker_report(held->node->broker, report->channel, report->report);
+    } else if (message->type == &supervisor_stuck_type) {
+        containment_take_stuck(held->node, body);
     } else if (message->type == &step_ended_type && !held->ended) {
         take_end(held, body);
     }

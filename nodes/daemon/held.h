@@ -12,7 +12,8 @@ struct held {
     struct ledger_entry entry;
     struct link *link; /* NULL once the supervisor has gone */
     bool ended;        /* no process of it is left */
-    bool lost;
+    bool lost, stuck;  /* its supervisor died; and a process of it will not */
+    ev_tstamp lost_at;
     bool run_stopping; /* a run_stop waits for its end */
     ev_timer sweep;    /* while a dead supervisor's processes are dying */
     UT_hash_handle hh;

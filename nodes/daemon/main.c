@@ -7,6 +7,7 @@
 #include "nodes/daemon/channels.h"
 #include "nodes/daemon/checks.h"
 #include "nodes/daemon/commands.h"
+#include "nodes/daemon/containment.h"
 #include "nodes/daemon/held.h"
 #include "nodes/daemon/host.h"
 #include "nodes/daemon/news.h"
@@ -49,6 +50,7 @@ static int node_start(struct daemon *node, struct error *error)
         spool_remove_all_steps();
     site_recover(node);
 
+    containment_recover(node);
     node->checks = checks_new(node);
     node->registration = registration_new(node);
     if (!(node->broker = broker_new(node->loop, node->passport, &handlers, node, error)))
@@ -60,6 +62,7 @@ static void node_stop(struct daemon *node)
 {
     channels_release(node);
     news_release(node);
+    containment_release(node);
     held_release(node);
     site_release(node);
     checks_destroy(&node->checks);

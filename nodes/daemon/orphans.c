@@ -43,7 +43,8 @@ static bool is_orphan(const struct process *process, void *context)
            process_belongs_to(process, search->step->uid);
 }
 
-bool orphans_kill(const struct daemon *node, const struct ledger_entry *step)
+bool orphans_kill(const struct daemon *node, const struct ledger_entry *step,
+                  struct process *survivor)
 {
     SCOPED_PROCESS_TABLE(table);
     SCOPED_PROCESS_TABLE(orphans);
@@ -54,7 +55,10 @@ bool orphans_kill(const struct daemon *node, const struct ledger_entry *step)
     bool any_alive = false;
     for (size_t i = 0; i < orphans.count; i++) {
         process_signal(&orphans.items[i], SIGKILL);
-        any_alive |= !orphans.items[i].is_zombie;
+        if (!orphans.items[i].is_zombie) {
+            *survivor = orphans.items[i];
+            any_alive = true;
+        }
     }
     return any_alive;
 }

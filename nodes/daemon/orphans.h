@@ -3,6 +3,8 @@
 #pragma once
 
 #include "nodes/daemon/state.h"
+#include "nodes/processes/process_table.h"
 
-/* Kills them, and says whether any was still alive. */
-bool orphans_kill(const struct daemon *node, const struct ledger_entry *step);
+/* Kills them, and says whether any was still alive, and if so which. */
+bool orphans_kill(const struct daemon *node, const struct ledger_entry *step,
+                  struct process *survivor);

@@ -4,6 +4,7 @@
 #include "broker/runtime/log.h"
 #include "nodes/daemon/channels.h"
 #include "nodes/daemon/checks.h"
+#include "nodes/daemon/containment.h"
 #include "nodes/daemon/held.h"
 #include "nodes/daemon/host.h"
 #include "nodes/daemon/site.h"
@@ -52,7 +53,10 @@ static void on_registered(void *context, const void *reply, const struct error *
         node->registered = true;
         registration->commands = 0;
         log_info("registered as %s", node->passport->name);
+        bool has_news = containment_prepare(node);
         channels_admit_waiting(node);
+        if (has_news)
+            registration_renew(registration);
     } else {
         log_error("cannot register: %s", error->message);
     }
@@ -65,6 +69,7 @@ void registration_renew(struct registration *registration)
     SCOPED_ARENA(arena);
     struct node_register request = { .incarnation = ledger_incarnation(node->ledger),
                                      .version = sluice_version,
+                                     .constrains = node->constrains,
                                      .start_time = registration->start_time };
     host_describe(&arena, &request);
     checks_describe(node->checks, &request);
@@ -93,6 +98,11 @@ static void on_heartbeat(struct ev_loop *loop, ev_timer *timer, int events)
     if (!registration->node->registered) {
         if (!registration->request)
             registration_renew(registration);
+        return;
+    }
+    /* Its admin may have mended the host, or only resumed the node. */
+    if (containment_is_lacking(registration->node) && containment_prepare(registration->node)) {
+        registration_renew(registration);
         return;
     }
     struct node_heartbeat heartbeat = host_load();

@@ -16,6 +16,9 @@ struct daemon {
     bool registered;
     struct node_settings *settings; /* NULL until it has first registered */
     int64_t since_us;
+    char *cgroup;    /* the node's, if it has one */
+    bool constrains; /* it is fit for all that the settings constrain */
+    struct rescue *rescues;
 
     struct news *news;           /* for the controller, and not yet acknowledged */
     struct held *held;           /* steps and copies, by serial */

@@ -1,5 +1,7 @@
 #include "nodes/processes/process_table.h"
 
+#include "schemas/base/text.h"
+
 #include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
@@ -30,7 +32,7 @@ bool process_parse(const char *stat, struct process *out)
             return false;
         at++;
         if (field == FIELD_STATE)
-            out->is_zombie = *at == 'Z' || *at == 'X';
+            out->state = *at;
         else if (field == FIELD_PARENT)
             out->parent = (pid_t)strtol(at, NULL, 10);
         else if (field == FIELD_GROUP)
@@ -40,6 +42,7 @@ bool process_parse(const char *stat, struct process *out)
         else if (field == FIELD_START)
             out->start_ticks = strtoull(at, NULL, 10);
     }
+    out->is_zombie = out->state == 'Z' || out->state == 'X';
     return out->pid > 0;
 }
 
@@ -128,14 +131,54 @@ void process_signal(const struct process *process, int signal)
         kill(process->pid, signal);
 }
 
+enum { FILE_START = 2048 };
+
+static bool read_own_file(const struct process *process, const char *file, char text[FILE_START])
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/%s", process->pid, file);
+    return read_start_of(AT_FDCWD, path, text, FILE_START);
+}
+
+/* The number after a label such as "\nUid:". */
+static bool read_number(const struct process *process, const char *file, const char *label,
+                        uint64_t *out)
+{
+    char text[FILE_START];
+    const char *line = read_own_file(process, file, text) ? strstr(text, label) : NULL;
+    *out = line ? strtoull(line + strlen(label), NULL, 10) : 0;
+    return line;
+}
+
 bool process_belongs_to(const struct process *process, uid_t uid)
 {
-    static const char label[] = "\nUid:";
-    char path[32], status[1024];
-    snprintf(path, sizeof path, "/proc/%d/status", process->pid);
-    const char *line =
-        read_start_of(AT_FDCWD, path, status, sizeof status) ? strstr(status, label) : NULL;
-    return line && strtoul(line + strlen(label), NULL, 10) == uid;
+    uint64_t owner;
+    return read_number(process, "status", "\nUid:", &owner) && owner == uid;
+}
+
+uint64_t process_memory(const struct process *process, enum memory_measure measure)
+{
+    uint64_t kibibytes;
+    if (measure == MEMORY_MEASURE_PROPORTIONAL &&
+        read_number(process, "smaps_rollup", "\nPss:", &kibibytes))
+        return kibibytes * 1024;
+    char text[FILE_START], *rest;
+    if (!read_own_file(process, "statm", text) || !(rest = strchr(text, ' ')))
+        return 0;
+    uint64_t pages = strtoull(rest, &rest, 10), shared = strtoull(rest, NULL, 10);
+    if (measure == MEMORY_MEASURE_UNSHARED && shared <= pages)
+        pages -= shared;
+    return pages * (uint64_t)sysconf(_SC_PAGESIZE);
+}
+
+char *process_describe(const struct process *process)
+{
+    char name[FILE_START];
+    SCOPED_BUFFER(printable);
+    if (read_own_file(process, "comm", name))
+        name[strlen(name) - 1] = '\0'; /* its newline */
+    text_add_printable(&printable, name);
+    return xasprintf("%d (%s, state %c)", process->pid, buffer_text(&printable), process->state);
 }
 
 uint64_t process_ticks_now(void)

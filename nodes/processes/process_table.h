@@ -2,6 +2,7 @@
 #pragma once
 
 #include "schemas/base/memory.h"
+#include "schemas/messages.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -10,6 +11,7 @@
 struct process {
     pid_t pid, parent, group, session;
     uint64_t start_ticks;
+    char state; /* as ps shows it */
     bool is_zombie;
 };
 
@@ -37,6 +39,10 @@ void process_table_families(const struct process_table *table, process_test *is_
 void process_signal(const struct process *process, int signal);
 
 bool process_belongs_to(const struct process *process, uid_t uid);
+/* In bytes; zero if it has gone. */
+uint64_t process_memory(const struct process *process, enum memory_measure measure);
+/* As in "4711 (python, state D)", for free(). */
+char *process_describe(const struct process *process);
 
 /* Now, in the unit of start_ticks. */
 uint64_t process_ticks_now(void);

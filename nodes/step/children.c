@@ -1,7 +1,6 @@
 #include "nodes/step/children.h"
 
 #include "broker/runtime/clock.h"
-#include "nodes/processes/process_table.h"
 #include "nodes/step/tasks.h"
 
 #include <signal.h>
@@ -97,8 +96,7 @@ static bool is_chosen(const struct process *process, void *context)
            (choice->helpers_too || !find_helper(choice->supervisor, process->pid));
 }
 
-static void find_descendants(const struct supervisor *supervisor, bool helpers_too,
-                             struct process_table *out)
+void children_find(const struct supervisor *supervisor, bool helpers_too, struct process_table *out)
 {
     SCOPED_PROCESS_TABLE(all);
     struct choice_of_children choice = { supervisor, getpid(), helpers_too };
@@ -118,7 +116,7 @@ void children_signal(struct supervisor *supervisor, const int *signals, size_t c
     SCOPED_PROCESS_TABLE(descendants);
     if (supervisor->ended)
         return;
-    find_descendants(supervisor, false, &descendants);
+    children_find(supervisor, false, &descendants);
     for (size_t i = 0; i < count; i++)
         for (size_t j = 0; j < descendants.count; j++)
             process_signal(&descendants.items[j], signals[i]);
@@ -128,8 +126,10 @@ void children_kill(struct supervisor *supervisor, bool helpers_too)
 {
     SCOPED_PROCESS_TABLE(descendants);
     pid_t self = getpid();
+    confinement_kill(&supervisor->confinement, helpers_too);
+    unkillable_watch(supervisor, helpers_too);
     children_signal_tasks_only(supervisor, SIGKILL);
-    find_descendants(supervisor, helpers_too, &descendants);
+    children_find(supervisor, helpers_too, &descendants);
     for (size_t i = 0; i < descendants.count; i++) {
         const struct process *process = &descendants.items[i];
         /* A group dies as one, so nothing in it escapes by forking faster than /proc can be read.

@@ -1,6 +1,7 @@
 /* The processes below a supervisor. It is a subreaper, so none can get out from under it. */
 #pragma once
 
+#include "nodes/processes/process_table.h"
 #include "nodes/step/supervisor.h"
 
 void children_add_helper(struct supervisor *supervisor, pid_t pid, bool is_epilog);
@@ -8,6 +9,10 @@ bool children_have_epilog(const struct supervisor *supervisor);
 
 /* Collects those that have ended. False if no child is left. */
 bool children_reap(struct supervisor *supervisor);
+
+/* Parents come before their children. */
+void children_find(const struct supervisor *supervisor, bool helpers_too,
+                   struct process_table *out);
 
 /* To the tasks and all that they have started, each signal in turn. */
 void children_signal(struct supervisor *supervisor, const int *signals, size_t count);

@@ -81,6 +81,7 @@ static void connect_to(struct supervisor *supervisor, int fd)
     static const struct link_handlers handlers = { .message = on_message, .closed = on_closed };
     supervisor->daemon = link_new(supervisor->loop, fd, LINK_SERVER, &handlers, supervisor);
     ev_timer_stop(supervisor->loop, &supervisor->spool_check);
+    unkillable_report(supervisor);
     if (supervisor->ended)
         daemon_link_send_end(supervisor);
 }

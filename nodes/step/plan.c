@@ -89,6 +89,12 @@ int plan_read(struct bytes launch, struct arena *arena, struct plan *out, struct
     return 0;
 }
 
+bool plan_oom_kills_step(const struct plan *plan)
+{
+    enum choice asked = plan->command.oom_kill_step;
+    return asked == CHOICE_DEFAULT ? plan->containment.oom_kill_step : asked == CHOICE_YES;
+}
+
 enum stream_route plan_route(const struct plan *plan, uint32_t task, int fd)
 {
     const struct task_stream *stream = &plan->streams[fd];

@@ -30,6 +30,9 @@ struct plan {
  * fault, the plan is left with its job and no tasks, so that the failure can be reported. */
 int plan_read(struct bytes launch, struct arena *arena, struct plan *out, struct error *error);
 
+/* Whether all of the step ends when any of it runs out of memory. */
+bool plan_oom_kills_step(const struct plan *plan);
+
 /* Below, `task` counts this node's tasks from 0. */
 enum stream_route plan_route(const struct plan *plan, uint32_t task, int fd);
 bool plan_has_terminal(const struct plan *plan, uint32_t task);

@@ -93,6 +93,9 @@ static void end_step(struct supervisor *supervisor)
                            &supervisor->helper_wait };
     for (size_t i = 0; i < COUNT_OF(timers); i++)
         ev_timer_stop(supervisor->loop, timers[i]);
+    memory_watch_stop(supervisor);
+    unkillable_forget(supervisor);
+    confinement_end(&supervisor->confinement);
     supervisor->ended = true;
     supervisor->end.end_time = (int64_t)controller_now(supervisor);
     daemon_link_send_end(supervisor);
@@ -275,6 +278,7 @@ void supervisor_run(const struct plan *plan, const struct error *unreadable)
         return;
     }
     prepare_timers(&supervisor);
+    memory_watch_start(&supervisor);
     tasks_prepare(&supervisor);
     if (plan->kind != PLAN_BATCH)
         clients_add_launcher(&supervisor);
@@ -283,6 +287,7 @@ void supervisor_run(const struct plan *plan, const struct error *unreadable)
     if (unreadable)
         error = *unreadable;
     bool started = !unreadable && take_charge(&supervisor, &error) == 0 &&
+                   confinement_begin(&supervisor.confinement, plan, &error) == 0 &&
                    tasks_start(&supervisor, &error) == 0;
     daemon_link_start(&supervisor);
     if (!started) {

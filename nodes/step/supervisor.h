@@ -4,8 +4,11 @@
  * chose. That is left to its children, once they have become the user: see user_process.h. */
 #pragma once
 
+#include "nodes/step/confinement.h"
+#include "nodes/step/memory_watch.h"
 #include "nodes/step/plan.h"
 #include "nodes/step/report_queue.h"
+#include "nodes/step/unkillable.h"
 #include "schemas/base/buffer.h"
 #include "schemas/values/environment.h"
 
@@ -58,6 +61,9 @@ struct supervisor {
     struct helper *helpers;
     size_t helper_count;
     ev_io signals;
+    struct confinement confinement;
+    struct memory_watch memory;
+    struct unkillable unkillable;
 
     bool stopping; /* the tasks have been told to end */
     bool ended;    /* no process is left */

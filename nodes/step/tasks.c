@@ -86,6 +86,9 @@ static struct user_process process_with(const struct supervisor *supervisor, con
 static pid_t fork_helper(struct supervisor *supervisor, const int *fds, bool is_epilog)
 {
     struct user_process process = process_with(supervisor, fds);
+    /* The others run only our own code, and must work when the step's memory is full. */
+    if (is_epilog && supervisor->confinement.active)
+        process.cgroup = supervisor->confinement.step.text;
     pid_t pid = user_process_fork(&supervisor->plan, &process);
     if (pid > 0)
         children_add_helper(supervisor, pid, is_epilog);
@@ -118,6 +121,8 @@ static int start_task(struct task *task, int barrier, struct error *error)
     struct user_process process = process_with(supervisor, wiring.task);
     process.fds[USER_EXTRA_FD] = barrier;
     process.takes_terminal = has_terminal;
+    if (supervisor->confinement.active)
+        process.cgroup = supervisor->confinement.tasks.text;
     process.failure = &supervisor->task_failures[task->index];
     pid_t pid = user_process_fork(plan, &process);
     if (pid < 0)
@@ -235,7 +240,7 @@ void tasks_take_exit(struct task *task, uint32_t wait_status)
     supervisor->tasks_running--;
     input_close(task);
     output_drain(task);
-    record_exit(task, wait_status);
+    record_exit(task, memory_watch_judge(supervisor, wait_status));
     start_epilogs(task);
 }
 

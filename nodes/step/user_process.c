@@ -1,5 +1,6 @@
 #include "nodes/step/user_process.h"
 
+#include "nodes/cgroups/cgroup.h"
 #include "schemas/base/file.h"
 
 #include <errno.h>
@@ -38,6 +39,10 @@ pid_t user_process_fork(const struct plan *plan, const struct user_process *proc
     pid_t pid = fork();
     if (pid != 0)
         return pid;
+    struct error unheard;
+    if (process->cgroup &&
+        cgroup_join(process->cgroup, process->failure ? process->failure : &unheard) < 0)
+        _exit(EXIT_FAILURE);
     if (take_descriptors(process) < 0 || chdir("/") < 0 || become(plan->identity) < 0) {
         if (process->failure)
             error_set_errno(process->failure, "cannot start a process as uid %u, gid %u",

@@ -13,6 +13,7 @@ enum { USER_EXTRA_FD = STANDARD_STREAMS };
 struct user_process {
     int fds[STANDARD_STREAMS + 1]; /* become 0, 1, 2 and USER_EXTRA_FD; only the last may be -1 */
     bool takes_terminal;           /* its standard input */
+    const char *cgroup;            /* to join, or NULL */
     struct error *failure;         /* shared memory, for a failure to become the user; or NULL */
 };
 

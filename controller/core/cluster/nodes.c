@@ -158,14 +158,22 @@ bool node_is_drained(const struct live_node *node)
     return node->memory->drain || node->declared->drain;
 }
 
+/* A daemon learns from its first registration what to constrain, and registers again once it can.
+ */
+static bool can_constrain(const struct core *core, const struct live_node *node)
+{
+    return !containment_constrains(&core->settings->containment) ||
+           (node->report && node->report->constrains);
+}
+
 void node_refresh(struct core *core, struct live_node *node)
 {
     bool alive = node->responding && !node_is_down(node) && !node_is_drained(node);
     if (alive != (bool)hwloc_bitmap_isset(core->alive, node->rank))
         core->alive_version++;
     bitmap_put(core->alive, node->rank, alive);
-    bool is_ready =
-        node->registered && !node->unsettled && !node->stray_count && !node->lacks_hardware;
+    bool is_ready = node->registered && !node->unsettled && !node->stray_count &&
+                    !node->lacks_hardware && can_constrain(core, node);
     bool has_cores = core->rooms[node->rank].cores || node->sharers;
     bitmap_put(core->open, node->rank, alive && is_ready && has_cores);
     core->must_schedule = true;
