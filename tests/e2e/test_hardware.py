@@ -111,6 +111,7 @@ def sinfo(cluster, fields):
         ("", "8 2:2:2 8192"),
         ("CPUs=4 RealMemory=500", "4 2:2:1 500"),
         ("Sockets=1", "8 1:4:2 8192"),
+        ("Sockets=1 CoresPerSocket=8", "8 1:8:1 8192"),
         ("CPUs=3", "3 3:1:1 8192"),
     ],
 )

@@ -1,7 +1,9 @@
 """Prologs and epilogs on nodes and on the controller, and health checks."""
 
+import signal
+
 import pytest
-from harness import eventually
+from harness import USER, eventually
 
 CONF = """\
 ClusterName=test
@@ -15,7 +17,7 @@ PROGRAM = """\
 #!/bin/sh
 cd {work}
 me={name}${{SLURMD_NODENAME:+.$SLURMD_NODENAME}}
-env >$me.env
+{{ env; echo RAN_AS=$(id -un); }} >$me.env
 echo $me >>trace
 while [ -e $me.wait ]; do sleep 0.02; done
 [ ! -e $me.fail ] || exit 3
@@ -153,6 +155,66 @@ def test_daemons_that_are_killed_neither_skip_nor_repeat_a_program(make_site):
     cluster.wait_state(job, "COMPLETED")
     assert sorted(site.trace()) == sorted([*names, "script"])
     assert site.node("n1").startswith("drained Epilog error")
+
+
+def test_a_job_that_is_cancelled_in_its_prolog_gets_its_epilog_afterwards(make_site):
+    site, cluster = make_site("Prolog", "Epilog")
+    site.touch("Prolog.n1.wait")
+    job = cluster.submit("-N2", "--wrap", "echo script >>trace")
+    site.wait_for("Prolog.n1")
+    cluster.run("scancel", job)
+    eventually(lambda: site.node("n2") == "idle none")
+    assert site.trace() == ["Prolog.n1", "Epilog.n2"]
+    site.remove("Prolog.n1.wait")
+    cluster.wait_state(job, "CANCELLED")
+    assert site.trace() == ["Prolog.n1", "Epilog.n2", "Epilog.n1"]
+
+
+def test_a_node_that_was_given_up_runs_the_epilog_on_its_return(make_site):
+    site, cluster = make_site("Epilog", more="SlurmdTimeout=2\nReturnToService=2")
+    job = cluster.submit("-N2", "--no-requeue", "--wrap", "sleep 60")
+    eventually(lambda: any(cluster.dir.glob("spool/n2/*.run")))
+    cluster.kill("n2", signal.SIGTERM)
+    cluster.wait_state(job, "NODE_FAIL")
+    cluster.revive()
+    site.wait_for("Epilog.n2")
+    assert site.variables("Epilog.n2")["SLURM_JOB_ID"] == job
+
+
+def test_defer_batch_makes_the_script_wait_for_every_prolog(make_site):
+    site, cluster = make_site("Prolog", more="PrologFlags=DeferBatch,Serial")
+    site.touch("Prolog.n2.wait")
+    job = cluster.submit("-N2", "--wrap", "echo script >>trace")
+    site.wait_for("Prolog.n2")
+    cluster.run("srun -w n1 true")
+    assert cluster.out("squeue", "-ho", "%r", "-j", job) == "Prolog"
+    site.remove("Prolog.n2.wait")
+    cluster.wait_state(job, "COMPLETED")
+    assert site.trace()[-1] == "script"
+
+
+@pytest.mark.root
+def test_the_programs_run_as_the_site_and_never_as_the_jobs_owner(make_site):
+    site, cluster = make_site("PrologSlurmctld", "Prolog", more="SlurmUser=daemon")
+    cluster.run("srun -w n1 true", user=USER)
+    assert site.variables("PrologSlurmctld")["RAN_AS"] == "daemon"
+    assert site.variables("Prolog.n1")["RAN_AS"] == "root"
+    assert site.variables("Prolog.n1")["SLURM_JOB_USER"] == USER
+
+
+def test_the_programs_can_use_the_commands(make_cluster):
+    cluster = make_cluster(None)
+    path = cluster.write("ask", f"#!/bin/sh\nsqueue -ho %T >>{cluster.work}/trace\n")
+    cluster.up(f"{CONF}PrologSlurmctld={path}\nProlog={path}\n")
+    assert cluster.out("srun cat trace") == "CONFIGURING\nRUNNING"
+
+
+def test_a_relative_path_is_refused_and_a_missing_program_is_named(make_cluster):
+    cluster = make_cluster(None)
+    assert "Prolog: give an absolute path" in cluster.up(f"{CONF}Prolog=x\n", check=False).stderr
+    cluster.up(f"{CONF}Prolog=/nonexistent\n")
+    cluster.fails("srun -w n1 true")
+    assert "cannot run /nonexistent: No such file" in cluster.out("sinfo -hn n1 -o %E")
 
 
 def test_a_pattern_names_programs_that_run_from_z_to_a(make_cluster):

@@ -46,7 +46,9 @@ static void complete_cpus(const struct hardware *written, const struct hardware 
         sockets = (uint32_t)(all_cores / written->cores_per_socket);
     sockets = either(sockets, written->cores_per_socket ? 1 : found->sockets);
     uint32_t cores = either(written->cores_per_socket, (uint32_t)(all_cores / sockets));
-    uint32_t threads = either(written->threads_per_core, found->threads_per_core);
+    /* A line may have counted the threads as cores already. */
+    uint32_t threads = either(written->threads_per_core,
+                              MIN(found->threads_per_core, found->cpus / sockets / cores));
     if (written->cpus == (uint64_t)sockets * cores)
         threads = 1;
     uint64_t cpus = (uint64_t)sockets * cores;

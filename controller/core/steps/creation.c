@@ -193,7 +193,8 @@ int step_create_or_wait(struct core *core, struct run *run, const struct request
     if (error->code != ERROR_CODE_BUSY)
         return -1;
     /* To wait for a prolog is part of any launch, and no lack of room. */
-    bool awaits_prolog = run->site_stage || prologs_are_running(run->allocation);
+    bool awaits_prolog = run->site_stage || (core->settings->site.nodes.prolog &&
+                                             prologs_are_running(run->allocation));
     uint32_t patience_ms = awaits_prolog ? PROLOG_PATIENCE_MS : create->patience_ms;
     if (!patience_ms)
         return -1;
