@@ -379,3 +379,14 @@ def test_down_kills_jobs_even_if_the_controller_cannot_start(make_cluster):
     assert "not recorded" in cluster.down().stderr
     assert not is_alive(orphan)
     assert not cluster.processes()
+
+
+def test_the_state_may_be_a_filesystem_of_its_own(make_cluster):
+    cluster = make_cluster(None)
+    (cluster.dir / "state").mkdir(parents=True)
+    mount = f"mount -t tmpfs -o mode=700 state {cluster.dir}/state"
+    if cluster.run("unshare", "-m", "sh", "-c", mount, check=False).returncode:
+        pytest.skip("needs the right to mount")
+    script = f"{mount} && sluice up && srun echo ran; sluice down"
+    said = cluster.out("unshare", "-m", "sh", "-c", script, env={"SLUICE_DIR": cluster.dir})
+    assert "\nran\n" in said
