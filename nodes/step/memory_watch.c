@@ -8,6 +8,7 @@
 #include <inttypes.h>
 #include <signal.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 enum { MEBIBYTE = 1 << 20, KILLED_EXIT_CODE = 128 + SIGKILL };
 
@@ -50,18 +51,12 @@ static void kill_for_excess(struct supervisor *supervisor, uint64_t used, uint64
     supervisor_stop(supervisor, END_CAUSE_OUT_OF_MEMORY, true);
 }
 
-/* A process is of its parent's task; an orphan, of the task whose group it is in. Returns
- * task_count for one of no task. Parents come first, so `owners` has theirs. */
-static uint32_t owner_of(const struct supervisor *supervisor, const struct process_table *table,
-                         const uint32_t *owners, size_t index)
+/* Of a child of the supervisor: a task, or an orphan in a task's group. Else task_count. */
+static uint32_t task_of_child(const struct supervisor *supervisor, const struct process *child)
 {
-    const struct process *process = &table->items[index];
-    for (size_t i = 0; i < index; i++)
-        if (table->items[i].pid == process->parent)
-            return owners[i];
     uint32_t task = 0;
-    while (task < supervisor->plan.task_count && supervisor->tasks[task].pid != process->pid &&
-           supervisor->tasks[task].pid != process->group)
+    while (task < supervisor->plan.task_count && supervisor->tasks[task].pid != child->pid &&
+           supervisor->tasks[task].pid != child->group)
         task++;
     return task;
 }
@@ -75,9 +70,14 @@ static uint64_t take_sample(struct supervisor *supervisor)
     FREED uint32_t *owners = xcalloc(table.count + 1, sizeof *owners);
     FREED uint64_t *by_task = xcalloc(supervisor->plan.task_count + 1, sizeof *by_task);
     uint64_t total = 0;
-    for (size_t i = 0; i < table.count; i++) {
-        uint64_t bytes = process_memory(&table.items[i], supervisor->plan.containment.measure);
-        owners[i] = owner_of(supervisor, &table, owners, i);
+    pid_t self = getpid();
+    /* The table has our children first, and then the others in the order of their parents. */
+    for (size_t i = 0, parent = 0; i < table.count; i++) {
+        const struct process *process = &table.items[i];
+        while (process->parent != self && table.items[parent].pid != process->parent)
+            parent++;
+        uint64_t bytes = process_memory(process, supervisor->plan.containment.measure);
+        owners[i] = process->parent == self ? task_of_child(supervisor, process) : owners[parent];
         by_task[owners[i]] += bytes;
         total += bytes;
     }

@@ -95,24 +95,10 @@ static int parse_gather_parameters(const struct assignment *assignment, struct e
     return 0;
 }
 
-/* Each of the two keys withholds what it says, so with both a limit must pass both. */
-static int withhold(const struct assignment *assignment, bool the_named, struct error *error)
+static int check_limits(const struct assignment *assignment, struct error *error)
 {
-    uint32_t named;
-    if (ulimits_parse(assignment->value, &named, error) < 0)
-        return -1;
-    assignment->settings->containment.withheld_limits |= the_named ? named : ulimits_all() & ~named;
-    return 0;
-}
-
-static int parse_propagated(const struct assignment *assignment, struct error *error)
-{
-    return withhold(assignment, false, error);
-}
-
-static int parse_withheld(const struct assignment *assignment, struct error *error)
-{
-    return withhold(assignment, true, error);
+    uint32_t set;
+    return ulimits_parse(assignment->value, &set, error);
 }
 
 const struct value_type proctrack_value = { parse_proctrack, NULL };
@@ -120,8 +106,7 @@ const struct value_type task_plugin_value = { parse_task_plugin, NULL };
 const struct value_type gather_type_value = { parse_gather_type, NULL };
 const struct value_type gather_frequency_value = { parse_gather_frequency, NULL };
 const struct value_type gather_parameters_value = { parse_gather_parameters, NULL };
-const struct value_type propagated_limits_value = { parse_propagated, NULL };
-const struct value_type withheld_limits_value = { parse_withheld, NULL };
+const struct value_type limits_value = { check_limits, NULL };
 
 static int parse_percent(const struct assignment *assignment, struct error *error)
 {
@@ -232,10 +217,22 @@ static int read_cgroup_conf(struct settings *settings, const char *conf, struct 
     return 0;
 }
 
+static uint32_t limits_in(const struct settings *settings, const char *name)
+{
+    const struct key *key = key_find(&cluster_keys, name);
+    const char *value = settings->in_force[key - cluster_keys.keys];
+    uint32_t set;
+    struct error checked_already;
+    ulimits_parse(value ? value : key->fallback, &set, &checked_already);
+    return set;
+}
+
 int finish_containment(struct settings *settings, const char *conf, struct error *error)
 {
     struct containment *containment = &settings->containment;
     struct cgroup_settings *cgroups = &settings->cgroup_conf;
+    containment->withheld_limits = ~limits_in(settings, "PropagateResourceLimits") |
+                                   limits_in(settings, "PropagateResourceLimitsExcept");
     keys_assign_defaults(settings, &cgroup_keys, cgroups);
     if (conf && read_cgroup_conf(settings, conf, error) < 0)
         return -1;

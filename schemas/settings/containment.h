@@ -4,7 +4,7 @@
 #include "schemas/settings/reading.h"
 
 extern const struct value_type proctrack_value, task_plugin_value, gather_type_value,
-    gather_frequency_value, gather_parameters_value, propagated_limits_value, withheld_limits_value;
+    gather_frequency_value, gather_parameters_value, limits_value;
 
 /* Reads the cgroup.conf beside that slurm.conf, if there is one; `conf` may be NULL. Completes
  * settings->containment. */

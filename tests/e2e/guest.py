@@ -89,7 +89,9 @@ def guest_files():
 def write_initramfs(path, files):
     """In cpio's "newc" format."""
     folders = {str(folder) for name in files for folder in Path(name).parents}
-    entries = [(name, stat.S_IFDIR, b"") for name in sorted({*folders, "dev", "proc", "sys", "tmp"})]
+    entries = [
+        (name, stat.S_IFDIR, b"") for name in sorted({*folders, "dev", "proc", "sys", "tmp"})
+    ]
     for name, content in files.items():
         is_link = isinstance(content, str)
         entries.append((name, stat.S_IFLNK if is_link else stat.S_IFREG, os.fsencode(content)))

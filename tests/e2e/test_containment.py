@@ -27,7 +27,9 @@ def accounts(cluster, job, fields="State,ExitCode"):
 
 
 def test_a_sample_adds_up_a_tasks_processes_and_ends_it(cluster):
-    job = cluster.submit("--mem=70", "--acctg-freq=task=0", "-o", "out", cluster.write("hogs", HOGS))
+    job = cluster.submit(
+        "--mem=70", "--acctg-freq=task=0", "-o", "out", cluster.write("hogs", HOGS)
+    )
     assert accounts(cluster, job) == ["OUT_OF_MEMORY|0:125"] * 2
     assert float(accounts(cluster, job, "MaxRSS")[1].removesuffix("M")) >= 70
     assert cluster.out("squeue", "-h", "-t", "OOM", "-j", job, "-o", "%R") == "(OutOfMemory)"
@@ -74,7 +76,10 @@ def test_a_jobs_options_reach_its_steps(cluster):
 def test_a_node_that_cannot_constrain_drains_and_runs_nothing(make_cluster):
     cluster = make_cluster(
         DEFAULT_CONF + "TaskPlugin=task/cgroup\n",
-        {"cgroup.conf": "CgroupMountpoint=/nowhere\nInclude more\n", "more": "ConstrainRAMSpace=yes"},
+        {
+            "cgroup.conf": "CgroupMountpoint=/nowhere\nInclude more\n",
+            "more": "ConstrainRAMSpace=yes",
+        },
     )
     job = cluster.submit("--wrap", "true")
     expected = "drained Cannot enforce cgroup.conf: cgroup v2 is not mounted on /nowhere"

@@ -170,7 +170,9 @@ def test_a_process_that_cannot_be_killed_drains_its_node(guest):
 
 @pytest.mark.slow
 def test_a_daemon_needs_a_group_of_its_own(guest):
-    guest.out("mkdir /sys/fs/cgroup/shared; sleep 1000 & echo $! >/sys/fs/cgroup/shared/cgroup.procs")
+    guest.out(
+        "mkdir /sys/fs/cgroup/shared; sleep 1000 & echo $! >/sys/fs/cgroup/shared/cgroup.procs"
+    )
     restart_daemon(guest, "n1", "shared")
     eventually(lambda: node_state(guest, "n1").startswith("drained"), "n1 is drained")
     assert "shares /sys/fs/cgroup/shared with other processes" in node_state(guest, "n1")
