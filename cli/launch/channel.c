@@ -188,7 +188,7 @@ void channel_send(struct channel *channel, struct step_control control)
     struct kept_control *kept = xcalloc(1, sizeof *kept);
     kept->sequence = control.sequence;
     kept->owed = channel->nodes_at_work;
-    kept->input_size = control.data.size;
+    kept->input_size = control.kind == CONTROL_KIND_INPUT ? control.data.size : 0;
     wire_encode(&step_control_type, &control, &kept->encoded);
     LL_APPEND(channel->kept, kept);
     channel->kept_count++;

@@ -135,6 +135,24 @@ static void on_task_exit(struct follower *follower, const struct step_report *re
         end_the_rest(follower);
 }
 
+static void on_mpi_note(void *context, struct bytes note)
+{
+    struct follower *follower = context;
+    channel_send(follower->channel,
+                 (struct step_control){ .kind = CONTROL_KIND_MPI, .data = note });
+}
+
+static void on_mpi_abort(void *context, uint32_t node, uint32_t exit_code, const char *reason)
+{
+    struct follower *follower = context;
+    if (follower->terminating)
+        return;
+    blame_node(follower, node, reason);
+    note_trouble(follower);
+    follower->abort_code = exit_code;
+    follower_terminate(follower, SIGKILL);
+}
+
 static void on_node_done(struct follower *follower, const struct step_report *report)
 {
     bool refused = report->kind == REPORT_KIND_REFUSED;
@@ -148,6 +166,7 @@ static void on_node_done(struct follower *follower, const struct step_report *re
     /* The other tasks would wait for ever for those that are not there. */
     if (broke && owns_tasks(follower) && !follower->step->no_kill)
         follower_terminate(follower, SIGTERM);
+    exchange_take_node_end(follower->exchange, report->node);
 }
 
 static void show(struct follower *follower, struct sink *sink, const struct step_report *report)
@@ -182,6 +201,8 @@ static void on_report(void *context, const struct step_report *report)
         put_line(follower, NULL, report->text);
     else if (report->kind == REPORT_KIND_TASK_EXIT)
         on_task_exit(follower, report);
+    else if (report->kind == REPORT_KIND_MPI)
+        exchange_take(follower->exchange, report->node, report->data);
     else if (report->kind == REPORT_KIND_FINISHED || report->kind == REPORT_KIND_REFUSED)
         on_node_done(follower, report);
 }
@@ -285,12 +306,14 @@ static void start(struct follower *follower)
     static const struct channel_handlers from_channel = { on_report, on_wants_ack, on_room,
                                                           on_tree_failed };
     static const struct writer_handlers from_writer = { on_written, on_write_failed };
+    static const struct exchange_handlers from_exchange = { on_mpi_note, on_mpi_abort };
     const struct follow_plan *plan = follower->plan;
     struct ev_loop *loop = follower->session->loop;
     follower->output = sink_for(plan->output, follower->step);
     follower->error = sink_for(plan->error, follower->step);
     follower->messages = sink_for((struct follow_stream){ .fd = STDERR_FILENO }, follower->step);
     follower->writer = writer_new(loop, &from_writer, follower);
+    follower->exchange = exchange_new(follower->step->node_count, &from_exchange, follower);
     ev_timer_init(&follower->tell_failures, on_failures_gathered, 0, GATHER_FAILURES_SECONDS);
     ev_timer_init(&follower->stragglers, on_stragglers, plan->wait_seconds, 0);
     ev_timer_init(&follower->grace, on_grace_over, 0, 0);
@@ -356,7 +379,10 @@ struct follow_result follow(struct session *session, const struct follow_plan *p
     drain(&follower);
 
     follower.result.finished &= channel_is_done(follower.channel);
+    if (follower.abort_code) /* it says more than the deaths of the ranks that we killed */
+        follower.result.wait_status = W_EXITCODE(follower.abort_code, 0);
     channel_close(follower.channel);
+    exchange_destroy(follower.exchange);
     writer_destroy(follower.writer);
     terminal_restore(&follower.terminal);
     traps_stop(&follower.traps);

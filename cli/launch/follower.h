@@ -1,6 +1,7 @@
 /* What follow.c shares with interrupts.c. */
 #pragma once
 
+#include "cli/launch/exchange.h"
 #include "cli/launch/exits.h"
 #include "cli/launch/feeder.h"
 #include "cli/launch/follow.h"
@@ -28,6 +29,9 @@ struct follower {
     struct sink output, error, messages;
     struct buffer scratch;
     struct raw_terminal terminal;
+
+    struct exchange *exchange;
+    uint32_t abort_code; /* chosen by the rank that ended an MPI program */
 
     struct task_failures failures;
     uint32_t tasks_ended;

@@ -125,6 +125,8 @@ static int prepare(struct launch *launch, int argc, char **argv, struct arena *a
     if (request->test_only)
         return 0;
 
+    if (request->step.external_launcher && !request->command.mpi)
+        request->command.mpi = MPI_TYPE_NONE; /* mpirun's daemons serve their ranks themselves */
     SCOPED_ENVIRONMENT(environment);
     if (describe_program(launch, arena, error) < 0 ||
         streams_route(&launch->streams, request, arena, error) < 0 ||
@@ -187,7 +189,7 @@ int srun_main(int argc, char **argv)
     if (first < 0)
         return submit_failure(&error);
     if (request->list_mpi) {
-        puts("MPI plugin types are...\n\tnone");
+        puts("MPI plugin types are...\n\tnone\n\tpmi2\n\tpmix");
         return 0;
     }
     launch.words = (struct word_list){ (const char **)argv + first, (size_t)(argc - first) };

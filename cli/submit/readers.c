@@ -3,6 +3,7 @@
 #include "cli/command/commands.h"
 #include "schemas/base/text.h"
 #include "schemas/values/duration.h"
+#include "schemas/values/mpi.h"
 #include "schemas/values/sampling.h"
 #include "schemas/values/signals.h"
 #include "schemas/values/size.h"
@@ -367,10 +368,11 @@ READER(read_kill_signal)
 
 READER(read_mpi)
 {
+    struct submit_request *request = parser->target;
     *(bool *)field = text_equal(text, "list");
-    if (!is_among(text, "none list", parser->arena))
-        return lacks(text, "it serves no PMI; start MPI programs with mpirun", error);
-    return 0;
+    if (text_equal(text, "cray_shasta"))
+        return lacks(text, "it serves pmi2 and pmix", error);
+    return *(bool *)field ? 0 : mpi_type_parse(text, &request->command.mpi, error);
 }
 
 READER(read_compression)

@@ -32,7 +32,7 @@ option_reader read_propagate;      /* uint32_t: a set of limits */
 option_reader read_sampling;       /* uint32_t, in seconds */
 option_reader read_choice;         /* enum choice, as read_switch */
 option_reader read_kill_signal;    /* uint32_t */
-option_reader read_mpi;            /* bool: the list is wanted */
+option_reader read_mpi;            /* bool: the list is wanted; it sets the type too */
 option_reader read_compression;    /* bool */
 
 /* These set a struct other_mode and then fail, since the other options are not srun's to read. */

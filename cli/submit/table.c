@@ -192,7 +192,7 @@ static const struct option_row rows[] = {
            INTO(read_program, command.task_prolog), "run this before each task"),
     OPTION("task-epilog", 0, SRUN, NEEDS("PROGRAM"), IN_SRUN("TASK_EPILOG"),
            INTO(read_program, command.task_epilog), "run this after each task"),
-    OPTION("mpi", 0, SRUN, NEEDS("none|list"), IN_SRUN("MPI_TYPE"),
+    OPTION("mpi", 0, SRUN, NEEDS("pmix|pmi2|none|list"), IN_SRUN("MPI_TYPE"),
            INTO(read_mpi, list_mpi), "how MPI programs find each other"),
     OPTION("msg-timeout", 0, SRUN, NEEDS("SECONDS"), NULL,
            INTO(read_count, timeout_seconds), "how long to wait for the controller"),

@@ -24,6 +24,12 @@ static struct helper *find_helper(const struct supervisor *supervisor, pid_t pid
     return NULL;
 }
 
+void children_kill_helper(const struct supervisor *supervisor, pid_t pid)
+{
+    if (pid > 0 && find_helper(supervisor, pid))
+        kill(pid, SIGKILL);
+}
+
 bool children_have_epilog(const struct supervisor *supervisor)
 {
     for (size_t i = 0; i < supervisor->helper_count; i++)

@@ -5,6 +5,8 @@
 #include "nodes/step/supervisor.h"
 
 void children_add_helper(struct supervisor *supervisor, pid_t pid, bool is_epilog);
+/* Does nothing if it has been reaped. */
+void children_kill_helper(const struct supervisor *supervisor, pid_t pid);
 bool children_have_epilog(const struct supervisor *supervisor);
 
 /* Collects those that have ended. False if no child is left. */

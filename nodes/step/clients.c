@@ -3,6 +3,7 @@
 #include "broker/local/link.h"
 #include "nodes/step/children.h"
 #include "nodes/step/input.h"
+#include "nodes/step/mpi/mpi.h"
 #include "nodes/step/output.h"
 #include "nodes/step/terminal.h"
 
@@ -156,6 +157,13 @@ void clients_report(struct supervisor *supervisor, const struct step_report *rep
     set_pace(supervisor);
 }
 
+void clients_report_to_launcher(struct supervisor *supervisor, const struct step_report *report)
+{
+    if (supervisor->launcher)
+        offer(supervisor, supervisor->launcher, report);
+    set_pace(supervisor);
+}
+
 static struct step_report exit_report(const struct task *task)
 {
     return (struct step_report){ .kind = REPORT_KIND_TASK_EXIT,
@@ -281,6 +289,10 @@ static void carry_out(struct supervisor *supervisor, struct client *client,
         break;
     case CONTROL_KIND_TERMINATE:
         supervisor_stop(supervisor, END_CAUSE_CANCELLED, control->signal == SIGKILL);
+        break;
+    case CONTROL_KIND_MPI:
+        if (client == supervisor->launcher)
+            mpi_take_control(supervisor, control->data);
         break;
     default:
         break;

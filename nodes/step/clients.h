@@ -23,6 +23,7 @@ void clients_control(struct supervisor *supervisor, const struct supervisor_cont
 void clients_close(struct supervisor *supervisor, const struct supervisor_close *close);
 void clients_disconnect_all(struct supervisor *supervisor);
 
+void clients_report_to_launcher(struct supervisor *supervisor, const struct step_report *report);
 /* These go to every client. */
 void clients_report(struct supervisor *supervisor, const struct step_report *report);
 void clients_report_exit(const struct task *task);

@@ -75,6 +75,7 @@ int plan_read(struct bytes launch, struct arena *arena, struct plan *out, struct
     out->serial = credential->serial;
     if (out->launch.settings->containment)
         out->containment = *out->launch.settings->containment;
+    out->command_hash = credential->command_hash;
     out->job = credential->job;
     out->step = credential->step;
     out->identity = credential->identity;

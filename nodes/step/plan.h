@@ -14,6 +14,7 @@ struct plan {
     struct step_command command;
     struct containment containment; /* the settings', or zeroed if they have none */
     uint64_t serial;                /* the credential's */
+    struct bytes command_hash;
     const struct job *job;
     const struct step *step;
     const struct identity *identity;

@@ -84,6 +84,8 @@ struct supervisor {
     bool input_ended;
     int terminal; /* the master, or -1 */
 
+    struct mpi *mpi; /* NULL unless the step serves it */
+
     struct link *daemon; /* NULL while there is none */
     ev_io listener;
     ev_timer spool_check;

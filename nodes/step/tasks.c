@@ -4,6 +4,7 @@
 #include "nodes/step/children.h"
 #include "nodes/step/clients.h"
 #include "nodes/step/input.h"
+#include "nodes/step/mpi/mpi.h"
 #include "nodes/step/output.h"
 #include "nodes/step/terminal.h"
 #include "nodes/step/user/copy.h"
@@ -113,13 +114,15 @@ static int start_task(struct task *task, int barrier, struct error *error)
     bool has_terminal = plan_has_terminal(plan, task->index);
     OWNED(wiring_close) struct wiring wiring;
     memset(&wiring, -1, sizeof wiring);
+    OWNED(close_fd) int pmi_fd = -1;
     if ((has_terminal ? wire_terminal(supervisor, &wiring, error)
                       : wire_pipes(plan, task->index, &wiring, error)) < 0 ||
-        start_labeller(task, &wiring, error) < 0)
+        start_labeller(task, &wiring, error) < 0 || mpi_connect_task(task, &pmi_fd, error) < 0)
         return -1;
 
     struct user_process process = process_with(supervisor, wiring.task);
     process.fds[USER_EXTRA_FD] = barrier;
+    process.pmi_fd = pmi_fd;
     process.takes_terminal = has_terminal;
     if (supervisor->confinement.active)
         process.cgroup = supervisor->confinement.tasks.text;
@@ -129,8 +132,10 @@ static int start_task(struct task *task, int barrier, struct error *error)
         return fail_errno(error, "cannot fork task %u", plan->ranks[task->index]);
     if (pid == 0 && plan->kind == PLAN_COPY)
         _exit(copy_receive(plan->command.file, STDIN_FILENO, process.failure) < 0);
-    if (pid == 0)
+    if (pid == 0) {
+        mpi_add_variables(task, &supervisor->environment);
         task_execute(plan, task->index, &supervisor->environment, process.failure);
+    }
 
     task->pid = pid;
     supervisor->tasks_running++;
@@ -165,6 +170,7 @@ void tasks_prepare(struct supervisor *supervisor)
 
 void tasks_release(struct supervisor *supervisor)
 {
+    mpi_release(supervisor);
     free(supervisor->tasks);
     environment_release(&supervisor->environment);
 }
@@ -184,6 +190,8 @@ int tasks_start(struct supervisor *supervisor, struct error *error)
         return -1;
     if (plan->kind != PLAN_COPY)
         variables_add_step(&supervisor->environment, plan);
+    if (mpi_start(supervisor, error) < 0)
+        return -1;
 
     for (uint32_t i = 0; i < plan->task_count; i++) {
         if (start_task(&supervisor->tasks[i], i == 0 ? writing_end : reading_end, error) < 0)
@@ -241,6 +249,7 @@ void tasks_take_exit(struct task *task, uint32_t wait_status)
     input_close(task);
     output_drain(task);
     record_exit(task, memory_watch_judge(supervisor, wait_status));
+    mpi_take_exit(task);
     start_epilogs(task);
 }
 

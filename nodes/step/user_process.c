@@ -4,6 +4,7 @@
 #include "schemas/base/file.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <grp.h>
 #include <signal.h>
 #include <sys/ioctl.h>
@@ -12,13 +13,29 @@
 
 enum { DEFAULT_UMASK = 022 };
 
+static int close_the_rest(int first, int pmi_fd)
+{
+    if (pmi_fd <= 0) {
+        closefrom(first);
+        return 0;
+    }
+    if ((pmi_fd == USER_PMI_FD ? fcntl(pmi_fd, F_SETFD, 0) : dup2(pmi_fd, USER_PMI_FD)) < 0)
+        return -1;
+    closefrom(USER_PMI_FD + 1);
+    if (close_range((unsigned)first, USER_PMI_FD - 1, 0) < 0) /* before Linux 5.9 */
+        for (int fd = first; fd < USER_PMI_FD; fd++)
+            close(fd);
+    return 0;
+}
+
 static int take_descriptors(const struct user_process *process)
 {
     int count = process->fds[USER_EXTRA_FD] < 0 ? STANDARD_STREAMS : STANDARD_STREAMS + 1;
     for (int fd = 0; fd < count; fd++)
         if (dup2(process->fds[fd], fd) < 0)
             return -1;
-    closefrom(count);
+    if (close_the_rest(count, process->pmi_fd) < 0)
+        return -1;
     if (process->takes_terminal)
         return setsid() < 0 ? -1 : ioctl(STDIN_FILENO, TIOCSCTTY, 0);
     return setpgid(0, 0);

@@ -8,10 +8,14 @@
 /* Scripts look for Slurm's name for the supervisor in a job's errors. */
 #define SLURM_ERROR_PREFIX "slurmstepd: error: "
 
-enum { USER_EXTRA_FD = STANDARD_STREAMS };
+enum {
+    USER_EXTRA_FD = STANDARD_STREAMS,
+    USER_PMI_FD = 17, /* above those that scripts take for themselves */
+};
 
 struct user_process {
     int fds[STANDARD_STREAMS + 1]; /* become 0, 1, 2 and USER_EXTRA_FD; only the last may be -1 */
+    int pmi_fd;                    /* becomes USER_PMI_FD, if it is above zero */
     bool takes_terminal;           /* its standard input */
     const char *cgroup;            /* to join, or NULL */
     struct error *failure;         /* shared memory, for a failure to become the user; or NULL */

@@ -3,6 +3,7 @@
 
 #include "schemas/base/text.h"
 #include "schemas/settings/containment.h"
+#include "schemas/settings/mpi_keys.h"
 #include "schemas/settings/site.h"
 
 enum { MAX_CLUSTER_NAME = 255, MAX_SECONDS = INT32_MAX };
@@ -204,6 +205,8 @@ static const struct key keys[] = {
     { "MaxStepCount", NUMBER(max_step_count, 1, INFINITE32), .fallback = "40000" },
     { "MaxTasksPerNode", NUMBER(max_tasks_per_node, 1, MAX_NODE_CPUS), .fallback = "512" },
     { "MinJobAge", SECONDS(min_job_age, 0), .fallback = "300" },
+    { "MpiDefault", .type = &mpi_default_value },
+    { "MpiParams", .type = &mpi_parameters_value },
     { "ReturnToService", NUMBER(return_to_service, 0, 2), .fallback = "0" },
     { "SchedulerType", .type = &scheduler_value, .fallback = "sched/backfill" },
     { "SelectType", .type = &select_type_value, .fallback = "select/cons_tres" },
@@ -413,8 +416,6 @@ static const struct key keys[] = {
     { "InteractiveStepOptions", NOT_BUILT },
     { "KillOnBadExit", NOT_BUILT, .fallback = "0" },
     { "LaunchParameters", NOT_BUILT, .harmless = "disable_send_gids,send_gids" },
-    { "MpiDefault", NOT_BUILT, .fallback = "none" },
-    { "MpiParams", NOT_BUILT },
     { "PlugStackConfig", NOT_BUILT },
     { "PropagatePrioProcess", NOT_BUILT, .fallback = "0" },
     { "SallocDefaultCommand", NOT_BUILT },

@@ -93,7 +93,7 @@ static void describe_counts(struct environment *environment, const char *name,
 
 /* mpirun starts its daemons with srun, and they need all that the job has on their nodes. What the
  * user has chosen is kept. */
-static void instruct_launchers(struct environment *environment)
+static void instruct_launchers(struct environment *environment, const struct job *job)
 {
     static const struct {
         const char *arguments, *bootstrap;
@@ -105,6 +105,8 @@ static void instruct_launchers(struct environment *environment)
     };
     for (size_t i = 0; i < COUNT_OF(launchers); i++) {
         const char *name = launchers[i].arguments, *bootstrap = launchers[i].bootstrap;
+        if (bootstrap && job->no_hydra_bootstrap)
+            continue;
         const char *arguments = environment_get(environment, name);
         const char *chosen = bootstrap ? environment_get(environment, bootstrap) : NULL;
         if (!text_is_empty(chosen) && !text_equal(chosen, "slurm")) {
@@ -131,5 +133,5 @@ void environment_describe_job(struct environment *environment, const struct job 
     describe_numbers(environment, job, spec);
     describe_counts(environment, "SLURM_JOB_CPUS_PER_NODE", placed->cpus, placed->cpus_count);
     describe_counts(environment, "SLURM_TASKS_PER_NODE", placed->tasks, placed->tasks_count);
-    instruct_launchers(environment);
+    instruct_launchers(environment, job);
 }

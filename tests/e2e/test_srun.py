@@ -54,7 +54,7 @@ def test_the_attach_mode_of_2003(cluster, spelling):
 @pytest.mark.parametrize(
     ("command", "words"),
     [
-        ("srun --mpi=pmix true", "PMI"),
+        ("srun --mpi=pmi3 true", "write none, pmi2 or pmix"),
         ("srun --cpu-bind=cores true", "not bound"),
         ("srun -n1 true : -n1 true", "heterogeneous"),
         ("srun -r1 true", "running job"),

@@ -99,8 +99,9 @@ def test_a_task_begins_with_default_signals_and_three_descriptors(cluster):
     masks = cluster.out("srun", "grep", "-E", "^Sig(Blk|Ign)", "/proc/self/status").split()
     assert masks == ["SigBlk:", "0" * 16, "SigIgn:", "0" * 16]
     listing = "ls /proc/$$/fd; true"
-    cluster.run("srun", "-N1", "-n2", "-o", "fds%t", "sh", "-c", listing)
-    assert lines_of(cluster, "fds0") == lines_of(cluster, "fds1") == ["0", "1", "2"]
+    for mpi, fds in {"none": ["0", "1", "2"], "pmi2": ["0", "1", "17", "2"]}.items():
+        cluster.run("srun", f"--mpi={mpi}", "-N1", "-n2", "-o", "fds%t", "sh", "-c", listing)
+        assert lines_of(cluster, "fds0") == lines_of(cluster, "fds1") == fds
 
 
 def test_a_missing_folder_or_program_is_named(cluster):

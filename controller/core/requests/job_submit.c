@@ -72,6 +72,7 @@ static int build_job(struct core *core, const struct request *request, struct ap
         spec->work_dir = request->identity->home ? request->identity->home : "/";
     if (spec->hold && !is_operator(&request->sender))
         spec->hold = HOLD_USER;
+    job->no_hydra_bootstrap = core->settings->no_hydra_bootstrap;
     job->may_requeue = spec->requeue ? spec->requeue == CHOICE_YES : core->settings->job_requeue;
     job->eligible_time = job_eligible_time(core, job);
     return admit(core, applicant, job, error);

@@ -104,6 +104,7 @@ static struct node_settings settings_for_nodes(const struct settings *settings)
                                                : NULL,
                                    .cluster = settings->cluster_name,
                                    .kill_wait = settings->kill_wait,
+                                   .mpi = settings->mpi_default,
                                    .heartbeat_ms = heartbeat_ms(settings),
                                    .append_files = settings->job_file_append,
                                    .task_prolog = settings->task_prolog,

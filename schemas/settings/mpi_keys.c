@@ -1,0 +1,33 @@
+#include "schemas/settings/mpi_keys.h"
+
+#include "schemas/base/text.h"
+#include "schemas/values/mpi.h"
+
+static int parse_default(const struct assignment *assignment, struct error *error)
+{
+    static const char others[] = "cray_shasta,lam,mpich1_p4,mpich1_shmem,mpichgm,mpichmx,mvapich";
+    enum mpi_type *type = &assignment->settings->mpi_default;
+    if (!text_list_has(others, assignment->value))
+        return mpi_type_parse(assignment->value, type, error);
+    *type = MPI_TYPE_DEFAULT;
+    warn_not_built(assignment, assignment->value);
+    return 0;
+}
+
+static int parse_parameters(const struct assignment *assignment, struct error *error)
+{
+    struct settings *settings = assignment->settings;
+    settings->no_hydra_bootstrap = false;
+    size_t count;
+    const char **items = text_split(&settings->arena, assignment->value, ',', &count);
+    for (size_t i = 0; i < count; i++) {
+        if (text_equal_nocase(items[i], "disable_slurm_hydra_bootstrap"))
+            settings->no_hydra_bootstrap = true;
+        else
+            warn_not_built(assignment, items[i]);
+    }
+    return 0;
+}
+
+const struct value_type mpi_default_value = { parse_default, NULL };
+const struct value_type mpi_parameters_value = { parse_parameters, NULL };
