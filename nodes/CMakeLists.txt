@@ -9,6 +9,6 @@ sluice_program(sluice-probe libexec/sluice probe/main.c sluice_probe)
 
 # libpmix is large and slow to start, so only this helper has it, and only MPI programs run that.
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(PMIX REQUIRED IMPORTED_TARGET pmix>=4.2)
+pkg_check_modules(PMIX REQUIRED IMPORTED_TARGET GLOBAL pmix>=4.2)
 sluice_library(sluice_pmix FOLDERS pmix USES sluice_local PkgConfig::PMIX Threads::Threads)
 sluice_program(sluice-pmix libexec/sluice pmix/main.c sluice_pmix)

@@ -19,7 +19,7 @@ struct fence {
     uint64_t key;
     uint32_t nodes, parts_whole;
     struct part *parts; /* by node */
-    struct fence *prev, *next;
+    struct fence *next;
 };
 
 struct fetch {
@@ -62,7 +62,7 @@ struct exchange *exchange_new(uint32_t node_count, const struct exchange_handler
 
 static void drop_fence(struct exchange *exchange, struct fence *fence)
 {
-    DL_DELETE(exchange->fences, fence);
+    LL_DELETE(exchange->fences, fence);
     for (uint32_t node = 0; node < exchange->node_count; node++) {
         exchange->gathered -= fence->parts[node].data.size;
         buffer_release(&fence->parts[node].data);
@@ -164,7 +164,7 @@ static struct fence *fence_for(struct exchange *exchange, uint32_t node,
     *fence = (struct fence){ .key = note->key,
                              .nodes = note->nodes,
                              .parts = xcalloc(exchange->node_count, sizeof *fence->parts) };
-    DL_APPEND(exchange->fences, fence);
+    LL_APPEND(exchange->fences, fence);
     for (uint32_t other = 0; other < exchange->node_count; other++)
         check_presence(exchange, fence, other);
     return fence;

@@ -5,7 +5,7 @@ import textwrap
 from pathlib import Path
 
 import pytest
-from harness import REPOSITORY, USER, eventually
+from harness import BUILD, REPOSITORY, USER, eventually
 
 CONF = """\
 ClusterName=test
@@ -38,7 +38,7 @@ QUIET = {
 def clients(module_cluster):
     module_cluster.env.update(QUIET)
     shutil.copy(CLIENTS / "pmi.py", module_cluster.work)
-    module_cluster.run(f"cc -o pmix {CLIENTS}/pmix_client.c $(pkg-config --cflags --libs pmix)")
+    shutil.copy(BUILD / "tests/unit/pmix_client", module_cluster.work / "pmix")
 
 
 def task(cluster, code):
@@ -251,6 +251,7 @@ def test_a_silent_connection_holds_up_no_rank(cluster):
 def test_a_lone_task_outlives_the_programs_that_it_runs(cluster):
     said = cluster.out("srun -w n1 sh -c './pmix abort; ./pmix die; ./pmix'")
     assert said == "0 of 1 on n1 with 0"
+    assert cluster.run("srun sh -c './pmix die; true'").stderr == ""
 
 
 @pytest.mark.root

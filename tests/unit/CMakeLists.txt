@@ -26,3 +26,8 @@ target_compile_definitions(schemas_generator PRIVATE GENERATOR="$<TARGET_FILE:sl
 add_library(nvidia-ml SHARED nvml/stand_in.c)
 set_target_properties(nvidia-ml PROPERTIES SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY nvml)
 target_compile_options(nvidia-ml PRIVATE -Wno-missing-prototypes)
+
+# For tests/e2e/test_mpi.py. It stands for a user's program, so the sanitizers leave it alone.
+add_executable(pmix_client ../e2e/mpi/pmix_client.c)
+target_link_libraries(pmix_client PRIVATE PkgConfig::PMIX -fno-sanitize=all)
+target_compile_options(pmix_client PRIVATE -fno-sanitize=all)

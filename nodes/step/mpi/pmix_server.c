@@ -100,7 +100,8 @@ static void set_state(struct mpi *mpi, uint32_t rank, enum rank_state state)
 /* libpmix tells us of a fence only when all local ranks are in it, so we cannot wait for that. */
 static void check_presence(struct pmix_server *server, uint32_t task)
 {
-    if (server->any_joined && server->mpi->states[task] != RANK_LEFT)
+    if (server->any_joined && server->mpi->states[task] != RANK_LEFT &&
+        !mpi_is_solitary(server->mpi))
         mpi_abort_for_absence(server->mpi, task);
 }
 
