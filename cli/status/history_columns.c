@@ -267,7 +267,7 @@ static const struct column columns[] = {
     { 0, "JobIDRaw", NULL, &cell_text, BY(raw_id), NULL, NULL, "its id, with a plain number for a task of an array", -12 },
     { 0, "JobName", NULL, &cell_text, BY(name), NULL, "name", "its name", 10 },
     { 0, "Layout", NULL, &cell_text, BY(layout), NULL, NULL, "how a step's ranks were dealt to nodes", 9, STEPS },
-    { 0, "Licenses", NULL, &cell_text, NEVER_SET, NULL, "licenses", LACKED, 10 },
+    { 0, "Licenses", NULL, &cell_text, FROM(SPEC(licenses)), NULL, "licenses", "--licenses", 10, JOBS },
     { 0, "MaxDiskRead", NULL, &cell_text, BY(only_task_read), NULL, NULL, "what a step's only task read", 12 },
     { 0, "MaxDiskReadNode", NULL, &cell_text, BY(only_node), NULL, NULL, "where, for a step on one node", 15 },
     { 0, "MaxDiskReadTask", NULL, &cell_text, BY(only_task), NULL, NULL, "which task, for a step with one", 15 },

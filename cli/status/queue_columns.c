@@ -6,17 +6,17 @@
 
 #define FORMULA(name, ...) DEFINE_FORMULA(name, struct job_row, NEEDS(__VA_ARGS__))
 
-FORMULA(long_state, JOB(state), JOB(completing), JOB(site_stage))
+FORMULA(long_state, JOB(state), JOB(special_exit), JOB(completing), JOB(site_stage))
 {
     return text_cell(wire_enum_label(&job_state_enum, job_shown_state(row->job)));
 }
 
-FORMULA(short_state, JOB(state), JOB(completing), JOB(site_stage))
+FORMULA(short_state, JOB(state), JOB(special_exit), JOB(completing), JOB(site_stage))
 {
     return text_cell(wire_enum_value(&job_state_enum, job_shown_state(row->job))->short_label);
 }
 
-FORMULA(state_and_flags, JOB(state), JOB(completing), JOB(site_stage))
+FORMULA(state_and_flags, JOB(state), JOB(special_exit), JOB(completing), JOB(site_stage))
 {
     buffer_add_text(scratch, wire_enum_label(&job_state_enum, row->job->state));
     if (job_shown_state(row->job) != row->job->state)
@@ -24,10 +24,12 @@ FORMULA(state_and_flags, JOB(state), JOB(completing), JOB(site_stage))
     return text_cell(buffer_text(scratch));
 }
 
-FORMULA(nodes_or_reason, JOB(state), JOB(completing), JOB(reason), JOB(placement))
+FORMULA(nodes_or_reason, JOB(state), JOB(special_exit), JOB(completing), JOB(reason),
+        JOB(placement))
 {
     switch (job_shown_state(row->job)) {
     case JOB_STATE_PENDING:
+    case JOB_STATE_SPECIAL_EXIT:
     case JOB_STATE_FAILED:
     case JOB_STATE_TIMEOUT:
     case JOB_STATE_OUT_OF_MEMORY:
@@ -236,6 +238,10 @@ static const struct column columns[] = {
     { 'r', "Reason", "REASON", &cell_text, BY(row_reason), NULL, "state_reason", "why it waits or failed" },
     { 'R', "ReasonList", "NODELIST(REASON)", &cell_hosts, BY(nodes_or_reason), NULL, NULL, "its nodes, or why it waits or failed" },
     { 'n', "ReqNodes", "REQ_NODES", &cell_hosts, FROM(SPEC(required_nodes)), NULL, "required_nodes", "--nodelist" },
+    { 0, "Deadline", "DEADLINE", &cell_time, FROM(SPEC(deadline)), "N/A", "deadline", "--deadline" },
+    { 'E', "Dependency", "DEPENDENCY", &cell_text, FROM(JOB(dependency)), NIL, "dependency", "what it still waits for" },
+    { 'W', "Licenses", "LICENSES", &cell_text, FROM(SPEC(licenses)), NIL, "licenses", "--licenses" },
+    { 0, "MinTime", "TIME_MIN", &cell_minutes, FROM(SPEC(time_min)), NULL, "time_minimum", "--time-min" },
     { 0, "Requeue", "REQUEUE", &cell_flag, FROM(JOB(may_requeue)), NULL, "requeue", "1 if it may run again after a failure" },
     { 0, "RestartCnt", "RESTART_COUNT", &cell_number, FROM(JOB(restarts)), NULL, "restart_cnt", "its earlier runs" },
     { 'Y', "SchedNodes", "SCHEDNODES", &cell_hosts, BY(expected_nodes), NIL, "scheduled_nodes", "where it is expected to run" },
@@ -266,16 +272,12 @@ static const struct column columns[] = {
     { 'I', "Cores", "CORES_PER_SOCKET", &cell_optional, NEVER_SET, "*", "cores_per_socket", LACKED },
     { 'X', "CoreSpec", "CORE_SPEC", &cell_number, NEVER_SET, "N/A", "core_spec", LACKED },
     { 0, "cpus-per-tres", "CPUS_PER_TRES", &cell_text, NEVER_SET, "N/A", "cpus_per_tres", LACKED },
-    { 0, "Deadline", "DEADLINE", &cell_time, NEVER_SET, "N/A", "deadline", LACKED },
     { 0, "DelayBoot", "DELAY_BOOT", &cell_minutes, NEVER_SET, NULL, "delay_boot", LACKED },
-    { 'E', "Dependency", "DEPENDENCY", &cell_text, NEVER_SET, NIL, "dependency", LACKED },
     { 0, "gres", "TRES_PER_NODE", &cell_text, NEVER_SET, "N/A" },
     { 0, "HetJobIDSet", "HET_JOB_ID_SET", &cell_text, NEVER_SET, "N/A", "het_job_id_set", LACKED },
     { 0, "LastSchedEval", "LAST_SCHED_EVAL", &cell_time, NEVER_SET, "N/A", "last_sched_evaluation", LACKED },
-    { 'W', "Licenses", "LICENSES", &cell_text, NEVER_SET, NIL, "licenses", LACKED },
     { 0, "MCSLabel", "MCSLABEL", &cell_text, NEVER_SET, NIL, "mcs_label", LACKED },
     { 0, "mem-per-tres", "MEM_PER_TRES", &cell_text, NEVER_SET, "N/A", "memory_per_tres", LACKED },
-    { 0, "MinTime", "TIME_MIN", &cell_minutes, NEVER_SET, NULL, "time_minimum", LACKED },
     { 0, "Network", "NETWORK", &cell_text, NEVER_SET, NIL, "network", LACKED },
     { 0, "NTPerBoard", "NTASKS_PER_BOARD", &cell_optional, NEVER_SET, NULL, "tasks_per_board", LACKED },
     { 0, "NTPerCore", "NTASKS_PER_CORE", &cell_optional, NEVER_SET, "N/A", "tasks_per_core", LACKED },

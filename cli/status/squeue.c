@@ -23,7 +23,7 @@ struct squeue {
     struct listing_options listing;
     struct chosen_jobs jobs;
     struct id_list users, other_users;
-    struct word_list accounts, partitions, names, qos;
+    struct word_list accounts, partitions, names, qos, licenses;
     struct state_list states;
     const char *nodes;
     bool all, start, only_state, keep_unique, expand_patterns;
@@ -87,7 +87,7 @@ static const struct option_row rows[] = {
     { "iterate", 'i', .argument = "SECONDS", INTO(read_count, listing.interval), "list again and again, this far apart" },
     { "jobs", 'j', true, .argument = "IDS", INTO(read_jobs, jobs), "only these jobs" },
     { "json", 0, true, .argument = "SCHEMA", INTO(read_json, listing.notation), "all fields, as JSON" },
-    { "licenses", 'L', .argument = "LIST", "SQUEUE_LICENSES", .unsupported = "jobs hold no licenses; leave it out" },
+    { "licenses", 'L', .argument = "LIST", "SQUEUE_LICENSES", INTO(read_words, licenses), "only the jobs that ask for any of these" },
     { "local", .variables = "SQUEUE_LOCAL", .read = read_federation_view, .help = "this cluster alone" },
     { "long", 'l', INTO(read_flag, listing.is_long), "states in full, and time limits" },
     { "me", INTO(read_only_users, users), "only your own jobs" },
@@ -161,6 +161,7 @@ static void choose_jobs(struct squeue *self)
         WORDS_FIELD(partitions, self->partitions),
         WORDS_FIELD(names, self->names),
         WORDS_FIELD(qos, self->qos),
+        WORDS_FIELD(licenses, self->licenses),
     };
     self->rules.filter = &self->filter;
     self->all |= self->filter.jobs_count > 0 || self->filter.partitions_count > 0;

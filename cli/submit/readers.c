@@ -4,6 +4,7 @@
 #include "schemas/base/text.h"
 #include "schemas/values/duration.h"
 #include "schemas/values/mpi.h"
+#include "schemas/values/mail_types.h"
 #include "schemas/values/sampling.h"
 #include "schemas/values/signals.h"
 #include "schemas/values/size.h"
@@ -17,12 +18,12 @@
 #define READER(name) \
     int name(const char *text, void *field, const struct option_parser *parser, struct error *error)
 
-enum {
-    DEFAULT_NICE = 100,
-    MAX_NICE = 2147483645,
-    DEFAULT_WARNING_SECONDS = 60,
-    MAX_WARNING_SECONDS = 65535,
-};
+    enum {
+        DEFAULT_NICE = 100,
+        MAX_NICE = 2147483645,
+        DEFAULT_WARNING_SECONDS = 60,
+        MAX_WARNING_SECONDS = 65535,
+    };
 
 static enum source source_of(const struct option_parser *parser)
 {
@@ -199,6 +200,11 @@ READER(read_time_limit)
     return 0;
 }
 
+READER(read_minutes)
+{
+    return duration_parse_minutes(text, field, error);
+}
+
 READER(read_moment)
 {
     return timestamp_parse(text, time(NULL), TIMESTAMP_FUTURE, field, error);
@@ -277,6 +283,19 @@ READER(read_no)
 {
     *(enum choice *)field = CHOICE_NO;
     return 0;
+}
+
+READER(read_yes_or_no)
+{
+    if (!is_among(text, "yes no", parser->arena))
+        return fail(error, ERROR_CODE_INVALID, "give yes or no, not \"%s\"", text);
+    *(enum choice *)field = text_equal_nocase(text, "yes") ? CHOICE_YES : CHOICE_NO;
+    return 0;
+}
+
+READER(read_mail_types)
+{
+    return mail_types_parse(text, field, error);
 }
 
 READER(read_switch)
@@ -414,7 +433,6 @@ static int accept_only(const char *text, const char *choices, const char *reason
 
 DEFINE_ONLY(read_no_binding, "none no quiet q", "tasks are not bound; write none")
 DEFINE_ONLY(read_no_gres, "none", "GPUs and other generic resources are not scheduled")
-DEFINE_ONLY(read_no_mail, "none", "it sends no mail; sbatch --wait tells when a job ends")
 DEFINE_ONLY(read_no_profile, "none", "it collects no profiles; sacct has each step's usage")
 DEFINE_ONLY(read_no_libraries, "no n", "only the file itself is copied")
 DEFINE_ONLY(read_hint, "multithread", "every hardware thread counts as a CPU")

@@ -12,6 +12,7 @@ option_reader read_memory_per_cpu; /* struct memory_request */
 option_reader read_layout;         /* struct layout_request */
 option_reader read_size;           /* uint64_t, in mebibytes */
 option_reader read_time_limit;     /* uint32_t, in minutes */
+option_reader read_minutes;        /* uint32_t, where zero asks for nothing */
 option_reader read_moment;         /* int64_t */
 option_reader read_warning;        /* struct job_spec */
 option_reader read_exclusive;      /* enum sharing */
@@ -21,6 +22,8 @@ option_reader read_nice;           /* int32_t */
 option_reader read_priority;       /* uint32_t */
 option_reader read_yes;            /* enum choice */
 option_reader read_no;             /* enum choice */
+option_reader read_yes_or_no;      /* enum choice */
+option_reader read_mail_types;     /* uint32_t: adds to those before */
 option_reader read_switch;         /* bool: on, unless the argument is 0, no or off */
 option_reader read_open_mode;      /* enum open_mode */
 option_reader read_immediate;      /* uint32_t, in seconds */
@@ -39,5 +42,5 @@ option_reader read_compression;    /* bool */
 option_reader read_batch_mode, read_allocate_mode, read_attach_mode;
 
 /* These store nothing. They take only the values that ask for what Sluice does anyway. */
-option_reader read_no_binding, read_no_gres, read_no_mail, read_no_profile, read_no_libraries,
-    read_hint, read_all_nodes_ready, read_thread_limit;
+option_reader read_no_binding, read_no_gres, read_no_profile, read_no_libraries, read_hint,
+    read_all_nodes_ready, read_thread_limit;

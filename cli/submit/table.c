@@ -27,7 +27,6 @@
 
 #define NO_GPUS "GPUs and other generic resources are not scheduled"
 #define NO_BINDING "tasks are placed by CPUs, not by sockets, cores or threads; use --cpus-per-task"
-#define NO_DEPENDENCIES "jobs cannot wait for one another; chain them with sbatch --wait"
 #define NO_TOPOLOGY "the scheduler knows no network topology; select nodes with --constraint"
 #define NO_BUFFERS "there are no burst buffers"
 #define NO_SPECIAL "no cores are set aside for the system"
@@ -61,6 +60,20 @@ static const struct option_row rows[] = {
            INTO(read_warning, spec), "warn the steps, or B: the script, of that end"),
     OPTION("begin", 'b', ALL, NEEDS("WHEN"), NULL,
            INTO(read_moment, spec.begin), "not before 16:00, now+1hour or 2037-03-04"),
+    OPTION("deadline", 0, ALL, NEEDS("WHEN"), NULL,
+           INTO(read_moment, spec.deadline), "drop it once it can no longer end by then"),
+    OPTION("time-min", 0, ALL, NEEDS("TIME"), NULL,
+           INTO(read_minutes, spec.time_min), "how far its limit may be lowered to let it start"),
+    OPTION("dependency", 'd', ALL, NEEDS("LIST"), IN_SRUN("DEPENDENCY"),
+           SPEC_TEXT(dependency), "wait for others: afterok:17:18,afterany:19 or singleton"),
+    OPTION("kill-on-invalid-dep", 0, SBATCH, NEEDS("yes|no"), NULL,
+           INTO(read_yes_or_no, spec.kill_on_invalid_dependency), "cancel it if that wait can never end"),
+    OPTION("licenses", 'L', ALL, NEEDS("LIST"), NULL,
+           SPEC_TEXT(licenses), "wait for licenses and hold them: matlab:2,abaqus"),
+    OPTION("mail-type", 0, ALL, NEEDS("TYPES"), NULL,
+           INTO(read_mail_types, spec.mail_types), "send mail at BEGIN,END,FAIL,TIME_LIMIT_90 and so on"),
+    OPTION("mail-user", 0, ALL, NEEDS("ADDRESS"), NULL,
+           SPEC_TEXT(mail_user), "send it there, not to you"),
     OPTION("hold", 'H', ALL, NONE, NULL,
            INTO(read_hold, spec.hold), "wait for scontrol release"),
     OPTION("nice", 0, ALL, TAKES("N"), NULL,
@@ -74,7 +87,7 @@ static const struct option_row rows[] = {
     OPTION("array", 'a', SBATCH, NEEDS("INDICES"), IN_SBATCH("ARRAY_INX"),
            SPEC_TEXT(array), "one job for each of 0-9, 1,5-9:2 or 0-99%4"),
     OPTION("requeue", 0, SBATCH, NONE, IN_SBATCH("REQUEUE"),
-           INTO(read_yes, spec.requeue), "run again if a node fails"),
+           INTO(read_yes, spec.requeue), "run again if a node fails, or on scontrol requeue"),
     OPTION("no-requeue", 0, SBATCH, NONE, IN_SBATCH("NO_REQUEUE"),
            INTO(read_no, spec.requeue), "never run twice"),
     OPTION("no-kill", 'k', ALL, TAKES("off"), IN_EACH("NO_KILL"),
@@ -209,7 +222,6 @@ static const struct option_row rows[] = {
     OPTION("mem-bind", 0, ALL, NEEDS("TYPE"), IN_EACH("MEM_BIND"), CHECKED(read_no_binding), NULL),
     OPTION("hint", 0, ALL, NEEDS("TYPE"), "SLURM_HINT" IN_SBATCH("HINT") IN_SALLOC("HINT"), CHECKED(read_hint), NULL),
     OPTION("gres", 0, ALL, NEEDS("LIST"), IN_EACH("GRES") IN_SRUN("STEP_GRES"), CHECKED(read_no_gres), NULL),
-    OPTION("mail-type", 0, ALL, NEEDS("TYPES"), NULL, CHECKED(read_no_mail), NULL),
     OPTION("profile", 0, ALL, NEEDS("TYPES"), IN_EACH("PROFILE"), CHECKED(read_no_profile), NULL),
     OPTION("send-libs", 0, SRUN, TAKES("no"), IN_SRUN("SEND_LIBS"), CHECKED(read_no_libraries), NULL),
     OPTION("wait-all-nodes", 0, SBATCH | SALLOC, NEEDS("0|1"), IN_SBATCH("WAIT_ALL_NODES") IN_SALLOC("WAIT_ALL_NODES"),
@@ -237,12 +249,6 @@ static const struct option_row rows[] = {
     LACKING("ntasks-per-socket", 0, ALL, NEEDS("N"), IN_SRUN("NTASKS_PER_SOCKET"), NO_BINDING),
     LACKING("core-spec", 'S', ALL, NEEDS("N"), IN_EACH("CORE_SPEC"), NO_SPECIAL),
     LACKING("thread-spec", 0, ALL, NEEDS("N"), IN_EACH("THREAD_SPEC"), NO_SPECIAL),
-    LACKING("dependency", 'd', ALL, NEEDS("LIST"), IN_SRUN("DEPENDENCY"), NO_DEPENDENCIES),
-    LACKING("kill-on-invalid-dep", 0, SBATCH, NEEDS("yes|no"), NULL, NO_DEPENDENCIES),
-    LACKING("deadline", 0, ALL, NEEDS("WHEN"), NULL, "jobs have no deadlines; bound them with --time"),
-    LACKING("time-min", 0, ALL, NEEDS("TIME"), NULL, "a time limit is never lowered; use --time"),
-    LACKING("licenses", 'L', ALL, NEEDS("LIST"), NULL, "licenses are not counted"),
-    LACKING("mail-user", 0, ALL, NEEDS("USER"), NULL, "it sends no mail"),
     LACKING("reservation", 0, ALL, NEEDS("NAMES"), IN_EACH("RESERVATION"), "there are no reservations"),
     LACKING("het-group", 0, SRUN, NEEDS("GROUPS"), NULL, "there are no heterogeneous jobs"),
     LACKING("cluster-constraint", 0, ALL, NEEDS("FEATURES"), NULL, "there are no federations"),

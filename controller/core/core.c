@@ -15,6 +15,8 @@
 #include "controller/core/site/checkups.h"
 #include "controller/core/site/prologs.h"
 #include "controller/core/steps/steps.h"
+#include "controller/core/workflow/fates.h"
+#include "controller/core/workflow/tallies.h"
 
 #include <sodium.h>
 
@@ -26,6 +28,8 @@ const struct wire_type *const table_types[TABLE_COUNT] = {
     [TABLE_IDENTITIES] = &identity_type,
     [TABLE_ASSOCIATIONS] = &association_type,
     [TABLE_NODES] = &node_memory_type,
+    [TABLE_FATES] = &fate_type,
+    [TABLE_TALLIES] = &array_tally_type,
     [TABLE_JOBS] = &job_type,
     [TABLE_STEPS] = &step_type,
     [TABLE_STEP_PARTS] = &step_part_type,
@@ -47,7 +51,7 @@ static const struct {
     HANDLER(node_heartbeat), HANDLER(node_drain),      HANDLER(run_prepared),
     HANDLER(step_ended),     HANDLER(run_stopped),     HANDLER(node_query),
     HANDLER(settings_query), HANDLER(association_add), HANDLER(association_query),
-    HANDLER(topology_query),
+    HANDLER(job_requeue),    HANDLER(license_query),   HANDLER(topology_query),
 };
 
 struct core *core_new(const struct settings *settings, const struct signing_key *key,
@@ -69,7 +73,9 @@ void core_destroy(struct core **pointer)
     if (!core)
         return;
     sweeps_release(core);
+    tallies_release(core); /* first, or the arrays would erase them as they go */
     runs_release(core);
+    fates_release(core);
     shapes_release(core);
     nodes_release(core);
     users_release(core);
@@ -114,6 +120,12 @@ void core_apply(struct core *core, enum table table, uint64_t key, const void *r
     case TABLE_NODES:
         node_restore(core, key, record);
         break;
+    case TABLE_FATES:
+        fate_restore(core, record);
+        break;
+    case TABLE_TALLIES:
+        tally_restore(core, record);
+        break;
     case TABLE_JOBS:
         restore_job(core, record);
         break;
@@ -149,6 +161,7 @@ void core_start(struct core *core, struct instant now)
                                    .state = "STARTED",
                                    .name = core->settings->cluster_name });
     accounts_start(core);
+    tallies_start(core);
     health_start(core);
     checkups_start(core);
     for (size_t i = 0, count = core->slot_count; i < count; i++)
@@ -217,6 +230,7 @@ int64_t core_advance(struct core *core, struct instant now)
     ring_due(core, &core->calendar, now.wall_us);
     sweeps_advance(core);
     scheduler_run(core);
+    fates_tidy(core);
     tidy(core);
     if (core->must_schedule || core->sweeps)
         return now.monotonic_us;

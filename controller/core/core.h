@@ -18,6 +18,8 @@ enum table {
     TABLE_IDENTITIES,   /* struct identity, by uid */
     TABLE_ASSOCIATIONS, /* struct association, by serial */
     TABLE_NODES,        /* struct node_memory, by a key of the core's choosing */
+    TABLE_FATES,        /* struct fate, by serial */
+    TABLE_TALLIES,      /* struct array_tally, by id */
     TABLE_JOBS,         /* struct job, by serial */
     TABLE_STEPS,        /* struct step, by serial */
     TABLE_STEP_PARTS,   /* struct step_part, by a key of the core's choosing */
@@ -67,6 +69,7 @@ struct effects {
     /* PrologSlurmctld or EpilogSlurmctld. The driver answers with core_program_ended. */
     void (*run_program)(void *context, uint64_t job_serial, enum site_stage stage,
                         const struct site_run *run);
+    void (*mail)(void *context, const struct mail *mail);
     void (*log)(void *context, const char *line);
 };
 

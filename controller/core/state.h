@@ -55,6 +55,14 @@ struct live_partition {
     uint64_t passed_in; /* the last pass that found no node of it open */
 };
 
+/* A run's place among those that have its owner and name. */
+struct namesake {
+    struct namesakes *group; /* NULL once the run is settled */
+    uint64_t first_serial;
+    struct heap_item item;
+    bool is_under_way;
+};
+
 /* One run of a job, or the waiting tasks of an array. Its record is kept encoded, at half the size
  * of the struct, and the few fields that order and filter the queue are repeated here. */
 struct run {
@@ -68,11 +76,16 @@ struct run {
     uint8_t site_stage;   /* enum site_stage */
     bool superseded : 1;  /* a later run has its id */
     bool follows_run : 1; /* an earlier run with its id is still completing */
+    bool is_settled : 1;  /* its record says that it has ended and is not completing */
     struct ticket *tickets;
     struct member *member;         /* if it is in an array */
     struct allocation *allocation; /* while it runs or completes */
     struct waiter *waiters;
     struct holder_watch *holder;
+    struct wait *wait; /* while it has dependencies */
+    struct namesake namesake;
+    struct licenses *licenses;
+    struct reminder *reminder;
     struct timer timer; /* on the wall clock */
     UT_hash_handle hh;  /* by id */
 };
@@ -180,6 +193,12 @@ struct core {
     size_t slot_count, vacant_slots;
     uint64_t job_count; /* those that have not ended */
     struct array *arrays;
+    struct tally *tallies;
+    struct namesakes *namesakes;
+    struct live_fate *fates, *open_fates, *idle_fates;
+    uint64_t cycle_searches;
+    struct licenses *license_demands;
+    uint32_t licenses_used[MAX_LICENSES];
 
     struct shape *shapes_by_key;
     struct shape *unused_shapes, *stalled_shapes, *tried_shapes;

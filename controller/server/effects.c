@@ -120,6 +120,12 @@ static void start_batch(void *context, const char *node, const struct batch_star
         outbox_add_start(server->outbox, (uint32_t)host, start, script_hash, command_hash);
 }
 
+static void send_mail(void *context, const struct mail *mail)
+{
+    struct server *server = context;
+    mailer_add(server->mailer, server->options.settings->workflow.mail_program, mail);
+}
+
 static void write_log(void *context, const char *line)
 {
     log_info("%s", line);
@@ -137,6 +143,7 @@ struct effects effects_for(struct server *server)
         .command = send_command,
         .start_batch = start_batch,
         .run_program = programs_ask,
+        .mail = send_mail,
         .log = write_log,
     };
 }

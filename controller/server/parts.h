@@ -2,6 +2,7 @@
 #pragma once
 
 #include "controller/server/feed.h"
+#include "controller/server/mailer.h"
 #include "controller/server/outbox.h"
 #include "controller/server/quota.h"
 #include "controller/server/replies.h"
@@ -24,6 +25,7 @@ struct server {
     struct outbox *outbox;
     struct archive *archive;
     struct feed *feed;
+    struct mailer *mailer;
     struct replies *replies;
     struct users *users;
     struct quota awaiting_users;

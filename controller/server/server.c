@@ -94,6 +94,7 @@ static void on_round(struct ev_loop *loop, ev_prepare *watcher, int events)
     programs_advance(server);
     store_commit(server->store);
     outbox_flush(server->outbox);
+    mailer_flush(server->mailer);
     wake_at(server, next_us);
 }
 
@@ -166,6 +167,7 @@ static int start(struct server *server, struct error *error)
     if (!server->archive)
         return -1;
     server->feed = feed_new(server->store, server->hub, server->archive, newest_event);
+    server->mailer = mailer_new(server->loop, server->store);
     core_start(server->core, instant_now());
     ev_prepare_start(server->loop, &server->round);
     return 0;
@@ -219,6 +221,7 @@ void server_destroy(struct server **pointer)
     ev_timer_stop(server->loop, &server->deadline);
     programs_release(server);
     users_destroy(&server->users);
+    mailer_destroy(&server->mailer);
     feed_destroy(&server->feed);
     archive_destroy(&server->archive);
     outbox_destroy(&server->outbox);

@@ -23,6 +23,8 @@ static const char *const tables[] = {
     PLAIN_TABLE("associations"),
     PLAIN_TABLE("nodes"),
     PLAIN_TABLE("step_parts"),
+    PLAIN_TABLE("fates"),
+    PLAIN_TABLE("array_tallies"),
 
     /* A family is an array or a heterogeneous job. jobs.c explains the last index. */
     "CREATE TABLE jobs (serial INTEGER PRIMARY KEY, id INTEGER NOT NULL, family INTEGER NOT NULL,"
@@ -52,6 +54,8 @@ const struct table_statements table_statements[TABLE_COUNT] = {
     [TABLE_ASSOCIATIONS] = PLAIN_STATEMENTS("associations"),
     [TABLE_NODES] = PLAIN_STATEMENTS("nodes"),
     [TABLE_STEP_PARTS] = PLAIN_STATEMENTS("step_parts"),
+    [TABLE_FATES] = PLAIN_STATEMENTS("fates"),
+    [TABLE_TALLIES] = PLAIN_STATEMENTS("array_tallies"),
     [TABLE_STEPS] = { .erase = "DELETE FROM steps WHERE serial = ?",
                       .restore = "SELECT serial, record FROM steps INDEXED BY running_steps"
                                  " WHERE running ORDER BY serial" },

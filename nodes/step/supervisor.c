@@ -150,6 +150,8 @@ static void announce_stop(struct supervisor *supervisor, enum end_cause cause)
         buffer_add_text(&line, " DUE TO TIME LIMIT");
     else if (cause == END_CAUSE_NODE_FAIL)
         buffer_add_text(&line, " DUE TO NODE FAILURE");
+    else if (cause == END_CAUSE_REQUEUED)
+        buffer_add_text(&line, " DUE TO JOB REQUEUE");
     buffer_add_text(&line, " ***");
     tasks_tell_user(supervisor, buffer_text(&line));
 }

@@ -5,6 +5,7 @@
 #include "schemas/settings/containment.h"
 #include "schemas/settings/mpi_keys.h"
 #include "schemas/settings/site.h"
+#include "schemas/settings/workflow_keys.h"
 
 enum { MAX_CLUSTER_NAME = 255, MAX_SECONDS = INT32_MAX };
 
@@ -250,6 +251,16 @@ static const struct key keys[] = {
     { "SrunEpilog", PROGRAM(srun_epilog) },
     { "SrunProlog", PROGRAM(srun_prolog) },
 
+    /* Workflows. */
+    { "DependencyParameters", .type = &dependency_parameters_value },
+    { "Licenses", .type = &licenses_value },
+    { "MailDomain", TEXT(workflow.mail_domain) },
+    { "MailProg", FIELD(workflow.mail_program, const char *, mail_program_value),
+      .fallback = "/bin/mail" },
+    { "MaxBatchRequeue", NUMBER(workflow.max_batch_requeue, 0, INFINITE32), .fallback = "5" },
+    { "RequeueExit", FIELD(workflow.requeue_exit, const char *, exit_codes_value) },
+    { "RequeueExitHold", FIELD(workflow.requeue_exit_hold, const char *, exit_codes_value) },
+
     /* Identity and keys are built in. */
     { "AuthInfo", NOT_NEEDED, .secret = true },
     { "AuthType", NOT_NEEDED },
@@ -340,15 +351,12 @@ static const struct key keys[] = {
     { "AccountingStorageExternalHost", NOT_BUILT },
     { "AccountingStorageTRES", NOT_BUILT },
     { "CompleteWait", NOT_BUILT, .fallback = "0" },
-    { "DependencyParameters", NOT_BUILT },
     { "DisableRootJobs", NOT_BUILT, .fallback = "No", .harmless = "0" },
     { "FairShareDampeningFactor", NOT_BUILT, .fallback = "1" },
     { "FederationParameters", NOT_BUILT },
     { "InactiveLimit", NOT_BUILT, .fallback = "0" },
     { "JobSubmitPlugins", NOT_BUILT },
-    { "Licenses", NOT_BUILT },
     { "LicenseParameters", NOT_BUILT },
-    { "MaxBatchRequeue", NOT_BUILT },
     { "MCSParameters", NOT_BUILT },
     { "MCSPlugin", NOT_BUILT, .fallback = "mcs/none" },
     { "OverTimeLimit", NOT_BUILT, .fallback = "0" },
@@ -376,8 +384,6 @@ static const struct key keys[] = {
     { "PriorityWeightTRES", NOT_BUILT },
     { "PrivateData", NOT_BUILT, .fallback = "none" },
     { "ReconfigFlags", NOT_BUILT },
-    { "RequeueExit", NOT_BUILT },
-    { "RequeueExitHold", NOT_BUILT },
     { "ResvOverRun", NOT_BUILT, .fallback = "0" },
     { "SchedulerParameters", NOT_BUILT,
       .harmless =
@@ -424,8 +430,6 @@ static const struct key keys[] = {
     { "X11Parameters", NOT_BUILT },
 
     /* Other programs of the site's. */
-    { "MailDomain", NOT_BUILT },
-    { "MailProg", NOT_BUILT },
     { "RebootProgram", NOT_BUILT },
     { "ResvEpilog", NOT_BUILT },
     { "ResvProlog", NOT_BUILT },

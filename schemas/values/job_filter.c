@@ -3,6 +3,7 @@
 #include "schemas/base/text.h"
 #include "schemas/values/hostlist.h"
 #include "schemas/values/job_name.h"
+#include "schemas/values/licenses.h"
 
 #include <strings.h>
 
@@ -25,7 +26,7 @@ struct target {
 };
 
 struct job_matcher {
-    struct set uids, other_uids, gids, accounts, partitions, names, qos, wckeys, nodes;
+    struct set uids, other_uids, gids, accounts, partitions, names, qos, wckeys, nodes, licenses;
     const struct job_filter *filter;
     struct target *targets; /* in order of id */
     size_t target_count;
@@ -158,6 +159,7 @@ struct job_matcher *job_matcher_new(const struct job_filter *filter, struct erro
     matcher->partitions = SET_OF(arena, filter, partitions, compare_texts);
     matcher->names = SET_OF(arena, filter, names, compare_texts);
     matcher->wckeys = SET_OF(arena, filter, wckeys, compare_texts);
+    matcher->licenses = SET_OF(arena, filter, licenses, compare_texts);
     return matcher;
 }
 
@@ -194,6 +196,22 @@ static bool allows_placement(const struct set *nodes, const struct placement *pl
            allows_any(nodes, placed.names, placed.count);
 }
 
+static bool allows_licenses(const struct set *wanted, const char *text)
+{
+    if (!wanted->count)
+        return true;
+    SCOPED_ARENA(arena);
+    struct license *licenses;
+    size_t count;
+    struct error unused;
+    if (licenses_parse(text, &arena, &licenses, &count, &unused) < 0)
+        return false;
+    for (size_t i = 0; i < count; i++)
+        if (allows_text(wanted, licenses[i].name))
+            return true;
+    return false;
+}
+
 bool job_matcher_accepts_traits(const struct job_matcher *matcher, const struct job *job)
 {
     static const struct job_spec nothing = { 0 };
@@ -203,6 +221,7 @@ bool job_matcher_accepts_traits(const struct job_matcher *matcher, const struct 
            allows_text(&matcher->accounts, spec->account) &&
            allows_text(&matcher->names, spec->name) && allows_text(&matcher->qos, spec->qos) &&
            allows_text(&matcher->wckeys, spec->wckey) &&
+           allows_licenses(&matcher->licenses, spec->licenses) &&
            allows_partition(&matcher->partitions, job->partition) &&
            allows_placement(&matcher->nodes, job->placement);
 }

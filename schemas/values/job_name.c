@@ -157,6 +157,8 @@ bool job_state_has_ended(enum job_state state)
 
 enum job_state job_shown_state(const struct job *job)
 {
+    if (job->state == JOB_STATE_PENDING && job->special_exit)
+        return JOB_STATE_SPECIAL_EXIT;
     if (job->state == JOB_STATE_RUNNING && job->site_stage == SITE_STAGE_CONTROLLER_PROLOG)
         return JOB_STATE_CONFIGURING;
     return job->completing ? JOB_STATE_COMPLETING : job->state;

@@ -11,6 +11,12 @@
 /* Programs subtract the time from SLURM_JOB_END_TIME, so a job without a limit needs one too. */
 enum { UNLIMITED_JOB_SECONDS = 365 * 24 * 60 * 60 };
 
+/* A longer one would keep the job's programs from starting. */
+static bool is_short(const char *value)
+{
+    return value && strlen(value) <= MAX_TEXT;
+}
+
 static void describe_texts(struct environment *environment, const struct job *job,
                            const struct job_spec *spec, const char *cluster)
 {
@@ -25,6 +31,8 @@ static void describe_texts(struct environment *environment, const struct job *jo
         { "SLURM_JOB_ACCOUNT", spec->account },
         { "SLURM_JOB_QOS", spec->qos },
         { "SLURM_JOB_PARTITION", job->partition },
+        { "SLURM_JOB_DEPENDENCY", is_short(spec->dependency) ? spec->dependency : NULL },
+        { "SLURM_JOB_LICENSES", spec->licenses },
         { "SLURM_JOB_NODELIST", nodes },
         { "SLURM_NODELIST", nodes },
         { "SLURM_SUBMIT_DIR", spec->submit_dir },

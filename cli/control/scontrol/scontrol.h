@@ -18,10 +18,11 @@ struct scontrol {
 typedef int verb_runner(struct scontrol *self, struct words words, struct error *error);
 verb_runner run_show, run_ping, run_update, run_hold, run_user_hold, run_release, run_write,
     run_wait_job;
+verb_runner run_requeue, run_requeue_hold;
 
 /* `which` is what follows the entity, or NULL. */
 typedef int entity_shower(struct scontrol *self, const char *which, struct error *error);
-entity_shower show_jobs, show_steps, show_nodes, show_partitions;
+entity_shower show_licenses, show_jobs, show_steps, show_nodes, show_partitions;
 
 /* Says that there is no such thing, and returns the exit status for that. */
 int say_not_found(const struct scontrol *self, const char *kind, const char *name);

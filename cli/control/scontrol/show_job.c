@@ -9,6 +9,7 @@
 #include "schemas/values/file_pattern.h"
 #include "schemas/values/job_filter.h"
 #include "schemas/values/job_name.h"
+#include "schemas/values/mail_types.h"
 #include "schemas/values/signals.h"
 #include "schemas/values/size.h"
 #include "schemas/values/tres.h"
@@ -64,9 +65,9 @@ static void add_identity(struct record *record, const struct job *job,
 static void add_state(struct record *record, const struct job *job, bool details)
 {
     record_next_line(record);
-    record_add(record, "JobState=%s Reason=%s Dependency=(null)",
+    record_add(record, "JobState=%s Reason=%s Dependency=%s",
                wire_enum_label(&job_state_enum, job_shown_state(job)),
-               wire_enum_label(&job_reason_enum, job->reason));
+               wire_enum_label(&job_reason_enum, job->reason), text_or_null(job->dependency));
     record_next_line(record);
     record_add(record, "Requeue=%d Restarts=%u BatchFlag=%d Reboot=0", job->may_requeue,
                job->restarts, job->spec->kind == JOB_KIND_BATCH);
@@ -91,7 +92,10 @@ static void add_times(struct record *record, const struct job *job, int64_t now)
     record_next_line(record);
     duration_format(seconds_run(job, now), DURATION_FULL, record_key(record, "RunTime"));
     record_add_minutes(record, "TimeLimit", job->time_limit);
-    record_add(record, "TimeMin=N/A");
+    if (job->spec->time_min)
+        record_add_minutes(record, "TimeMin", job->spec->time_min);
+    else
+        record_add(record, "TimeMin=N/A");
     record_next_line(record);
     record_add_time(record, "SubmitTime", job->submit_time, "Unknown");
     record_add_time(record, "EligibleTime", job->eligible_time, "Unknown");
@@ -100,7 +104,7 @@ static void add_times(struct record *record, const struct job *job, int64_t now)
     record_next_line(record);
     record_add_time(record, "StartTime", job->start_time, "Unknown");
     record_add_time(record, "EndTime", job->end_time, "Unknown");
-    record_add(record, "Deadline=N/A");
+    record_add_time(record, "Deadline", job->spec->deadline, "N/A");
     record_next_line(record);
     record_add(record, "SuspendTime=None SecsPreSuspend=0");
     record_add_time(record, "LastSchedEval", has_started ? job->start_time : job->submit_time,
@@ -206,8 +210,8 @@ static void add_needs(struct record *record, const struct job *job)
     record_next_line(record);
     record_add(record, "Features=%s DelayBoot=00:00:00", text_or_null(spec->features));
     record_next_line(record);
-    record_add(record, "OverSubscribe=%s Contiguous=%d Licenses=(null) Network=(null)",
-               sharing[spec->sharing], spec->contiguous);
+    record_add(record, "OverSubscribe=%s Contiguous=%d Licenses=%s Network=(null)",
+               sharing[spec->sharing], spec->contiguous, text_or_null(spec->licenses));
 }
 
 static void add_file(struct record *record, const char *key, const struct pattern_values *values,
@@ -238,6 +242,17 @@ static void add_work(struct record *record, const struct job *job, struct hostli
     }
     record_next_line(record);
     record_add(record, "Power=");
+}
+
+static void add_notices(struct record *record, const struct job_spec *spec)
+{
+    if (spec->kill_on_invalid_dependency) /* spelt as in Slurm */
+        record_add_optional_line(record, "KillOInInvalidDependent",
+                                 spec->kill_on_invalid_dependency == CHOICE_YES ? "Yes" : "No");
+    if (!spec->mail_types)
+        return;
+    record_add_optional_line(record, "MailUser", spec->mail_user);
+    mail_types_format(spec->mail_types, record_key(record, "MailType"));
 }
 
 /* If the id names just one of an array's waiting tasks, the record is about that task. */
@@ -276,6 +291,7 @@ static void print_job(const struct job_showing *showing, const struct job *job, 
         add_shares(&record, job->placement, nodes);
     add_needs(&record, job);
     add_work(&record, job, nodes);
+    add_notices(&record, job->spec);
     record_end(&record);
 }
 

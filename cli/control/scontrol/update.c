@@ -4,6 +4,7 @@
 #include "cli/control/scontrol/scontrol.h"
 #include "schemas/base/text.h"
 #include "schemas/values/duration.h"
+#include "schemas/values/mail_types.h"
 #include "schemas/values/size.h"
 #include "schemas/values/timestamp.h"
 
@@ -149,6 +150,18 @@ static int read_moment(const char *text, void *field, const struct option_parser
     return timestamp_parse(text, time(NULL), TIMESTAMP_FUTURE, field, error);
 }
 
+static int read_minutes(const char *text, void *field, const struct option_parser *parser,
+                        struct error *error)
+{
+    return duration_parse_minutes(text, field, error);
+}
+
+static int read_mail_types(const char *text, void *field, const struct option_parser *parser,
+                           struct error *error)
+{
+    return mail_types_parse(text, field, error);
+}
+
 static int read_throttle(const char *text, void *field, const struct option_parser *parser,
                          struct error *error)
 {
@@ -191,11 +204,16 @@ static const struct job_key {
     { { "Contiguous", 3 }, INTO(read_yes_or_no, spec.contiguous) },
     { { "CPUsPerTask", 4 }, INTO(read_count, spec.cpus_per_task) },
     { { "CPUs/Task", 5 }, INTO(read_count, spec.cpus_per_task) },
+    { { "Deadline", 3 }, INTO(read_moment, spec.deadline) },
+    { { "Dependency", 3 }, INTO(read_text_or_none, spec.dependency) },
     { { "EligibleTime", 2 }, INTO(read_moment, spec.begin) },
     { { "ExcNodeList", 3 }, INTO(read_text_or_none, spec.excluded_nodes) },
     { { "Extra", 3 }, INTO(read_text_or_none, spec.extra) },
     { { "Features", 1 }, INTO(read_text_or_none, spec.features) },
     { { "JobName", 4 }, INTO(read_text, spec.name) },
+    { { "Licenses", 1 }, INTO(read_text_or_none, spec.licenses) },
+    { { "MailType", 5 }, INTO(read_mail_types, spec.mail_types) },
+    { { "MailUser", 5 }, INTO(read_text_or_none, spec.mail_user) },
     { { "MinCPUsNode", 4 }, INTO(read_count, spec.min_cpus) },
     { { "MinMemoryCPU", 10 }, INTO(read_memory, spec.memory_per_cpu) },
     { { "MinMemoryNode", 10 }, INTO(read_memory, spec.memory_per_node) },
@@ -219,20 +237,33 @@ static const struct job_key {
     { { "StdOut", 4 }, INTO(read_text_or_none, spec.output) },
     { { "TasksPerNode", 2 }, INTO(read_number, spec.tasks_per_node) },
     { { "TimeLimit", 4 }, INTO(read_time_limit, spec.time_limit), .takes_sign = true },
+    { { "TimeMin", 5 }, INTO(read_minutes, spec.time_min) },
     { { "WCKey", 2 }, INTO(read_text_or_none, spec.wckey) },
     { { "WorkDir", 2 }, INTO(read_folder, spec.work_dir) },
 };
 
 static const struct keyword job_keys_not_yet[] = {
-    { "BurstBuffer", 1 }, { "Clusters", 8 },        { "ClusterFeatures", 8 },
-    { "CoreSpec", 4 },    { "Deadline", 3 },        { "DelayBoot", 3 },
-    { "Dependency", 3 },  { "EndTime", 2 },         { "Gres", 2 },
-    { "Licenses", 1 },    { "MailType", 5 },        { "MailUser", 5 },
-    { "NodeList", 5 },    { "NumCPUs", 4 },         { "Prefer", 3 },
-    { "Reboot", 3 },      { "ReqCores", 4 },        { "ReqSockets", 4 },
-    { "ReqThreads", 4 },  { "ReservationName", 4 }, { "ResetAccrueTime", 5 },
-    { "SiteFactor", 2 },  { "Switches", 2 },        { "ThreadSpec", 2 },
-    { "TimeMin", 5 },     { "TresPerTask", 2 },     { "wait-for-switch", 2 },
+    { "BurstBuffer", 1 },
+    { "Clusters", 8 },
+    { "ClusterFeatures", 8 },
+    { "CoreSpec", 4 },
+    { "DelayBoot", 3 },
+    { "EndTime", 2 },
+    { "Gres", 2 },
+    { "NodeList", 5 },
+    { "NumCPUs", 4 },
+    { "Prefer", 3 },
+    { "Reboot", 3 },
+    { "ReqCores", 4 },
+    { "ReqSockets", 4 },
+    { "ReqThreads", 4 },
+    { "ReservationName", 4 },
+    { "ResetAccrueTime", 5 },
+    { "SiteFactor", 2 },
+    { "Switches", 2 },
+    { "ThreadSpec", 2 },
+    { "TresPerTask", 2 },
+    { "wait-for-switch", 2 },
 };
 
 static int apply_key(struct job_change *change, const struct job_key *key, const char *value,

@@ -11,7 +11,6 @@
 #include "schemas/wire/wire.h"
 
 static const char normal_qos[] = "normal";
-static const int64_t end_of_year_9999 = 253402300799;
 
 enum { MAX_NICE = 2147483645, MAX_WARN_SECONDS = 65535 };
 
@@ -40,7 +39,7 @@ int check_spec(const struct job_spec *spec, struct error *error)
         return fail(error, ERROR_CODE_INVALID, "--mem and --mem-per-cpu are mutually exclusive");
     if (spec->nice < -MAX_NICE || spec->nice > MAX_NICE)
         return fail(error, ERROR_CODE_INVALID, "--nice must be within +/-%d", MAX_NICE);
-    if (spec->begin < 0 || spec->begin > end_of_year_9999)
+    if (spec->begin < 0 || spec->begin > END_OF_YEAR_9999)
         return fail(error, ERROR_CODE_INVALID, "the begin time must be between 1970 and 9999");
     if (spec->work_dir && spec->work_dir[0] != '/')
         return fail(error, ERROR_CODE_INVALID, "the working folder '%s' must be an absolute path",
@@ -63,7 +62,7 @@ int check_priority_rights(const struct sender *sender, const struct job_spec *ea
     return 0;
 }
 
-static void warn(struct applicant *applicant, const char *warning)
+void applicant_warn(struct applicant *applicant, const char *warning)
 {
     if (applicant->warning_count < COUNT_OF(applicant->warnings))
         applicant->warnings[applicant->warning_count++] = warning;
@@ -97,8 +96,9 @@ static int settle_qos(struct core *core, struct applicant *applicant, struct job
         if (core->settings->enforce_qos)
             return fail(error, ERROR_CODE_QOS, "there is no QOS %s; the only one is %s", spec->qos,
                         normal_qos);
-        warn(applicant, arena_printf(&core->scratch, "there is no QOS %s, so the job runs under %s",
-                                     spec->qos, normal_qos));
+        applicant_warn(applicant,
+                       arena_printf(&core->scratch, "there is no QOS %s, so the job runs under %s",
+                                    spec->qos, normal_qos));
     }
     spec->qos = normal_qos;
     return 0;
@@ -217,8 +217,9 @@ static int settle_partitions(struct core *core, struct applicant *applicant, str
     if (!best || best_standing < (enforce == ENFORCE_NO ? OVER_LIMIT : ADMITTED))
         return -1;
     if (best_standing == OVER_LIMIT)
-        warn(applicant,
-             arena_printf(&core->scratch, "%s; it will wait until that changes", error->message));
+        applicant_warn(
+            applicant,
+            arena_printf(&core->scratch, "%s; it will wait until that changes", error->message));
     job->partition = spec->partition = arena_strdup(&core->scratch, buffer_text(&open_to_it) + 1);
     shape_describe(best, job);
     return 0;
@@ -234,8 +235,17 @@ int admit(struct core *core, struct applicant *applicant, struct job *job, struc
 
 int64_t job_eligible_time(const struct core *core, const struct job *job)
 {
-    if (job->spec->hold)
+    if (job->spec->hold || job->dependencies_count)
         return 0;
     bool was_eligible = job->eligible_time && job->eligible_time <= wall_time(core);
     return MAX(was_eligible ? job->eligible_time : wall_time(core), job->spec->begin);
+}
+
+void job_review_eligibility(const struct core *core, struct job *job)
+{
+    job->eligible_time = job_eligible_time(core, job);
+    if (job->spec->hold)
+        return;
+    job->hold_reason = JOB_REASON_NONE;
+    job->special_exit = false;
 }

@@ -5,10 +5,15 @@
 #include "controller/core/output.h"
 #include "controller/core/schedule/queue.h"
 #include "controller/core/waiters.h"
+#include "controller/core/workflow/tallies.h"
 #include "schemas/base/text.h"
 #include "schemas/values/signals.h"
 
 #include <assert.h>
+
+/* Of the members that the throttle has held back, so many more than it has room for return to the
+ * queue, since some may not fit. */
+enum { SPARE_MEMBERS = 32 };
 
 struct array *array_find(struct core *core, uint32_t id)
 {
@@ -61,6 +66,32 @@ void array_pending_tasks(const struct job *job, struct ranges *out)
     assert(parsed == 0);
 }
 
+void array_tasks_of(const struct job *job, struct ranges *out)
+{
+    if (job->array_pending)
+        array_pending_tasks(job, out);
+    else
+        ranges_append(out, job->array_task_id);
+}
+
+struct run *array_find_task(struct core *core, const struct array *array, uint32_t task)
+{
+    if (!array)
+        return NULL;
+    const struct member *member;
+    HASH_FIND(hh, array->tasks, &task, sizeof task, member);
+    if (member)
+        return member->run;
+    for (member = array->bundles; member; member = member->next) {
+        SCRATCH_SCOPE(core);
+        SCOPED_RANGES(tasks);
+        array_pending_tasks(run_load(core, member->run), &tasks);
+        if (ranges_contain(&tasks, task))
+            return member->run;
+    }
+    return NULL;
+}
+
 uint32_t array_task_count(const struct job *job)
 {
     if (!job->array_pending)
@@ -84,6 +115,7 @@ static void enlist(struct member *member)
         DL_APPEND(array->bundles, member);
     else
         HASH_ADD(hh, array->tasks, task, sizeof member->task, member);
+    array->pending += member->is_pending;
     array->running += member->is_running;
     array->unfinished += !member->is_over;
 }
@@ -95,8 +127,20 @@ static void delist(struct member *member)
         DL_DELETE(array->bundles, member);
     else
         HASH_DELETE(hh, array->tasks, member);
+    heap_remove(&array->held_back, &member->held_back);
+    array->pending -= member->is_pending;
     array->running -= member->is_running;
     array->unfinished -= !member->is_over;
+}
+
+static struct run *run_held_back(const struct heap_item *item)
+{
+    return CONTAINER_OF(item, struct member, held_back)->run;
+}
+
+static bool returns_sooner(const struct heap_item *a, const struct heap_item *b)
+{
+    return run_is_ahead(run_held_back(a), run_held_back(b));
 }
 
 static struct array *array_get(struct core *core, uint32_t id)
@@ -105,6 +149,7 @@ static struct array *array_get(struct core *core, uint32_t id)
     if (!array) {
         array = xcalloc(1, sizeof *array);
         array->id = id;
+        array->held_back.before = returns_sooner;
         HASH_ADD(hh, core->arrays, id, sizeof array->id, array);
     }
     return array;
@@ -122,8 +167,9 @@ void array_update(struct core *core, struct run *run, const struct job *job)
                                     .run = run,
                                     .task = job->array_task_id,
                                     .is_bundle = job->array_pending != NULL,
+                                    .is_pending = job->state == JOB_STATE_PENDING,
                                     .is_running = job->state == JOB_STATE_RUNNING,
-                                    .is_over = run_has_ended(run) && !job->completing,
+                                    .is_over = run->is_settled,
                                     .outcome = job_outcome_status(job) };
     enlist(run->member);
     if (job->state == JOB_STATE_PENDING)
@@ -142,7 +188,8 @@ void array_leave(struct core *core, struct run *run)
         return;
     HASH_DELETE(hh, core->arrays, array);
     waiters_drop(core, &array->waiters);
-    free(array->held_back);
+    tally_drop(core, array->id);
+    heap_release(&array->held_back);
     free(array);
 }
 
@@ -180,19 +227,16 @@ void array_hold_back(struct core *core, struct run *run)
     struct array *array = run->member->array;
     queue_remove(core, run);
     run->obstacle = JOB_REASON_ARRAY_TASK_LIMIT;
-    APPEND(array->held_back, array->held_back_count, run->serial);
+    heap_put(&array->held_back, &run->member->held_back);
 }
 
 void array_let_in(struct core *core, struct array *array)
 {
     if (is_full(array))
         return;
-    for (size_t i = 0; i < array->held_back_count; i++) {
-        struct run *run = run_by_serial(core, array->held_back[i]);
-        if (run && run->obstacle == JOB_REASON_ARRAY_TASK_LIMIT)
-            run_reconsider(core, run);
-    }
-    array->held_back_count = 0;
+    uint64_t room = array->throttle ? array->throttle - array->running : INFINITE32;
+    for (room += SPARE_MEMBERS; room && array->held_back.count; room--)
+        run_reconsider(core, run_held_back(heap_first(&array->held_back)));
 }
 
 struct run *array_split(struct core *core, struct run *bundle, const struct ranges *tasks,
@@ -213,6 +257,7 @@ struct run *array_split(struct core *core, struct run *bundle, const struct rang
     job->id = take_job_id(core);
     if (!job->id)
         return NULL;
+    job->first_serial = job_first_serial(job);
     job->serial = take_serial(core);
     job_edit_spec(core, job)->array = NULL; /* it can be long, and the bundle has it */
     run_store(core, bundle, rest);

@@ -9,29 +9,32 @@ struct member {
     struct array *array;
     struct run *run;
     uint32_t task;
-    bool is_bundle, is_running, is_over;
+    bool is_bundle, is_pending, is_running, is_over;
     uint32_t outcome;
+    struct heap_item held_back;
     struct member *prev, *next; /* among the bundles */
     UT_hash_handle hh;          /* among the tasks, by index */
 };
 
 struct array {
     uint32_t id;
-    uint32_t throttle, running, unfinished;
+    uint32_t throttle, pending, running, unfinished;
     uint32_t forgotten_outcome;
     struct member *tasks, *bundles;
-    uint64_t *held_back; /* the serials of runs that left the queue because of the throttle */
-    size_t held_back_count;
+    struct heap held_back; /* the members that left the queue because of the throttle */
     struct waiter *waiters;
     UT_hash_handle hh; /* by id */
 };
 
 struct array *array_find(struct core *core, uint32_t id);
+/* The task, or the bundle that has it. NULL if there is none, or no array. */
+struct run *array_find_task(struct core *core, const struct array *array, uint32_t task);
 
 /* Sets the job's array fields from the text of --array. */
 int array_parse(struct core *core, const char *text, struct job *job, struct error *error);
 void array_pending_tasks(const struct job *job, struct ranges *out);
-uint32_t array_task_count(const struct job *job); /* 1 unless it is a bundle */
+void array_tasks_of(const struct job *job, struct ranges *out); /* of a bundle or a task */
+uint32_t array_task_count(const struct job *job);               /* 1 unless it is a bundle */
 /* Makes the job stand for these tasks: as one task, if there is only one. */
 void array_set_tasks(struct core *core, struct job *job, const struct ranges *tasks);
 

@@ -5,6 +5,8 @@
 #include "controller/core/jobs/runs.h"
 #include "controller/core/output.h"
 
+#include <sys/wait.h>
+
 enum {
     HOLDER_PATIENCE_SECONDS = 120,
     /* A warning that came sooner would kill the job before it had set up its handler. */
@@ -27,6 +29,47 @@ static struct run *run_of(struct timer *timer)
 static void begin(struct core *core, struct timer *timer)
 {
     run_reconsider(core, run_of(timer));
+}
+
+uint32_t job_least_time(const struct job *job)
+{
+    const struct job_spec *spec = job->spec;
+    bool is_lower = spec->time_min && (!spec->time_limit || spec->time_min < spec->time_limit);
+    return is_lower ? spec->time_min : spec->time_limit;
+}
+
+int64_t job_latest_start(const struct job *job)
+{
+    uint32_t minutes = job_least_time(job);
+    return job->spec->deadline - (minutes && minutes != INFINITE32 ? (int64_t)minutes : 1) * 60;
+}
+
+void job_fit_time_limit(const struct partition *partition, struct job *job)
+{
+    int64_t limit = job->time_limit;
+    if (job->spec->time_min && !job->time_waived)
+        limit = MIN(MAX(limit, job_least_time(job)), partition->max_time);
+    if (job->spec->deadline)
+        limit = MIN(limit, MAX((job->spec->deadline - job->start_time) / 60, 1));
+    job->time_limit = (uint32_t)limit;
+}
+
+static void miss_deadline(struct core *core, struct timer *timer)
+{
+    struct run *run = run_of(timer);
+    run_end(core, run, run_load(core, run),
+            (struct ending){ .state = JOB_STATE_DEADLINE,
+                             .reason = JOB_REASON_DEADLINE,
+                             .wait_status = W_EXITCODE(1, 0) });
+}
+
+static void set_for_pending(struct core *core, struct run *run, const struct job *job)
+{
+    int64_t too_late = job->spec->deadline ? job_latest_start(job) + 1 : INT64_MAX;
+    if (job->spec->begin > wall_time(core) && job->spec->begin < too_late)
+        timer_set(&core->calendar, &run->timer, SECONDS(job->spec->begin), begin);
+    else if (job->spec->deadline)
+        timer_set(&core->calendar, &run->timer, SECONDS(too_late), miss_deadline);
 }
 
 static void forget(struct core *core, struct timer *timer)
@@ -111,8 +154,7 @@ void deadlines_set(struct core *core, struct run *run, const struct job *job)
     timer_cancel(calendar, &run->timer);
     watch_holder(core, run, job->spec->kind == JOB_KIND_INTERACTIVE && !run_has_ended(run));
     if (job->state == JOB_STATE_PENDING) {
-        if (job->spec->begin > wall_time(core))
-            timer_set(calendar, &run->timer, SECONDS(job->spec->begin), begin);
+        set_for_pending(core, run, job);
     } else if (job->state == JOB_STATE_RUNNING) {
         run->allocation->end_time = job->end_time;
         if (!job->warned && job_warning_time(job))

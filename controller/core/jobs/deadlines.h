@@ -4,6 +4,13 @@
 
 #include "controller/core/state.h"
 
+/* In minutes: --time-min, or else --time. Zero if it asks for neither. */
+uint32_t job_least_time(const struct job *job);
+/* For a job with a deadline. */
+int64_t job_latest_start(const struct job *job);
+/* At its start: lowers its limit to what its deadline and, with --time-min, its partition allow. */
+void job_fit_time_limit(const struct partition *partition, struct job *job);
+
 void deadlines_set(struct core *core, struct run *run, const struct job *job);
 void deadlines_clear(struct core *core, struct run *run);
 

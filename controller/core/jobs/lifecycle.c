@@ -3,6 +3,8 @@
 #include "controller/core/jobs/allocation.h"
 #include "controller/core/jobs/arrays.h"
 #include "controller/core/jobs/awaiting.h"
+#include "controller/core/jobs/deadlines.h"
+#include "controller/core/jobs/requeue.h"
 #include "controller/core/jobs/runs.h"
 #include "controller/core/output.h"
 #include "controller/core/schedule/queue.h"
@@ -23,6 +25,7 @@ void job_describe_start(const struct shape *shape, const struct fit *fit, int64_
     shape_describe(shape, job);
     job->partition = shape->partition->declared->name;
     job->start_time = time;
+    job_fit_time_limit(shape->partition->declared, job);
     job->end_time = job_limit_time(job);
     if (!shape->demand.tasks)
         job->task_count = fit->count * MAX(shape->demand.tasks_per_node, 1);
@@ -54,6 +57,8 @@ static enum end_cause stop_cause_of(const struct run *run)
         return END_CAUSE_TIME_LIMIT;
     case JOB_STATE_NODE_FAIL:
         return END_CAUSE_NODE_FAIL;
+    case JOB_STATE_REQUEUED:
+        return END_CAUSE_REQUEUED;
     default:
         return END_CAUSE_JOB_ENDED;
     }
@@ -137,6 +142,8 @@ void run_end(struct core *core, struct run *run, struct job *job, struct ending 
         ending.state = JOB_STATE_OUT_OF_MEMORY;
         ending.reason = JOB_REASON_OUT_OF_MEMORY;
     }
+    if (run_requeue_on_exit(core, run, job, ending))
+        return;
     job->state = ending.state;
     job->reason = ending.reason;
     job->wait_status = ending.wait_status;
@@ -182,59 +189,27 @@ void run_confirm_stop(struct core *core, struct share *share)
     release(core, share, END_CAUSE_CANCELLED);
 }
 
-/* The next run waits until the nodes of this one have confirmed its end. */
-static void requeue(struct core *core, struct run *run, const struct job *job)
-{
-    struct job next = *job;
-    next.serial = take_serial(core);
-    next.restarts++;
-    next.state = JOB_STATE_PENDING;
-    next.partition = job->spec->partition;
-    next.node_count = job->request_nodes;
-    next.cpu_count = job->request_cpus;
-    next.submit_time = wall_time(core);
-    next.eligible_time = job->spec->hold ? 0 : next.submit_time;
-    next.start_time = next.end_time = 0;
-    next.placement = NULL;
-    next.derived_status = next.next_step_id = next.priority = 0;
-    next.warned = false;
-    if (run->member)
-        next.array_throttle = run->member->array->throttle;
-    struct run *again = run_new(core, &next);
-    waiters_move(&run->waiters, &again->waiters);
-    run_store(core, again, &next);
-    if (again->member)
-        array_let_in(core, again->member->array);
-}
-
 void run_requeue_after_prolog(struct core *core, struct run *run, struct job *job, bool holds)
 {
-    enum { PAUSE_SECONDS = 10, MAX_RESTARTS = 5 };
-    uint32_t id = run->id;
-    struct job next = *job;
-    struct job_spec *spec = job_edit_spec(core, &next);
-    if (holds || job->restarts >= MAX_RESTARTS)
-        spec->hold = HOLD_USER;
-    else
-        spec->begin = wall_time(core) + PAUSE_SECONDS;
-    requeue(core, run, &next);
-    run_end(core, run, job,
-            (struct ending){ .state = JOB_STATE_REQUEUED, .reason = JOB_REASON_LAUNCH_FAILURE });
-    announce_job(core, run_load(core, run_by_id(core, id)), NULL);
+    enum { PAUSE_SECONDS = 10 };
+    run_requeue(core, run, job,
+                (struct ending){ .state = JOB_STATE_REQUEUED, .reason = JOB_REASON_LAUNCH_FAILURE },
+                (struct requeue){ .hold = holds ? HOLD_USER : HOLD_NONE,
+                                  .begin = holds ? 0 : wall_time(core) + PAUSE_SECONDS,
+                                  .is_automatic = true });
 }
 
 static void fail_on_node(struct core *core, struct run *run, struct job *job, const char *node_name)
 {
-    uint32_t id = run->id;
+    const struct ending ending = { .state = JOB_STATE_NODE_FAIL, .reason = JOB_REASON_NODE_DOWN };
     bool runs_again = job->spec->kind == JOB_KIND_BATCH && job->may_requeue;
-    note(core, "job %u lost node %s and %s", id, node_name, runs_again ? "is requeued" : "failed");
-    if (runs_again)
-        requeue(core, run, job);
+    note(core, "job %u lost node %s and %s", run->id, node_name,
+         runs_again ? "is requeued" : "failed");
     job->failed_node = node_name;
-    run_end(core, run, job,
-            (struct ending){ .state = JOB_STATE_NODE_FAIL, .reason = JOB_REASON_NODE_DOWN });
     if (runs_again)
-        announce_job(core, run_load(core, run_by_id(core, id)), NULL);
+        run_requeue(core, run, job, ending, (struct requeue){ .is_automatic = true });
+    else
+        run_end(core, run, job, ending);
 }
 
 /* With --no-kill, unless the node had the script or was the last. */

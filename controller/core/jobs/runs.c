@@ -7,6 +7,8 @@
 #include "controller/core/schedule/queue.h"
 #include "controller/core/steps/steps.h"
 #include "controller/core/waiters.h"
+#include "controller/core/workflow/dependencies.h"
+#include "controller/core/workflow/workflow.h"
 #include "schemas/values/job_name.h"
 #include "schemas/wire/wire.h"
 
@@ -60,16 +62,22 @@ static void supersede(struct core *core, struct run *earlier, struct run *run)
     HASH_DELETE(hh, core->runs_by_id, earlier);
     earlier->superseded = true;
     array_leave(core, earlier);
-    if (earlier->allocation)
-        run->follows_run = true;
-    else
+    run->follows_run = earlier->allocation || earlier->follows_run;
+    if (!earlier->allocation)
         run_forget(core, earlier);
+}
+
+static void take_state(struct run *run, const struct job *job)
+{
+    run->state = (uint8_t)job->state;
+    run->is_settled = run_has_ended(run) && !job->completing;
 }
 
 struct run *run_new(struct core *core, const struct job *job)
 {
     struct run *run = xmalloc(sizeof *run);
     *run = (struct run){ .serial = job->serial, .id = job->id, .uid = job->uid };
+    take_state(run, job);
     APPEND(core->slots, core->slot_count, (struct run_slot){ run->serial, run });
     array_update(core, run, job);
     struct run *earlier = run_by_id(core, run->id);
@@ -100,10 +108,15 @@ struct job_spec *job_edit_spec(struct core *core, struct job *job)
     return spec;
 }
 
+uint64_t job_first_serial(const struct job *job)
+{
+    return job->first_serial ? job->first_serial : job->serial;
+}
+
 static void derive(struct core *core, struct run *run, const struct job *job)
 {
     queue_remove(core, run);
-    run->state = (uint8_t)job->state;
+    take_state(run, job);
     run->site_stage = job->state == JOB_STATE_PENDING ? SITE_STAGE_NONE : job->site_stage;
     run->priority = job_priority(job);
     core->job_count -= run->job_count;
@@ -111,6 +124,7 @@ static void derive(struct core *core, struct run *run, const struct job *job)
     core->job_count += run->job_count;
     if (!run->superseded)
         array_update(core, run, job);
+    workflow_derive(core, run, job);
     if (job->state == JOB_STATE_PENDING)
         queue_add(core, run, job);
     deadlines_set(core, run, job);
@@ -128,8 +142,11 @@ void run_remember(struct core *core, struct run *run, const struct job *job)
 
 void run_store(struct core *core, struct run *run, const struct job *job)
 {
+    enum job_state earlier_state = run->state;
+    bool was_settled = run->is_settled;
     store(core, TABLE_JOBS, run->serial, job);
     run_remember(core, run, job);
+    workflow_notice(core, run, job, earlier_state, was_settled);
 }
 
 void run_reconsider(struct core *core, struct run *run)
@@ -142,6 +159,7 @@ void run_forget(struct core *core, struct run *run)
 {
     queue_remove(core, run);
     deadlines_clear(core, run);
+    workflow_forget(core, run);
     waiters_drop(core, &run->waiters);
     array_forget(core, run);
     if (run->allocation) {
@@ -163,11 +181,14 @@ struct job *run_show(struct core *core, const struct run *run)
     struct job *job = run_load(core, run);
     job->script_hash = job->command_hash = (struct bytes){ 0 };
     job->priority = run->priority;
+    dependencies_show(core, run, job);
     if (run->site_stage == SITE_STAGE_NODE_PROLOGS)
         job->reason = JOB_REASON_PROLOG;
     if (job->state != JOB_STATE_PENDING)
         return job;
     job->reason = queue_reason(core, run);
+    if (job->hold_reason)
+        job->reason = job->hold_reason;
     if (job->spec->begin > wall_time(core))
         job->start_time = job->spec->begin;
     return job;

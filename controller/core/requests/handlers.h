@@ -12,6 +12,7 @@ handler handle_job_release, handle_client_gone;
 handler handle_job_signal;
 handler handle_job_hold;
 handler handle_job_update;
+handler handle_job_requeue, handle_license_query;
 handler handle_job_query, handle_step_query;
 handler handle_step_create, handle_step_join;
 handler handle_node_register, handle_node_heartbeat, handle_step_ended, handle_run_stopped,

@@ -12,6 +12,8 @@
 #include "controller/core/schedule/queue.h"
 #include "controller/core/schedule/scheduler.h"
 #include "controller/core/steps/creation.h"
+#include "controller/core/workflow/pairs.h"
+#include "controller/core/workflow/workflow.h"
 #include "schemas/base/text.h"
 #include "schemas/wire/wire.h"
 
@@ -74,6 +76,8 @@ static int build_job(struct core *core, const struct request *request, struct ap
         spec->hold = HOLD_USER;
     job->no_hydra_bootstrap = core->settings->no_hydra_bootstrap;
     job->may_requeue = spec->requeue ? spec->requeue == CHOICE_YES : core->settings->job_requeue;
+    if (workflow_admit(core, applicant, job, error) < 0)
+        return -1;
     job->eligible_time = job_eligible_time(core, job);
     return admit(core, applicant, job, error);
 }
@@ -168,6 +172,7 @@ static int enqueue(struct core *core, const struct request *request, struct job 
     if (!submit->immediate) {
         run_store(core, run, job);
         announce_job(core, job, NULL);
+        pairs_catch_up(core, run);
     } else if (start_or_drop(core, run, job, error) < 0) {
         return -1;
     }

@@ -10,6 +10,8 @@
 #include "controller/core/output.h"
 #include "controller/core/requests/handlers.h"
 #include "controller/core/rights.h"
+#include "controller/core/workflow/pairs.h"
+#include "controller/core/workflow/workflow.h"
 #include "schemas/wire/wire.h"
 
 enum rule {
@@ -41,12 +43,18 @@ static const struct {
     RULE(warn_signal, ANY_TIME),
     RULE(warn_seconds, ANY_TIME),
     RULE(warn_batch, ANY_TIME),
+    RULE(mail_types, ANY_TIME),
+    RULE(mail_user, ANY_TIME),
     RULE(work_dir, WHILE_PENDING),
     RULE(input, WHILE_PENDING),
     RULE(output, WHILE_PENDING),
     RULE(error, WHILE_PENDING),
     RULE(open_mode, WHILE_PENDING),
     RULE(begin, WHILE_PENDING),
+    RULE(dependency, WHILE_PENDING),
+    RULE(deadline, WHILE_PENDING),
+    RULE(time_min, WHILE_PENDING),
+    RULE(licenses, READMITTED),
     RULE(partition, READMITTED),
     RULE(account, READMITTED),
     RULE(qos, READMITTED),
@@ -222,9 +230,12 @@ static int prepare_update(struct core *core, const struct target *target, struct
         return -1;
     if (!spec->name || !spec->work_dir)
         return fail(error, ERROR_CODE_INVALID, "a job must keep a name and a working folder");
+    const char *tasks = target->ref ? target->ref->tasks : NULL;
+    if (workflow_readmit(core, &request->sender, earlier, tasks, job, error) < 0)
+        return -1;
     if (job->state != JOB_STATE_PENDING)
         return 0;
-    job->eligible_time = job_eligible_time(core, job);
+    job_review_eligibility(core, job);
     struct applicant applicant = { .sender = &request->sender,
                                    .identity = user_find(core, job->uid) };
     return must_readmit ? admit(core, &applicant, job, error) : 0;
@@ -248,7 +259,9 @@ static void commit_update(struct core *core, const struct target *target)
     struct run *run = target->run;
     run_store(core, run, target->job);
     announce_job(core, target->job, describe(core, update));
-    if (update->has_throttle)
+    if (SETS(update, dependency))
+        pairs_catch_up(core, run);
+    if (run->member)
         array_let_in(core, run->member->array);
     if (run->allocation && changes_time(update)) {
         FOR_EACH_SHARE (share, run->allocation)
@@ -271,7 +284,7 @@ static int prepare_hold(struct core *core, const struct target *target, struct e
         set_hold(&target->request->sender, spec->hold, asked->hold, spec, error) < 0)
         return -1;
     if (target->job->state == JOB_STATE_PENDING)
-        target->job->eligible_time = job_eligible_time(core, target->job);
+        job_review_eligibility(core, target->job);
     return 0;
 }
 
@@ -279,6 +292,8 @@ static void commit_hold(struct core *core, const struct target *target)
 {
     run_store(core, target->run, target->job);
     announce_job(core, target->job, target->job->spec->hold ? "held" : "released");
+    if (target->run->member)
+        array_let_in(core, target->run->member->array);
 }
 
 int handle_job_hold(struct core *core, const struct request *request, struct error *error)

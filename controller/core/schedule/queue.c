@@ -2,12 +2,15 @@
 
 #include "controller/core/cluster/nodes.h"
 #include "controller/core/jobs/arrays.h"
+#include "controller/core/jobs/deadlines.h"
+#include "controller/core/workflow/dependencies.h"
+#include "controller/core/workflow/licenses.h"
 #include "schemas/base/text.h"
 
 /* In the middle, so that every --nice has its effect. */
 static const int64_t base_priority = INT64_C(1) << 31;
 
-static bool run_is_ahead(const struct run *a, const struct run *b)
+bool run_is_ahead(const struct run *a, const struct run *b)
 {
     return a->priority != b->priority ? a->priority > b->priority : a->serial < b->serial;
 }
@@ -84,7 +87,7 @@ enum job_reason shape_obstacle(const struct shape *shape, const struct job *job)
     const struct partition *partition = shape->partition->declared;
     if (shape->obstacle)
         return shape->obstacle;
-    if (job->spec->time_limit > partition->max_time && !job->time_waived)
+    if (job_least_time(job) > partition->max_time && !job->time_waived)
         return JOB_REASON_PARTITION_TIME_LIMIT;
     if (partition->state == PARTITION_STATE_DOWN)
         return JOB_REASON_PARTITION_DOWN;
@@ -101,6 +104,8 @@ static enum job_reason issue_ticket(struct core *core, struct run *run, const st
         return JOB_REASON_PARTITION_CONFIG;
     struct error error;
     struct shape *shape = shape_get(core, job, partition, &error);
+    if (!shape && error.code == ERROR_CODE_LICENSES)
+        return JOB_REASON_LICENSES;
     enum job_reason obstacle = shape ? shape_obstacle(shape, job) : JOB_REASON_BAD_CONSTRAINTS;
     if (obstacle)
         return obstacle;
@@ -117,6 +122,11 @@ void queue_add(struct core *core, struct run *run, const struct job *job)
     const struct job_spec *spec = job->spec;
     if (spec->hold) {
         run->obstacle = spec->hold == HOLD_USER ? JOB_REASON_HELD_USER : JOB_REASON_HELD_ADMIN;
+        return;
+    }
+    if (run->wait) {
+        run->obstacle =
+            run->wait->is_hopeless ? JOB_REASON_DEPENDENCY_NEVER : JOB_REASON_DEPENDENCY;
         return;
     }
     if (spec->begin > wall_time(core) || run->follows_run) {
@@ -152,6 +162,8 @@ enum job_reason queue_reason(struct core *core, const struct run *run)
         struct shape *shape = ticket->shape;
         if (!shape_fits_alive(core, shape))
             continue;
+        if (!licenses_suffice(core, shape))
+            return JOB_REASON_LICENSES;
         bool leads = shape->lacks_room || heap_first(&shape->partition->shapes) == &shape->item;
         if (leads && queue_first_of(shape) == run)
             return JOB_REASON_RESOURCES;

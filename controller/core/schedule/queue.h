@@ -19,6 +19,7 @@ struct heap queue_heap_of_shapes(void);
 void queue_add(struct core *core, struct run *run, const struct job *job);
 void queue_remove(struct core *core, struct run *run);
 
+bool run_is_ahead(const struct run *a, const struct run *b);
 struct run *queue_first_of(const struct shape *shape);
 bool queue_is_ahead(const struct shape *a, const struct shape *b);
 /* Takes the shapes of a list back into their partitions' heaps. */

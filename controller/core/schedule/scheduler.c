@@ -5,6 +5,7 @@
 #include "controller/core/jobs/runs.h"
 #include "controller/core/schedule/preferences.h"
 #include "controller/core/schedule/queue.h"
+#include "controller/core/workflow/licenses.h"
 
 /* A start costs some tens of microseconds, most of it for the signature. */
 enum { STARTS_IN_A_SLICE = 64 };
@@ -79,6 +80,9 @@ void scheduler_run(struct core *core)
         bool has_other_tickets = run->tickets->next;
         if (array_is_at_limit(run)) {
             array_hold_back(core, run);
+        } else if (!licenses_suffice(core, shape)) {
+            shape_move(core, shape, &core->tried_shapes);
+            continue;
         } else if (try_to_start(core, shape, open)) {
             starts++;
             hwloc_bitmap_and(open, open, core->open);

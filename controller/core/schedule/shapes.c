@@ -5,6 +5,7 @@
 #include "controller/core/schedule/preferences.h"
 #include "controller/core/schedule/queue.h"
 #include "controller/core/schedule/refusal.h"
+#include "controller/core/workflow/licenses.h"
 #include "schemas/values/hostlist.h"
 
 /* Making a shape looks at every node, so some are kept for the next job of their kind. */
@@ -240,6 +241,7 @@ static void judge(struct core *core, struct shape *shape)
 static void shape_destroy(struct shape *shape)
 {
     constraint_release(&shape->constraint);
+    licenses_destroy(&shape->licenses);
     bitmap_destroy(&shape->eligible);
     bitmap_destroy(&shape->required);
     heap_release(&shape->tickets);
@@ -262,7 +264,8 @@ static struct shape *shape_new(struct core *core, const struct demand *demand,
                              .required = bitmap_new(),
                              .tickets = queue_heap_of_tickets() };
     shape->key = bytes_of(memcpy(shape + 1, key.data, key.size), key.size);
-    if (resolve_nodes(core, shape, spec, error) < 0 || count_nodes(shape, error) < 0) {
+    if (resolve_nodes(core, shape, spec, error) < 0 || count_nodes(shape, error) < 0 ||
+        licenses_demand(core, shape, spec->licenses, error) < 0) {
         shape_destroy(shape);
         return NULL;
     }
@@ -278,7 +281,7 @@ struct shape *shape_get(struct core *core, const struct job *job, struct live_pa
     struct demand demand = demand_of(core, job, partition);
     SCOPED_BUFFER(key);
     buffer_add(&key, &demand, sizeof demand);
-    const char *texts[] = { spec->features, spec->preferred, spec->required_nodes,
+    const char *texts[] = { spec->features, spec->licenses, spec->preferred, spec->required_nodes,
                             spec->excluded_nodes };
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         buffer_add_text(&key, texts[i] ? texts[i] : "");

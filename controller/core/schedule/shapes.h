@@ -27,6 +27,7 @@ struct shape {
     uint64_t node_cpus;  /* that each node must have */
     uint64_t max_memory; /* on one node */
     struct constraint constraint;
+    struct licenses *licenses; /* NULL if it asks for none */
     hwloc_bitmap_t eligible, required;
     uint32_t *listed_tasks; /* arbitrary: for each required node, in order of rank */
 

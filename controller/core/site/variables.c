@@ -34,6 +34,7 @@ static void describe_request(struct environment *environment, const struct job *
     set_text(environment, "SLURM_JOB_EXTRA", spec->extra);
     set_text(environment, "SLURM_JOB_CONSTRAINTS", spec->features);
     set_text(environment, "SLURM_JOB_LICENSES", spec->licenses);
+    set_text(environment, "SLURM_JOB_LICENSES", spec->licenses);
     set_text(environment, "SLURM_JOB_WORK_DIR", spec->work_dir);
     set_text(environment, "SLURM_WCKEY", spec->wckey);
     if (job->het_job_id) {
@@ -53,7 +54,7 @@ static void describe_request(struct environment *environment, const struct job *
 static void describe_course(struct environment *environment, const struct job *job)
 {
     enum { ROOM_FOR_NAME = 64 };
-    const char *nodes = job->placement->nodes;
+    const char *nodes = job->placement ? job->placement->nodes : NULL;
     if (nodes && strlen(nodes) < MAX_WORD - ROOM_FOR_NAME) {
         set_text(environment, "SLURM_JOB_NODELIST", nodes);
         set_text(environment, "SLURM_NODELIST", nodes);
