@@ -3,8 +3,8 @@
 #include "cli/command/commands.h"
 #include "schemas/base/text.h"
 #include "schemas/values/duration.h"
-#include "schemas/values/mpi.h"
 #include "schemas/values/mail_types.h"
+#include "schemas/values/mpi.h"
 #include "schemas/values/sampling.h"
 #include "schemas/values/signals.h"
 #include "schemas/values/size.h"
@@ -18,12 +18,12 @@
 #define READER(name) \
     int name(const char *text, void *field, const struct option_parser *parser, struct error *error)
 
-    enum {
-        DEFAULT_NICE = 100,
-        MAX_NICE = 2147483645,
-        DEFAULT_WARNING_SECONDS = 60,
-        MAX_WARNING_SECONDS = 65535,
-    };
+enum {
+    DEFAULT_NICE = 100,
+    MAX_NICE = 2147483645,
+    DEFAULT_WARNING_SECONDS = 60,
+    MAX_WARNING_SECONDS = 65535,
+};
 
 static enum source source_of(const struct option_parser *parser)
 {

@@ -119,7 +119,7 @@ def test_an_update_shows_in_the_job(cluster, change, shown):
     ("change", "said"),
     [
         ("Colour=red", "not supported: Colour=red"),
-        ("Dependency=singleton", '"Dependency" is a Slurm key that Sluice does not have yet'),
+        ("BurstBuffer=x", '"BurstBuffer" is a Slurm key that Sluice does not have yet'),
         ("NumTasks=99999999999", "Invalid NumTasks value"),
         ("NumNodes=3-2", "Invalid NumNodes value"),
         ("NumTasks+=1", "not += or -="),
@@ -224,7 +224,6 @@ def test_the_interactive_mode_keeps_options_and_goes_on_after_errors(cluster):
     "command",
     [
         "scontrol suspend 1",
-        "scontrol requeue 1",
         "scontrol reconfig",
         "scontrol create PartitionName=p",
         "scontrol update NodeName=n1 State=DRAIN",

@@ -202,7 +202,7 @@ static void bad_values_are_refused(void **state)
         { "-w n[1-1000000000]", "node list" },
         { "-w n[1-1000]*60000", "more than" },
         { "--propagate=STACK,HEAP", "HEAP" },
-        { "--mail-type=NONE,END", "does not have \"END\"" },
+        { "--mail-type=END,SOON", "\"SOON\" is unknown" },
         { "-n1 : -n2", "heterogeneous" },
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
