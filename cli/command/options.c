@@ -53,6 +53,8 @@ static void print_help(const struct option_parser *parser)
 static int apply(const struct option_parser *parser, const struct option_row *row,
                  const char *spelling, const char *text, struct error *error)
 {
+    if (parser->only && !text_list_has(parser->only, row->name))
+        return 0;
     if (row->unsupported)
         return fail(error, ERROR_CODE_UNSUPPORTED,
                     "%s is a Slurm option that Sluice does not have: %s", spelling,

@@ -42,6 +42,8 @@ struct option_parser {
     unsigned command; /* which of a shared table's commands this is */
     void *target;
     struct arena *arena;
+    const char
+        *only; /* if set: names, with commas, of the options to take; others are passed over */
 };
 
 /* Reads argv[1...] and returns the index of the first operand, having moved operands to the end.

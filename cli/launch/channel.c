@@ -15,6 +15,15 @@ struct kept_control {
 struct channel_node {
     uint64_t reports_taken, controls_done;
     bool done;
+    const struct channel_tree *tree;
+};
+
+struct channel_tree {
+    struct channel *channel;
+    uint64_t serial;
+    struct tree_open open;
+    bool is_open;
+    uint32_t first_node, node_count;
 };
 
 /* It lives in the session's arena, since the answer to tree_open may come after it is closed. */
@@ -22,9 +31,8 @@ struct channel {
     struct session *session;
     const struct channel_handlers *handlers; /* NULL once closed */
     void *context;
-    uint64_t serial;
-    struct tree_open open;
-    bool is_open;
+    struct channel_tree *trees;
+    size_t tree_count;
 
     struct channel_node *nodes;
     uint32_t node_count, nodes_at_work;
@@ -34,20 +42,23 @@ struct channel {
     size_t kept_count, kept_input;
 };
 
-static void send_down(const struct channel *channel, struct bytes control, const uint32_t *node)
+/* To one node of the channel, or with NULL to all of the tree's. */
+static void send_down(const struct channel_tree *tree, struct bytes control, const uint32_t *node)
 {
-    struct tree_down down = {
-        .channel = channel->serial, .control = control, .one_node = node, .node = node ? *node : 0
-    };
-    client_send(channel->session->client, &tree_down_type, &down);
+    struct tree_down down = { .channel = tree->serial,
+                              .control = control,
+                              .one_node = node,
+                              .node = node ? *node - tree->first_node : 0 };
+    client_send(tree->channel->session->client, &tree_down_type, &down);
 }
 
-/* To one node, or with NULL to all. A node passes over those that it has had. */
-static void send_kept(const struct channel *channel, const uint32_t *node)
+/* A node passes over those that it has had. */
+static void send_kept(const struct channel_tree *tree, const uint32_t *node)
 {
+    const struct channel *channel = tree->channel;
     for (const struct kept_control *control = channel->kept; control; control = control->next)
         if (!node || control->sequence > channel->nodes[*node].controls_done)
-            send_down(channel, buffer_bytes(&control->encoded), node);
+            send_down(tree, buffer_bytes(&control->encoded), node);
 }
 
 static void drop_oldest(struct channel *channel)
@@ -94,7 +105,7 @@ static void receive(struct channel *channel, const struct step_report *report)
     if (!node->done)
         note_controls_done(channel, node, report->controls_done);
     if (!node->done && report->kind == REPORT_KIND_REJOINED)
-        send_kept(channel, &report->node);
+        send_kept(node->tree, &report->node);
     if (!node->done && report->kind == REPORT_KIND_REFUSED)
         take(channel, report);
     if (report->kind < REPORT_KIND_OUTPUT)
@@ -107,64 +118,85 @@ static void receive(struct channel *channel, const struct step_report *report)
         channel->handlers->wants_ack(channel->context, report->node, node->reports_taken);
 }
 
-static void on_message(void *context, const struct wire_type *type, const void *body)
+static void receive_all(const struct channel_tree *tree, const struct tree_up *up)
 {
-    struct channel *channel = context;
-    const struct tree_up *up = body;
-    if (type != &tree_up_type || up->channel != channel->serial)
-        return;
     SCOPED_ARENA(arena);
     for (size_t i = 0; i < up->reports_count; i++) {
         struct step_report report;
         struct error error;
-        if (wire_decode(&step_report_type, up->reports[i], &arena, &report, &error) == 0 &&
-            report.node < channel->node_count)
-            receive(channel, &report);
+        if (wire_decode(&step_report_type, up->reports[i], &arena, &report, &error) < 0 ||
+            report.node >= tree->node_count)
+            continue;
+        report.node += tree->first_node;
+        receive(tree->channel, &report);
     }
+}
+
+static void on_message(void *context, const struct wire_type *type, const void *body)
+{
+    const struct channel *channel = context;
+    const struct tree_up *up = body;
+    for (size_t i = 0; type == &tree_up_type && i < channel->tree_count; i++)
+        if (channel->trees[i].serial == up->channel)
+            receive_all(&channel->trees[i], up);
 }
 
 static void on_opened(void *context, const void *reply, const struct error *error)
 {
-    struct channel *channel = context;
+    struct channel_tree *tree = context;
+    const struct channel *channel = tree->channel;
     if (!channel->handlers)
         return;
     if (!reply) {
         channel->handlers->failed(channel->context, error);
         return;
     }
-    channel->is_open = true;
-    send_kept(channel, NULL);
+    tree->is_open = true;
+    send_kept(tree, NULL);
 }
 
-static void ask_to_open(struct channel *channel)
+static void ask_to_open(void *context)
 {
-    channel->is_open = false;
-    client_ask(channel->session->client, &tree_open_type, &channel->open, on_opened, channel);
+    const struct channel *channel = context;
+    for (size_t i = 0; i < channel->tree_count; i++) {
+        struct channel_tree *tree = &channel->trees[i];
+        tree->is_open = false;
+        client_ask(channel->session->client, &tree_open_type, &tree->open, on_opened, tree);
+    }
 }
 
-static void on_reconnected(void *context)
+static void add_tree(struct channel *channel, const struct tree_plan *plan)
 {
-    struct channel *channel = context;
-    ask_to_open(channel);
+    struct channel_tree *tree = &channel->trees[channel->tree_count++];
+    *tree = (struct channel_tree){ .channel = channel,
+                                   .serial = plan->credential->serial,
+                                   .open = { .grant = plan->grant, .command = plan->command },
+                                   .first_node = channel->node_count,
+                                   .node_count = plan->credential->step->node_count };
+    channel->node_count += tree->node_count;
 }
 
-struct channel *channel_open(struct session *session, const struct grant *grant,
-                             const struct credential *credential, struct bytes command,
+struct channel *channel_open(struct session *session, const struct tree_plan *first,
+                             const struct tree_plan *others, size_t other_count,
                              const struct channel_handlers *handlers, void *context)
 {
-    static const struct client_listener listener = { on_message, on_reconnected };
-    uint32_t node_count = credential->step->node_count;
+    static const struct client_listener listener = { on_message, ask_to_open };
     struct channel *channel = ARENA_NEW(&session->arena, struct channel, 1);
     *channel = (struct channel){
         .session = session,
         .handlers = handlers,
         .context = context,
-        .serial = credential->serial,
-        .open = { .grant = grant, .command = command },
-        .nodes = ARENA_NEW(&session->arena, struct channel_node, node_count),
-        .node_count = node_count,
-        .nodes_at_work = node_count,
+        .trees = ARENA_NEW(&session->arena, struct channel_tree, other_count + 1),
     };
+    add_tree(channel, first);
+    for (size_t i = 0; i < other_count; i++)
+        add_tree(channel, &others[i]);
+    channel->nodes_at_work = channel->node_count;
+    channel->nodes = ARENA_NEW(&session->arena, struct channel_node, channel->node_count);
+    for (const struct channel_tree *tree = channel->trees; tree <= channel->trees + other_count;
+         tree++)
+        for (uint32_t node = 0; node < tree->node_count; node++)
+            channel->nodes[tree->first_node + node].tree = tree;
     session_listen(session, &listener, channel);
     ask_to_open(channel);
     return channel;
@@ -172,8 +204,10 @@ struct channel *channel_open(struct session *session, const struct grant *grant,
 
 void channel_close(struct channel *channel)
 {
-    struct tree_close close = { .channel = channel->serial, .finished = true };
-    client_send(channel->session->client, &tree_close_type, &close);
+    for (size_t i = 0; i < channel->tree_count; i++) {
+        struct tree_close close = { .channel = channel->trees[i].serial, .finished = true };
+        client_send(channel->session->client, &tree_close_type, &close);
+    }
     session_listen(channel->session, NULL, NULL);
     channel->handlers = NULL;
     while (channel->kept)
@@ -193,8 +227,9 @@ void channel_send(struct channel *channel, struct step_control control)
     LL_APPEND(channel->kept, kept);
     channel->kept_count++;
     channel->kept_input += kept->input_size;
-    if (channel->is_open)
-        send_down(channel, buffer_bytes(&kept->encoded), NULL);
+    for (size_t i = 0; i < channel->tree_count; i++)
+        if (channel->trees[i].is_open)
+            send_down(&channel->trees[i], buffer_bytes(&kept->encoded), NULL);
 }
 
 size_t channel_room(const struct channel *channel)
@@ -209,7 +244,7 @@ void channel_acknowledge(struct channel *channel, uint32_t node, uint64_t sequen
     SCOPED_BUFFER(encoded);
     struct step_control control = { .kind = CONTROL_KIND_ACKNOWLEDGE, .sequence = sequence };
     wire_encode(&step_control_type, &control, &encoded);
-    send_down(channel, buffer_bytes(&encoded), &node);
+    send_down(channel->nodes[node].tree, buffer_bytes(&encoded), &node);
 }
 
 bool channel_node_is_done(const struct channel *channel, uint32_t node)

@@ -17,9 +17,16 @@ struct channel_handlers {
     void (*failed)(void *context, const struct error *error);
 };
 
-/* The grant and the command must last until channel_close. */
-struct channel *channel_open(struct session *session, const struct grant *grant,
-                             const struct credential *credential, struct bytes command,
+struct tree_plan {
+    const struct grant *grant;
+    const struct credential *credential;
+    struct bytes command;
+};
+
+/* Each piece of a heterogeneous step has its own tree, and the channel counts their nodes one after
+ * another. Grants and commands must last until channel_close. */
+struct channel *channel_open(struct session *session, const struct tree_plan *first,
+                             const struct tree_plan *others, size_t other_count,
                              const struct channel_handlers *handlers, void *context);
 /* Tells the nodes to keep nothing more for us, whether or not they are done. */
 void channel_close(struct channel *channel);

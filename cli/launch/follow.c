@@ -289,8 +289,14 @@ static void on_step_ended(void *context, const struct job_outcome *outcome)
     struct follower *follower = context;
     const struct job *job = outcome ? outcome->job : NULL;
     bool lost_node = job && (job->failed_node || job->state == JOB_STATE_NODE_FAIL);
+    follower->lost_node |= lost_node;
+    if (follower->pieces_ended++ < follower->plan->other_count) {
+        if (lost_node && !follower->step->no_kill)
+            follower_terminate(follower, SIGTERM);
+        return;
+    }
     follower->grace.repeat =
-        lost_node || follower->result.interrupted ? SHORT_GRACE_SECONDS : GRACE_SECONDS;
+        follower->lost_node || follower->result.interrupted ? SHORT_GRACE_SECONDS : GRACE_SECONDS;
     ev_timer_again(follower->session->loop, &follower->grace);
 }
 
@@ -322,8 +328,9 @@ static void start(struct follower *follower)
     interrupts_start(follower);
     if (plan->terminal)
         terminal_make_raw(&follower->terminal);
-    follower->channel = channel_open(follower->session, plan->grant, plan->credential,
-                                     plan->command, &from_channel, follower);
+    follower->channel = channel_open(
+        follower->session, &(struct tree_plan){ plan->grant, plan->credential, plan->command },
+        plan->others, plan->other_count, &from_channel, follower);
     if (plan->input >= 0)
         feeder_start(&follower->feeder, loop, follower->channel, plan->input, plan->input_chunk);
 }
@@ -358,24 +365,35 @@ static void drain(struct follower *follower)
     tell_failures(follower);
 }
 
+const struct step *followed_step(const struct follow_plan *plan)
+{
+    return plan->other_count ? plan->credential->whole : plan->credential->step;
+}
+
+static struct watch *watch_end(struct follower *follower, const struct credential *credential)
+{
+    struct job_await ending = {
+        .job_id = credential->job->id,
+        .until = JOB_MILESTONE_ENDED,
+        .step = credential->purpose == PURPOSE_COPY ? 0 : credential->step->serial,
+    };
+    return session_watch(follower->session, &ending, WATCH_AFTER_SECONDS, on_step_ended, follower);
+}
+
 struct follow_result follow(struct session *session, const struct follow_plan *plan)
 {
-    const struct credential *credential = plan->credential;
     struct follower follower = {
-        .session = session, .plan = plan, .step = credential->step, .result.finished = true
+        .session = session, .plan = plan, .step = followed_step(plan), .result.finished = true
     };
     sighandler_t on_broken_pipe = signal(SIGPIPE, SIG_IGN);
     start(&follower);
-    struct job_await ending = { .job_id = credential->job->id,
-                                .until = JOB_MILESTONE_ENDED,
-                                .step = credential->purpose == PURPOSE_COPY
-                                            ? 0
-                                            : follower.step->serial };
-    struct watch *watch =
-        session_watch(session, &ending, WATCH_AFTER_SECONDS, on_step_ended, &follower);
+    struct watch **watches = ARENA_NEW(&session->arena, struct watch *, plan->other_count + 1);
+    for (size_t i = 0; i <= plan->other_count; i++)
+        watches[i] = watch_end(&follower, i ? plan->others[i - 1].credential : plan->credential);
     while (!channel_is_done(follower.channel) && !follower.leaving && !follower.abandoned)
         ev_run(session->loop, EVRUN_ONCE);
-    watch_stop(watch);
+    for (size_t i = 0; i <= plan->other_count; i++)
+        watch_stop(watches[i]);
     drain(&follower);
 
     follower.result.finished &= channel_is_done(follower.channel);

@@ -2,7 +2,7 @@
  * srun, sattach and sbcast all run on this. */
 #pragma once
 
-#include "cli/submit/session.h"
+#include "cli/launch/channel.h"
 
 enum { EVERY_TASK = -1 };
 
@@ -22,6 +22,8 @@ struct follow_plan {
     const struct grant *grant;
     const struct credential *credential;
     struct bytes command;
+    const struct tree_plan *others; /* the later pieces of a heterogeneous step */
+    size_t other_count;
 
     int input; /* or -1 */
     size_t input_chunk;
@@ -38,5 +40,8 @@ struct follow_result {
     bool finished;        /* every node saw its part through */
     bool interrupted;
 };
+
+/* The step, with all its pieces if they are followed. */
+const struct step *followed_step(const struct follow_plan *plan);
 
 struct follow_result follow(struct session *session, const struct follow_plan *plan);

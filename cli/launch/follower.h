@@ -34,7 +34,8 @@ struct follower {
     uint32_t abort_code; /* chosen by the rank that ended an MPI program */
 
     struct task_failures failures;
-    uint32_t tasks_ended;
+    uint32_t tasks_ended, pieces_ended;
+    bool lost_node;
     ev_timer tell_failures, stragglers, grace;
 
     struct traps traps;

@@ -4,8 +4,8 @@
 #include "cli/command/commands.h"
 #include "cli/command/report.h"
 #include "cli/launch/copy.h"
+#include "cli/launch/pieces.h"
 #include "cli/launch/programs.h"
-#include "cli/launch/step.h"
 #include "cli/submit/allocation.h"
 #include "cli/submit/paths.h"
 #include "cli/submit/shape.h"
@@ -38,8 +38,8 @@ static int run_other_mode(const struct other_mode *mode, int argc, char **argv, 
 static int read_programs(struct launch *launch, struct arena *arena, struct error *error)
 {
     struct submit_request *request = &launch->request;
-    const char *path = launch->words.words[0];
-    struct word_list extra = { launch->words.words + 1, launch->words.count - 1 };
+    const char *path = request->operands.words[0];
+    struct word_list extra = { request->operands.words + 1, request->operands.count - 1 };
     SCOPED_BUFFER(text);
     if (file_read(path, MAX_SCRIPT, &text, error) < 0)
         return -1;
@@ -84,10 +84,10 @@ static int describe_program(struct launch *launch, struct arena *arena, struct e
         return fail(error, ERROR_CODE_INVALID, "--bcast copies one program, so not --multi-prog's");
     if (request->multi_prog)
         return 0;
-    command->argv_count = launch->words.count;
+    command->argv_count = request->operands.count;
     const char **argv = ARENA_NEW(arena, const char *, command->argv_count);
     for (size_t i = 0; i < command->argv_count; i++)
-        argv[i] = launch->words.words[i];
+        argv[i] = request->operands.words[i];
     command->argv = argv;
     if (!request->broadcast && !getenv("SLURM_TEST_EXEC"))
         return 0;
@@ -99,25 +99,30 @@ static int describe_program(struct launch *launch, struct arena *arena, struct e
     return program ? 0 : -1;
 }
 
-static int prepare(struct launch *launch, int argc, char **argv, struct arena *arena,
+static int prepare(struct launch *launch, struct part whole, struct arena *arena,
                    struct error *error)
 {
     struct submit_request *request = &launch->request;
     struct job_spec *spec = &request->spec;
-    const char *program = launch->words.words[0];
+    const char *program = request->operands.words[0];
     if (!program && !request->test_only)
         return fail(error, ERROR_CODE_INVALID, "No command given to execute; try srun hostname");
     if (request->job_id && (request->user || request->group))
         return fail(error, ERROR_CODE_INVALID,
                     "a step runs as its job's owner, so --uid and --gid go only with a new job");
+    if (request->multi_prog && request->is_piece)
+        return fail(error, ERROR_CODE_INVALID,
+                    "--multi-prog cannot span components; give each its own command");
     shape_yield_to_options(request);
     if (request->test_only)
         request->job_id = 0;
     if ((program && request->multi_prog && read_programs(launch, arena, error) < 0) ||
-        request_settle(request, argc, argv, arena, error) < 0)
+        request_settle(request, whole.argc, whole.argv, arena, error) < 0)
         return -1;
     spec->kind = JOB_KIND_INTERACTIVE;
     spec->command = program;
+    if (!spec->name && request->step.interactive)
+        spec->name = "interactive";
     if (!spec->name && !request->job_id)
         spec->name = getenv("SLURM_JOB_NAME");
     if (!spec->name)
@@ -130,71 +135,70 @@ static int prepare(struct launch *launch, int argc, char **argv, struct arena *a
     SCOPED_ENVIRONMENT(environment);
     if (describe_program(launch, arena, error) < 0 ||
         streams_route(&launch->streams, request, arena, error) < 0 ||
+        (launch != launch->first &&
+         streams_follow(&launch->streams, request, &launch->first->streams, &launch->first->request,
+                        arena, error) < 0) ||
         surroundings_of_step(request, arena, &environment, error) < 0)
         return -1;
     spec->input = spec->output = spec->error = NULL; /* a job has these only for its script */
-    return surroundings_encode(request, &environment, &launch->command, error);
+    if (surroundings_encode(request, &environment, &launch->command, error) < 0)
+        return -1;
+    struct hash hash = hash_of(buffer_bytes(&launch->command));
+    launch->step = shape_of_step(request);
+    launch->step.command_hash = arena_bytes(arena, hash_bytes(&hash));
+    return 0;
 }
 
-static int run_in_job(struct session *session, struct launch *launch, struct step_request *step)
+static int run_in_job(struct session *session, const struct launches *launches)
 {
     struct error error;
-    const struct grant *grant =
-        step_obtain(session, &launch->request, launch->request.job_id, step, &error);
-    if (!grant)
+    const struct step_granted *granted = step_obtain(session, launches->items, launches->count,
+                                                     launches->items->request.job_id, &error);
+    if (!granted)
         return submit_failure(&error);
-    struct follow_result result = step_run(session, launch, grant, NULL);
+    struct follow_result result = step_run(session, launches->items, granted, NULL);
     if (result.finished)
         session_untie(session); /* otherwise the door ends what is left of the step */
     return wait_status_exit_code(result.wait_status);
 }
 
-static int run_alone(struct session *session, struct launch *launch, struct step_request *step)
+static int run_alone(struct session *session, const struct launches *launches)
 {
     SCOPED_ALLOCATION(allocation);
+    struct launch *first = launches->items;
     struct error error;
-    if (allocation_obtain(&allocation, session, &launch->request, step, &error) < 0 ||
-        allocation_become_owner(&allocation, &launch->request, &error) < 0)
+    if (allocation_obtain(&allocation, session, &first->request, &first->step, &error) < 0 ||
+        allocation_become_owner(&allocation, &first->request, &error) < 0)
         return submit_failure(&error);
-    const struct grant *grant = allocation.grant;
-    if (!grant)
-        grant = step_obtain(session, &launch->request, allocation.id, step, &error);
+    const struct step_granted *granted = &(struct step_granted){ .grant = allocation.grant };
+    if (!allocation.grant)
+        granted = step_obtain(session, first, launches->count, allocation.id, &error);
     struct follow_result result = { 0 };
-    if (grant)
-        result = step_run(session, launch, grant, allocation.cluster);
+    if (granted)
+        result = step_run(session, first, granted, allocation.cluster);
     else
         result.wait_status = W_EXITCODE(submit_failure(&error), 0);
-    if (allocation.revoked && result.wait_status != 0 && !launch->request.quiet)
+    if (allocation.revoked && result.wait_status != 0 && !first->request.quiet)
         report_note("Force Terminated job %u", allocation.id);
     allocation_release(&allocation, result.wait_status, result.interrupted);
     return wait_status_exit_code(result.wait_status);
 }
 
-static void launch_release(struct launch *launch)
-{
-    streams_close(&launch->streams);
-    buffer_release(&launch->command);
-}
-
 int srun_main(int argc, char **argv)
 {
     SCOPED_ARENA(arena);
-    OWNED(launch_release) struct launch launch = { .streams = NO_STREAMS };
-    struct submit_request *request = &launch.request;
-    struct option_parser parser = request_parser(SRUN, request, &arena);
+    OWNED(launches_release) struct launches launches = { 0 };
     struct error error;
-    int first = request_read(&parser, argc, argv, &error);
-    if (request->mode.command)
-        return run_other_mode(&request->mode, argc, argv, &arena);
-    if (first < 0)
-        return submit_failure(&error);
-    if (request->list_mpi) {
+    int result = launches_read((struct part){ argc, argv }, prepare, &arena, &launches, &error);
+    if (launches.mode.command)
+        return run_other_mode(&launches.mode, argc, argv, &arena);
+    if (launches.count && launches.items->request.list_mpi) {
         puts("MPI plugin types are...\n\tnone\n\tpmi2\n\tpmix");
         return 0;
     }
-    launch.words = (struct word_list){ (const char **)argv + first, (size_t)(argc - first) };
-    if (prepare(&launch, argc, argv, &arena, &error) < 0)
+    if (result < 0)
         return submit_failure(&error);
+    struct submit_request *request = &launches.items->request;
     if (request->compress)
         copy_warn_uncompressed();
 
@@ -202,9 +206,5 @@ int srun_main(int argc, char **argv)
     session_open(&session, request->timeout_seconds);
     if (request->test_only)
         return submit_test(&session, request, (struct job_submit){ 0 });
-    struct hash hash = hash_of(buffer_bytes(&launch.command));
-    struct step_request step = shape_of_step(request);
-    step.command_hash = hash_bytes(&hash);
-    return request->job_id ? run_in_job(&session, &launch, &step)
-                           : run_alone(&session, &launch, &step);
+    return request->job_id ? run_in_job(&session, &launches) : run_alone(&session, &launches);
 }

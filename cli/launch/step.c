@@ -25,16 +25,32 @@ static void explain_refusal(uint32_t job_id, struct error *error)
         error_prefix(error, "Unable to create step for job %u", job_id);
 }
 
-const struct grant *step_obtain(struct session *session, const struct submit_request *request,
-                                uint32_t job_id, struct step_request *step, struct error *error)
+static struct step_create describe(struct launch *launches, size_t count, struct arena *arena)
 {
+    if (count == 1 && !launches->has_group)
+        return (struct step_create){ .step = &launches->step };
+    struct step_piece *pieces = ARENA_NEW(arena, struct step_piece, count);
+    for (size_t i = 0; i < count; i++)
+        pieces[i] = (struct step_piece){ .step = &launches[i].step,
+                                         .has_group = launches[i].has_group,
+                                         .group = launches[i].group };
+    return (struct step_create){ .pieces = pieces, .pieces_count = count };
+}
+
+const struct step_granted *step_obtain(struct session *session, struct launch *launches,
+                                       size_t count, uint32_t job_id, struct error *error)
+{
+    const struct submit_request *request = &launches->request;
     uint32_t seconds = request->immediate_seconds;
     int64_t limit_ms = seconds == 0 ? INT64_MAX : seconds == 1 ? 0 : seconds * INT64_C(1000);
     int64_t began_us = clock_monotonic_us();
-    struct step_create create = { .job_id = job_id, .step = step, .untied = !request->job_id };
+    struct step_create create = describe(launches, count, &session->arena);
+    create.job_id = job_id;
+    create.untied = !request->job_id;
     for (bool has_waited = false;; has_waited = true) {
         int64_t left_ms = limit_ms - (clock_monotonic_us() - began_us) / 1000;
-        int64_t patience_ms = has_waited ? LATER_PATIENCE_MS : FIRST_PATIENCE_MS;
+        /* Pieces wait in one component, and the room may come in another. */
+        int64_t patience_ms = has_waited && count == 1 ? LATER_PATIENCE_MS : FIRST_PATIENCE_MS;
         bool is_last = left_ms <= patience_ms;
         create.patience_ms = (uint32_t)(!is_last ? patience_ms : left_ms > 0 ? left_ms : 0);
         const struct step_granted *granted =
@@ -42,7 +58,7 @@ const struct grant *step_obtain(struct session *session, const struct submit_req
         if (granted && has_waited && !request->quiet)
             report_note("Step created for job %u", job_id);
         if (granted)
-            return granted->grant;
+            return granted;
         if (error->code != ERROR_CODE_BUSY || is_last) {
             explain_refusal(job_id, error);
             return NULL;
@@ -68,10 +84,10 @@ static void run_hook(const char *program, const struct launch *launch,
         environment_describe_job(&environment, credential->job, cluster);
     environment_set(&environment, "SLURM_STEP_ID", "%u", credential->step->id);
 
-    FREED const char **argv = xcalloc(launch->words.count + 2, sizeof *argv);
+    FREED const char **argv = xcalloc(launch->request.operands.count + 2, sizeof *argv);
     argv[0] = program;
-    for (size_t i = 0; i < launch->words.count; i++)
-        argv[i + 1] = launch->words.words[i];
+    for (size_t i = 0; i < launch->request.operands.count; i++)
+        argv[i + 1] = launch->request.operands.words[i];
     pid_t pid;
     int status = 0;
     int failure = posix_spawnp(&pid, program, NULL, NULL, (char **)argv, environment.entries);
@@ -81,56 +97,75 @@ static void run_hook(const char *program, const struct launch *launch,
         report_warning("%s ended with status %d", program, wait_status_exit_code((uint32_t)status));
 }
 
-static int prepare(struct session *session, struct launch *launch, struct follow_plan *plan,
-                   struct error *error)
+static int copy_program(struct session *session, const struct launch *launch,
+                        const struct step *step, struct error *error)
 {
-    const struct submit_request *request = &launch->request;
-    plan->credential = credential_read(plan->grant, &session->arena, error);
-    if (!plan->credential)
-        return -1;
-    const struct step *step = plan->credential->step;
-    if (request->job_id)
-        session_keep_tie(session, step->job_id, step->serial);
-    if (programs_check(&request->command, step->task_count, error) < 0 ||
-        streams_open(&launch->streams, session, request, plan, error) < 0)
-        return -1;
-    if (!launch->program_to_copy)
-        return 0;
     struct copy_plan copy = { .job = { .id = step->job_id, .has_step = true, .step_id = step->id },
                               .source = launch->program_to_copy,
-                              .destination = request->command.argv[0],
+                              .destination = launch->request.command.argv[0],
                               .force = true };
-    return copy_to_nodes(session, &copy, error);
+    return copy.source ? copy_to_nodes(session, &copy, error) : 0;
 }
 
-struct follow_result step_run(struct session *session, struct launch *launch,
-                              const struct grant *grant, const char *cluster)
+static int prepare(struct session *session, struct launch *launches,
+                   const struct step_granted *granted, struct follow_plan *plan,
+                   struct error *error)
 {
-    const struct submit_request *request = &launch->request;
+    const struct submit_request *request = &launches->request;
+    size_t count = granted->others_count + 1;
+    struct tree_plan *trees = ARENA_NEW(&session->arena, struct tree_plan, count);
+    for (size_t i = 0; i < count; i++) {
+        trees[i].grant = i ? &granted->others[i - 1] : granted->grant;
+        trees[i].command = buffer_bytes(&launches[i].command);
+        trees[i].credential = credential_read(trees[i].grant, &session->arena, error);
+        if (!trees[i].credential)
+            return -1;
+    }
+    plan->grant = trees->grant;
+    plan->credential = trees->credential;
+    plan->command = trees->command;
+    plan->others = trees + 1;
+    plan->other_count = count - 1;
+    const struct credential *first = trees->credential;
+    plan->kill_on_bad_exit = request->kill_on_bad_exit ? request->kill_on_bad_exit == CHOICE_YES
+                                                       : first->kill_on_bad_exit;
+    plan->wait_seconds =
+        request->wait_seconds.source ? request->wait_seconds.value : first->wait_seconds;
+    if (request->job_id)
+        session_keep_tie(session, first->step->job_id, first->step->serial);
+    if (programs_check(&request->command, first->step->task_count, error) < 0 ||
+        streams_open(&launches->streams, session, request, plan, error) < 0)
+        return -1;
+    for (size_t i = 0; i < count; i++)
+        if (copy_program(session, &launches[i], trees[i].credential->step, error) < 0)
+            return -1;
+    return 0;
+}
+
+struct follow_result step_run(struct session *session, struct launch *launches,
+                              const struct step_granted *granted, const char *cluster)
+{
+    const struct submit_request *request = &launches->request;
     struct follow_plan plan = {
-        .grant = grant,
-        .command = buffer_bytes(&launch->command),
         .label = request->command.label,
         .terminal = request->command.terminal,
         .quiet = request->quiet,
         .interrupt = request->quit_on_interrupt   ? INTERRUPT_TERMINATES
                      : request->forward_interrupt ? INTERRUPT_FORWARDS
                                                   : INTERRUPT_ASKS,
-        .kill_on_bad_exit = request->kill_on_bad_exit,
-        .wait_seconds = request->wait_seconds,
     };
     struct error error;
-    if (prepare(session, launch, &plan, &error) < 0)
+    if (prepare(session, launches, granted, &plan, &error) < 0)
         return (struct follow_result){ .wait_status = W_EXITCODE(submit_failure(&error), 0) };
 
-    const struct step *step = plan.credential->step;
+    const struct step *step = followed_step(&plan);
     if (request->verbosity && step->placement)
         report_note("launching StepId=%u.%u on %s: %u tasks on %u CPUs", step->job_id, step->id,
                     step->placement->nodes, step->task_count, step->cpu_count);
-    run_hook(request->prolog ? request->prolog : plan.credential->srun_prolog, launch,
+    run_hook(request->prolog ? request->prolog : plan.credential->srun_prolog, launches,
              plan.credential, cluster);
     struct follow_result result = follow(session, &plan);
-    run_hook(request->epilog ? request->epilog : plan.credential->srun_epilog, launch,
+    run_hook(request->epilog ? request->epilog : plan.credential->srun_epilog, launches,
              plan.credential, cluster);
     return result;
 }

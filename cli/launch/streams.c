@@ -19,6 +19,8 @@ bool input_is_nothing(void)
 static uint32_t highest_rank(const struct submit_request *request)
 {
     const struct job_spec *spec = &request->spec;
+    if (request->is_piece)
+        return MAX_TASKS;
     if (spec->tasks)
         return spec->tasks - 1;
     bool has_one = !request->job_id && !spec->min_nodes && !spec->required_nodes &&
@@ -60,12 +62,37 @@ int streams_route(struct streams *streams, struct submit_request *request, struc
     }
     const char *input = !spec->input && input_is_nothing() ? "none" : spec->input;
     const char *errors = spec->error ? spec->error : spec->output;
-    command->open_mode = spec->open_mode;
+    /* Pieces may share a file. */
+    command->open_mode = !spec->open_mode && request->is_piece ? OPEN_MODE_APPEND : spec->open_mode;
     command->input = route(input, request, &streams->files[STDIN_FILENO], arena);
     command->output = route(spec->output, request, &streams->files[STDOUT_FILENO], arena);
     command->error = route(errors, request, &streams->files[STDERR_FILENO], arena);
     if (command->output->route == STREAM_ROUTE_FILE && text_equal(errors, spec->output))
         command->error = NULL;
+    return 0;
+}
+
+int streams_follow(struct streams *streams, struct submit_request *request,
+                   const struct streams *of_first, const struct submit_request *first,
+                   struct arena *arena, struct error *error)
+{
+    struct step_command *command = &request->command;
+    const struct task_stream **routes[] = { &command->input, &command->output, &command->error };
+    if (command->terminal != first->command.terminal)
+        return fail(error, ERROR_CODE_INVALID,
+                    "--pty is for task 0, so it goes in the first component");
+    for (size_t fd = 0; !command->terminal && fd < COUNT_OF(routes); fd++) {
+        bool is_fed = fd != STDIN_FILENO || first->command.input->route == STREAM_ROUTE_CLIENT;
+        if (!*routes[fd] || (*routes[fd])->route != STREAM_ROUTE_CLIENT ||
+            (is_fed && text_equal(streams->files[fd], of_first->files[fd])))
+            continue;
+        if (!streams->files[fd])
+            return fail(error, ERROR_CODE_INVALID,
+                        "a later component cannot have back a stream that the first redirects");
+        struct task_stream *on_node = ARENA_NEW(arena, struct task_stream, 1);
+        *on_node = (struct task_stream){ .route = STREAM_ROUTE_FILE, .path = streams->files[fd] };
+        *routes[fd] = on_node;
+    }
     return 0;
 }
 
@@ -99,14 +126,11 @@ static int empty_unless_appending(int fd, enum open_mode mode, struct session *s
         file.st_size == 0)
         return 0;
     if (mode == OPEN_MODE_DEFAULT) {
-        const struct settings_list *list =
-            session_call(session, &settings_query_type, &(struct settings_query){ 0 }, error);
-        if (!list)
+        const char *appends = session_setting(session, "JobFileAppend", error);
+        if (!appends)
             return fail_within(error, "cannot learn JobFileAppend; pass --open-mode");
-        for (size_t i = 0; i < list->settings_count; i++)
-            if (text_equal(list->settings[i].name, "JobFileAppend") &&
-                means_yes(list->settings[i].value))
-                return 0;
+        if (means_yes(appends))
+            return 0;
     }
     return ftruncate(fd, 0) < 0 ? fail_errno(error, "cannot empty the output file") : 0;
 }
@@ -137,9 +161,9 @@ int streams_open(struct streams *streams, struct session *session,
     int flags = O_WRONLY | O_CREAT | O_APPEND;
     bool joined = streams->files[STDERR_FILENO] &&
                   text_equal(streams->files[STDERR_FILENO], streams->files[STDOUT_FILENO]);
-    if (check_rank(command->input, credential->step, error) < 0 ||
-        check_rank(command->output, credential->step, error) < 0 ||
-        check_rank(command->error, credential->step, error) < 0 ||
+    if (check_rank(command->input, followed_step(plan), error) < 0 ||
+        check_rank(command->output, followed_step(plan), error) < 0 ||
+        check_rank(command->error, followed_step(plan), error) < 0 ||
         open_file(streams, STDIN_FILENO, O_RDONLY, credential, error) < 0 ||
         open_file(streams, STDOUT_FILENO, flags, credential, error) < 0 ||
         (!joined && open_file(streams, STDERR_FILENO, flags, credential, error) < 0) ||

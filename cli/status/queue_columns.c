@@ -49,6 +49,15 @@ FORMULA(expected_nodes, JOB(state), JOB(placement))
     return text_cell(is_planned ? row->placement->nodes : NULL);
 }
 
+FORMULA(het_ids, JOB(het_job_id), JOB(het_count))
+{
+    const struct job *job = row->job;
+    if (!job->het_count)
+        return (struct cell){ 0 };
+    buffer_printf(scratch, "%u-%u", job->het_job_id, job->het_job_id + job->het_count - 1);
+    return text_cell(buffer_text(scratch));
+}
+
 FORMULA(batch_host, JOB(state), JOB(placement))
 {
     const char *nodes = row_nodes.get(row, scratch).text;
@@ -274,7 +283,7 @@ static const struct column columns[] = {
     { 0, "cpus-per-tres", "CPUS_PER_TRES", &cell_text, NEVER_SET, "N/A", "cpus_per_tres", LACKED },
     { 0, "DelayBoot", "DELAY_BOOT", &cell_minutes, NEVER_SET, NULL, "delay_boot", LACKED },
     { 0, "gres", "TRES_PER_NODE", &cell_text, NEVER_SET, "N/A" },
-    { 0, "HetJobIDSet", "HET_JOB_ID_SET", &cell_text, NEVER_SET, "N/A", "het_job_id_set", LACKED },
+    { 0, "HetJobIDSet", "HET_JOB_ID_SET", &cell_text, BY(het_ids), "N/A", "het_job_id_set", "the ids of all the components" },
     { 0, "LastSchedEval", "LAST_SCHED_EVAL", &cell_time, NEVER_SET, "N/A", "last_sched_evaluation", LACKED },
     { 0, "MCSLabel", "MCSLABEL", &cell_text, NEVER_SET, NIL, "mcs_label", LACKED },
     { 0, "mem-per-tres", "MEM_PER_TRES", &cell_text, NEVER_SET, "N/A", "memory_per_tres", LACKED },

@@ -269,6 +269,31 @@ static void report_window(const struct history_query *query)
                 query->until ? buffer_text(&until) : "now");
 }
 
+/* For --whole-hetjob: names the first component of each one that is named. */
+static int add_leaders(struct sacct *self, struct arena *lasting, struct error *error)
+{
+    struct job_filter *filter = &self->options.filter;
+    struct history_query query = self->options.query;
+    query.steps = false;
+    SCOPED_BUFFER(refs);
+    buffer_add(&refs, filter->jobs, filter->jobs_count * sizeof *filter->jobs);
+    do {
+        SCOPED_ARENA(arena);
+        const struct job_page *page =
+            client_call(self->client, &history_query_type, &query, &arena, error);
+        if (!page)
+            return -1;
+        for (const struct job *job = page->jobs; job < page->jobs + page->jobs_count; job++)
+            if (job->het_job_id)
+                buffer_add(&refs, &(struct job_ref){ .id = job->het_job_id },
+                           sizeof(struct job_ref));
+        query.after = page->next;
+    } while (query.after);
+    filter->jobs = memcpy(arena_alloc(lasting, 1, refs.size), refs.data, refs.size);
+    filter->jobs_count = refs.size / sizeof *filter->jobs;
+    return 0;
+}
+
 static int prepare(struct sacct *self, struct arena *arena, struct error *error)
 {
     const struct sacct_options *options = &self->options;
@@ -288,6 +313,9 @@ static int prepare(struct sacct *self, struct arena *arena, struct error *error)
     };
     self->document = (struct document){ options->listing.notation, .key = "jobs" };
     self->client = client_new(NULL);
+    if (options->whole_hetjob == CHOICE_YES && options->jobs.count &&
+        add_leaders(self, arena, error) < 0)
+        return -1;
     self->matcher = job_matcher_new(&options->filter, error);
     return self->matcher ? 0 : -1;
 }

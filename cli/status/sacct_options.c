@@ -112,6 +112,16 @@ static int read_more_states(const char *text, void *field, const struct option_p
 #define NO_COMPLETION_LOG \
     "there is no job completion log; leave it out to read the accounting records"
 
+static int read_yes_or_no(const char *text, void *field, const struct option_parser *parser,
+                          struct error *error)
+{
+    bool yes = !text || text_equal_nocase(text, "yes") || text_equal_nocase(text, "y");
+    if (!yes && !text_equal_nocase(text, "no") && !text_equal_nocase(text, "n"))
+        return fail(error, ERROR_CODE_INVALID, "write yes or no, not \"%s\"", text);
+    *(enum choice *)field = yes ? CHOICE_YES : CHOICE_NO;
+    return 0;
+}
+
 // clang-format off
 static const struct option_row rows[] = {
     { "accounts", 'A', .argument = "LIST", INTO(read_more_words, accounts), "only the jobs of these accounts" },
@@ -164,7 +174,7 @@ static const struct option_row rows[] = {
     { "user", 'u', .argument = "LIST", INTO(read_owners, users), "only the jobs of these users (you)" },
     { "verbose", 'v', INTO(read_counter, listing.verbose), "tell the window of time" },
     { "wckeys", 'W', .argument = "LIST", INTO(read_more_words, wckeys), "only the jobs with these wckeys" },
-    { "whole-hetjob", 0, true, .argument = "yes|no", .unsupported = "there are no heterogeneous jobs; leave it out" },
+    { "whole-hetjob", 0, true, .argument = "yes|no", INTO(read_yes_or_no, whole_hetjob), "with -j: all components of a heterogeneous job, or only those named" },
     { "yaml", 0, true, .argument = "SCHEMA", INTO(read_yaml, listing.notation), "all fields, as YAML" },
 };
 // clang-format on
@@ -227,6 +237,7 @@ static int make_query(struct sacct_options *options, const struct option_parser 
         WORDS_FIELD(qos, options->qos),
         WORDS_FIELD(wckeys, options->wckeys),
         .nodes = options->nodes,
+        .whole_hetjob = options->whole_hetjob,
     };
     options->query = (struct history_query){
         .filter = &options->filter,

@@ -29,6 +29,7 @@ struct sacct_options {
     const char *nodes;
     struct moment since, until;
     bool all_users, duplicates;
+    enum choice whole_hetjob;
     struct job_filter filter;
     struct history_query query;
 

@@ -32,6 +32,11 @@ const struct job_submitted *submit_job(struct session *session, struct submit_re
     if (request_run_as(request, &session->arena, &run_as, error) < 0 ||
         check_clusters(session, request->clusters, error) < 0)
         return NULL;
+    struct job_spec *components =
+        request->next ? ARENA_NEW(&session->arena, struct job_spec, MAX_COMPONENTS) : NULL;
+    for (const struct submit_request *later = request->next; later; later = later->next)
+        components[message.components_count++] = later->spec;
+    message.components = components;
     message.spec = &request->spec;
     message.run_as = run_as;
     message.test_only = request->test_only;
@@ -144,8 +149,8 @@ int allocation_obtain(struct allocation *allocation, struct session *session,
                       struct submit_request *request, struct step_request *step,
                       struct error *error)
 {
-    const struct job_submitted *reply =
-        submit_job(session, request, (struct job_submit){ .step = step }, error);
+    const struct job_submitted *reply = submit_job(
+        session, request, (struct job_submit){ .step = request->next ? NULL : step }, error);
     if (!reply)
         return fail_within(error,
                            step ? "Unable to allocate resources" : "Job submit/allocate failed");

@@ -1,7 +1,10 @@
 #include "cli/submit/directives.h"
 
+#include "cli/submit/foreign.h"
 #include "cli/submit/words.h"
 #include "schemas/base/text.h"
+
+#include <utlist.h>
 
 #define MARK "#SBATCH"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
@@ -83,28 +86,90 @@ static int refuse_lookalike(const char *text, struct error *error)
     return 0;
 }
 
-/* The text is what follows the mark. */
-static int apply_directive(const char *text, size_t length, const struct option_parser *parser,
-                           struct error *error)
+struct finding {
+    struct directives *out;
+    struct arena *arena;
+    size_t count;
+    struct directive *foreign; /* not yet split: their one word is the line */
+    bool reads_foreign;
+};
+
+static int split(const char *text, struct arena *arena, struct word_list *out, struct error *error)
 {
     static const struct word_rules rules = { .comments = true, .check = refuse_lookalike };
-    const char *line = arena_printf(parser->arena, "sbatch %.*s", (int)length, text);
-    struct word_list list;
-    if (words_split(line, &rules, parser->arena, &list, error) < 0)
-        return -1;
-    int first = options_parse(parser, (int)list.count, (char **)list.words, error);
-    if (first < 0)
-        return -1;
-    const char *stray = list.words[first];
-    if (text_equal_nocase(stray, "hetjob") || text_equal_nocase(stray, "packjob"))
-        return fail(error, ERROR_CODE_UNSUPPORTED,
-                    "%s asks for a heterogeneous job, which Slurm has and Sluice does not", stray);
-    if (stray)
-        return fail(error, ERROR_CODE_INVALID,
-                    "Invalid directive found in batch script: %s. Quote a value that has spaces, "
-                    "and put none around =",
-                    stray);
+    return words_split(text, &rules, arena, out, error);
+}
+
+static int add(struct finding *finding, struct directive **list, size_t line,
+               struct word_list words, struct error *error)
+{
+    if (++finding->count > MAX_DIRECTIVES)
+        return fail(error, ERROR_CODE_INVALID, "there are more than %d directives", MAX_DIRECTIVES);
+    struct directive *directive = ARENA_NEW(finding->arena, struct directive, 1);
+    *directive = (struct directive){ .line = line,
+                                     .component = finding->out->component_count - 1,
+                                     .words = words };
+    DL_APPEND(*list, directive);
     return 0;
+}
+
+/* The text is what follows the mark. */
+static int add_own(struct finding *finding, size_t line, const char *text, size_t length,
+                   struct error *error)
+{
+    struct word_list list;
+    if (split(arena_printf(finding->arena, "sbatch %.*s", (int)length, text), finding->arena, &list,
+              error) < 0)
+        return -1;
+    if (text_equal_nocase(list.words[1], "hetjob") || text_equal_nocase(list.words[1], "packjob")) {
+        if (++finding->out->component_count > MAX_COMPONENTS)
+            return fail(error, ERROR_CODE_INVALID, "a job may have %d components, and no more",
+                        MAX_COMPONENTS);
+        list = (struct word_list){ list.words + 1, list.count - 1 };
+    }
+    for (size_t i = 1; i < list.count; i++)
+        finding->reads_foreign &= !text_equal(list.words[i], "--ignore-pbs");
+    return add(finding, &finding->out->list, line, list, error);
+}
+
+static int add_foreign(struct finding *finding, size_t line, const char *text, size_t length,
+                       struct error *error)
+{
+    const char **whole = ARENA_NEW(finding->arena, const char *, 1);
+    *whole = arena_strndup(finding->arena, text + 1, length - 1);
+    return add(finding, &finding->foreign, line, (struct word_list){ whole, 1 }, error);
+}
+
+/* They come first, so that #SBATCH overrides them. */
+static int translate_foreign(struct finding *finding, struct error *error)
+{
+    struct directives *out = finding->out;
+    out->remarks.words = ARENA_NEW(finding->arena, const char *, finding->count);
+    for (struct directive *directive = finding->foreign; directive; directive = directive->next) {
+        struct word_list list;
+        SCOPED_BUFFER(rest);
+        if (split(directive->words.words[0], finding->arena, &list, error) < 0)
+            return fail_within(error, "line %zu", directive->line);
+        directive->words = foreign_translate(text_equal(list.words[0], "PBS"),
+                                             (struct word_list){ list.words + 1, list.count - 1 },
+                                             finding->arena, &rest);
+        if (rest.size)
+            out->remarks.words[out->remarks.count++] =
+                arena_printf(finding->arena,
+                             "line %zu: #%s%.200s has no effect; write it as #SBATCH, or pass "
+                             "--ignore-pbs",
+                             directive->line, list.words[0], buffer_text(&rest));
+    }
+    DL_CONCAT(finding->foreign, out->list);
+    out->list = finding->foreign;
+    return 0;
+}
+
+static bool is_foreign(const char *line)
+{
+    const char *rest =
+        text_after(line, "#PBS") ? text_after(line, "#PBS") : text_after(line, "#BSUB");
+    return rest && (*rest == ' ' || *rest == '\t');
 }
 
 /* What looks like an indented directive may have a no-break space before it. */
@@ -120,34 +185,56 @@ static void note_first(size_t *first, size_t line)
         *first = line;
 }
 
-int directives_read(const char *script, const struct option_parser *parser,
-                    struct skipped_directives *skipped, struct error *error)
+int directives_find(const char *script, bool reads_foreign, struct arena *arena,
+                    struct directives *out, struct error *error)
 {
-    ((struct submit_request *)parser->target)->source = SOURCE_DIRECTIVE;
-    *skipped = (struct skipped_directives){ 0 };
+    *out = (struct directives){ .component_count = 1 };
+    struct finding finding = { out, arena, .reads_foreign = reads_foreign };
     bool in_header = true;
-    size_t applied = 0;
     for (size_t number = 1; *script; number++) {
         const char *end = strchrnul(script, '\n'), *start = script + strspn(script, " \t\v\f\r");
         const char *options = text_after(start, MARK);
         int status = 0;
         if (options && !in_header)
-            note_first(&skipped->after_code, number);
+            note_first(&out->after_code, number);
         else if (options && start != script)
-            note_first(&skipped->indented, number);
-        else if (options && ++applied > MAX_DIRECTIVES)
-            return fail(error, ERROR_CODE_INVALID, "line %zu: there are more than %d directives",
-                        number, MAX_DIRECTIVES);
+            note_first(&out->indented, number);
         else if (options)
-            status = apply_directive(options, (size_t)(end - options), parser, error);
-        else if (in_header && (text_after(script, "#PBS") || text_after(script, "#BSUB")))
-            note_first(&skipped->foreign, number);
+            status = add_own(&finding, number, options, (size_t)(end - options), error);
+        else if (in_header && is_foreign(script))
+            status = add_foreign(&finding, number, script, (size_t)(end - script), error);
         else if (in_header)
             status = check_disguise(start, end, error);
         if (status < 0)
             return fail_within(error, "line %zu", number);
         in_header &= start == end || *start == '#';
         script = *end ? end + 1 : end;
+    }
+    return finding.reads_foreign && finding.foreign ? translate_foreign(&finding, error) : 0;
+}
+
+static int apply(struct word_list words, const struct option_parser *parser, struct error *error)
+{
+    int first = options_parse(parser, (int)words.count, (char **)words.words, error);
+    if (first < 0)
+        return -1;
+    if (words.words[first])
+        return fail(error, ERROR_CODE_INVALID,
+                    "Invalid directive found in batch script: %s. Quote a value that has spaces, "
+                    "and put none around =",
+                    words.words[first]);
+    return 0;
+}
+
+int directives_apply(const struct directives *directives, size_t component,
+                     const struct option_parser *parser, struct error *error)
+{
+    for (const struct directive *directive = directives->list; directive;
+         directive = directive->next) {
+        if (directive->component != component || apply(directive->words, parser, error) == 0)
+            continue;
+        error_prefix(error, "line %zu", directive->line);
+        return directives->path ? fail_within(error, "%s", directives->path) : -1;
     }
     return 0;
 }

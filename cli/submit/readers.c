@@ -321,6 +321,13 @@ READER(read_open_mode)
     return 0;
 }
 
+READER(read_seconds)
+{
+    struct count_request *seconds = field;
+    seconds->source = source_of(parser);
+    return read_number(text, &seconds->value, parser, error);
+}
+
 READER(read_immediate)
 {
     return read_number(text ? text : "1", field, parser, error);

@@ -6,6 +6,7 @@
 option_reader read_spec_text;      /* const char * in the spec, within the schema's limit */
 option_reader read_nodes;          /* struct node_request */
 option_reader read_shape_count;    /* struct count_request */
+option_reader read_seconds;        /* struct count_request, from 0 */
 option_reader read_tres_per_task;  /* struct count_request, of CPUs */
 option_reader read_memory;         /* struct memory_request */
 option_reader read_memory_per_cpu; /* struct memory_request */

@@ -12,26 +12,6 @@
 
 enum { MAX_DISPLAY = 16384, MAX_EXIT_STATUS = 255 };
 
-int request_read(const struct option_parser *parser, int argc, char **argv, struct error *error)
-{
-    struct submit_request *request = parser->target;
-    request->source = SOURCE_VARIABLE;
-    if (options_parse_variables(parser, error) < 0)
-        return -1;
-    request->source = SOURCE_COMMAND_LINE;
-    int first = options_parse(parser, argc, argv, error);
-    if (first < 0)
-        return -1;
-    /* Only srun has a command in each component, so elsewhere a later colon is the command's. */
-    int last = parser->command == SRUN ? argc - 2 : first;
-    for (int i = first; i <= last && i < argc; i++)
-        if (text_equal(argv[i], ":"))
-            return fail(error, ERROR_CODE_UNSUPPORTED,
-                        "a lone \":\" asks for a heterogeneous job, which Slurm has and Sluice "
-                        "does not");
-    return first;
-}
-
 const char *words_for_display(const char *const *words, size_t count, struct arena *arena)
 {
     SCOPED_BUFFER(line);

@@ -43,7 +43,9 @@ struct other_mode {
 };
 
 struct submit_request {
-    enum source source; /* that is being read */
+    enum source source;          /* that is being read */
+    struct submit_request *next; /* the next component, if the job or step is heterogeneous */
+    struct word_list operands;   /* the script or command, and its arguments; a NULL follows */
 
     struct job_spec spec;        /* request_settle fills in its shape */
     struct step_request step;    /* only what no job has */
@@ -71,17 +73,18 @@ struct submit_request {
 
     /* srun */
     struct other_mode mode;
-    uint32_t job_id, wait_seconds;
-    bool kill_on_bad_exit, forward_interrupt, quit_on_interrupt, multi_prog, list_mpi, compress;
+    uint32_t job_id;
+    const char *het_groups;
+    bool is_piece;                     /* of a heterogeneous step */
+    struct count_request wait_seconds; /* without a source, as WaitTime says */
+    enum choice kill_on_bad_exit;
+    bool forward_interrupt, quit_on_interrupt, multi_prog, list_mpi, compress;
     const char *broadcast; /* empty for the default place */
     const char *prolog, *epilog;
 };
 
 struct option_parser request_parser(enum submit_command command, struct submit_request *request,
                                     struct arena *arena);
-
-/* Variables, and then the command line. Returns the index of the first operand. */
-int request_read(const struct option_parser *parser, int argc, char **argv, struct error *error);
 
 /* Reads the files that options name, reconciles the counts, and completes the spec. argv is the
  * whole command line. */

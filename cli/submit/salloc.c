@@ -2,6 +2,7 @@
 #include "cli/command/commands.h"
 #include "cli/command/report.h"
 #include "cli/submit/allocation.h"
+#include "cli/submit/components.h"
 #include "cli/submit/surroundings.h"
 #include "cli/submit/traps.h"
 #include "schemas/base/file.h"
@@ -179,38 +180,92 @@ static void announce(const struct allocation *allocation, const struct submit_re
         report_note("Nodes %s are ready for job", job->placement->nodes);
 }
 
+/* With LaunchParameters=use_interactive_step the shell is a step on the job's first node. */
+static char **default_command(struct session *session, struct environment *environment,
+                              struct arena *arena, struct error *error)
+{
+    const char *parameters = session_setting(session, "LaunchParameters", error);
+    if (!parameters)
+        return NULL;
+    char **argv = ARENA_NEW(arena, char *, 5);
+    argv[0] = users_shell(arena);
+    if (!strcasestr(parameters, "use_interactive_step"))
+        return argv;
+    environment_set(environment, "SHELL", "%s", argv[0]);
+    argv[0] = arena_strdup(arena, "/bin/sh");
+    argv[1] = arena_strdup(arena, "-c");
+    argv[2] = arena_printf(arena, "exec \"$0\" srun %s",
+                           session_setting(session, "InteractiveStepOptions", error));
+    FREED char *self = realpath("/proc/self/exe", NULL);
+    argv[3] = arena_strdup(arena, self ? self : "sluice");
+    return argv;
+}
+
+static int describe_job(const struct allocation *allocation, struct environment *environment,
+                        struct error *error)
+{
+    environment_describe_job(environment, allocation->job, allocation->cluster);
+    if (!allocation->job->het_count)
+        return 0;
+    struct job_filter filter = { .jobs = &(struct job_ref){ .id = allocation->id },
+                                 .jobs_count = 1 };
+    struct job_query query = { .filter = &filter, .ended = true, .hidden = true };
+    do {
+        const struct job_page *page =
+            session_call(allocation->session, &job_query_type, &query, error);
+        if (!page)
+            return fail_within(error, "cannot learn the components of job %u", allocation->id);
+        environment_describe_components(environment, page->jobs, page->jobs_count, page->cluster);
+        query.after = page->next;
+    } while (query.after);
+    return 0;
+}
+
+static struct submit_request *read_request(struct part whole, struct arena *arena,
+                                           struct error *error)
+{
+    struct command_line line;
+    if (command_line_split(SALLOC, whole, arena, &line, error) < 0)
+        return NULL;
+    struct submit_request *first = components_read(SALLOC, whole, &line, NULL, arena, error);
+    for (struct submit_request *request = first; request; request = request->next) {
+        const char *program = request->operands.words[0];
+        if (program && request->no_shell) {
+            error_set(error, ERROR_CODE_INVALID,
+                      "--no-shell runs nothing, so \"%s\" would not be run; drop one", program);
+            return NULL;
+        }
+        request->spec.kind = request->no_shell ? JOB_KIND_DETACHED : JOB_KIND_INTERACTIVE;
+        request->spec.command = program;
+        if (!request->spec.name)
+            request->spec.name = program             ? basename(program)
+                                 : request->no_shell ? "no-shell"
+                                                     : "interactive";
+    }
+    return first;
+}
+
 int salloc_main(int argc, char **argv)
 {
     SCOPED_ARENA(arena);
     SCOPED_ENVIRONMENT(environment);
-    struct submit_request request = { 0 };
-    struct option_parser parser = request_parser(SALLOC, &request, &arena);
     struct error error;
-    int first = request_read(&parser, argc, argv, &error);
-    if (first < 0 || request_settle(&request, argc, argv, &arena, &error) < 0 ||
-        surroundings_of_job(&request, &arena, &environment, &error) < 0)
+    struct submit_request *request = read_request((struct part){ argc, argv }, &arena, &error);
+    if (!request || surroundings_of_job(request, &arena, &environment, &error) < 0)
         return submit_failure(&error);
-    const char *program = argv[first];
-    if (program && request.no_shell) {
-        report_error("--no-shell runs nothing, so \"%s\" would not be run; drop one", program);
-        return failure_status();
-    }
-    request.spec.kind = request.no_shell ? JOB_KIND_DETACHED : JOB_KIND_INTERACTIVE;
-    request.spec.command = program;
-    if (!request.spec.name)
-        request.spec.name = program            ? basename(program)
-                            : request.no_shell ? "no-shell"
-                                               : "interactive";
 
     SCOPED_SESSION(session);
     SCOPED_ALLOCATION(allocation);
     session_open(&session, 0);
-    if (allocation_obtain(&allocation, &session, &request, NULL, &error) < 0)
+    char **command = (char **)request->operands.words;
+    if (!*command && !request->no_shell)
+        command = default_command(&session, &environment, &arena, &error);
+    if (!command || allocation_obtain(&allocation, &session, request, NULL, &error) < 0)
         return submit_failure(&error);
-    announce(&allocation, &request);
-    if (request.no_shell)
+    announce(&allocation, request);
+    if (request->no_shell)
         return 0;
-    environment_describe_job(&environment, allocation.job, allocation.cluster);
-    char *shell[] = { program ? NULL : users_shell(&arena), NULL };
-    return run_command(&allocation, &request, program ? argv + first : shell, environment.entries);
+    if (describe_job(&allocation, &environment, &error) < 0)
+        return submit_failure(&error);
+    return run_command(&allocation, request, command, environment.entries);
 }

@@ -2,7 +2,7 @@
 #include "cli/command/commands.h"
 #include "cli/command/report.h"
 #include "cli/submit/allocation.h"
-#include "cli/submit/directives.h"
+#include "cli/submit/components.h"
 #include "cli/submit/paths.h"
 #include "cli/submit/surroundings.h"
 #include "schemas/base/file.h"
@@ -47,51 +47,64 @@ static int load_script(const char *operand, const char *wrap, struct script *scr
     return 0;
 }
 
-static void warn_of_skipped(const struct skipped_directives *skipped,
+static void warn_of_skipped(const struct directives *directives,
                             const struct submit_request *request)
 {
-    if (request->quiet)
-        return;
-    if (skipped->foreign && !request->ignore_foreign)
-        report_warning("line %zu: Sluice reads no #PBS or #BSUB lines; write them as #SBATCH, or "
-                       "pass --ignore-pbs",
-                       skipped->foreign);
+    for (size_t i = 0; i < directives->remarks.count; i++)
+        report_warning("%s", directives->remarks.words[i]);
     /* Programs take anything on standard error for a failure, so these are only for people. */
-    if (skipped->indented && isatty(STDERR_FILENO))
+    if (!isatty(STDERR_FILENO))
+        return;
+    if (directives->indented)
         report_warning("line %zu: this #SBATCH has no effect, because it is indented",
-                       skipped->indented);
-    if (skipped->after_code && isatty(STDERR_FILENO))
+                       directives->indented);
+    if (directives->after_code)
         report_warning("line %zu: this #SBATCH has no effect, because it follows a command",
-                       skipped->after_code);
+                       directives->after_code);
+    for (const struct submit_request *later = request->next; later; later = later->next) {
+        const struct job_spec *a = &request->spec, *b = &later->spec;
+        if (text_equal(a->input, b->input) && text_equal(a->output, b->output) &&
+            text_equal(a->error, b->error))
+            continue;
+        report_warning("the script runs in the first component, so only that one's --input, "
+                       "--output and --error have an effect");
+        break;
+    }
 }
 
 /* The command line names the script but overrides its directives, so it is read twice. */
-static int read_request(int argc, char **argv, struct submit_request *request,
-                        struct script *script, struct arena *arena, struct error *error)
+static struct submit_request *read_request(struct part whole, struct script *script,
+                                           struct arena *arena, struct error *error)
 {
-    struct option_parser parser = request_parser(SBATCH, request, arena);
-    int first = request_read(&parser, argc, argv, error);
-    if (first < 0 || load_script(argv[first], request->wrap, script, arena, error) < 0)
-        return -1;
-    if (script->is_wrapped)
-        return first;
-
-    struct skipped_directives skipped;
-    *request = (struct submit_request){ 0 };
-    if (script_check(buffer_bytes(&script->text), error) < 0 ||
-        directives_read(buffer_text(&script->text), &parser, &skipped, error) < 0)
-        return script->path ? fail_within(error, "%s", script->path) : -1;
-    if (request->wrap)
-        return fail(error, ERROR_CODE_INVALID,
-                    "--wrap replaces the script, so it cannot be in one");
-    if (request_read(&parser, argc, argv, error) < 0)
-        return -1;
-    warn_of_skipped(&skipped, request);
-    return first;
+    struct command_line line;
+    struct submit_request typed = { 0 };
+    struct option_parser parser = request_parser(SBATCH, &typed, arena);
+    if (command_line_split(SBATCH, whole, arena, &line, error) < 0 ||
+        component_read(&parser, &line, NULL, 0, &typed.operands, error) < 0 ||
+        load_script(typed.operands.words[0], typed.wrap, script, arena, error) < 0)
+        return NULL;
+    struct directives directives = { 0 };
+    if (!script->is_wrapped && (script_check(buffer_bytes(&script->text), error) < 0 ||
+                                directives_find(buffer_text(&script->text), !typed.ignore_foreign,
+                                                arena, &directives, error) < 0)) {
+        if (script->path)
+            error_prefix(error, "%s", script->path);
+        return NULL;
+    }
+    directives.path = script->path;
+    struct submit_request *request =
+        components_read(SBATCH, whole, &line, &directives, arena, error);
+    if (request && request->wrap && !script->is_wrapped) {
+        error_set(error, ERROR_CODE_INVALID, "--wrap replaces the script, so it cannot be in one");
+        return NULL;
+    }
+    if (request && !request->quiet)
+        warn_of_skipped(&directives, request);
+    return request;
 }
 
 static void describe_script(struct submit_request *request, const struct script *script,
-                            char **operands, size_t count, struct arena *arena)
+                            struct word_list operands, struct arena *arena)
 {
     struct job_spec *spec = &request->spec;
     if (!spec->name)
@@ -102,7 +115,8 @@ static void describe_script(struct submit_request *request, const struct script 
             *streams[i] = "/dev/null";
     if (!script->path)
         return;
-    request->command.argv = (const char **)operands + 1;
+    request->command.argv = operands.words + 1;
+    size_t count = operands.count;
     request->command.argv_count = count - 1;
     const char *words[] = { path_from(spec->submit_dir, script->path, arena),
                             words_for_display(request->command.argv, count - 1, arena) };
@@ -173,16 +187,17 @@ int sbatch_main(int argc, char **argv)
     SCOPED_ENVIRONMENT(environment);
     SCOPED_BUFFER(command);
     OWNED(script_release) struct script script = { 0 };
-    struct submit_request request = { 0 };
     struct error error;
-    int first = read_request(argc, argv, &request, &script, &arena, &error);
-    if (first < 0 || request_settle(&request, argc, argv, &arena, &error) < 0)
+    struct submit_request *request =
+        read_request((struct part){ argc, argv }, &script, &arena, &error);
+    if (!request)
         return submit_failure(&error);
-    describe_script(&request, &script, argv + first, (size_t)(argc - first), &arena);
-    request.command.login_environment |= surroundings_need_login(&request, &arena);
-    if (surroundings_of_job(&request, &arena, &environment, &error) < 0 ||
-        surroundings_encode(&request, &environment, &command, &error) < 0)
+    for (struct submit_request *component = request; component; component = component->next)
+        describe_script(component, &script, request->operands, &arena);
+    request->command.login_environment |= surroundings_need_login(request, &arena);
+    if (surroundings_of_job(request, &arena, &environment, &error) < 0 ||
+        surroundings_encode(request, &environment, &command, &error) < 0)
         return submit_failure(&error);
-    return submit(&request, (struct job_submit){ .script = buffer_bytes(&script.text),
-                                                 .command = buffer_bytes(&command) });
+    return submit(request, (struct job_submit){ .script = buffer_bytes(&script.text),
+                                                .command = buffer_bytes(&command) });
 }

@@ -1,5 +1,7 @@
 #include "cli/submit/session.h"
 
+#include "schemas/base/text.h"
+
 enum { RETRY_SECONDS = 2 };
 
 struct watch {
@@ -33,6 +35,19 @@ const void *session_call(struct session *session, const struct wire_type *type, 
                          struct error *error)
 {
     return client_call(session->client, type, request, &session->arena, error);
+}
+
+const char *session_setting(struct session *session, const char *name, struct error *error)
+{
+    if (!session->settings)
+        session->settings =
+            session_call(session, &settings_query_type, &(struct settings_query){ 0 }, error);
+    const struct settings_list *list = session->settings;
+    for (size_t i = 0; list && i < list->settings_count; i++)
+        if (text_equal(list->settings[i].name, name) && list->settings[i].value &&
+            !text_equal(list->settings[i].value, "(null)"))
+            return list->settings[i].value;
+    return list ? "" : NULL;
 }
 
 void session_run_until(struct session *session, const bool *done)

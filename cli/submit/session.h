@@ -8,6 +8,7 @@ struct session {
     struct client *client;
     struct arena arena; /* outlives every request, so it can hold what their handlers touch */
     struct tie tie;
+    const struct settings_list *settings; /* once they have been asked for */
     const struct client_listener *listener;
     void *listener_context;
 };
@@ -21,6 +22,8 @@ void session_close(struct session *session);
 /* As client_call, with the reply in the session's arena. */
 const void *session_call(struct session *session, const struct wire_type *type, const void *request,
                          struct error *error);
+/* One setting of slurm.conf as it is in force, or "" if it is not set. NULL after a failure. */
+const char *session_setting(struct session *session, const char *name, struct error *error);
 void session_run_until(struct session *session, const bool *done);
 
 /* Notes what the door has tied to this connection, to tie it again if the door restarts. */

@@ -51,6 +51,15 @@ void shape_yield_to_options(struct submit_request *request)
         FORGET_IF_INHERITED(request->nodes);
 }
 
+void shape_yield_to_pieces(struct submit_request *request)
+{
+    FORGET_IF_INHERITED(request->nodes);
+    FORGET_IF_INHERITED(request->tasks);
+    if (!request->nodes.min && !request->tasks.value && !request->spec.required_nodes &&
+        !request->node_file)
+        request->nodes = (struct node_request){ 1, 1, SOURCE_COMMAND_LINE };
+}
+
 /* Adds the names of one item, which may end in *COUNT to repeat them. */
 static int add_hosts(const char *item, struct buffer *names, struct arena *arena,
                      struct error *error)

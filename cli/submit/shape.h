@@ -13,3 +13,6 @@ int shape_settle(struct submit_request *request, struct arena *arena, struct err
 /* The step that a settled request asks for: in the job request->job_id, or if that is zero in the
  * job that the same request makes. */
 struct step_request shape_of_step(const struct submit_request *request);
+
+/* A piece of a step in a plain job has some of the job's nodes: one, unless it asks otherwise. */
+void shape_yield_to_pieces(struct submit_request *request);

@@ -13,15 +13,16 @@
 /* What follows SLURM_ in the variables that describe a job or step, as opposed to a user's wishes.
  */
 static const char *const job_variables[] = {
-    "JOB*",       "STEP*",     "ARRAY_*",
-    "NTASKS*",    "NPROCS",    "NNODES",
-    "NODE*",      "CPUS_*",    "TASKS_*",
-    "TASK_PID",   "MEM_PER_*", "PROCID",
-    "LOCALID",    "GTIDS",     "DIST*",
-    "SRUN_*",     "SUBMIT_*",  "ARBITRARY*",
-    "OVERCOMMIT", "OPEN_MODE", "EXPORT_ENV",
-    "RESTART_*",  "PTY_*",     "LAUNCH_*",
-    "TRES_PER_*", "UMASK",     "EXTERNAL_LAUNCHER",
+    "JOB*",       "STEP*",         "ARRAY_*",
+    "NTASKS*",    "NPROCS",        "NNODES",
+    "NODE*",      "CPUS_*",        "TASKS_*",
+    "TASK_PID",   "MEM_PER_*",     "PROCID",
+    "LOCALID",    "GTIDS",         "DIST*",
+    "SRUN_*",     "SUBMIT_*",      "ARBITRARY*",
+    "OVERCOMMIT", "OPEN_MODE",     "EXPORT_ENV",
+    "RESTART_*",  "PTY_*",         "LAUNCH_*",
+    "TRES_PER_*", "UMASK",         "EXTERNAL_LAUNCHER",
+    "HET_SIZE",   "*_HET_GROUP_*",
 };
 
 struct export_list {

@@ -162,7 +162,7 @@ static const struct option_row rows[] = {
     OPTION("parsable", 0, SBATCH, NONE, NULL, FLAG(parsable), "print only the job's id"),
     OPTION("wait", 'W', SBATCH, NONE, IN_SBATCH("WAIT"), FLAG(wait), "stay until the job ends, and take its status"),
     OPTION("ignore-pbs", 0, SBATCH, NONE, IN_SBATCH("IGNORE_PBS"),
-           FLAG(ignore_foreign), "do not warn of #PBS and #BSUB lines"),
+           FLAG(ignore_foreign), "pass over #PBS and #BSUB lines"),
 
     /* salloc alone. */
     OPTION("no-shell", 0, SALLOC, NONE, NULL, FLAG(no_shell), "run nothing; keep the job until scancel"),
@@ -174,6 +174,10 @@ static const struct option_row rows[] = {
     /* srun alone. */
     OPTION("jobid", 0, SRUN, NEEDS("ID"), IN_SRUN("JOBID") IN_SRUN("JOB_ID"),
            INTO(read_count, job_id), "run as a step of this job"),
+    OPTION("het-group", 0, SRUN, NEEDS("GROUPS"), NULL,
+           TEXT(het_groups), "run in these components of the job, as in 0,2-3"),
+    OPTION("pack-group", 0, SRUN, NEEDS("GROUPS"), NULL, TEXT(het_groups), NULL),
+    OPTION("interactive", 0, SRUN, NONE, NULL, FLAG(step.interactive), "be the job's shell, which takes no CPUs"),
     OPTION("relative", 'r', SRUN, NEEDS("N"), NULL,
            INTO(read_relative, step.relative), "begin at the job's node N, counting from 0"),
     OPTION("exact", 0, SRUN, NONE, IN_SRUN("EXACT"), FLAG(step.exact), "take only the CPUs asked for"),
@@ -185,9 +189,9 @@ static const struct option_row rows[] = {
            FLAG(command.unbuffered), "show output without waiting for line ends"),
     OPTION("pty", 0, SRUN, NONE, NULL, FLAG(command.terminal), "give task 0 a terminal"),
     OPTION("kill-on-bad-exit", 'K', SRUN, TAKES("0|1"), IN_SRUN("KILL_BAD_EXIT"),
-           INTO(read_switch, kill_on_bad_exit), "end all tasks when one fails"),
+           INTO(read_choice, kill_on_bad_exit), "end all tasks when one fails"),
     OPTION("wait", 'W', SRUN, NEEDS("SECONDS"), IN_SRUN("WAIT"),
-           INTO(read_number, wait_seconds), "end all tasks this long after the first"),
+           INTO(read_seconds, wait_seconds), "end all tasks this long after the first"),
     OPTION("disable-status", 'X', SRUN, NONE, IN_SRUN("DISABLE_STATUS"),
            FLAG(forward_interrupt), "pass Ctrl-C on to the tasks"),
     OPTION("quit-on-interrupt", 0, SRUN, NONE, NULL, FLAG(quit_on_interrupt), "end the tasks at the first Ctrl-C"),
@@ -250,7 +254,6 @@ static const struct option_row rows[] = {
     LACKING("core-spec", 'S', ALL, NEEDS("N"), IN_EACH("CORE_SPEC"), NO_SPECIAL),
     LACKING("thread-spec", 0, ALL, NEEDS("N"), IN_EACH("THREAD_SPEC"), NO_SPECIAL),
     LACKING("reservation", 0, ALL, NEEDS("NAMES"), IN_EACH("RESERVATION"), "there are no reservations"),
-    LACKING("het-group", 0, SRUN, NEEDS("GROUPS"), NULL, "there are no heterogeneous jobs"),
     LACKING("cluster-constraint", 0, ALL, NEEDS("FEATURES"), NULL, "there are no federations"),
     LACKING("prefer", 0, ALL, NEEDS("FEATURES"), NULL, "features can only be required, with --constraint"),
     LACKING("batch", 0, SBATCH, NEEDS("FEATURES"), IN_SBATCH("BATCH"), "the script runs on the job's first node"),
@@ -287,7 +290,8 @@ static const struct option_row rows[] = {
 static const struct option_table tables[] = {
     [SBATCH] = TABLE("[OPTION]... [SCRIPT [ARGUMENT]...]\n"
                      "Queue a script, from a file or standard input. Options may also stand on "
-                     "#SBATCH lines\nbefore its first command."),
+                     "#SBATCH lines\nbefore its first command. A lone : parts the components of a "
+                     "heterogeneous job."),
     [SALLOC] = TABLE("[OPTION]... [COMMAND [ARGUMENT]...]\n"
                      "Get nodes, and keep them while a command or a shell runs here."),
     [SRUN] =

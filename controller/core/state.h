@@ -74,6 +74,8 @@ struct run {
     uint8_t state;        /* enum job_state */
     uint8_t obstacle;     /* enum job_reason: why it is pending and has no ticket */
     uint8_t site_stage;   /* enum site_stage */
+    uint8_t het_offset;   /* its place among the components of a heterogeneous job */
+    uint8_t het_count;    /* of those; zero if it is none */
     bool superseded : 1;  /* a later run has its id */
     bool follows_run : 1; /* an earlier run with its id is still completing */
     bool is_settled : 1;  /* its record says that it has ended and is not completing */

@@ -18,7 +18,7 @@ static void find_ranks(struct plan *plan, struct arena *arena)
     plan->ranks = ranks;
     for (uint32_t rank = 0; rank < step->task_nodes_count; rank++)
         if (step->task_nodes[rank] == plan->launch.node)
-            *ranks++ = rank;
+            *ranks++ = step->first_task + rank;
 }
 
 static void choose_step_streams(struct plan *plan)
@@ -75,9 +75,13 @@ int plan_read(struct bytes launch, struct arena *arena, struct plan *out, struct
     out->serial = credential->serial;
     if (out->launch.settings->containment)
         out->containment = *out->launch.settings->containment;
-    out->command_hash = credential->command_hash;
+    out->command_hash =
+        credential->whole ? credential->first_command_hash : credential->command_hash;
     out->job = credential->job;
     out->step = credential->step;
+    out->whole = credential->whole ? credential->whole : credential->step;
+    out->components = credential->components;
+    out->component_count = credential->components_count;
     out->identity = credential->identity;
     if (credential->purpose == PURPOSE_COPY)
         out->kind = PLAN_COPY;

@@ -17,6 +17,9 @@ struct plan {
     struct bytes command_hash;
     const struct job *job;
     const struct step *step;
+    const struct step *whole; /* that the step is a piece of, or else the step itself */
+    const struct job *components;
+    size_t component_count;
     const struct identity *identity;
 
     const uint32_t *ranks; /* of the tasks on this node; a copy counts as one task */

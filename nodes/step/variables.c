@@ -47,7 +47,7 @@ static void restore(struct environment *environment, const struct plan *plan, co
 
 static void describe_step(struct environment *environment, const struct plan *plan)
 {
-    const struct step *step = plan->step;
+    const struct step *step = plan->whole;
     const struct placement *placement = step->placement;
     set_number(environment, "SLURM_STEP_ID", step->id);
     set_number(environment, "SLURM_STEPID", step->id);
@@ -69,8 +69,13 @@ static void describe_step(struct environment *environment, const struct plan *pl
         environment_set_counts(environment, "SLURM_TASKS_PER_NODE", placement->tasks,
                                placement->tasks_count);
     }
-    if (step->cpus_per_task)
-        set_number(environment, "SLURM_CPUS_PER_TASK", step->cpus_per_task);
+    if (plan->step->cpus_per_task)
+        set_number(environment, "SLURM_CPUS_PER_TASK", plan->step->cpus_per_task);
+    if (step != plan->step && plan->component_count) {
+        set_text(environment, "SLURM_JOB_NODELIST", placement->nodes);
+        set_text(environment, "SLURM_NODELIST", placement->nodes);
+        set_number(environment, "SLURM_JOB_NUM_NODES", step->node_count);
+    }
     if (plan->command.terminal) {
         set_number(environment, "SLURM_PTY_WIN_ROW", plan->command.rows);
         set_number(environment, "SLURM_PTY_WIN_COL", plan->command.columns);
@@ -85,7 +90,7 @@ static void describe_node(struct environment *environment, const struct plan *pl
     for (uint32_t task = 0; task < plan->task_count; task++)
         buffer_printf(&ranks, "%s%u", task ? "," : "", plan->ranks[task]);
     set_text(environment, "SLURM_GTIDS", buffer_text(&ranks));
-    set_number(environment, "SLURM_NODEID", launch->node);
+    set_number(environment, "SLURM_NODEID", plan->step->first_node + launch->node);
     if (launch->node < placement->cpus_count)
         set_number(environment, "SLURM_CPUS_ON_NODE", placement->cpus[launch->node]);
     set_text(environment, "SLURMD_NODENAME", launch->node_name);
@@ -106,13 +111,15 @@ void variables_add_step(struct environment *environment, const struct plan *plan
     environment_describe_job(environment, plan->job, plan->launch.settings->cluster);
     for (size_t i = 0; launched_within && i < COUNT_OF(wishes); i++)
         restore(environment, plan, wishes[i]);
+    environment_describe_components(environment, plan->components, plan->component_count,
+                                    plan->launch.settings->cluster);
     set_default(environment, "SLURM_PRIO_PROCESS", "0");
     describe_node(environment, plan);
     if (plan->kind == PLAN_BATCH) {
         set_text(environment, "ENVIRONMENT", "BATCH");
         set_text(environment, "HOSTNAME", plan->launch.node_name);
         set_default(environment, "TMPDIR", "/tmp");
-    } else {
+    } else if (plan->step->id != STEP_INTERACTIVE) {
         describe_step(environment, plan);
     }
 }

@@ -195,8 +195,11 @@ static const struct key keys[] = {
     { "EnforcePartLimits", FIELD(enforce_part_limits, enum enforce_limits, part_limits_value),
       .fallback = "NO" },
     { "FirstJobId", NUMBER(first_job_id, 1, LAST_JOB_ID), .fallback = "1" },
+    { "InteractiveStepOptions", TEXT(interactive_step_options),
+      .fallback = "--interactive --preserve-env --pty $SHELL" },
     { "JobFileAppend", FLAG(job_file_append), .fallback = "0" },
     { "JobRequeue", FLAG(job_requeue), .fallback = "1" },
+    { "KillOnBadExit", FLAG(kill_on_bad_exit), .fallback = "0" },
     { "KillWait", SECONDS(kill_wait, 0), .fallback = "30" },
     { "MaxArraySize", NUMBER(max_array_size, 0, MAX_ARRAY_SIZE), .fallback = "1001" },
     { "MaxJobCount", NUMBER(max_job_count, 1, INFINITE32), .fallback = "1000000" },
@@ -220,6 +223,7 @@ static const struct key keys[] = {
     { "TaskProlog", TEXT(task_prolog) },
     { "TmpFS", TEXT(tmp_fs), .fallback = "/tmp" },
     { "TreeWidth", NUMBER(tree_width, 1, UINT16_MAX), .fallback = "32" },
+    { "WaitTime", SECONDS(wait_time, 0), .fallback = "0" },
 
     /* Confining and measuring tasks. */
     { "JobAcctGatherFrequency", "JobAcctFrequency", .type = &gather_frequency_value,
@@ -419,14 +423,12 @@ static const struct key keys[] = {
     { "ChosLoc", NOT_BUILT },
     { "CliFilterParameters", NOT_BUILT },
     { "CliFilterPlugins", NOT_BUILT },
-    { "InteractiveStepOptions", NOT_BUILT },
-    { "KillOnBadExit", NOT_BUILT, .fallback = "0" },
-    { "LaunchParameters", NOT_BUILT, .harmless = "disable_send_gids,send_gids" },
+    { "LaunchParameters", NOT_BUILT,
+      .harmless = "disable_send_gids,send_gids,use_interactive_step" },
     { "PlugStackConfig", NOT_BUILT },
     { "PropagatePrioProcess", NOT_BUILT, .fallback = "0" },
     { "SallocDefaultCommand", NOT_BUILT },
     { "UsePAM", NOT_BUILT, .fallback = "No", .harmless = "0" },
-    { "WaitTime", NOT_BUILT, .fallback = "0" },
     { "X11Parameters", NOT_BUILT },
 
     /* Other programs of the site's. */

@@ -90,6 +90,7 @@ struct settings {
 
     bool kill_on_bad_exit;
     uint32_t wait_time;
+    const char *interactive_step_options;
     uint32_t first_port, last_port; /* MpiParams=ports; zero if not set */
 
     bool strict_fifo; /* SchedulerType=sched/builtin */

@@ -26,6 +26,13 @@ const char *environment_get(const struct environment *environment, const char *n
 void environment_describe_job(struct environment *environment, const struct job *job,
                               const char *cluster);
 
+/* Describes each component again, with _HET_GROUP_ and its number after each name, and makes
+ * SLURM_JOB_ID the first's. Without components it does nothing. */
+void environment_describe_components(struct environment *environment, const struct job *components,
+                                     size_t count, const char *cluster);
+/* Makes the plain variables those of one component, as if it were a job of its own. */
+void environment_enter_component(struct environment *environment, uint32_t group);
+
 /* Sets the variable to counts by node, folded as in 2(x3),1. */
 void environment_set_counts(struct environment *environment, const char *name,
                             const uint32_t *counts, size_t count);

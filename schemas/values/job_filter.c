@@ -268,7 +268,8 @@ static const struct target *next_target(struct walk *walk)
         if (walk->next < matcher->target_count &&
             matcher->targets[walk->next].ref->id == walk->id) {
             const struct target *target = &matcher->targets[walk->next++];
-            if (can_mean(target, job))
+            bool by_leader = job->het_offset && walk->id != job->id && !target->ref->has_component;
+            if (can_mean(target, job) && !(by_leader && matcher->filter->whole_hetjob == CHOICE_NO))
                 return target;
         } else if (family_id && walk->id != family_id) {
             *walk = walk_from(matcher, job, family_id);

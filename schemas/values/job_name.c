@@ -51,8 +51,9 @@ static bool scan_ref(const char *at, struct arena *arena, struct job_ref *ref)
         return !*at;
     at++;
     ref->has_step = true;
-    ref->step_id = STEP_BATCH;
-    return text_equal(at, "batch") || (scan_u32(&at, STEP_BATCH, &ref->step_id) && !*at);
+    ref->step_id = text_equal(at, "batch") ? STEP_BATCH : STEP_INTERACTIVE;
+    return text_equal(at, "batch") || text_equal(at, "interactive") ||
+           (scan_u32(&at, STEP_BATCH, &ref->step_id) && !*at);
 }
 
 int job_ref_parse(const char *text, struct arena *arena, struct job_ref *out, struct error *error)
@@ -131,6 +132,8 @@ void step_id_format(uint32_t step_id, struct buffer *out)
 {
     if (step_id == STEP_BATCH)
         buffer_add_text(out, "batch");
+    else if (step_id == STEP_INTERACTIVE)
+        buffer_add_text(out, "interactive");
     else
         buffer_add_number(out, step_id);
 }

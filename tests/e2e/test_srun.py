@@ -56,7 +56,7 @@ def test_the_attach_mode_of_2003(cluster, spelling):
     [
         ("srun --mpi=pmi3 true", "write none, pmi2 or pmix"),
         ("srun --cpu-bind=cores true", "not bound"),
-        ("srun -n1 true : -n1 true", "heterogeneous"),
+        ("srun true : --multi-prog x", "cannot span components"),
         ("srun -r1 true", "running job"),
         ("srun --pty -o x true", "incompatible"),
         ("srun -o missing/file true", "missing/file: No such file"),

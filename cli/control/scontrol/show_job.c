@@ -53,6 +53,11 @@ static void add_identity(struct record *record, const struct job *job,
         record_add(record, "HetJobId=%u HetJobOffset=%u", job->het_job_id, job->het_offset);
     record_add(record, "JobName=%s", text_or_null(job->spec->name));
     record_next_line(record);
+    if (job->het_count) {
+        record_add(record, "HetJobIdSet=%u-%u", job->het_job_id,
+                   job->het_job_id + job->het_count - 1);
+        record_next_line(record);
+    }
     record_add(record, "UserId=%s(%u) GroupId=%s(%u) MCS_label=N/A", text_or(job->user, "nobody"),
                job->uid, text_or(job->group, "nobody"), job->gid);
     record_next_line(record);

@@ -152,7 +152,9 @@ void deadlines_set(struct core *core, struct run *run, const struct job *job)
 {
     struct timers *calendar = &core->calendar;
     timer_cancel(calendar, &run->timer);
-    watch_holder(core, run, job->spec->kind == JOB_KIND_INTERACTIVE && !run_has_ended(run));
+    watch_holder(core, run,
+                 job->spec->kind == JOB_KIND_INTERACTIVE && !job->het_offset &&
+                     !run_has_ended(run));
     if (job->state == JOB_STATE_PENDING) {
         set_for_pending(core, run, job);
     } else if (job->state == JOB_STATE_RUNNING) {

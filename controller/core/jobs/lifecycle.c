@@ -3,6 +3,7 @@
 #include "controller/core/jobs/allocation.h"
 #include "controller/core/jobs/arrays.h"
 #include "controller/core/jobs/awaiting.h"
+#include "controller/core/jobs/components.h"
 #include "controller/core/jobs/deadlines.h"
 #include "controller/core/jobs/requeue.h"
 #include "controller/core/jobs/runs.h"
@@ -38,7 +39,8 @@ void run_start(struct core *core, struct run *run, struct job *job, const struct
     job->state = JOB_STATE_RUNNING;
     job->priority = job_priority(job);
     job->site_stage = prologs_first_stage(core, job);
-    allocation_create(core, run, shape, fit);
+    if (!run->allocation) /* components take their nodes before any of them starts */
+        allocation_create(core, run, shape, fit);
     allocation_describe(core, run->allocation, job);
     run_store(core, run, job);
     announce_job(core, job, NULL);
@@ -142,8 +144,10 @@ void run_end(struct core *core, struct run *run, struct job *job, struct ending 
         ending.state = JOB_STATE_OUT_OF_MEMORY;
         ending.reason = JOB_REASON_OUT_OF_MEMORY;
     }
-    if (run_requeue_on_exit(core, run, job, ending))
+    if (!ending.with_others && run_requeue_on_exit(core, run, job, ending))
         return;
+    if (!ending.with_others && component_ends_all(run, &ending))
+        components_end(core, job, ending);
     job->state = ending.state;
     job->reason = ending.reason;
     job->wait_status = ending.wait_status;

@@ -8,8 +8,9 @@ struct ending {
     enum job_state state;
     enum job_reason reason;
     uint32_t wait_status, cancelled_by;
-    int64_t time;   /* zero for now */
-    bool abandoned; /* its client is gone */
+    int64_t time;     /* zero for now */
+    bool abandoned;   /* its client is gone */
+    bool with_others; /* the other components of its job are being ended too */
 };
 
 /* Sets what a job has once it runs in this shape from this time, but for its placement. */

@@ -2,6 +2,7 @@
 
 #include "controller/core/jobs/admission.h"
 #include "controller/core/jobs/arrays.h"
+#include "controller/core/jobs/components.h"
 #include "controller/core/jobs/runs.h"
 #include "controller/core/output.h"
 #include "controller/core/waiters.h"
@@ -64,8 +65,8 @@ static struct job next_run_of(struct core *core, const struct run *run, const st
     return next;
 }
 
-void run_requeue(struct core *core, struct run *run, struct job *job, struct ending ending,
-                 struct requeue requeue)
+static void requeue_alone(struct core *core, struct run *run, struct job *job, struct ending ending,
+                          struct requeue requeue)
 {
     bool has_ended = run_has_ended(run);
     struct job next = next_run_of(core, run, job, requeue);
@@ -83,6 +84,24 @@ void run_requeue(struct core *core, struct run *run, struct job *job, struct end
     announce_job(core, &next, NULL);
     mail_about(core, job, MAIL_TYPE_REQUEUE);
     pairs_catch_up(core, again);
+}
+
+void run_requeue(struct core *core, struct run *run, struct job *job, struct ending ending,
+                 struct requeue requeue)
+{
+    if (!run->het_count) {
+        requeue_alone(core, run, job, ending, requeue);
+        return;
+    }
+    struct run *runs[MAX_COMPONENTS];
+    uint32_t count = run->het_count, own = run->het_offset;
+    for (uint32_t offset = 0; offset < count; offset++)
+        runs[offset] = component_of(core, run, offset);
+    ending.with_others = true;
+    for (uint32_t offset = 0; offset < count; offset++)
+        if (runs[offset] && runs[offset]->state != JOB_STATE_PENDING)
+            requeue_alone(core, runs[offset], offset == own ? job : run_load(core, runs[offset]),
+                          ending, requeue);
 }
 
 static bool is_listed(const char *codes, uint32_t code)

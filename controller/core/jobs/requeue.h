@@ -12,7 +12,8 @@ struct requeue {
     bool is_automatic; /* it counts towards MaxBatchRequeue */
 };
 
-/* Of a run that is not pending. One that has not ended ends so. One that is over is forgotten. */
+/* Of a run that is not pending. One that has not ended ends so. One that is over is forgotten.
+ * The components of a heterogeneous job all go together. */
 void run_requeue(struct core *core, struct run *run, struct job *job, struct ending ending,
                  struct requeue requeue);
 

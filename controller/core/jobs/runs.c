@@ -2,6 +2,7 @@
 
 #include "controller/core/jobs/allocation.h"
 #include "controller/core/jobs/arrays.h"
+#include "controller/core/jobs/components.h"
 #include "controller/core/jobs/deadlines.h"
 #include "controller/core/output.h"
 #include "controller/core/schedule/queue.h"
@@ -78,6 +79,8 @@ struct run *run_new(struct core *core, const struct job *job)
     struct run *run = xmalloc(sizeof *run);
     *run = (struct run){ .serial = job->serial, .id = job->id, .uid = job->uid };
     take_state(run, job);
+    run->het_offset = (uint8_t)job->het_offset;
+    run->het_count = (uint8_t)job->het_count;
     APPEND(core->slots, core->slot_count, (struct run_slot){ run->serial, run });
     array_update(core, run, job);
     struct run *earlier = run_by_id(core, run->id);
@@ -189,6 +192,8 @@ struct job *run_show(struct core *core, const struct run *run)
     job->reason = queue_reason(core, run);
     if (job->hold_reason)
         job->reason = job->hold_reason;
+    else if (run->tickets && components_obstacle(core, run))
+        job->reason = components_obstacle(core, run);
     if (job->spec->begin > wall_time(core))
         job->start_time = job->spec->begin;
     return job;

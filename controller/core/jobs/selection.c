@@ -1,6 +1,7 @@
 #include "controller/core/jobs/selection.h"
 
 #include "controller/core/jobs/arrays.h"
+#include "controller/core/jobs/components.h"
 #include "controller/core/jobs/runs.h"
 #include "controller/core/output.h"
 #include "controller/core/rights.h"
@@ -45,12 +46,12 @@ int select_named(struct core *core, const struct job_ref *ref, uint64_t **serial
     SCOPED_RANGES(wanted);
     if (parse_tasks(ref, &wanted, error) < 0)
         return -1;
-    if (ref->has_component)
-        return 0;
     const struct array *array = array_find(core, ref->id);
-    if (!array) {
-        const struct run *run = run_by_id(core, ref->id);
-        if (run && !ref->tasks)
+    if (!array || ref->has_component) {
+        const struct run *run = ref->tasks ? NULL : run_by_id(core, ref->id);
+        if (run && run->het_count && !run->het_offset)
+            components_named(core, run, ref, serials, count);
+        else if (run && !ref->has_component)
             APPEND(*serials, *count, run->serial);
         return 0;
     }
@@ -79,7 +80,7 @@ struct run *select_one(struct core *core, const struct job_ref *ref, struct erro
     struct run *run = ref->tasks || ref->has_component ? NULL : run_by_id(core, ref->id);
     FREED uint64_t *serials = NULL;
     size_t count = 0;
-    if (ref->tasks && select_named(core, ref, &serials, &count, error) < 0)
+    if ((ref->tasks || ref->has_component) && select_named(core, ref, &serials, &count, error) < 0)
         return NULL;
     if (count)
         run = run_by_serial(core, serials[count - 1]);

@@ -4,6 +4,7 @@
 #include "controller/core/output.h"
 #include "controller/core/requests/handlers.h"
 #include "controller/core/rights.h"
+#include "controller/core/steps/pieces.h"
 #include "controller/core/steps/steps.h"
 
 /* The nodes enforce a time limit too, by their idea of our clock, and srun may tell of it first. */
@@ -48,7 +49,9 @@ int handle_job_release(struct core *core, const struct request *request, struct 
 static void abandon(struct core *core, struct run *run, uint64_t step_serial, uint32_t uid)
 {
     struct live_step *step = step_by_serial(run, step_serial);
-    if (step) {
+    if (step_serial)
+        pieces_abandon(core, run, step_serial, uid);
+    if (step && !step->record->whole_serial) {
         step->abandoned = true;
         step_stop(core, step, END_CAUSE_CANCELLED, uid);
     } else if (!step_serial && !run_has_ended(run)) {

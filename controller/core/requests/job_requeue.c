@@ -17,6 +17,12 @@ static int check(struct core *core, const struct target *target, struct error *e
     struct job *job = target->job;
     if (job->spec->kind != JOB_KIND_BATCH)
         return fail(error, ERROR_CODE_BATCH_ONLY, "job %u has no script to run again", job->id);
+    if (job->het_offset) /* if the whole job is named, its first component has seen to this one */
+        return fail(error,
+                    target->ref->id == job->het_job_id && !target->ref->has_component
+                        ? ERROR_CODE_JOB_DONE
+                        : ERROR_CODE_INVALID,
+                    "a heterogeneous job is requeued only whole, as job %u", job->het_job_id);
     if (!job->may_requeue)
         return fail(error, ERROR_CODE_REQUEUE_DISABLED,
                     "job %u may not be requeued, by --no-requeue or JobRequeue=0", job->id);

@@ -24,6 +24,10 @@ static int check(struct core *core, const struct target *target, struct error *e
 {
     const struct job_signal *asked = target->request->body;
     struct run *run = target->run;
+    if (cancels(target) && target->ref && run->het_offset && run->state == JOB_STATE_PENDING)
+        return fail(error, ERROR_CODE_INVALID,
+                    "a heterogeneous job that waits can only be cancelled whole, as job %u",
+                    target->job->het_job_id);
     if (cancels(target) && !names_step(target) && run->state == JOB_STATE_PENDING)
         return 0;
     if (check_running(run, error) < 0)

@@ -3,6 +3,7 @@
 #include "controller/core/jobs/admission.h"
 #include "controller/core/jobs/allocation.h"
 #include "controller/core/jobs/arrays.h"
+#include "controller/core/jobs/components.h"
 #include "controller/core/jobs/lifecycle.h"
 #include "controller/core/jobs/runs.h"
 #include "controller/core/output.h"
@@ -11,6 +12,7 @@
 #include "controller/core/schedule/forecast.h"
 #include "controller/core/schedule/queue.h"
 #include "controller/core/schedule/scheduler.h"
+#include "controller/core/schedule/together.h"
 #include "controller/core/steps/creation.h"
 #include "controller/core/workflow/pairs.h"
 #include "controller/core/workflow/workflow.h"
@@ -54,14 +56,25 @@ static int check_kind(const struct job_submit *submit, struct error *error)
         return fail(error, ERROR_CODE_INVALID, "only a batch job has a script and a command");
     if (submit->spec->array && (!is_batch || submit->immediate))
         return fail(error, ERROR_CODE_ARRAY, "an array must be a batch job that may wait");
+    if (submit->components_count && (submit->step || submit->components_count >= MAX_COMPONENTS))
+        return fail(error, ERROR_CODE_INVALID,
+                    "a heterogeneous job has up to %d components, and no step until it starts",
+                    MAX_COMPONENTS);
     return 0;
 }
 
+/* The job has its spec, and its place among any components. */
 static int build_job(struct core *core, const struct request *request, struct applicant *applicant,
                      struct job *job, struct error *error)
 {
     const struct job_submit *submit = request->body;
-    *job = (struct job){ .spec = submit->spec, .submit_time = wall_time(core) };
+    if (job->het_count && job->spec->array)
+        return fail(error, ERROR_CODE_ARRAY, "a heterogeneous job cannot be an array");
+    if (job->het_offset && job->spec->licenses)
+        return fail(error, ERROR_CODE_LICENSES, "ask for them in the first component");
+    if (job->spec->kind != submit->spec->kind)
+        return fail(error, ERROR_CODE_INVALID, "components must be of one kind");
+    job->submit_time = wall_time(core);
     struct job_spec *spec = job_edit_spec(core, job);
     if (set_owner(core, request, job, error) < 0 || check_kind(submit, error) < 0 ||
         check_spec(spec, error) < 0 ||
@@ -80,6 +93,21 @@ static int build_job(struct core *core, const struct request *request, struct ap
         return -1;
     job->eligible_time = job_eligible_time(core, job);
     return admit(core, applicant, job, error);
+}
+
+/* The job, or all the components of a heterogeneous one. */
+static int build_jobs(struct core *core, const struct request *request, struct applicant *applicant,
+                      struct job *jobs, uint32_t count, struct error *error)
+{
+    const struct job_submit *submit = request->body;
+    for (uint32_t i = 0; i < count; i++) {
+        jobs[i] = (struct job){ .spec = i ? &submit->components[i - 1] : submit->spec,
+                                .het_offset = i,
+                                .het_count = count > 1 ? count : 0 };
+        if (build_job(core, request, applicant, &jobs[i], error) < 0)
+            return count > 1 ? fail_within(error, "component %u", i) : -1;
+    }
+    return count > 1 ? together_check(core, jobs, count, error) : 0;
 }
 
 /* The earliest start among its partitions. */
@@ -127,9 +155,9 @@ static struct bytes keep_content(struct core *core, struct bytes content)
     return arena_bytes(&core->scratch, hash_bytes(&hash));
 }
 
-static int number_job(struct core *core, struct job *job, struct error *error)
+static int number_jobs(struct core *core, struct job *job, uint32_t components, struct error *error)
 {
-    uint32_t count = MAX(job->array_count, 1), limit = core->settings->max_job_count;
+    uint32_t count = MAX(job->array_count, components), limit = core->settings->max_job_count;
     if (count > limit)
         return fail(error, ERROR_CODE_ARRAY, "it has %u tasks, and MaxJobCount is %u", count,
                     limit);
@@ -137,45 +165,60 @@ static int number_job(struct core *core, struct job *job, struct error *error)
         return fail(error, ERROR_CODE_OVERLOADED,
                     "%" PRIu64 " jobs wait or run, and MaxJobCount is %u; try again later",
                     core->job_count, limit);
-    job->id = take_job_id(core);
+    job->id = take_job_ids(core, components);
     if (!job->id)
         return fail(error, ERROR_CODE_OVERLOADED,
                     "every id from FirstJobId to MaxJobId is in use; try again later");
-    job->serial = take_serial(core);
+    for (uint32_t i = 0; i < components; i++) {
+        job[i].id = job->id + i;
+        job[i].serial = take_serial(core);
+        job[i].het_job_id = job->het_count ? job->id : 0;
+    }
     job->array_job_id = job->array_pending ? job->id : 0;
     return 0;
 }
 
 /* The job is stored only by its start. */
-static int start_or_drop(struct core *core, struct run *run, const struct job *job,
-                         struct error *error)
+static int start_or_drop(struct core *core, struct run *run, struct error *error)
 {
-    run_remember(core, run, job);
     while (core->must_schedule && run->tickets)
         scheduler_run(core);
     if (run->state != JOB_STATE_PENDING)
         return 0;
     const char *reason = wire_enum_label(&job_reason_enum, queue_reason(core, run));
+    for (uint32_t offset = 1; offset < run->het_count; offset++)
+        run_forget(core, component_of(core, run, offset));
     run_forget(core, run);
     return fail(error, ERROR_CODE_BUSY, "the job cannot start immediately (%s)", reason);
 }
 
+static void add_run(struct core *core, const struct job *job, bool immediate)
+{
+    struct run *run = run_new(core, job);
+    if (immediate) {
+        run_remember(core, run, job);
+        return;
+    }
+    run_store(core, run, job);
+    announce_job(core, job, NULL);
+    pairs_catch_up(core, run);
+}
+
+/* `job` is followed by its other components. */
 static int enqueue(struct core *core, const struct request *request, struct job *job,
                    struct job_submitted *reply, uint32_t *tie, struct error *error)
 {
     const struct job_submit *submit = request->body;
-    if (number_job(core, job, error) < 0)
+    uint32_t count = MAX(job->het_count, 1);
+    if (number_jobs(core, job, count, error) < 0)
         return -1;
     job->script_hash = keep_content(core, submit->script);
     job->command_hash = keep_content(core, submit->command);
-    struct run *run = run_new(core, job);
-    if (!submit->immediate) {
-        run_store(core, run, job);
-        announce_job(core, job, NULL);
-        pairs_catch_up(core, run);
-    } else if (start_or_drop(core, run, job, error) < 0) {
+    for (uint32_t i = 0; i < count; i++)
+        add_run(core, &job[i], submit->immediate);
+    struct run *run = run_by_id(core, job->id);
+    if (submit->immediate && start_or_drop(core, run, error) < 0)
         return -1;
-    }
     reply->job_id = job->id;
     if (job->spec->kind == JOB_KIND_BATCH)
         return 0;
@@ -197,19 +240,23 @@ int handle_job_submit(struct core *core, const struct request *request, struct e
 {
     const struct job_submit *submit = request->body;
     struct applicant applicant = { .sender = &request->sender, .identity = request->identity };
-    struct job job;
-    if (build_job(core, request, &applicant, &job, error) < 0)
+    uint32_t count = (uint32_t)submit->components_count + 1;
+    struct job *jobs = SCRATCH_NEW(core, struct job, count);
+    if (build_jobs(core, request, &applicant, jobs, count, error) < 0)
         return -1;
     struct job_submitted submitted = { .cluster = core->settings->cluster_name,
                                        .warnings = applicant.warnings,
                                        .warnings_count = applicant.warning_count };
     struct reply reply = { .type = &job_submitted_type, .body = &submitted };
     if (submit->test_only) {
-        if (foretell(core, &job, error) < 0)
-            return -1;
-        submitted.job = &job;
-        submitted.job_id = job.id;
-    } else if (enqueue(core, request, &job, &submitted, &reply.tie_job, error) < 0) {
+        for (uint32_t i = 0; i < count; i++) {
+            if (foretell(core, &jobs[i], error) < 0)
+                return -1;
+            jobs->start_time = MAX(jobs->start_time, jobs[i].start_time);
+        }
+        submitted.job = jobs;
+        submitted.job_id = jobs->id;
+    } else if (enqueue(core, request, jobs, &submitted, &reply.tie_job, error) < 0) {
         return -1;
     }
     core->effects.reply(core->effects.context, &request->asker, &reply);

@@ -24,8 +24,8 @@ int handle_step_create(struct core *core, const struct request *request, struct 
     const struct step_create *create = request->body;
     if (waiter_repeated(core, request))
         return 0;
-    if (!create->step)
-        return fail(error, ERROR_CODE_INVALID, "step_create needs a step");
+    if (!create->step == !create->pieces_count)
+        return fail(error, ERROR_CODE_INVALID, "step_create needs either a step or pieces");
     struct run *run = enter(core, request, &(struct job_ref){ .id = create->job_id }, error);
     return run ? step_create_or_wait(core, run, request, error) : -1;
 }

@@ -1,10 +1,12 @@
 #include "controller/core/schedule/scheduler.h"
 
 #include "controller/core/jobs/arrays.h"
+#include "controller/core/jobs/components.h"
 #include "controller/core/jobs/lifecycle.h"
 #include "controller/core/jobs/runs.h"
 #include "controller/core/schedule/preferences.h"
 #include "controller/core/schedule/queue.h"
+#include "controller/core/schedule/together.h"
 #include "controller/core/workflow/licenses.h"
 
 /* A start costs some tens of microseconds, most of it for the signature. */
@@ -46,10 +48,34 @@ static void set_aside(struct core *core, struct shape *shape, hwloc_bitmap_t ope
     shape_move(core, shape, &core->tried_shapes);
 }
 
+/* Components claim nodes together, and only if that can do them any good. */
+static void set_components_aside(struct core *core, const struct run *run, hwloc_bitmap_t open,
+                                 hwloc_bitmap_t claimed)
+{
+    bool can_wait = together_can_wait(core, run);
+    SCOPED_BITMAP(claimed_before);
+    hwloc_bitmap_copy(claimed_before, claimed);
+    for (uint32_t offset = 0; offset < run->het_count; offset++) {
+        const struct run *component = component_of(core, run, offset);
+        for (const struct ticket *ticket = component ? component->tickets : NULL; ticket;
+             ticket = ticket->next) {
+            SCOPED_BITMAP(with_own);
+            hwloc_bitmap_copy(with_own, claimed_before);
+            if (can_wait)
+                set_aside(core, ticket->shape, open, with_own);
+            else
+                shape_move(core, ticket->shape, &core->stalled_shapes);
+            hwloc_bitmap_or(claimed, claimed, with_own);
+        }
+    }
+}
+
 static bool try_to_start(struct core *core, struct shape *shape, hwloc_const_bitmap_t open)
 {
     SCRATCH_SCOPE(core);
     struct run *run = queue_first_of(shape);
+    if (run->het_count)
+        return together_start(core, run, open);
     struct fit fit;
     if (!preferences_fit(core, run, shape, &(struct pool){ core->rooms, open, run->uid }, &fit))
         return false;
@@ -58,6 +84,13 @@ static bool try_to_start(struct core *core, struct shape *shape, hwloc_const_bit
         return false;
     run_start(core, run, job, shape, &fit);
     return true;
+}
+
+/* The first component has the licenses for all. */
+static const struct shape *licensed_shape(struct core *core, const struct shape *shape)
+{
+    const struct run *leader = component_of(core, queue_first_of(shape), 0);
+    return leader && leader->tickets ? leader->tickets->shape : shape;
 }
 
 void scheduler_run(struct core *core)
@@ -80,14 +113,17 @@ void scheduler_run(struct core *core)
         bool has_other_tickets = run->tickets->next;
         if (array_is_at_limit(run)) {
             array_hold_back(core, run);
-        } else if (!licenses_suffice(core, shape)) {
+        } else if (!licenses_suffice(core, licensed_shape(core, shape))) {
             shape_move(core, shape, &core->tried_shapes);
             continue;
         } else if (try_to_start(core, shape, open)) {
             starts++;
             hwloc_bitmap_and(open, open, core->open);
         } else {
-            set_aside(core, shape, open, claimed);
+            if (run->het_count)
+                set_components_aside(core, run, open, claimed);
+            else
+                set_aside(core, shape, open, claimed);
             continue;
         }
         /* It may have claimed nodes in another of its partitions. */

@@ -287,6 +287,8 @@ struct shape *shape_get(struct core *core, const struct job *job, struct live_pa
         buffer_add_text(&key, texts[i] ? texts[i] : "");
         buffer_add_char(&key, '\0');
     }
+    if (job->het_job_id)
+        buffer_add(&key, &job->id, sizeof job->id); /* see together.h */
     struct shape *shape;
     HASH_FIND(hh, core->shapes_by_key, key.data, key.size, shape);
     if (!shape)

@@ -6,6 +6,7 @@
 #include "controller/core/site/prologs.h"
 #include "controller/core/steps/credentials.h"
 #include "controller/core/steps/layout.h"
+#include "controller/core/steps/pieces.h"
 #include "controller/core/steps/steps.h"
 #include "controller/core/waiters.h"
 
@@ -91,17 +92,75 @@ void step_send_batch(struct core *core, const struct live_step *step, const stru
                               job->command_hash);
 }
 
-void step_create_batch(struct core *core, struct run *run, const struct job *job)
+/* For a script or an interactive shell: all that the job has on one node, with nothing taken. */
+static struct layout layout_of_shell(struct core *core, struct share *share)
 {
-    struct share *share = &run->allocation->shares[0];
-    struct layout layout = { .sites = &(struct site){ share, 1, share->cpus, share->memory },
+    struct layout layout = { .sites = SCRATCH_NEW(core, struct site, 1),
                              .site_count = 1,
-                             .task_nodes = &(uint32_t){ 0 },
+                             .task_nodes = SCRATCH_NEW(core, uint32_t, 1),
                              .task_count = 1,
                              .overlaps = true };
+    *layout.sites = (struct site){ share, 1, share->cpus, share->memory };
+    return layout;
+}
+
+void step_create_batch(struct core *core, struct run *run, const struct job *job)
+{
+    if (job->het_offset)
+        return; /* the first component has the script */
+    struct layout layout = layout_of_shell(core, &run->allocation->shares[0]);
     step_send_batch(
         core, step_start(core, run, &layout, (struct step){ .id = STEP_BATCH, .name = "batch" }),
         job);
+}
+
+int step_plan(struct core *core, struct run *run, const struct job *job,
+              const struct step_request *request, struct layout *out, struct error *error)
+{
+    uint32_t limit = MIN(core->settings->max_step_count, STEP_INTERACTIVE);
+    if (job->next_step_id >= limit)
+        return fail(error, ERROR_CODE_INVALID,
+                    "Step limit reached for this job: it has had %u steps (MaxStepCount)", limit);
+    if (request->interactive && step_by_id(run, STEP_INTERACTIVE))
+        return fail(error, ERROR_CODE_INVALID,
+                    "it has its interactive step already; for another shell, use --overlap --pty");
+    if (request->interactive)
+        *out = layout_of_shell(core, allocation_first_share(run->allocation));
+    else if (layout_step(core, run->allocation, job, request, out, error) < 0)
+        return -1;
+    return prologs_check_step(core, job, out, error);
+}
+
+const struct step *step_make(struct core *core, struct run *run, struct job *job,
+                             const struct step_request *request, const struct layout *layout,
+                             struct step record)
+{
+    record.id = request->interactive ? STEP_INTERACTIVE : job->next_step_id++;
+    record.name = request->name ? request->name : job->spec->name;
+    record.time_limit = request->time_limit == INFINITE32 ? 0 : request->time_limit;
+    record.cpus_per_task = request->external_launcher ? 0 : request->cpus_per_task;
+    record.distribution = request->distribution;
+    record.submit_line = request->submit_line;
+    record.no_kill = request->no_kill;
+    const struct live_step *step = step_start(core, run, layout, record);
+    run_store(core, run, job);
+    announce_step(core, job, step->record);
+    return step->record;
+}
+
+struct step_grant step_sign(struct core *core, const struct job *job, const struct step *step,
+                            const struct step_request *request, struct credential of_whole)
+{
+    struct credential credential = { .serial = step->serial,
+                                     .job = job,
+                                     .step = step,
+                                     .command_hash = request->command_hash,
+                                     .whole = of_whole.whole,
+                                     .first_command_hash = of_whole.first_command_hash,
+                                     .kill_on_bad_exit = core->settings->kill_on_bad_exit,
+                                     .wait_seconds = core->settings->wait_time,
+                                     .tree_width = request->tree_width };
+    return (struct step_grant){ issue_credential(core, credential), step->serial, job->id };
 }
 
 int step_try_create(struct core *core, struct run *run, const struct step_request *request,
@@ -110,47 +169,36 @@ int step_try_create(struct core *core, struct run *run, const struct step_reques
     if (check_running(run, error) < 0)
         return -1;
     struct job *job = run_load(core, run);
-    uint32_t limit = MIN(core->settings->max_step_count, STEP_BATCH);
-    if (job->next_step_id >= limit)
-        return fail(error, ERROR_CODE_INVALID,
-                    "Step limit reached for this job: it has had %u steps (MaxStepCount)", limit);
     struct layout layout;
-    if (layout_step(core, run->allocation, job, request, &layout, error) < 0 ||
-        prologs_check_step(core, job, &layout, error) < 0)
+    if (step_plan(core, run, job, request, &layout, error) < 0)
         return -1;
-    const struct live_step *step = step_start(
-        core, run, &layout,
-        (struct step){ .id = job->next_step_id++,
-                       .name = request->name ? request->name : job->spec->name,
-                       .time_limit = request->time_limit == INFINITE32 ? 0 : request->time_limit,
-                       .cpus_per_task = request->external_launcher ? 0 : request->cpus_per_task,
-                       .distribution = request->distribution,
-                       .submit_line = request->submit_line,
-                       .no_kill = request->no_kill,
-                       .host = host });
-    run_store(core, run, job);
-    announce_step(core, job, step->record);
-    out->serial = step->record->serial;
-    out->grant =
-        issue_credential(core, (struct credential){ .serial = out->serial,
-                                                    .job = job,
-                                                    .step = step->record,
-                                                    .command_hash = request->command_hash });
+    const struct step *step =
+        step_make(core, run, job, request, &layout, (struct step){ .host = host });
+    *out = step_sign(core, job, step, request, (struct credential){ 0 });
     return 0;
 }
 
-static int grant_step(struct core *core, struct run *run, const struct step_create *create,
+/* After a failure, *run is the one to wait for. */
+static int grant_step(struct core *core, struct run **run, const struct step_create *create,
                       const struct asker *asker, const char *host, struct error *error)
 {
     SCRATCH_SCOPE(core);
-    struct step_grant made;
-    if (step_try_create(core, run, create->step, host, &made, error) < 0)
+    size_t count = MAX(create->pieces_count, 1);
+    struct step_grant *made = SCRATCH_NEW(core, struct step_grant, count);
+    if ((create->step ? step_try_create(core, *run, create->step, host, made, error)
+                      : pieces_try_create(core, run, create, host, made, error)) < 0)
         return -1;
+    struct grant *others = SCRATCH_NEW(core, struct grant, count);
+    for (size_t i = 1; i < count; i++)
+        others[i - 1] = *made[i].grant;
+    struct step_granted granted = { .grant = made->grant,
+                                    .others = others,
+                                    .others_count = count - 1 };
     core->effects.reply(core->effects.context, asker,
                         &(struct reply){ .type = &step_granted_type,
-                                         .body = &(struct step_granted){ .grant = made.grant },
-                                         .tie_job = create->untied ? 0 : run->id,
-                                         .tie_step = create->untied ? 0 : made.serial });
+                                         .body = &granted,
+                                         .tie_job = create->untied ? 0 : made->job_id,
+                                         .tie_step = create->untied ? 0 : made->serial });
     return 0;
 }
 
@@ -159,7 +207,8 @@ static bool serve(struct core *core, struct allocation *allocation, struct waite
                   bool is_last_try)
 {
     struct error error;
-    if (grant_step(core, allocation->run, waiter->body, &waiter->asker, waiter->host, &error) < 0) {
+    struct run *run = allocation->run;
+    if (grant_step(core, &run, waiter->body, &waiter->asker, waiter->host, &error) < 0) {
         if (error.code == ERROR_CODE_BUSY && !is_last_try)
             return false;
         refuse(core, &waiter->asker, &error);
@@ -188,7 +237,7 @@ int step_create_or_wait(struct core *core, struct run *run, const struct request
 {
     const struct step_create *create = request->body;
     const char *host = request->sender.host ? request->sender.host->name : NULL;
-    if (grant_step(core, run, create, &request->asker, host, error) == 0)
+    if (grant_step(core, &run, create, &request->asker, host, error) == 0)
         return 0;
     if (error->code != ERROR_CODE_BUSY)
         return -1;

@@ -1,17 +1,29 @@
 #include "controller/core/steps/credentials.h"
 
 #include "controller/core/cluster/users.h"
+#include "controller/core/jobs/components.h"
+#include "controller/core/jobs/runs.h"
+
+/* Leaves out what no node needs. */
+static void trim(struct core *core, struct job *job)
+{
+    struct job_spec *spec = job_edit_spec(core, job);
+    spec->submit_line = spec->comment = spec->extra = spec->array = NULL;
+    spec->required_nodes = spec->excluded_nodes = NULL;
+    job->script_hash = job->command_hash = (struct bytes){ 0 };
+    job->admin_comment = NULL;
+}
 
 const struct grant *issue_credential(struct core *core, struct credential credential)
 {
-    struct job_spec spec = *credential.job->spec;
-    spec.submit_line = spec.comment = spec.extra = spec.array = NULL;
-    spec.required_nodes = spec.excluded_nodes = NULL;
-
     struct job job = *credential.job;
-    job.spec = &spec;
-    job.script_hash = job.command_hash = (struct bytes){ 0 };
-    job.admin_comment = NULL;
+    trim(core, &job);
+    if (job.het_count) {
+        struct job *components = components_describe(core, &job, &credential.components_count);
+        for (size_t i = 0; i < credential.components_count; i++)
+            trim(core, &components[i]);
+        credential.components = components;
+    }
 
     struct step step = *credential.step;
     step.submit_line = NULL;

@@ -106,12 +106,12 @@ static struct mpi_world world_of_step(const struct plan *plan, struct arena *are
     uint64_t secret = 0;
     for (size_t i = 0; i < plan->command_hash.size && i < sizeof secret; i++)
         secret = secret << 8 | plan->command_hash.data[i];
-    const struct step *step = plan->step;
+    const struct step *step = plan->whole;
     return (struct mpi_world){
-        .name = arena_printf(arena, "sluice.%u.%u.%016" PRIx64, plan->job->id, step->id, secret),
+        .name = arena_printf(arena, "sluice.%u.%u.%016" PRIx64, step->job_id, step->id, secret),
         .nodes = step->placement->nodes,
         .node_count = step->node_count,
-        .node = plan->launch.node,
+        .node = plan->step->first_node + plan->launch.node,
         .task_nodes = step->task_nodes,
         .task_nodes_count = step->task_nodes_count,
         .tmp_fs = plan->launch.settings->tmp_fs,

@@ -94,7 +94,7 @@ struct pmi *pmi_new(struct mpi *mpi)
     const struct plan *plan = &mpi->supervisor->plan;
     struct pmi *pmi = ARENA_NEW(&mpi->arena, struct pmi, 1);
     pmi->mpi = mpi;
-    pmi->job_name = arena_printf(&mpi->arena, "%u.%u", plan->job->id, plan->step->id);
+    pmi->job_name = arena_printf(&mpi->arena, "%u.%u", plan->whole->job_id, plan->whole->id);
     pmi->clients = ARENA_NEW(&mpi->arena, struct pmi_client, plan->task_count);
     for (uint32_t task = 0; task < plan->task_count; task++) {
         pmi->clients[task] = (struct pmi_client){ .pmi = pmi, .task = task, .version = PMI_1 };

@@ -1,6 +1,6 @@
 /* The table of sbatch, salloc and srun, their directives, and how the sources combine. */
 #include "cli/command/report.h"
-#include "cli/submit/directives.h"
+#include "cli/submit/components.h"
 #include "cli/submit/shape.h"
 #include "cli/submit/surroundings.h"
 #include "cli/submit/words.h"
@@ -13,14 +13,16 @@
 
 static struct arena arena;
 static struct submit_request request;
-static struct skipped_directives skipped;
+static struct directives directives;
 static struct error error;
+static size_t component; /* that is read */
 
 static const char *const names[] = { [SBATCH] = "sbatch", [SALLOC] = "salloc", [SRUN] = "srun" };
 
 static int tidy(void **state)
 {
     arena_release(&arena);
+    component = 0;
     return clearenv();
 }
 
@@ -33,10 +35,14 @@ static int read_all(enum submit_command command, const char *script, const char 
     assert_int_equal(words_split(arena_printf(&arena, "%s %s", command_name, line),
                                  &(struct word_rules){ 0 }, &arena, &list, &error),
                      0);
+    struct command_line parts;
     if (script && (script_check(bytes_of_text(script), &error) < 0 ||
-                   directives_read(script, &parser, &skipped, &error) < 0))
+                   directives_find(script, true, &arena, &directives, &error) < 0))
         return -1;
-    return request_read(&parser, (int)list.count, (char **)list.words, &error) < 0 ? -1 : 0;
+    if (command_line_split(command, (struct part){ (int)list.count, (char **)list.words }, &arena,
+                           &parts, &error) < 0)
+        return -1;
+    return component_read(&parser, &parts, script ? &directives : NULL, component, NULL, &error);
 }
 
 static int settle(enum submit_command command, const char *script, const char *line)
@@ -146,9 +152,9 @@ static void directives_are_words_with_quotes_and_comments(void **state)
     assert_string_equal(request.spec.comment, "caf\xc3\xa9 \xe2\x80\x93 \"x\"");
     assert_string_equal(request.spec.extra, "$HOME 1");
     assert_int_equal(request.spec.tasks, 3);
-    assert_int_equal(skipped.indented, 7);
-    assert_int_equal(skipped.foreign, 8);
-    assert_int_equal(skipped.after_code, 10);
+    assert_int_equal(directives.indented, 7);
+    assert_int_equal(request.spec.min_nodes, 1);
+    assert_int_equal(directives.after_code, 10);
 }
 
 static void bad_scripts_are_refused_with_the_line_and_the_cause(void **state)
@@ -165,7 +171,7 @@ static void bad_scripts_are_refused_with_the_line_and_the_cause(void **state)
         { "#!/bin/sh\n#SBATCH -J 'x\n", "line 2: a ' is opened and never closed" },
         { "#!/bin/sh\n#SBATCH -J x y\n", "line 2: Invalid directive found in batch script: y" },
         { "#!/bin/sh\n#SBATCH -n\n", "line 2: option '--ntasks' requires an argument" },
-        { "#!/bin/sh\n#SBATCH hetjob\n", "heterogeneous" },
+        { "#!/bin/sh\n#PBS -N \xe2\x80\x9cx\n", "line 2: it has a curly quote" },
         { "#!/bin/sh\n#SBATCH --mem=1\n#SBATCH --mem-per-cpu=1\n", "mutually exclusive" },
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
@@ -203,7 +209,7 @@ static void bad_values_are_refused(void **state)
         { "-w n[1-1000]*60000", "more than" },
         { "--propagate=STACK,HEAP", "HEAP" },
         { "--mail-type=END,SOON", "\"SOON\" is unknown" },
-        { "-n1 : -n2", "heterogeneous" },
+        { "-n1 : --nothing", "unrecognized" },
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         refuses(SBATCH, NULL, cases[i][0], cases[i][1]);
