@@ -68,16 +68,16 @@ static bool is_live(const char *folder, const char *name, struct bytes text)
     return bytes_equal(buffer_bytes(&live), text);
 }
 
-static struct bytes cgroup_text(const struct conf *conf)
+static struct bytes text_or_nothing(const char *text)
 {
-    const char *text = conf->settings->cgroup_conf_text;
     return bytes_of_text(text ? text : "");
 }
 
 bool conf_is_live(const struct conf *conf, const char *folder)
 {
     return is_live(folder, FOLDER_CONF, buffer_bytes(&conf->text)) &&
-           is_live(folder, "cgroup.conf", cgroup_text(conf));
+           is_live(folder, "cgroup.conf", text_or_nothing(conf->settings->cgroup_conf_text)) &&
+           is_live(folder, "topology.conf", text_or_nothing(conf->settings->placing.topology_text));
 }
 
 static int install(const char *folder, const char *name, struct bytes text, struct error *error)
@@ -98,7 +98,10 @@ int conf_install(const struct conf *conf, const char *folder, struct error *erro
     FREED char *gres = xasprintf("%s/gres.conf", folder);
     if (conf->gres.size && file_replace(gres, buffer_bytes(&conf->gres), 0644, error) < 0)
         return -1;
-    if (install(folder, "cgroup.conf", cgroup_text(conf), error) < 0)
+    if (install(folder, "cgroup.conf", text_or_nothing(conf->settings->cgroup_conf_text), error) <
+            0 ||
+        install(folder, "topology.conf", text_or_nothing(conf->settings->placing.topology_text),
+                error) < 0)
         return -1;
     return install(folder, FOLDER_CONF, buffer_bytes(&conf->text), error);
 }

@@ -164,6 +164,26 @@ FORMULA(sharing, SPEC(sharing))
                                                                    : "OK");
 }
 
+FORMULA(sockets_cores_threads, SPEC(sockets_per_node), SPEC(cores_per_socket),
+        SPEC(threads_per_core))
+{
+    const uint32_t counts[] = { row->spec->sockets_per_node, row->spec->cores_per_socket,
+                                row->spec->threads_per_core };
+    for (size_t i = 0; i < COUNT_OF(counts); i++) {
+        buffer_add_text(scratch, i ? ":" : "");
+        if (counts[i])
+            buffer_add_number(scratch, counts[i]);
+        else
+            buffer_add_char(scratch, '*');
+    }
+    return text_cell(buffer_text(scratch));
+}
+
+FORMULA(switch_wait, SPEC(switch_wait))
+{
+    return number_cell(row->spec->switch_wait == INFINITE32 ? 0 : row->spec->switch_wait);
+}
+
 FORMULA(is_batch, SPEC(kind))
 {
     return number_cell(row->spec->kind == JOB_KIND_BATCH);
@@ -235,6 +255,15 @@ static const struct column columns[] = {
     { 'y', "Nice", "NICE", &cell_number, FROM(SPEC(nice)), NULL, "nice", "--nice" },
     { 'N', "NodeList", "NODELIST", &cell_hosts, BY(row_nodes), NULL, "nodes", "where it runs or ran" },
     { 0, "NTPerNode", "NTASKS_PER_NODE", &cell_optional, FROM(SPEC(tasks_per_node)), NULL, "tasks_per_node", "--ntasks-per-node" },
+    { 'I', "Cores", "CORES_PER_SOCKET", &cell_optional, FROM(SPEC(cores_per_socket)), "*", "cores_per_socket", "--cores-per-socket" },
+    { 0, "NTPerCore", "NTASKS_PER_CORE", &cell_optional, FROM(SPEC(tasks_per_core)), "N/A", "tasks_per_core", "--ntasks-per-core" },
+    { 0, "NTPerSocket", "NTASKS_PER_SOCKET", &cell_optional, FROM(SPEC(tasks_per_socket)), "N/A", "tasks_per_socket", "--ntasks-per-socket" },
+    { 0, "Prefer", "PREFER", &cell_text, FROM(SPEC(preferred)), NIL, "prefer", "--prefer" },
+    { 0, "ReqSwitch", "REQ_SWITCH", &cell_number, FROM(SPEC(switches)), NULL, "required_switches", "the count of --switches" },
+    { 'z', "SCT", "S:C:T", &cell_text, BY(sockets_cores_threads), "*:*:*", NULL, "-B" },
+    { 'H', "Sockets", "SOCKETS_PER_NODE", &cell_optional, FROM(SPEC(sockets_per_node)), "*", "sockets_per_node", "--sockets-per-node" },
+    { 'J', "Threads", "THREADS_PER_CORE", &cell_optional, FROM(SPEC(threads_per_core)), "*", "threads_per_core", "--threads-per-core" },
+    { 0, "Wait4Switch", "WAIT4SWITCH", &cell_seconds, BY(switch_wait), NULL, "maximum_switch_wait_time", "the time of --switches" },
     { 'C', "NumCPUs", "CPUS", &cell_optional, FROM(JOB(cpu_count)), NULL, "cpus", "the CPUs that it has or needs" },
     { 'D', "NumNodes", "NODES", &cell_optional, FROM(JOB(node_count)), NULL, "node_count", "the nodes that it has or needs" },
     { 0, "NumTasks", "TASKS", &cell_optional, FROM(JOB(task_count)), NULL, "tasks", "its tasks" },
@@ -278,7 +307,6 @@ static const struct column columns[] = {
     { 0, "ClusterFeature", "CLUSTER_FEATURES", &cell_text, NEVER_SET, NIL, "cluster_features", LACKED },
     { 0, "Container", "CONTAINER", &cell_text, NEVER_SET, NIL, "container", LACKED },
     { 0, "ContainerID", "CONTAINERID", &cell_text, NEVER_SET, NIL, "container_id", LACKED },
-    { 'I', "Cores", "CORES_PER_SOCKET", &cell_optional, NEVER_SET, "*", "cores_per_socket", LACKED },
     { 'X', "CoreSpec", "CORE_SPEC", &cell_number, NEVER_SET, "N/A", "core_spec", LACKED },
     { 0, "cpus-per-tres", "CPUS_PER_TRES", &cell_text, NEVER_SET, "N/A", "cpus_per_tres", LACKED },
     { 0, "DelayBoot", "DELAY_BOOT", &cell_minutes, NEVER_SET, NULL, "delay_boot", LACKED },
@@ -289,34 +317,26 @@ static const struct column columns[] = {
     { 0, "mem-per-tres", "MEM_PER_TRES", &cell_text, NEVER_SET, "N/A", "memory_per_tres", LACKED },
     { 0, "Network", "NETWORK", &cell_text, NEVER_SET, NIL, "network", LACKED },
     { 0, "NTPerBoard", "NTASKS_PER_BOARD", &cell_optional, NEVER_SET, NULL, "tasks_per_board", LACKED },
-    { 0, "NTPerCore", "NTASKS_PER_CORE", &cell_optional, NEVER_SET, "N/A", "tasks_per_core", LACKED },
-    { 0, "NTPerSocket", "NTASKS_PER_SOCKET", &cell_optional, NEVER_SET, "N/A", "tasks_per_socket", LACKED },
     { 0, "Origin", "ORIGIN", &cell_text, NEVER_SET, "NA", "federation_origin", LACKED },
     { 0, "OriginRaw", "ORIGIN_RAW", &cell_text, NEVER_SET, "NA", NULL, LACKED },
     { 0, "PreemptTime", "PREEMPT_TIME", &cell_time, NEVER_SET, "N/A", "preempt_time", LACKED },
-    { 0, "Prefer", "PREFER", &cell_text, NEVER_SET, NIL, "prefer", LACKED },
     { 0, "Profile", "PROFILE", &cell_text, NEVER_SET, "NotSet", NULL, LACKED },
     { 0, "Reboot", "REBOOT", &cell_flag, NEVER_SET, NULL, "reboot", LACKED },
-    { 0, "ReqSwitch", "REQ_SWITCH", &cell_number, NEVER_SET, NULL, "required_switches", LACKED },
     { 'v', "Reservation", "RESERVATION", &cell_text, NEVER_SET, NIL, "resv_name", LACKED },
     { 0, "ResizeTime", "RESIZE_TIME", &cell_time, NEVER_SET, "N/A", "resize_time", LACKED },
-    { 'z', "SCT", "S:C:T", &cell_text, NEVER_SET, "*:*:*", NULL, LACKED },
     { 's', "SelectJobInfo", "", &cell_text, NEVER_SET, NULL, NULL, LACKED },
     { 0, "SiblingsActive", "ACTIVE_SIBLINGS", &cell_text, NEVER_SET, "NA", "federation_siblings_active", LACKED },
     { 0, "SiblingsActiveRaw", "ACTIVE_SIBLINGS_RAW", &cell_text, NEVER_SET, "NA", NULL, LACKED },
     { 0, "SiblingsViable", "VIABLE_SIBLINGS", &cell_text, NEVER_SET, "NA", "federation_siblings_viable", LACKED },
     { 0, "SiblingsViableRaw", "VIABLE_SIBLINGS_RAW", &cell_text, NEVER_SET, "NA", NULL, LACKED },
-    { 'H', "Sockets", "SOCKETS_PER_NODE", &cell_optional, NEVER_SET, "*", "sockets_per_node", LACKED },
     { 0, "SPerBoard", "SOCKETS_PER_BOARD", &cell_number, NEVER_SET, NULL, "sockets_per_board", LACKED },
     { 0, "system_comment", "SYSTEM_COMMENT", &cell_text, NEVER_SET, NIL, "system_comment", LACKED },
-    { 'J', "Threads", "THREADS_PER_CORE", &cell_optional, NEVER_SET, "*", "threads_per_core", LACKED },
     { 0, "tres-bind", "TRES_BIND", &cell_text, NEVER_SET, "N/A", "tres_bind", LACKED },
     { 0, "tres-freq", "TRES_FREQ", &cell_text, NEVER_SET, "N/A", "tres_freq", LACKED },
     { 0, "tres-per-job", "TRES_PER_JOB", &cell_text, NEVER_SET, "N/A", "tres_per_job", LACKED },
     { 'b', "tres-per-node", "TRES_PER_NODE", &cell_text, NEVER_SET, "N/A", "tres_per_node", LACKED },
     { 0, "tres-per-socket", "TRES_PER_SOCKET", &cell_text, NEVER_SET, "N/A", "tres_per_socket", LACKED },
     { 0, "tres-per-task", "TRES_PER_TASK", &cell_text, NEVER_SET, "N/A", "tres_per_task", LACKED },
-    { 0, "Wait4Switch", "WAIT4SWITCH", &cell_seconds, NEVER_SET, NULL, "maximum_switch_wait_time", LACKED },
 
     { .type = &cell_optional, FROM(JOB(array_job_id)), .json = "array_job_id" },
     { .type = &cell_optional, FROM(JOB(array_throttle)), .json = "array_max_tasks" },

@@ -293,7 +293,10 @@ FORMULA(root_only)
 
 FORMULA(oversubscribe)
 {
-    return text_cell(wire_enum_label(&oversubscribe_enum, row->partition->oversubscribe));
+    buffer_add_text(scratch, wire_enum_label(&oversubscribe_enum, row->partition->oversubscribe));
+    if (row->partition->jobs_per_core)
+        buffer_printf(scratch, ":%u", row->partition->jobs_per_core);
+    return text_cell(buffer_text(scratch));
 }
 
 #define PARTS .traits = PARTS_GROUPS

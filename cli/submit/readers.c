@@ -154,18 +154,22 @@ static int read_node_method(const char *method, struct layout_request *layout, s
     return 0;
 }
 
-/* The levels after the first order the CPUs that tasks are bound to. Tasks are not bound, so any
- * order is as good as kept. */
+/* The levels after the first order the CPUs that tasks are bound to. */
 static int read_levels(const char *text, struct layout_request *layout, struct arena *arena,
                        struct error *error)
 {
     size_t count;
     const char **levels = text_split(arena, text, ':', &count);
-    for (size_t i = 1; i < count; i++)
-        if (i > 2 || !is_among(levels[i], "* block cyclic fcyclic", arena))
+    for (size_t i = 1; i < count; i++) {
+        enum cpu_order *order = i == 1 ? &layout->socket_order : &layout->core_order;
+        for (enum cpu_order each = CPU_ORDER_BLOCK; each <= CPU_ORDER_FCYCLIC; each++)
+            if (text_equal_nocase(levels[i], wire_enum_label(&cpu_order_enum, each)))
+                *order = each;
+        if (i > 2 || (!*order && !text_equal(levels[i], "*")))
             return fail(error, ERROR_CODE_INVALID,
                         "\"%s\" is no order for sockets or cores: write block, cyclic or fcyclic",
                         levels[i]);
+    }
     return read_node_method(count ? levels[0] : text, layout, error);
 }
 
@@ -175,10 +179,9 @@ READER(read_layout)
     size_t count;
     const char **parts = text_split(parser->arena, text, ',', &count);
     for (size_t i = 0; i < count; i++) {
-        if (text_equal_nocase(parts[i], "pack"))
-            return lacks(parts[i], "tasks are spread evenly; --ntasks-per-node packs them", error);
-        if (!text_equal_nocase(parts[i], "nopack") &&
-            read_levels(parts[i], &layout, parser->arena, error) < 0)
+        if (is_among(parts[i], "pack nopack", parser->arena))
+            layout.pack = text_equal_nocase(parts[i], "pack") ? CHOICE_YES : CHOICE_NO;
+        else if (read_levels(parts[i], &layout, parser->arena, error) < 0)
             return -1;
     }
     *(struct layout_request *)field = layout;
@@ -438,11 +441,9 @@ static int accept_only(const char *text, const char *choices, const char *reason
         return accept_only(text, choices, reason, parser->arena, error); \
     }
 
-DEFINE_ONLY(read_no_binding, "none no quiet q", "tasks are not bound; write none")
 DEFINE_ONLY(read_no_gres, "none", "GPUs and other generic resources are not scheduled")
 DEFINE_ONLY(read_no_profile, "none", "it collects no profiles; sacct has each step's usage")
 DEFINE_ONLY(read_no_libraries, "no n", "only the file itself is copied")
-DEFINE_ONLY(read_hint, "multithread", "every hardware thread counts as a CPU")
 DEFINE_ONLY(read_all_nodes_ready, "0 1", "write 0 or 1")
 
 /* One thread launches on any number of nodes, which keeps every limit. */

@@ -43,5 +43,5 @@ option_reader read_compression;    /* bool */
 option_reader read_batch_mode, read_allocate_mode, read_attach_mode;
 
 /* These store nothing. They take only the values that ask for what Sluice does anyway. */
-option_reader read_no_binding, read_no_gres, read_no_profile, read_no_libraries, read_hint,
-    read_all_nodes_ready, read_thread_limit;
+option_reader read_no_gres, read_no_profile, read_no_libraries, read_all_nodes_ready,
+    read_thread_limit;

@@ -31,6 +31,13 @@ struct memory_request {
 struct layout_request {
     enum distribution method;
     uint32_t plane_size;
+    enum cpu_order socket_order, core_order;
+    enum choice pack;
+    enum source source;
+};
+
+struct hint_request {
+    const struct hint *hint;
     enum source source;
 };
 
@@ -54,6 +61,9 @@ struct submit_request {
     struct count_request tasks, tasks_per_node, cpus_per_task;
     struct memory_request memory;
     struct layout_request layout;
+    struct count_request threads_per_core, tasks_per_core;
+    struct hint_request hint;
+    struct binding_request binding;
     const char *node_file;
 
     const char *export_list, *export_file;

@@ -1,6 +1,7 @@
 #include "cli/submit/shape.h"
 
 #include "cli/command/report.h"
+#include "cli/submit/cpus.h"
 #include "schemas/base/file.h"
 #include "schemas/base/text.h"
 #include "schemas/values/hostlist.h"
@@ -40,6 +41,8 @@ void shape_yield_to_options(struct submit_request *request)
         FORGET_IF_INHERITED(request->tasks_per_node);
         FORGET_IF_INHERITED(request->cpus_per_task);
         FORGET_IF_INHERITED(request->memory);
+        FORGET_IF_INHERITED(request->threads_per_core);
+        FORGET_IF_INHERITED(request->tasks_per_core);
         FORGET_IF_INHERITED(request->layout);
     }
     if (request->job_id && request->layout.method == DISTRIBUTION_ARBITRARY &&
@@ -226,7 +229,7 @@ int shape_settle(struct submit_request *request, struct arena *arena, struct err
     spec->memory_per_cpu = request->memory.per_cpu;
     spec->distribution = request->layout.method;
     spec->plane_size = request->layout.plane_size;
-    return 0;
+    return cpus_settle(request, arena, error);
 }
 
 struct step_request shape_of_step(const struct submit_request *request)

@@ -22,7 +22,7 @@ static const char *const job_variables[] = {
     "OVERCOMMIT", "OPEN_MODE",     "EXPORT_ENV",
     "RESTART_*",  "PTY_*",         "LAUNCH_*",
     "TRES_PER_*", "UMASK",         "EXTERNAL_LAUNCHER",
-    "HET_SIZE",   "*_HET_GROUP_*",
+    "HET_SIZE",   "*_HET_GROUP_*", "THREADS_*",
 };
 
 struct export_list {

@@ -1,4 +1,5 @@
 /* Every option of sbatch, salloc and srun, with the variables that set it. */
+#include "cli/submit/cpus.h"
 #include "cli/submit/readers.h"
 
 // clang-format off
@@ -26,8 +27,7 @@
     { ROW(name, letter, commands, variables), argument, .unsupported = (reason) }
 
 #define NO_GPUS "GPUs and other generic resources are not scheduled"
-#define NO_BINDING "tasks are placed by CPUs, not by sockets, cores or threads; use --cpus-per-task"
-#define NO_TOPOLOGY "the scheduler knows no network topology; select nodes with --constraint"
+#define NO_TOPOLOGY "the only topology is a tree of switches; see --switches"
 #define NO_BUFFERS "there are no burst buffers"
 #define NO_SPECIAL "no cores are set aside for the system"
 #define NO_REBOOT "nodes are not rebooted for jobs"
@@ -130,7 +130,36 @@ static const struct option_row rows[] = {
     OPTION("overcommit", 'O', ALL, NONE, IN_EACH("OVERCOMMIT"),
            FLAG(spec.overcommit), "allow more tasks than CPUs"),
     OPTION("distribution", 'm', ALL, NEEDS("HOW"), IN_SBATCH("DISTRIBUTION") IN_SRUN("DISTRIBUTION"),
-           INTO(read_layout, layout), "block, cyclic, plane=SIZE or arbitrary"),
+           INTO(read_layout, layout), "block, cyclic, plane=SIZE or arbitrary; [:SOCKETS[:CORES]][,Pack]"),
+
+    /* Sockets, threads and switches. */
+    OPTION("sockets-per-node", 0, ALL, NEEDS("N"), NULL,
+           INTO(read_least, spec.sockets_per_node), "only nodes with this many sockets or more"),
+    OPTION("cores-per-socket", 0, ALL, NEEDS("N"), NULL,
+           INTO(read_least, spec.cores_per_socket), "only nodes with this many cores in each"),
+    OPTION("threads-per-core", 0, ALL, NEEDS("N"), IN_EACH("THREADS_PER_CORE"),
+           INTO(read_shape_count, threads_per_core), "use this many threads of each core"),
+    OPTION("extra-node-info", 'B', ALL, NEEDS("S[:C[:T]]"), NULL,
+           CHECKED(read_node_info), "those three at once; * is any"),
+    OPTION("ntasks-per-core", 0, ALL, NEEDS("N"), IN_SRUN("NTASKS_PER_CORE"),
+           INTO(read_shape_count, tasks_per_core), "at most this many tasks on a core"),
+    OPTION("ntasks-per-socket", 0, ALL, NEEDS("N"), IN_SRUN("NTASKS_PER_SOCKET"),
+           INTO(read_count, spec.tasks_per_socket), "at most this many tasks on a socket"),
+    OPTION("hint", 0, ALL, NEEDS("TYPE"), "SLURM_HINT" IN_SBATCH("HINT") IN_SALLOC("HINT"),
+           INTO(read_hint, hint), "nomultithread, multithread, compute_bound or memory_bound"),
+    OPTION("cpu-bind", 0, SRUN, NEEDS("TYPE"), IN_SRUN("CPU_BIND"),
+           INTO(read_cpu_bind, binding.cpu_bind), "bind tasks to cores, threads, ...; see help"),
+    OPTION("cpu_bind", 0, SRUN, NEEDS("TYPE"), NULL, INTO(read_cpu_bind, binding.cpu_bind), NULL),
+    OPTION("mem-bind", 0, ALL, NEEDS("TYPE"), IN_EACH("MEM_BIND"),
+           INTO(read_memory_bind, spec.memory_bind), "bind tasks to local memory, ...; see help"),
+    OPTION("switches", 0, ALL, NEEDS("N[@TIME]"), IN_EACH("REQ_SWITCH"),
+           INTO(read_switches, spec), "wait that long for nodes under N leaf switches"),
+    OPTION("spread-job", 0, ALL, NONE, IN_EACH("SPREAD_JOB"),
+           FLAG(spec.spread), "use as many nodes as there are for the tasks"),
+    OPTION("use-min-nodes", 0, ALL, NONE, IN_EACH("USE_MIN_NODES"),
+           FLAG(spec.use_min_nodes), "take the fewest nodes of a range"),
+    OPTION("prefer", 0, ALL, NEEDS("FEATURES"), NULL,
+           SPEC_TEXT(preferred), "try nodes with these before those of --constraint"),
 
     /* Files and surroundings. */
     OPTION("chdir", 'D', ALL, NEEDS("FOLDER"), IN_SRUN("REMOTE_CWD") IN_SRUN("WORKING_DIR"),
@@ -221,10 +250,6 @@ static const struct option_row rows[] = {
     OPTION("verbose", 'v', ALL, NONE, IN_EACH("DEBUG"), INTO(read_counter, verbosity), "say what is being done"),
 
     /* Taken with the values that ask for what Sluice does anyway. */
-    OPTION("cpu-bind", 0, SRUN, NEEDS("TYPE"), IN_SRUN("CPU_BIND"), CHECKED(read_no_binding), NULL),
-    OPTION("cpu_bind", 0, SRUN, NEEDS("TYPE"), NULL, CHECKED(read_no_binding), NULL),
-    OPTION("mem-bind", 0, ALL, NEEDS("TYPE"), IN_EACH("MEM_BIND"), CHECKED(read_no_binding), NULL),
-    OPTION("hint", 0, ALL, NEEDS("TYPE"), "SLURM_HINT" IN_SBATCH("HINT") IN_SALLOC("HINT"), CHECKED(read_hint), NULL),
     OPTION("gres", 0, ALL, NEEDS("LIST"), IN_EACH("GRES") IN_SRUN("STEP_GRES"), CHECKED(read_no_gres), NULL),
     OPTION("profile", 0, ALL, NEEDS("TYPES"), IN_EACH("PROFILE"), CHECKED(read_no_profile), NULL),
     OPTION("send-libs", 0, SRUN, TAKES("no"), IN_SRUN("SEND_LIBS"), CHECKED(read_no_libraries), NULL),
@@ -245,21 +270,11 @@ static const struct option_row rows[] = {
     LACKING("gres-flags", 0, ALL, NEEDS("FLAGS"), IN_EACH("GRES_FLAGS"), NO_GPUS),
     LACKING("tres-bind", 0, ALL, NEEDS("TYPE"), IN_EACH("TRES_BIND"), NO_GPUS),
     LACKING("accel-bind", 0, SRUN, NEEDS("TYPE"), NULL, NO_GPUS),
-    LACKING("extra-node-info", 'B', ALL, NEEDS("S:C:T"), NULL, NO_BINDING),
-    LACKING("sockets-per-node", 0, ALL, NEEDS("N"), NULL, NO_BINDING),
-    LACKING("cores-per-socket", 0, ALL, NEEDS("N"), NULL, NO_BINDING),
-    LACKING("threads-per-core", 0, ALL, NEEDS("N"), IN_EACH("THREADS_PER_CORE"), NO_BINDING),
-    LACKING("ntasks-per-core", 0, ALL, NEEDS("N"), IN_SRUN("NTASKS_PER_CORE"), NO_BINDING),
-    LACKING("ntasks-per-socket", 0, ALL, NEEDS("N"), IN_SRUN("NTASKS_PER_SOCKET"), NO_BINDING),
     LACKING("core-spec", 'S', ALL, NEEDS("N"), IN_EACH("CORE_SPEC"), NO_SPECIAL),
     LACKING("thread-spec", 0, ALL, NEEDS("N"), IN_EACH("THREAD_SPEC"), NO_SPECIAL),
     LACKING("reservation", 0, ALL, NEEDS("NAMES"), IN_EACH("RESERVATION"), "there are no reservations"),
     LACKING("cluster-constraint", 0, ALL, NEEDS("FEATURES"), NULL, "there are no federations"),
-    LACKING("prefer", 0, ALL, NEEDS("FEATURES"), NULL, "features can only be required, with --constraint"),
     LACKING("batch", 0, SBATCH, NEEDS("FEATURES"), IN_SBATCH("BATCH"), "the script runs on the job's first node"),
-    LACKING("use-min-nodes", 0, ALL, NONE, IN_EACH("USE_MIN_NODES"), "give --nodes the smaller number"),
-    LACKING("spread-job", 0, ALL, NONE, IN_EACH("SPREAD_JOB"), "give --nodes a range, as in 1-64"),
-    LACKING("switches", 0, ALL, NEEDS("N"), IN_EACH("REQ_SWITCH") IN_EACH("WAIT4SWITCH"), NO_TOPOLOGY),
     LACKING("segment", 0, ALL, NEEDS("N"), NULL, NO_TOPOLOGY),
     LACKING("network", 0, ALL, NEEDS("TYPE"), IN_EACH("NETWORK"), NO_TOPOLOGY),
     LACKING("resv-ports", 0, ALL, TAKES("N"), IN_SRUN("RESV_PORTS"), "no ports are reserved"),

@@ -2,6 +2,7 @@
 
 #include "broker/keys/credential.h"
 #include "nodes/processes/spool_files.h"
+#include "nodes/step/binding.h"
 #include "schemas/base/text.h"
 #include "schemas/values/file_pattern.h"
 #include "schemas/values/ranges.h"
@@ -91,6 +92,7 @@ int plan_read(struct bytes launch, struct arena *arena, struct plan *out, struct
         wire_decode(&step_command_type, out->launch.command, arena, &out->command, error) < 0)
         return -1;
     plan_work(out, arena);
+    out->binding = binding_make(out, arena);
     return 0;
 }
 

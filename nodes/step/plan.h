@@ -28,6 +28,7 @@ struct plan {
     const char *script_path;                      /* for a batch step */
     struct task_stream streams[STANDARD_STREAMS]; /* by descriptor, with the defaults applied */
     bool appends;
+    const struct binding *binding; /* NULL if its tasks are not bound */
 };
 
 /* The plan points into the arena and into the encoded supervisor_launch. If only the command is at

@@ -1,5 +1,6 @@
 #include "nodes/step/variables.h"
 
+#include "nodes/step/binding.h"
 #include "schemas/base/buffer.h"
 
 /* Never inherited from the step that the submitter ran in. */
@@ -12,8 +13,9 @@ static const char *const step_variables[] = {
 /* What a job asked for. A script may have changed them before it ran srun, and srun may have too.
  */
 static const char *const wishes[] = {
-    "SLURM_JOB_NAME",     "SLURM_NTASKS_PER_NODE", "SLURM_CPUS_PER_TASK", "SLURM_MEM_PER_CPU",
-    "SLURM_MEM_PER_NODE", "SLURM_DISTRIBUTION",    "SLURM_OPEN_MODE",
+    "SLURM_JOB_NAME",    "SLURM_NTASKS_PER_NODE",  "SLURM_CPUS_PER_TASK",
+    "SLURM_MEM_PER_CPU", "SLURM_MEM_PER_NODE",     "SLURM_DISTRIBUTION",
+    "SLURM_OPEN_MODE",   "SLURM_THREADS_PER_CORE", "SLURM_NTASKS_PER_CORE",
 };
 
 static void set_text(struct environment *environment, const char *name, const char *value)
@@ -82,6 +84,18 @@ static void describe_step(struct environment *environment, const struct plan *pl
     }
 }
 
+static void describe_switches(struct environment *environment,
+                              const struct supervisor_launch *launch)
+{
+    const char *switches = launch->settings->switches;
+    SCOPED_BUFFER(pattern);
+    for (const char *at = switches; at; at = strchr(at + 1, '.'))
+        buffer_add_text(&pattern, "switch.");
+    environment_set(environment, "SLURM_TOPOLOGY_ADDR", "%s%s%s", switches ? switches : "",
+                    switches ? "." : "", launch->node_name);
+    environment_set(environment, "SLURM_TOPOLOGY_ADDR_PATTERN", "%snode", buffer_text(&pattern));
+}
+
 static void describe_node(struct environment *environment, const struct plan *plan)
 {
     const struct supervisor_launch *launch = &plan->launch;
@@ -94,8 +108,7 @@ static void describe_node(struct environment *environment, const struct plan *pl
     if (launch->node < placement->cpus_count)
         set_number(environment, "SLURM_CPUS_ON_NODE", placement->cpus[launch->node]);
     set_text(environment, "SLURMD_NODENAME", launch->node_name);
-    set_text(environment, "SLURM_TOPOLOGY_ADDR", launch->node_name);
-    set_text(environment, "SLURM_TOPOLOGY_ADDR_PATTERN", "node");
+    describe_switches(environment, launch);
     set_text(environment, "SLURM_CONF", launch->conf);
     set_text(environment, "SLUICE_DOOR", launch->door);
 }
@@ -115,6 +128,7 @@ void variables_add_step(struct environment *environment, const struct plan *plan
                                     plan->launch.settings->cluster);
     set_default(environment, "SLURM_PRIO_PROCESS", "0");
     describe_node(environment, plan);
+    binding_describe(plan, environment);
     if (plan->kind == PLAN_BATCH) {
         set_text(environment, "ENVIRONMENT", "BATCH");
         set_text(environment, "HOSTNAME", plan->launch.node_name);

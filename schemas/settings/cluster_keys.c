@@ -4,6 +4,7 @@
 #include "schemas/base/text.h"
 #include "schemas/settings/containment.h"
 #include "schemas/settings/mpi_keys.h"
+#include "schemas/settings/placing.h"
 #include "schemas/settings/site.h"
 #include "schemas/settings/workflow_keys.h"
 
@@ -94,6 +95,7 @@ static int parse_select_type(const struct assignment *assignment, struct error *
 static const struct {
     const char *name;
     bool sockets, memory, not_built;
+    bool block_sockets, one_task_per_core, least_loaded, pack_steps;
 } select_parameters[] = {
     { .name = "CR_Core" },
     { .name = "CR_Core_Memory", .memory = true },
@@ -105,11 +107,11 @@ static const struct {
     { .name = "OTHER_CONS_RES" },
     { .name = "OTHER_CONS_TRES" },
     { .name = "NONE" },
-    { .name = "CR_CORE_DEFAULT_DIST_BLOCK", .not_built = true },
-    { .name = "CR_ONE_TASK_PER_CORE", .not_built = true },
+    { .name = "CR_CORE_DEFAULT_DIST_BLOCK", .block_sockets = true },
+    { .name = "CR_ONE_TASK_PER_CORE", .one_task_per_core = true },
     { .name = "CR_ALLOCATE_FULL_SOCKET", .not_built = true },
-    { .name = "CR_LLN", .not_built = true },
-    { .name = "CR_Pack_Nodes", .not_built = true },
+    { .name = "CR_LLN", .least_loaded = true },
+    { .name = "CR_Pack_Nodes", .pack_steps = true },
     { .name = "ENFORCE_BINDING_GRES", .not_built = true },
     { .name = "LL_SHARED_GRES", .not_built = true },
     { .name = "MULTIPLE_SHARING_GRES_PJ", .not_built = true },
@@ -122,6 +124,9 @@ static int parse_select_parameters(const struct assignment *assignment, struct e
 {
     struct settings *settings = assignment->settings;
     settings->whole_sockets = settings->count_memory = false;
+    struct placing_settings *placing = &settings->placing;
+    placing->one_task_per_core = placing->least_loaded = placing->pack_steps = false;
+    placing->binding.block_sockets = false;
     size_t count;
     const char **items = text_split(&settings->arena, assignment->value, ',', &count);
     for (size_t i = 0; i < count; i++) {
@@ -134,6 +139,10 @@ static int parse_select_parameters(const struct assignment *assignment, struct e
                             items[i]);
         settings->whole_sockets |= select_parameters[row].sockets;
         settings->count_memory |= select_parameters[row].memory;
+        placing->binding.block_sockets |= select_parameters[row].block_sockets;
+        placing->one_task_per_core |= select_parameters[row].one_task_per_core;
+        placing->least_loaded |= select_parameters[row].least_loaded;
+        placing->pack_steps |= select_parameters[row].pack_steps;
         if (select_parameters[row].not_built)
             warn_not_built(assignment, items[i]);
     }
@@ -389,10 +398,11 @@ static const struct key keys[] = {
     { "PrivateData", NOT_BUILT, .fallback = "none" },
     { "ReconfigFlags", NOT_BUILT },
     { "ResvOverRun", NOT_BUILT, .fallback = "0" },
-    { "SchedulerParameters", NOT_BUILT,
+    { "SchedulerParameters", NOT_BUILT, .type = &scheduler_parameters_value,
       .harmless =
           "batch_sched_delay,bf_continue,bf_interval,bf_yield_interval,bf_yield_sleep,default_"
-          "queue_depth,defer,max_rpc_cnt,max_sched_time,sched_interval,sched_min_interval" },
+          "queue_depth,defer,max_rpc_cnt,max_sched_time,max_switch_wait,sched_interval,sched_min_"
+          "interval" },
     { "SchedulerTimeSlice", NOT_BUILT },
     { "ScronParameters", NOT_BUILT },
 
@@ -411,10 +421,9 @@ static const struct key keys[] = {
     { "NodeFeaturesPlugins", NOT_BUILT },
     { "SwitchParameters", NOT_BUILT },
     { "SwitchType", NOT_BUILT, .fallback = "switch/none" },
-    { "TaskPluginParam", NOT_BUILT, .harmless = "None" },
+    { "TaskPluginParam", .type = &task_parameters_value },
     { "TopologyParam", NOT_BUILT },
-    { "TopologyPlugin", NOT_BUILT, .fallback = "topology/none",
-      .harmless = "topology/default,topology/flat" },
+    { "TopologyPlugin", .type = &topology_plugin_value, .fallback = "topology/none" },
     { "VSizeFactor", NOT_BUILT, .fallback = "0" },
 
     /* How tasks are launched. */

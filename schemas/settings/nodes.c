@@ -137,6 +137,12 @@ static struct declared_node *find_node(const struct reading *reading, const char
     return found;
 }
 
+int node_index(const struct reading *reading, const char *name)
+{
+    const struct declared_node *found = find_node(reading, name);
+    return found ? (int)found->index : -1;
+}
+
 /* A node's name becomes the name of a file. */
 static bool is_usable_name(const char *name)
 {

@@ -54,9 +54,9 @@ static int parse_oversubscribe(const struct assignment *assignment, struct error
         (assignment->value[length] &&
          text_to_u32(assignment->value + length + 1, 1, UINT16_MAX, &jobs_per_core, error) < 0))
         return -1;
-    ((struct partition *)assignment->record)->oversubscribe = modes[choice];
-    if (modes[choice] >= OVERSUBSCRIBE_YES && jobs_per_core > 1)
-        warn_not_built(assignment, assignment->value);
+    struct partition *partition = assignment->record;
+    partition->oversubscribe = modes[choice];
+    partition->jobs_per_core = modes[choice] >= OVERSUBSCRIBE_YES ? jobs_per_core : 0;
     return 0;
 }
 
@@ -113,6 +113,7 @@ static const struct key rows[] = {
     { "DenyAccounts", NAMES(deny_accounts) },
     { "DenyQos", NAMES(deny_qos) },
     { "Hidden", FLAG(hidden) },
+    { "LLN", FLAG(least_loaded) },
     { "MaxMemPerCPU", SIZE(max_memory_per_cpu) },
     { "MaxMemPerNode", SIZE(max_memory_per_node) },
     { "MaxNodes", NUMBER(max_nodes, 0, INFINITE32), .fallback = "UNLIMITED" },
@@ -134,7 +135,6 @@ static const struct key rows[] = {
     { "ExclusiveTopo", NOT_BUILT, .fallback = "NO" },
     { "ExclusiveUser", NOT_BUILT, .fallback = "NO" },
     { "GraceTime", NOT_BUILT, .fallback = "0" },
-    { "LLN", NOT_BUILT, .fallback = "NO" },
     { "MaxCPUsPerNode", NOT_BUILT, .fallback = "UNLIMITED", .harmless = "INFINITE" },
     { "MaxCPUsPerSocket", NOT_BUILT, .fallback = "UNLIMITED", .harmless = "INFINITE" },
     { "OverTimeLimit", NOT_BUILT, .fallback = "NONE", .harmless = "0" },

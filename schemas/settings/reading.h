@@ -49,6 +49,8 @@ int finish_nodes(struct reading *reading, struct error *error);
 int finish_partitions(struct reading *reading, struct error *error); /* after the nodes */
 void forget_nodes(struct reading *reading);
 
+int node_index(const struct reading *reading, const char *name); /* in settings->nodes; or -1 */
+
 /* Places in settings->nodes, rising and without repeats. */
 struct node_indices {
     uint32_t *items; /* for free() */

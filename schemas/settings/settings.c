@@ -2,6 +2,7 @@
 
 #include "schemas/base/text.h"
 #include "schemas/settings/containment.h"
+#include "schemas/settings/placing.h"
 #include "schemas/settings/site.h"
 
 static struct place place_of(const struct reading *reading, const char *name)
@@ -98,6 +99,7 @@ static struct settings *read_settings(const char *text, const char *name, struct
     struct reading reading = { .settings = settings };
     settings->in_force = ARENA_NEW(&settings->arena, const char *, cluster_keys.count);
     reading.set_at = ARENA_NEW(&reading.scratch, struct place, cluster_keys.count);
+    settings->placing.max_switch_wait = DEFAULT_SWITCH_WAIT;
     keys_assign_defaults(settings, &cluster_keys, settings);
     keys_assign_defaults(settings, &node_keys, &reading.node_defaults);
     keys_assign_defaults(settings, &partition_keys, &reading.partition_defaults);
@@ -113,6 +115,7 @@ static struct settings *read_settings(const char *text, const char *name, struct
     int result =
         text ? lines_read_text(&reader, text, name, error) : lines_read_file(&reader, name, error);
     if (result < 0 || finish(&reading, error) < 0 ||
+        finish_topology(&reading, text ? NULL : name, error) < 0 ||
         finish_containment(settings, text ? NULL : name, error) < 0)
         settings_destroy(&settings);
     forget_nodes(&reading);

@@ -45,6 +45,7 @@ struct placing_settings {
     uint32_t max_switch_wait;
     struct network_switch *switches;
     size_t switch_count;
+    const char *topology_text; /* topology.conf, with what it includes */
 };
 
 /* One for each node, in the order of the file. */

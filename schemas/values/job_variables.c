@@ -17,11 +17,28 @@ static bool is_short(const char *value)
     return value && strlen(value) <= MAX_TEXT;
 }
 
+/* As -m takes it, with * for a level that was not given. */
+static void add_distribution(const struct job_spec *spec, struct buffer *out)
+{
+    const char *levels[] = {
+        spec->distribution ? wire_enum_label(&distribution_enum, spec->distribution) : "*",
+        spec->socket_order ? wire_enum_label(&cpu_order_enum, spec->socket_order) : "*",
+        spec->core_order ? wire_enum_label(&cpu_order_enum, spec->core_order) : "*",
+    };
+    size_t count = spec->core_order ? 3 : spec->socket_order ? 2 : spec->distribution || spec->pack;
+    for (size_t i = 0; i < count; i++)
+        buffer_printf(out, "%s%s", i ? ":" : "", levels[i]);
+    if (spec->pack)
+        buffer_add_text(out, spec->pack == CHOICE_YES ? ",Pack" : ",NoPack");
+}
+
 static void describe_texts(struct environment *environment, const struct job *job,
                            const struct job_spec *spec, const char *cluster)
 {
     const char *nodes = job->placement ? job->placement->nodes : NULL;
     const char *open_mode = spec->open_mode == OPEN_MODE_APPEND ? "a" : "t";
+    SCOPED_BUFFER(distribution);
+    add_distribution(spec, &distribution);
     const struct {
         const char *name, *value;
     } variables[] = {
@@ -37,8 +54,7 @@ static void describe_texts(struct environment *environment, const struct job *jo
         { "SLURM_NODELIST", nodes },
         { "SLURM_SUBMIT_DIR", spec->submit_dir },
         { "SLURM_SUBMIT_HOST", spec->submit_host },
-        { "SLURM_DISTRIBUTION",
-          spec->distribution ? wire_enum_label(&distribution_enum, spec->distribution) : NULL },
+        { "SLURM_DISTRIBUTION", buffer_text(&distribution) },
         { "SLURM_OPEN_MODE", spec->open_mode ? open_mode : NULL },
     };
     for (size_t i = 0; i < COUNT_OF(variables); i++)
@@ -69,6 +85,10 @@ static void describe_numbers(struct environment *environment, const struct job *
         { "SLURM_NTASKS", job->task_count, tasks_asked },
         { "SLURM_NPROCS", job->task_count, tasks_asked },
         { "SLURM_NTASKS_PER_NODE", spec->tasks_per_node, spec->tasks_per_node },
+        { "SLURM_NTASKS_PER_CORE", spec->tasks_per_core,
+          spec->tasks_per_core && spec->tasks_per_core != INFINITE32 },
+        { "SLURM_NTASKS_PER_SOCKET", spec->tasks_per_socket, spec->tasks_per_socket },
+        { "SLURM_THREADS_PER_CORE", spec->threads_per_core, spec->threads_per_core },
         { "SLURM_CPUS_PER_TASK", spec->cpus_per_task, spec->cpus_per_task },
         { "SLURM_MEM_PER_CPU", job->memory_per_cpu, job->memory_per_cpu },
         { "SLURM_MEM_PER_NODE", job->memory_per_node == INFINITE64 ? 0 : job->memory_per_node,

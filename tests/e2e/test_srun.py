@@ -55,7 +55,7 @@ def test_the_attach_mode_of_2003(cluster, spelling):
     ("command", "words"),
     [
         ("srun --mpi=pmi3 true", "write none, pmi2 or pmix"),
-        ("srun --cpu-bind=cores true", "not bound"),
+        ("srun --cpu-bind=sideways true", "--cpu-bind=help"),
         ("srun true : --multi-prog x", "cannot span components"),
         ("srun -r1 true", "running job"),
         ("srun --pty -o x true", "incompatible"),

@@ -52,6 +52,37 @@ static void say_setting(const struct setting *setting)
     say("%-23s = %s", setting->name, text_or_null(setting->value));
 }
 
+/* Whether the switch has that name, or a node of that name below it. */
+static bool concerns(const struct network_switch *each, const char *name, struct arena *arena)
+{
+    struct hostlist nodes = { 0 };
+    struct error ignored;
+    hostlist_expand(each->nodes, arena, &nodes, &ignored);
+    for (size_t i = 0; i < nodes.count; i++)
+        if (text_equal(nodes.names[i], name))
+            return true;
+    return text_equal(each->name, name);
+}
+
+static int show_topology(struct scontrol *self, const char *which, struct error *error)
+{
+    const struct topology_list *list = client_call(
+        self->client, &topology_query_type, &(struct topology_query){ 0 }, self->arena, error);
+    if (!list)
+        return -1;
+    size_t shown = 0;
+    for (size_t i = 0; i < list->switches_count; i++) {
+        const struct network_switch *each = &list->switches[i];
+        if (which && !concerns(each, which, self->arena))
+            continue;
+        say("SwitchName=%s Level=%u LinkSpeed=%u Nodes=%s%s%s", each->name, each->level,
+            each->link_speed, text_or(each->nodes, ""), each->level ? " Switches=" : "",
+            each->level ? each->switches : "");
+        shown++;
+    }
+    return which && !shown ? say_not_found(self, "Switch or node", which) : 0;
+}
+
 static int show_config(struct scontrol *self, const char *which, struct error *error)
 {
     const struct settings_list *list = client_call(
@@ -147,7 +178,7 @@ static const struct entity {
     { .keyword = { "reservations", 1 } },
     { .keyword = { "reservationname", 12 } },
     { .keyword = { "slurmd", 2 } },
-    { .keyword = { "topology", 1 } },
+    { { "topology", 1 }, .show = show_topology },
 };
 
 int run_show(struct scontrol *self, struct words words, struct error *error)

@@ -136,6 +136,14 @@ static uint32_t at_least_one(uint32_t count)
     return count ? count : 1;
 }
 
+static void add_count_or_any(struct record *record, const char *before, uint32_t count)
+{
+    if (count && count != INFINITE32)
+        buffer_printf(&record->text, "%s%u", before, count);
+    else
+        buffer_printf(&record->text, "%s*", before);
+}
+
 static void add_counts(struct record *record, const struct job *job, bool is_placed)
 {
     const struct job_spec *spec = job->spec;
@@ -143,13 +151,20 @@ static void add_counts(struct record *record, const struct job *job, bool is_pla
     buffer_add_number(record_key(record, "NumNodes"), job->node_count);
     if (!is_placed && (spec->min_nodes || spec->max_nodes))
         buffer_printf(&record->text, "-%u", spec->max_nodes ? spec->max_nodes : spec->min_nodes);
-    record_add(record, "NumCPUs=%u NumTasks=%u CPUs/Task=%u ReqB:S:C:T=0:0:*:*", job->cpu_count,
+    record_add(record, "NumCPUs=%u NumTasks=%u CPUs/Task=%u ReqB:S:C:T=0:0", job->cpu_count,
                job->task_count, at_least_one(spec->cpus_per_task));
+    add_count_or_any(record, ":", spec->cores_per_socket);
+    add_count_or_any(record, ":", spec->threads_per_core);
     record_next_line(record);
     struct tres tres = is_placed ? tres_placed(job->placement) : tres_requested(job);
     tres_format(&tres, TRES_BY_ID, record_key(record, "TRES"));
     record_next_line(record);
-    record_add(record, "Socks/Node=* NtasksPerN:B:S:C=%u:0:*:* CoreSpec=*", spec->tasks_per_node);
+    record_add(record, "Socks/Node=");
+    add_count_or_any(record, "", spec->sockets_per_node);
+    record_add(record, "NtasksPerN:B:S:C=%u:0", spec->tasks_per_node);
+    add_count_or_any(record, ":", spec->tasks_per_socket);
+    add_count_or_any(record, ":", spec->tasks_per_core);
+    record_add(record, "CoreSpec=*");
 }
 
 static bool same_share(const struct placement *placement, size_t a, size_t b)
@@ -214,9 +229,18 @@ static void add_needs(struct record *record, const struct job *job)
     size_format(spec->tmp_disk, record_key(record, "MinTmpDiskNode"));
     record_next_line(record);
     record_add(record, "Features=%s DelayBoot=00:00:00", text_or_null(spec->features));
+    record_add_optional_line(record, "Prefer", spec->preferred);
     record_next_line(record);
     record_add(record, "OverSubscribe=%s Contiguous=%d Licenses=%s Network=(null)",
                sharing[spec->sharing], spec->contiguous, text_or_null(spec->licenses));
+    if (spec->switches) {
+        record_next_line(record);
+        record_add(record, "Switches=%u", spec->switches);
+    }
+    if (spec->switches && spec->switch_wait != INFINITE32) {
+        buffer_add_char(&record->text, '@');
+        duration_format(spec->switch_wait, DURATION_FULL, &record->text);
+    }
 }
 
 static void add_file(struct record *record, const char *key, const struct pattern_values *values,

@@ -51,7 +51,8 @@ static void add_limits(struct record *record, const struct partition *partition)
     record_next_line(record);
     add_limit(record, "MaxNodes", partition->max_nodes, partition->max_nodes == INFINITE32);
     record_add_minutes(record, "MaxTime", partition->max_time);
-    record_add(record, "MinNodes=%u LLN=NO MaxCPUsPerNode=UNLIMITED", partition->min_nodes);
+    record_add(record, "MinNodes=%u LLN=%s MaxCPUsPerNode=UNLIMITED", partition->min_nodes,
+               yes_or_no(partition->least_loaded));
 }
 
 static void add_policy(struct record *record, const struct partition *partition)
@@ -61,6 +62,8 @@ static void add_policy(struct record *record, const struct partition *partition)
         record, "PriorityJobFactor=%u PriorityTier=%u RootOnly=%s ReqResv=NO OverSubscribe=%s",
         partition->priority_factor, partition->priority_tier, yes_or_no(partition->root_only),
         wire_enum_label(&oversubscribe_enum, partition->oversubscribe));
+    if (partition->jobs_per_core)
+        buffer_printf(&record->text, ":%u", partition->jobs_per_core);
     record_next_line(record);
     record_add(record, "OverTimeLimit=NONE PreemptMode=%s",
                text_or(partition->preempt_mode, "OFF"));

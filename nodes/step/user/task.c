@@ -1,6 +1,7 @@
 #include "nodes/step/user/task.h"
 
 #include "broker/runtime/install.h"
+#include "nodes/step/binding.h"
 #include "nodes/step/user/files.h"
 #include "nodes/step/user/hooks.h"
 #include "nodes/step/user_process.h"
@@ -138,6 +139,10 @@ void task_execute(const struct plan *plan, uint32_t task, struct environment *en
     if (files_open(plan, task, failure) < 0) {
         if (plan->kind == PLAN_BATCH)
             user_process_complain("%s", failure->message);
+        _exit(EXIT_FAILURE);
+    }
+    if (binding_apply(plan, task, &error) < 0) {
+        user_process_complain("%s", error.message);
         _exit(EXIT_FAILURE);
     }
     if (plan->command.login_environment &&

@@ -5,8 +5,11 @@
 #include "tests/unit/core/fixtures/sim.h"
 
 #define CONF                                                                               \
-    MIXED_NODES NODES("1-3") "PartitionName=side Nodes=n[1-3] PriorityTier=2 MaxNodes=2\n" \
-                             "ReturnToService=2\nMinJobAge=0\nMaxTasksPerNode=16\n"
+    MIXED_NODES NODES(                                                                     \
+        "1-3") "PartitionName=side Nodes=n[1-3] PriorityTier=2 MaxNodes=2\n"               \
+               "NodeName=t1 Sockets=2 CoresPerSocket=3 ThreadsPerCore=2 RealMemory=6000\n" \
+               "PartitionName=shared Nodes=n[1-2],t1 OverSubscribe=FORCE:2 LLN=YES\n"      \
+               "ReturnToService=2\nMinJobAge=0\nMaxTasksPerNode=16\n"
 
 enum { SEEDS = 30, MOVES = 250 };
 
@@ -43,7 +46,7 @@ static struct job_spec random_spec(struct game *game)
 {
     struct job_spec spec = { .kind = PICK(game, enum job_kind, JOB_KIND_BATCH, JOB_KIND_BATCH,
                                           JOB_KIND_BATCH, JOB_KIND_INTERACTIVE) };
-    spec.partition = PICK(game, const char *, NULL, NULL, "side", "main,side");
+    spec.partition = PICK(game, const char *, NULL, NULL, "side", "main,side", "shared");
     spec.command = PICK(game, const char *, "1", "7", "40", "100");
     spec.min_nodes = amount(game, 3);
     spec.max_nodes = below(game, 4) ? 0 : amount(game, 6);
@@ -58,6 +61,12 @@ static struct job_spec random_spec(struct game *game)
     spec.sharing = amount(game, 3) % 4;
     spec.distribution = amount(game, 4) % 5;
     spec.contiguous = !below(game, 8);
+    spec.threads_per_core = below(game, 3) ? 0 : amount(game, 2);
+    spec.tasks_per_core = amount(game, 2);
+    spec.tasks_per_socket = below(game, 3) ? 0 : amount(game, 3);
+    spec.socket_order = amount(game, 3) % 4;
+    spec.spread = !below(game, 8);
+    spec.preferred = below(game, 8) ? NULL : "ssd";
     spec.overcommit = !below(game, 8);
     spec.no_kill = !below(game, 3);
     spec.time_limit = amount(game, 2);

@@ -81,12 +81,11 @@ static void what_has_no_effect_draws_one_warning(void **state)
     static const char *const cases[][2] = {
         { "\nPreemptMode=REQUEUE", "conf:2: PreemptMode=REQUEUE is not supported" },
         { "SchedulerParameters=defer,max_array_tasks=5", "max_array_tasks" },
-        { "SelectTypeParameters=CR_Core,CR_LLN", "SelectTypeParameters=CR_LLN" },
+        { "SelectTypeParameters=CR_Core,NHC_NO", "SelectTypeParameters=NHC_NO" },
         { "AccountingStorageEnforce=limits", "limits is not supported" },
         { "NodeName=n[1-9] \\\n Gres=gpu:2", "conf:2: Gres=gpu:2" },
         { "NodeName=n CPUs=6 Sockets=2 CoresPerSocket=2", "whose 4 CPUs" },
         { "NodeName=n Weight=1 weight=2", "twice" },
-        { "PartitionName=p Shared=FORCE:2", "OverSubscribe=FORCE:2" },
         { "PartitionName=p MaxTime=5 DefaultTime=6", "above MaxTime" },
         { "PartitionName=a Default=YES\nPartitionName=b Default=YES", "b replaces a" },
         { "KillWait=1\nKillWait=2", "conf:1: KillWait has no effect here: conf:2" },
