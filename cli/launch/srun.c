@@ -113,7 +113,7 @@ static int prepare(struct launch *launch, struct part whole, struct arena *arena
     if (request->multi_prog && request->is_piece)
         return fail(error, ERROR_CODE_INVALID,
                     "--multi-prog cannot span components; give each its own command");
-    shape_yield_to_options(request);
+    shape_yield_to_options(request, arena);
     if (request->test_only)
         request->job_id = 0;
     if ((program && request->multi_prog && read_programs(launch, arena, error) < 0) ||

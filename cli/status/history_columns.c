@@ -1,5 +1,6 @@
 #include "broker/runtime/clock.h"
 #include "cli/status/history.h"
+#include "schemas/base/text.h"
 #include "schemas/values/duration.h"
 #include "schemas/values/job_name.h"
 #include "schemas/values/tres.h"
@@ -383,6 +384,7 @@ const struct column_table history_columns = { columns, COUNT_OF(columns), "job o
 /* The ids are Slurm's. Memory is in mebibytes when it is held, and in bytes when it is used. */
 static json_t *tres_json(struct tres tres)
 {
+    enum { FIRST_GRES_ID = 1001 };
     const struct {
         const char *type;
         int id;
@@ -397,6 +399,17 @@ static json_t *tres_json(struct tres tres)
             json_array_append_new(list, json_pack("{ss ss si sI}", "type", amounts[i].type, "name",
                                                   "", "id", amounts[i].id, "count",
                                                   (json_int_t)amounts[i].count));
+    SCOPED_ARENA(arena);
+    size_t count;
+    const char **items = text_split(&arena, tres.gres, ',', &count);
+    for (size_t i = 0; i < count; i++) {
+        const char *kind = text_after(items[i], "gres/"), *amount = strchr(items[i], '=');
+        if (kind && amount)
+            json_array_append_new(list,
+                                  json_pack("{ss ss% si sI}", "type", "gres", "name", kind,
+                                            (size_t)(amount - kind), "id", FIRST_GRES_ID + (int)i,
+                                            "count", (json_int_t)strtoll(amount + 1, NULL, 10)));
+    }
     return list;
 }
 

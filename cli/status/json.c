@@ -134,6 +134,7 @@ static const struct column node_keys[] = {
     { .json = "features",              .type = &cell_words,    NODE(features) },
     { .json = "active_features",       .type = &cell_words,    NODE(features) },
     { .json = "gres",                  .type = &cell_text,     NODE(gres) },
+    { .json = "gres_used",             .type = &cell_text,     NODE(gres_used) },
     { .json = "weight",                .type = &cell_number,   NODE(weight) },
     { .json = "comment",               .type = &cell_text,     NODE(comment) },
     { .json = "reason",                .type = &cell_text,     NODE(reason) },

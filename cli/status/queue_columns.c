@@ -1,4 +1,5 @@
 /* The columns of squeue. */
+#include "cli/status/gres_columns.h"
 #include "cli/status/job_row.h"
 #include "schemas/values/job_name.h"
 #include "schemas/values/tres.h"
@@ -196,7 +197,8 @@ FORMULA(is_held, SPEC(hold))
 
 #define TRES_FIELDS                                                                    \
     JOB(state), JOB(placement), JOB(request_cpus), JOB(request_nodes), JOB(cpu_count), \
-        JOB(node_count), JOB(memory_per_node), JOB(memory_per_cpu)
+        JOB(node_count), JOB(memory_per_node), JOB(memory_per_cpu), JOB(request_tres), \
+        JOB(request_gpus), JOB(memory_per_gpu)
 
 FORMULA(requested_tres, TRES_FIELDS)
 {
@@ -308,13 +310,13 @@ static const struct column columns[] = {
     { 0, "Container", "CONTAINER", &cell_text, NEVER_SET, NIL, "container", LACKED },
     { 0, "ContainerID", "CONTAINERID", &cell_text, NEVER_SET, NIL, "container_id", LACKED },
     { 'X', "CoreSpec", "CORE_SPEC", &cell_number, NEVER_SET, "N/A", "core_spec", LACKED },
-    { 0, "cpus-per-tres", "CPUS_PER_TRES", &cell_text, NEVER_SET, "N/A", "cpus_per_tres", LACKED },
+    { 0, "cpus-per-tres", "CPUS_PER_TRES", &cell_text, BY(row_cpus_per_gres), "N/A", "cpus_per_tres", "its --cpus-per-gpu" },
     { 0, "DelayBoot", "DELAY_BOOT", &cell_minutes, NEVER_SET, NULL, "delay_boot", LACKED },
-    { 0, "gres", "TRES_PER_NODE", &cell_text, NEVER_SET, "N/A" },
+    { 0, "gres", "TRES_PER_NODE", &cell_text, BY(row_gres_per_node), "N/A" },
     { 0, "HetJobIDSet", "HET_JOB_ID_SET", &cell_text, BY(het_ids), "N/A", "het_job_id_set", "the ids of all the components" },
     { 0, "LastSchedEval", "LAST_SCHED_EVAL", &cell_time, NEVER_SET, "N/A", "last_sched_evaluation", LACKED },
     { 0, "MCSLabel", "MCSLABEL", &cell_text, NEVER_SET, NIL, "mcs_label", LACKED },
-    { 0, "mem-per-tres", "MEM_PER_TRES", &cell_text, NEVER_SET, "N/A", "memory_per_tres", LACKED },
+    { 0, "mem-per-tres", "MEM_PER_TRES", &cell_text, BY(row_memory_per_gres), "N/A", "memory_per_tres", "its --mem-per-gpu" },
     { 0, "Network", "NETWORK", &cell_text, NEVER_SET, NIL, "network", LACKED },
     { 0, "NTPerBoard", "NTASKS_PER_BOARD", &cell_optional, NEVER_SET, NULL, "tasks_per_board", LACKED },
     { 0, "Origin", "ORIGIN", &cell_text, NEVER_SET, "NA", "federation_origin", LACKED },
@@ -331,12 +333,12 @@ static const struct column columns[] = {
     { 0, "SiblingsViableRaw", "VIABLE_SIBLINGS_RAW", &cell_text, NEVER_SET, "NA", NULL, LACKED },
     { 0, "SPerBoard", "SOCKETS_PER_BOARD", &cell_number, NEVER_SET, NULL, "sockets_per_board", LACKED },
     { 0, "system_comment", "SYSTEM_COMMENT", &cell_text, NEVER_SET, NIL, "system_comment", LACKED },
-    { 0, "tres-bind", "TRES_BIND", &cell_text, NEVER_SET, "N/A", "tres_bind", LACKED },
+    { 0, "tres-bind", "TRES_BIND", &cell_text, BY(row_gres_bind), "N/A", "tres_bind", "its --gpu-bind" },
     { 0, "tres-freq", "TRES_FREQ", &cell_text, NEVER_SET, "N/A", "tres_freq", LACKED },
-    { 0, "tres-per-job", "TRES_PER_JOB", &cell_text, NEVER_SET, "N/A", "tres_per_job", LACKED },
-    { 'b', "tres-per-node", "TRES_PER_NODE", &cell_text, NEVER_SET, "N/A", "tres_per_node", LACKED },
-    { 0, "tres-per-socket", "TRES_PER_SOCKET", &cell_text, NEVER_SET, "N/A", "tres_per_socket", LACKED },
-    { 0, "tres-per-task", "TRES_PER_TASK", &cell_text, NEVER_SET, "N/A", "tres_per_task", LACKED },
+    { 0, "tres-per-job", "TRES_PER_JOB", &cell_text, BY(row_gres_per_job), "N/A", "tres_per_job", "the GPUs that it asked for in all" },
+    { 'b', "tres-per-node", "TRES_PER_NODE", &cell_text, BY(row_gres_per_node), "N/A", "tres_per_node", "the generic resources that it asked for on each node" },
+    { 0, "tres-per-socket", "TRES_PER_SOCKET", &cell_text, BY(row_gres_per_socket), "N/A", "tres_per_socket", "those for each socket" },
+    { 0, "tres-per-task", "TRES_PER_TASK", &cell_text, BY(row_gres_per_task), "N/A", "tres_per_task", "those for each task" },
 
     { .type = &cell_optional, FROM(JOB(array_job_id)), .json = "array_job_id" },
     { .type = &cell_optional, FROM(JOB(array_throttle)), .json = "array_max_tasks" },

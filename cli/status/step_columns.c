@@ -1,4 +1,5 @@
 /* The columns of squeue --steps. */
+#include "cli/status/gres_columns.h"
 #include "cli/status/job_row.h"
 #include "schemas/wire/wire.h"
 
@@ -35,19 +36,19 @@ static const struct column columns[] = {
 
     { 0, "Container", "CONTAINER", &cell_text, NEVER_SET, NIL, "container", LACKED },
     { 0, "CPUFreq", "CPU_FREQ", &cell_text, NEVER_SET, "Unknown-Unknown:Unknown", NULL, LACKED },
-    { 0, "cpus-per-tres", "CPUS_PER_TRES", &cell_text, NEVER_SET, NIL, NULL, LACKED },
-    { 0, "gres", "TRES_PER_NODE", &cell_text, NEVER_SET, NIL },
-    { 0, "mem-per-tres", "MEM_PER_TRES", &cell_text, NEVER_SET, NIL, NULL, LACKED },
+    { 0, "cpus-per-tres", "CPUS_PER_TRES", &cell_text, BY(row_cpus_per_gres), NIL, NULL, "its --cpus-per-gpu" },
+    { 0, "gres", "TRES_PER_NODE", &cell_text, BY(row_gres_per_node), NIL },
+    { 0, "mem-per-tres", "MEM_PER_TRES", &cell_text, BY(row_memory_per_gres), NIL, NULL, "its --mem-per-gpu" },
     { 0, "Network", "NETWORK", &cell_text, NEVER_SET, NIL, "network", LACKED },
     { 0, "ResvPort", "RESERVED_PORTS", &cell_text, NEVER_SET, NIL },
     { 0, "ResvPorts", "RESERVED_PORTS", &cell_text, NEVER_SET, NIL, NULL, LACKED },
-    { 0, "tres-bind", "TRES_BIND", &cell_text, NEVER_SET, NIL, NULL, LACKED },
+    { 0, "tres-bind", "TRES_BIND", &cell_text, BY(row_gres_bind), NIL, NULL, "its --gpu-bind" },
     { 0, "tres-freq", "TRES_FREQ", &cell_text, NEVER_SET, NIL, NULL, LACKED },
-    { 0, "tres-per-job", "TRES_PER_STEP", &cell_text, NEVER_SET, NIL },
-    { 'b', "tres-per-node", "TRES_PER_NODE", &cell_text, NEVER_SET, NIL, NULL, LACKED },
-    { 0, "tres-per-socket", "TRES_PER_SOCKET", &cell_text, NEVER_SET, NIL, NULL, LACKED },
-    { 0, "tres-per-step", "TRES_PER_STEP", &cell_text, NEVER_SET, NIL, NULL, LACKED },
-    { 0, "tres-per-task", "TRES_PER_TASK", &cell_text, NEVER_SET, NIL, NULL, LACKED },
+    { 0, "tres-per-job", "TRES_PER_STEP", &cell_text, BY(row_gres_per_job), NIL },
+    { 'b', "tres-per-node", "TRES_PER_NODE", &cell_text, BY(row_gres_per_node), NIL, NULL, "the generic resources that it asked for on each node" },
+    { 0, "tres-per-socket", "TRES_PER_SOCKET", &cell_text, BY(row_gres_per_socket), NIL, NULL, "those for each socket" },
+    { 0, "tres-per-step", "TRES_PER_STEP", &cell_text, BY(row_gres_per_job), NIL, NULL, "the GPUs that it asked for in all" },
+    { 0, "tres-per-task", "TRES_PER_TASK", &cell_text, BY(row_gres_per_task), NIL, NULL, "those for each task" },
 
     { .type = &cell_text, BY(row_id), .json = "id" },
     { .type = &cell_text, FROM(STEP(submit_line)), .json = "submit_line" },

@@ -97,14 +97,6 @@ READER(read_shape_count)
     return 0;
 }
 
-READER(read_tres_per_task)
-{
-    const char *count = text_after(text, "cpu=") ? text + 4 : text_after(text, "cpu:");
-    if (!count || strchr(count, ','))
-        return lacks(text, "cpu=N is the only resource that a task can ask for", error);
-    return read_shape_count(count, field, parser, error);
-}
-
 static int store_memory(const char *text, bool per_cpu, struct memory_request *memory,
                         enum source source, struct error *error)
 {
@@ -441,7 +433,6 @@ static int accept_only(const char *text, const char *choices, const char *reason
         return accept_only(text, choices, reason, parser->arena, error); \
     }
 
-DEFINE_ONLY(read_no_gres, "none", "GPUs and other generic resources are not scheduled")
 DEFINE_ONLY(read_no_profile, "none", "it collects no profiles; sacct has each step's usage")
 DEFINE_ONLY(read_no_libraries, "no n", "only the file itself is copied")
 DEFINE_ONLY(read_all_nodes_ready, "0 1", "write 0 or 1")

@@ -7,7 +7,6 @@ option_reader read_spec_text;      /* const char * in the spec, within the schem
 option_reader read_nodes;          /* struct node_request */
 option_reader read_shape_count;    /* struct count_request */
 option_reader read_seconds;        /* struct count_request, from 0 */
-option_reader read_tres_per_task;  /* struct count_request, of CPUs */
 option_reader read_memory;         /* struct memory_request */
 option_reader read_memory_per_cpu; /* struct memory_request */
 option_reader read_layout;         /* struct layout_request */
@@ -43,5 +42,4 @@ option_reader read_compression;    /* bool */
 option_reader read_batch_mode, read_allocate_mode, read_attach_mode;
 
 /* These store nothing. They take only the values that ask for what Sluice does anyway. */
-option_reader read_no_gres, read_no_profile, read_no_libraries, read_all_nodes_ready,
-    read_thread_limit;
+option_reader read_no_profile, read_no_libraries, read_all_nodes_ready, read_thread_limit;

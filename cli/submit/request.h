@@ -12,6 +12,12 @@ enum source { SOURCE_NONE, SOURCE_DIRECTIVE, SOURCE_VARIABLE, SOURCE_COMMAND_LIN
 
 /* The parts of a job's shape remember their source, because inside a job srun inherits them through
  * variables, and what was inherited gives way to what was typed. */
+#define FORGET_IF_INHERITED(part)             \
+    do {                                      \
+        if ((part).source == SOURCE_VARIABLE) \
+            memset(&(part), 0, sizeof(part)); \
+    } while (0)
+
 struct count_request {
     uint32_t value;
     enum source source;
@@ -41,6 +47,20 @@ struct hint_request {
     enum source source;
 };
 
+struct text_request {
+    const char *text;
+    enum source source;
+};
+
+struct gres_options {
+    struct text_request per_node, per_task, gpus, gpus_per_node, gpus_per_socket, gpus_per_task;
+    struct text_request gpu_bind;
+    struct count_request cpus_per_gpu, tasks_per_gpu;
+    uint64_t memory_per_gpu;
+    enum source memory_source;
+    enum gres_binding binding;
+};
+
 /* srun --batch, --allocate or --attach, which are other commands' work. */
 struct other_mode {
     const char *command;
@@ -64,6 +84,7 @@ struct submit_request {
     struct count_request threads_per_core, tasks_per_core;
     struct hint_request hint;
     struct binding_request binding;
+    struct gres_options gres;
     const char *node_file;
 
     const char *export_list, *export_file;

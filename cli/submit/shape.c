@@ -2,6 +2,7 @@
 
 #include "cli/command/report.h"
 #include "cli/submit/cpus.h"
+#include "cli/submit/gres_options.h"
 #include "schemas/base/file.h"
 #include "schemas/base/text.h"
 #include "schemas/values/hostlist.h"
@@ -9,12 +10,6 @@
 #include <stdio.h>
 
 enum { MAX_HOST_FILE = 16 << 20 };
-
-#define FORGET_IF_INHERITED(part)             \
-    do {                                      \
-        if ((part).source == SOURCE_VARIABLE) \
-            memset(&(part), 0, sizeof(part)); \
-    } while (0)
 
 static bool is_inside(uint32_t job_id)
 {
@@ -33,10 +28,11 @@ static bool follows_jobs_hosts(const struct submit_request *request)
            request->tasks_per_node.source != SOURCE_COMMAND_LINE;
 }
 
-void shape_yield_to_options(struct submit_request *request)
+void shape_yield_to_options(struct submit_request *request, struct arena *arena)
 {
     const struct job_spec *spec = &request->spec;
     bool other_job = getenv("SLURM_JOB_ID") && !is_inside(request->job_id);
+    gres_options_yield(request, other_job, arena);
     if (other_job || request->step.external_launcher) {
         FORGET_IF_INHERITED(request->tasks_per_node);
         FORGET_IF_INHERITED(request->cpus_per_task);
@@ -217,7 +213,7 @@ int shape_settle(struct submit_request *request, struct arena *arena, struct err
         return fail(error, ERROR_CODE_INVALID,
                     "--relative counts the nodes of a running job, and cannot go with --nodelist "
                     "or --exclude");
-    if (settle_hosts(request, arena, error) < 0)
+    if (gres_options_settle(request, arena, error) < 0 || settle_hosts(request, arena, error) < 0)
         return -1;
     settle_counts(request);
     spec->min_nodes = request->nodes.min;

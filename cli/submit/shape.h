@@ -5,7 +5,7 @@
 
 /* For srun, before shape_settle: drops what was inherited from the surrounding job wherever the
  * command line contradicts it. */
-void shape_yield_to_options(struct submit_request *request);
+void shape_yield_to_options(struct submit_request *request, struct arena *arena);
 
 /* Reads lists of hosts from their files, and writes the shape into the spec. */
 int shape_settle(struct submit_request *request, struct arena *arena, struct error *error);

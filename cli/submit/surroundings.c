@@ -23,6 +23,7 @@ static const char *const job_variables[] = {
     "RESTART_*",  "PTY_*",         "LAUNCH_*",
     "TRES_PER_*", "UMASK",         "EXTERNAL_LAUNCHER",
     "HET_SIZE",   "*_HET_GROUP_*", "THREADS_*",
+    "GPUS*",      "GPU_BIND",      "SHARDS_*",
 };
 
 struct export_list {

@@ -1,5 +1,6 @@
 /* Every option of sbatch, salloc and srun, with the variables that set it. */
 #include "cli/submit/cpus.h"
+#include "cli/submit/gres_options.h"
 #include "cli/submit/readers.h"
 
 // clang-format off
@@ -26,7 +27,6 @@
 #define LACKING(name, letter, commands, argument, variables, reason) \
     { ROW(name, letter, commands, variables), argument, .unsupported = (reason) }
 
-#define NO_GPUS "GPUs and other generic resources are not scheduled"
 #define NO_TOPOLOGY "the only topology is a tree of switches; see --switches"
 #define NO_BUFFERS "there are no burst buffers"
 #define NO_SPECIAL "no cores are set aside for the system"
@@ -101,8 +101,8 @@ static const struct option_row rows[] = {
     OPTION("ntasks-per-node", 0, ALL, NEEDS("N"), IN_SRUN("NTASKS_PER_NODE"),
            INTO(read_shape_count, tasks_per_node), "tasks on each node; with -n, at most"),
     OPTION("tasks-per-node", 0, ALL, NEEDS("N"), NULL, INTO(read_shape_count, tasks_per_node), NULL),
-    OPTION("tres-per-task", 0, ALL, NEEDS("cpu=N"), IN_EACH("TRES_PER_TASK"),
-           INTO(read_tres_per_task, cpus_per_task), NULL),
+    OPTION("tres-per-task", 0, ALL, NEEDS("LIST"), IN_EACH("TRES_PER_TASK"),
+           INTO(read_tres_per_task, gres), "for each task, as in cpu=4,gres/gpu=1"),
     OPTION("cpus-per-task", 'c', ALL, NEEDS("N"), IN_SRUN("CPUS_PER_TASK") " srun:SRUN_CPUS_PER_TASK",
            INTO(read_shape_count, cpus_per_task), "CPUs for each task"),
     OPTION("mincpus", 0, ALL, NEEDS("N"), NULL,
@@ -111,6 +111,29 @@ static const struct option_row rows[] = {
            INTO(read_memory, memory), "memory on each node, as in 500M; 0 is all"),
     OPTION("mem-per-cpu", 0, ALL, NEEDS("SIZE"), IN_EACH("MEM_PER_CPU"),
            INTO(read_memory_per_cpu, memory), "memory for each CPU"),
+    OPTION("gres", 0, ALL, NEEDS("LIST"), IN_EACH("GRES") IN_SRUN("STEP_GRES"),
+           INTO(read_gres, gres.per_node), "generic resources on each node, as in gpu:a100:2"),
+    OPTION("gpus", 'G', ALL, NEEDS("[TYPE:]N"), IN_EACH("GPUS"),
+           INTO(read_gpus, gres.gpus), "GPUs in all"),
+    OPTION("gpus-per-node", 0, ALL, NEEDS("[TYPE:]N"), IN_EACH("GPUS_PER_NODE"),
+           INTO(read_gpus, gres.gpus_per_node), "GPUs on each node"),
+    OPTION("gpus-per-socket", 0, ALL, NEEDS("[TYPE:]N"), IN_SRUN("GPUS_PER_SOCKET"),
+           INTO(read_gpus, gres.gpus_per_socket), "GPUs for each of --sockets-per-node"),
+    OPTION("gpus-per-task", 0, ALL, NEEDS("[TYPE:]N"), IN_EACH("GPUS_PER_TASK"),
+           INTO(read_gpus, gres.gpus_per_task), "GPUs for each task, which sees only its own"),
+    OPTION("cpus-per-gpu", 0, ALL, NEEDS("N"), IN_EACH("CPUS_PER_GPU"),
+           INTO(read_shape_count, gres.cpus_per_gpu), "CPUs for each GPU"),
+    OPTION("mem-per-gpu", 0, ALL, NEEDS("SIZE"), IN_EACH("MEM_PER_GPU"),
+           INTO(read_memory_per_gpu, gres), "memory for each GPU"),
+    OPTION("ntasks-per-gpu", 0, ALL, NEEDS("N"), IN_SRUN("NTASKS_PER_GPU"),
+           INTO(read_shape_count, gres.tasks_per_gpu), "tasks for each GPU"),
+    OPTION("gres-flags", 0, ALL, NEEDS("FLAGS"), IN_EACH("GRES_FLAGS"),
+           INTO(read_gres_flags, gres.binding), "enforce-binding or disable-binding of cores to GPUs"),
+    OPTION("tres-bind", 0, ALL, NEEDS("gres/gpu:TYPE"), IN_EACH("TRES_BIND"),
+           INTO(read_tres_bind, gres.gpu_bind), NULL),
+    OPTION("accel-bind", 0, SRUN, NEEDS("TYPE"), NULL, INTO(read_accel_bind, gres.gpu_bind), NULL),
+    OPTION("gpu-bind", 0, ALL, NEEDS("TYPE"), IN_EACH("GPU_BIND"),
+           INTO(read_gpu_bind, gres.gpu_bind), "which GPUs each task sees, as in closest or single:2"),
     OPTION("tmp", 0, ALL, NEEDS("SIZE"), NULL,
            INTO(read_size, spec.tmp_disk), "only nodes with this much temporary disk"),
     OPTION("constraint", 'C', ALL, NEEDS("FEATURES"), IN_EACH("CONSTRAINT"),
@@ -250,7 +273,6 @@ static const struct option_row rows[] = {
     OPTION("verbose", 'v', ALL, NONE, IN_EACH("DEBUG"), INTO(read_counter, verbosity), "say what is being done"),
 
     /* Taken with the values that ask for what Sluice does anyway. */
-    OPTION("gres", 0, ALL, NEEDS("LIST"), IN_EACH("GRES") IN_SRUN("STEP_GRES"), CHECKED(read_no_gres), NULL),
     OPTION("profile", 0, ALL, NEEDS("TYPES"), IN_EACH("PROFILE"), CHECKED(read_no_profile), NULL),
     OPTION("send-libs", 0, SRUN, TAKES("no"), IN_SRUN("SEND_LIBS"), CHECKED(read_no_libraries), NULL),
     OPTION("wait-all-nodes", 0, SBATCH | SALLOC, NEEDS("0|1"), IN_SBATCH("WAIT_ALL_NODES") IN_SALLOC("WAIT_ALL_NODES"),
@@ -258,18 +280,7 @@ static const struct option_row rows[] = {
     OPTION("threads", 'T', SRUN, NEEDS("N"), IN_SRUN("THREADS"), CHECKED(read_thread_limit), NULL),
 
     /* Slurm has these, and Sluice does not. */
-    LACKING("gpus", 'G', ALL, NEEDS("N"), IN_EACH("GPUS"), NO_GPUS),
-    LACKING("gpus-per-node", 0, ALL, NEEDS("N"), IN_EACH("GPUS_PER_NODE"), NO_GPUS),
-    LACKING("gpus-per-socket", 0, ALL, NEEDS("N"), NULL, NO_GPUS),
-    LACKING("gpus-per-task", 0, ALL, NEEDS("N"), IN_EACH("GPUS_PER_TASK"), NO_GPUS),
-    LACKING("cpus-per-gpu", 0, ALL, NEEDS("N"), IN_EACH("CPUS_PER_GPU"), NO_GPUS),
-    LACKING("mem-per-gpu", 0, ALL, NEEDS("SIZE"), IN_EACH("MEM_PER_GPU"), NO_GPUS),
-    LACKING("ntasks-per-gpu", 0, ALL, NEEDS("N"), IN_SRUN("NTASKS_PER_GPU"), NO_GPUS),
-    LACKING("gpu-bind", 0, ALL, NEEDS("TYPE"), IN_EACH("GPU_BIND"), NO_GPUS),
-    LACKING("gpu-freq", 0, ALL, NEEDS("RATE"), IN_EACH("GPU_FREQ"), NO_GPUS),
-    LACKING("gres-flags", 0, ALL, NEEDS("FLAGS"), IN_EACH("GRES_FLAGS"), NO_GPUS),
-    LACKING("tres-bind", 0, ALL, NEEDS("TYPE"), IN_EACH("TRES_BIND"), NO_GPUS),
-    LACKING("accel-bind", 0, SRUN, NEEDS("TYPE"), NULL, NO_GPUS),
+    LACKING("gpu-freq", 0, ALL, NEEDS("RATE"), IN_EACH("GPU_FREQ"), NO_POWER),
     LACKING("core-spec", 'S', ALL, NEEDS("N"), IN_EACH("CORE_SPEC"), NO_SPECIAL),
     LACKING("thread-spec", 0, ALL, NEEDS("N"), IN_EACH("THREAD_SPEC"), NO_SPECIAL),
     LACKING("reservation", 0, ALL, NEEDS("NAMES"), IN_EACH("RESERVATION"), "there are no reservations"),

@@ -15,6 +15,7 @@ struct room {
     uint64_t memory;
     uint32_t cores, jobs;
     uint32_t keepers, keeper_uid; /* jobs with --exclusive=user, and their owner */
+    const struct stock *stock;    /* its generic resources; NULL if it has none */
 };
 
 struct live_node {
@@ -26,6 +27,7 @@ struct live_node {
     uint32_t cores, threads; /* threads are the CPUs of one core */
     uint32_t grain;          /* cores are handed out in multiples of this */
     hwloc_bitmap_t free_cores;
+    struct inventory *inventory; /* NULL if it has no devices */
     struct share *shares;
     uint32_t sharers;   /* shares whose cores others may have too */
     uint32_t unsettled; /* shares whose cores are not known: see allocation_restore */
@@ -102,6 +104,7 @@ struct share {
     uint64_t memory;
     hwloc_bitmap_t cores;
     uint64_t memory_taken; /* from the node's room */
+    struct stock *devices;
     bool unsettled;
     enum prolog_state prolog;
 
@@ -109,6 +112,7 @@ struct share {
     uint32_t idle_cpus;
     uint64_t idle_memory;
     hwloc_bitmap_t idle_threads; /* NULL until a step takes some */
+    struct stock *idle_devices;
     struct part *parts;
     struct share *prev, *next; /* of the node */
 };
@@ -133,6 +137,7 @@ struct part {
     uint32_t cpus_taken;
     uint64_t memory_taken;
     hwloc_bitmap_t threads;   /* those that it took, or NULL */
+    struct stock *devices;    /* likewise */
     bool stored;              /* its end is in TABLE_STEP_PARTS */
     struct part *prev, *next; /* of the share */
 };

@@ -1,6 +1,7 @@
 #include "nodes/step/variables.h"
 
 #include "nodes/step/binding.h"
+#include "nodes/step/gpu_variables.h"
 #include "schemas/base/buffer.h"
 
 /* Never inherited from the step that the submitter ran in. */
@@ -144,6 +145,7 @@ void variables_add_task(struct environment *environment, const struct plan *plan
     set_number(environment, "SLURM_PROCID", plan->ranks[task]);
     set_number(environment, "SLURM_LOCALID", task);
     set_number(environment, "SLURM_TASK_PID", (uint32_t)pid);
+    gpu_variables_add(environment, plan, task);
 }
 
 void variables_add_defaults(struct environment *environment, const struct identity *identity)

@@ -112,7 +112,7 @@ static const struct {
     { .name = "CR_ALLOCATE_FULL_SOCKET", .not_built = true },
     { .name = "CR_LLN", .least_loaded = true },
     { .name = "CR_Pack_Nodes", .pack_steps = true },
-    { .name = "ENFORCE_BINDING_GRES", .not_built = true },
+    { .name = "ENFORCE_BINDING_GRES" },
     { .name = "LL_SHARED_GRES", .not_built = true },
     { .name = "MULTIPLE_SHARING_GRES_PJ", .not_built = true },
     { .name = "ONE_TASK_PER_SHARING_GRES", .not_built = true },
@@ -138,6 +138,7 @@ static int parse_select_parameters(const struct assignment *assignment, struct e
                             "after it to count memory too",
                             items[i]);
         settings->whole_sockets |= select_parameters[row].sockets;
+        settings->enforce_gres_binding |= text_equal_nocase(items[i], "ENFORCE_BINDING_GRES");
         settings->count_memory |= select_parameters[row].memory;
         placing->binding.block_sockets |= select_parameters[row].block_sockets;
         placing->one_task_per_core |= select_parameters[row].one_task_per_core;
@@ -198,12 +199,16 @@ static const struct value_type scheduler_value = { parse_scheduler, NULL };
 
 static const struct key keys[] = {
     { "AccountingStorageEnforce", .type = &enforcement_value, .fallback = "none" },
+    { "AccountingStorageTRES", FIELD(tracked_tres, const char *, tracked_tres_value) },
     { "ClusterName", FIELD(cluster_name, const char *, cluster_name_value), .fallback = "cluster" },
     { "DefMemPerCPU", SIZE(default_memory_per_cpu) },
+    { "DefCpuPerGPU", NUMBER(default_cpus_per_gpu, 0, MAX_NODE_CPUS) },
+    { "DefMemPerGPU", SIZE(default_memory_per_gpu) },
     { "DefMemPerNode", SIZE(default_memory_per_node) },
     { "EnforcePartLimits", FIELD(enforce_part_limits, enum enforce_limits, part_limits_value),
       .fallback = "NO" },
     { "FirstJobId", NUMBER(first_job_id, 1, LAST_JOB_ID), .fallback = "1" },
+    { "GresTypes", TEXT_IN(struct settings, gres_types) },
     { "InteractiveStepOptions", TEXT(interactive_step_options),
       .fallback = "--interactive --preserve-env --pty $SHELL" },
     { "JobFileAppend", FLAG(job_file_append), .fallback = "0" },
@@ -362,7 +367,6 @@ static const struct key keys[] = {
 
     /* Priority, preemption and limits. */
     { "AccountingStorageExternalHost", NOT_BUILT },
-    { "AccountingStorageTRES", NOT_BUILT },
     { "CompleteWait", NOT_BUILT, .fallback = "0" },
     { "DisableRootJobs", NOT_BUILT, .fallback = "No", .harmless = "0" },
     { "FairShareDampeningFactor", NOT_BUILT, .fallback = "1" },
@@ -411,10 +415,7 @@ static const struct key keys[] = {
     { "CoreSpecPlugin", NOT_BUILT, .fallback = "core_spec/none" },
     { "CpuFreqDef", NOT_BUILT },
     { "CpuFreqGovernors", NOT_BUILT },
-    { "DefCpuPerGPU", NOT_BUILT },
-    { "DefMemPerGPU", NOT_BUILT },
     { "GpuFreqDef", NOT_BUILT },
-    { "GresTypes", NOT_BUILT },
     { "MemLimitEnforce", NOT_BUILT, .harmless = "no" },
     { "NamespaceType", "JobContainerType", NOT_BUILT,
       .harmless = "job_container/none,namespace/none" },

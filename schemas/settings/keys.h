@@ -64,6 +64,7 @@ extern const struct key_table cluster_keys, node_keys, down_node_keys, node_set_
 extern const struct value_type number_value; /* UNLIMITED too, if max is INFINITE32 */
 extern const struct value_type text_value;
 extern const struct value_type hostlist_value; /* left folded, and checked when it is expanded */
+extern const struct value_type gres_list_value, tracked_tres_value;
 extern const struct value_type flag_value;
 extern const struct value_type size_value; /* UNLIMITED is zero */
 

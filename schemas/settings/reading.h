@@ -47,6 +47,8 @@ int read_partition_line(struct reading *reading, const struct line *line, struct
 
 int finish_nodes(struct reading *reading, struct error *error);
 int finish_partitions(struct reading *reading, struct error *error); /* after the nodes */
+/* Reads the gres.conf beside the file, if there is a path. It comes after the nodes. */
+int finish_gres(struct reading *reading, const char *conf_path, struct error *error);
 void forget_nodes(struct reading *reading);
 
 int node_index(const struct reading *reading, const char *name); /* in settings->nodes; or -1 */

@@ -116,6 +116,7 @@ static struct settings *read_settings(const char *text, const char *name, struct
         text ? lines_read_text(&reader, text, name, error) : lines_read_file(&reader, name, error);
     if (result < 0 || finish(&reading, error) < 0 ||
         finish_topology(&reading, text ? NULL : name, error) < 0 ||
+        finish_gres(&reading, text ? NULL : name, error) < 0 ||
         finish_containment(settings, text ? NULL : name, error) < 0)
         settings_destroy(&settings);
     forget_nodes(&reading);

@@ -11,6 +11,8 @@
 /* Programs subtract the time from SLURM_JOB_END_TIME, so a job without a limit needs one too. */
 enum { UNLIMITED_JOB_SECONDS = 365 * 24 * 60 * 60 };
 
+static const struct gres_request no_gres;
+
 /* A longer one would keep the job's programs from starting. */
 static bool is_short(const char *value)
 {
@@ -36,6 +38,7 @@ static void describe_texts(struct environment *environment, const struct job *jo
                            const struct job_spec *spec, const char *cluster)
 {
     const char *nodes = job->placement ? job->placement->nodes : NULL;
+    const struct gres_request *gres = spec->gres ? spec->gres : &no_gres;
     const char *open_mode = spec->open_mode == OPEN_MODE_APPEND ? "a" : "t";
     SCOPED_BUFFER(distribution);
     add_distribution(spec, &distribution);
@@ -55,6 +58,11 @@ static void describe_texts(struct environment *environment, const struct job *jo
         { "SLURM_SUBMIT_DIR", spec->submit_dir },
         { "SLURM_SUBMIT_HOST", spec->submit_host },
         { "SLURM_DISTRIBUTION", buffer_text(&distribution) },
+        { "SLURM_GPUS", gres->gpus },
+        { "SLURM_GPUS_PER_NODE", gres->gpus_per_node },
+        { "SLURM_GPUS_PER_SOCKET", gres->gpus_per_socket },
+        { "SLURM_GPUS_PER_TASK", gres->gpus_per_task },
+        { "SLURM_GPU_BIND", gres->gpu_bind },
         { "SLURM_OPEN_MODE", spec->open_mode ? open_mode : NULL },
     };
     for (size_t i = 0; i < COUNT_OF(variables); i++)
@@ -67,7 +75,10 @@ static void describe_texts(struct environment *environment, const struct job *jo
 static void describe_numbers(struct environment *environment, const struct job *job,
                              const struct job_spec *spec)
 {
-    bool tasks_asked = spec->tasks || spec->tasks_per_node, in_array = job->array_job_id;
+    const struct gres_request *gres = spec->gres ? spec->gres : &no_gres;
+    bool gpus_give_tasks = gres->tasks_per_gpu || (gres->gpus_per_task && gres->gpus);
+    bool tasks_asked = spec->tasks || spec->tasks_per_node || gpus_give_tasks,
+         in_array = job->array_job_id;
     int64_t end = job->end_time ? job->end_time : job->start_time + UNLIMITED_JOB_SECONDS;
     const struct {
         const char *name;
@@ -93,6 +104,9 @@ static void describe_numbers(struct environment *environment, const struct job *
         { "SLURM_MEM_PER_CPU", job->memory_per_cpu, job->memory_per_cpu },
         { "SLURM_MEM_PER_NODE", job->memory_per_node == INFINITE64 ? 0 : job->memory_per_node,
           job->memory_per_node },
+        { "SLURM_CPUS_PER_GPU", gres->cpus_per_gpu, gres->cpus_per_gpu },
+        { "SLURM_MEM_PER_GPU", gres->memory_per_gpu, gres->memory_per_gpu },
+        { "SLURM_NTASKS_PER_GPU", gres->tasks_per_gpu, gres->tasks_per_gpu },
         { "SLURM_OVERCOMMIT", 1, spec->overcommit },
         { "SLURM_DIST_PLANESIZE", spec->plane_size, spec->plane_size },
         { "SLURM_RESTART_COUNT", job->restarts, job->restarts },
@@ -108,6 +122,25 @@ static void describe_numbers(struct environment *environment, const struct job *
             environment_set(environment, variables[i].name, "%" PRIu64, variables[i].value);
         else
             environment_unset(environment, variables[i].name);
+}
+
+/* SLURM_TRES_PER_TASK has gres/gpu=2 for gpu:2. */
+static void describe_tres_per_task(struct environment *environment, const struct job_spec *spec)
+{
+    SCOPED_ARENA(arena);
+    SCOPED_BUFFER(text);
+    const char *list = spec->gres ? spec->gres->per_task : NULL;
+    for (const char **item = text_split(&arena, list, ',', &(size_t){ 0 }); *item; item++) {
+        buffer_printf(&text, "%sgres/", text.size ? "," : "");
+        const char *colon = strrchr(*item, ':');
+        if (colon)
+            buffer_printf(&text, "%.*s=", (int)(colon - *item), *item);
+        buffer_add_text(&text, colon ? colon + 1 : *item);
+    }
+    if (text.size)
+        environment_set(environment, "SLURM_TRES_PER_TASK", "%s", buffer_text(&text));
+    else
+        environment_unset(environment, "SLURM_TRES_PER_TASK");
 }
 
 static void describe_counts(struct environment *environment, const char *name,
@@ -159,6 +192,7 @@ void environment_describe_job(struct environment *environment, const struct job 
         job->placement ? job->placement : &(const struct placement){ 0 };
     describe_texts(environment, job, spec, cluster);
     describe_numbers(environment, job, spec);
+    describe_tres_per_task(environment, spec);
     describe_counts(environment, "SLURM_JOB_CPUS_PER_NODE", placed->cpus, placed->cpus_count);
     describe_counts(environment, "SLURM_TASKS_PER_NODE", placed->tasks, placed->tasks_count);
     instruct_launchers(environment, job);

@@ -13,19 +13,23 @@ void tres_format(const struct tres *tres, enum tres_order order, struct buffer *
         { "mem", tres->memory, size_format },
         { "node", tres->nodes, NULL },
         { "billing", tres->billing, NULL },
+        { tres->gres, tres->gres != NULL, NULL },
     };
-    static const size_t by_name[COUNT_OF(by_id)] = { 3, 0, 1, 2 };
+    static const size_t by_name[COUNT_OF(by_id)] = { 3, 0, 4, 1, 2 };
     const char *comma = "";
     for (size_t i = 0; i < COUNT_OF(by_id); i++) {
         size_t id = order == TRES_BY_NAME ? by_name[i] : i;
         if (!by_id[id].amount)
             continue;
-        buffer_printf(out, "%s%s=", comma, by_id[id].name);
+        buffer_printf(out, "%s%s", comma, by_id[id].name);
+        comma = ",";
+        if (by_id[id].name == tres->gres) /* it has its amounts in it */
+            continue;
+        buffer_add_char(out, '=');
         if (by_id[id].format)
             by_id[id].format(by_id[id].amount, out);
         else
             buffer_add_number(out, by_id[id].amount);
-        comma = ",";
     }
 }
 
@@ -34,12 +38,14 @@ struct tres tres_requested(const struct job *job)
     struct tres tres = {
         .cpus = job->request_cpus ? job->request_cpus : job->cpu_count,
         .nodes = job->request_nodes ? job->request_nodes : job->node_count,
+        .gres = job->request_tres,
     };
     tres.billing = tres.cpus;
     if (job->memory_per_node == INFINITE64) /* known only once it has nodes */
         tres.memory = tres_placed(job->placement).memory;
     else
-        tres.memory = job->memory_per_node * tres.nodes + job->memory_per_cpu * tres.cpus;
+        tres.memory = job->memory_per_node * tres.nodes + job->memory_per_cpu * tres.cpus +
+                      job->memory_per_gpu * job->request_gpus;
     return tres;
 }
 
@@ -53,6 +59,7 @@ struct tres tres_placed(const struct placement *placement)
     for (size_t i = 0; i < placement->memory_count; i++)
         tres.memory += placement->memory[i];
     tres.nodes = placement->cpus_count;
+    tres.gres = placement->tres;
     tres.billing = tres.cpus;
     return tres;
 }

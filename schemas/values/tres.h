@@ -6,11 +6,12 @@
 
 struct tres {
     uint64_t cpus, memory, nodes, billing;
+    const char *gres; /* as in gres/gpu=2, or NULL */
 };
 
 enum tres_order {
-    TRES_BY_ID,  /* cpu, mem, node, billing: squeue and scontrol */
-    TRES_BY_NAME /* billing, cpu, mem, node: sacct */
+    TRES_BY_ID,  /* cpu, mem, node, billing, gres: squeue and scontrol */
+    TRES_BY_NAME /* billing, cpu, gres, mem, node: sacct */
 };
 
 /* Amounts that are zero are left out. */

@@ -20,7 +20,7 @@ def output_of(cluster, *arguments, **options):
         ("sbatch /tmp", "Is a directory"),
         ("sbatch -N 4294967297 --wrap true", "--nodes"),
         ("sbatch -w 'n[1-1000000000]' --wrap true", "node list"),
-        ("sbatch --gpus=1 --wrap true", "--gpus is a Slurm option"),
+        ("sbatch --gpu-freq=low --wrap true", "--gpu-freq is a Slurm option"),
         ("sbatch --export=NONE,A --wrap true", "stands alone"),
         ("sbatch -M elsewhere --wrap true", "only this one, test"),
         ("sbatch --uid=no-such-user --wrap true", "no-such-user"),

@@ -3,8 +3,10 @@
 #include "cli/control/lookup.h"
 #include "cli/control/scontrol/record.h"
 #include "cli/control/scontrol/scontrol.h"
+#include "cli/control/scontrol/show_gres.h"
 #include "cli/status/json.h"
 #include "schemas/base/text.h"
+#include "schemas/values/devices.h"
 #include "schemas/values/duration.h"
 #include "schemas/values/file_pattern.h"
 #include "schemas/values/job_filter.h"
@@ -198,14 +200,18 @@ static void add_shares(struct record *record, const struct placement *placement,
         placement->memory_count < nodes.count)
         return;
     record_next_line(record);
-    record_add(record, "JOB_GRES=(null)");
+    add_gres_held(record, placement);
+    SCOPED_ARENA(arena);
+    const char **devices = devices_by_node(placement, &arena);
     for (size_t first = 0, end = 0; first < nodes.count; first = end) {
-        while (end < nodes.count && same_share(placement, first, end))
+        while (end < nodes.count && same_share(placement, first, end) &&
+               text_equal(devices[first], devices[end]))
             end++;
         record_next_line(record);
         hostlist_fold(nodes.names + first, end - first, record_key(record, "  Nodes"));
         add_cpu_ids(record, placement->cores[first], placement->cpus[first]);
-        record_add(record, "Mem=%" PRIu64 " GRES=", placement->memory[first]);
+        record_add(record, "Mem=%" PRIu64 " GRES=%s", placement->memory[first],
+                   text_or(devices[first], ""));
     }
 }
 
@@ -271,6 +277,7 @@ static void add_work(struct record *record, const struct job *job, struct hostli
     }
     record_next_line(record);
     record_add(record, "Power=");
+    add_gres_request(record, job->spec->gres, "TresPerJob");
 }
 
 static void add_notices(struct record *record, const struct job_spec *spec)

@@ -34,7 +34,7 @@ static void add_host(struct record *record, const struct node *node, bool detail
     record_add_optional_line(record, "Gres", text_or_null(node->gres));
     if (details) {
         record_add_optional_line(record, "GresDrain", "N/A");
-        record_add_optional_line(record, "GresUsed", "(null)");
+        record_add_optional_line(record, "GresUsed", text_or_null(node->gres_used));
     }
     record_next_line(record);
     record_add(record, "NodeAddr=%s NodeHostName=%s", text_or(node->address, node->name),
@@ -76,8 +76,11 @@ static void add_use(struct record *record, const struct node *node, const struct
 {
     struct tres all = { .cpus = hardware->cpus,
                         .memory = hardware->memory,
-                        .billing = hardware->cpus };
-    struct tres used = { .cpus = node->used_cpus, .memory = node->used_memory };
+                        .billing = hardware->cpus,
+                        .gres = node->tres };
+    struct tres used = { .cpus = node->used_cpus,
+                         .memory = node->used_memory,
+                         .gres = node->used_tres };
     record_next_line(record);
     tres_format(&all, TRES_BY_ID, record_key(record, "CfgTRES"));
     record_next_line(record);

@@ -71,7 +71,13 @@ static void add_policy(struct record *record, const struct partition *partition)
     record_add(record, "State=%s TotalCPUs=%u TotalNodes=%u SelectTypeParameters=NONE",
                wire_enum_label(&partition_state_enum, partition->state), partition->total_cpus,
                partition->total_nodes);
-    record_add_optional_line(record, "JobDefaults", "(null)");
+    SCOPED_BUFFER(defaults);
+    if (partition->default_cpus_per_gpu)
+        buffer_printf(&defaults, "DefCpuPerGPU=%u", partition->default_cpus_per_gpu);
+    if (partition->default_memory_per_gpu)
+        buffer_printf(&defaults, "%sDefMemPerGPU=%ju", defaults.size ? "," : "",
+                      (uintmax_t)partition->default_memory_per_gpu);
+    record_add_optional_line(record, "JobDefaults", text_or_null(buffer_text(&defaults)));
 }
 
 static void add_memory(struct record *record, const char *cpu_key, uint64_t per_cpu,
@@ -94,7 +100,8 @@ static void add_resources(struct record *record, const struct partition *partiti
     struct tres tres = { .cpus = partition->total_cpus,
                          .memory = partition->total_memory,
                          .nodes = partition->total_nodes,
-                         .billing = partition->total_cpus };
+                         .billing = partition->total_cpus,
+                         .gres = partition->tres };
     tres_format(&tres, TRES_BY_ID, &text);
     record_add_optional_line(record, "TRES", text_or_null(buffer_text(&text)));
 }

@@ -2,6 +2,7 @@
 #include "cli/control/dialogue.h"
 #include "cli/control/scontrol/record.h"
 #include "cli/control/scontrol/scontrol.h"
+#include "cli/control/scontrol/show_gres.h"
 #include "schemas/values/job_name.h"
 #include "schemas/values/tres.h"
 
@@ -39,6 +40,7 @@ static void print_step(const struct scontrol *self, const struct job *job, const
         record_add(&record, "Dist=%s", distributions[step->distribution]);
     record_next_line(&record);
     record_add(&record, "SrunHost:Pid=%s:0", text_or_null(step->host));
+    add_gres_request(&record, step->gres, "TresPerStep");
     record_end(&record);
 }
 

@@ -2,6 +2,8 @@
 
 #include "controller/core/cluster/nodes.h"
 #include "controller/core/cluster/outage.h"
+#include "controller/core/gres/detection.h"
+#include "controller/core/gres/inventory.h"
 #include "controller/core/jobs/runs.h"
 #include "controller/core/output.h"
 #include "controller/core/schedule/queue.h"
@@ -112,8 +114,10 @@ static void judge_queue_soon(struct core *core)
 void hardware_restore(struct core *core, struct live_node *node)
 {
     struct hardware hardware = completed(line_of(core, node), node->memory->hardware);
-    if (is_same(&hardware, &node->declared->hardware))
+    if (is_same(&hardware, &node->declared->hardware)) {
+        inventory_build(core, node);
         return;
+    }
     if (!node->completed)
         node->completed = xmalloc(sizeof *node->completed);
     *node->completed = *line_of(core, node);
@@ -139,15 +143,32 @@ static const struct hardware *found_by(struct core *core, const struct live_node
     return rest;
 }
 
+/* The nodes of a local cluster share one host's GPUs, so only one that is left to find its CPUs
+ * finds those. Returns whether they differ from those that it had. */
+static bool take_gpus(const struct core *core, const struct live_node *node,
+                      struct node_memory *memory)
+{
+    const struct node_register *report = node->report;
+    const struct node_declaration *line = line_of(core, node);
+    bool counts = line->detects_gpus && (!is_trusted(core, report) || !has_cpus(&line->written));
+    if (counts && !report->hardware)
+        return false;
+    memory->devices = report->devices;
+    memory->devices_count = counts ? report->devices_count : 0;
+    return detection_differs(memory, node->memory);
+}
+
 /* A node's size cannot change under its jobs. */
 static void learn(struct core *core, struct live_node *node)
 {
     struct node_memory memory = *node->memory;
     memory.hardware = found_by(core, node);
     struct hardware hardware = completed(line_of(core, node), memory.hardware);
-    bool resizes = !is_same(&hardware, &node->declared->hardware);
+    bool has_other_gpus = take_gpus(core, node, &memory);
+    bool resizes = has_other_gpus || !is_same(&hardware, &node->declared->hardware);
     node->awaits_resize = resizes && node->shares;
-    if (node->awaits_resize || is_same(memory.hardware, node->memory->hardware))
+    if (node->awaits_resize ||
+        (!has_other_gpus && is_same(memory.hardware, node->memory->hardware)))
         return;
     node_store(core, node, &memory);
     if (!resizes)
@@ -176,6 +197,7 @@ static void find_shortfall(const struct core *core, const struct live_node *node
         return;
     compare(out, "CPUs", report->hardware->cpus, node->declared->hardware.cpus);
     compare(out, "RealMemory", report->hardware->memory, written->memory);
+    compare(out, "gres/gpu", report->devices_count, detection_expected(line_of(core, node)));
     compare(out, "TmpDisk", report->hardware->tmp_disk, written->tmp_disk);
 }
 

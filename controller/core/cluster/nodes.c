@@ -3,6 +3,7 @@
 #include "controller/core/cluster/features.h"
 #include "controller/core/cluster/hardware.h"
 #include "controller/core/cluster/switches.h"
+#include "controller/core/gres/inventory.h"
 #include "controller/core/output.h"
 #include "controller/core/schedule/queue.h"
 #include "schemas/base/text.h"
@@ -20,6 +21,7 @@ void node_resize(struct core *core, struct live_node *node)
     hwloc_bitmap_set_range(node->free_cores, 0, (int)node->cores - 1);
     core->rooms[node->rank] = core->empty_rooms[node->rank] =
         (struct room){ .cores = node->cores, .memory = hardware->memory };
+    inventory_build(core, node);
 }
 
 static void node_init(struct core *core, struct live_node *node, uint32_t order)
@@ -95,6 +97,7 @@ void nodes_release(struct core *core)
     HASH_CLEAR(hh, core->nodes_by_name);
     for (size_t i = 0; i < core->node_count; i++) {
         bitmap_destroy(&core->nodes[i].free_cores);
+        inventory_release(&core->nodes[i]);
         free(core->nodes[i].memory);
         free(core->nodes[i].report);
         free(core->nodes[i].completed);

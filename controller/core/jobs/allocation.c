@@ -1,6 +1,8 @@
 #include "controller/core/jobs/allocation.h"
 
 #include "controller/core/cluster/nodes.h"
+#include "controller/core/gres/holdings.h"
+#include "controller/core/gres/jobs.h"
 #include "schemas/values/hostlist.h"
 
 #include <assert.h>
@@ -58,6 +60,7 @@ void share_give_back(struct core *core, struct share *share)
     node->unsettled -= share->unsettled;
     node->sharers -= share->allocation->jobs_per_core != 0;
     node->last_busy = wall_time(core);
+    share_return_devices(share);
     DL_DELETE(node->shares, share);
     count_free_cores(core, node);
     share->allocation->held--;
@@ -80,7 +83,9 @@ void allocation_create(struct core *core, struct run *run, const struct shape *s
                                  .tasks = pick->tasks,
                                  .memory = pick->memory,
                                  .cores = bitmap_new() };
+        shape_gres_choose_cores(shape, pick, share->cores);
         cores_choose(&shape->demand, pick->node, pick->cores, share->cores);
+        share_take_devices(share, pick->devices);
         share_hold(core, allocation, share);
     }
 }
@@ -109,6 +114,8 @@ void allocation_restore(struct core *core, struct run *run, const struct job *jo
         if (!share->unsettled) {
             hwloc_bitmap_list_sscanf(share->cores, placement->cores[i]);
             hwloc_bitmap_clr_range(share->cores, node->cores, -1); /* it may have shrunk */
+            share_take_devices(
+                share, devices_placed(core, core->rooms[node->rank].stock, placement, (uint32_t)i));
         }
         share_hold(core, allocation, share);
     }
@@ -142,9 +149,11 @@ void allocation_describe(struct core *core, const struct allocation *allocation,
     struct placer placer = placer_new(core, allocation->held);
     for (size_t i = 0; i < allocation->count; i++) {
         const struct share *share = &allocation->shares[i];
-        if (share->node)
-            placer_add(core, &placer, share->node, share->cpus, share->tasks, share->memory,
-                       share->cores);
+        if (!share->node)
+            continue;
+        placer.devices[placer.count] = share->devices;
+        placer_add(core, &placer, share->node, share->cpus, share->tasks, share->memory,
+                   share->cores);
     }
     job->placement = placer_finish(core, &placer);
     job->node_count = placer.count;
@@ -156,6 +165,7 @@ struct placer placer_new(struct core *core, size_t nodes)
 {
     return (struct placer){ .names = SCRATCH_NEW(core, const char *, nodes),
                             .cores = SCRATCH_NEW(core, const char *, nodes),
+                            .devices = SCRATCH_NEW(core, const struct stock *, nodes),
                             .cpus = SCRATCH_NEW(core, uint32_t, nodes),
                             .tasks = SCRATCH_NEW(core, uint32_t, nodes),
                             .memory = SCRATCH_NEW(core, uint64_t, nodes) };
@@ -187,6 +197,7 @@ struct placement *placer_finish(struct core *core, const struct placer *placer)
                                      .memory_count = placer->count,
                                      .cores = placer->cores,
                                      .cores_count = placer->count };
+    devices_describe(core, placer->devices, placement);
     return placement;
 }
 

@@ -27,6 +27,7 @@ struct placer {
     const char **names, **cores;
     uint32_t *cpus, *tasks;
     uint64_t *memory;
+    const struct stock **devices; /* set by the caller, for the nodes that have some */
     uint32_t count, total_cpus;
 };
 

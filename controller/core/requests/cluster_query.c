@@ -2,6 +2,7 @@
 #include "controller/core/cluster/hardware.h"
 #include "controller/core/cluster/nodes.h"
 #include "controller/core/cluster/users.h"
+#include "controller/core/gres/inventory.h"
 #include "controller/core/jobs/runs.h"
 #include "controller/core/output.h"
 #include "controller/core/requests/handlers.h"
@@ -46,7 +47,6 @@ static struct node describe(struct core *core, const struct live_node *live)
         .weight = declared->weight,
         .hostname = declared->hostname,
         .address = declared->address,
-        .gres = declared->gres,
         .registered = memory->incarnation != 0,
         .responding = live->responding,
         .down = node_is_down(live),
@@ -64,6 +64,7 @@ static struct node describe(struct core *core, const struct live_node *live)
         .system = report->system,
     };
     describe_work(core, live, &node);
+    inventory_describe(core, live, &node);
     return node;
 }
 
@@ -121,6 +122,7 @@ int handle_node_query(struct core *core, const struct request *request, struct e
         if (!shown[i] || query->after)
             continue;
         partitions[page.partitions_count] = *core->partitions[i].declared;
+        partitions[page.partitions_count].tres = partition_tres(core, &core->partitions[i]);
         hardware_add_up(core, &core->partitions[i], &partitions[page.partitions_count++]);
     }
     size_t bytes = 0;

@@ -3,6 +3,7 @@
 #include "controller/core/cluster/health.h"
 #include "controller/core/cluster/nodes.h"
 #include "controller/core/cluster/outage.h"
+#include "controller/core/gres/inventory.h"
 #include "controller/core/jobs/allocation.h"
 #include "controller/core/jobs/lifecycle.h"
 #include "controller/core/jobs/runs.h"
@@ -159,6 +160,10 @@ int handle_node_register(struct core *core, const struct request *request, struc
     settings.hardware = &node->declared->hardware;
     settings.binding = &binding;
     settings.switches = node->declared->switches;
+    if (node->inventory) {
+        settings.devices = node->inventory->devices;
+        settings.devices_count = node->inventory->count;
+    }
     answer(core, &request->asker, &node_registered_type,
            &(struct node_registered){ .settings = &settings, .since_us = node->memory->since_us });
     stop_unknown_runs(core, node, &census);

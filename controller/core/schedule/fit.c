@@ -1,5 +1,8 @@
 #include "controller/core/schedule/fit.h"
 
+#include "controller/core/gres/jobs.h"
+#include "controller/core/gres/spread.h"
+
 static bool is_closed_to(const struct demand *demand, const struct pool *pool,
                          const struct live_node *node)
 {
@@ -21,10 +24,33 @@ static uint64_t memory_on(const struct core *core, const struct shape *shape,
                           const struct live_node *node)
 {
     const struct demand *demand = &shape->demand;
-    bool unsized = !demand->memory_per_node && !demand->memory_per_cpu;
+    bool unsized = !demand->memory_per_node && !demand->memory_per_cpu &&
+                   !(shape->gres && shape->gres->demand.memory_per_gpu);
     if (demand->memory_per_node == INFINITE64 || (unsized && core->settings->count_memory))
         return MIN(node->declared->hardware.memory, shape->max_memory);
     return demand->memory_per_node;
+}
+
+/* The cores that the shape could have there. */
+static uint64_t cores_on(const struct shape *shape, const struct room *room,
+                         const struct live_node *node)
+{
+    const struct demand *demand = &shape->demand;
+    uint64_t cores = cores_open_to(demand, node, room);
+    uint32_t threads = threads_used(node, demand->cpus.threads_per_core);
+    if (demand->memory_per_cpu)
+        cores = MIN(cores, MIN(room->memory, shape->max_memory) / demand->memory_per_cpu / threads);
+    return demand->whole_nodes && cores < node->cores ? 0 : cores - cores % node->grain;
+}
+
+static struct gres_supply supply_on(const struct shape *shape, const struct room *room,
+                                    const struct live_node *node)
+{
+    const struct demand *demand = &shape->demand;
+    uint32_t threads = threads_used(node, demand->cpus.threads_per_core);
+    return (struct gres_supply){ room->stock, cores_on(shape, room, node) * threads,
+                                 MIN(room->memory, shape->max_memory), threads,
+                                 demand->overcommit ? 0 : demand->cpus_per_task };
 }
 
 uint32_t fit_capacity(const struct core *core, const struct shape *shape, const struct pool *pool,
@@ -37,18 +63,17 @@ uint32_t fit_capacity(const struct core *core, const struct shape *shape, const 
         memory_on(core, shape, node) > memory || is_closed_to(demand, pool, node) ||
         !cpu_demand_suits(&demand->cpus, node))
         return 0;
-    uint64_t cores = cores_open_to(demand, node, room);
+    uint64_t cores = cores_on(shape, room, node);
     uint32_t threads = threads_used(node, demand->cpus.threads_per_core);
-    if (demand->memory_per_cpu)
-        cores = MIN(cores, memory / demand->memory_per_cpu / threads);
-    if (demand->whole_nodes && cores < node->cores)
-        return 0;
-    cores -= cores % node->grain;
     if (cores * threads < shape->node_cpus)
         return 0;
     uint64_t tasks = core->settings->max_tasks_per_node;
     if (!demand->overcommit)
         tasks = MIN(tasks, cores_capacity(demand, node, cores, pool->rooms == core->rooms));
+    if (shape->gres) {
+        struct gres_supply supply = supply_on(shape, room, node);
+        tasks = gres_capacity(&shape->gres->demand, &supply, tasks);
+    }
     if (!demand->tasks && tasks < demand->tasks_per_node)
         return 0;
     return (uint32_t)(demand->tasks_per_node ? MIN(tasks, demand->tasks_per_node) : tasks);
@@ -60,7 +85,15 @@ struct search {
     const struct pool *pool;
     hwloc_bitmap_t left;        /* the nodes yet to be looked at */
     struct shortlist shortlist; /* whose indices are the nodes' order */
+    struct spread spread;
 };
+
+static struct gres_supply supply_at(const void *context, uint32_t order)
+{
+    const struct search *search = context;
+    const struct live_node *node = &search->core->nodes[order];
+    return supply_on(search->shape, &search->pool->rooms[node->rank], node);
+}
 
 static uint32_t capacity_of(const struct search *search, const struct live_node *node)
 {
@@ -104,6 +137,17 @@ static bool pin_quota(struct search *search, const struct quota *quota)
     return have >= quota->count;
 }
 
+static bool search_for_gpus(struct search *search)
+{
+    FOR_EACH_BIT (rank, search->left) {
+        const struct live_node *node = search->core->ranked_nodes[rank];
+        if (spread_offer(&search->spread, &search->shortlist, node->order,
+                         capacity_of(search, node)))
+            break;
+    }
+    return spread_choose(&search->spread, &search->shortlist);
+}
+
 static bool search_anywhere(struct search *search)
 {
     const struct constraint *constraint = &search->shape->constraint;
@@ -112,6 +156,8 @@ static bool search_anywhere(struct search *search)
     for (size_t i = 0; i < constraint->quota_count; i++)
         if (!pin_quota(search, &constraint->quotas[i]))
             return false;
+    if (gres_spans(search->spread.demand))
+        return search_for_gpus(search);
     FOR_EACH_BIT (rank, search->left) {
         if (shortlist_is_complete(&search->shortlist))
             break;
@@ -169,13 +215,15 @@ static bool search_contiguous(struct search *search)
     return shortlist_suffices(&search->shortlist);
 }
 
-static struct pick pick_for(const struct search *search, const struct offer *offer)
+static struct pick pick_for(const struct search *search, const struct offer *offer,
+                            const struct stock *devices)
 {
     const struct demand *demand = &search->shape->demand;
     struct live_node *node = &search->core->nodes[offer->index];
     uint64_t tasks = demand->tasks ? offer->tasks : MAX(demand->tasks_per_node, 1);
     uint32_t threads = threads_used(node, demand->cpus.threads_per_core);
-    uint64_t cores = divide_up(divide_up(demand->min_cpus, threads), node->grain) * node->grain;
+    uint64_t least = MAX(demand->min_cpus, shape_gres_cpus(search->shape, devices));
+    uint64_t cores = divide_up(divide_up(least, threads), node->grain) * node->grain;
     cores = MAX(cores, cores_needed(demand, node, demand->overcommit ? 1 : tasks));
     if (demand->whole_nodes)
         cores = node->cores;
@@ -183,19 +231,27 @@ static struct pick pick_for(const struct search *search, const struct offer *off
     if (!demand->tasks && !demand->tasks_per_node)
         tasks = cores_capacity(demand, node, cores, false); /* as many as its CPUs allow */
     uint64_t memory = demand->memory_per_cpu * cpus + memory_on(search->core, search->shape, node);
-    return (struct pick){ node, (uint32_t)tasks, (uint32_t)cores, memory };
+    const struct room *room = &search->pool->rooms[node->rank];
+    if (demand->whole_nodes && !demand->cpus.jobs_per_core && stock_is_untouched(room->stock))
+        devices = room->stock;
+    memory += MIN(shape_gres_memory(search->shape, devices),
+                  MIN(room->memory, search->shape->max_memory));
+    return (struct pick){ node, (uint32_t)tasks, (uint32_t)cores, memory, devices };
 }
 
 static struct fit make_fit(struct search *search)
 {
     const struct demand *demand = &search->shape->demand;
-    /* Tasks fill one node after another, unless that would spare no CPUs. */
-    bool evenly = demand->whole_nodes || demand->overcommit || demand->cpus.spread;
+    /* Tasks fill one node after another, unless that would spare no CPUs or part them from GPUs. */
+    bool evenly = demand->whole_nodes || demand->overcommit || demand->cpus.spread ||
+                  gres_spans(search->spread.demand);
     shortlist_deal(&search->shortlist, evenly ? 1 : MAX_TASKS);
+    const struct stock **devices =
+        spread_deal(&search->spread, &search->shortlist, MAX(demand->tasks_per_node, 1));
     struct fit fit = { .count = (uint32_t)search->shortlist.count };
     fit.picks = SCRATCH_NEW(search->core, struct pick, fit.count);
     for (size_t i = 0; i < fit.count; i++)
-        fit.picks[i] = pick_for(search, &search->shortlist.offers[i]);
+        fit.picks[i] = pick_for(search, &search->shortlist.offers[i], devices ? devices[i] : NULL);
     return fit;
 }
 
@@ -206,6 +262,9 @@ bool fit_find(struct core *core, const struct shape *shape, const struct pool *p
     SCOPED_BITMAP(left);
     struct search search = { core, shape, pool, left,
                              .shortlist = { .nodes = shape->nodes, .tasks = shape->demand.tasks } };
+    if (shape->gres)
+        search.spread =
+            (struct spread){ &shape->gres->demand, &core->scratch, supply_at, .context = &search };
     bool found = false;
     for (size_t i = 0; !found && i < MAX(constraint->alternative_count, 1); i++) {
         hwloc_bitmap_and(left, shape->eligible, pool->nodes);

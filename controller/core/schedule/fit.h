@@ -14,6 +14,7 @@ struct pick {
     struct live_node *node;
     uint32_t tasks, cores;
     uint64_t memory;
+    const struct stock *devices; /* or NULL */
 };
 
 /* In the order of the settings. */

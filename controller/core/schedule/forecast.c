@@ -1,5 +1,7 @@
 #include "controller/core/schedule/forecast.h"
 
+#include "controller/core/gres/stock.h"
+
 /* What is assumed of a job that has no time limit. */
 static const int64_t a_year = INT64_C(365) * 24 * 60 * 60;
 
@@ -13,7 +15,7 @@ static int64_t free_at(const struct core *core, const struct share *share)
 
 /* Fills in the rooms of the shape's nodes at that time, and returns when the last job there ends.
  */
-static int64_t foresee(const struct core *core, const struct shape *shape, int64_t time,
+static int64_t foresee(struct core *core, const struct shape *shape, int64_t time,
                        struct room *rooms)
 {
     int64_t last_end = time;
@@ -23,7 +25,10 @@ static int64_t foresee(const struct core *core, const struct shape *shape, int64
         struct room *room = &rooms[rank];
         hwloc_bitmap_copy(freed, core->ranked_nodes[rank]->free_cores);
         hwloc_bitmap_zero(kept);
+        struct stock *stock =
+            shape->gres ? stock_copy(core->rooms[rank].stock, &core->scratch) : NULL;
         *room = core->rooms[rank];
+        room->stock = stock;
         for (const struct share *share = core->ranked_nodes[rank]->shares; share;
              share = share->next) {
             last_end = MAX(last_end, free_at(core, share));
@@ -35,6 +40,8 @@ static int64_t foresee(const struct core *core, const struct shape *shape, int64
             room->memory += share->memory_taken;
             room->keepers -= share->allocation->keeps_nodes;
             room->jobs--;
+            if (stock)
+                stock_give_back(stock, share->devices);
         }
         hwloc_bitmap_andnot(freed, freed, kept); /* a core may have several jobs */
         room->cores = MAX(room->cores, bitmap_count(freed));

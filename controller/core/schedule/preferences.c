@@ -1,6 +1,7 @@
 #include "controller/core/schedule/preferences.h"
 
 #include "controller/core/cluster/switches.h"
+#include "controller/core/gres/jobs.h"
 #include "controller/core/jobs/runs.h"
 #include "schemas/base/text.h"
 
@@ -62,7 +63,9 @@ int preferences_constrain(struct core *core, const struct job_spec *spec, struct
 {
     const struct demand *demand = &shape->demand;
     bool may_span = demand->max_nodes ? demand->max_nodes > 1
-                                      : demand->tasks > 1 || bitmap_count(shape->required) > 1;
+                                      : demand->tasks > 1 ||
+                                            gres_spans(shape->gres ? &shape->gres->demand : NULL) ||
+                                            bitmap_count(shape->required) > 1;
     if (core->switches && core->switches->network_count > 1 && may_span && !spec->spread)
         keep_to_one_network(core->switches, &shape->constraint);
     if (text_is_empty(spec->preferred))

@@ -1,4 +1,5 @@
 #include "controller/core/schedule/refusal.h"
+#include "controller/core/gres/jobs.h"
 
 #include <inttypes.h>
 
@@ -72,6 +73,8 @@ static int check_required(struct core *core, const struct shape *shape,
     hwloc_bitmap_only(unfit, rank);
     struct supply supply = supply_of(core, shape, unfit);
     supply.which = arena_printf(&core->scratch, "on %s", name);
+    if (shape_gres_check(core, shape, unfit, supply.which, error) < 0)
+        return -1;
     return check_node_size(shape, &supply, error);
 }
 
@@ -135,10 +138,13 @@ void refusal_explain(struct core *core, const struct shape *shape, hwloc_const_b
     struct supply large = supply_of(core, shape, shape->eligible);
     large.which = all.which;
     if (check_sockets(core, shape, allowed, all.which, error) < 0 ||
-        check_node_size(shape, &all, error) < 0 || check_totals(shape, &large, error) < 0)
+        check_node_size(shape, &all, error) < 0 ||
+        shape_gres_check(core, shape, allowed, all.which, error) < 0 ||
+        check_totals(shape, &large, error) < 0)
         return;
-    error_set(error, ERROR_CODE_NODE_CONFIG,
-              "no set of nodes %s holds these tasks with their CPUs, memory and constraints; the "
-              "largest have %u CPUs and %" PRIu64 "M, and MaxTasksPerNode is %u",
-              all.which, all.largest.cpus, all.largest.memory, core->settings->max_tasks_per_node);
+    error_set(
+        error, ERROR_CODE_NODE_CONFIG,
+        "no set of nodes %s holds these tasks with their CPUs, memory, GPUs and constraints; the "
+        "largest have %u CPUs and %" PRIu64 "M, and MaxTasksPerNode is %u",
+        all.which, all.largest.cpus, all.largest.memory, core->settings->max_tasks_per_node);
 }

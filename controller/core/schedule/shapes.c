@@ -1,6 +1,7 @@
 #include "controller/core/schedule/shapes.h"
 
 #include "controller/core/cluster/nodes.h"
+#include "controller/core/gres/jobs.h"
 #include "controller/core/schedule/fit.h"
 #include "controller/core/schedule/preferences.h"
 #include "controller/core/schedule/queue.h"
@@ -195,6 +196,7 @@ static void drop_small_nodes(struct core *core, struct shape *shape)
     }
     shape->fewest_nodes =
         MAX(shape->nodes.least, (uint32_t)divide_up(shape->demand.tasks, largest));
+    shape_gres_count_fewest(core, shape);
 }
 
 static bool meets_node_limits(struct core *core, struct shape *shape, struct error *error)
@@ -211,6 +213,7 @@ static bool meets_node_limits(struct core *core, struct shape *shape, struct err
     nodes->most = MIN(nodes->most, partition->max_nodes);
     nodes->wanted = MIN(MAX(nodes->wanted, nodes->least), nodes->most);
     shape->fewest_nodes = MAX(shape->fewest_nodes, nodes->least);
+    shape_gres_count_fewest(core, shape);
     if (fits_idle(core, shape, shape->eligible))
         return true;
     error_set(error, ERROR_CODE_NODE_COUNT,
@@ -245,6 +248,7 @@ static void shape_destroy(struct shape *shape)
     bitmap_destroy(&shape->eligible);
     bitmap_destroy(&shape->required);
     heap_release(&shape->tickets);
+    shape_gres_release(shape);
     free(shape->listed_tasks);
     free(shape->refusal);
     free(shape);
@@ -264,7 +268,9 @@ static struct shape *shape_new(struct core *core, const struct demand *demand,
                              .required = bitmap_new(),
                              .tickets = queue_heap_of_tickets() };
     shape->key = bytes_of(memcpy(shape + 1, key.data, key.size), key.size);
-    if (resolve_nodes(core, shape, spec, error) < 0 || count_nodes(shape, error) < 0 ||
+    if (shape_gres_settle(core, shape, spec, error) < 0 ||
+        resolve_nodes(core, shape, spec, error) < 0 || count_nodes(shape, error) < 0 ||
+        shape_gres_limit_nodes(shape, error) < 0 ||
         licenses_demand(core, shape, spec->licenses, error) < 0) {
         shape_destroy(shape);
         return NULL;
@@ -289,6 +295,7 @@ struct shape *shape_get(struct core *core, const struct job *job, struct live_pa
     }
     if (job->het_job_id)
         buffer_add(&key, &job->id, sizeof job->id); /* see together.h */
+    shape_gres_key(spec, &key);
     struct shape *shape;
     HASH_FIND(hh, core->shapes_by_key, key.data, key.size, shape);
     if (!shape)
@@ -333,6 +340,7 @@ void shape_describe(const struct shape *shape, struct job *job)
     job->task_count = (uint32_t)MIN(tasks, MAX_TASKS);
     job->memory_per_node = demand->memory_per_node;
     job->memory_per_cpu = demand->memory_per_cpu;
+    shape_gres_describe(shape, job);
     job->time_limit = (uint32_t)first_set(job->spec->time_limit,
                                           first_set(partition->default_time, partition->max_time));
 }

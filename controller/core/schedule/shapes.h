@@ -24,8 +24,9 @@ struct shape {
     struct demand demand;
     struct live_partition *partition;
     struct node_counts nodes;
-    uint64_t node_cpus;  /* that each node must have */
-    uint64_t max_memory; /* on one node */
+    uint64_t node_cpus;      /* that each node must have */
+    uint64_t max_memory;     /* on one node */
+    struct shape_gres *gres; /* NULL if it asks for no generic resources */
     struct constraint constraint;
     struct licenses *licenses; /* NULL if it asks for none */
     hwloc_bitmap_t eligible, required;

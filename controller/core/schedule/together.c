@@ -1,6 +1,7 @@
 #include "controller/core/schedule/together.h"
 
 #include "controller/core/cluster/nodes.h"
+#include "controller/core/gres/stock.h"
 #include "controller/core/jobs/allocation.h"
 #include "controller/core/jobs/components.h"
 #include "controller/core/jobs/runs.h"
@@ -41,6 +42,11 @@ static void occupy(const struct party *party, const struct seeker *seeker)
         if (party->core->settings->count_memory)
             room->memory -= MIN(pick->memory, room->memory);
         room->jobs++;
+        if (pick->devices) {
+            struct stock *left = stock_copy(room->stock, &party->core->scratch);
+            stock_take(left, pick->devices);
+            room->stock = left;
+        }
     }
 }
 

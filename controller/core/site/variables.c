@@ -1,5 +1,6 @@
 #include "controller/core/site/variables.h"
 
+#include "controller/core/gres/inventory.h"
 #include "controller/core/jobs/allocation.h"
 #include "schemas/base/text.h"
 #include "schemas/values/devices.h"
@@ -76,7 +77,7 @@ static void describe_course(struct environment *environment, const struct job *j
 static void describe_gpus(struct core *core, struct environment *environment, const struct job *job,
                           const struct share *share)
 {
-    if (!share || !job->placement->devices_count)
+    if (!share || !share->node->inventory || !job->placement->devices_count)
         return;
     const struct node_declaration *declared = share->node->declared;
     const char **names = placement_names(core, job->placement);
@@ -85,8 +86,8 @@ static void describe_gpus(struct core *core, struct environment *environment, co
         index++;
     SCOPED_BUFFER(list);
     uint32_t variables = 0;
-    for (size_t i = 0; i < declared->device_count; i++) {
-        const struct device *device = &declared->devices[i];
+    for (size_t i = 0; i < share->node->inventory->count; i++) {
+        const struct device *device = &share->node->inventory->devices[i];
         if (!text_equal(device->name, GRES_GPU) || !device_is_given(device, job->placement, index))
             continue;
         buffer_printf(&list, "%s%u", list.size ? "," : "", device->index);

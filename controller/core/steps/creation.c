@@ -1,5 +1,6 @@
 #include "controller/core/steps/creation.h"
 
+#include "controller/core/gres/holdings.h"
 #include "controller/core/jobs/allocation.h"
 #include "controller/core/jobs/runs.h"
 #include "controller/core/output.h"
@@ -48,6 +49,9 @@ static struct live_step *step_start(struct core *core, struct run *run, const st
         struct part *part = part_attach(step, i, site->share);
         if (!layout->overlaps)
             part_take_cpus(part, site->cpus, NULL);
+        if (!layout->overlaps)
+            part_take_devices(part, site->devices);
+        placer.devices[i] = site->devices;
         if (layout->takes_memory)
             part_take_memory(part, site->memory);
         part_cores(part, cores);
@@ -64,6 +68,7 @@ static struct live_step *step_start(struct core *core, struct run *run, const st
     record.placement = placer_finish(core, &placer);
     record.task_nodes = layout->task_nodes;
     record.task_nodes_count = layout->task_count;
+    record.gres = layout->gres;
     record.overlaps = layout->overlaps;
     record.threads_per_core = layout->threads_per_core;
     record.tasks_per_core = layout->tasks_per_core;
@@ -100,7 +105,7 @@ static struct layout layout_of_shell(struct core *core, struct share *share)
                              .task_nodes = SCRATCH_NEW(core, uint32_t, 1),
                              .task_count = 1,
                              .overlaps = true };
-    *layout.sites = (struct site){ share, 1, share->cpus, share->memory };
+    *layout.sites = (struct site){ share, 1, share->cpus, share->memory, share->devices };
     return layout;
 }
 

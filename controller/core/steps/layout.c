@@ -2,6 +2,8 @@
 
 #include "controller/core/cluster/features.h"
 #include "controller/core/cluster/nodes.h"
+#include "controller/core/gres/spread.h"
+#include "controller/core/gres/steps.h"
 #include "controller/core/jobs/allocation.h"
 #include "controller/core/schedule/cores.h"
 #include "controller/core/schedule/shortlist.h"
@@ -21,6 +23,7 @@ struct plan {
     size_t listed_count;
     uint32_t *listed_tasks; /* by node, for the arbitrary distribution */
     struct shortlist shortlist;
+    struct gres_demand *gres; /* or NULL */
 };
 
 static void plan_release(struct plan *plan)
@@ -223,6 +226,19 @@ static uint64_t memory_for(const struct plan *plan, const struct share *share, u
     return per_cpu * cpus;
 }
 
+struct outlook {
+    const struct plan *plan;
+    enum view view;
+};
+
+static struct gres_supply supply_at(const void *context, uint32_t index)
+{
+    const struct outlook *outlook = context;
+    const struct plan *plan = outlook->plan;
+    return step_gres_supply(&plan->allocation->shares[index],
+                            outlook->view != AS_IT_IS || plan->asked.overlap);
+}
+
 static uint32_t capacity_of(const struct plan *plan, uint32_t index, enum view view)
 {
     const struct step_request *asked = &plan->asked;
@@ -244,12 +260,27 @@ static uint32_t capacity_of(const struct plan *plan, uint32_t index, enum view v
     uint64_t tasks = plan->core->settings->max_tasks_per_node;
     if (!asked->overcommit || !cpus)
         tasks = MIN(tasks, cpus / asked->cpus_per_task);
+    if (plan->gres) {
+        struct gres_supply supply = supply_at(&(struct outlook){ plan, view }, index);
+        tasks = gres_capacity(plan->gres, &supply, tasks);
+    }
     uint32_t fixed = plan->listed_tasks ? plan->listed_tasks[index] : 0;
     if (!fixed && !plan->shortlist.tasks)
         fixed = MAX(asked->tasks_per_node, 1);
     if (fixed)
         return tasks >= fixed ? fixed : 0;
     return (uint32_t)(asked->tasks_per_node ? MIN(tasks, asked->tasks_per_node) : tasks);
+}
+
+static bool choose_for_gpus(struct plan *plan, enum view view)
+{
+    struct spread spread = { plan->gres, &plan->core->scratch, supply_at,
+                             .context = &(struct outlook){ plan, view } };
+    FOR_EACH_BIT (index, plan->allowed)
+        if (!hwloc_bitmap_isset(plan->required, index) &&
+            spread_offer(&spread, &plan->shortlist, index, capacity_of(plan, index, view)))
+            break;
+    return spread_choose(&spread, &plan->shortlist);
 }
 
 static bool choose(struct plan *plan, enum view view)
@@ -262,6 +293,8 @@ static bool choose(struct plan *plan, enum view view)
             return false;
         shortlist_pin(shortlist, index, capacity);
     }
+    if (gres_spans(plan->gres))
+        return choose_for_gpus(plan, view);
     FOR_EACH_BIT (index, plan->allowed) {
         if (shortlist_is_complete(shortlist))
             break;
@@ -276,8 +309,12 @@ static int explain(struct plan *plan, struct error *error)
     const struct step_request *asked = &plan->asked;
     if (choose(plan, WHEN_IDLE))
         return fail(error, ERROR_CODE_BUSY,
-                    "other steps of job %u hold the CPUs or memory; --overlap shares them",
+                    "other steps of job %u hold the CPUs, memory or GPUs; --overlap shares them",
                     plan->job->id);
+    const struct gres_demand *gres = plan->gres;
+    plan->gres = NULL;
+    if (gres && choose(plan, WHEN_IDLE))
+        return step_gres_refuse(plan->core, plan->allocation, gres, asked->tasks, error);
     uint64_t cpus = 0, memory = 0;
     FOR_EACH_BIT (index, plan->allowed) {
         cpus = MAX(cpus, plan->allocation->shares[index].cpus);
@@ -300,16 +337,21 @@ static int explain(struct plan *plan, struct error *error)
                 plan->job->cpu_count, cpus, plan->core->settings->max_tasks_per_node);
 }
 
-static struct site site_for(const struct plan *plan, const struct offer *offer)
+static struct site site_for(const struct plan *plan, const struct offer *offer,
+                            const struct stock *devices)
 {
     const struct step_request *asked = &plan->asked;
     struct share *share = &plan->allocation->shares[offer->index];
     struct site site = { share, plan->shortlist.tasks ? offer->tasks : offer->capacity, share->cpus,
-                         0 };
+                         0, asked->external_launcher ? share->devices : devices };
+    uint64_t gpus = stock_gpus(devices);
     if (asked->exact)
-        site.cpus = (uint32_t)MIN(cpus_for(plan, share, site.tasks),
-                                  asked->overlap ? share->cpus : share->idle_cpus);
+        site.cpus = (uint32_t)MIN(
+            MAX(cpus_for(plan, share, site.tasks), gpus ? gpus * plan->gres->cpus_per_gpu : 0),
+            asked->overlap ? share->cpus : share->idle_cpus);
     site.memory = memory_for(plan, share, site.cpus);
+    if (gpus && plan->gres->memory_per_gpu)
+        site.memory = gpus * plan->gres->memory_per_gpu;
     return site;
 }
 
@@ -350,17 +392,23 @@ static struct layout make_layout(struct plan *plan)
     bool packs = asked->pack == CHOICE_YES && asked->distribution <= DISTRIBUTION_BLOCK &&
                  !asked->overcommit;
     shortlist_deal(&plan->shortlist, packs ? MAX_TASKS : plane);
+    const struct spread spread = { plan->gres, &plan->core->scratch, supply_at,
+                                   .context = &(struct outlook){ plan, AS_IT_IS } };
+    const struct stock **devices =
+        spread_deal(&spread, &plan->shortlist, MAX(asked->tasks_per_node, 1));
     struct layout layout = {
+        .gres = asked->gres,
         .sites = SCRATCH_NEW(plan->core, struct site, plan->shortlist.count),
         .site_count = (uint32_t)plan->shortlist.count,
         .overlaps = asked->overlap,
         .threads_per_core = asked->threads_per_core,
         .tasks_per_core = asked->tasks_per_core == INFINITE32 ? 0 : asked->tasks_per_core,
         .takes_memory = plan->core->settings->count_memory && !asked->overlap &&
-                        (asked->memory_per_node || asked->memory_per_cpu),
+                        (asked->memory_per_node || asked->memory_per_cpu ||
+                         (plan->gres && plan->gres->memory_per_gpu)),
     };
     for (uint32_t i = 0; i < layout.site_count; i++) {
-        layout.sites[i] = site_for(plan, &plan->shortlist.offers[i]);
+        layout.sites[i] = site_for(plan, &plan->shortlist.offers[i], devices ? devices[i] : NULL);
         layout.task_count += layout.sites[i].tasks;
     }
     layout.task_nodes = SCRATCH_NEW(plan->core, uint32_t, layout.task_count);
@@ -380,9 +428,11 @@ int layout_step(struct core *core, struct allocation *allocation, const struct j
         core, allocation, job, *request, .allowed = bitmap_new(), .required = bitmap_new()
     };
     bool is_arbitrary = request->distribution == DISTRIBUTION_ARBITRARY;
-    if (settle_numbers(&plan, error) < 0 || allow_nodes(&plan, error) < 0 ||
-        require_nodes(&plan, error) < 0 ||
-        (is_arbitrary ? count_listed : count_nodes)(&plan, error) < 0)
+    if (settle_numbers(&plan, error) < 0 ||
+        step_gres_settle(core, job, &plan.asked, &plan.gres, error) < 0 ||
+        allow_nodes(&plan, error) < 0 || require_nodes(&plan, error) < 0 ||
+        (is_arbitrary ? count_listed : count_nodes)(&plan, error) < 0 ||
+        step_gres_limit_nodes(plan.gres, &plan.asked, &plan.shortlist.nodes, error) < 0)
         return -1;
     if (!choose(&plan, AS_IT_IS))
         return explain(&plan, error);

@@ -7,6 +7,7 @@ struct site {
     struct share *share;
     uint32_t tasks, cpus;
     uint64_t memory;
+    const struct stock *devices; /* or NULL */
 };
 
 /* In the scratch arena. */
@@ -16,6 +17,7 @@ struct layout {
     uint32_t *task_nodes;
     uint32_t task_count;
     uint32_t threads_per_core, tasks_per_core; /* at most; zero is no limit */
+    const struct gres_request *gres;
     bool overlaps, takes_memory;
 };
 

@@ -1,6 +1,7 @@
 #include "controller/core/steps/steps.h"
 
 #include "controller/core/cluster/nodes.h"
+#include "controller/core/gres/holdings.h"
 #include "controller/core/jobs/allocation.h"
 #include "controller/core/jobs/awaiting.h"
 #include "controller/core/jobs/lifecycle.h"
@@ -118,6 +119,7 @@ static void part_detach(struct part *part)
     if (part->threads)
         hwloc_bitmap_or(share->idle_threads, share->idle_threads, part->threads);
     bitmap_destroy(&part->threads);
+    part_return_devices(part);
     DL_DELETE(share->parts, part);
     part->share = NULL;
     part->step->running--;
@@ -394,6 +396,8 @@ void step_restore(struct core *core, const struct step *record)
             hwloc_bitmap_list_sscanf(threads, record->threads[i]);
         if (!record->overlaps)
             part_take_cpus(part, placement->cpus[i], threads);
+        if (!record->overlaps)
+            part_take_devices(part, devices_placed(core, share->idle_devices, placement, i));
         if (record->takes_memory)
             part_take_memory(part, placement->memory[i]);
     }

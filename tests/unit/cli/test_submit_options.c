@@ -50,7 +50,7 @@ static int settle(enum submit_command command, const char *script, const char *l
     if (read_all(command, script, line) < 0)
         return -1;
     if (command == SRUN)
-        shape_yield_to_options(&request);
+        shape_yield_to_options(&request, &arena);
     return shape_settle(&request, &arena, &error);
 }
 
@@ -71,8 +71,13 @@ static void refuses(enum submit_command command, const char *script, const char 
 /* Tries values until one is taken. Returns it, or NULL. */
 static const char *good_spelling(enum submit_command command, const struct option_row *row)
 {
-    static const char *const values[] = { "=2",      "=none",  "=0",  "=now",         "=block",
-                                          "=append", "=cpu=2", "=no", "=multithread", "" };
+    static const char *const values[] = { "=2",           "=none",
+                                          "=0",           "=now",
+                                          "=block",       "=append",
+                                          "=cpu=2",       "=no",
+                                          "=multithread", "=enforce-binding",
+                                          "=gpu:none",    "=g",
+                                          "=gpu",         "" };
     for (size_t i = 0; i < COUNT_OF(values); i++) {
         const char *line = arena_printf(&arena, "--%s%s", row->name, values[i]);
         if (read_all(command, NULL, line) == 0 || request.mode.command)

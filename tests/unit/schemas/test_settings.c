@@ -83,7 +83,7 @@ static void what_has_no_effect_draws_one_warning(void **state)
         { "SchedulerParameters=defer,max_array_tasks=5", "max_array_tasks" },
         { "SelectTypeParameters=CR_Core,NHC_NO", "SelectTypeParameters=NHC_NO" },
         { "AccountingStorageEnforce=limits", "limits is not supported" },
-        { "NodeName=n[1-9] \\\n Gres=gpu:2", "conf:2: Gres=gpu:2" },
+        { "NodeName=n[1-9] \\\n TRESWeights=CPU", "conf:2: TRESWeights=CPU" },
         { "NodeName=n CPUs=6 Sockets=2 CoresPerSocket=2", "whose 4 CPUs" },
         { "NodeName=n Weight=1 weight=2", "twice" },
         { "PartitionName=p MaxTime=5 DefaultTime=6", "above MaxTime" },

@@ -1,0 +1,8 @@
+/* Tells a task which GPUs, and which other devices, are its own. */
+#pragma once
+
+#include "nodes/step/plan.h"
+#include "schemas/values/environment.h"
+
+/* In the task's process, once it is bound to its CPUs. */
+void gpu_variables_add(struct environment *environment, const struct plan *plan, uint32_t task);
