@@ -61,6 +61,7 @@ def test_the_option_chooses_what_is_served(cluster):
     assert served(cluster, "SLURM_MPI_TYPE=pmix_v4 srun -n2") == {"PMIX_NAMESPACE"}
     assert served(cluster, "SLURM_MPI_TYPE=pmix srun -n2 --mpi=none") == set()
     assert served(cluster, "salloc -n2 srun --external-launcher") == set()
+    assert served(cluster, "salloc srun --interactive") == set()
 
 
 def test_the_settings_choose_what_is_served(make_cluster):
@@ -243,6 +244,27 @@ def test_a_pmix_rank_that_fails_ends_the_step_everywhere(cluster, command, compl
     assert complaint in cluster.fails(f"srun --mpi=pmix -N2 --ntasks-per-node=2 {command}")
 
 
+def test_the_pieces_of_a_heterogeneous_step_are_one_world(cluster):
+    said = cluster.out("salloc -w n1 -n2 : -w n2 -n1 srun --mpi=pmix ./pmix : ./pmix | sort")
+    assert said.splitlines() == [
+        "0 of 3 on n1 with 0,1",
+        "1 of 3 on n1 with 0,1",
+        "2 of 3 on n2 with 2",
+    ]
+    said = cluster.out("srun -w n1 ./pmix : -w n1 ./pmix | sort")
+    assert said.splitlines() == ["0 of 2 on n1 with 0", "1 of 2 on n1+1 with 1"]
+    code = """
+        init(1)
+        ask1("put", key=RANK, value=os.environ["SLURMD_NODENAME"])
+        ask1("barrier_in")
+        print(*(ask1("get", key=rank)["value"] for rank in range(SIZE)), "PMIX_RANK" in os.environ)
+        ask1("finalize")
+    """
+    program = task(cluster, code)
+    said = cluster.out(f"srun --mpi=pmi2 -w n3 {program} : -w n1 -n2 {program}")
+    assert said.splitlines() == ["n3 n1 n1 False"] * 3
+
+
 def test_a_silent_connection_holds_up_no_rank(cluster):
     script = "exec 5<>/dev/tcp/127.0.0.1/${PMIX_SERVER_URI4##*:}; ./pmix"
     assert cluster.out("srun", "-w", "n1", "bash", "-c", script) == "0 of 1 on n1 with 0"
@@ -279,6 +301,7 @@ def test_real_programs_need_no_option(cluster, library, launcher):
     cluster.run(f"mpicc.{library} -o ring {REPOSITORY}/tests/conformance/cases/mpi/ring.c")
     for command, ranks in {
         "srun -N3 -n5 ./ring": 5,
+        "srun -w n1 -n2 ./ring : -w n1,n2 -N2 ./ring": 4,
         "srun -N2 sh -c './ring; exit'": 2,
         "srun sh -c './ring abort >&2; ./ring'": 1,
         f"srun {launcher} -n 2 ./ring": 2,

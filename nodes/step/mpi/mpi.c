@@ -4,6 +4,7 @@
 #include "nodes/step/mpi/pmi.h"
 #include "nodes/step/mpi/pmix_server.h"
 #include "schemas/base/text.h"
+#include "schemas/values/hostlist.h"
 #include "schemas/values/signals.h"
 #include "schemas/wire/wire.h"
 
@@ -11,7 +12,7 @@
 
 uint32_t mpi_rank_of(const struct mpi *mpi, uint32_t task)
 {
-    return mpi->first_rank + mpi->supervisor->plan.ranks[task];
+    return mpi->supervisor->plan.ranks[task];
 }
 
 static void report(struct mpi *mpi, const struct mpi_note *note)
@@ -99,6 +100,28 @@ static void forget_outer_world(struct environment *environment)
         pmix_server_forget_variables(environment);
 }
 
+/* Pieces of a heterogeneous step may share a node. Each has its own server there, which libpmix can
+ * only take for a node of its own: so the later ones are named as in n1+2, by their places. */
+static void name_nodes_apart(struct mpi *mpi)
+{
+    struct hostlist nodes;
+    struct error ignored;
+    OWNED(keys_release) struct keys seen = { 0 };
+    if (hostlist_expand(mpi->world.nodes, &mpi->arena, &nodes, &ignored) < 0)
+        return;
+    for (size_t i = 0; i < nodes.count; i++) {
+        if (keys_get(&seen, nodes.names[i]))
+            nodes.names[i] = arena_printf(&mpi->arena, "%s+%zu", nodes.names[i], i);
+        else
+            keys_put(&seen, nodes.names[i], "");
+    }
+    SCOPED_BUFFER(folded);
+    hostlist_fold(nodes.names, nodes.count, &folded);
+    mpi->world.nodes = arena_strdup(&mpi->arena, buffer_text(&folded));
+    if (mpi->world.node < nodes.count)
+        mpi->node_name = nodes.names[mpi->world.node];
+}
+
 static struct mpi_world world_of_step(const struct plan *plan, struct arena *arena)
 {
     /* Any user of the node can connect to libpmix, which takes a client's word for its uid. What
@@ -123,12 +146,16 @@ int mpi_start(struct supervisor *supervisor, struct error *error)
     const struct plan *plan = &supervisor->plan;
     enum mpi_type type = plan->command.mpi ? plan->command.mpi : plan->launch.settings->mpi;
     forget_outer_world(&supervisor->environment);
-    if (plan->kind != PLAN_STEP || type == MPI_TYPE_NONE)
+    bool is_jobs_shell = plan->step->id == STEP_INTERACTIVE && !plan->command.mpi;
+    if (plan->kind != PLAN_STEP || is_jobs_shell || type == MPI_TYPE_NONE)
         return 0;
 
     struct mpi *mpi = supervisor->mpi = xcalloc(1, sizeof *mpi);
     mpi->supervisor = supervisor;
     mpi->world = world_of_step(plan, &mpi->arena);
+    mpi->node_name = plan->launch.node_name;
+    if (plan->whole != plan->step)
+        name_nodes_apart(mpi);
     mpi->states = ARENA_NEW(&mpi->arena, enum rank_state, plan->task_count);
     /* A descriptor serves one MPICH program, and without one a lone task can run any number. Open
      * MPI will not start in a step without PMIx. */

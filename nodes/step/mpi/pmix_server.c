@@ -52,7 +52,7 @@ void pmix_server_add_variables(const struct pmix_server *server, uint32_t task,
         environment_set(environment, fixed_variables[i].name, "%s", fixed_variables[i].value);
     environment_set(environment, "PMIX_NAMESPACE", "%s", mpi->world.name);
     environment_set(environment, "PMIX_RANK", "%u", mpi_rank_of(mpi, task));
-    environment_set(environment, "PMIX_HOSTNAME", "%s", mpi->supervisor->plan.launch.node_name);
+    environment_set(environment, "PMIX_HOSTNAME", "%s", mpi->node_name);
 }
 
 void pmix_server_forget_variables(struct environment *environment)
@@ -156,13 +156,13 @@ static void on_closed(void *owner, const struct error *error)
 }
 
 /* Of the user's variables it gets those that tune libpmix and hwloc. */
-static _Noreturn void execute_helper(const struct supervisor *supervisor, const char *program)
+static _Noreturn void execute_helper(const struct mpi *mpi, const char *program)
 {
-    const struct environment *users = &supervisor->environment;
+    const struct environment *users = &mpi->supervisor->environment;
     for (size_t i = 0; i < users->count; i++)
         if (text_after(users->entries[i], "PMIX_MCA_") || text_after(users->entries[i], "HWLOC_"))
             putenv(users->entries[i]);
-    execl(program, program, supervisor->plan.launch.node_name, (char *)NULL);
+    execl(program, program, mpi->node_name, (char *)NULL);
     _exit(EXIT_FAILURE);
 }
 
@@ -190,7 +190,7 @@ static int start_helper(struct pmix_server *server, struct error *error)
     if (server->helper < 0)
         return fail_errno(error, "cannot fork");
     if (server->helper == 0)
-        execute_helper(supervisor, program);
+        execute_helper(server->mpi, program);
     children_add_helper(supervisor, server->helper, false);
     ev_io_stop(supervisor->loop, &server->listener);
     close_fd(&server->listener.fd);

@@ -14,7 +14,7 @@ struct mpi {
     struct supervisor *supervisor;
     struct arena arena;
     struct mpi_world world;
-    uint32_t first_rank; /* of this step's tasks in the world */
+    const char *node_name; /* as the world has it */
     bool aborted;
     enum rank_state *states;  /* by task */
     struct pmi *pmi;          /* NULL if it is not served */
