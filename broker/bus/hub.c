@@ -7,15 +7,27 @@
 /* A door has fewer requests open than this, so only a host that has stopped reading meets it. */
 enum { QUEUED_PER_HOST = 1 << 17 };
 
+/* For the last messages, such as the answer to a shutdown, to leave. */
+enum { FAREWELL_MS = 500 };
+
 struct connection {
     struct route route;
     uint64_t number; /* zero until the host has spoken */
 };
 
+/* A host keeps its seat, and so its number, for as long as the hub lives. */
+struct seat {
+    struct host *host;
+    struct connection connection; /* its newest */
+    uint64_t hello_id;
+};
+
 struct hub {
     struct bus bus;
     struct hosts hosts;
-    struct connection *connections; /* by host: its newest */
+    struct seat *seats;
+    size_t seat_count;
+    uint32_t *seat_numbers; /* for each host of the directory */
     struct zap *zap;
     struct bus_socket *router, *publisher;
     uint32_t operator_uid;
@@ -23,17 +35,28 @@ struct hub {
     void *context;
 };
 
-static void welcome(struct hub *hub, const struct route *route, const struct message *message)
+static uint32_t seat_of(const struct hub *hub, const struct host *listed)
+{
+    return hub->seat_numbers[listed - hub->hosts.directory->hosts];
+}
+
+static void welcome(struct hub *hub, const struct seat *seat, bool with_directory)
 {
     SCOPED_BUFFER(storage);
+    struct welcome welcome = { .now_us = clock_wall_us(),
+                               .directory = with_directory ? hub->hosts.directory : NULL };
+    struct message reply = message_reply(seat->hello_id, &welcome_type, &welcome, &storage);
+    bus_socket_send(hub->router, &seat->connection.route, &reply);
+}
+
+static void take_hello(struct hub *hub, struct seat *seat, const struct message *message)
+{
     struct hello hello;
     struct error error;
-    struct welcome welcome = { .now_us = clock_wall_us() };
-    if (wire_decode(&hello_type, message->body, NULL, &hello, &error) < 0 ||
-        hello.directory_version != hub->hosts.directory->version)
-        welcome.directory = hub->hosts.directory;
-    struct message reply = message_reply(message->envelope.id, &welcome_type, &welcome, &storage);
-    bus_socket_send(hub->router, route, &reply);
+    seat->hello_id = message->envelope.id;
+    welcome(hub, seat,
+            wire_decode(&hello_type, message->body, NULL, &hello, &error) < 0 ||
+                hello.directory_version != hub->hosts.directory->version);
 }
 
 static void refuse(struct hub *hub, const struct route *route, uint64_t id,
@@ -58,21 +81,22 @@ static void on_frames(void *owner, const struct frames *frames)
         refuse(hub, &connection.route, message.envelope.id, &error);
         return;
     }
-    uint32_t index = (uint32_t)(host - hub->hosts.directory->hosts);
-    if (connection.number > hub->connections[index].number) {
-        hub->connections[index] = connection;
+    uint32_t index = seat_of(hub, host);
+    struct seat *seat = &hub->seats[index];
+    if (connection.number > seat->connection.number) {
+        seat->connection = connection;
         if (hub->handlers->reconnected)
             hub->handlers->reconnected(hub->context, index);
     }
     /* What is left from an older connection is asked again on the newer, if it is still wanted. */
-    if (connection.number < hub->connections[index].number)
+    if (connection.number < seat->connection.number)
         return;
 
-    struct sender sender = sender_behind(host, &message.envelope, hub->operator_uid);
+    struct sender sender = sender_behind(seat->host, &message.envelope, hub->operator_uid);
     if (access_check(message.type, sender.roles, ROLE_CONTROLLER, &error) < 0)
         refuse(hub, &connection.route, message.envelope.id, &error);
     else if (message.type == &hello_type)
-        welcome(hub, &connection.route, &message);
+        take_hello(hub, seat, &message);
     else
         hub->handlers->request(hub->context, index, &sender, &message);
 }
@@ -87,6 +111,43 @@ static uint64_t version_of(const struct directory *directory)
     return version;
 }
 
+static bool is_same_daemon(const struct host *a, const struct host *b)
+{
+    return bytes_equal(a->key, b->key) && a->controller == b->controller && a->login == b->login &&
+           a->node == b->node;
+}
+
+static uint32_t find_seat(struct hub *hub, const struct host *host)
+{
+    const struct host *known = hosts_named(&hub->hosts, host->name);
+    if (known && is_same_daemon(known, host))
+        return seat_of(hub, known);
+    APPEND(hub->seats, hub->seat_count, (struct seat){ .host = wire_clone(&host_type, host) });
+    return (uint32_t)hub->seat_count - 1;
+}
+
+void hub_reconfigure(struct hub *hub, const struct directory *directory, uint32_t operator_uid)
+{
+    uint64_t version = version_of(directory);
+    hub->operator_uid = operator_uid;
+    if (hub->hosts.directory && hub->hosts.directory->version == version)
+        return;
+    uint32_t *numbers = xcalloc(directory->hosts_count, sizeof *numbers);
+    for (size_t i = 0; i < directory->hosts_count; i++)
+        numbers[i] = find_seat(hub, &directory->hosts[i]);
+    free(hub->seat_numbers);
+    hub->seat_numbers = numbers;
+    hosts_replace(&hub->hosts, directory);
+    hub->hosts.directory->version = version;
+    for (size_t i = 0; i < hub->seat_count; i++) {
+        struct seat *seat = &hub->seats[i];
+        if (hub_find_host(hub, seat->host->name) != (int)i)
+            seat->connection.number = 0;
+        if (seat->connection.number && seat->hello_id)
+            welcome(hub, seat, true);
+    }
+}
+
 struct hub *hub_new(struct ev_loop *loop, const struct passport *passport,
                     const struct directory *directory, uint32_t operator_uid,
                     const struct hub_handlers *handlers, void *context, struct error *error)
@@ -96,10 +157,8 @@ struct hub *hub_new(struct ev_loop *loop, const struct passport *passport,
         return NULL;
     }
     struct hub *hub = xmalloc(sizeof *hub);
-    *hub = (struct hub){ .operator_uid = operator_uid, .handlers = handlers, .context = context };
-    hosts_replace(&hub->hosts, directory);
-    hub->hosts.directory->version = version_of(directory);
-    hub->connections = xcalloc(directory->hosts_count, sizeof *hub->connections);
+    *hub = (struct hub){ .handlers = handlers, .context = context };
+    hub_reconfigure(hub, directory, operator_uid);
 
     bus_open(&hub->bus, loop);
     hub->zap = zap_new(&hub->bus, &hub->hosts);
@@ -119,26 +178,35 @@ void hub_destroy(struct hub **pointer)
     if (!hub)
         return;
     *pointer = NULL;
+    bus_socket_set(hub->router, ZMQ_LINGER, FAREWELL_MS);
     bus_socket_destroy(&hub->router);
     bus_socket_destroy(&hub->publisher);
     zap_destroy(&hub->zap);
     bus_close(&hub->bus);
     hosts_release(&hub->hosts);
-    free(hub->connections);
+    for (size_t i = 0; i < hub->seat_count; i++)
+        free(hub->seats[i].host);
+    free(hub->seats);
+    free(hub->seat_numbers);
     free(hub);
 }
 
 int hub_find_host(const struct hub *hub, const char *name)
 {
     const struct host *host = hosts_named(&hub->hosts, name);
-    return host ? (int)(host - hub->hosts.directory->hosts) : -1;
+    return host ? (int)seat_of(hub, host) : -1;
+}
+
+const struct host *hub_host(const struct hub *hub, uint32_t host)
+{
+    return hub->seats[host].host;
 }
 
 int hub_send(struct hub *hub, uint32_t host, const struct message *message)
 {
-    if (host >= hub->hosts.directory->hosts_count || hub->connections[host].number == 0)
+    if (host >= hub->seat_count || hub->seats[host].connection.number == 0)
         return -1;
-    const struct route *route = &hub->connections[host].route;
+    const struct route *route = &hub->seats[host].connection.route;
     if (message->body.size <= MAX_MESSAGE)
         return bus_socket_send(hub->router, route, message);
 

@@ -10,7 +10,8 @@
 #include <ev.h>
 
 struct hub_handlers {
-    /* `host` is an index into the directory's hosts. The body is not yet decoded. */
+    /* `host` numbers the sender's host. Both stay good when the directory is replaced. The body is
+     * not yet decoded. */
     void (*request)(void *context, uint32_t host, const struct sender *sender,
                     const struct message *message);
     /* The host has spoken on a new connection: what was sent to the old one may be lost. */
@@ -24,6 +25,11 @@ struct hub *hub_new(struct ev_loop *loop, const struct passport *passport,
                     const struct directory *directory, uint32_t operator_uid,
                     const struct hub_handlers *handlers, void *context, struct error *error);
 void hub_destroy(struct hub **hub);
+/* If the directory differs, every daemon gets it at once. Those that stay keep their connections.
+ */
+void hub_reconfigure(struct hub *hub, const struct directory *directory, uint32_t operator_uid);
+
+const struct host *hub_host(const struct hub *hub, uint32_t host);
 
 /* These two return -1 if there is no such host, or it cannot be written to. */
 int hub_find_host(const struct hub *hub, const char *name);

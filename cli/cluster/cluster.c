@@ -1,6 +1,7 @@
 #include "cli/cluster/cluster.h"
 
 #include "broker/runtime/daemon.h"
+#include "cli/cluster/ask.h"
 #include "cli/cluster/daemons.h"
 #include "cli/cluster/folder.h"
 #include "cli/cluster/ports.h"
@@ -9,6 +10,8 @@
 
 #include <stdio.h>
 #include <unistd.h>
+
+enum { RELOAD_TTL_MS = 20000 };
 
 /* The stems of the daemons that are no nodes. The standby's is kept free for it. */
 static const char *const reserved_stems[] = { "controller", "broker", "standby" };
@@ -147,6 +150,22 @@ static int adopt_draft(const char *draft, const char *path, const struct member 
     return rename(draft, path) < 0 ? fail_errno(error, "cannot write %s", path) : 0;
 }
 
+/* A controller that cannot be asked to read it again is stopped, and reads it when it starts. */
+static int adopt_roster(const struct cluster *cluster, const char *draft, struct error *error)
+{
+    const struct member *controller = &cluster->members[MEMBER_CONTROLLER];
+    const char *path = roster_path(cluster);
+    bool has_changed = !same_content(draft, path);
+    if (rename(draft, path) < 0)
+        return fail_errno(error, "cannot write %s", path);
+    if (!has_changed || !daemons_running(controller, 1) ||
+        member_ask(&cluster->members[MEMBER_BROKER], &settings_reload_type,
+                   &(struct settings_reload){ .as_restart = true }, RELOAD_TTL_MS, cluster->arena,
+                   error))
+        return 0;
+    return daemons_stop(controller, 1, error);
+}
+
 static struct host host_of(const struct member *member)
 {
     return (struct host){
@@ -183,5 +202,5 @@ int cluster_assign_addresses(struct cluster *cluster, struct error *error)
     draft = arena_printf(cluster->arena, "%s.draft", roster_path(cluster));
     if (roster_save(hosts, cluster->count, draft, error) < 0)
         return -1;
-    return adopt_draft(draft, roster_path(cluster), controller, error);
+    return adopt_roster(cluster, draft, error);
 }

@@ -33,7 +33,7 @@ int cluster_from_roster(struct cluster *cluster, struct error *error);
 void cluster_from_settings(struct cluster *cluster, const struct settings *settings);
 
 /* Gives each member that is not running a free port, the same as before if it can, and writes the
- * passports and the roster. Stops any daemon whose copy of these is now stale. */
+ * passports and the roster. Stops any daemon whose passport is now stale. */
 int cluster_assign_addresses(struct cluster *cluster, struct error *error);
 
 /* Starts the members that are not running, and returns once the controller and those nodes are in

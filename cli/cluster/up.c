@@ -91,8 +91,8 @@ static int settle_conf(struct conf *conf, const struct cluster *before, struct e
         return conf_install(conf, before->folder, error);
     if (conf_is_live(conf, before->folder))
         return 0;
-    report_warning("the running cluster keeps %s/" FOLDER_CONF "; to change settings, take it down "
-                   "first",
+    report_warning("the running cluster keeps %s/" FOLDER_CONF "; to change settings, edit that "
+                   "and run scontrol reconfigure",
                    before->folder);
     conf_release(conf);
     return read_live_conf(before->folder, conf, error);

@@ -37,7 +37,12 @@ static void print_row(const struct option_row *row)
     printf("%*s%s\n", HELP_COLUMN - width, "", row->help);
 }
 
-static void print_help(const struct option_parser *parser)
+void options_print_version(void)
+{
+    printf("slurm " SLURM_INTERFACE " (Sluice %s)\n", sluice_version);
+}
+
+void options_print_help(const struct option_parser *parser)
 {
     const struct option_table *table = parser->table;
     printf("Usage: %s %s\n\nOptions:\n", command_name, table->usage);
@@ -142,9 +147,9 @@ int options_parse(const struct option_parser *parser, int argc, char **argv, str
         if (row)
             continue;
         if (found == FOUND_HELP || found == 'h')
-            print_help(parser);
+            options_print_help(parser);
         else
-            printf("slurm " SLURM_INTERFACE " (Sluice %s)\n", sluice_version);
+            options_print_version();
         exit(0);
     }
     return optind;

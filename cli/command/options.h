@@ -54,6 +54,9 @@ int options_parse_variables(const struct option_parser *parser, struct error *er
 /* Variables, and then the command line. */
 int options_read(const struct option_parser *parser, int argc, char **argv, struct error *error);
 
+void options_print_help(const struct option_parser *parser);
+void options_print_version(void);
+
 /* A list that grows with each use of its option. */
 struct word_list {
     const char **words;

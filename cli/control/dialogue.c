@@ -6,7 +6,6 @@
 #include <ctype.h>
 #include <poll.h>
 #include <stdio.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 void say(const char *format, ...)
@@ -123,20 +122,4 @@ int run_commands(struct words words, command_runner *run, void *context)
     SCOPED_ARENA(arena);
     int status = run(context, words, &arena);
     return status == COMMAND_QUIT ? 0 : status;
-}
-
-/* The parser exits once it has printed, which must not end an interactive session. */
-int print_as_option(const struct option_table *table, const char *option, struct error *error)
-{
-    fflush(stdout);
-    pid_t child = fork();
-    if (child == 0) {
-        SCOPED_ARENA(arena);
-        char *argv[] = { arena_strdup(&arena, command_name), arena_strdup(&arena, option), NULL };
-        options_parse(&(struct option_parser){ .table = table, .arena = &arena }, 2, argv, error);
-        _exit(1);
-    }
-    if (child < 0 || waitpid(child, NULL, 0) < 0)
-        return fail_errno(error, "cannot print %s", option);
-    return 0;
 }

@@ -19,6 +19,3 @@ enum { COMMAND_QUIT = -1 };
 /* Runs the words as a command or, if there are none, prompts for commands until the input ends.
  * Returns the highest exit status. */
 int run_commands(struct words words, command_runner *run, void *context);
-
-/* Prints what an option such as --help prints, for a verb that means the same. */
-int print_as_option(const struct option_table *table, const char *option, struct error *error);

@@ -51,6 +51,14 @@ struct assignment assignment_of(const char *word, struct arena *arena)
     return assignment;
 }
 
+struct assignment words_take_assignment(struct words *words, struct arena *arena)
+{
+    struct assignment given = assignment_of(words_take(words), arena);
+    if (!given.value && words->count > 0 && !strchr(words->items[0], '='))
+        given.value = words_take(words);
+    return given;
+}
+
 int fail_not_yet(struct error *error, const char *kind, const char *name)
 {
     return fail(error, ERROR_CODE_UNSUPPORTED, "\"%s\" is a Slurm %s that Sluice does not have yet",

@@ -36,5 +36,8 @@ struct assignment {
 
 struct assignment assignment_of(const char *word, struct arena *arena);
 
+/* Takes KEY=value, or KEY and then its value if the next word has no equals sign. */
+struct assignment words_take_assignment(struct words *words, struct arena *arena);
+
 /* For a verb, entity or key that Slurm has. `kind` is which of those it is. */
 int fail_not_yet(struct error *error, const char *kind, const char *name);

@@ -186,6 +186,11 @@ FORMULA(end_time)
     return optional_cell(job_state_has_ended(row_state(row)) ? EITHER(end_time) : 0);
 }
 
+FORMULA(time_suspended)
+{
+    return number_cell(row_time_suspended(row));
+}
+
 FORMULA(cpu_time)
 {
     return number_cell(row_time_used(row) * EITHER(cpu_count));
@@ -323,7 +328,7 @@ static const struct column columns[] = {
     { 0, "StdOut", NULL, &cell_text, BY(row_output), NULL, "stdout", "the file of its output", 20, JOBS },
     { 0, "Submit", NULL, &cell_date, BY(submit_time), "Unknown", "time.submission", "when it was submitted", 19 },
     { 0, "SubmitLine", NULL, &cell_text, BY(submit_line), NULL, "submit_line", "the command that submitted it", 20 },
-    { 0, "Suspended", NULL, &cell_elapsed, NEVER_SET, NULL, "time.suspended", LACKED, 10 },
+    { 0, "Suspended", NULL, &cell_elapsed, BY(time_suspended), NULL, "time.suspended", "how long it was suspended", 10 },
     { 0, "SystemComment", NULL, &cell_text, NEVER_SET, NULL, "comment.system", LACKED, 15 },
     { 0, "SystemCPU", NULL, &cell_number, BY(used_system_cpu), NULL, NULL, "its CPU time in the kernel", 10 },
     { 0, "Timelimit", NULL, &cell_minutes, BY(time_limit), NULL, "time.limit", "how long it may run", 10, JOBS },

@@ -3,6 +3,7 @@
 #include "schemas/base/text.h"
 #include "schemas/values/file_pattern.h"
 #include "schemas/values/job_name.h"
+#include "schemas/values/job_times.h"
 #include "schemas/wire/wire.h"
 
 #include <unistd.h>
@@ -43,7 +44,17 @@ struct job_row step_row_of(const struct job_view *view, const struct job *job,
 
 enum job_state row_state(const struct job_row *row)
 {
-    return row->step ? row->step->state : row->job->state;
+    bool follows_job = !row->step || (row->step->state == JOB_STATE_RUNNING &&
+                                      row->job->state == JOB_STATE_SUSPENDED);
+    return follows_job ? row->job->state : row->step->state;
+}
+
+int64_t row_time_suspended(const struct job_row *row)
+{
+    int64_t past = row->step ? row->step->suspended_seconds : row->job->suspended_seconds;
+    if (job_state_has_ended(row_state(row)))
+        return past;
+    return past + job_present_suspension(row->job, row->view->now);
 }
 
 int64_t row_time_used(const struct job_row *row)
@@ -54,6 +65,7 @@ int64_t row_time_used(const struct job_row *row)
         return 0;
     if (!job_state_has_ended(row_state(row)) || !end)
         end = row->view->now;
+    end -= row_time_suspended(row);
     return end > start ? end - start : 0;
 }
 
@@ -62,7 +74,8 @@ static struct cell get_elapsed(const void *row, struct buffer *scratch)
     return number_cell(row_time_used(row));
 }
 const struct formula row_elapsed = { get_elapsed,
-                                     NEEDS(JOB(state), JOB(start_time), JOB(end_time)) };
+                                     NEEDS(JOB(state), JOB(start_time), JOB(end_time),
+                                           JOB(suspend_time), JOB(suspended_seconds)) };
 
 /* Ends in ... if they are over the limit, which counts those dots and a NUL. */
 static void add_indices(const struct job_row *row, struct buffer *out)

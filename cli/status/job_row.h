@@ -40,6 +40,7 @@ struct job_row step_row_of(const struct job_view *view, const struct job *job,
 
 /* Of the step in a step's row, and otherwise of the job. */
 enum job_state row_state(const struct job_row *row);
+int64_t row_time_suspended(const struct job_row *row);
 int64_t row_time_used(const struct job_row *row);
 
 extern const struct formula row_id; /* 17_[2-5%2], 17_1.batch */

@@ -13,6 +13,11 @@ enum {
     DRAINING = 1 << 6,
     COMPLETING = 1 << 7,
     NOT_RESPONDING = 1 << 8,
+    FAILED = 1 << 9,
+    FAILING = 1 << 10,
+    REBOOT_REQUESTED = 1 << 11,
+    REBOOT_ISSUED = 1 << 12,
+    REBOOTING = 1 << 13, /* either of those, and no job is in the way */
 };
 
 // clang-format off
@@ -21,6 +26,9 @@ static const struct state {
     unsigned any_of;
     const char *short_name, *long_name;
 } shown_states[] = {
+    { REBOOTING,  "boot",  "reboot" },
+    { FAILING,    "failg", "failing" },
+    { FAILED,     "fail",  "fail" },
     { DRAINING,   "drng",  "draining" },
     { DRAINED,    "drain", "drained" },
     { DOWN,       "down",  "down" },
@@ -37,13 +45,18 @@ static const struct state {
     { MIXED,              .long_name = "MIXED" },
     { COMPLETING,         .long_name = "COMPLETING" },
     { DRAINED | DRAINING, .long_name = "DRAIN" },
+    { FAILED | FAILING,   .long_name = "FAIL" },
+    { REBOOT_REQUESTED,   .long_name = "REBOOT_REQUESTED" },
+    { REBOOT_ISSUED,      .long_name = "REBOOT_ISSUED" },
     { NOT_RESPONDING,     .long_name = "NOT_RESPONDING" },
 }, asked_states[] = { /* where --states means more than what is shown, or something else */
     { DRAINED | DRAINING, "drain",      "drain" },
     { ALLOCATED | MIXED,  "alloc",      "allocated" },
     { NOT_RESPONDING,     "no_respond", "not_responding" },
+    { FAILED | FAILING,   "fail",       "fail" },
+    { REBOOT_REQUESTED,   "reboot",     "reboot_requested" },
+    { REBOOT_ISSUED,      "reboot^",    "reboot_issued" },
     { 0, "cloud",  "dynamic" },
-    { 0, "fail",   "failing" },
     { 0, "futr",   "future" },
     { 0, "inval",  "invalid_reg" },
     { 0, "maint",  "maintenance" },
@@ -52,8 +65,6 @@ static const struct state {
     { 0, "pow_dn", "power_down" },
     { 0, "pow_up", "powering_up" },
     { 0, "powered_down", "powering_down" },
-    { 0, "reboot",  "reboot_requested" },
-    { 0, "reboot^", "reboot_issued" },
     { 0, "resv",    "reserved" },
 };
 // clang-format on
@@ -75,8 +86,14 @@ static unsigned base_state(const struct node *node)
 static unsigned states_of(const struct node *node)
 {
     unsigned states = base_state(node);
-    if (node->drain)
+    if (node->failing)
+        states |= node_is_busy(node) ? FAILING : FAILED;
+    else if (node->drain)
         states |= node_is_busy(node) ? DRAINING : DRAINED;
+    if (node->reboot == REBOOT_STAGE_REQUESTED)
+        states |= REBOOT_REQUESTED | (node_is_busy(node) ? 0 : REBOOTING);
+    else if (node->reboot == REBOOT_STAGE_ISSUED)
+        states |= REBOOT_ISSUED | REBOOTING;
     return states | (node->completing ? COMPLETING : 0) | (node->responding ? 0 : NOT_RESPONDING);
 }
 
@@ -106,7 +123,11 @@ void node_state_format(const struct node *node, enum node_spelling spelling, str
     while (!(states & shown->any_of))
         shown++;
     buffer_add_text(out, spelling == NODE_STATE_SHORT ? shown->short_name : shown->long_name);
-    if (states & NOT_RESPONDING)
+    if (states & REBOOT_ISSUED)
+        buffer_add_char(out, '^');
+    else if ((states & REBOOT_REQUESTED) && !(states & REBOOTING))
+        buffer_add_char(out, '@');
+    else if (states & NOT_RESPONDING)
         buffer_add_char(out, '*');
     else if (shown->any_of == ALLOCATED && (states & COMPLETING))
         buffer_add_char(out, '+');

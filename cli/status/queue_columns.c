@@ -73,7 +73,8 @@ FORMULA(array_or_job_id, JOB(id), JOB(array_job_id))
     return number_cell(row->job->array_job_id ? row->job->array_job_id : row->job->id);
 }
 
-FORMULA(time_left, JOB(state), JOB(start_time), JOB(end_time), JOB(time_limit))
+FORMULA(time_left, JOB(state), JOB(start_time), JOB(end_time), JOB(time_limit), JOB(suspend_time),
+        JOB(suspended_seconds))
 {
     struct cell limit = limit_cell(row->job->time_limit);
     if (!limit.set || limit.number == CELL_INFINITE)

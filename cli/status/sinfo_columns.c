@@ -253,8 +253,6 @@ FORMULA(partition_position)
 
 FORMULA(availability)
 {
-    if (row->partition->state == PARTITION_STATE_INACTIVE)
-        return text_cell("inact");
     buffer_add_text(scratch, wire_enum_label(&partition_state_enum, row->partition->state));
     return text_cell(in_lower_case(scratch));
 }

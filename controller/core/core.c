@@ -24,6 +24,7 @@
 enum { TIMERS_IN_A_SLICE = 512 };
 
 const struct wire_type *const table_types[TABLE_COUNT] = {
+    [TABLE_SETTINGS] = &settings_version_type,
     [TABLE_COUNTERS] = &counters_type,
     [TABLE_IDENTITIES] = &identity_type,
     [TABLE_ASSOCIATIONS] = &association_type,
@@ -44,14 +45,16 @@ static const struct {
     const struct wire_type *type;
     handler *handle;
 } handlers[] = {
-    HANDLER(job_submit),     HANDLER(job_await),       HANDLER(job_release),
-    HANDLER(client_gone),    HANDLER(job_signal),      HANDLER(job_hold),
-    HANDLER(job_update),     HANDLER(job_query),       HANDLER(step_create),
-    HANDLER(step_join),      HANDLER(step_query),      HANDLER(node_register),
-    HANDLER(node_heartbeat), HANDLER(node_drain),      HANDLER(run_prepared),
-    HANDLER(step_ended),     HANDLER(run_stopped),     HANDLER(node_query),
-    HANDLER(settings_query), HANDLER(association_add), HANDLER(association_query),
-    HANDLER(job_requeue),    HANDLER(license_query),   HANDLER(topology_query),
+    HANDLER(job_submit),     HANDLER(job_await),        HANDLER(job_release),
+    HANDLER(client_gone),    HANDLER(job_signal),       HANDLER(job_hold),
+    HANDLER(job_update),     HANDLER(job_query),        HANDLER(step_create),
+    HANDLER(step_join),      HANDLER(step_query),       HANDLER(node_register),
+    HANDLER(node_heartbeat), HANDLER(node_drain),       HANDLER(run_prepared),
+    HANDLER(step_ended),     HANDLER(run_stopped),      HANDLER(node_query),
+    HANDLER(settings_query), HANDLER(association_add),  HANDLER(association_query),
+    HANDLER(job_requeue),    HANDLER(license_query),    HANDLER(topology_query),
+    HANDLER(node_update),    HANDLER(cluster_shutdown), HANDLER(job_suspend),
+    HANDLER(job_notify),     HANDLER(job_top),          HANDLER(step_update),
 };
 
 struct core *core_new(const struct settings *settings, const struct signing_key *key,
@@ -99,7 +102,7 @@ static void tidy(struct core *core)
 static void restore_job(struct core *core, const struct job *job)
 {
     struct run *run = run_new(core, job);
-    if (job->state == JOB_STATE_RUNNING || job->completing)
+    if (job->state == JOB_STATE_RUNNING || job->state == JOB_STATE_SUSPENDED || job->completing)
         allocation_restore(core, run, job);
     run_remember(core, run, job);
 }
@@ -135,6 +138,7 @@ void core_apply(struct core *core, enum table table, uint64_t key, const void *r
     case TABLE_STEP_PARTS:
         step_part_restore(core, key, record);
         break;
+    case TABLE_SETTINGS:
     case TABLE_COUNT:
         break;
     }
@@ -158,7 +162,7 @@ void core_start(struct core *core, struct instant now)
 {
     core->now = now;
     announce(core, (struct event){ .topic = TOPIC_CLUSTER,
-                                   .state = "STARTED",
+                                   .state = core->has_predecessor ? "RECONFIGURED" : "STARTED",
                                    .name = core->settings->cluster_name });
     accounts_start(core);
     tallies_start(core);

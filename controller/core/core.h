@@ -14,6 +14,7 @@ struct instant {
 
 /* The tables of the store, in the order in which a restart reads them. */
 enum table {
+    TABLE_SETTINGS,     /* struct settings_version, with key 0; the driver's own */
     TABLE_COUNTERS,     /* struct counters, with key 0 */
     TABLE_IDENTITIES,   /* struct identity, by uid */
     TABLE_ASSOCIATIONS, /* struct association, by serial */
@@ -86,6 +87,14 @@ void core_destroy(struct core **core);
  * steps. A new cluster has nothing to apply. */
 void core_apply(struct core *core, enum table table, uint64_t key, const void *record);
 void core_start(struct core *core, struct instant now);
+
+/* New settings need a new core, restored from the records of the old. The check refuses
+ * settings under which a job would lose its nodes, or the deletion of a partition that has jobs.
+ * Taking over is in place of core_start, and the old core must then be destroyed. */
+int core_check_successor(struct core *core, const struct settings *settings,
+                         const char *deleted_partition, struct error *error);
+bool core_is_sweeping(const struct core *core); /* if so, it cannot be replaced yet */
+void core_take_over(struct core *core, struct core *old, struct instant now);
 
 /* The door asks again while it has no answer: a request that the core holds back may come again
  * with the same uid and token, and then takes the earlier one's place. */

@@ -121,7 +121,8 @@ struct allocation {
     struct run *run;
     struct live_step *steps;
     struct waiter *waiting_steps;
-    int64_t end_time;
+    int64_t end_time;       /* with OverTimeLimit; zero for never, and while it is suspended */
+    bool suspended;         /* its cores are there for others */
     uint32_t jobs_per_core; /* zero if its cores are its own */
     bool keeps_nodes;       /* --exclusive=user */
     bool abandoned;
@@ -172,6 +173,7 @@ struct core {
     struct signing_key key;
     struct hash hash_key; /* a secret, for tables whose keys users choose */
     struct effects effects;
+    bool has_predecessor; /* it began with new settings, not with the daemon */
     struct instant now;
     struct arena scratch;             /* lasts for one call, or one SCRATCH_SCOPE */
     struct timers calendar, timeouts; /* on the wall clock, and on the monotonic one */

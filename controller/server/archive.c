@@ -17,7 +17,7 @@ struct desk {
 
 struct archive {
     struct hub *hub;
-    const char *cluster;
+    char *cluster;
     struct quota quota;
     struct desk desks[DESK_COUNT];
 };
@@ -39,7 +39,7 @@ struct archive *archive_new(struct ev_loop *loop, const struct store *store, str
     struct archive *archive = xmalloc(sizeof *archive);
     *archive = (struct archive){
         .hub = hub,
-        .cluster = cluster,
+        .cluster = xstrdup(cluster),
         .quota = { "queries of the history waiting", QUEUED_BYTES, QUEUED_BYTES_PER_USER },
     };
     for (size_t i = 0; archive && i < DESK_COUNT; i++) {
@@ -57,6 +57,8 @@ void archive_destroy(struct archive **archive)
         workers_destroy(&(*archive)->desks[i].workers);
         database_close(&(*archive)->desks[i].reader);
     }
+    if (*archive)
+        free((*archive)->cluster);
     free(*archive);
     *archive = NULL;
 }

@@ -123,7 +123,7 @@ static void start_batch(void *context, const char *node, const struct batch_star
 static void send_mail(void *context, const struct mail *mail)
 {
     struct server *server = context;
-    mailer_add(server->mailer, server->options.settings->workflow.mail_program, mail);
+    mailer_add(server->mailer, server->configuration.settings->workflow.mail_program, mail);
 }
 
 static void write_log(void *context, const char *line)

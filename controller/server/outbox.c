@@ -51,8 +51,8 @@ struct fetch {
 };
 
 struct outbox *outbox_new(struct ev_loop *loop, struct store *store, struct hub *hub,
-                          size_t host_count, void (*lost)(void *context, uint32_t host),
-                          void *context, struct error *error)
+                          void (*lost)(void *context, uint32_t host), void *context,
+                          struct error *error)
 {
     struct database *reader = store_open_reader(store, error);
     if (!reader)
@@ -63,8 +63,6 @@ struct outbox *outbox_new(struct ev_loop *loop, struct store *store, struct hub 
         .hub = hub,
         .lost = lost,
         .context = context,
-        .held = (struct letter **)xcalloc(host_count, sizeof(struct letter *)),
-        .host_count = host_count,
         .reading = workers_new(loop, "contents", 1),
         .reader = reader,
     };
@@ -117,6 +115,8 @@ static struct letter *add(struct outbox *outbox, uint32_t host, const struct mes
     letter->message.body = copy_to(&cursor, message->body);
     letter->hashes[SCRIPT] = copy_to(&cursor, script_hash);
     letter->hashes[COMMAND] = copy_to(&cursor, command_hash);
+    while (outbox->host_count <= host)
+        APPEND(outbox->held, outbox->host_count, NULL);
     DL_APPEND(outbox->undurable, letter);
     outbox->size += size;
     return letter;

@@ -9,8 +9,8 @@ struct outbox;
 
 /* `lost` is told, from the loop or from outbox_flush, of each command that could not be sent. */
 struct outbox *outbox_new(struct ev_loop *loop, struct store *store, struct hub *hub,
-                          size_t host_count, void (*lost)(void *context, uint32_t host),
-                          void *context, struct error *error);
+                          void (*lost)(void *context, uint32_t host), void *context,
+                          struct error *error);
 void outbox_destroy(struct outbox **outbox);
 
 /* These only queue. */

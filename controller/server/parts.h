@@ -15,6 +15,7 @@ enum { MAX_BACKLOG = 64 << 20 };
 struct server {
     struct ev_loop *loop;
     struct server_options options;
+    struct configuration configuration;
     struct signing_key key;
     struct effects effects;
     char hostname[256];
@@ -34,6 +35,10 @@ struct server {
         unsigned running;
     } programs;
 
+    struct workers *settings_reader;
+    struct reconfiguration *reconfigurations; /* the first is under way */
+    bool settling;                            /* it is read, and waits for all to be durable */
+
     const struct incoming *handling; /* the request that the core has now */
     ev_prepare round;
     ev_timer deadline;
@@ -46,6 +51,20 @@ struct instant instant_now(void);
  * bounded. */
 void server_stir(struct server *server);
 
+/* A core that has yet to be started, with all that is durable. Only the first needs `newest_event`,
+ * and then the kept replies and users are restored too. */
+struct core *server_restore_core(struct server *server, const struct configuration *configuration,
+                                 uint64_t *newest_event, struct error *error);
+/* Stores the configuration's settings, and hands what they need of it to the store and the hub. */
+void server_apply_configuration(struct server *server);
+
+/* reconfiguration.c */
+bool reconfiguration_takes(const struct wire_type *type);
+int reconfiguration_ask(struct server *server, const struct incoming *request, const void *body,
+                        struct error *error);
+void reconfiguration_advance(struct server *server); /* in each round */
+void reconfigurations_release(struct server *server);
+
 /* effects.c */
 struct effects effects_for(struct server *server);
 void recall_reply(void *server, const struct stored_reply *reply);
@@ -54,5 +73,6 @@ void recall_reply(void *server, const struct stored_reply *reply);
 /* Tells the core that a node or a holder is alive, or that something has ended. The core must hear
  * these even while the store fails. */
 bool is_report(const struct wire_type *type);
+struct asker asker_of(const struct incoming *request);
 void on_request(void *server, uint32_t host, const struct sender *sender,
                 const struct message *message);

@@ -89,7 +89,7 @@ static void on_ended(struct site_process *process, const char *failure)
 
 static void start(struct server *server, struct site_task *program)
 {
-    const struct settings *settings = server->options.settings;
+    const struct settings *settings = server->configuration.settings;
     const struct site_settings *site = &settings->site;
     bool is_prolog = program->stage == SITE_STAGE_CONTROLLER_PROLOG;
     const char *path = is_prolog ? site->controller_prolog : site->controller_epilog;

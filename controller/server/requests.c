@@ -19,7 +19,7 @@ static int answer_ping(struct server *server, const struct incoming *request, st
     if (!message_decode(&request->message, &arena, error))
         return -1;
     incoming_answer(request, server->hub,
-                    &(struct pong){ .cluster = server->options.settings->cluster_name,
+                    &(struct pong){ .cluster = server->configuration.settings->cluster_name,
                                     .host = server->hostname,
                                     .version = sluice_version });
     return 0;
@@ -101,6 +101,15 @@ static int park(struct server *server, const struct incoming *request, struct ru
     return 0;
 }
 
+struct asker asker_of(const struct incoming *request)
+{
+    return (struct asker){ .host = request->host,
+                           .uid = request->sender.uid,
+                           .id = request->message.envelope.id,
+                           .token = request->message.envelope.token,
+                           .changes = request->message.type->changes };
+}
+
 static void hand_to_core(struct server *server, const struct incoming *request, const void *body,
                          const struct user *user)
 {
@@ -111,11 +120,7 @@ static void hand_to_core(struct server *server, const struct incoming *request, 
                     .type = message->type,
                     .body = body,
                     .sender = request->sender,
-                    .asker = { .host = request->host,
-                               .uid = request->sender.uid,
-                               .id = message->envelope.id,
-                               .token = message->envelope.token,
-                               .changes = message->type->changes },
+                    .asker = asker_of(request),
                     .identity = user ? user->identity : NULL,
                     .group_name = user ? user->group_name : NULL,
                 });
@@ -139,6 +144,8 @@ static int ask_core(struct server *server, const struct incoming *request, const
     const void *body = message_decode(message, &arena, error);
     if (!body)
         return -1;
+    if (reconfiguration_takes(message->type))
+        return reconfiguration_ask(server, request, body, error);
     if (message->type == &job_submit_type && !user) {
         const struct run_as *other = ((const struct job_submit *)body)->run_as;
         struct run_as who =
@@ -148,6 +155,8 @@ static int ask_core(struct server *server, const struct incoming *request, const
             return park(server, request, who, error);
     }
     hand_to_core(server, request, body, user);
+    if (message->type == &cluster_shutdown_type)
+        ev_break(server->loop, EVBREAK_ALL);
     return 0;
 }
 
@@ -160,7 +169,7 @@ static int route(struct server *server, const struct incoming *request, struct e
         return feed_replay(server->feed, request, error);
     if (type == &history_query_type || type == &job_script_query_type)
         return archive_ask(server->archive, request, error);
-    if (core_handles(type))
+    if (core_handles(type) || reconfiguration_takes(type))
         return ask_core(server, request, NULL, error);
     return fail(error, ERROR_CODE_UNSUPPORTED, "this controller does not take %s", type->name);
 }

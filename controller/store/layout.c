@@ -18,6 +18,7 @@
 /* A record is encoded as on the bus. The other columns repeat what an index needs of it. */
 static const char *const tables[] = {
     "CREATE TABLE cluster (name TEXT NOT NULL)",
+    PLAIN_TABLE("settings"),
     PLAIN_TABLE("counters"),
     PLAIN_TABLE("identities"),
     PLAIN_TABLE("associations"),
@@ -49,6 +50,7 @@ static const char *const tables[] = {
 };
 
 const struct table_statements table_statements[TABLE_COUNT] = {
+    [TABLE_SETTINGS] = PLAIN_STATEMENTS("settings"),
     [TABLE_COUNTERS] = PLAIN_STATEMENTS("counters"),
     [TABLE_IDENTITIES] = PLAIN_STATEMENTS("identities"),
     [TABLE_ASSOCIATIONS] = PLAIN_STATEMENTS("associations"),

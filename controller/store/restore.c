@@ -2,6 +2,8 @@
 
 #include "controller/store/jobs.h"
 
+#include <sys/stat.h>
+
 static void restore_row(const struct restorer *restorer, enum table table, const struct query *row)
 {
     SCOPED_ARENA(arena);
@@ -47,7 +49,28 @@ int restore(struct database *database, const struct restorer *restorer, uint64_t
     database_begin(database);
     for (enum table table = 0; table < TABLE_COUNT; table++)
         restore_table(database, restorer, table);
-    restore_replies(database, restorer);
+    if (!restorer->rows_only)
+        restore_replies(database, restorer);
     *newest_event = (uint64_t)database_integer(database, "SELECT max(sequence) FROM events");
     return database_end(database, error);
+}
+
+int restore_settings(const char *folder, struct settings_version **out, struct error *error)
+{
+    FREED char *path = xasprintf("%s/" STORE_FILE, folder);
+    struct stat status;
+    *out = NULL;
+    if (stat(path, &status) < 0 || status.st_size == 0)
+        return 0;
+    OWNED(database_close) struct database *database = database_open(path, false, error);
+    if (!database)
+        return -1;
+    SCOPED_ARENA(arena);
+    struct settings_version version;
+    OWNED(query_end)
+    struct query row = query_begin(database, table_statements[TABLE_SETTINGS].restore, NULL, 0);
+    if (query_next(&row) && query_record(&row, 1, &settings_version_type, &arena, &version) &&
+        version.files_count)
+        *out = wire_clone(&settings_version_type, &version);
+    return database_check(database, error);
 }

@@ -10,8 +10,13 @@ struct restorer {
     void (*reply)(void *context, const struct stored_reply *reply);
     int64_t ended_since; /* jobs that ended before this are left out, as are ended steps */
     int64_t now_us;      /* and replies that have expired */
+    bool rows_only;
 };
 
 /* Rows come table by table, in order of key. */
 int restore(struct database *database, const struct restorer *restorer, uint64_t *newest_event,
             struct error *error);
+
+/* The settings that the folder's store was last run with, for free(); NULL if it has none. It only
+ * reads, so it may come before the store is opened. */
+int restore_settings(const char *folder, struct settings_version **out, struct error *error);

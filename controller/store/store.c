@@ -28,6 +28,7 @@ struct store {
 
     struct workers *writing;
     struct writer writer;
+    struct retention retention; /* for the next commit */
     struct commit commit;
     bool committing; /* until it succeeds */
     bool troubled;
@@ -120,6 +121,7 @@ void store_commit(struct store *store)
     };
     if (store->commit.finish_checkpoint)
         store->checkpoint_stage = CHECKPOINT_NONE;
+    store->writer.retention = store->retention;
     store->gathering = (struct batch){ 0 };
     store->purge_due = false;
     store->committing = true;
@@ -155,6 +157,7 @@ struct store *store_open(struct ev_loop *loop, const struct store_options *optio
         .writing = workers_new(loop, "commit", 1),
         .copying = workers_new(loop, "checkpoint", 1),
         .checkpoint = { .work = run_checkpoint, .done = on_checkpoint_done },
+        .retention = options->retention,
         .purge_due = true,
     };
     ev_init(&store->retry, on_retry);
@@ -196,6 +199,11 @@ void store_close(struct store **pointer)
 struct database *store_open_reader(const struct store *store, struct error *error)
 {
     return database_open(store->path, false, error);
+}
+
+void store_set_retention(struct store *store, struct retention retention)
+{
+    store->retention = retention;
 }
 
 void store_put(struct store *store, enum table table, uint64_t key, const void *record)

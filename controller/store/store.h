@@ -24,6 +24,8 @@ void store_close(struct store **store);
 /* A connection of its own for reading what is durable, on any one thread. */
 struct database *store_open_reader(const struct store *store, struct error *error);
 
+void store_set_retention(struct store *store, struct retention retention);
+
 /* These only add to the batch. */
 void store_put(struct store *store, enum table table, uint64_t key, const void *record);
 void store_erase(struct store *store, enum table table, uint64_t key);

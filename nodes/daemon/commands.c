@@ -5,6 +5,7 @@
 #include "nodes/daemon/checks.h"
 #include "nodes/daemon/held.h"
 #include "nodes/daemon/news.h"
+#include "nodes/daemon/reboot.h"
 #include "nodes/daemon/registration.h"
 #include "nodes/daemon/site.h"
 
@@ -74,11 +75,13 @@ static void retime_run(struct daemon *node, const void *body)
 {
     const struct run_deadline *deadline = body;
     struct supervisor_deadline order = { .end_time = deadline->end_time,
-                                         .clock_offset_us = node_clock_offset_us(node) };
+                                         .clock_offset_us = node_clock_offset_us(node),
+                                         .suspended = deadline->suspended };
     if (!node_has_noted(node, deadline->job_serial, LEDGER_STATE_STOPPED))
         node_note(node, &(struct ledger_entry){ .serial = deadline->job_serial,
                                                 .state = LEDGER_STATE_RETIMED,
-                                                .end_time = deadline->end_time });
+                                                .end_time = deadline->end_time,
+                                                .suspended = deadline->suspended });
     for (struct held *held = node->held; held; held = held->hh.next)
         if (held->entry.job_serial == deadline->job_serial)
             held_send(held, &supervisor_deadline_type, &order);
@@ -120,6 +123,40 @@ static void stop_run(struct daemon *node, const void *body)
     held_confirm_stop(node, stop->job_serial);
 }
 
+static void tell_step(struct daemon *node, uint64_t step, const struct wire_type *type,
+                      const void *body)
+{
+    struct held *held = held_find(node, step);
+    if (held)
+        held_send(held, type, body);
+}
+
+static void pass_notice(struct daemon *node, const void *body)
+{
+    tell_step(node, ((const struct step_notice *)body)->step, &step_notice_type, body);
+}
+
+static void retime_step(struct daemon *node, const void *body)
+{
+    tell_step(node, ((const struct step_retime *)body)->step, &step_retime_type, body);
+}
+
+static void register_again(struct daemon *node, const void *body)
+{
+    registration_renew(node->registration);
+}
+
+static void reboot_host(struct daemon *node, const void *body)
+{
+    reboot_run(((const struct node_reboot *)body)->program);
+}
+
+static void shut_down(struct daemon *node, const void *body)
+{
+    log_info("stopping, as the controller says");
+    ev_break(node->loop, EVBREAK_ALL);
+}
+
 #define COMMAND(name, function)                                    \
     {                                                              \
         &name##_type, offsetof(struct name, incarnation), function \
@@ -137,6 +174,11 @@ static const struct command {
     COMMAND(run_stop, stop_run),
     COMMAND(run_prepare, site_prepare),
     COMMAND(health_check, checks_run_health),
+    COMMAND(step_notice, pass_notice),
+    COMMAND(step_retime, retime_step),
+    COMMAND(node_recall, register_again),
+    COMMAND(node_reboot, reboot_host),
+    COMMAND(node_shutdown, shut_down),
 };
 
 void commands_obey(void *context, const struct wire_type *type, const void *body)

@@ -13,6 +13,7 @@
 #include "nodes/processes/process_table.h"
 #include "nodes/processes/spool_files.h"
 #include "schemas/base/file.h"
+#include "schemas/values/job_times.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -248,7 +249,19 @@ void held_report_failure(struct daemon *node, const struct credential *credentia
 static int64_t end_time_of(const struct daemon *node, const struct job *job)
 {
     const struct ledger_entry *run = ledger_find(node->ledger, job->serial);
-    return run && run->state == LEDGER_STATE_RETIMED ? run->end_time : job->end_time;
+    return run && run->state == LEDGER_STATE_RETIMED
+               ? run->end_time
+               : job_final_time(job->end_time, job->over_time);
+}
+
+/* Likewise. */
+static void catch_up_on_suspension(struct held *held)
+{
+    const struct ledger_entry *run = ledger_find(held->node->ledger, held->entry.job_serial);
+    if (run && run->state == LEDGER_STATE_RETIMED && run->suspended)
+        held_send(held, &supervisor_deadline_type,
+                  &(struct supervisor_deadline){
+                      .clock_offset_us = node_clock_offset_us(held->node), .suspended = true });
 }
 
 static int start_supervisor(struct daemon *node, const struct work *work,
@@ -299,5 +312,9 @@ struct held *held_start(struct daemon *node, const struct work *work, struct err
         held_report_failure(node, credential, error);
     }
     node_note(node, &entry);
-    return socket < 0 ? NULL : hold(node, &entry, socket);
+    if (socket < 0)
+        return NULL;
+    struct held *held = hold(node, &entry, socket);
+    catch_up_on_suspension(held);
+    return held;
 }

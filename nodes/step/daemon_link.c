@@ -5,6 +5,7 @@
 #include "nodes/processes/spool_files.h"
 #include "nodes/step/children.h"
 #include "nodes/step/clients.h"
+#include "nodes/step/course.h"
 #include "schemas/base/file.h"
 
 #include <errno.h>
@@ -35,6 +36,7 @@ static void obey_deadline(struct supervisor *supervisor, const struct supervisor
 {
     supervisor->clock_offset_us = deadline->clock_offset_us;
     supervisor_set_run_end(supervisor, deadline->end_time);
+    course_set_suspended(supervisor, deadline->suspended);
 }
 
 static void on_message(void *owner, const struct message *message)
@@ -57,6 +59,10 @@ static void on_message(void *owner, const struct message *message)
         obey_signal(supervisor, body);
     else if (message->type == &supervisor_deadline_type)
         obey_deadline(supervisor, body);
+    else if (message->type == &step_retime_type)
+        course_set_limit(supervisor, ((const struct step_retime *)body)->time_limit);
+    else if (message->type == &step_notice_type)
+        course_tell_user(supervisor, ((const struct step_notice *)body)->text);
     else if (message->type == &supervisor_release_type)
         supervisor->released = true;
     supervisor_consider_leaving(supervisor);

@@ -4,6 +4,7 @@
 #include "broker/runtime/log.h"
 #include "nodes/step/children.h"
 #include "nodes/step/clients.h"
+#include "nodes/step/course.h"
 #include "nodes/step/daemon_link.h"
 #include "nodes/step/input.h"
 #include "nodes/step/output.h"
@@ -246,9 +247,8 @@ static void prepare_timers(struct supervisor *supervisor)
         timers[i].timer->data = supervisor;
     }
     const struct plan *plan = &supervisor->plan;
-    uint32_t minutes = plan->step->time_limit;
-    if (plan->kind == PLAN_STEP && minutes != 0 && minutes != INFINITE32)
-        start_timer(supervisor, &supervisor->step_limit, minutes * 60.0);
+    supervisor->began_us = clock_monotonic_us();
+    course_set_limit(supervisor, plan->kind == PLAN_STEP ? plan->step->time_limit : 0);
     supervisor_set_run_end(supervisor, plan->launch.end_time);
 }
 

@@ -69,6 +69,10 @@ struct supervisor {
     bool ended;    /* no process is left */
     bool run_over; /* the controller has stopped the whole run */
     bool released; /* the controller has stored the end */
+    bool suspended;
+    uint32_t limit_minutes; /* the step's own, or zero */
+    int64_t began_us;       /* monotonic, and moved on by the suspensions that are over */
+    int64_t suspended_us;   /* when the last one began */
     struct step_ended end;
     struct usage usage;
     struct error failure; /* the first reason why a task could not start or copy */

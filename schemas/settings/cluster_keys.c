@@ -225,6 +225,9 @@ static const struct key keys[] = {
     { "MinJobAge", SECONDS(min_job_age, 0), .fallback = "300" },
     { "MpiDefault", .type = &mpi_default_value },
     { "MpiParams", .type = &mpi_parameters_value },
+    { "OverTimeLimit", NUMBER(over_time_limit, 0, INFINITE32), .unit = "min", .fallback = "0" },
+    { "RebootProgram", TEXT(reboot_program) },
+    { "ResumeTimeout", SECONDS(resume_timeout, 1), .fallback = "60" },
     { "ReturnToService", NUMBER(return_to_service, 0, 2), .fallback = "0" },
     { "SchedulerType", .type = &scheduler_value, .fallback = "sched/backfill" },
     { "SelectType", .type = &select_type_value, .fallback = "select/cons_tres" },
@@ -376,7 +379,6 @@ static const struct key keys[] = {
     { "LicenseParameters", NOT_BUILT },
     { "MCSParameters", NOT_BUILT },
     { "MCSPlugin", NOT_BUILT, .fallback = "mcs/none" },
-    { "OverTimeLimit", NOT_BUILT, .fallback = "0" },
     { "PreemptExemptTime", NOT_BUILT, .harmless = "0,00:00:00" },
     { "PreemptMode", NOT_BUILT, .fallback = "OFF" },
     { "PreemptParameters", NOT_BUILT },
@@ -442,7 +444,6 @@ static const struct key keys[] = {
     { "X11Parameters", NOT_BUILT },
 
     /* Other programs of the site's. */
-    { "RebootProgram", NOT_BUILT },
     { "ResvEpilog", NOT_BUILT },
     { "ResvProlog", NOT_BUILT },
     { "SlurmctldPrimaryOffProg", NOT_BUILT },
@@ -454,7 +455,6 @@ static const struct key keys[] = {
     { "ResumeFailProgram", NOT_BUILT },
     { "ResumeProgram", NOT_BUILT },
     { "ResumeRate", NOT_BUILT },
-    { "ResumeTimeout", NOT_BUILT },
     { "SuspendExcNodes", NOT_BUILT },
     { "SuspendExcParts", NOT_BUILT },
     { "SuspendExcStates", NOT_BUILT },

@@ -5,8 +5,6 @@
 #include "schemas/values/ulimits.h"
 
 #include <ctype.h>
-#include <errno.h>
-#include <sys/stat.h>
 
 enum { DEFAULT_SAMPLE_SECONDS = 30, MAX_PERCENT = 1000000 };
 
@@ -197,23 +195,21 @@ static int read_line(void *context, const struct line *line, struct error *error
     return 0;
 }
 
-static int read_cgroup_conf(struct settings *settings, const char *conf, struct error *error)
+static int read_cgroup_conf(struct settings *settings, struct sources *sources, const char *conf,
+                            struct error *error)
 {
-    const char *path =
-        arena_printf(&settings->arena, "%.*scgroup.conf", (int)(basename(conf) - conf), conf);
-    struct stat status;
-    if (stat(path, &status) < 0)
-        return errno == ENOENT ? 0 : fail_errno(error, "cannot read %s", path);
     SCOPED_BUFFER(copy);
     struct line_reader reader = { .arena = &settings->arena,
+                                  .sources = sources,
                                   .cluster_name = &settings->cluster_name,
                                   .is_key = is_cgroup_key,
                                   .take = read_line,
                                   .context = settings,
                                   .copy = &copy };
-    if (status.st_size > 0 && lines_read_file(&reader, path, error) < 0)
+    if (lines_read_beside(&reader, conf, "cgroup.conf", error) < 0)
         return -1;
-    settings->cgroup_conf_text = arena_strdup(&settings->arena, buffer_text(&copy));
+    if (copy.size)
+        settings->cgroup_conf_text = arena_strdup(&settings->arena, buffer_text(&copy));
     return 0;
 }
 
@@ -227,14 +223,15 @@ static uint32_t limits_in(const struct settings *settings, const char *name)
     return set;
 }
 
-int finish_containment(struct settings *settings, const char *conf, struct error *error)
+int finish_containment(struct settings *settings, struct sources *sources, const char *conf,
+                       struct error *error)
 {
     struct containment *containment = &settings->containment;
     struct cgroup_settings *cgroups = &settings->cgroup_conf;
     containment->withheld_limits = ~limits_in(settings, "PropagateResourceLimits") |
                                    limits_in(settings, "PropagateResourceLimitsExcept");
     keys_assign_defaults(settings, &cgroup_keys, cgroups);
-    if (conf && read_cgroup_conf(settings, conf, error) < 0)
+    if (conf && read_cgroup_conf(settings, sources, conf, error) < 0)
         return -1;
     if (!settings->task_cgroup)
         *cgroups = (struct cgroup_settings){ .mountpoint = cgroups->mountpoint };

@@ -6,8 +6,6 @@
 #include "schemas/values/gres.h"
 #include "schemas/values/ranges.h"
 
-#include <unistd.h>
-
 enum { MAX_LINES_OF_NODE = 4 * MAX_DEVICES };
 
 static int parse_detection(const struct assignment *assignment, struct error *error)
@@ -191,14 +189,13 @@ static int read_gres_line(void *context, const struct line *text, struct error *
 static int read_file_beside(struct gres_reading *gres, const char *conf_path, struct error *error)
 {
     struct settings *settings = gres->reading->settings;
-    const char *path = arena_printf(&settings->arena, "%.*sgres.conf",
-                                    (int)(basename(conf_path) - conf_path), conf_path);
     struct line_reader reader = { .arena = &settings->arena,
+                                  .sources = &gres->reading->sources,
                                   .cluster_name = &settings->cluster_name,
                                   .is_key = is_gres_key,
                                   .take = read_gres_line,
                                   .context = gres };
-    return access(path, F_OK) == 0 ? lines_read_file(&reader, path, error) : 0;
+    return lines_read_beside(&reader, conf_path, "gres.conf", error);
 }
 
 static bool have_same_lines(const struct gres_lines *a, const struct gres_lines *b)

@@ -20,7 +20,8 @@ void warn_at(struct settings *settings, struct place place, const char *format, 
     if (!settings->warnings)
         settings->warnings = ARENA_NEW(&settings->arena, const char *, MAX_WARNINGS);
     SCOPED_BUFFER(text);
-    buffer_printf(&text, "%s:%u: ", place.file, place.line);
+    if (place.line)
+        buffer_printf(&text, "%s:%u: ", place.file, place.line);
     va_list arguments;
     va_start(arguments, format);
     buffer_vprintf(&text, format, arguments);
@@ -139,7 +140,7 @@ const struct key *key_require(const struct key_table *table, const struct pair *
     else
         error_set(error, ERROR_CODE_INVALID, "unknown setting %s; the nearest known one is %s",
                   pair->key, nearest_key(table, pair->key));
-    error_prefix(error, "%s:%u", pair->place.file, pair->place.line);
+    error_add_place(error, pair->place);
     return NULL;
 }
 
@@ -171,8 +172,10 @@ int key_assign(struct settings *settings, const struct key *key, const struct pa
     if (key->type != &hostlist_value && strlen(pair->value) > MAX_TEXT)
         return fail_at(error, pair->place, "the value of %s is longer than %u bytes", key->name,
                        (unsigned)MAX_TEXT);
-    if (key->type && key->type->parse(&assignment, error) < 0)
-        return fail_within(error, "%s:%u: %s", pair->place.file, pair->place.line, key->name);
+    if (key->type && key->type->parse(&assignment, error) < 0) {
+        error_prefix(error, pair->place.line ? "%s" : "Invalid %s value", key->name);
+        return fail_within_place(error, pair->place);
+    }
     if (!key_takes_effect(key, pair->value))
         warn_not_built(&assignment, key->secret ? "..." : pair->value);
     return 0;

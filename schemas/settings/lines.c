@@ -1,6 +1,5 @@
 #include "schemas/settings/lines.h"
 
-#include "schemas/base/file.h"
 #include "schemas/base/text.h"
 
 #include <strings.h>
@@ -179,7 +178,7 @@ static const char *included_path(const struct line_reader *reader, const char *n
 static int load(struct line_reader *reader, const char *path, struct buffer *text,
                 struct error *error)
 {
-    if (file_read(path, MAX_TOTAL_BYTES, text, error) < 0)
+    if (sources_read(reader->sources, path, MAX_TOTAL_BYTES, text, error) < 0)
         return -1;
     reader->bytes += text->size;
     if (++reader->files > MAX_FILES || reader->bytes > MAX_TOTAL_BYTES)
@@ -220,7 +219,8 @@ static int include(struct line_reader *reader, const char *rest, struct place pl
         return fail_at(error, place, "Include is nested more than %d deep; does %s include itself?",
                        MAX_INCLUDE_DEPTH, path);
     struct stat status;
-    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) /* a pipe would block the reader */
+    /* A pipe would block the reader. */
+    if (!reader->sources->stored && stat(path, &status) == 0 && !S_ISREG(status.st_mode))
         return fail_at(error, place, "cannot include %s, which is not a regular file", path);
     SCOPED_BUFFER(text);
     if (load(reader, path, &text, error) < 0)
@@ -269,8 +269,27 @@ int lines_read_file(struct line_reader *reader, const char *path, struct error *
     return read_text(reader, buffer_bytes(&text), path, 0, error);
 }
 
+int lines_read_beside(struct line_reader *reader, const char *conf, const char *name,
+                      struct error *error)
+{
+    FREED char *path = xasprintf("%.*s%s", (int)(basename(conf) - conf), conf, name);
+    SCOPED_BUFFER(text);
+    if (!sources_have(reader->sources, path))
+        return 0;
+    if (load(reader, path, &text, error) < 0)
+        return -1;
+    return read_text(reader, buffer_bytes(&text), path, 0, error);
+}
+
 int lines_read_text(struct line_reader *reader, const char *text, const char *name,
                     struct error *error)
 {
+    sources_note(reader->sources, name, bytes_of_text(text));
     return read_text(reader, bytes_of_text(text), name, 0, error);
+}
+
+void error_add_place(struct error *error, struct place place)
+{
+    if (place.line)
+        error_prefix(error, "%s:%u", place.file, place.line);
 }

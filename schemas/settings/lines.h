@@ -4,10 +4,11 @@
 #include "schemas/base/arena.h"
 #include "schemas/base/buffer.h"
 #include "schemas/base/error.h"
+#include "schemas/settings/sources.h"
 
 struct place {
     const char *file;
-    unsigned line;
+    unsigned line; /* zero for what came from scontrol */
 };
 
 struct pair {
@@ -23,6 +24,7 @@ struct line {
 
 struct line_reader {
     struct arena *arena;
+    struct sources *sources; /* the reading's: every file must come from there, never past it */
     const char *const *cluster_name; /* for %c in an Include; read when that is reached */
     bool (*is_key)(const char *word);
     int (*take)(void *context, const struct line *line, struct error *error);
@@ -33,10 +35,15 @@ struct line_reader {
 };
 
 int lines_read_file(struct line_reader *reader, const char *path, struct error *error);
+/* A file such as gres.conf in the folder of `conf`. It may be missing or empty. */
+int lines_read_beside(struct line_reader *reader, const char *conf, const char *name,
+                      struct error *error);
 int lines_read_text(struct line_reader *reader, const char *text, const char *name,
                     struct error *error);
 
+void error_add_place(struct error *error, struct place place);
+
 /* Puts the file and line before the error that is there, or before a new one. Both are -1. */
-#define fail_within_place(error, place) fail_within(error, "%s:%u", (place).file, (place).line)
+#define fail_within_place(error, place) (error_add_place(error, place), failed())
 #define fail_at(error, place, ...) \
     (error_set(error, ERROR_CODE_INVALID, __VA_ARGS__), fail_within_place(error, place))

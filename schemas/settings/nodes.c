@@ -17,6 +17,7 @@ struct declared_node {
     struct node_declaration node;
     uint32_t index;
     struct place place;
+    bool deleted; /* by scontrol: it is no node, but lines may still name it */
     UT_hash_handle hh;
 };
 
@@ -161,14 +162,20 @@ static int declare(struct reading *reading, const struct node_declaration *node,
                        "not ALL, . or ..",
                        node->name);
     struct declared_node *entry = find_node(reading, node->name);
+    if (entry && entry->deleted) {
+        entry->node = *node;
+        entry->deleted = false;
+        return 0;
+    }
+    if (entry && !place.line)
+        return 0; /* scontrol created it, and since then the file has come to declare it */
     if (entry)
         return fail_at(error, place, "node %s is declared already, at %s:%u", node->name,
                        entry->place.file, entry->place.line);
-    uint32_t index = HASH_COUNT(reading->nodes);
-    if (index == MAX_NODES)
+    if (HASH_COUNT(reading->nodes) == MAX_NODES)
         return fail_at(error, place, "a cluster has at most %u nodes", (unsigned)MAX_NODES);
     entry = ARENA_NEW(&reading->scratch, struct declared_node, 1);
-    *entry = (struct declared_node){ .node = *node, .index = index, .place = place };
+    *entry = (struct declared_node){ .node = *node, .place = place };
     HASH_ADD_KEYPTR(hh, reading->nodes, entry->node.name, strlen(entry->node.name), entry);
     return 0;
 }
@@ -218,6 +225,43 @@ int read_node_line(struct reading *reading, const struct line *line, struct erro
         read.node.address = addresses.names[addresses.count > 1 ? i : 0];
         if (declare(reading, &read.node, read.place, error) < 0)
             return -1;
+    }
+    return 0;
+}
+
+static int check_updatable(const struct line *line, struct error *error)
+{
+    for (size_t i = 1; i < line->count; i++) {
+        const char *name = key_find(&node_keys, line->pairs[i].key)->name;
+        if (!text_list_has("Features,Gres,Weight", name))
+            return fail(error, ERROR_CODE_INVALID,
+                        "Update of this parameter is not supported: %s; change it in slurm.conf, "
+                        "and run scontrol reconfigure",
+                        name);
+    }
+    return 0;
+}
+
+int amend_nodes(struct reading *reading, enum amendment_kind kind, const struct line *line,
+                struct error *error)
+{
+    if (kind == AMENDMENT_KIND_CREATE)
+        return read_node_line(reading, line, error);
+    SCOPED_ARENA(arena);
+    struct hostlist list;
+    if (check_updatable(line, error) < 0 ||
+        hostlist_expand(line->pairs->value, &arena, &list, error) < 0)
+        return -1;
+    for (size_t i = 0; i < list.count; i++) {
+        struct declared_node *entry = find_node(reading, list.names[i]);
+        if (!entry || entry->deleted)
+            return fail(error, ERROR_CODE_NODE_NAME, "there is no node %s; sinfo -N lists them",
+                        list.names[i]);
+        struct node_line changed = { .node = entry->node };
+        if (keys_assign_line(reading->settings, &node_keys, line, &changed, error) < 0)
+            return -1;
+        entry->node = changed.node;
+        entry->deleted = kind == AMENDMENT_KIND_DELETE && !entry->place.line;
     }
     return 0;
 }
@@ -288,7 +332,8 @@ static int add_named(struct reading *reading, const char *text, bool sets_too,
         const struct declared_node *node = find_node(reading, name);
         const struct node_set *set = !node && sets_too ? find_set(reading, name) : NULL;
         if (node) {
-            APPEND(out->items, out->count, node->index);
+            if (!node->deleted)
+                APPEND(out->items, out->count, node->index);
         } else if (set) {
             if (add_named(reading, set->nodes, false, out, error) < 0 ||
                 (set->feature && add_matching(reading, set->feature, out, error) < 0))
@@ -362,11 +407,13 @@ static int take_down(struct reading *reading, const struct node_line *line, stru
 int finish_nodes(struct reading *reading, struct error *error)
 {
     struct settings *settings = reading->settings;
-    settings->node_count = HASH_COUNT(reading->nodes);
     settings->nodes =
-        ARENA_NEW(&settings->arena, struct node_declaration, settings->node_count + 1);
-    for (const struct declared_node *entry = reading->nodes; entry; entry = entry->hh.next)
-        settings->nodes[entry->index] = entry->node;
+        ARENA_NEW(&settings->arena, struct node_declaration, HASH_COUNT(reading->nodes) + 1);
+    for (struct declared_node *entry = reading->nodes; entry; entry = entry->hh.next) {
+        entry->index = (uint32_t)settings->node_count;
+        if (!entry->deleted)
+            settings->nodes[settings->node_count++] = entry->node;
+    }
     for (size_t i = 0; i < reading->node_set_count; i++)
         if (check_set(reading, &reading->node_sets[i], error) < 0)
             return -1;

@@ -87,6 +87,16 @@ static int parse_names(const struct assignment *assignment, struct error *error)
     return 0;
 }
 
+/* NONE leaves it to the cluster. */
+static int parse_over_time(const struct assignment *assignment, struct error *error)
+{
+    struct partition *partition = assignment->record;
+    partition->has_over_time = !text_equal_nocase(assignment->value, "NONE");
+    return duration_parse_minutes(partition->has_over_time ? assignment->value : "0",
+                                  &partition->over_time, error);
+}
+
+static const struct value_type over_time_value = { parse_over_time, NULL };
 static const struct value_type max_time_value = { parse_max_time, NULL };
 static const struct value_type default_time_value = { parse_default_time, NULL };
 static const struct value_type state_value = { parse_state, NULL };
@@ -123,6 +133,7 @@ static const struct key rows[] = {
     { "MinNodes", NUMBER(min_nodes, 0, MAX_NODES), .fallback = "0" },
     { "Nodes", FIELD(nodes, const char *, hostlist_value) },
     { "OverSubscribe", "Shared", .type = &oversubscribe_value, .fallback = "NO" },
+    { "OverTimeLimit", .type = &over_time_value, .fallback = "NONE" },
     { "Priority", .type = &priority_value },
     { "PriorityJobFactor", NUMBER(priority_factor, 0, UINT16_MAX), .fallback = "1" },
     { "PriorityTier", NUMBER(priority_tier, 0, UINT16_MAX), .fallback = "1" },
@@ -137,7 +148,6 @@ static const struct key rows[] = {
     { "GraceTime", NOT_BUILT, .fallback = "0" },
     { "MaxCPUsPerNode", NOT_BUILT, .fallback = "UNLIMITED", .harmless = "INFINITE" },
     { "MaxCPUsPerSocket", NOT_BUILT, .fallback = "UNLIMITED", .harmless = "INFINITE" },
-    { "OverTimeLimit", NOT_BUILT, .fallback = "NONE", .harmless = "0" },
     { "PowerDownOnIdle", NOT_BUILT, .fallback = "NO" },
     { "PreemptMode", NOT_BUILT, TEXT_IN(struct partition, preempt_mode), .fallback = "OFF" },
     { "QOS", NOT_BUILT },
@@ -190,31 +200,74 @@ static int check_name(const struct reading *reading, const struct partition_line
     return 0;
 }
 
-int read_partition_line(struct reading *reading, const struct line *line, struct error *error)
+static int assign_line(struct settings *settings, const struct line *line,
+                       struct partition *partition, struct error *error)
 {
-    struct settings *settings = reading->settings;
-    struct partition_line read = { reading->partition_defaults, line->pairs->place };
-    struct partition *partition = &read.partition;
     if (keys_assign_line(settings, &partition_keys, line, partition, error) < 0)
         return -1;
     settle_line_memory(settings, line, "DefMem", &partition->default_memory_per_cpu,
                        &partition->default_memory_per_node);
     settle_line_memory(settings, line, "MaxMem", &partition->max_memory_per_cpu,
                        &partition->max_memory_per_node);
+    return 0;
+}
+
+int read_partition_line(struct reading *reading, const struct line *line, struct error *error)
+{
+    struct partition_line read = { reading->partition_defaults, line->pairs->place };
+    struct partition *partition = &read.partition;
+    if (assign_line(reading->settings, line, partition, error) < 0)
+        return -1;
     if (text_equal_nocase(partition->name, "DEFAULT")) {
         reading->partition_defaults = *partition;
         return 0;
     }
     if (check_name(reading, &read, error) < 0)
         return -1;
+    APPEND(reading->partition_lines, reading->partition_line_count, read);
+    return 0;
+}
+
+int amend_partition(struct reading *reading, enum amendment_kind kind, const struct line *line,
+                    struct error *error)
+{
+    const char *name = line->pairs->value;
+    size_t at = 0;
+    while (at < reading->partition_line_count &&
+           !text_equal(reading->partition_lines[at].partition.name, name))
+        at++;
+    bool exists = at < reading->partition_line_count;
+    if (exists == (kind == AMENDMENT_KIND_CREATE))
+        return fail(error, ERROR_CODE_PARTITION,
+                    exists ? "partition %s exists already; scontrol update changes it"
+                           : "there is no partition %s; sinfo lists them",
+                    name);
+    if (!exists && read_partition_line(reading, line, error) < 0)
+        return -1;
+    struct partition_line *lines = reading->partition_lines;
+    if (kind == AMENDMENT_KIND_DELETE) {
+        memmove(&lines[at], &lines[at + 1], (--reading->partition_line_count - at) * sizeof *lines);
+        return 0;
+    }
+    lines[at].place = line->pairs->place;
+    if (exists && assign_line(reading->settings, line, &lines[at].partition, error) < 0)
+        return -1;
+    if (lines[at].partition.is_default && line_sets(line, "Default", ""))
+        for (size_t i = 0; i < reading->partition_line_count; i++)
+            lines[i].partition.is_default = i == at;
+    return 0;
+}
+
+static int settle_limits(struct settings *settings, struct partition *partition, struct place place,
+                         struct error *error)
+{
     if (partition->min_nodes > partition->max_nodes)
-        return fail_at(error, read.place, "MinNodes=%u is above MaxNodes=%u", partition->min_nodes,
+        return fail_at(error, place, "MinNodes=%u is above MaxNodes=%u", partition->min_nodes,
                        partition->max_nodes);
     if (partition->default_time > partition->max_time) {
-        warn_at(settings, read.place, "DefaultTime is above MaxTime, which is used instead");
+        warn_at(settings, place, "DefaultTime is above MaxTime, which is used instead");
         partition->default_time = 0;
     }
-    APPEND(reading->partition_lines, reading->partition_line_count, read);
     return 0;
 }
 
@@ -257,9 +310,12 @@ int finish_partitions(struct reading *reading, struct error *error)
         struct partition *partition = &settings->partitions[i];
         struct place place = reading->partition_lines[i].place;
         *partition = reading->partition_lines[i].partition;
-        if (fill_with_nodes(reading, partition, error) < 0)
-            return fail_within(error, "%s:%u: partition %s", place.file, place.line,
-                               partition->name);
+        if (settle_limits(settings, partition, place, error) < 0)
+            return -1;
+        if (fill_with_nodes(reading, partition, error) < 0) {
+            error_prefix(error, "partition %s", partition->name);
+            return fail_within_place(error, place);
+        }
         if (!partition->is_default)
             continue;
         if (chosen) {

@@ -4,7 +4,6 @@
 #include "schemas/values/hostlist.h"
 
 #include <sys/param.h>
-#include <unistd.h>
 #include <uthash.h>
 
 enum { MAX_LEVELS = 32 };
@@ -266,7 +265,7 @@ int finish_topology(struct reading *reading, const char *conf, struct error *err
         return 0;
     const char *path =
         arena_printf(&settings->arena, "%.*stopology.conf", (int)(basename(conf) - conf), conf);
-    if (access(path, F_OK) < 0) {
+    if (!sources_have(&reading->sources, path)) {
         warn_at(settings, (struct place){ conf, 1 },
                 "TopologyPlugin=topology/tree has no effect, since there is no %s", path);
         return 0;
@@ -274,6 +273,7 @@ int finish_topology(struct reading *reading, const char *conf, struct error *err
     struct topology topology = { .reading = reading };
     SCOPED_BUFFER(copy);
     struct line_reader reader = { .arena = &settings->arena,
+                                  .sources = &reading->sources,
                                   .cluster_name = &settings->cluster_name,
                                   .is_key = is_switch_key,
                                   .take = read_switch_line,

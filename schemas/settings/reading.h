@@ -23,6 +23,7 @@ struct partition_line {
 
 struct reading {
     struct settings *settings;
+    struct sources sources;
     struct place *set_at; /* for each of cluster_keys; no file if it has not been set */
 
     struct node_line node_defaults;
@@ -44,6 +45,14 @@ int read_node_line(struct reading *reading, const struct line *line, struct erro
 int read_down_line(struct reading *reading, const struct line *line, struct error *error);
 int read_node_set_line(struct reading *reading, const struct line *line, struct error *error);
 int read_partition_line(struct reading *reading, const struct line *line, struct error *error);
+
+/* After the last line, and before the rest is finished. */
+int read_amendments(struct reading *reading, const struct settings_version *version,
+                    struct error *error);
+int amend_nodes(struct reading *reading, enum amendment_kind kind, const struct line *line,
+                struct error *error);
+int amend_partition(struct reading *reading, enum amendment_kind kind, const struct line *line,
+                    struct error *error);
 
 int finish_nodes(struct reading *reading, struct error *error);
 int finish_partitions(struct reading *reading, struct error *error); /* after the nodes */

@@ -91,12 +91,26 @@ static int finish(struct reading *reading, struct error *error)
     return finish_nodes(reading, error) < 0 ? -1 : finish_partitions(reading, error);
 }
 
-/* Without a text, reads the file of that name. */
-static struct settings *read_settings(const char *text, const char *name, struct buffer *copy,
-                                      struct error *error)
+struct origin {
+    const char *text, *name; /* without a text, the file of that name is read */
+    struct buffer *copy;
+    const struct settings_version *amended_as, *stored; /* either may be NULL */
+};
+
+static void keep_files(struct settings *settings, struct sources *sources)
+{
+    struct settings_file *files = ARENA_NEW(&settings->arena, struct settings_file, sources->count);
+    for (size_t i = 0; i < sources->count; i++)
+        files[i] = sources->files[i];
+    settings->version.files = files;
+    settings->version.files_count = sources->count;
+}
+
+static struct settings *read_settings(struct origin origin, struct error *error)
 {
     struct settings *settings = xcalloc(1, sizeof *settings);
-    struct reading reading = { .settings = settings };
+    struct reading reading = { .settings = settings,
+                               .sources = { &settings->arena, origin.stored } };
     settings->in_force = ARENA_NEW(&settings->arena, const char *, cluster_keys.count);
     reading.set_at = ARENA_NEW(&reading.scratch, struct place, cluster_keys.count);
     settings->placing.max_switch_wait = DEFAULT_SWITCH_WAIT;
@@ -106,19 +120,25 @@ static struct settings *read_settings(const char *text, const char *name, struct
 
     struct line_reader reader = {
         .arena = &settings->arena,
+        .sources = &reading.sources,
         .cluster_name = &settings->cluster_name,
         .is_key = key_is_known,
         .take = read_line,
         .context = &reading,
-        .copy = copy,
+        .copy = origin.copy,
     };
-    int result =
-        text ? lines_read_text(&reader, text, name, error) : lines_read_file(&reader, name, error);
-    if (result < 0 || finish(&reading, error) < 0 ||
-        finish_topology(&reading, text ? NULL : name, error) < 0 ||
-        finish_gres(&reading, text ? NULL : name, error) < 0 ||
-        finish_containment(settings, text ? NULL : name, error) < 0)
+    int result = origin.text ? lines_read_text(&reader, origin.text, origin.name, error)
+                             : lines_read_file(&reader, origin.name, error);
+    const char *conf = origin.text ? NULL : origin.name; /* for the files beside it */
+    if (result < 0 ||
+        (origin.amended_as && read_amendments(&reading, origin.amended_as, error) < 0) ||
+        finish(&reading, error) < 0 || finish_topology(&reading, conf, error) < 0 ||
+        finish_gres(&reading, conf, error) < 0 ||
+        finish_containment(settings, &reading.sources, conf, error) < 0)
         settings_destroy(&settings);
+    else
+        keep_files(settings, &reading.sources);
+    free(reading.sources.files);
     forget_nodes(&reading);
     free(reading.partition_lines);
     arena_release(&reading.scratch);
@@ -127,17 +147,26 @@ static struct settings *read_settings(const char *text, const char *name, struct
 
 struct settings *settings_load(const char *path, struct error *error)
 {
-    return read_settings(NULL, path, NULL, error);
+    return read_settings((struct origin){ .name = path }, error);
 }
 
 struct settings *settings_load_copy(const char *path, struct buffer *copy, struct error *error)
 {
-    return read_settings(NULL, path, copy, error);
+    return read_settings((struct origin){ .name = path, .copy = copy }, error);
 }
 
 struct settings *settings_parse(const char *text, const char *name, struct error *error)
 {
-    return read_settings(text ? text : "", name, NULL, error);
+    return read_settings((struct origin){ .text = text ? text : "", .name = name }, error);
+}
+
+struct settings *settings_load_version(const struct settings_version *version, const char *path,
+                                       struct error *error)
+{
+    return read_settings((struct origin){ .name = path ? path : version->files->path,
+                                          .amended_as = version,
+                                          .stored = path ? NULL : version },
+                         error);
 }
 
 void settings_destroy(struct settings **settings)

@@ -130,8 +130,7 @@ struct settings *settings_load(const char *path, struct error *error);
 struct settings *settings_parse(const char *text, const char *name, struct error *error);
 /* Also adds to `copy` a text that means the same and includes no other file. */
 struct settings *settings_load_copy(const char *path, struct buffer *copy, struct error *error);
-/* Applies the version's amendments to its own files, or to those on disk if `path` is given. An
- * amendment that does not fit files from disk is left out, with a warning. */
+/* Applies the version's amendments to its own files, or to those on disk if `path` is given. */
 struct settings *settings_load_version(const struct settings_version *version, const char *path,
                                        struct error *error);
 void settings_destroy(struct settings **settings);

@@ -223,11 +223,8 @@ def test_the_interactive_mode_keeps_options_and_goes_on_after_errors(cluster):
 @pytest.mark.parametrize(
     "command",
     [
-        "scontrol suspend 1",
-        "scontrol reconfig",
-        "scontrol create PartitionName=p",
-        "scontrol update NodeName=n1 State=DRAIN",
-        "scontrol update PartitionName=main Nodes=n1",
+        "scontrol create ReservationName=r",
+        "scontrol update NodeName=n1 State=POWER_UP",
         "scontrol show res",
         "scontrol show config --json",
         "sacctmgr -i modify account root set description=x",

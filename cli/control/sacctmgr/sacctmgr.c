@@ -86,12 +86,14 @@ static int be_verbose(struct sacctmgr *self, struct words words, struct error *e
 
 static int show_version(struct sacctmgr *self, struct words words, struct error *error)
 {
-    return print_as_option(&table, "--version", error);
+    options_print_version();
+    return 0;
 }
 
 static int show_help(struct sacctmgr *self, struct words words, struct error *error)
 {
-    return print_as_option(&table, "--help", error);
+    options_print_help(&(struct option_parser){ .table = &table });
+    return 0;
 }
 
 static const struct verb {

@@ -13,12 +13,14 @@ static const struct option_table table;
 
 static int run_help(struct scontrol *self, struct words words, struct error *error)
 {
-    return print_as_option(&table, "--help", error);
+    options_print_help(&(struct option_parser){ .table = &table });
+    return 0;
 }
 
 static int run_version(struct scontrol *self, struct words words, struct error *error)
 {
-    return print_as_option(&table, "--version", error);
+    options_print_version();
+    return 0;
 }
 
 static int run_cluster(struct scontrol *self, struct words words, struct error *error)
@@ -48,7 +50,18 @@ static const struct verb {
     { { "release", 3 }, run_release, "JOBS|Name=NAME", "let held jobs start", .needs_argument = true },
     { { "requeue", 3 }, run_requeue, "[Incomplete] JOBS", "run batch jobs again from their start", .needs_argument = true },
     { { "requeuehold", 8 }, run_requeue_hold, "[State=SpecialExit] JOBS", "likewise, and hold them", .needs_argument = true },
-    { { "update", 1 }, run_update, "JobId=JOBS KEY=VALUE...", "change jobs", .needs_argument = true },
+    { { "update", 1 }, run_update, "ENTITY=NAME KEY=VALUE...", "change a JobId, StepId, NodeName or PartitionName", .needs_argument = true },
+    { { "create", 2 }, run_create, "ENTITY=NAME KEY=VALUE...", "add a NodeName or PartitionName, as in slurm.conf", .needs_argument = true },
+    { { "delete", 3 }, run_delete, "ENTITY=NAME", "remove a partition, or nodes that create made", .needs_argument = true },
+    { { "reconfigure", 3 }, run_reconfigure, "", .help = "read slurm.conf and the roster again" },
+    { { "suspend", 2 }, run_suspend, "JOBS", "stop running jobs, and free their cores", .needs_argument = true },
+    { { "resume", 3 }, run_resume, "JOBS", "let suspended jobs go on", .needs_argument = true },
+    { { "notify", 1 }, run_notify, "JOB MESSAGE", "write to a job's standard error", .needs_argument = true },
+    { { "top", 3 }, run_top, "JOBS", "put jobs ahead of their owner's others", .needs_argument = true },
+    { { "completing", 2 }, run_completing, "", .help = "list the jobs whose nodes have yet to finish them" },
+    { { "reboot_nodes", 3 }, run_reboot, "[KEY]... NODES|ALL", "when idle; ASAP, nextstate=RESUME|DOWN, reason=TEXT", .needs_argument = true },
+    { { "cancel_reboot", 3 }, run_cancel_reboot, "NODES", "withdraw that", .needs_argument = true },
+    { { "shutdown", 4 }, run_shutdown, "[controller]", .help = "end the daemons; jobs run on" },
     { { "write", 5 }, run_write, "batch_script JOB [FILE]", "save a job's script; - prints it", .needs_argument = true },
     { { "wait_job", 2 }, run_wait_job, "JOB", "wait until a job has its nodes", .needs_argument = true },
     { { "ping", 3 }, run_ping, "", .help = "say whether the controller is up" },
@@ -67,13 +80,10 @@ static const struct verb {
 };
 
 static const struct keyword verbs_not_yet[] = {
-    { "abort", 5 },    { "cancel_reboot", 3 }, { "completing", 2 },        { "create", 2 },
-    { "delete", 3 },   { "errnumstr", 2 },     { "fsdampeningfactor", 3 }, { "getaddrs", 4 },
-    { "listjobs", 5 }, { "listpids", 1 },      { "liststeps", 5 },         { "notify", 1 },
-    { "pidinfo", 3 },  { "power", 2 },         { "reboot_nodes", 3 },      { "reconfigure", 3 },
-    { "resume", 3 },   { "schedloglevel", 2 }, { "setdebug", 2 },          { "setdebugflags", 9 },
-    { "shutdown", 4 }, { "suspend", 2 },       { "takeover", 2 },          { "token", 3 },
-    { "top", 3 },
+    { "abort", 5 },    { "errnumstr", 2 },     { "fsdampeningfactor", 3 }, { "getaddrs", 4 },
+    { "listjobs", 5 }, { "listpids", 1 },      { "liststeps", 5 },         { "pidinfo", 3 },
+    { "power", 2 },    { "schedloglevel", 2 }, { "setdebug", 2 },          { "setdebugflags", 9 },
+    { "takeover", 2 }, { "token", 3 },
 };
 
 static void print_verbs(void)
@@ -85,7 +95,7 @@ static void print_verbs(void)
                    verbs[i].arguments, verbs[i].help);
     puts("\nshow hostnames expands a list of nodes; show hostlist and hostlistsorted fold one.\n"
          "In the interactive mode !! repeats a command, and all, details, hide, oneliner,\n"
-         "quiet and verbose set those options.\n\nKeys of update:");
+         "quiet and verbose set those options.\n\nKeys of update for jobs:");
     print_job_keys();
 }
 
@@ -112,7 +122,7 @@ static const struct option_row rows[] = {
     { .name = "uid", .letter = 'u', .argument = "USER",
       .unsupported = "run scontrol as that user" },
     { .name = "verbose", .letter = 'v', INTO(read_counter, verbosity),
-      .help = "say how many jobs were changed" },
+      .help = "say how many jobs were changed, and what settings warn of" },
     { .name = "yaml", .argument = "VERSION", .optional = true, INTO(read_yaml, notation),
       .help = "or as YAML" },
 };
@@ -122,7 +132,7 @@ static const struct option_table table = {
     .rows = rows,
     .count = COUNT_OF(rows),
     .usage = "[OPTION]... [COMMAND]\n"
-             "Shows the cluster and changes jobs. Without a command it prompts for them.",
+             "Shows and changes the cluster and its jobs. Without a command it prompts for them.",
     .print_more = print_verbs,
 };
 

@@ -19,6 +19,18 @@ typedef int verb_runner(struct scontrol *self, struct words words, struct error 
 verb_runner run_show, run_ping, run_update, run_hold, run_user_hold, run_release, run_write,
     run_wait_job;
 verb_runner run_requeue, run_requeue_hold;
+verb_runner run_suspend, run_resume, run_notify, run_top, run_completing, update_steps;
+verb_runner run_reconfigure, run_create, run_delete, update_partition;
+verb_runner run_reboot, run_cancel_reboot, run_shutdown, update_nodes;
+
+/* Each pair is Key=value. It shows the controller's warnings. */
+int amend_settings(const struct scontrol *self, enum amendment_kind kind, const char **pairs,
+                   size_t count, struct error *error);
+int fail_no_value(struct error *error, const char *key);
+
+/* After a job has shrunk, writes the scripts that bring its variables up to date. */
+int write_resize_scripts(const struct scontrol *self, const struct job_filter *filter,
+                         struct error *error);
 
 /* `which` is what follows the entity, or NULL. */
 typedef int entity_shower(struct scontrol *self, const char *which, struct error *error);

@@ -11,6 +11,7 @@
 #include "schemas/values/file_pattern.h"
 #include "schemas/values/job_filter.h"
 #include "schemas/values/job_name.h"
+#include "schemas/values/job_times.h"
 #include "schemas/values/mail_types.h"
 #include "schemas/values/signals.h"
 #include "schemas/values/size.h"
@@ -90,7 +91,8 @@ static uint64_t seconds_run(const struct job *job, int64_t now)
     int64_t until = job_state_has_ended(job->state) ? job->end_time : now;
     if (job->state == JOB_STATE_PENDING || !job->start_time || until < job->start_time)
         return 0;
-    return (uint64_t)(until - job->start_time);
+    until -= job->suspended_seconds + job_present_suspension(job, now);
+    return until > job->start_time ? (uint64_t)(until - job->start_time) : 0;
 }
 
 static void add_times(struct record *record, const struct job *job, int64_t now)
@@ -113,7 +115,9 @@ static void add_times(struct record *record, const struct job *job, int64_t now)
     record_add_time(record, "EndTime", job->end_time, "Unknown");
     record_add_time(record, "Deadline", job->spec->deadline, "N/A");
     record_next_line(record);
-    record_add(record, "SuspendTime=None SecsPreSuspend=0");
+    int64_t run_before = job->suspend_time - job->start_time - job->suspended_seconds;
+    record_add_time(record, "SuspendTime", job->suspend_time, "None");
+    record_add(record, "SecsPreSuspend=%u", run_before > 0 ? (unsigned)run_before : 0);
     record_add_time(record, "LastSchedEval", has_started ? job->start_time : job->submit_time,
                     "Unknown");
     record_add(record, "Scheduler=Main");

@@ -70,6 +70,8 @@ static void add_state(struct record *record, const struct node *node,
     record_next_line(record);
     record_add_time(record, "LastBusyTime", node->last_busy ? node->last_busy : node->start_time,
                     "Unknown");
+    if (node->resume_time)
+        record_add_time(record, "ResumeAfterTime", node->resume_time, "None");
 }
 
 static void add_use(struct record *record, const struct node *node, const struct hardware *hardware)
@@ -101,6 +103,7 @@ static void add_remarks(struct record *record, const struct node *node)
         record_add(record, "[%s@%s]", text_or(node->reason_user, "root"), buffer_text(&when));
     }
     record_add_optional_line(record, "Comment", node->comment);
+    record_add_optional_line(record, "Extra", node->extra);
 }
 
 static void print_node(const struct scontrol *self, const struct node *node)

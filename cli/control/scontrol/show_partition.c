@@ -65,8 +65,12 @@ static void add_policy(struct record *record, const struct partition *partition)
     if (partition->jobs_per_core)
         buffer_printf(&record->text, ":%u", partition->jobs_per_core);
     record_next_line(record);
-    record_add(record, "OverTimeLimit=NONE PreemptMode=%s",
-               text_or(partition->preempt_mode, "OFF"));
+    if (partition->has_over_time)
+        add_limit(record, "OverTimeLimit", partition->over_time,
+                  partition->over_time == INFINITE32);
+    else
+        record_add(record, "OverTimeLimit=NONE");
+    record_add(record, "PreemptMode=%s", text_or(partition->preempt_mode, "OFF"));
     record_next_line(record);
     record_add(record, "State=%s TotalCPUs=%u TotalNodes=%u SelectTypeParameters=NONE",
                wire_enum_label(&partition_state_enum, partition->state), partition->total_cpus,

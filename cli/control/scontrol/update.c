@@ -207,6 +207,7 @@ static const struct job_key {
     { { "Deadline", 3 }, INTO(read_moment, spec.deadline) },
     { { "Dependency", 3 }, INTO(read_text_or_none, spec.dependency) },
     { { "EligibleTime", 2 }, INTO(read_moment, spec.begin) },
+    { { "EndTime", 2 }, INTO(read_moment, request.end_time) },
     { { "ExcNodeList", 3 }, INTO(read_text_or_none, spec.excluded_nodes) },
     { { "Extra", 3 }, INTO(read_text_or_none, spec.extra) },
     { { "Features", 1 }, INTO(read_text_or_none, spec.features) },
@@ -220,6 +221,7 @@ static const struct job_key {
     { { "MinTmpDiskNode", 4 }, INTO(read_size, spec.tmp_disk) },
     { { "Name", 2 }, INTO(read_text, spec.name) },
     { { "Nice", 2 }, INTO(read_nice, spec.nice), .value_optional = true },
+    { { "NodeList", 5 }, INTO(read_text, request.keep_nodes) },
     { { "NumNodes", 4 }, INTO(read_node_range, spec.min_nodes) },
     { { "NumTasks", 4 }, INTO(read_count, spec.tasks) },
     { { "OverSubscribe", 2 }, INTO(read_sharing, spec.sharing) },
@@ -243,26 +245,12 @@ static const struct job_key {
 };
 
 static const struct keyword job_keys_not_yet[] = {
-    { "BurstBuffer", 1 },
-    { "Clusters", 8 },
-    { "ClusterFeatures", 8 },
-    { "CoreSpec", 4 },
-    { "DelayBoot", 3 },
-    { "EndTime", 2 },
-    { "Gres", 2 },
-    { "NodeList", 5 },
-    { "NumCPUs", 4 },
-    { "Prefer", 3 },
-    { "Reboot", 3 },
-    { "ReqCores", 4 },
-    { "ReqSockets", 4 },
-    { "ReqThreads", 4 },
-    { "ReservationName", 4 },
-    { "ResetAccrueTime", 5 },
-    { "SiteFactor", 2 },
-    { "Switches", 2 },
-    { "ThreadSpec", 2 },
-    { "TresPerTask", 2 },
+    { "BurstBuffer", 1 },     { "Clusters", 8 },        { "ClusterFeatures", 8 },
+    { "CoreSpec", 4 },        { "DelayBoot", 3 },       { "Gres", 2 },
+    { "NumCPUs", 4 },         { "Prefer", 3 },          { "Reboot", 3 },
+    { "ReqCores", 4 },        { "ReqSockets", 4 },      { "ReqThreads", 4 },
+    { "ReservationName", 4 }, { "ResetAccrueTime", 5 }, { "SiteFactor", 2 },
+    { "Switches", 2 },        { "ThreadSpec", 2 },      { "TresPerTask", 2 },
     { "wait-for-switch", 2 },
 };
 
@@ -276,6 +264,12 @@ static int apply_key(struct job_change *change, const struct job_key *key, const
     if (key->read(value, (char *)change + key->offset, &parser, error) < 0)
         return fail_within(error, "Invalid %s value", key->keyword.name);
     return 0;
+}
+
+int fail_no_value(struct error *error, const char *key)
+{
+    return fail(error, ERROR_CODE_INVALID, "Invalid input: %s needs a value, as in %s=VALUE", key,
+                key);
 }
 
 /* Reads KEY=value, or KEY and then its value. */
@@ -298,8 +292,7 @@ static int read_job_key(struct job_change *change, struct words *words, struct a
     if (!given.value && words->count > 0 && !strchr(words->items[0], '='))
         given.value = words_take(words);
     if (!given.value && !key->value_optional)
-        return fail(error, ERROR_CODE_INVALID, "Invalid input: %s needs a value, as in %s=VALUE",
-                    word, key->keyword.name);
+        return fail_no_value(error, key->keyword.name);
     return apply_key(change, key, given.value, arena, error);
 }
 
@@ -333,10 +326,40 @@ static int update_jobs(struct scontrol *self, struct words words, struct error *
         if (change.takes_field[tag])
             tags[request.spec_fields_count++] = tag;
     if (!request.spec_fields_count && !request.time_change && !request.admin_comment &&
-        !request.has_throttle)
+        !request.has_throttle && !request.keep_nodes && !request.end_time)
         return fail(error, ERROR_CODE_INVALID,
                     "No changes specified; add one such as TimeLimit=30");
-    return change_jobs(self, &job_update_type, &request, error);
+    int status = change_jobs(self, &job_update_type, &request, error);
+    bool resizes = request.keep_nodes || change.takes_field[WIRE_TAG(job_spec, min_nodes)];
+    return status == 0 && resizes ? write_resize_scripts(self, &change.filter, error) : status;
+}
+
+int update_steps(struct scontrol *self, struct words words, struct error *error)
+{
+    struct job_change change = { 0 };
+    while (words.count > 0) {
+        struct words rest = words;
+        struct assignment given = words_take_assignment(&rest, self->arena);
+        if (keyword_matches(&(struct keyword){ "TimeLimit", 2 }, given.key)) {
+            if (read_job_key(&change, &words, self->arena, error) < 0)
+                return -1;
+            continue;
+        }
+        if (!keyword_matches(&(struct keyword){ "StepId", 4 }, given.key))
+            return fail(error, ERROR_CODE_INVALID,
+                        "Update of this parameter is not supported: %s; a step has only TimeLimit",
+                        given.key);
+        if (filter_choose_ids(&change.filter, given.value ? given.value : "", self->arena, error) <
+            0)
+            return -1;
+        words = rest;
+    }
+    struct step_update request = { .filter = &change.filter,
+                                   .time_limit = change.spec.time_limit,
+                                   .time_change = change.request.time_change };
+    if (!request.time_limit && !request.time_change)
+        return fail(error, ERROR_CODE_INVALID, "No changes specified; add TimeLimit=TIME");
+    return change_jobs(self, &step_update_type, &request, error);
 }
 
 /* The first row that any key of the command matches says what it is about: Partition= names a
@@ -346,9 +369,9 @@ static const struct entity {
     verb_runner *update; /* NULL if it is not there yet */
 } entities[] = {
     { { "JobId", 3 }, update_jobs },         { { "JobName", 4 }, update_jobs },
-    { { "Name", 4 }, update_jobs },          { .keyword = { "StepId", 4 } },
-    { .keyword = { "ReservationName", 3 } }, { .keyword = { "PartitionName", 3 } },
-    { .keyword = { "NodeName", 3 } },        { .keyword = { "FrontendName", 2 } },
+    { { "Name", 4 }, update_jobs },          { { "StepId", 4 }, update_steps },
+    { .keyword = { "ReservationName", 3 } }, { { "PartitionName", 3 }, update_partition },
+    { { "NodeName", 3 }, update_nodes },     { .keyword = { "FrontendName", 2 } },
     { .keyword = { "SlurmctldDebug", 2 } },
 };
 
@@ -365,7 +388,8 @@ int run_update(struct scontrol *self, struct words words, struct error *error)
     }
     if (!entity)
         return fail(error, ERROR_CODE_INVALID,
-                    "No valid entity in update command; name a job with JobId=ID or JobName=NAME");
+                    "No valid entity in update command; give JobId, JobName, StepId, NodeName or "
+                    "PartitionName");
     if (!entity->update)
         return fail_not_yet(error, "command",
                             arena_printf(self->arena, "update %s", entity->keyword.name));

@@ -1,7 +1,9 @@
 #include "controller/core/cluster/health.h"
 
 #include "controller/core/cluster/nodes.h"
+#include "controller/core/cluster/service.h"
 #include "controller/core/jobs/lifecycle.h"
+#include "controller/core/jobs/runs.h"
 #include "controller/core/output.h"
 #include "schemas/base/text.h"
 
@@ -49,10 +51,26 @@ static bool lose_work(struct core *core, struct live_node *node)
     node->registered = false;
     while (node->shares) {
         SCRATCH_SCOPE(core);
-        had_jobs |= node->shares->allocation->run->state == JOB_STATE_RUNNING;
+        had_jobs |= !run_has_ended(node->shares->allocation->run);
         run_lose_share(core, node->shares, node->declared->name);
     }
     return had_jobs;
+}
+
+void node_recall(struct core *core, struct live_node *node)
+{
+    node->must_register = true;
+    command_node(core, node, &node_recall_type,
+                 &(struct node_recall){ .incarnation = node->memory->incarnation });
+}
+
+/* When it registers, it is told to stop what it holds. */
+void node_evict(struct core *core, struct live_node *node)
+{
+    if (!node->shares)
+        return;
+    node_recall(core, node);
+    lose_work(core, node);
 }
 
 static void mark_down(struct core *core, struct node_memory *memory, const char *reason)
@@ -103,12 +121,20 @@ static void listen_for(struct core *core, struct live_node *node)
                   check_silence);
 }
 
+void node_expect(struct core *core, struct live_node *node)
+{
+    if (!node->responding)
+        listen_for(core, node);
+}
+
 void health_start(struct core *core)
 {
     for (size_t i = 0; i < core->node_count; i++) {
         struct live_node *node = &core->nodes[i];
+        service_start(core, node);
         listen_for(core, node);
-        node->responding = node->memory->incarnation && !node->memory->down;
+        node->responding =
+            node->memory->incarnation && (!node->memory->down || node->memory->set_down);
         node_refresh(core, node);
     }
 }
@@ -134,10 +160,13 @@ void node_returned(struct core *core, struct live_node *node, uint64_t incarnati
 {
     struct node_memory memory = *node->memory;
     bool has_changed = memory.incarnation != incarnation;
-    if (memory.down && may_return(core, &memory, !memory.incarnation)) {
+    /* What an admin has set down comes back only by a reboot, and then by the boldest policy. */
+    bool is_left_down =
+        memory.set_down && (!has_changed || core->settings->return_to_service != RETURN_ALWAYS);
+    if (memory.down && !is_left_down && may_return(core, &memory, !memory.incarnation)) {
         note(core, "node %s is back in service", memory.name);
         has_changed = true;
-        memory.down = false;
+        memory.down = memory.set_down = false;
         if (!memory.drain) {
             memory.reason = memory.reason_user = NULL;
             memory.reason_time = 0;
@@ -146,6 +175,7 @@ void node_returned(struct core *core, struct live_node *node, uint64_t incarnati
     if (memory.incarnation != incarnation) {
         if (lose_work(core, node) && core->settings->return_to_service != RETURN_ALWAYS)
             mark_down(core, &memory, rebooted);
+        service_note_boot(core, node, &memory);
         memory.incarnation = incarnation;
         memory.since_us = core->now.wall_us;
     }

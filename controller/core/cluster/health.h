@@ -8,8 +8,12 @@ uint32_t heartbeat_ms(const struct settings *settings);
 /* Silence counts from now, so that the controller's own downtime counts against nobody. */
 void health_start(struct core *core);
 
-/* Refreshes the node, and announces its state. */
+/* Refreshes it, and announces its state. */
 void node_changed(struct core *core, struct live_node *node);
+void node_recall(struct core *core, struct live_node *node); /* has it register again */
+void node_evict(struct core *core, struct live_node *node);  /* requeues or fails its jobs */
+/* Of a node that returns to service: if it is silent, it has SlurmdTimeout from now. */
+void node_expect(struct core *core, struct live_node *node);
 
 void node_heard(struct core *core, struct live_node *node);
 

@@ -2,6 +2,7 @@
 
 #include "controller/core/cluster/features.h"
 #include "controller/core/cluster/hardware.h"
+#include "controller/core/cluster/service.h"
 #include "controller/core/cluster/switches.h"
 #include "controller/core/gres/inventory.h"
 #include "controller/core/output.h"
@@ -153,12 +154,16 @@ int nodes_parse(struct core *core, const char *folded, hwloc_bitmap_t out, struc
 
 bool node_is_down(const struct live_node *node)
 {
-    return node->memory->down || node->declared->down;
+    const struct node_memory *memory = node->memory;
+    return memory->down || (node->declared->down && !memory->undeclared_down) ||
+           (memory->reboot && memory->reboot->stage >= REBOOT_STAGE_ISSUED);
 }
 
 bool node_is_drained(const struct live_node *node)
 {
-    return node->memory->drain || node->declared->drain;
+    const struct node_memory *memory = node->memory;
+    return memory->drain || (node->declared->drain && !memory->undeclared_drain) ||
+           (memory->reboot && memory->reboot->asap);
 }
 
 /* A daemon learns from its first registration what to constrain, and registers again once it can.
@@ -180,6 +185,7 @@ void node_refresh(struct core *core, struct live_node *node)
     bool has_cores = core->rooms[node->rank].cores || node->sharers;
     bitmap_put(core->open, node->rank, alive && is_ready && has_cores);
     core->must_schedule = true;
+    service_set_timer(core, node);
 }
 
 static void remember(struct live_node *node, const struct node_memory *memory)

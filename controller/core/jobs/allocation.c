@@ -17,13 +17,23 @@ static struct allocation *allocation_new(struct run *run, size_t count, bool kee
     return allocation;
 }
 
-/* A core may be in several shares, and is free when it is in none. */
+/* A core may be in several shares, and is free when it is in none but suspended ones. */
 static void count_free_cores(struct core *core, struct live_node *node)
 {
     hwloc_bitmap_set_range(node->free_cores, 0, (int)node->cores - 1);
     for (const struct share *share = node->shares; share; share = share->next)
-        hwloc_bitmap_andnot(node->free_cores, node->free_cores, share->cores);
+        if (!share->allocation->suspended)
+            hwloc_bitmap_andnot(node->free_cores, node->free_cores, share->cores);
     core->rooms[node->rank].cores = bitmap_count(node->free_cores);
+}
+
+void allocation_set_suspended(struct core *core, struct allocation *allocation, bool suspended)
+{
+    allocation->suspended = suspended;
+    FOR_EACH_SHARE (share, allocation) {
+        count_free_cores(core, share->node);
+        node_refresh(core, share->node);
+    }
 }
 
 static void share_hold(struct core *core, struct allocation *allocation, struct share *share)
@@ -119,6 +129,8 @@ void allocation_restore(struct core *core, struct run *run, const struct job *jo
         }
         share_hold(core, allocation, share);
     }
+    if (job->state == JOB_STATE_SUSPENDED)
+        allocation_set_suspended(core, allocation, true);
 }
 
 void allocation_destroy(struct core *core, struct allocation **allocation)

@@ -10,6 +10,10 @@ void allocation_create(struct core *core, struct run *run, const struct shape *s
 void allocation_restore(struct core *core, struct run *run, const struct job *job);
 void allocation_destroy(struct core *core, struct allocation **allocation);
 
+/* Its cores, and nothing else, are free while it is suspended. It has them again afterwards, even
+ * if it must then share them. */
+void allocation_set_suspended(struct core *core, struct allocation *allocation, bool suspended);
+
 /* Sets the job's placement and counts from the shares that are held. */
 void allocation_describe(struct core *core, const struct allocation *allocation, struct job *job);
 struct share *allocation_first_share(struct allocation *allocation); /* that is held; or NULL */

@@ -163,14 +163,15 @@ void array_update(struct core *core, struct run *run, const struct job *job)
         delist(run->member);
     else
         run->member = xmalloc(sizeof *run->member);
-    *run->member = (struct member){ .array = array_get(core, job->array_job_id),
-                                    .run = run,
-                                    .task = job->array_task_id,
-                                    .is_bundle = job->array_pending != NULL,
-                                    .is_pending = job->state == JOB_STATE_PENDING,
-                                    .is_running = job->state == JOB_STATE_RUNNING,
-                                    .is_over = run->is_settled,
-                                    .outcome = job_outcome_status(job) };
+    *run->member =
+        (struct member){ .array = array_get(core, job->array_job_id),
+                         .run = run,
+                         .task = job->array_task_id,
+                         .is_bundle = job->array_pending != NULL,
+                         .is_pending = job->state == JOB_STATE_PENDING,
+                         .is_running = job->state != JOB_STATE_PENDING && !run_has_ended(run),
+                         .is_over = run->is_settled,
+                         .outcome = job_outcome_status(job) };
     enlist(run->member);
     if (job->state == JOB_STATE_PENDING)
         run->member->array->throttle = job->array_throttle;

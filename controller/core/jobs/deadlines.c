@@ -1,9 +1,11 @@
 #include "controller/core/jobs/deadlines.h"
 
+#include "controller/core/cluster/nodes.h"
 #include "controller/core/jobs/allocation.h"
 #include "controller/core/jobs/lifecycle.h"
 #include "controller/core/jobs/runs.h"
 #include "controller/core/output.h"
+#include "schemas/values/job_times.h"
 
 #include <sys/wait.h>
 
@@ -148,6 +150,13 @@ int64_t job_warning_time(const struct job *job)
     return MAX(job->end_time - job->spec->warn_seconds, job->start_time + EARLIEST_WARNING_SECONDS);
 }
 
+uint32_t job_over_time(struct core *core, const struct job *job)
+{
+    const struct live_partition *partition = partition_find(core, job->partition);
+    return partition && partition->declared->has_over_time ? partition->declared->over_time
+                                                           : core->settings->over_time_limit;
+}
+
 void deadlines_set(struct core *core, struct run *run, const struct job *job)
 {
     struct timers *calendar = &core->calendar;
@@ -158,11 +167,14 @@ void deadlines_set(struct core *core, struct run *run, const struct job *job)
     if (job->state == JOB_STATE_PENDING) {
         set_for_pending(core, run, job);
     } else if (job->state == JOB_STATE_RUNNING) {
-        run->allocation->end_time = job->end_time;
+        int64_t end = job_final_time(job->end_time, job_over_time(core, job));
+        run->allocation->end_time = end;
         if (!job->warned && job_warning_time(job))
             timer_set(calendar, &run->timer, SECONDS(job_warning_time(job)), warn);
-        else if (job->end_time)
-            timer_set(calendar, &run->timer, SECONDS(job->end_time), reach_limit);
+        else if (end)
+            timer_set(calendar, &run->timer, SECONDS(end), reach_limit);
+    } else if (job->state == JOB_STATE_SUSPENDED) {
+        run->allocation->end_time = 0;
     } else if (!job->completing && core->settings->min_job_age) {
         /* An end that is learned late is shown for as long as any other. */
         int64_t since = MAX(job->end_time, wall_time(core));

@@ -19,3 +19,6 @@ void deadlines_holder_seen(struct core *core, struct run *run);
 
 /* When the signal of --signal is due; zero if there is none. */
 int64_t job_warning_time(const struct job *job);
+
+/* The OverTimeLimit that holds for a job that has started. */
+uint32_t job_over_time(struct core *core, const struct job *job);

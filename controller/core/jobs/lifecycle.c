@@ -7,6 +7,7 @@
 #include "controller/core/jobs/deadlines.h"
 #include "controller/core/jobs/requeue.h"
 #include "controller/core/jobs/runs.h"
+#include "controller/core/jobs/suspension.h"
 #include "controller/core/output.h"
 #include "controller/core/schedule/queue.h"
 #include "controller/core/site/prologs.h"
@@ -17,7 +18,9 @@
 
 int64_t job_limit_time(const struct job *job)
 {
-    return job->time_limit == INFINITE32 ? 0 : job->start_time + (int64_t)job->time_limit * 60;
+    if (job->time_limit == INFINITE32)
+        return 0;
+    return job->start_time + job->suspended_seconds + (int64_t)job->time_limit * 60;
 }
 
 void job_describe_start(const struct shape *shape, const struct fit *fit, int64_t time,
@@ -83,7 +86,8 @@ void share_send_deadline(struct core *core, const struct share *share)
     command_node(core, share->node, &run_deadline_type,
                  &(struct run_deadline){ .incarnation = share->node->memory->incarnation,
                                          .job_serial = share->allocation->run->serial,
-                                         .end_time = share->allocation->end_time });
+                                         .end_time = share->allocation->end_time,
+                                         .suspended = share->allocation->suspended });
 }
 
 bool run_is_reachable(struct run *run)
@@ -148,6 +152,8 @@ void run_end(struct core *core, struct run *run, struct job *job, struct ending 
         return;
     if (!ending.with_others && component_ends_all(run, &ending))
         components_end(core, job, ending);
+    if (job->state == JOB_STATE_SUSPENDED)
+        suspension_end(core, run, job);
     job->state = ending.state;
     job->reason = ending.reason;
     job->wait_status = ending.wait_status;
@@ -253,6 +259,37 @@ void run_lose_share(struct core *core, struct share *share, const char *node_nam
     release(core, share, END_CAUSE_NODE_FAIL);
     waiters_move(&waiting, &allocation->waiting_steps);
     store_shrunk(core, run, node_name);
+}
+
+/* The node takes no new work until it has confirmed that the run has left it. */
+static void vacate(struct core *core, struct share *share)
+{
+    struct live_node *node = share->node;
+    uint64_t serial = share->allocation->run->serial;
+    share_send_stop(core, share);
+    APPEND(node->strays, node->stray_count, serial);
+    release(core, share, END_CAUSE_CANCELLED);
+}
+
+void run_shrink(struct core *core, struct run *run, hwloc_const_bitmap_t kept_ranks)
+{
+    struct allocation *allocation = run->allocation;
+    struct waiter *waiting = NULL;
+    uint32_t tasks = 0;
+    waiters_move(&allocation->waiting_steps, &waiting);
+    FOR_EACH_SHARE (share, allocation) {
+        if (hwloc_bitmap_isset(kept_ranks, share->node->rank))
+            tasks += share->tasks;
+        else
+            vacate(core, share);
+    }
+    waiters_move(&waiting, &allocation->waiting_steps);
+    struct job *job = run_load(core, run);
+    allocation_describe(core, allocation, job);
+    job->task_count = tasks;
+    run_store(core, run, job);
+    announce_job(core, job, "shrunk");
+    steps_serve_waiting(core, allocation);
 }
 
 void run_check_nodes(struct core *core, struct run *run)

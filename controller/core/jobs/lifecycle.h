@@ -33,6 +33,9 @@ void run_finish_if_released(struct core *core, struct run *run);
 void run_confirm_stop(struct core *core, struct share *share);
 void run_lose_share(struct core *core, struct share *share, const char *node_name);
 
+/* Gives up the other nodes, and ends the steps that use them. One at least must be kept. */
+void run_shrink(struct core *core, struct run *run, hwloc_const_bitmap_t kept_ranks);
+
 /* After a restart: deals with nodes that the settings no longer have. */
 void run_check_nodes(struct core *core, struct run *run);
 

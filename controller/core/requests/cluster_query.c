@@ -40,6 +40,7 @@ static struct node describe(struct core *core, const struct live_node *live)
     const struct node_declaration *declared = live->declared;
     const struct node_memory *memory = live->memory;
     const struct node_register *report = live->report ? live->report : &no_report;
+    bool is_lifted = memory->undeclared_down || memory->undeclared_drain;
     struct node node = {
         .name = declared->name,
         .hardware = &declared->hardware,
@@ -51,7 +52,12 @@ static struct node describe(struct core *core, const struct live_node *live)
         .responding = live->responding,
         .down = node_is_down(live),
         .drain = node_is_drained(live),
-        .reason = memory->reason ? memory->reason : declared->reason,
+        .failing = memory->failing,
+        .reboot = memory->reboot ? memory->reboot->stage : REBOOT_STAGE_NONE,
+        .resume_time = memory->resume_time,
+        .comment = memory->comment,
+        .extra = memory->extra,
+        .reason = memory->reason || is_lifted ? memory->reason : declared->reason,
         .reason_user = memory->reason_user,
         .reason_time = memory->reason_time,
         .load = live->vitals.load,
@@ -105,6 +111,15 @@ static size_t add_partitions(struct core *core, const struct live_node *live, co
     return bytes;
 }
 
+static size_t size_of(const struct node *node)
+{
+    const char *texts[] = { node->features, node->reason, node->comment, node->extra };
+    size_t bytes = sizeof *node;
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        bytes += texts[i] ? strlen(texts[i]) : 0;
+    return bytes;
+}
+
 int handle_node_query(struct core *core, const struct request *request, struct error *error)
 {
     const struct node_query *query = request->body;
@@ -136,7 +151,7 @@ int handle_node_query(struct core *core, const struct request *request, struct e
         struct node *node = &nodes[page.nodes_count++];
         *node = describe(core, &core->nodes[order]);
         bytes += add_partitions(core, &core->nodes[order], shown, node);
-        bytes += sizeof *node + (node->features ? strlen(node->features) : 0);
+        bytes += size_of(node);
     }
     answer(core, &request->asker, &node_page_type, &page);
     return 0;

@@ -18,6 +18,8 @@ handler handle_step_create, handle_step_join;
 handler handle_node_register, handle_node_heartbeat, handle_step_ended, handle_run_stopped,
     handle_run_prepared, handle_node_drain;
 handler handle_node_query, handle_settings_query, handle_topology_query;
+handler handle_node_update, handle_cluster_shutdown;
+handler handle_job_suspend, handle_job_notify, handle_job_top, handle_step_update;
 handler handle_association_add, handle_association_query;
 
 /* The most that a page of a query holds, but for its last row. */

@@ -37,6 +37,9 @@ static int check(struct core *core, const struct target *target, struct error *e
                     run->id);
     if (cancels(target))
         return 0;
+    if (run->state == JOB_STATE_SUSPENDED && asked->signal != SIGKILL)
+        return fail(error, ERROR_CODE_JOB_NOT_RUNNING,
+                    "job %u is suspended, and takes no signal until it is resumed", run->id);
     if (asked->batch && !asked->full && !names_step(target) && !step_by_id(run, STEP_BATCH))
         return fail(error, ERROR_CODE_JOB_ID, "job %u has no batch script to signal", run->id);
     if (!run_is_reachable(run))

@@ -7,6 +7,7 @@
 #include "controller/core/jobs/lifecycle.h"
 #include "controller/core/jobs/runs.h"
 #include "controller/core/jobs/selection.h"
+#include "controller/core/jobs/shrinking.h"
 #include "controller/core/output.h"
 #include "controller/core/requests/handlers.h"
 #include "controller/core/rights.h"
@@ -125,6 +126,41 @@ static int set_hold(const struct sender *sender, enum hold earlier, enum hold ho
     return 0;
 }
 
+/* The count of nodes is what a pending job asks for, and what a running one keeps. */
+static bool shrinks(const struct target *target)
+{
+    const struct job_update *update = target->request->body;
+    return update->keep_nodes ||
+           (target->run->state != JOB_STATE_PENDING && SETS(update, min_nodes));
+}
+
+static int choose_kept(struct core *core, const struct target *target, hwloc_bitmap_t kept,
+                       struct error *error)
+{
+    const struct job_update *update = target->request->body;
+    return shrinking_choose(core, target->run, update->keep_nodes,
+                            update->spec ? update->spec->min_nodes : 0, kept, error);
+}
+
+static int check_shrink(struct core *core, const struct target *target, struct error *error)
+{
+    SCOPED_BITMAP(kept);
+    return choose_kept(core, target, kept, error);
+}
+
+static void shrink(struct core *core, const struct target *target)
+{
+    SCOPED_BITMAP(kept);
+    struct error error;
+    if (choose_kept(core, target, kept, &error) == 0)
+        run_shrink(core, target->run, kept);
+}
+
+static bool counts_nodes(uint32_t tag)
+{
+    return tag == WIRE_TAG(job_spec, min_nodes) || tag == WIRE_TAG(job_spec, max_nodes);
+}
+
 static int copy_fields(const struct target *target, struct job_spec *spec, bool *must_readmit,
                        struct error *error)
 {
@@ -133,11 +169,13 @@ static int copy_fields(const struct target *target, struct job_spec *spec, bool 
     /* A new value puts an end to what it cannot be combined with. */
     if (SETS(update, memory_per_node) || SETS(update, memory_per_cpu))
         spec->memory_per_node = spec->memory_per_cpu = 0;
-    if (SETS(update, min_nodes))
+    if (SETS(update, min_nodes) && !shrinks(target))
         spec->max_nodes = 0;
     for (size_t i = 0; i < update->spec_fields_count; i++) {
         const struct wire_field *field = wire_field_by_tag(&job_spec_type, update->spec_fields[i]);
         enum rule rule = rule_for(field);
+        if (shrinks(target) && counts_nodes(update->spec_fields[i]))
+            continue;
         if (rule == NEVER)
             return fail(error, ERROR_CODE_INVALID, "a job's %s cannot be changed",
                         field ? field->name : "field that this release does not know");
@@ -175,6 +213,11 @@ static int settle_time_limit(struct core *core, const struct request *request, s
     int64_t limit = job->time_limit;
     if (SETS(update, time_limit))
         limit = spec->time_limit ? spec->time_limit : INFINITE32;
+    if (update->end_time && job->state != JOB_STATE_RUNNING)
+        return fail(error, ERROR_CODE_JOB_NOT_RUNNING,
+                    "job %u has no end time to move; set its TimeLimit", job->id);
+    if (update->end_time)
+        limit = (MAX(update->end_time, 0) - job->start_time - job->suspended_seconds) / 60;
     if (update->time_change && limit == INFINITE32)
         return fail(error, ERROR_CODE_TIME_LIMIT, "job %u has no limit to add to; set one",
                     job->id);
@@ -187,7 +230,7 @@ static int settle_time_limit(struct core *core, const struct request *request, s
         return fail(error, ERROR_CODE_DENIED, "only an operator may raise a job's time limit");
     job->time_waived |= is_operator(&request->sender);
     job->time_limit = spec->time_limit = (uint32_t)limit;
-    if (job->state != JOB_STATE_RUNNING)
+    if (job->state == JOB_STATE_PENDING)
         return 0;
     job->end_time = job_limit_time(job);
     job->warned &= job_warning_time(job) <= wall_time(core);
@@ -196,7 +239,7 @@ static int settle_time_limit(struct core *core, const struct request *request, s
 
 static bool changes_time(const struct job_update *update)
 {
-    return update->time_change || SETS(update, time_limit);
+    return update->time_change || update->end_time || SETS(update, time_limit);
 }
 
 static int set_extras(const struct request *request, struct job *job, struct error *error)
@@ -228,6 +271,8 @@ static int prepare_update(struct core *core, const struct target *target, struct
         settle_priority(request, earlier, spec, error) < 0 || set_extras(request, job, error) < 0 ||
         (changes_time(request->body) && settle_time_limit(core, request, job, spec, error) < 0))
         return -1;
+    if (shrinks(target) && check_shrink(core, target, error) < 0)
+        return -1;
     if (!spec->name || !spec->work_dir)
         return fail(error, ERROR_CODE_INVALID, "a job must keep a name and a working folder");
     const char *tasks = target->ref ? target->ref->tasks : NULL;
@@ -247,7 +292,8 @@ static const char *describe(struct core *core, const struct job_update *update)
     for (size_t i = 0; i < update->spec_fields_count; i++)
         buffer_printf(&names, ",%s",
                       wire_field_by_tag(&job_spec_type, update->spec_fields[i])->name);
-    buffer_add_text(&names, update->time_change ? ",time_limit" : "");
+    buffer_add_text(&names, update->time_change || update->end_time ? ",time_limit" : "");
+    buffer_add_text(&names, update->keep_nodes ? ",nodes" : "");
     buffer_add_text(&names, update->admin_comment ? ",admin_comment" : "");
     buffer_add_text(&names, update->has_throttle ? ",array_throttle" : "");
     return names.size ? arena_strdup(&core->scratch, buffer_text(&names) + 1) : "nothing";
@@ -263,6 +309,8 @@ static void commit_update(struct core *core, const struct target *target)
         pairs_catch_up(core, run);
     if (run->member)
         array_let_in(core, run->member->array);
+    if (shrinks(target))
+        shrink(core, target);
     if (run->allocation && changes_time(update)) {
         FOR_EACH_SHARE (share, run->allocation)
             share_send_deadline(core, share);

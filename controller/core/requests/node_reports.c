@@ -92,6 +92,7 @@ static void send_what_is_owed(struct core *core, struct share *share, const stru
             part->step->launched = true;
         else
             part_found_missing(core, part);
+        part_send_time_limit(core, part);
     }
     share_send_deadline(core, share);
     prologs_send_owed(core, share);

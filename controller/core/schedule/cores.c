@@ -59,7 +59,8 @@ static uint32_t *loads_for(const struct demand *demand, const struct live_node *
     uint32_t *loads = xcalloc(node->cores, sizeof *loads);
     for (const struct share *share = node->shares; share; share = share->next)
         FOR_EACH_BIT (core, share->cores)
-            loads[core] += !hwloc_bitmap_isset(node->free_cores, core);
+            loads[core] +=
+                !share->allocation->suspended && !hwloc_bitmap_isset(node->free_cores, core);
     for (const struct share *share = node->shares; share; share = share->next) {
         uint32_t limit = MIN(share->allocation->jobs_per_core, demand->cpus.jobs_per_core);
         FOR_EACH_BIT (core, share->cores)

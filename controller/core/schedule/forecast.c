@@ -1,6 +1,7 @@
 #include "controller/core/schedule/forecast.h"
 
 #include "controller/core/gres/stock.h"
+#include "controller/core/jobs/runs.h"
 
 /* What is assumed of a job that has no time limit. */
 static const int64_t a_year = INT64_C(365) * 24 * 60 * 60;
@@ -8,7 +9,7 @@ static const int64_t a_year = INT64_C(365) * 24 * 60 * 60;
 static int64_t free_at(const struct core *core, const struct share *share)
 {
     const struct allocation *allocation = share->allocation;
-    if (allocation->run->state != JOB_STATE_RUNNING)
+    if (run_has_ended(allocation->run))
         return wall_time(core);
     return allocation->end_time ? allocation->end_time : wall_time(core) + a_year;
 }
@@ -34,7 +35,8 @@ static int64_t foresee(struct core *core, const struct shape *shape, int64_t tim
             last_end = MAX(last_end, free_at(core, share));
             bool stays = free_at(core, share) > time || share->unsettled;
             hwloc_bitmap_t cores = stays ? kept : freed;
-            hwloc_bitmap_or(cores, cores, share->cores);
+            if (!share->allocation->suspended)
+                hwloc_bitmap_or(cores, cores, share->cores);
             if (stays)
                 continue;
             room->memory += share->memory_taken;

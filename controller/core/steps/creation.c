@@ -173,6 +173,8 @@ int step_try_create(struct core *core, struct run *run, const struct step_reques
 {
     if (check_running(run, error) < 0)
         return -1;
+    if (run->state == JOB_STATE_SUSPENDED)
+        return fail(error, ERROR_CODE_BUSY, "job %u is suspended", run->id);
     struct job *job = run_load(core, run);
     struct layout layout;
     if (step_plan(core, run, job, request, &layout, error) < 0)

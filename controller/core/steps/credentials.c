@@ -2,6 +2,7 @@
 
 #include "controller/core/cluster/users.h"
 #include "controller/core/jobs/components.h"
+#include "controller/core/jobs/deadlines.h"
 #include "controller/core/jobs/runs.h"
 
 /* Leaves out what no node needs. */
@@ -24,6 +25,7 @@ const struct grant *issue_credential(struct core *core, struct credential creden
             trim(core, &components[i]);
         credential.components = components;
     }
+    job.over_time = job_over_time(core, &job);
 
     struct step step = *credential.step;
     step.submit_line = NULL;

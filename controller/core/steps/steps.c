@@ -9,6 +9,7 @@
 #include "controller/core/output.h"
 #include "controller/core/steps/creation.h"
 #include "controller/core/waiters.h"
+#include "schemas/values/job_times.h"
 #include "schemas/values/signals.h"
 #include "schemas/wire/wire.h"
 
@@ -127,7 +128,9 @@ static void part_detach(struct part *part)
 
 static int64_t limit_time(const struct step *record)
 {
-    return record->time_limit ? record->start_time + (int64_t)record->time_limit * 60 : INT64_MAX;
+    if (!record->time_limit)
+        return INT64_MAX;
+    return record->start_time + record->suspended_seconds + (int64_t)record->time_limit * 60;
 }
 
 static void reach_limit(struct core *core, struct timer *timer)
@@ -151,12 +154,29 @@ static void set_timer(struct core *core, struct live_step *step, bool check_laun
 {
     const struct step *record = step->record;
     int64_t launched_by = record->start_time + LAUNCHED_WITHIN_SECONDS;
-    if (record->stop_cause || record->id == STEP_BATCH)
+    if (record->stop_cause || record->id == STEP_BATCH || step->allocation->suspended)
         timer_cancel(&core->calendar, &step->timer);
     else if (check_launch && launched_by < limit_time(record))
         timer_set(&core->calendar, &step->timer, SECONDS(launched_by), ask_about_launch);
     else if (record->time_limit)
         timer_set(&core->calendar, &step->timer, SECONDS(limit_time(record)), reach_limit);
+    else
+        timer_cancel(&core->calendar, &step->timer);
+}
+
+void step_review_timer(struct core *core, struct live_step *step)
+{
+    set_timer(core, step, !step->launched);
+}
+
+void part_send_time_limit(struct core *core, const struct part *part)
+{
+    const struct step *record = part->step->record;
+    if (part->share && record->retimed)
+        command_node(core, part->share->node, &step_retime_type,
+                     &(struct step_retime){ .incarnation = part->share->node->memory->incarnation,
+                                            .step = record->serial,
+                                            .time_limit = record->time_limit });
 }
 
 void step_set_record(struct core *core, struct live_step *step, const struct step *record)
@@ -292,7 +312,7 @@ static uint64_t part_key(const struct live_step *step, size_t index)
     return step->record->serial * MAX_NODES + index;
 }
 
-static struct step store_end(struct core *core, const struct live_step *step)
+static struct step store_end(struct core *core, const struct live_step *step, const struct job *job)
 {
     struct step record = *step->record;
     int64_t end_time = step->end_time ? MIN(step->end_time, wall_time(core)) : wall_time(core);
@@ -301,6 +321,7 @@ static struct step store_end(struct core *core, const struct live_step *step)
     record.wait_status = step->wait_status;
     if (!record.wait_status && record.state == JOB_STATE_FAILED)
         record.wait_status = step->cause == END_CAUSE_LOST ? SIGKILL : W_EXITCODE(1, 0);
+    record.suspended_seconds += (uint32_t)job_present_suspension(job, record.end_time);
     record.usage = &step->usage;
     record.task_nodes_count = 0;
     store(core, TABLE_STEPS, record.serial, &record);
@@ -316,7 +337,7 @@ static void finish(struct core *core, struct live_step *step)
     struct allocation *allocation = step->allocation;
     struct run *run = allocation->run;
     struct job *job = run_load(core, run);
-    struct step record = store_end(core, step);
+    struct step record = store_end(core, step, job);
     for (const struct waiter *waiter = step->waiters; waiter; waiter = waiter->next)
         await_answer(core, &waiter->asker, run);
     if (record.id == STEP_BATCH) {

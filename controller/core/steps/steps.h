@@ -18,6 +18,10 @@ void part_take_memory(struct part *part, uint64_t memory);
 void part_cores(const struct part *part, hwloc_bitmap_t out);
 void step_set_record(struct core *core, struct live_step *step, const struct step *record);
 
+/* After its limit has changed, or its job was suspended or resumed. */
+void step_review_timer(struct core *core, struct live_step *step);
+void part_send_time_limit(struct core *core, const struct part *part); /* if it has changed */
+
 void step_stop(struct core *core, struct live_step *step, enum end_cause cause, uint32_t by_uid);
 void step_send_signal(struct core *core, const struct live_step *step, uint32_t signal);
 void part_send_stop(struct core *core, const struct part *part);

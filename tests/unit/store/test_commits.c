@@ -27,7 +27,8 @@ static const char *restart(struct bench *bench, int64_t ended_since)
     struct error error;
     uint64_t newest;
     bench_reopen(bench);
-    struct restorer restorer = { &text, note_row, note_reply, ended_since, clock_wall_us() };
+    struct restorer restorer = { &text, note_row, note_reply, ended_since,
+                                 .now_us = clock_wall_us() };
     assert_int_equal(restore(bench->reader, &restorer, &newest, &error), 0);
     return arena_printf(&bench->arena, "%sevent %" PRIu64, buffer_text(&text), newest);
 }

@@ -1,0 +1,85 @@
+#include "controller/server/configuration.h"
+
+#include "broker/keys/passport.h"
+#include "broker/runtime/log.h"
+#include "controller/server/name_service.h"
+#include "schemas/base/text.h"
+#include "schemas/settings/amendments.h"
+#include "schemas/wire/wire.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+static int find_operator(struct configuration *configuration, struct error *error)
+{
+    if (name_service_uid(configuration->settings->slurm_user, &configuration->operator_uid, error) <
+        0)
+        return fail_within(error, "SlurmUser");
+    /* Root, the default, is an operator in any case. */
+    if (configuration->operator_uid == 0)
+        configuration->operator_uid = getuid();
+    return 0;
+}
+
+static int read_roster(const char *path, struct configuration *out, struct error *error)
+{
+    SCOPED_ARENA(arena);
+    struct directory roster = { 0 };
+    if (roster_load(path, &arena, &roster, error) < 0)
+        return -1;
+    out->roster = wire_clone(&directory_type, &roster);
+    return 0;
+}
+
+int configuration_start(const struct configuration_paths *paths,
+                        const struct settings_version *stored, struct configuration *out,
+                        struct error *error)
+{
+    out->settings = settings_reload(stored ? stored : &(struct settings_version){ 0 }, paths->conf,
+                                    stored != NULL, error);
+    if (!out->settings || find_operator(out, error) < 0) {
+        if (!stored)
+            return -1;
+        log_error("%s", error->message);
+        log_error("THE SETTINGS ON DISK ARE REFUSED: running on version %" PRIu64
+                  " from the store; mend the file, and run scontrol reconfigure",
+                  stored->number);
+        settings_destroy(&out->settings);
+        out->settings = settings_load_version(stored, NULL, error);
+        if (!out->settings || find_operator(out, error) < 0)
+            return fail_within(error, "the stored settings");
+    }
+    return read_roster(paths->roster, out, error);
+}
+
+int configuration_reload(const struct configuration *current,
+                         const struct configuration_paths *paths, bool as_restart,
+                         struct configuration *out, struct error *error)
+{
+    out->settings = settings_reload(&current->settings->version, paths->conf, as_restart, error);
+    if (!out->settings)
+        return -1;
+    if (!text_equal(out->settings->cluster_name, current->settings->cluster_name))
+        return fail(error, ERROR_CODE_INVALID,
+                    "%s: ClusterName cannot change, since the store belongs to %s; set it back",
+                    paths->conf, current->settings->cluster_name);
+    return find_operator(out, error) < 0 ? -1 : read_roster(paths->roster, out, error);
+}
+
+int configuration_amend(const struct configuration *current, const struct amendment *amendment,
+                        struct configuration *out, struct error *error)
+{
+    *out = (struct configuration){
+        .settings = settings_amend(current->settings, amendment, error),
+        .roster = wire_clone(&directory_type, current->roster),
+        .operator_uid = current->operator_uid,
+    };
+    return out->settings ? 0 : -1;
+}
+
+void configuration_release(struct configuration *configuration)
+{
+    settings_destroy(&configuration->settings);
+    free(configuration->roster);
+    *configuration = (struct configuration){ 0 };
+}

@@ -1,0 +1,27 @@
+/* All that the controller reads from files. Reading may wait on a disk or a name service, so once
+ * the loop runs it is done on another thread. */
+#pragma once
+
+#include "schemas/settings/settings.h"
+
+struct configuration_paths {
+    const char *conf, *roster;
+};
+
+/* A zeroed one is empty. After a failure it needs releasing too. */
+struct configuration {
+    struct settings *settings;
+    struct directory *roster;
+    uint32_t operator_uid;
+};
+
+/* `stored` may be NULL. If it is not and the files are bad, it is used in their place. */
+int configuration_start(const struct configuration_paths *paths,
+                        const struct settings_version *stored, struct configuration *out,
+                        struct error *error);
+int configuration_reload(const struct configuration *current,
+                         const struct configuration_paths *paths, bool as_restart,
+                         struct configuration *out, struct error *error);
+int configuration_amend(const struct configuration *current, const struct amendment *amendment,
+                        struct configuration *out, struct error *error);
+void configuration_release(struct configuration *configuration);
