@@ -40,20 +40,29 @@ static char *short_hostname(void)
     return length ? xstrndup(name, length) : xstrdup("localhost");
 }
 
+static bool has_gpu_driver(void)
+{
+    return access("/proc/driver/nvidia", F_OK) == 0 || access("/dev/nvidiactl", F_OK) == 0 ||
+           access("/dev/kfd", F_OK) == 0;
+}
+
 int conf_invent(uint32_t node_count, struct conf *out, struct error *error)
 {
     if (node_count > MAX_NODES)
         return fail(error, ERROR_CODE_INVALID, "--nodes: a cluster has at most %d", MAX_NODES);
     FREED char *nodes = node_count ? xasprintf("n[1-%u]", node_count) : short_hostname();
     uint64_t memory = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
-    buffer_printf(&out->text,
-                  "ClusterName=local\n"
-                  "SelectType=select/cons_tres\n"
-                  "SelectTypeParameters=CR_Core\n"
-                  "ReturnToService=2\n"
-                  "NodeName=%s CPUs=%ld RealMemory=%ju\n"
-                  "PartitionName=main Nodes=ALL Default=YES MaxTime=UNLIMITED\n",
-                  nodes, usable_cpus(), (uintmax_t)(memory >> 20));
+    buffer_add_text(&out->text, "ClusterName=local\n"
+                                "SelectType=select/cons_tres\n"
+                                "SelectTypeParameters=CR_Core\n"
+                                "ReturnToService=2\n");
+    /* A node finds its GPUs only if it is left to find its CPUs. */
+    if (!node_count && has_gpu_driver())
+        buffer_printf(&out->text, "GresTypes=gpu\nNodeName=%s\n", nodes);
+    else
+        buffer_printf(&out->text, "NodeName=%s CPUs=%ld RealMemory=%ju\n", nodes, usable_cpus(),
+                      (uintmax_t)(memory >> 20));
+    buffer_add_text(&out->text, "PartitionName=main Nodes=ALL Default=YES MaxTime=UNLIMITED\n");
     out->settings = settings_parse(buffer_text(&out->text), FOLDER_CONF, error);
     return out->settings ? 0 : -1;
 }

@@ -408,7 +408,7 @@ static const struct key keys[] = {
       .harmless =
           "batch_sched_delay,bf_continue,bf_interval,bf_yield_interval,bf_yield_sleep,default_"
           "queue_depth,defer,max_rpc_cnt,max_sched_time,max_switch_wait,sched_interval,sched_min_"
-          "interval" },
+          "interval,nohold_on_prolog_fail" },
     { "SchedulerTimeSlice", NOT_BUILT },
     { "ScronParameters", NOT_BUILT },
 

@@ -70,6 +70,8 @@ static int parse_scheduler_parameters(const struct assignment *assignment, struc
 {
     uint32_t *wait = &assignment->settings->placing.max_switch_wait;
     *wait = DEFAULT_SWITCH_WAIT;
+    assignment->settings->site.requeue_unheld =
+        text_list_has(assignment->value, "nohold_on_prolog_fail");
     size_t count;
     const char **items = text_split(&assignment->settings->arena, assignment->value, ',', &count);
     for (size_t i = 0; i < count; i++) {

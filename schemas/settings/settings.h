@@ -24,6 +24,7 @@ struct site_settings {
     uint32_t common_seconds;    /* PrologEpilogTimeout */
     const char *controller_prolog, *controller_epilog, *srun_prolog, *srun_epilog;
     bool at_allocation, no_hold, defer_batch, force_requeue; /* PrologFlags */
+    bool requeue_unheld; /* SchedulerParameters=nohold_on_prolog_fail */
     uint32_t check_interval, checked_states;
 };
 

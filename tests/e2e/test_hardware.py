@@ -161,3 +161,28 @@ def test_config_overrides_trusts_the_settings(make_cluster):
     cluster = make_cluster(f"{HEAD}SlurmdParameters=config_overrides\n{line}{PARTITION}")
     move_to(cluster, host())
     assert sinfo(cluster, "%c %m %T") == "16 8192 idle"
+
+
+def test_gpus_that_are_found_are_given_to_jobs_and_told_to_the_prolog(make_cluster):
+    cluster = make_cluster(None)
+    prolog = cluster.write("prolog", f"#!/bin/sh\necho $SLURM_JOB_GPUS >{cluster.work}/told\n")
+    cluster.up(f"{HEAD}GresTypes=gpu\nProlog={prolog}\nNodeName=n1\n{PARTITION}")
+    move_to(cluster, host(NVML_GPUS="aaa"))
+    assert sinfo(cluster, "%G") == f"gpu:{A100}:3(S:0-1)"
+    assert cluster.out("srun --gpus=2 sh -c 'echo $CUDA_VISIBLE_DEVICES; cat told'") == "0,1\n0,1"
+
+    job = cluster.submit("--wrap", "sleep 60")
+    cluster.wait_state(job, "RUNNING")
+    move_to(cluster, host(NVML_GPUS="aax"))
+    assert sinfo(cluster, "%T %E") == "draining Low gres/gpu (found 2, declared 3)"
+    cluster.clear_queue()
+    move_to(cluster, host(NVML_GPUS="aax"))
+    assert sinfo(cluster, "%T %G") == f"idle gpu:{A100}:2(S:0)"
+
+
+def test_a_node_with_fewer_gpus_than_were_declared_is_down(make_cluster):
+    cluster = make_cluster(f"{HEAD}GresTypes=gpu\nNodeName=n1 Gres=gpu:a100:2\n{PARTITION}")
+    move_to(cluster, host(NVML_GPUS="ax"))
+    assert sinfo(cluster, "%T %E") == "down Low gres/gpu (found 1, declared 2)"
+    move_to(cluster, host(NVML_GPUS="aa"))
+    assert sinfo(cluster, "%T %G") == "idle gpu:a100:2(S:0)"

@@ -217,6 +217,27 @@ def test_a_relative_path_is_refused_and_a_missing_program_is_named(make_cluster)
     assert "cannot run /nonexistent: No such file" in cluster.out("sinfo -hn n1 -o %E")
 
 
+def test_a_job_that_is_not_held_for_a_failed_prolog_waits_to_try_elsewhere(make_site):
+    site, cluster = make_site("Prolog", more="SchedulerParameters=nohold_on_prolog_fail")
+    site.touch("Prolog.n1.fail")
+    cluster.submit("--wrap", "true")
+    eventually(lambda: site.node("n1").startswith("drained"))
+    assert cluster.out("squeue -ho '%T %r'") == "PENDING BeginTime"
+
+
+def test_each_component_of_a_heterogeneous_job_has_its_prologs(make_site):
+    site, cluster = make_site("PrologSlurmctld", "Prolog")
+    result = cluster.run("srun -w n1 sh -c 'echo task >>trace' : -w n2 true")
+    assert "temporarily disabled" not in result.stderr
+    assert sorted(site.trace()[:4]) == ["Prolog.n1", "Prolog.n2", *["PrologSlurmctld"] * 2]
+    site.touch("trace")
+    cluster.run("sbatch --wait -w n1 : -w n2 --wrap 'srun --het-group=0,1 true'")
+    assert sorted(site.trace()) == ["Prolog.n1", "Prolog.n2", *["PrologSlurmctld"] * 2]
+    site.touch("Prolog.n1.fail")
+    cluster.run("sbatch -w n1 : -w n2 --wrap true")
+    eventually(lambda: cluster.out("squeue -ho %T") == "PENDING\nPENDING")
+
+
 def test_a_pattern_names_programs_that_run_from_z_to_a(make_cluster):
     cluster = make_cluster(None)
     for name in ("10.sh", "20.sh"):

@@ -197,7 +197,9 @@ static void find_shortfall(const struct core *core, const struct live_node *node
         return;
     compare(out, "CPUs", report->hardware->cpus, node->declared->hardware.cpus);
     compare(out, "RealMemory", report->hardware->memory, written->memory);
-    compare(out, "gres/gpu", report->devices_count, detection_expected(line_of(core, node)));
+    /* Under jobs, it may still count GPUs that it found earlier. */
+    compare(out, "gres/gpu", report->devices_count,
+            MAX(detection_expected(line_of(core, node)), node->memory->devices_count));
     compare(out, "TmpDisk", report->hardware->tmp_disk, written->tmp_disk);
 }
 

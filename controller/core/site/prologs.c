@@ -146,7 +146,7 @@ static void give_up(struct core *core, struct run *run, bool on_node)
     const struct site_settings *site = &core->settings->site;
     struct job *job = run_load(core, run);
     if (job->spec->kind == JOB_KIND_BATCH && (job->may_requeue || site->force_requeue)) {
-        run_requeue_after_prolog(core, run, job, on_node);
+        run_requeue_after_prolog(core, run, job, on_node && !site->requeue_unheld);
         return;
     }
     bool is_cancelled = !on_node && job->spec->kind != JOB_KIND_BATCH;

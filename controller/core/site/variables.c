@@ -35,7 +35,6 @@ static void describe_request(struct environment *environment, const struct job *
     set_text(environment, "SLURM_JOB_EXTRA", spec->extra);
     set_text(environment, "SLURM_JOB_CONSTRAINTS", spec->features);
     set_text(environment, "SLURM_JOB_LICENSES", spec->licenses);
-    set_text(environment, "SLURM_JOB_LICENSES", spec->licenses);
     set_text(environment, "SLURM_JOB_WORK_DIR", spec->work_dir);
     set_text(environment, "SLURM_WCKEY", spec->wckey);
     if (job->het_job_id) {

@@ -216,8 +216,14 @@ static bool serve(struct core *core, struct allocation *allocation, struct waite
     struct error error;
     struct run *run = allocation->run;
     if (grant_step(core, &run, waiter->body, &waiter->asker, waiter->host, &error) < 0) {
-        if (error.code == ERROR_CODE_BUSY && !is_last_try)
+        if (error.code == ERROR_CODE_BUSY && !is_last_try) {
+            if (run->allocation != allocation) { /* another component is now in its way */
+                DL_DELETE(allocation->waiting_steps, waiter);
+                waiter->list = &run->allocation->waiting_steps;
+                DL_APPEND(*waiter->list, waiter);
+            }
             return false;
+        }
         refuse(core, &waiter->asker, &error);
     }
     waiter_drop(core, waiter);
