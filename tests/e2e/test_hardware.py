@@ -186,3 +186,16 @@ def test_a_node_with_fewer_gpus_than_were_declared_is_down(make_cluster):
     assert sinfo(cluster, "%T %E") == "down Low gres/gpu (found 1, declared 2)"
     move_to(cluster, host(NVML_GPUS="aa"))
     assert sinfo(cluster, "%T %G") == "idle gpu:a100:2(S:0)"
+
+
+def test_mending_the_settings_returns_a_node_and_resuming_it_does_not(make_cluster):
+    cluster = make_cluster(f"{HEAD}SlurmdTimeout=6\nNodeName=n1 CPUs=16 RealMemory=50\n{PARTITION}")
+    move_to(cluster, host())
+    job = cluster.submit("--wrap", "true")
+    cluster.run("scontrol update NodeName=n1 State=RESUME")
+    eventually(lambda: sinfo(cluster, "%E") == "Low CPUs (found 8, declared 16)")
+    assert cluster.state(job) == "PENDING"
+    (cluster.dir / "slurm.conf").write_text(f"{HEAD}NodeName=n1\n{PARTITION}")
+    cluster.run("scontrol reconfigure")
+    cluster.wait_state(job, "COMPLETED")
+    assert sinfo(cluster, "%c %m") == "8 8192"

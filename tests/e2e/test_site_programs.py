@@ -254,3 +254,25 @@ def test_health_checks_run_at_the_start_and_then_in_the_chosen_states(make_site)
     cluster.submit("-w", "n2", "--exclusive", "--wrap", "sleep 60")
     eventually(lambda: len(site.trace()) > 2)
     assert set(site.trace()[2:]) == {"HealthCheckProgram.n2"}
+
+
+def test_a_health_check_can_drain_its_node_before_it_takes_a_job(make_cluster):
+    cluster = make_cluster(None)
+    drain = "scontrol update NodeName=$SLURMD_NODENAME State=DRAIN Reason=sick"
+    path = cluster.write("check", f'#!/bin/sh\n[ "$SLURMD_NODENAME" = n1 ] || {drain}\n')
+    cluster.up(f"{CONF}HealthCheckProgram={path}\nHealthCheckInterval=300\n")
+    assert cluster.out("sinfo -hNo '%N %T %E'") == "n1 idle none\nn2 drained sick"
+
+
+def test_a_reconfiguration_repeats_no_program(make_site):
+    site, cluster = make_site("PrologSlurmctld", "Prolog", "Epilog", "EpilogSlurmctld")
+    names = ["PrologSlurmctld", "Prolog.n1", "Epilog.n1", "EpilogSlurmctld"]
+    site.touch(*(f"{name}.wait" for name in names))
+    srun = cluster.popen("srun -w n1 sh -c 'echo task >>trace'")
+    for name in names:
+        site.wait_for(name)
+        cluster.run("scontrol reconfigure")
+        site.remove(f"{name}.wait")
+    assert srun.wait() == 0
+    eventually(lambda: not cluster.out("squeue -h"))
+    assert sorted(site.trace()) == sorted([*names, "task"])
