@@ -71,7 +71,7 @@ int main(int argc, char **argv)
 {
     static const struct link_handlers handlers = { .message = on_message, .closed = on_closed };
     struct stat link_status;
-    if (argc != 2 || fstat(PMIX_HELPER_LINK_FD, &link_status) < 0 ||
+    if (argc < 2 || fstat(PMIX_HELPER_LINK_FD, &link_status) < 0 ||
         !S_ISSOCK(link_status.st_mode)) {
         log_error("sluice-pmix is for sluice-step to start");
         return 2;
@@ -85,10 +85,14 @@ int main(int argc, char **argv)
         return 1;
     struct link *link = link_new(helper.loop, PMIX_HELPER_LINK_FD, LINK_SERVER, &handlers, &helper);
     questions_start(helper.loop, link);
+    /* A second argument names a folder for shared memory. Without it Open MPI goes over TCP. */
+    const char *memory_folder = argv[2] && mkdir(argv[2], 0700) == 0 ? argv[2] : NULL;
     ev_run(helper.loop, 0);
 
     if (helper.folder)
         folder_remove(helper.folder);
+    if (memory_folder)
+        folder_remove(memory_folder);
     server_forget_world();
     /* libpmix's thread still runs: PMIx_server_finalize can deadlock once a rank has been killed.
      */

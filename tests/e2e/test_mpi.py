@@ -265,6 +265,13 @@ def test_the_pieces_of_a_heterogeneous_step_are_one_world(cluster):
     assert said.splitlines() == ["n3 n1 n1 False"] * 3
 
 
+def test_nodes_on_one_host_keep_their_shared_memory_apart(cluster):
+    script = "./pmix >&2; ls -d $OMPI_MCA_btl_vader_backing_directory"
+    folders = set(cluster.out("srun", "-N2", "--ntasks-per-node=2", "sh", "-c", script).split())
+    assert len(folders) == 2
+    assert not any(Path(folder).exists() for folder in folders)
+
+
 def test_a_silent_connection_holds_up_no_rank(cluster):
     script = "exec 5<>/dev/tcp/127.0.0.1/${PMIX_SERVER_URI4##*:}; ./pmix"
     assert cluster.out("srun", "-w", "n1", "bash", "-c", script) == "0 of 1 on n1 with 0"
@@ -302,6 +309,7 @@ def test_real_programs_need_no_option(cluster, library, launcher):
     for command, ranks in {
         "srun -N3 -n5 ./ring": 5,
         "srun -w n1 -n2 ./ring : -w n1,n2 -N2 ./ring": 4,
+        "OMPI_MCA_btl=vader,tcp,self srun -N3 --ntasks-per-node=2 ./ring": 6,
         "srun -N2 sh -c './ring; exit'": 2,
         "srun sh -c './ring abort >&2; ./ring'": 1,
         f"srun {launcher} -n 2 ./ring": 2,

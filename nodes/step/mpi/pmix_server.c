@@ -1,6 +1,7 @@
 #include "nodes/step/mpi/pmix_server.h"
 
 #include "broker/local/link.h"
+#include "broker/runtime/clock.h"
 #include "broker/runtime/install.h"
 #include "nodes/processes/pmix_helper.h"
 #include "nodes/step/children.h"
@@ -9,17 +10,22 @@
 
 #include <arpa/inet.h>
 #include <errno.h>
-#include <signal.h>
+#include <inttypes.h>
 #include <sys/socket.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 /* For the helper to remove the files that ranks have left. */
 enum { CLEAN_UP_SECONDS = 5 };
 
+#define MEMORY_FOLDER_VARIABLE "OMPI_MCA_btl_vader_backing_directory"
+#define MEMORY_FOLDER_PREFIX "/dev/shm/sluice-pmix."
+
 struct pmix_server {
     struct mpi *mpi;
     ev_io listener; /* its descriptor is -1 once the helper has it */
     uint16_t port;
+    const char *memory_folder; /* or NULL */
     pid_t helper;
     struct link *link;
     bool any_joined;
@@ -53,6 +59,8 @@ void pmix_server_add_variables(const struct pmix_server *server, uint32_t task,
     environment_set(environment, "PMIX_NAMESPACE", "%s", mpi->world.name);
     environment_set(environment, "PMIX_RANK", "%u", mpi_rank_of(mpi, task));
     environment_set(environment, "PMIX_HOSTNAME", "%s", mpi->node_name);
+    if (server->memory_folder)
+        environment_set(environment, MEMORY_FOLDER_VARIABLE, "%s", server->memory_folder);
 }
 
 void pmix_server_forget_variables(struct environment *environment)
@@ -64,6 +72,9 @@ void pmix_server_forget_variables(struct environment *environment)
     environment_unset(environment, "PMIX_NAMESPACE");
     environment_unset(environment, "PMIX_RANK");
     environment_unset(environment, "PMIX_HOSTNAME");
+    const char *folder = environment_get(environment, MEMORY_FOLDER_VARIABLE);
+    if (folder && text_after(folder, MEMORY_FOLDER_PREFIX))
+        environment_unset(environment, MEMORY_FOLDER_VARIABLE);
 }
 
 /* The helper takes the closed link as its cue to leave. */
@@ -156,13 +167,14 @@ static void on_closed(void *owner, const struct error *error)
 }
 
 /* Of the user's variables it gets those that tune libpmix and hwloc. */
-static _Noreturn void execute_helper(const struct mpi *mpi, const char *program)
+static _Noreturn void execute_helper(const struct pmix_server *server, const char *program)
 {
+    const struct mpi *mpi = server->mpi;
     const struct environment *users = &mpi->supervisor->environment;
     for (size_t i = 0; i < users->count; i++)
         if (text_after(users->entries[i], "PMIX_MCA_") || text_after(users->entries[i], "HWLOC_"))
             putenv(users->entries[i]);
-    execl(program, program, mpi->node_name, (char *)NULL);
+    execl(program, program, mpi->node_name, server->memory_folder, (char *)NULL);
     _exit(EXIT_FAILURE);
 }
 
@@ -190,7 +202,7 @@ static int start_helper(struct pmix_server *server, struct error *error)
     if (server->helper < 0)
         return fail_errno(error, "cannot fork");
     if (server->helper == 0)
-        execute_helper(server->mpi, program);
+        execute_helper(server, program);
     children_add_helper(supervisor, server->helper, false);
     ev_io_stop(supervisor->loop, &server->listener);
     close_fd(&server->listener.fd);
@@ -209,6 +221,21 @@ static void on_first_client(struct ev_loop *loop, ev_io *watcher, int events)
     start_if_unstarted(CONTAINER_OF(watcher, struct pmix_server, listener));
 }
 
+/* Open MPI names shared memory by the host and a rank's place on its node, so nodes that share a
+ * host, as in a local cluster, would overwrite each other's. Such a node is not named as its host.
+ */
+static const char *choose_memory_folder(struct mpi *mpi)
+{
+    struct utsname host;
+    if (mpi->world.node_count == 1 || mpi->supervisor->plan.task_count == 1 ||
+        environment_get(&mpi->supervisor->environment, MEMORY_FOLDER_VARIABLE) || uname(&host) < 0)
+        return NULL;
+    const char *domain = text_after(host.nodename, mpi->node_name);
+    if (domain && (*domain == '\0' || *domain == '.'))
+        return NULL;
+    return arena_printf(&mpi->arena, MEMORY_FOLDER_PREFIX "%016" PRIx64, random_u64());
+}
+
 struct pmix_server *pmix_server_new(struct mpi *mpi, struct error *error)
 {
     struct sockaddr_in address = { .sin_family = AF_INET,
@@ -222,7 +249,9 @@ struct pmix_server *pmix_server_new(struct mpi *mpi, struct error *error)
         return NULL;
     }
     struct pmix_server *server = ARENA_NEW(&mpi->arena, struct pmix_server, 1);
-    *server = (struct pmix_server){ .mpi = mpi, .port = ntohs(address.sin_port) };
+    *server = (struct pmix_server){ .mpi = mpi,
+                                    .port = ntohs(address.sin_port),
+                                    .memory_folder = choose_memory_folder(mpi) };
     ev_timer_init(&server->clean_up, on_clean_up_over, CLEAN_UP_SECONDS, 0);
     ev_io_init(&server->listener, on_first_client, fd, EV_READ);
     ev_io_start(mpi->supervisor->loop, &server->listener);
