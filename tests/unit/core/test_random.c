@@ -1,6 +1,9 @@
 /* Seeded runs of random requests, losses and restarts. The fake nodes check that no core is granted
- * twice and no run starts twice; here, that no acknowledged job is lost and nothing is left held.
+ * twice and no run starts twice; here, that no acknowledged job is lost, that none starts ahead of
+ * its dependency or without its licenses, and that nothing is left held.
  */
+#include "schemas/base/text.h"
+#include "schemas/values/job_name.h"
 #include "tests/unit/core/fixtures/clusters.h"
 #include "tests/unit/core/fixtures/sim.h"
 
@@ -9,7 +12,8 @@
         "1-3") "PartitionName=side Nodes=n[1-3] PriorityTier=2 MaxNodes=2\n"               \
                "NodeName=t1 Sockets=2 CoresPerSocket=3 ThreadsPerCore=2 RealMemory=6000\n" \
                "PartitionName=shared Nodes=n[1-2],t1 OverSubscribe=FORCE:2 LLN=YES\n"      \
-               "ReturnToService=2\nMinJobAge=0\nMaxTasksPerNode=16\n"
+               "ReturnToService=2\nMinJobAge=0\nMaxTasksPerNode=16\n"                      \
+               "Licenses=a:2,b\nRequeueExit=2\nRequeueExitHold=3\nMaxBatchRequeue=2\n"
 
 enum { SEEDS = 30, MOVES = 250 };
 
@@ -42,6 +46,34 @@ static const char *some_nodes(struct game *game)
     return below(game, 6) ? NULL : PICK(game, const char *, "n1", "n[2-3]", "w1,n1,w1", "", "n[");
 }
 
+static uint32_t recent_id(struct game *game)
+{
+    uint32_t back = below(game, 6);
+    return back < game->id_count ? game->ids[game->id_count - 1 - back] : 1;
+}
+
+static const char *some_condition(struct game *game)
+{
+    const char *kind = PICK(game, const char *, "after", "afterany", "afterok", "afternotok",
+                            "aftercorr", "singleton");
+    if (!strcmp(kind, "singleton"))
+        return kind;
+    uint32_t id = recent_id(game);
+    return arena_printf(&game->sim->arena, "%s:%u%s", kind, id,
+                        PICK(game, const char *, "", "", "", "", "_3", "+1"));
+}
+
+static const char *some_dependency(struct game *game)
+{
+    if (below(game, 3))
+        return NULL;
+    const char *first = some_condition(game);
+    if (below(game, 2))
+        return first;
+    char separator = below(game, 2) ? ',' : '?';
+    return arena_printf(&game->sim->arena, "%s%c%s", first, separator, some_condition(game));
+}
+
 static struct job_spec random_spec(struct game *game)
 {
     struct job_spec spec = { .kind = PICK(game, enum job_kind, JOB_KIND_BATCH, JOB_KIND_BATCH,
@@ -72,6 +104,15 @@ static struct job_spec random_spec(struct game *game)
     spec.time_limit = amount(game, 2);
     spec.warn_signal = below(game, 2);
     spec.array = below(game, 6) ? NULL : PICK(game, const char *, "0-4", "1-7:2%2");
+    spec.name = PICK(game, const char *, "x", "y", "z");
+    spec.wckey = below(game, 5) ? NULL : PICK(game, const char *, "1", "1", "2", "3");
+    if (text_equal(spec.wckey, "2"))
+        spec.command = "7"; /* a longer one would be requeued without end */
+    spec.dependency = some_dependency(game);
+    spec.kill_on_invalid_dependency = below(game, 3);
+    spec.licenses = below(game, 4) ? NULL : PICK(game, const char *, "a", "a:2", "b", "a,b");
+    spec.deadline = below(game, 10) ? 0 : SIM_EPOCH + game->sim->time + below(game, 400);
+    spec.mail_types = below(game, 4) ? 0 : below(game, 2048);
     return spec;
 }
 
@@ -79,12 +120,6 @@ static const void *try(struct game *game, const struct wire_type *type, const vo
 {
     const struct reply *reply = sim_reply(game->sim, sim_send(game->sim, ALICE, type, body, 0));
     return reply && reply->type != &failure_type ? reply->body : NULL;
-}
-
-static uint32_t recent_id(struct game *game)
-{
-    uint32_t back = below(game, 6);
-    return back < game->id_count ? game->ids[game->id_count - 1 - back] : 1;
 }
 
 static const struct job_filter *some_job(struct game *game)
@@ -128,9 +163,12 @@ static void run_step(struct game *game)
 static void change_job(struct game *game)
 {
     struct job_spec spec = random_spec(game);
-    uint32_t tag = below(game, 50);
+    uint32_t tag =
+        below(game, 3) ? below(game, 50) : WIRE_TAG(job_spec, dependency) + below(game, 7);
+    if (tag == WIRE_TAG(job_spec, wckey))
+        spec.wckey = NULL;
     const struct job_filter *filter = some_job(game);
-    switch (below(game, 4)) {
+    switch (below(game, 5)) {
     case 0:
         try(game, &job_signal_type, &(struct job_signal){ .filter = filter });
         break;
@@ -139,6 +177,10 @@ static void change_job(struct game *game)
         break;
     case 2:
         try(game, &job_release_type, &(struct job_release){ .job_id = filter->jobs[0].id });
+        break;
+    case 3:
+        try(game, &job_requeue_type,
+            &(struct job_requeue){ .filter = filter, .hold = !below(game, 4) });
         break;
     default:
         try(game, &job_update_type,
@@ -195,6 +237,50 @@ static const char *without_reasons(struct sim *sim)
     return text;
 }
 
+static void check_licenses(struct sim *sim)
+{
+    const struct license_list *list =
+        sim_ask(sim, BOB, &license_query_type, &(struct license_query){ 0 });
+    for (size_t i = 0; i < list->licenses_count; i++)
+        assert_true(list->licenses[i].used <= list->licenses[i].count);
+}
+
+/* For a plain afterany or afterok, and a target that has run only once. */
+static void check_order(struct sim *sim, const struct job *job)
+{
+    const char *text = job->spec->dependency;
+    const char *ok = text ? text_after(text, "afterok:") : NULL;
+    const char *any = text ? text_after(text, "afterany:") : NULL;
+    uint32_t id;
+    struct error error;
+    if (!job->start_time || !(ok || any) ||
+        text_to_u32(ok ? ok : any, 1, INFINITE32, &id, &error) < 0)
+        return;
+    const struct job *target = sim_stored_job(sim, id);
+    if (!target || target->restarts || target->submit_time >= job->submit_time)
+        return;
+    assert_in_range(target->end_time, 1, job->start_time);
+    assert_true(!ok || target->state == JOB_STATE_COMPLETED);
+}
+
+/* What is left can never run, and so can only be waited for in vain. */
+static void cancel_the_hopeless(struct sim *sim)
+{
+    const struct job_page *page = sim_ask(sim, BOB, &job_query_type, &(struct job_query){ 0 });
+    for (size_t i = 0; i < page->jobs_count; i++) {
+        const struct job *job = &page->jobs[i];
+        if (job->reason == JOB_REASON_DEPENDENCY)
+            continue;
+        assert_true(job->reason == JOB_REASON_PARTITION_NODE_LIMIT || job->spec->hold ||
+                    job->reason == JOB_REASON_DEPENDENCY_NEVER);
+        SCOPED_BUFFER(name);
+        struct job unthrottled = *job;
+        unthrottled.array_throttle = 0;
+        job_id_format(&unthrottled, &name);
+        cancel(sim, ALICE, buffer_text(&name));
+    }
+}
+
 /* Once the nodes are well, all that is not held must run to its end. */
 static void check_that_all_ends(struct game *game)
 {
@@ -203,17 +289,21 @@ static void check_that_all_ends(struct game *game)
     const char *before = without_reasons(sim);
     sim_restart_controller(sim);
     assert_string_equal(without_reasons(sim), before);
-    sim_ask(sim, ALICE, &job_hold_type, &(struct job_hold){ .filter = &(struct job_filter){ 0 } });
-    for (int hours = 0; hours < 10 && strstr(queue(sim), " R "); hours++)
-        sim_run_until(sim, sim->time + 3600);
-    const struct job_page *page = sim_ask(sim, BOB, &job_query_type, &(struct job_query){ 0 });
-    for (size_t i = 0; i < page->jobs_count; i++)
-        assert_int_equal(page->jobs[i].reason, JOB_REASON_PARTITION_NODE_LIMIT);
+    sim_ask(sim, ROOT, &job_hold_type, &(struct job_hold){ .filter = &(struct job_filter){ 0 } });
+    for (int rounds = 0; rounds < MOVES && *queue(sim); rounds++) {
+        sim_run_until(sim, sim->time + 200);
+        if (!strstr(queue(sim), " R "))
+            cancel_the_hopeless(sim);
+    }
+    assert_string_equal(queue(sim), "");
+    assert_int_equal(sim_row_count(sim, TABLE_FATES), 0);
     for (size_t i = 0; i < game->id_count; i++) {
         const struct job_filter *job = named(sim, arena_printf(&sim->arena, "%u", game->ids[i]));
-        page =
+        const struct job_page *page =
             sim_ask(sim, BOB, &job_query_type, &(struct job_query){ .filter = job, .ended = true });
         assert_true(page->jobs_count > 0);
+        for (size_t j = 0; j < page->jobs_count; j++)
+            check_order(sim, &page->jobs[j]);
     }
     for (size_t i = 0; i < sim->node_count; i++) {
         const struct node *node = show_node(sim, sim->nodes[i].name);
@@ -232,8 +322,10 @@ static void play(uint64_t seed)
     };
     SCOPED_SIM(sim, CONF);
     struct game game = { .sim = sim, .random = seed };
-    for (int i = 0; i < MOVES; i++)
+    for (int i = 0; i < MOVES; i++) {
         moves[below(&game, COUNT_OF(moves))](&game);
+        check_licenses(sim);
+    }
     check_that_all_ends(&game);
 }
 
