@@ -191,11 +191,13 @@ void core_handle(struct core *core, struct instant now, const struct request *re
 {
     core->now = now;
     struct error error;
+    core->recall = request->recall;
     handler *handle = handler_for(request->type);
     if (!handle)
         error_set(&error, ERROR_CODE_UNSUPPORTED, "%s is not taken here", request->type->name);
     if (!handle || handle(core, request, &error) < 0)
         refuse(core, &request->asker, &error);
+    core->recall = NULL;
     tidy(core);
 }
 

@@ -37,6 +37,12 @@ struct asker {
     bool changes;
 };
 
+/* Jobs that a request depends on and that the core has forgotten, in order of id and task. */
+struct recall {
+    struct fate *fates;
+    size_t count;
+};
+
 struct request {
     const struct wire_type *type;
     const void *body;
@@ -45,6 +51,7 @@ struct request {
     /* For job_submit only: the user whom the job would run as, and the name of its group. */
     const struct identity *identity;
     const char *group_name;
+    const struct recall *recall; /* as the history has completed it, or NULL */
 };
 
 struct reply {
@@ -100,6 +107,10 @@ void core_take_over(struct core *core, struct core *old, struct instant now);
  * with the same uid and token, and then takes the earlier one's place. */
 bool core_handles(const struct wire_type *type);
 void core_handle(struct core *core, struct instant now, const struct request *request);
+
+/* What to look up in the history before the request is handled. Free its fates. */
+struct recall core_forgotten_targets(struct core *core, const struct wire_type *type,
+                                     const void *body);
 
 /* The node's connection has been replaced or could not be written to; it will register again. */
 void core_node_unreachable(struct core *core, const char *node);

@@ -206,6 +206,7 @@ struct core {
     struct namesakes *namesakes;
     struct live_fate *fates, *open_fates, *idle_fates;
     uint64_t cycle_searches;
+    const struct recall *recall; /* of the request that is being handled */
     struct licenses *license_demands;
     uint32_t licenses_used[MAX_LICENSES];
 

@@ -2,6 +2,7 @@
 
 #include "broker/runtime/clock.h"
 #include "controller/server/quota.h"
+#include "controller/store/fates.h"
 #include "controller/store/history.h"
 #include "controller/store/workers.h"
 
@@ -31,6 +32,11 @@ struct inquiry {
     int64_t give_up_us;
     struct message reply;
     struct buffer reply_body;
+
+    /* For a request that the core will answer. */
+    struct recall recall;
+    recall_handler *resume;
+    void *context;
 };
 
 struct archive *archive_new(struct ev_loop *loop, const struct store *store, struct hub *hub,
@@ -111,17 +117,17 @@ static void release_inquiry(struct task *task)
     quota_return(&inquiry->charge);
     free(inquiry->request);
     buffer_release(&inquiry->reply_body);
+    free(inquiry->recall.fates);
     free(inquiry);
 }
 
-int archive_ask(struct archive *archive, const struct incoming *request, struct error *error)
+static struct inquiry *inquiry_new(struct archive *archive, const struct incoming *request,
+                                   struct desk *desk, struct error *error)
 {
     struct charge charge;
     if (quota_take(&archive->quota, request->sender.uid, request->message.body.size, &charge,
                    error) < 0)
-        return -1;
-    struct desk *desk =
-        &archive->desks[request->message.type == &event_replay_type ? DESK_EVENTS : DESK_JOBS];
+        return NULL;
     struct inquiry *inquiry = xmalloc(sizeof *inquiry);
     *inquiry = (struct inquiry){
         .task = { run_inquiry, on_answered, release_inquiry, .owner = request->sender.uid },
@@ -131,6 +137,54 @@ int archive_ask(struct archive *archive, const struct incoming *request, struct 
         .request = incoming_clone(request),
         .give_up_us = clock_monotonic_us() + incoming_life_us(request),
     };
+    return inquiry;
+}
+
+int archive_ask(struct archive *archive, const struct incoming *request, struct error *error)
+{
+    struct desk *desk =
+        &archive->desks[request->message.type == &event_replay_type ? DESK_EVENTS : DESK_JOBS];
+    struct inquiry *inquiry = inquiry_new(archive, request, desk, error);
+    if (!inquiry)
+        return -1;
+    workers_add(desk->workers, &inquiry->task);
+    return 0;
+}
+
+static void run_recall(struct task *task)
+{
+    struct inquiry *inquiry = CONTAINER_OF(task, struct inquiry, task);
+    struct error error;
+    if (clock_monotonic_us() <= inquiry->give_up_us &&
+        fates_recall(inquiry->reader, inquiry->recall.fates, inquiry->recall.count, &error) < 0)
+        inquiry->reply =
+            message_failure(inquiry->request->message.envelope.id, &error, &inquiry->reply_body);
+}
+
+/* An asker that has given up must not find its change made after all. */
+static void on_recalled(struct task *task)
+{
+    struct inquiry *inquiry = CONTAINER_OF(task, struct inquiry, task);
+    if (inquiry->reply.type)
+        on_answered(task);
+    else if (clock_monotonic_us() <= inquiry->give_up_us)
+        inquiry->resume(inquiry->context, inquiry->request, &inquiry->recall);
+}
+
+int archive_recall(struct archive *archive, const struct incoming *request, struct recall recall,
+                   recall_handler *resume, void *context, struct error *error)
+{
+    struct desk *desk = &archive->desks[DESK_JOBS];
+    struct inquiry *inquiry = inquiry_new(archive, request, desk, error);
+    if (!inquiry) {
+        free(recall.fates);
+        return -1;
+    }
+    inquiry->task.work = run_recall;
+    inquiry->task.done = on_recalled;
+    inquiry->recall = recall;
+    inquiry->resume = resume;
+    inquiry->context = context;
     workers_add(desk->workers, &inquiry->task);
     return 0;
 }

@@ -13,3 +13,9 @@ void archive_destroy(struct archive **archive);
 
 /* Replies later, unless it fails now. */
 int archive_ask(struct archive *archive, const struct incoming *request, struct error *error);
+
+typedef void recall_handler(void *context, const struct incoming *request,
+                            const struct recall *recall);
+/* Takes the fates, even if it fails. Completes them from the history and hands the request back. */
+int archive_recall(struct archive *archive, const struct incoming *request, struct recall recall,
+                   recall_handler *resume, void *context, struct error *error);

@@ -64,7 +64,7 @@ static int check_room(const struct server *server, const struct incoming *reques
 }
 
 static int ask_core(struct server *server, const struct incoming *request, const struct user *user,
-                    struct error *error);
+                    const struct recall *recall, struct error *error);
 
 static void resume(struct user_waiter *waiter, const struct user *user, const struct error *error)
 {
@@ -75,11 +75,20 @@ static void resume(struct user_waiter *waiter, const struct user *user, const st
     bool is_wanted = !server->finishing && clock_monotonic_us() < parked->give_up_us;
     if (error)
         incoming_refuse(parked->request, server->hub, error);
-    else if (user && is_wanted && ask_core(server, parked->request, user, &refusal) < 0)
+    else if (user && is_wanted && ask_core(server, parked->request, user, NULL, &refusal) < 0)
         incoming_refuse(parked->request, server->hub, &refusal);
     quota_return(&parked->charge);
     free(parked->request);
     free(parked);
+}
+
+static void on_recalled(void *context, const struct incoming *request, const struct recall *recall)
+{
+    struct server *server = context;
+    struct error error;
+    if (!server->finishing && ask_core(server, request, NULL, recall, &error) < 0)
+        incoming_refuse(request, server->hub, &error);
+    server_stir(server);
 }
 
 static int park(struct server *server, const struct incoming *request, struct run_as who,
@@ -111,7 +120,7 @@ struct asker asker_of(const struct incoming *request)
 }
 
 static void hand_to_core(struct server *server, const struct incoming *request, const void *body,
-                         const struct user *user)
+                         const struct user *user, const struct recall *recall)
 {
     const struct message *message = &request->message;
     server->handling = request;
@@ -123,6 +132,7 @@ static void hand_to_core(struct server *server, const struct incoming *request, 
                     .asker = asker_of(request),
                     .identity = user ? user->identity : NULL,
                     .group_name = user ? user->group_name : NULL,
+                    .recall = recall,
                 });
     server->handling = NULL;
     outbox_flush(server->outbox);
@@ -130,7 +140,7 @@ static void hand_to_core(struct server *server, const struct incoming *request, 
 
 /* A parked request comes through here twice, since its repeats may have been parked with it. */
 static int ask_core(struct server *server, const struct incoming *request, const struct user *user,
-                    struct error *error)
+                    const struct recall *recall, struct error *error)
 {
     const struct message *message = &request->message;
     struct kept_reply kept;
@@ -154,7 +164,10 @@ static int ask_core(struct server *server, const struct incoming *request, const
         if (!user)
             return park(server, request, who, error);
     }
-    hand_to_core(server, request, body, user);
+    struct recall forgotten = { 0 };
+    if (!recall && (forgotten = core_forgotten_targets(server->core, message->type, body)).count)
+        return archive_recall(server->archive, request, forgotten, on_recalled, server, error);
+    hand_to_core(server, request, body, user, recall);
     if (message->type == &cluster_shutdown_type)
         ev_break(server->loop, EVBREAK_ALL);
     return 0;
@@ -170,7 +183,7 @@ static int route(struct server *server, const struct incoming *request, struct e
     if (type == &history_query_type || type == &job_script_query_type)
         return archive_ask(server->archive, request, error);
     if (core_handles(type) || reconfiguration_takes(type))
-        return ask_core(server, request, NULL, error);
+        return ask_core(server, request, NULL, NULL, error);
     return fail(error, ERROR_CODE_UNSUPPORTED, "this controller does not take %s", type->name);
 }
 

@@ -58,8 +58,7 @@ static struct job next_run_of(struct core *core, const struct run *run, const st
     apply_hold(core, &next, requeue);
     if (requeue.begin)
         job_edit_spec(core, &next)->begin = requeue.begin;
-    if (!next.dependencies_count)
-        dependencies_keep_singleton(core, &next);
+    dependencies_renew(core, &next);
     next.eligible_time = job_eligible_time(core, &next);
     next.serial = take_serial(core);
     return next;

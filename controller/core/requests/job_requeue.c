@@ -2,7 +2,6 @@
 #include "controller/core/jobs/runs.h"
 #include "controller/core/jobs/selection.h"
 #include "controller/core/requests/handlers.h"
-#include "controller/core/workflow/resolution.h"
 
 /* The store drops the environment of a job soon after MinJobAge, whenever its end was learned. */
 static bool is_too_old(const struct core *core, const struct job *job)
@@ -36,8 +35,7 @@ static int check(struct core *core, const struct target *target, struct error *e
     if (is_too_old(core, job))
         return fail(error, ERROR_CODE_JOB_FINISHED,
                     "job %u ended more than MinJobAge ago; submit it again", job->id);
-    /* It ended while it waited for other jobs, and waits for them again. */
-    return job->dependencies_count ? dependencies_resolve(core, job, error) : 0;
+    return 0;
 }
 
 static void carry_out(struct core *core, const struct target *target)

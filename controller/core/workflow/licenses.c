@@ -1,6 +1,7 @@
 #include "controller/core/workflow/licenses.h"
 
 #include "controller/core/jobs/arrays.h"
+#include "controller/core/jobs/components.h"
 #include "controller/core/output.h"
 #include "controller/core/requests/handlers.h"
 #include "controller/core/schedule/queue.h"
@@ -77,7 +78,7 @@ static bool goes_first(struct core *core, struct shape *other, const struct shap
 {
     return other->tickets.count && queue_first_of(other) != queue_first_of(shape) &&
            queue_is_ahead(other, shape) && !array_is_at_limit(queue_first_of(other)) &&
-           shape_fits_alive(core, other);
+           !components_obstacle(core, queue_first_of(other)) && shape_fits_alive(core, other);
 }
 
 /* This looks at the queue and not at the scheduler's pass, which skips partitions that are full. */

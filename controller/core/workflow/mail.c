@@ -58,7 +58,7 @@ int mail_settle_address(struct core *core, struct job *job, struct error *error)
 
 static bool wants(const struct job *job, enum mail_type type)
 {
-    return job->spec->mail_types & MAIL_BIT(type);
+    return (job->spec->mail_types & MAIL_BIT(type)) && !job->het_offset;
 }
 
 static bool is_summed_up(const struct job *job)

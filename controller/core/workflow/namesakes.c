@@ -69,7 +69,7 @@ static bool is_under_way(const struct job *job)
 {
     return job->state != JOB_STATE_PENDING ||
            (job->spec->dependency && !job->dependencies_count && !job->spec->hold &&
-            strcasestr(job->spec->dependency, "singleton"));
+            !job->het_offset && strcasestr(job->spec->dependency, "singleton"));
 }
 
 void namesakes_update(struct core *core, struct run *run, const struct job *job)

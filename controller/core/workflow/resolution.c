@@ -4,6 +4,7 @@
 #include "controller/core/jobs/runs.h"
 #include "controller/core/workflow/dependencies.h"
 #include "controller/core/workflow/namesakes.h"
+#include "controller/core/workflow/recall.h"
 #include "controller/core/workflow/syntax.h"
 
 /* A task may be named by an id of its own. */
@@ -19,19 +20,18 @@ static void name_by_array(struct core *core, struct dependency *dependency)
     dependency->task = run->member->task;
 }
 
-/* A job that has left memory has ended, but nothing says how. */
-static int accept_unknown(struct core *core, const struct dependency *dependency,
-                          struct error *error)
+/* What is unknown will not run, which is all that some kinds ask. */
+static int accept_unknown(const struct dependency *dependency, struct error *error)
 {
-    if (fate_verdict(&(struct fate){ .start_time = 1, .is_over = true }, dependency->kind) == MET &&
-        dependency->kind != DEPENDENCY_KIND_AFTER_NOT_OK)
+    if (dependency->kind == DEPENDENCY_KIND_AFTER ||
+        dependency->kind == DEPENDENCY_KIND_AFTER_ANY ||
+        dependency->kind == DEPENDENCY_KIND_AFTER_BUFFER)
         return 0;
     SCOPED_BUFFER(text);
     dependency_format(dependency, &text);
     return fail(error, ERROR_CODE_DEPENDENCY,
-                "%s names a job that does not exist, or that ended over %u seconds ago "
-                "(MinJobAge); see sacct for how it ended",
-                buffer_text(&text), core->settings->min_job_age);
+                "%s names a job that is neither in the queue nor in the history; check its id",
+                buffer_text(&text));
 }
 
 /* Returns 1 if it is met already. */
@@ -39,11 +39,12 @@ static int resolve(struct core *core, const struct job *job, struct dependency *
                    struct error *error)
 {
     if (dependency->kind == DEPENDENCY_KIND_SINGLETON)
-        return !namesakes_exist(core, job);
+        return job->het_offset ||
+               !namesakes_exist(core, job); /* the first component waits for all */
     name_by_array(core, dependency);
     struct fate fate;
-    if (!fate_describe(core, dependency, &fate))
-        return accept_unknown(core, dependency, error) < 0 ? -1 : 1;
+    if (!fate_describe(core, dependency, &fate) && !fate_recall(core, &fate))
+        return accept_unknown(dependency, error) < 0 ? -1 : 1;
     if (fate_verdict(&fate, dependency->kind) == MET && !dependency->minutes)
         return 1;
     dependency->fate = fate_keep(core, &fate);
@@ -77,17 +78,35 @@ int dependencies_resolve(struct core *core, struct job *job, struct error *error
     return 0;
 }
 
-void dependencies_keep_singleton(struct core *core, struct job *job)
+static void keep_singleton(struct core *core, struct job *job)
 {
     struct dependency_list list, kept = { 0 };
     struct error error;
     if (dependencies_parse(job->spec->dependency, &core->scratch, &list, &error) == 0 &&
-        !list.any && !job->array_job_id) {
+        !list.any && !job->array_job_id && !job->het_offset) {
         for (size_t i = 0; i < list.count; i++)
             if (list.items[i].kind == DEPENDENCY_KIND_SINGLETON)
                 kept = (struct dependency_list){ .items = &list.items[i], .count = 1 };
     }
     set_dependencies(job, kept);
+}
+
+void dependencies_renew(struct core *core, struct job *job)
+{
+    if (!job->dependencies_count) {
+        keep_singleton(core, job);
+        return;
+    }
+    struct error error;
+    if (dependencies_resolve(core, job, &error) == 0)
+        return;
+    /* Some target has been forgotten since, and nothing says that it ended as it had to. */
+    struct dependency *lost = SCRATCH_NEW(core, struct dependency, job->dependencies_count);
+    for (size_t i = 0; i < job->dependencies_count; i++) {
+        lost[i] = job->dependencies[i];
+        lost[i].fate = 0;
+    }
+    job->dependencies = lost;
 }
 
 /* A walk through all that a job would wait for, which visits each fate once. */

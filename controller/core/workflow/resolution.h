@@ -5,8 +5,8 @@
 
 /* Sets the job's dependencies to those of its spec that are not yet met. */
 int dependencies_resolve(struct core *core, struct job *job, struct error *error);
-/* For the next run of a job that has started before: only singleton applies again. */
-void dependencies_keep_singleton(struct core *core, struct job *job);
+/* For the next run of a job: all again if they had not been met, and else only singleton. */
+void dependencies_renew(struct core *core, struct job *job);
 
 /* For a job that others may wait for. `tasks` are the part of it that is meant, or NULL. */
 int check_no_cycle(struct core *core, const struct job *job, const char *tasks,
