@@ -86,7 +86,7 @@ DEFINE_FORMULA(states, struct record_row, NULL)
 
 DEFINE_FORMULA(idle_cpus, struct record_row, NULL)
 {
-    return number_cell(row->hardware ? (int64_t)row->hardware->cpus - row->node->used_cpus : 0);
+    return number_cell((int64_t)node_usable_cpus(row->node) - row->node->used_cpus);
 }
 
 DEFINE_FORMULA(partition_names, struct record_row, NULL)

@@ -79,7 +79,7 @@ static unsigned base_state(const struct node *node)
     if (node->down)
         return DOWN;
     if (node->used_cpus > 0)
-        return node->hardware && node->used_cpus < node->hardware->cpus ? MIXED : ALLOCATED;
+        return node->used_cpus < node_usable_cpus(node) ? MIXED : ALLOCATED;
     return node->registered ? IDLE : UNKNOWN;
 }
 
@@ -160,4 +160,10 @@ int node_is_in_state(const struct node *node, const char *words, struct error *e
         words += length;
     } while (*words++);
     return in_all;
+}
+
+uint32_t node_usable_cpus(const struct node *node)
+{
+    const struct hardware *hardware = node->hardware;
+    return hardware ? hardware->cpus - node->reserved_cores * hardware->threads_per_core : 0;
 }

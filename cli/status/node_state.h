@@ -20,3 +20,6 @@ bool node_is_busy(const struct node *node);
 /* Whether the node is in a state such as idle or DRAIN, or in all of idle&drain. Each is named as
  * for sinfo --states. Returns 1, 0, or -1 for an unknown word. */
 int node_is_in_state(const struct node *node, const char *words, struct error *error);
+
+/* All but those that it keeps for its system. */
+uint32_t node_usable_cpus(const struct node *node);

@@ -133,8 +133,9 @@ static struct tally tally_cpus(const struct node_group *group)
     struct tally tally = { 0 };
     for (size_t i = 0; i < group->count; i++) {
         const struct node *node = group->members[i];
-        int64_t all = hardware_of(node)->cpus, used = node->used_cpus < all ? node->used_cpus : all;
-        tally.total += all;
+        int64_t all = node_usable_cpus(node), used = node->used_cpus < all ? node->used_cpus : all;
+        tally.total += hardware_of(node)->cpus;
+        tally.other += hardware_of(node)->cpus - all;
         tally.allocated += used;
         *(node->down || node->drain || !node->registered ? &tally.other : &tally.idle) +=
             all - used;

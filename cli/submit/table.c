@@ -29,7 +29,7 @@
 
 #define NO_TOPOLOGY "the only topology is a tree of switches; see --switches"
 #define NO_BUFFERS "there are no burst buffers"
-#define NO_SPECIAL "no cores are set aside for the system"
+#define NO_SPECIAL "only a node's CoreSpecCount sets cores aside; use --exclusive with fewer tasks"
 #define NO_REBOOT "nodes are not rebooted for jobs"
 #define NO_POWER "power and clock rates are not managed"
 

@@ -24,8 +24,9 @@ struct live_node {
     bool lacks_hardware, awaits_resize;
     uint32_t order; /* in the settings */
     uint32_t rank;  /* by weight and then order: its bit in bitmaps, and the index of its room */
-    uint32_t cores, threads; /* threads are the CPUs of one core */
-    uint32_t grain;          /* cores are handed out in multiples of this */
+    uint32_t cores, threads;     /* threads are the CPUs of one core */
+    uint32_t grain;              /* cores are handed out in multiples of this */
+    hwloc_bitmap_t usable_cores; /* all but those that it keeps for its system */
     hwloc_bitmap_t free_cores;
     struct inventory *inventory; /* NULL if it has no devices */
     struct share *shares;

@@ -77,8 +77,9 @@ static enum cpu_unit choose_unit(const struct plan *plan, const struct binding *
 {
     const struct binding_settings *site = plan->launch.settings->binding;
     const enum cpu_unit choices[] = {
-        binding->cpus.unit, request->implied,     plan->step->tasks_per_core ? CPU_UNIT_CORES : 0,
-        site->unit,         cpu_deal_match(deal), site->fallback,
+        binding->cpus.unit,   request->implied, plan->step->tasks_per_core ? CPU_UNIT_CORES : 0,
+        plan->step->cpu_bind, site->unit,       cpu_deal_match(deal),
+        site->fallback,
     };
     for (size_t i = 0; plan->kind == PLAN_STEP && i < COUNT_OF(choices); i++)
         if (choices[i])

@@ -2,6 +2,7 @@
 #include "schemas/settings/reading.h"
 
 #include "schemas/base/text.h"
+#include "schemas/settings/placing.h"
 #include "schemas/values/hostlist.h"
 
 #include <ctype.h>
@@ -50,9 +51,14 @@ static const struct key node_rows[] = {
     { "NodeName", HOSTS(names) },
     { "Boards", COUNT(boards), .fallback = "1" },
     { "CoresPerSocket", COUNT(node.hardware.cores_per_socket) },
+    { "CoreSpecCount", NUMBER_IN(struct node_line, node.reserved_cores, 0, MAX_NODE_CPUS),
+      .fallback = "0" },
+    { "CpuBind", KEY_FIELD(struct node_line, node.cpu_bind, enum cpu_unit, cpu_bind_value) },
+    { "CpuSpecList", TEXT(node.reserved_cpus) },
     { "CPUs", "Procs", COUNT(node.hardware.cpus) },
     { "Features", "Feature", TEXT(node.features) },
     { "Gres", KEY_FIELD(struct node_line, node.gres, const char *, gres_list_value) },
+    { "MemSpecLimit", SIZE_IN(struct node_line, node.reserved_memory), .fallback = "0" },
     { "NodeAddr", HOSTS(addresses) },
     { "NodeHostname", HOSTS(hostnames) },
     { "RealMemory", SIZE_IN(struct node_line, node.hardware.memory) },
@@ -64,10 +70,6 @@ static const struct key node_rows[] = {
     { "Weight", NUMBER_IN(struct node_line, node.weight, 0, INFINITE32), .fallback = "1" },
     { "BcastAddr", NOT_NEEDED },
     { "Port", NOT_NEEDED },
-    { "CoreSpecCount", NOT_BUILT, .fallback = "0" },
-    { "CpuBind", NOT_BUILT, .fallback = "none" },
-    { "CpuSpecList", NOT_BUILT },
-    { "MemSpecLimit", NOT_BUILT, .fallback = "0" },
     { "Parameters", NOT_BUILT },
     { "RestrictedCoresPerGPU", NOT_BUILT, .fallback = "0" },
     { "Topology", NOT_BUILT },
@@ -217,7 +219,7 @@ int read_node_line(struct reading *reading, const struct line *line, struct erro
             0 ||
         expand_beside(arena, "NodeAddr", read.addresses, hosts, names.count, &addresses, error) < 0)
         return fail_within_place(error, read.place);
-    if (complete_hardware(settings, &read, error) < 0)
+    if (complete_hardware(settings, &read, error) < 0 || check_reserved(&read, error) < 0)
         return -1;
     for (size_t i = 0; i < names.count; i++) {
         read.node.name = names.names[i];

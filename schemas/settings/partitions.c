@@ -2,6 +2,7 @@
 #include "schemas/settings/reading.h"
 
 #include "schemas/base/text.h"
+#include "schemas/settings/placing.h"
 #include "schemas/values/duration.h"
 #include "schemas/values/hostlist.h"
 
@@ -116,6 +117,7 @@ static const struct key rows[] = {
     { "AllowAccounts", NAMES(allow_accounts), .fallback = "ALL" },
     { "AllowGroups", FIELD(allow_groups, const char *, groups_value), .fallback = "ALL" },
     { "AllowQos", NAMES(allow_qos), .fallback = "ALL" },
+    { "CpuBind", FIELD(cpu_bind, enum cpu_unit, cpu_bind_value) },
     { "Default", FLAG(is_default) },
     { "DefaultTime", FIELD(default_time, uint32_t, default_time_value), .fallback = "NONE" },
     { "DefCpuPerGPU", NUMBER(default_cpus_per_gpu, 0, MAX_NODE_CPUS) },
@@ -141,7 +143,6 @@ static const struct key rows[] = {
     { "State", .type = &state_value, .fallback = "UP" },
     { "AllocNodes", NOT_BUILT, .fallback = "ALL" },
     { "Alternate", NOT_BUILT },
-    { "CpuBind", NOT_BUILT, .fallback = "none" },
     { "DisableRootJobs", NOT_BUILT, .fallback = "NO" },
     { "ExclusiveTopo", NOT_BUILT, .fallback = "NO" },
     { "ExclusiveUser", NOT_BUILT, .fallback = "NO" },

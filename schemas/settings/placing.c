@@ -2,6 +2,7 @@
 
 #include "schemas/base/text.h"
 #include "schemas/values/hostlist.h"
+#include "schemas/values/ranges.h"
 
 #include <sys/param.h>
 #include <uthash.h>
@@ -82,6 +83,42 @@ static int parse_scheduler_parameters(const struct assignment *assignment, struc
     return 0;
 }
 
+static int parse_cpu_bind(const struct assignment *assignment, struct error *error)
+{
+    static const enum cpu_unit units[] = { CPU_UNIT_DEFAULT, CPU_UNIT_NONE,    CPU_UNIT_THREADS,
+                                           CPU_UNIT_CORES,   CPU_UNIT_SOCKETS, CPU_UNIT_LDOMS };
+    int choice = *assignment->value
+                     ? choose_word(assignment->value, "off,none,thread,core,socket,ldom", error)
+                     : 0;
+    if (choice < 0)
+        return -1;
+    *(enum cpu_unit *)assignment->field = units[choice];
+    return 0;
+}
+
+/* What the line leaves for the node to find cannot be checked. */
+int check_reserved(const struct node_line *line, struct error *error)
+{
+    const struct node_declaration *node = &line->node;
+    const struct hardware *hardware = &node->hardware, *written = &node->written;
+    bool knows_cpus = written->cpus ||
+                      (written->sockets && written->cores_per_socket && written->threads_per_core);
+    SCOPED_RANGES(cpus);
+    if (ranges_parse(node->reserved_cpus, knows_cpus ? hardware->cpus - 1 : MAX_NODE_CPUS, &cpus,
+                     error) < 0)
+        return fail_within(error, "%s:%u: CpuSpecList", line->place.file, line->place.line);
+    if (cpus.count && node->reserved_cores)
+        return fail_at(error, line->place,
+                       "CoreSpecCount and CpuSpecList exclude each other; drop one");
+    if (knows_cpus && (node->reserved_cores >= hardware->sockets * hardware->cores_per_socket ||
+                       ranges_size(&cpus) == hardware->cpus))
+        return fail_at(error, line->place, "CoreSpecCount or CpuSpecList leaves no core for jobs");
+    if (written->memory && node->reserved_memory >= written->memory)
+        return fail_at(error, line->place, "MemSpecLimit leaves none of RealMemory for jobs");
+    return 0;
+}
+
+const struct value_type cpu_bind_value = { parse_cpu_bind, NULL };
 const struct value_type task_parameters_value = { parse_task_parameters, NULL };
 const struct value_type topology_plugin_value = { parse_topology_plugin, NULL };
 const struct value_type scheduler_parameters_value = { parse_scheduler_parameters, NULL };

@@ -58,7 +58,11 @@ struct node_declaration {
     uint32_t weight;
     bool down, drain; /* State= */
     const char *reason;
-    const char *switches;         /* those above it, from the top, with dots; or NULL */
+    const char *switches; /* those above it, from the top, with dots; or NULL */
+    enum cpu_unit cpu_bind;
+    uint32_t reserved_cores;      /* CoreSpecCount */
+    const char *reserved_cpus;    /* CpuSpecList, as ranges */
+    uint64_t reserved_memory;     /* MemSpecLimit */
     const struct device *devices; /* from Gres= and gres.conf; nodes that are alike share them */
     size_t device_count;
     bool detects_gpus; /* those that it reports stand in for, or complete, the declared ones */

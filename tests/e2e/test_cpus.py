@@ -20,7 +20,7 @@ DefMemPerCPU=100
 TaskPlugin=task/affinity
 TopologyPlugin=topology/tree
 NodeName=pair CPUs=2 Sockets=1 CoresPerSocket=2 RealMemory=1000
-NodeName=big Sockets=2 CoresPerSocket=4096 ThreadsPerCore=2 RealMemory=8000
+NodeName=big Sockets=2 CoresPerSocket=4096 ThreadsPerCore=2 RealMemory=8000 CoreSpecCount=1
 NodeName=n[1-4] CPUs=1 RealMemory=1000
 PartitionName=pair Nodes=pair Default=YES
 PartitionName=big Nodes=big
@@ -119,6 +119,9 @@ def test_what_was_asked_is_shown(cluster):
     for item in ("ReqB:S:C:T=0:0:3:1", "Socks/Node=2", "Switches=1@00:02:00", "NumTasks=4"):
         assert item in shown
     assert cluster.out("squeue", "-hj", job, "-o", "%z") == "2:3:1"
+    cluster.run("scontrol", "update", f"job={job}", "ReqCores=5", "Switches=2")
+    assert cluster.out("squeue", "-hj", job, "-O", "cores,reqswitch").split() == ["5", "2"]
+    assert {"CPUEfctv=16382", "CPUSpecList=16382-16383"} <= {*cluster.out("scontrol show node big").split()}
     assert cluster.out("sinfo -hp tree -o %h") == "YES:2"
     assert cluster.out("salloc -Q -m '*:block,Pack' printenv SLURM_DISTRIBUTION") == "*:block,Pack"
 

@@ -19,7 +19,7 @@ static void add_cpus(struct record *record, const struct node *node,
         record_add(record, "Arch=%s", node->architecture);
     record_add(record, "CoresPerSocket=%u", hardware->cores_per_socket);
     record_next_line(record);
-    record_add(record, "CPUAlloc=%u CPUEfctv=%u CPUTot=%u", node->used_cpus, hardware->cpus,
+    record_add(record, "CPUAlloc=%u CPUEfctv=%u CPUTot=%u", node->used_cpus, node_usable_cpus(node),
                hardware->cpus);
     if (node->registered)
         record_add(record, "CPULoad=%u.%02u", node->load / 100, node->load % 100);
@@ -55,6 +55,13 @@ static void add_state(struct record *record, const struct node *node,
     else
         record_add(record, "FreeMem=N/A");
     record_add(record, "Sockets=%u Boards=1", hardware->sockets);
+    if (node->reserved_cores || node->reserved_memory)
+        record_next_line(record);
+    if (node->reserved_cores)
+        record_add(record, "CoreSpecCount=%u CPUSpecList=%s", node->reserved_cores,
+                   node->reserved_cpus);
+    if (node->reserved_memory)
+        record_add(record, "MemSpecLimit=%" PRIu64, node->reserved_memory);
     record_next_line(record);
     node_state_format(node, NODE_STATE_COMPLETE, record_key(record, "State"));
     record_add(record, "ThreadsPerCore=%u TmpDisk=%" PRIu64 " Weight=%u Owner=N/A MCS_label=N/A",

@@ -2,6 +2,7 @@
 
 #include "controller/core/cluster/features.h"
 #include "controller/core/cluster/hardware.h"
+#include "controller/core/cluster/reserved.h"
 #include "controller/core/cluster/service.h"
 #include "controller/core/cluster/switches.h"
 #include "controller/core/gres/inventory.h"
@@ -18,10 +19,11 @@ void node_resize(struct core *core, struct live_node *node)
     node->cores = MAX(MIN(sockets * hardware->cores_per_socket, hardware->cpus), 1);
     node->threads = MAX(hardware->cpus / node->cores, 1);
     node->grain = core->settings->whole_sockets ? MAX(node->cores / sockets, 1) : 1;
-    hwloc_bitmap_zero(node->free_cores);
-    hwloc_bitmap_set_range(node->free_cores, 0, (int)node->cores - 1);
+    reserved_leave_cores(node, node->usable_cores);
+    hwloc_bitmap_copy(node->free_cores, node->usable_cores);
     core->rooms[node->rank] = core->empty_rooms[node->rank] =
-        (struct room){ .cores = node->cores, .memory = hardware->memory };
+        (struct room){ .cores = bitmap_count(node->usable_cores),
+                       .memory = reserved_leave_memory(node) };
     inventory_build(core, node);
 }
 
@@ -31,6 +33,7 @@ static void node_init(struct core *core, struct live_node *node, uint32_t order)
     *node = (struct live_node){
         .declared = declared,
         .order = order,
+        .usable_cores = bitmap_new(),
         .free_cores = bitmap_new(),
         .memory = wire_clone(&node_memory_type, &(struct node_memory){ .name = declared->name }),
     };
@@ -97,6 +100,7 @@ void nodes_release(struct core *core)
     switches_release(core);
     HASH_CLEAR(hh, core->nodes_by_name);
     for (size_t i = 0; i < core->node_count; i++) {
+        bitmap_destroy(&core->nodes[i].usable_cores);
         bitmap_destroy(&core->nodes[i].free_cores);
         inventory_release(&core->nodes[i]);
         free(core->nodes[i].memory);

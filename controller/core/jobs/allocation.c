@@ -20,7 +20,7 @@ static struct allocation *allocation_new(struct run *run, size_t count, bool kee
 /* A core may be in several shares, and is free when it is in none but suspended ones. */
 static void count_free_cores(struct core *core, struct live_node *node)
 {
-    hwloc_bitmap_set_range(node->free_cores, 0, (int)node->cores - 1);
+    hwloc_bitmap_copy(node->free_cores, node->usable_cores);
     for (const struct share *share = node->shares; share; share = share->next)
         if (!share->allocation->suspended)
             hwloc_bitmap_andnot(node->free_cores, node->free_cores, share->cores);

@@ -1,6 +1,7 @@
 /* node_query, settings_query and topology_query. */
 #include "controller/core/cluster/hardware.h"
 #include "controller/core/cluster/nodes.h"
+#include "controller/core/cluster/reserved.h"
 #include "controller/core/cluster/users.h"
 #include "controller/core/gres/inventory.h"
 #include "controller/core/jobs/runs.h"
@@ -24,12 +25,13 @@ static bool is_shown(struct core *core, const struct request *request,
     return !identity || user_is_in_any(identity, NULL, partition->allow_groups);
 }
 
-static void describe_work(const struct core *core, const struct live_node *live, struct node *node)
+static void describe_work(struct core *core, const struct live_node *live, struct node *node)
 {
     const struct room *room = &core->rooms[live->rank];
-    node->used_cpus =
-        room->cores ? (live->cores - room->cores) * live->threads : node->hardware->cpus;
-    node->used_memory = node->hardware->memory - room->memory;
+    const struct room *empty = &core->empty_rooms[live->rank];
+    node->used_cpus = (empty->cores - room->cores) * live->threads;
+    node->used_memory = empty->memory - room->memory;
+    reserved_describe(core, live, node);
     for (const struct share *share = live->shares; share; share = share->next)
         node->completing |= run_has_ended(share->allocation->run);
 }

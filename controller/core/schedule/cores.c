@@ -52,15 +52,23 @@ bool cpu_demand_suits(const struct cpu_demand *demand, const struct live_node *n
            demand->threads_per_core <= node->threads;
 }
 
+static uint32_t *idle_loads(const struct live_node *node)
+{
+    uint32_t *loads = xcalloc(node->cores, sizeof *loads);
+    for (int core = hwloc_bitmap_first_unset(node->usable_cores); core < (int)node->cores;
+         core = hwloc_bitmap_next_unset(node->usable_cores, core))
+        loads[core] = closed;
+    return loads;
+}
+
 /* The jobs on each core, for free(). A core is closed once it has as many as the newcomer allows,
  * or as any of those on it does. */
 static uint32_t *loads_for(const struct demand *demand, const struct live_node *node)
 {
-    uint32_t *loads = xcalloc(node->cores, sizeof *loads);
+    uint32_t *loads = idle_loads(node);
     for (const struct share *share = node->shares; share; share = share->next)
         FOR_EACH_BIT (core, share->cores)
-            loads[core] +=
-                !share->allocation->suspended && !hwloc_bitmap_isset(node->free_cores, core);
+            loads[core] += loads[core] != closed && !share->allocation->suspended;
     for (const struct share *share = node->shares; share; share = share->next) {
         uint32_t limit = MIN(share->allocation->jobs_per_core, demand->cpus.jobs_per_core);
         FOR_EACH_BIT (core, share->cores)
@@ -129,11 +137,11 @@ uint64_t cores_capacity(const struct demand *demand, const struct live_node *nod
 {
     if (!demand->cpus.tasks_per_socket)
         return tasks_on(demand, node, cores);
-    FREED uint32_t *loads = as_it_is ? loads_for(demand, node) : NULL;
+    FREED uint32_t *loads = as_it_is ? loads_for(demand, node) : idle_loads(node);
     uint32_t size = socket_size(node);
     uint64_t tasks = 0;
     for (uint32_t socket = 0; socket < sockets_of(node); socket++) {
-        uint32_t open = loads ? count_open(loads, socket * size, size) : size;
+        uint32_t open = count_open(loads, socket * size, size);
         tasks += MIN(demand->cpus.tasks_per_socket, tasks_on(demand, node, open));
     }
     while (tasks && cores_needed(demand, node, tasks) > cores)

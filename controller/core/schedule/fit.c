@@ -1,5 +1,6 @@
 #include "controller/core/schedule/fit.h"
 
+#include "controller/core/cluster/reserved.h"
 #include "controller/core/gres/jobs.h"
 #include "controller/core/gres/spread.h"
 
@@ -27,7 +28,7 @@ static uint64_t memory_on(const struct core *core, const struct shape *shape,
     bool unsized = !demand->memory_per_node && !demand->memory_per_cpu &&
                    !(shape->gres && shape->gres->demand.memory_per_gpu);
     if (demand->memory_per_node == INFINITE64 || (unsized && core->settings->count_memory))
-        return MIN(node->declared->hardware.memory, shape->max_memory);
+        return MIN(reserved_leave_memory(node), shape->max_memory);
     return demand->memory_per_node;
 }
 
@@ -40,7 +41,9 @@ static uint64_t cores_on(const struct shape *shape, const struct room *room,
     uint32_t threads = threads_used(node, demand->cpus.threads_per_core);
     if (demand->memory_per_cpu)
         cores = MIN(cores, MIN(room->memory, shape->max_memory) / demand->memory_per_cpu / threads);
-    return demand->whole_nodes && cores < node->cores ? 0 : cores - cores % node->grain;
+    if (demand->whole_nodes)
+        return cores < bitmap_count(node->usable_cores) ? 0 : cores;
+    return cores - cores % node->grain;
 }
 
 static struct gres_supply supply_on(const struct shape *shape, const struct room *room,
@@ -226,7 +229,7 @@ static struct pick pick_for(const struct search *search, const struct offer *off
     uint64_t cores = divide_up(divide_up(least, threads), node->grain) * node->grain;
     cores = MAX(cores, cores_needed(demand, node, demand->overcommit ? 1 : tasks));
     if (demand->whole_nodes)
-        cores = node->cores;
+        cores = bitmap_count(node->usable_cores);
     uint64_t cpus = cores * threads;
     if (!demand->tasks && !demand->tasks_per_node)
         tasks = cores_capacity(demand, node, cores, false); /* as many as its CPUs allow */

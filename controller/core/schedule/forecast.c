@@ -46,6 +46,7 @@ static int64_t foresee(struct core *core, const struct shape *shape, int64_t tim
                 stock_give_back(stock, share->devices);
         }
         hwloc_bitmap_andnot(freed, freed, kept); /* a core may have several jobs */
+        hwloc_bitmap_and(freed, freed, core->ranked_nodes[rank]->usable_cores);
         room->cores = MAX(room->cores, bitmap_count(freed));
     }
     return last_end;

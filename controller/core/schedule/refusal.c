@@ -16,10 +16,12 @@ static struct supply supply_of(struct core *core, const struct shape *shape,
     struct supply supply = { 0 };
     FOR_EACH_BIT (rank, nodes) {
         const struct hardware *hardware = &core->ranked_nodes[rank]->declared->hardware;
-        supply.largest.cpus = MAX(supply.largest.cpus, hardware->cpus);
-        supply.largest.memory = MAX(supply.largest.memory, hardware->memory);
+        const struct room *room = &core->empty_rooms[rank];
+        uint32_t cpus = room->cores * core->ranked_nodes[rank]->threads;
+        supply.largest.cpus = MAX(supply.largest.cpus, cpus);
+        supply.largest.memory = MAX(supply.largest.memory, room->memory);
         supply.largest.tmp_disk = MAX(supply.largest.tmp_disk, hardware->tmp_disk);
-        supply.total_cpus += hardware->cpus;
+        supply.total_cpus += cpus;
         supply.nodes++;
     }
     bool is_all = hwloc_bitmap_isequal(nodes, shape->partition->nodes);

@@ -72,6 +72,7 @@ static struct live_step *step_start(struct core *core, struct run *run, const st
     record.overlaps = layout->overlaps;
     record.threads_per_core = layout->threads_per_core;
     record.tasks_per_core = layout->tasks_per_core;
+    record.cpu_bind = layout->cpu_bind;
     list_threads(core, step, &record);
     record.takes_memory = layout->takes_memory;
     step_set_record(core, step, &record);

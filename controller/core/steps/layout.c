@@ -385,6 +385,16 @@ static void list_ranks(const struct plan *plan, struct layout *layout)
         layout->task_nodes[rank] = site_of[plan->listed[rank]];
 }
 
+static enum cpu_unit site_binding(const struct plan *plan, const struct layout *layout)
+{
+    enum cpu_unit unit = layout->sites[0].share->node->declared->cpu_bind;
+    for (uint32_t i = 1; unit && i < layout->site_count; i++)
+        if (layout->sites[i].share->node->declared->cpu_bind != unit)
+            unit = CPU_UNIT_DEFAULT;
+    const struct live_partition *partition = partition_find(plan->core, plan->job->partition);
+    return unit || !partition ? unit : partition->declared->cpu_bind;
+}
+
 static struct layout make_layout(struct plan *plan)
 {
     const struct step_request *asked = &plan->asked;
@@ -411,6 +421,7 @@ static struct layout make_layout(struct plan *plan)
         layout.sites[i] = site_for(plan, &plan->shortlist.offers[i], devices ? devices[i] : NULL);
         layout.task_count += layout.sites[i].tasks;
     }
+    layout.cpu_bind = site_binding(plan, &layout);
     layout.task_nodes = SCRATCH_NEW(plan->core, uint32_t, layout.task_count);
     if (plan->listed_tasks)
         list_ranks(plan, &layout);

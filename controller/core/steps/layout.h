@@ -18,6 +18,7 @@ struct layout {
     uint32_t task_count;
     uint32_t threads_per_core, tasks_per_core; /* at most; zero is no limit */
     const struct gres_request *gres;
+    enum cpu_unit cpu_bind;
     bool overlaps, takes_memory;
 };
 

@@ -119,6 +119,25 @@ static void only_willing_jobs_share_and_never_their_memory(void **state)
     check_first(SHARED("NO"), willing, "n1 0-3");
 }
 
+#define RESERVED(how)                                                                    \
+    POLICY "NodeName=r Sockets=2 CoresPerSocket=3 ThreadsPerCore=2 RealMemory=4000 " how \
+           "\n" PARTITION
+
+static void what_a_node_keeps_goes_to_no_job(void **state)
+{
+    check_first(RESERVED("CoreSpecCount=3"), SPEC(.sharing = SHARING_EXCLUSIVE), "r 0-1,3");
+    check_first(RESERVED("CpuSpecList=1,4"), SPEC(.tasks = 4), "r 1,3");
+
+    SCOPED_SIM(sim, RESERVED("CoreSpecCount=1 MemSpecLimit=1000 CpuBind=socket"));
+    assert_non_null(strstr(refusal(sim, ALICE, SPEC(.cpus_per_task = 11))->message, "is 10"));
+    assert_int_equal(refusal(sim, ALICE, SPEC(.memory_per_node = 3001))->code, ERROR_CODE_MEMORY);
+    uint32_t id = submit(sim, ALICE, ALLOCATION(.memory_per_node = INFINITE64));
+    assert_int_equal(show_node(sim, "r")->used_memory, 3000);
+    assert_int_equal(show_node(sim, "r")->used_cpus, 2);
+    assert_string_equal(show_node(sim, "r")->reserved_cpus, "10-11");
+    assert_int_equal(make_step(sim, id, STEP(.tasks = 1))->step->cpu_bind, CPU_UNIT_SOCKETS);
+}
+
 static void wire(struct sim *sim, struct network_switch *switches, size_t count)
 {
     sim_stop_controller(sim);
@@ -180,6 +199,7 @@ int main(void)
         cmocka_unit_test(nodes_are_chosen_as_preferred),
         cmocka_unit_test(cores_are_shared_last_and_up_to_the_count),
         cmocka_unit_test(only_willing_jobs_share_and_never_their_memory),
+        cmocka_unit_test(what_a_node_keeps_goes_to_no_job),
         cmocka_unit_test(jobs_go_under_the_fewest_and_fullest_switches),
         cmocka_unit_test(a_job_waits_for_its_switches_only_so_long),
     };
