@@ -2,6 +2,7 @@
 
 #include "broker/local/client.h"
 #include "broker/local/unix_socket.h"
+#include "cli/status/node_pages.h"
 
 const void *member_ask(const struct member *member, const struct wire_type *type,
                        const void *request, uint32_t ttl_ms, struct arena *arena,
@@ -16,4 +17,12 @@ const void *member_ask(const struct member *member, const struct wire_type *type
     OWNED(client_destroy) struct client *client = client_new(NULL);
     client_set_ttl(client, ttl_ms);
     return client_call(client, type, request, arena, error);
+}
+
+const struct node_page *member_list_nodes(const struct member *member, struct arena *arena,
+                                          struct error *error)
+{
+    setenv("SLUICE_DOOR", member->passport.door, true);
+    OWNED(client_destroy) struct client *client = client_new(NULL);
+    return node_pages_fetch(client, (struct node_query){ .hidden = true }, arena, error);
 }

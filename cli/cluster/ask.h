@@ -7,3 +7,7 @@
 const void *member_ask(const struct member *member, const struct wire_type *type,
                        const void *request, uint32_t ttl_ms, struct arena *arena,
                        struct error *error);
+
+/* Every node that the controller has, as one page. */
+const struct node_page *member_list_nodes(const struct member *member, struct arena *arena,
+                                          struct error *error);

@@ -84,22 +84,31 @@ int cluster_from_roster(struct cluster *cluster, struct error *error)
     return 0;
 }
 
-int cluster_check_names(const struct settings *settings, struct error *error)
+static int check_name(const char *name, struct error *error)
 {
-    for (size_t i = 0; i < settings->node_count; i++) {
-        const char *name = settings->nodes[i].name;
-        if (name[0] == '.' || strpbrk(name, "/@"))
-            return fail(error, ERROR_CODE_INVALID,
-                        "the node \"%s\" cannot have files named after it; rename it", name);
-    }
+    if (name[0] == '.' || strpbrk(name, "/@"))
+        return fail(error, ERROR_CODE_INVALID,
+                    "the node \"%s\" cannot have files named after it; rename it", name);
     return 0;
 }
 
-void cluster_from_settings(struct cluster *cluster, const struct settings *settings)
+int cluster_check_names(const struct settings *settings, struct error *error)
 {
-    begin_members(cluster, settings->node_count);
     for (size_t i = 0; i < settings->node_count; i++)
-        add_node(cluster, settings->nodes[i].name);
+        if (check_name(settings->nodes[i].name, error) < 0)
+            return -1;
+    return 0;
+}
+
+int cluster_from_names(struct cluster *cluster, struct hostlist nodes, struct error *error)
+{
+    begin_members(cluster, nodes.count);
+    for (size_t i = 0; i < nodes.count; i++) {
+        if (check_name(nodes.names[i], error) < 0)
+            return -1;
+        add_node(cluster, nodes.names[i]);
+    }
+    return 0;
 }
 
 static int renew_port(struct cluster *cluster, struct port_picker *picker, const char **endpoint,
@@ -163,7 +172,8 @@ static int adopt_roster(const struct cluster *cluster, const char *draft, struct
                    &(struct settings_reload){ .as_restart = true }, RELOAD_TTL_MS, cluster->arena,
                    error))
         return 0;
-    return daemons_stop(controller, 1, error);
+    bool would_lose_jobs = error->code == ERROR_CODE_BUSY;
+    return would_lose_jobs ? -1 : daemons_stop(controller, 1, error);
 }
 
 static struct host host_of(const struct member *member)

@@ -3,6 +3,7 @@
 
 #include "broker/keys/passport.h"
 #include "schemas/settings/settings.h"
+#include "schemas/values/hostlist.h"
 
 /* The first two are also their daemons' places in the list. */
 enum member_kind { MEMBER_CONTROLLER, MEMBER_BROKER, MEMBER_NODE };
@@ -27,10 +28,10 @@ struct cluster {
 /* Refuses settings with a node whose name is no good for a file. */
 int cluster_check_names(const struct settings *settings, struct error *error);
 
-/* These fill in `members`: from the folder's roster, if it has one, or from the settings. A member
+/* These fill in `members`: from the folder's roster, if it has one, or for these nodes. A member
  * keeps the passport that it has in the folder, or else gets new keys. */
 int cluster_from_roster(struct cluster *cluster, struct error *error);
-void cluster_from_settings(struct cluster *cluster, const struct settings *settings);
+int cluster_from_names(struct cluster *cluster, struct hostlist nodes, struct error *error);
 
 /* Gives each member that is not running a free port, the same as before if it can, and writes the
  * passports and the roster. Stops any daemon whose passport is now stale. */

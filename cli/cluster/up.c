@@ -1,4 +1,5 @@
 /* sluice up: start a cluster on this machine, or those of its daemons that have died. */
+#include "cli/cluster/ask.h"
 #include "cli/cluster/conf.h"
 #include "cli/cluster/daemons.h"
 #include "cli/cluster/folder.h"
@@ -9,6 +10,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -64,14 +66,15 @@ static int stop_retired(const struct cluster *before, const struct cluster *now,
 }
 
 static void announce(const struct up_options *options, const struct cluster *cluster,
-                     const struct settings *settings, size_t started)
+                     const char *name, size_t started)
 {
     struct arena *arena = cluster->arena;
     FREED char *barrier = geteuid() == 0 ? folder_barrier(cluster->folder) : NULL;
     if (barrier)
         report_warning("other users cannot enter %s, so only root can use this cluster", barrier);
-    printf("Cluster %s is up in %s, with %zu node%s", settings->cluster_name, cluster->folder,
-           settings->node_count, settings->node_count == 1 ? "" : "s");
+    size_t nodes = cluster->count - MEMBER_NODE;
+    printf("Cluster %s is up in %s, with %zu node%s", name, cluster->folder, nodes,
+           nodes == 1 ? "" : "s");
     if (started < cluster->count) {
         printf("; %zu of its %zu daemons had to be started.\n", started, cluster->count);
         return;
@@ -98,6 +101,75 @@ static int settle_conf(struct conf *conf, const struct cluster *before, struct e
     return read_live_conf(before->folder, conf, error);
 }
 
+/* The controller has the last word: scontrol may have created nodes, and the file may be ahead of
+ * it or bad. */
+static int follow_controller(struct cluster *cluster, const char **name, size_t *started,
+                             struct error *error)
+{
+    const struct node_page *page =
+        member_list_nodes(&cluster->members[MEMBER_BROKER], cluster->arena, error);
+    if (!page)
+        return -1;
+    *name = page->cluster;
+    struct hostlist nodes = { ARENA_NEW(cluster->arena, const char *, page->nodes_count),
+                              page->nodes_count };
+    bool is_same = MEMBER_NODE + nodes.count == cluster->count;
+    for (size_t i = 0; i < nodes.count; i++) {
+        nodes.names[i] = page->nodes[i].name;
+        is_same =
+            is_same && text_equal(nodes.names[i], cluster->members[MEMBER_NODE + i].passport.name);
+    }
+    if (is_same)
+        return 0;
+    struct cluster before = *cluster;
+    size_t more;
+    if (cluster_from_names(cluster, nodes, error) < 0 ||
+        stop_retired(&before, cluster, error) < 0 || cluster_start(cluster, &more, error) < 0)
+        return -1;
+    *started = MIN(*started + more, cluster->count);
+    return 0;
+}
+
+/* The nodes of the file, and for now any others whose daemons run. Without settings, the roster's.
+ */
+static int choose_members(const struct settings *settings, const struct cluster *before,
+                          struct cluster *cluster, struct error *error)
+{
+    size_t declared = settings ? settings->node_count : 0;
+    const char **names = ARENA_NEW(cluster->arena, const char *, declared + before->count);
+    struct hostlist nodes = { names, declared };
+    struct hostlist sorted = { ARENA_NEW(cluster->arena, const char *, declared), declared };
+    for (size_t i = 0; i < declared; i++)
+        names[i] = sorted.names[i] = settings->nodes[i].name;
+    hostlist_sort(&sorted);
+    for (size_t i = MEMBER_NODE; i < before->count; i++) {
+        const char *name = before->members[i].passport.name;
+        if (!settings ||
+            (!hostlist_sorted_has(&sorted, name) && daemons_running(&before->members[i], 1)))
+            names[nodes.count++] = name;
+    }
+    return cluster_from_names(cluster, nodes, error);
+}
+
+/* A running cluster can do without its file, since its controller has stored the settings. */
+static int read_conf(const struct up_options *options, const char *folder, bool keeps_conf,
+                     struct conf *conf, struct error *error)
+{
+    if (!keeps_conf)
+        return options->conf ? conf_read(options->conf, conf, error)
+                             : conf_invent(options->nodes, conf, error);
+    if (read_live_conf(folder, conf, error) == 0)
+        return 0;
+    SCOPED_ARENA(arena);
+    struct cluster known = { .folder = folder, .arena = &arena };
+    struct error ignored;
+    if (cluster_from_roster(&known, &ignored) < 0 || !daemons_running(known.members, known.count))
+        return -1;
+    report_warning("%s; the cluster goes on with its stored settings", error->message);
+    conf_release(conf);
+    return 0;
+}
+
 static int up(const struct up_options *options, struct arena *arena, struct error *error)
 {
     if (options->conf && options->nodes)
@@ -109,12 +181,10 @@ static int up(const struct up_options *options, struct arena *arena, struct erro
 
     OWNED(conf_release) struct conf conf = { 0 };
     bool keeps_conf = !options->conf && !options->nodes && folder_has(folder, FOLDER_CONF);
-    if ((keeps_conf      ? read_live_conf(folder, &conf, error)
-         : options->conf ? conf_read(options->conf, &conf, error)
-                         : conf_invent(options->nodes, &conf, error)) < 0 ||
-        cluster_check_names(conf.settings, error) < 0)
+    if (read_conf(options, folder, keeps_conf, &conf, error) < 0 ||
+        (conf.settings && cluster_check_names(conf.settings, error) < 0))
         return -1;
-    for (size_t i = 0; i < conf.settings->warning_count; i++)
+    for (size_t i = 0; conf.settings && i < conf.settings->warning_count; i++)
         report_warning("%s", conf.settings->warnings[i]);
 
     if (folder_create(folder, error) < 0)
@@ -123,13 +193,14 @@ static int up(const struct up_options *options, struct arena *arena, struct erro
     struct cluster before = { .folder = folder, .arena = arena }, cluster = before;
     if (lock < 0 || cluster_from_roster(&before, error) < 0 ||
         (!keeps_conf && settle_conf(&conf, &before, error) < 0) ||
-        cluster_check_names(conf.settings, error) < 0)
+        choose_members(conf.settings, &before, &cluster, error) < 0)
         return -1;
-    cluster_from_settings(&cluster, conf.settings);
     size_t started;
-    if (stop_retired(&before, &cluster, error) < 0 || cluster_start(&cluster, &started, error) < 0)
+    const char *name;
+    if (cluster_start(&cluster, &started, error) < 0 ||
+        follow_controller(&cluster, &name, &started, error) < 0)
         return -1;
-    announce(options, &cluster, conf.settings, started);
+    announce(options, &cluster, name, started);
     return 0;
 }
 

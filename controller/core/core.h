@@ -48,7 +48,8 @@ struct request {
     const void *body;
     struct sender sender; /* access_check has let it pass */
     struct asker asker;
-    /* For job_submit only: the user whom the job would run as, and the name of its group. */
+    /* For job_submit, the user whom the job would run as, and the name of its group. For a
+     * node_query, the asker, if some partition has AllowGroups. */
     const struct identity *identity;
     const char *group_name;
     const struct recall *recall; /* as the history has completed it, or NULL */

@@ -4,7 +4,7 @@
 #include "broker/runtime/clock.h"
 #include "broker/runtime/install.h"
 
-/* A job_submit whose user is being looked up. */
+/* A request whose user is being looked up. */
 struct parked {
     struct user_waiter waiter;
     struct server *server;
@@ -138,6 +138,20 @@ static void hand_to_core(struct server *server, const struct incoming *request, 
     outbox_flush(server->outbox);
 }
 
+/* Whether the answer depends on the asker's groups. */
+static bool lists_by_group(const struct server *server, const struct incoming *request,
+                           const void *body)
+{
+    const struct settings *settings = server->configuration.settings;
+    if (request->message.type != &node_query_type || request->sender.uid == 0 ||
+        ((const struct node_query *)body)->hidden)
+        return false;
+    for (size_t i = 0; i < settings->partition_count; i++)
+        if (settings->partitions[i].allow_groups)
+            return true;
+    return false;
+}
+
 /* A parked request comes through here twice, since its repeats may have been parked with it. */
 static int ask_core(struct server *server, const struct incoming *request, const struct user *user,
                     const struct recall *recall, struct error *error)
@@ -156,8 +170,9 @@ static int ask_core(struct server *server, const struct incoming *request, const
         return -1;
     if (reconfiguration_takes(message->type))
         return reconfiguration_ask(server, request, body, error);
-    if (message->type == &job_submit_type && !user) {
-        const struct run_as *other = ((const struct job_submit *)body)->run_as;
+    bool submits = message->type == &job_submit_type;
+    if (!user && (submits || lists_by_group(server, request, body))) {
+        const struct run_as *other = submits ? ((const struct job_submit *)body)->run_as : NULL;
         struct run_as who =
             other ? *other : (struct run_as){ request->sender.uid, request->sender.gid };
         user = users_find(server->users, who.uid, who.gid);

@@ -242,6 +242,12 @@ void hostlist_sort(struct hostlist *list)
         qsort((void *)list->names, list->count, sizeof *list->names, compare_entries);
 }
 
+bool hostlist_sorted_has(const struct hostlist *sorted, const char *name)
+{
+    return sorted->count && bsearch((const void *)&name, (const void *)sorted->names, sorted->count,
+                                    sizeof *sorted->names, compare_entries);
+}
+
 void hostlist_sort_unique(struct hostlist *list)
 {
     hostlist_sort(list);

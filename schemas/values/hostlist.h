@@ -23,3 +23,4 @@ void hostlist_fold(const char *const *names, size_t count, struct buffer *out);
 int hostname_compare(const char *a, const char *b);
 void hostlist_sort(struct hostlist *list);
 void hostlist_sort_unique(struct hostlist *list);
+bool hostlist_sorted_has(const struct hostlist *sorted, const char *name);

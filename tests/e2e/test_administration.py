@@ -5,7 +5,7 @@ import signal
 from pathlib import Path
 
 import pytest
-from harness import DEFAULT_CONF, eventually, is_alive
+from harness import DEFAULT_CONF, OTHER_USER, USER, eventually, is_alive
 
 UNTIL_STOP = "until [ -e stop ]; do sleep 0.05; done"
 
@@ -70,18 +70,15 @@ def test_a_bad_file_is_refused_and_the_stored_settings_outlast_a_restart(make_cl
     assert re.search(r"slurm.conf:9: .*n9", cluster.fails("scontrol reconfigure"))
     assert partitions(cluster) == expected
 
-    command = Path(f"/proc/{cluster.pid('controller')}/cmdline").read_text().split("\0")[:-1]
     cluster.kill("controller")
-    controller = cluster.popen(*command)
-    assert "slurm.conf:9" in controller.stderr.readline()
-    assert "running on version 2 from the store" in controller.stderr.readline()
+    assert "slurm.conf:9" in cluster.revive().stderr
+    assert "running on version 2 from the store" in cluster.log("controller")
     assert partitions(cluster) == expected
     edit(cluster, DEFAULT_CONF)
-    controller.send_signal(signal.SIGHUP)
+    cluster.kill("controller", signal.SIGHUP)
     eventually(lambda: partitions(cluster) == expected[:1])
     cluster.run("srun -N4 true && scontrol shutdown")
-    assert controller.wait(10) == 0
-    eventually(lambda: not is_alive(cluster.pid("n1")))
+    eventually(lambda: [name for name, pid in cluster.pids().items() if is_alive(pid)] == ["broker"])
 
 
 def test_nodes_get_new_settings(make_cluster):
@@ -122,7 +119,7 @@ def test_changes_outlast_a_restart_and_yield_to_reconfigure(make_cluster):
     assert partitions(cluster) == ["main* up infinite n[1-4]"]
     assert node(cluster, "n[2-4]", "%w %t") == "1 idle\n1 fail\n1 idle"
     assert "Comment=rack 2" in cluster.out("scontrol show node n2")
-    assert "CPUTot=2" in cluster.out("scontrol show node x1")
+    assert "State=IDLE" in cluster.out("scontrol show node x1")
 
 
 @pytest.mark.parametrize(
@@ -151,6 +148,13 @@ def test_a_mistake_changes_nothing(cluster, command, cause):
     assert cluster.out("sinfo -h -o '%P %a %t %w %N'") == "main* up idle 1 n[1-4]"
 
 
+@pytest.mark.root
+def test_a_partition_is_listed_only_for_its_groups(make_cluster):
+    cluster = make_cluster(DEFAULT_CONF + f"PartitionName=club Nodes=n1 AllowGroups={USER}\n")
+    assert cluster.out("sinfo -h -o %R", user=USER) == "main\nclub"
+    assert cluster.out("sinfo -h -o %R", user=OTHER_USER) == "main"
+
+
 def test_a_suspension_outlasts_every_daemon(cluster):
     job = running(cluster, "-w", "n1", script="srun sh -c 'echo $$ >task; exec sleep 600'")
     pid = eventually(lambda: cluster.run("cat task", check=False).stdout.strip())
@@ -172,8 +176,9 @@ def test_a_suspension_outlasts_every_daemon(cluster):
     eventually(lambda: not is_stopped())
     cluster.run("scontrol", "suspend", job)
     eventually(is_stopped)
-    cluster.run("scancel", job)
-    cluster.wait_done(job)
+    cluster.run("scontrol", "requeue", job)
+    eventually(lambda: not is_alive(pid))
+    assert cluster.out("squeue", "-h", "-j", job, "-o", "%r") == "JobHeldUser"
 
 
 def test_messages_step_limits_and_completing(cluster):

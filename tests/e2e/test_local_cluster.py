@@ -328,7 +328,7 @@ def test_up_follows_the_nodes_of_the_live_conf(make_cluster):
 def test_new_settings_are_taken_only_by_a_cluster_that_is_down(make_cluster):
     cluster = make_cluster()
     smaller = DEFAULT_CONF.replace("1-4", "1-2")
-    assert "take it down first" in cluster.up(smaller).stderr
+    assert "scontrol reconfigure" in cluster.up(smaller).stderr
     assert list(node_states(cluster)) == NODES
     cluster.down()
     cluster.up(smaller)
@@ -375,7 +375,7 @@ def test_down_kills_jobs_even_if_the_controller_cannot_start(make_cluster):
     cluster = make_cluster()
     _, orphan = start_stubborn_job(cluster)
     cluster.kill("controller")
-    (cluster.dir / "slurm.conf").write_text("NodeName=[\n")
+    (cluster.dir / "state/sluice.db").write_text("")
     assert "not recorded" in cluster.down().stderr
     assert not is_alive(orphan)
     assert not cluster.processes()

@@ -71,11 +71,6 @@ static int find_list(const struct scontrol *self, const char *partition, const c
     return page ? 0 : -1;
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return hostname_compare(*(const char *const *)a, *(const char *const *)b);
-}
-
 /* Turns KEY+=items and KEY-=items into the whole list. */
 static int settle_sign(const struct scontrol *self, const char *partition, struct assignment *given,
                        struct error *error)
@@ -92,9 +87,7 @@ static int settle_sign(const struct scontrol *self, const char *partition, struc
     hostlist_sort(&named);
     size_t kept = 0;
     for (size_t i = 0; i < all.count; i++)
-        if (given->sign > 0 || !named.count ||
-            !bsearch((const void *)&all.names[i], (const void *)named.names, named.count,
-                     sizeof *named.names, compare_names))
+        if (given->sign > 0 || !hostlist_sorted_has(&named, all.names[i]))
             all.names[kept++] = all.names[i];
     if (!kept && text_after(given->key, "Allow"))
         return fail(error, ERROR_CODE_INVALID,

@@ -43,8 +43,9 @@ static void carry_out(struct core *core, const struct target *target)
     const struct job_requeue *asked = target->request->body;
     if (!target->run->record) /* cancelled tasks that have just been split from the rest */
         run_store(core, target->run, target->job);
+    bool holds = asked->hold || target->run->state == JOB_STATE_SUSPENDED;
     run_requeue(core, target->run, target->job, (struct ending){ .state = JOB_STATE_REQUEUED },
-                (struct requeue){ .hold = asked->hold ? HOLD_USER : HOLD_NONE,
+                (struct requeue){ .hold = holds ? HOLD_USER : HOLD_NONE,
                                   .special_exit = asked->hold && asked->special_exit });
 }
 
