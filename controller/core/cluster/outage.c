@@ -23,8 +23,8 @@ static void take_out(struct core *core, struct live_node *node, struct node_memo
 
 static bool is_about_hardware(const char *reason)
 {
-    return (text_after(reason ? reason : "", "Low ") && strstr(reason, " (found ")) ||
-           text_after(reason ? reason : "", "Hardware survey error");
+    return reason && ((text_after(reason, "Low ") && strstr(reason, " (found ")) ||
+                      text_after(reason, "Hardware survey error"));
 }
 
 void outage_drain(struct core *core, struct live_node *node, const char *reason)
