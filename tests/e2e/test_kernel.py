@@ -128,6 +128,30 @@ def test_a_step_has_a_limit_of_its_own(guest):
 
 
 @pytest.mark.slow
+def test_a_jobs_steps_share_its_limit(guest):
+    # What the first step leaves in a tmpfs still counts when the second one runs.
+    script = f"srun dd if=/dev/zero of=ballast.out bs=1M count=80 2>/dev/null; srun {HOG}"
+    job = submit(guest, "-w n1 --mem=150", script)
+    assert states(guest, job)[2:] == ["COMPLETED|0:0", "OUT_OF_MEMORY|0:125"]
+    assert "Exceeded job memory limit on n1: peak 150M, limit 150M" in output(guest, job)
+
+
+@pytest.mark.slow
+def test_a_task_epilog_is_confined_too(guest):
+    guest.out(f"printf '#!/bin/sh\\n{CPUS} >/tmp/epilog.out' >epilog; chmod +x epilog")
+    guest.out("srun -w n1 -c1 --task-epilog=/tmp/epilog true")
+    assert output(guest, "epilog") == "0"
+
+
+@pytest.mark.slow
+def test_reconfigure_changes_the_limits_of_new_steps(guest):
+    limit = "srun -Q -w n1 --mem=100 sh -c 'cat /sys/fs/cgroup/site/n1.*/run_*/memory.max'"
+    for percent in (150, 100):
+        guest.out(f"echo AllowedRAMSpace={percent} >>cluster/cgroup.conf; scontrol reconfigure")
+        eventually(lambda wanted=str(percent << 20): guest.out(limit) == wanted, "it is in force")
+
+
+@pytest.mark.slow
 def test_oom_kill_step_ends_the_step_on_every_node(guest):
     script = f"[ $SLURM_PROCID != 3 ] || {HOG}; exec sleep 1000"
     status, said = guest.run(f"srun -N2 -n4 --mem=50 --oom-kill-step sh -c '{script}'")
