@@ -16,10 +16,7 @@ enum { MAX_CONF_SIZE = 64 << 20 };
 int conf_read(const char *path, struct conf *out, struct error *error)
 {
     out->settings = settings_load_copy(path, &out->text, error);
-    if (!out->settings)
-        return -1;
-    FREED char *gres = xasprintf("%.*sgres.conf", (int)(basename(path) - path), path);
-    return access(gres, F_OK) == 0 ? file_read(gres, MAX_CONF_SIZE, &out->gres, error) : 0;
+    return out->settings ? 0 : -1;
 }
 
 static long usable_cpus(void)
@@ -85,6 +82,7 @@ static struct bytes text_or_nothing(const char *text)
 bool conf_is_live(const struct conf *conf, const char *folder)
 {
     return is_live(folder, FOLDER_CONF, buffer_bytes(&conf->text)) &&
+           is_live(folder, "gres.conf", text_or_nothing(conf->settings->gres_conf_text)) &&
            is_live(folder, "cgroup.conf", text_or_nothing(conf->settings->cgroup_conf_text)) &&
            is_live(folder, "topology.conf", text_or_nothing(conf->settings->placing.topology_text));
 }
@@ -104,10 +102,8 @@ static int install(const char *folder, const char *name, struct bytes text, stru
 
 int conf_install(const struct conf *conf, const char *folder, struct error *error)
 {
-    FREED char *gres = xasprintf("%s/gres.conf", folder);
-    if (conf->gres.size && file_replace(gres, buffer_bytes(&conf->gres), 0644, error) < 0)
-        return -1;
-    if (install(folder, "cgroup.conf", text_or_nothing(conf->settings->cgroup_conf_text), error) <
+    if (install(folder, "gres.conf", text_or_nothing(conf->settings->gres_conf_text), error) < 0 ||
+        install(folder, "cgroup.conf", text_or_nothing(conf->settings->cgroup_conf_text), error) <
             0 ||
         install(folder, "topology.conf", text_or_nothing(conf->settings->placing.topology_text),
                 error) < 0)
@@ -119,5 +115,4 @@ void conf_release(struct conf *conf)
 {
     settings_destroy(&conf->settings);
     buffer_release(&conf->text);
-    buffer_release(&conf->gres);
 }

@@ -7,7 +7,6 @@
 struct conf {
     struct settings *settings;
     struct buffer text; /* with the files that it includes written out in place */
-    struct buffer gres; /* the gres.conf beside it; empty if there is none */
 };
 
 int conf_read(const char *path, struct conf *out, struct error *error);

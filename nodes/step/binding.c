@@ -213,11 +213,16 @@ static const char *const kind_names[] = {
 };
 
 /* Leaves in `own` the CPUs that the task can now run on. */
+const struct cpu_mask *binding_cpus_of(const struct plan *plan, uint32_t task)
+{
+    return plan->binding && plan->binding->masks ? &plan->binding->masks[task] : NULL;
+}
+
 static int bind_cpus(const struct plan *plan, uint32_t task, struct cpu_mask *own,
                      struct error *error)
 {
     const struct binding *binding = plan->binding;
-    const struct cpu_mask *mask = binding->masks ? &binding->masks[task] : NULL;
+    const struct cpu_mask *mask = binding_cpus_of(plan, task);
     if (mask && !cpu_mask_count(mask)) {
         SCOPED_BUFFER(allowed);
         cpu_mask_add_hex(&binding->allowed, &allowed);

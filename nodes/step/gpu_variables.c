@@ -1,6 +1,6 @@
 #include "nodes/step/gpu_variables.h"
 
-#include "nodes/processes/host_cpus.h"
+#include "nodes/step/binding.h"
 #include "nodes/step/user_process.h"
 #include "schemas/base/text.h"
 #include "schemas/values/devices.h"
@@ -25,8 +25,9 @@ static const struct {
 struct gpus {
     struct gpu {
         const struct device *device;
-        uint32_t number; /* as the task's runtime counts */
-        bool is_bound;   /* to the task */
+        uint32_t number;       /* as the task's runtime counts */
+        bool is_bound;         /* to the task */
+        struct cpu_mask *near; /* the host's CPUs; NULL if they are not known */
     } * items;
     size_t count;
     bool are_renumbered; /* from 0, since the step can open no others */
@@ -60,7 +61,7 @@ static struct gpus gpus_of(const struct plan *plan, struct arena *arena)
             continue;
         gpus.are_renumbered &= device->files_count > 0;
         if (device_is_given(device, plan->step->placement, plan->launch.node))
-            gpus.items[gpus.count++] = (struct gpu){ device, driver_number(device), true };
+            gpus.items[gpus.count++] = (struct gpu){ device, driver_number(device), true, NULL };
     }
     qsort(gpus.items, gpus.count, sizeof *gpus.items, compare_gpus);
     for (uint32_t i = 0; gpus.are_renumbered && i < gpus.count; i++)
@@ -68,26 +69,57 @@ static struct gpus gpus_of(const struct plan *plan, struct arena *arena)
     return gpus;
 }
 
-/* If none is near, or that cannot be told, all are as good. */
-static void keep_closest(struct gpus *gpus, const struct plan *plan, struct arena *arena)
+static void locate(struct gpus *gpus, const struct plan *plan, struct arena *arena)
 {
     struct cpu_map map;
-    struct cpu_mask own = { 0 };
-    if (!cpu_map_make(plan->launch.host_cpus, plan->launch.settings->hardware, arena, &map) ||
-        sched_getaffinity(0, sizeof own, (cpu_set_t *)&own) < 0)
+    if (!cpu_map_make(plan->launch.host_cpus, plan->launch.settings->hardware, arena, &map))
         return;
-    bool any_is_near = false;
     for (struct gpu *gpu = gpus->items; gpu < gpus->items + gpus->count; gpu++) {
-        struct cpu_mask near = { 0 };
-        if (gpu->device->cores)
-            cpu_map_add_cores(&map, gpu->device->cores, &near);
-        gpu->is_bound = !gpu->device->cores;
-        for (size_t word = 0; word < COUNT_OF(own.words); word++)
-            gpu->is_bound |= (own.words[word] & near.words[word]) != 0;
-        any_is_near |= gpu->is_bound;
+        if (!gpu->device->cores)
+            continue;
+        gpu->near = ARENA_NEW(arena, struct cpu_mask, 1);
+        cpu_map_add_cores(&map, gpu->device->cores, gpu->near);
     }
-    for (size_t i = 0; !any_is_near && i < gpus->count; i++)
-        gpus->items[i].is_bound = true;
+}
+
+/* Where that cannot be told, it is. */
+static bool is_near(const struct gpu *gpu, const struct cpu_mask *cpus)
+{
+    for (size_t word = 0; gpu->near && cpus && word < COUNT_OF(cpus->words); word++)
+        if (cpus->words[word] & gpu->near->words[word])
+            return true;
+    return !gpu->near || !cpus;
+}
+
+static void keep_closest(struct gpus *gpus, const struct cpu_mask *cpus)
+{
+    bool any_is_near = false;
+    for (size_t i = 0; i < gpus->count; i++)
+        any_is_near |= is_near(&gpus->items[i], cpus);
+    for (size_t i = 0; any_is_near && i < gpus->count; i++)
+        gpus->items[i].is_bound = is_near(&gpus->items[i], cpus);
+}
+
+/* Each task in turn gets the first GPU that has fewer than `each` tasks: a near one if it can. When
+ * all are full, it begins again. */
+static void keep_single(struct gpus *gpus, const struct plan *plan, uint32_t task, uint32_t each,
+                        struct arena *arena)
+{
+    uint32_t *loads = ARENA_NEW(arena, uint32_t, gpus->count);
+    size_t chosen = 0;
+    for (uint32_t turn = task - (uint32_t)(task % (gpus->count * each)); turn <= task; turn++) {
+        const struct cpu_mask *cpus = binding_cpus_of(plan, turn);
+        bool has_near = false;
+        for (size_t i = gpus->count; i-- > 0;) {
+            if (loads[i] < each && (!has_near || is_near(&gpus->items[i], cpus))) {
+                has_near = is_near(&gpus->items[i], cpus);
+                chosen = i;
+            }
+        }
+        loads[chosen]++;
+    }
+    for (size_t i = 0; i < gpus->count; i++)
+        gpus->items[i].is_bound = i == chosen;
 }
 
 static bool is_chosen(const struct gpu_bind *bind, const struct gpus *gpus, size_t i, uint32_t task)
@@ -101,8 +133,6 @@ static bool is_chosen(const struct gpu_bind *bind, const struct gpus *gpus, size
     case GPU_BIND_PER_TASK:
         return (i + gpus->count - (uint64_t)task * bind->count % gpus->count) % gpus->count <
                bind->count;
-    case GPU_BIND_SINGLE:
-        return task / bind->count % gpus->count == i;
     default:
         return gpus->items[i].is_bound;
     }
@@ -117,8 +147,12 @@ static bool bind_task(struct gpus *gpus, const struct plan *plan, uint32_t task,
     if (gpu_bind_parse(gpu_bind_of(plan->step->gres, arena), arena, &bind, &ignored) < 0 ||
         plan->step->task_count == 1)
         return false;
+    if (bind.kind == GPU_BIND_CLOSEST || bind.kind == GPU_BIND_SINGLE)
+        locate(gpus, plan, arena);
     if (bind.kind == GPU_BIND_CLOSEST)
-        keep_closest(gpus, plan, arena);
+        keep_closest(gpus, binding_cpus_of(plan, task));
+    if (bind.kind == GPU_BIND_SINGLE)
+        keep_single(gpus, plan, task, bind.count, arena);
     bool has_any = false;
     for (size_t i = 0; i < gpus->count; i++)
         has_any |= gpus->items[i].is_bound = is_chosen(&bind, gpus, i, task);

@@ -4,5 +4,5 @@
 #include "nodes/step/plan.h"
 #include "schemas/values/environment.h"
 
-/* In the task's process, once it is bound to its CPUs. */
+/* In a process of the task's: it may write to standard error. */
 void gpu_variables_add(struct environment *environment, const struct plan *plan, uint32_t task);

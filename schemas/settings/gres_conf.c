@@ -189,13 +189,18 @@ static int read_gres_line(void *context, const struct line *text, struct error *
 static int read_file_beside(struct gres_reading *gres, const char *conf_path, struct error *error)
 {
     struct settings *settings = gres->reading->settings;
+    SCOPED_BUFFER(copy);
     struct line_reader reader = { .arena = &settings->arena,
                                   .sources = &gres->reading->sources,
                                   .cluster_name = &settings->cluster_name,
                                   .is_key = is_gres_key,
                                   .take = read_gres_line,
-                                  .context = gres };
-    return lines_read_beside(&reader, conf_path, "gres.conf", error);
+                                  .context = gres,
+                                  .copy = &copy };
+    if (lines_read_beside(&reader, conf_path, "gres.conf", error) < 0)
+        return -1;
+    settings->gres_conf_text = arena_strdup(&settings->arena, buffer_text(&copy));
+    return 0;
 }
 
 static bool have_same_lines(const struct gres_lines *a, const struct gres_lines *b)

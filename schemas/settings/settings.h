@@ -87,6 +87,7 @@ struct settings {
     uint64_t max_memory_per_cpu, max_memory_per_node;         /* zero if not set */
 
     const char *gres_types, *tracked_tres; /* GresTypes and AccountingStorageTRES, with commas */
+    const char *gres_conf_text;            /* with its includes written out */
     uint32_t default_cpus_per_gpu;
     uint64_t default_memory_per_gpu;
     bool enforce_gres_binding; /* ENFORCE_BINDING_GRES */

@@ -4,6 +4,7 @@
 #include "cli/control/scontrol/scontrol.h"
 #include "schemas/base/text.h"
 #include "schemas/values/duration.h"
+#include "schemas/values/gres.h"
 #include "schemas/values/mail_types.h"
 #include "schemas/values/size.h"
 #include "schemas/values/timestamp.h"
@@ -128,6 +129,18 @@ static int read_node_range(const char *text, void *field, const struct option_pa
                        &spec->max_nodes, error);
 }
 
+static int read_gres(const char *text, void *field, const struct option_parser *parser,
+                     struct error *error)
+{
+    struct gres_request *request = ARENA_NEW(parser->arena, struct gres_request, 1);
+    struct gres_list list;
+    if (gres_list_parse(text, NULL, parser->arena, &list, error) < 0)
+        return -1;
+    request->per_node = list.count ? text : NULL;
+    *(const struct gres_request **)field = request;
+    return 0;
+}
+
 static int read_nice(const char *text, void *field, const struct option_parser *parser,
                      struct error *error)
 {
@@ -211,6 +224,7 @@ static const struct job_key {
     { { "ExcNodeList", 3 }, INTO(read_text_or_none, spec.excluded_nodes) },
     { { "Extra", 3 }, INTO(read_text_or_none, spec.extra) },
     { { "Features", 1 }, INTO(read_text_or_none, spec.features) },
+    { { "Gres", 2 }, INTO(read_gres, spec.gres) },
     { { "JobName", 4 }, INTO(read_text, spec.name) },
     { { "Licenses", 1 }, INTO(read_text_or_none, spec.licenses) },
     { { "MailType", 5 }, INTO(read_mail_types, spec.mail_types) },
@@ -251,11 +265,10 @@ static const struct job_key {
 };
 
 static const struct keyword job_keys_not_yet[] = {
-    { "BurstBuffer", 1 },     { "Clusters", 8 },   { "ClusterFeatures", 8 },
-    { "CoreSpec", 4 },        { "DelayBoot", 3 },  { "Gres", 2 },
-    { "NumCPUs", 4 },         { "Reboot", 3 },     { "ReservationName", 4 },
-    { "ResetAccrueTime", 5 }, { "SiteFactor", 2 }, { "ThreadSpec", 2 },
-    { "TresPerTask", 2 },
+    { "BurstBuffer", 1 }, { "Clusters", 8 },        { "ClusterFeatures", 8 },
+    { "CoreSpec", 4 },    { "DelayBoot", 3 },       { "NumCPUs", 4 },
+    { "Reboot", 3 },      { "ReservationName", 4 }, { "ResetAccrueTime", 5 },
+    { "SiteFactor", 2 },  { "ThreadSpec", 2 },      { "TresPerTask", 2 },
 };
 
 static int apply_key(struct job_change *change, const struct job_key *key, const char *value,

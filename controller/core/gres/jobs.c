@@ -6,6 +6,18 @@
 
 #include <inttypes.h>
 
+const struct gres_request *gres_request_amended(struct core *core,
+                                                const struct gres_request *earlier,
+                                                const struct gres_request *update)
+{
+    struct gres_request *amended = SCRATCH_NEW(core, struct gres_request, 1);
+    if (earlier)
+        *amended = *earlier;
+    amended->per_node = update ? update->per_node : NULL;
+    amended->gpus_per_node = NULL;
+    return amended;
+}
+
 static bool asks_for_memory(const struct job_spec *spec)
 {
     return spec->memory_per_node || spec->memory_per_cpu;

@@ -11,6 +11,11 @@ struct shape_gres {
     struct arena arena;
 };
 
+/* An update replaces what is asked for on each node, and leaves the rest. Either may be NULL. */
+const struct gres_request *gres_request_amended(struct core *core,
+                                                const struct gres_request *earlier,
+                                                const struct gres_request *update);
+
 /* Adds all of the spec that bears on shape_gres_settle and is not in a demand. */
 void shape_gres_key(const struct job_spec *spec, struct buffer *key);
 

@@ -184,6 +184,7 @@ static uint64_t *deal_gpus(const struct spread *spread, const struct team *team)
                 }
             }
         }
+        if (left) abort();
     }
     return dealt;
 }

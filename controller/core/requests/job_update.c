@@ -1,5 +1,6 @@
 /* job_update, and job_hold, which is an update of one field. */
 #include "controller/core/cluster/users.h"
+#include "controller/core/gres/jobs.h"
 #include "controller/core/jobs/admission.h"
 #include "controller/core/jobs/allocation.h"
 #include "controller/core/jobs/arrays.h"
@@ -68,6 +69,7 @@ static const struct {
     RULE(memory_per_node, READMITTED),
     RULE(memory_per_cpu, READMITTED),
     RULE(tmp_disk, READMITTED),
+    RULE(gres, READMITTED),
     RULE(features, READMITTED),
     RULE(required_nodes, READMITTED),
     RULE(excluded_nodes, READMITTED),
@@ -271,6 +273,8 @@ static int prepare_update(struct core *core, const struct target *target, struct
         settle_priority(request, earlier, spec, error) < 0 || set_extras(request, job, error) < 0 ||
         (changes_time(request->body) && settle_time_limit(core, request, job, spec, error) < 0))
         return -1;
+    if (spec->gres != earlier->gres)
+        spec->gres = gres_request_amended(core, earlier->gres, spec->gres);
     if (shrinks(target) && check_shrink(core, target, error) < 0)
         return -1;
     if (!spec->name || !spec->work_dir)

@@ -47,10 +47,10 @@ static struct live_step *step_start(struct core *core, struct run *run, const st
     for (uint32_t i = 0; i < layout->site_count; i++) {
         const struct site *site = &layout->sites[i];
         struct part *part = part_attach(step, i, site->share);
-        if (!layout->overlaps)
-            part_take_cpus(part, site->cpus, NULL);
-        if (!layout->overlaps)
+        if (!layout->overlaps) {
             part_take_devices(part, site->devices);
+            part_take_cpus(part, site->cpus, NULL);
+        }
         placer.devices[i] = site->devices;
         if (layout->takes_memory)
             part_take_memory(part, site->memory);

@@ -80,6 +80,18 @@ static hwloc_bitmap_t threads_of(hwloc_const_bitmap_t cores, const struct live_n
     return threads;
 }
 
+static void take_threads_near_devices(struct part *part, uint32_t cpus, hwloc_bitmap_t usable)
+{
+    FOR_EACH_LOT (lot, part->devices) {
+        if (!lot->near)
+            continue;
+        OWNED(bitmap_destroy) hwloc_bitmap_t near = threads_of(lot->near, part->share->node);
+        hwloc_bitmap_and(near, near, usable);
+        bitmap_move_lowest(near, cpus - bitmap_count(part->threads), part->threads);
+        hwloc_bitmap_andnot(usable, usable, part->threads);
+    }
+}
+
 void part_take_cpus(struct part *part, uint32_t cpus, hwloc_const_bitmap_t within_threads)
 {
     struct share *share = part->share;
@@ -91,7 +103,8 @@ void part_take_cpus(struct part *part, uint32_t cpus, hwloc_const_bitmap_t withi
     hwloc_bitmap_and(usable, within_threads ? within_threads : share->idle_threads,
                      share->idle_threads);
     part->threads = bitmap_new();
-    bitmap_move_lowest(usable, cpus, part->threads);
+    take_threads_near_devices(part, cpus, usable);
+    bitmap_move_lowest(usable, cpus - bitmap_count(part->threads), part->threads);
     hwloc_bitmap_andnot(share->idle_threads, share->idle_threads, part->threads);
 }
 
@@ -415,10 +428,10 @@ void step_restore(struct core *core, const struct step *record)
         OWNED(bitmap_destroy) hwloc_bitmap_t threads = threads_of(cores, share->node);
         if (i < record->threads_count && *record->threads[i])
             hwloc_bitmap_list_sscanf(threads, record->threads[i]);
-        if (!record->overlaps)
+        if (!record->overlaps) {
             part_take_cpus(part, placement->cpus[i], threads);
-        if (!record->overlaps)
             part_take_devices(part, devices_placed(core, share->idle_devices, placement, i));
+        }
         if (record->takes_memory)
             part_take_memory(part, placement->memory[i]);
     }

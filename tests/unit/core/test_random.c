@@ -1,18 +1,20 @@
-/* Seeded runs of random requests, losses and restarts. The fake nodes check that no core is granted
- * twice and no run starts twice; here, that no acknowledged job is lost, that none starts ahead of
- * its dependency or without its licenses, and that nothing is left held.
+/* Seeded runs of random requests, losses and restarts. The fake nodes check that no core or GPU is
+ * granted twice and no run starts twice; here, that no acknowledged job is lost, that none starts
+ * ahead of its dependency or without its licenses, and that nothing is left held.
  */
 #include "schemas/base/text.h"
 #include "schemas/values/job_name.h"
 #include "tests/unit/core/fixtures/clusters.h"
 #include "tests/unit/core/fixtures/sim.h"
 
-#define CONF                                                                               \
-    MIXED_NODES NODES(                                                                     \
-        "1-3") "PartitionName=side Nodes=n[1-3] PriorityTier=2 MaxNodes=2\n"               \
-               "NodeName=t1 Sockets=2 CoresPerSocket=3 ThreadsPerCore=2 RealMemory=6000\n" \
-               "PartitionName=shared Nodes=n[1-2],t1 OverSubscribe=FORCE:2 LLN=YES\n"      \
-               "ReturnToService=2\nMinJobAge=0\nMaxTasksPerNode=16\n"                      \
+#define CONF                                                                                       \
+    MIXED_NODES NODES(                                                                             \
+        "1-3") "PartitionName=side Nodes=n[1-3] PriorityTier=2 MaxNodes=2\n"                       \
+               "NodeName=t1 Sockets=2 CoresPerSocket=3 ThreadsPerCore=2 RealMemory=6000\n"         \
+               "NodeName=g[1-2] CPUs=8 RealMemory=8000 Gres=gpu:a:2,gpu:b:2,shard:16,net:10\n"     \
+               "NodeName=g3 CPUs=6 RealMemory=8000 Gres=gpu:a:3\nAccountingStorageTRES=gres/gpu\n" \
+               "PartitionName=shared Nodes=n[1-2],t1,g1 OverSubscribe=FORCE:2 LLN=YES\n"           \
+               "ReturnToService=2\nMinJobAge=0\nMaxTasksPerNode=16\n"                              \
                "Licenses=a:2,b\nRequeueExit=2\nRequeueExitHold=3\nMaxBatchRequeue=2\n"
 
 enum { SEEDS = 30, MOVES = 250 };
@@ -74,6 +76,30 @@ static const char *some_dependency(struct game *game)
     return arena_printf(&game->sim->arena, "%s%c%s", first, separator, some_condition(game));
 }
 
+static const char *some_gpus(struct game *game, uint32_t one_in)
+{
+    return below(game, one_in)
+               ? NULL
+               : PICK(game, const char *, "1", "2", "3", "6", "a:2", "a:3,b:1", "64P");
+}
+
+static const struct gres_request *some_gres(struct game *game)
+{
+    if (below(game, 2))
+        return NULL;
+    struct gres_request *gres = ARENA_NEW(&game->sim->arena, struct gres_request, 1);
+    if (below(game, 2))
+        gres->per_node =
+            PICK(game, const char *, "gpu", "gpu:2", "gpu:b:1,net:4", "shard:1", "shard:3", "none");
+    gres->gpus = some_gpus(game, gres->per_node ? 10 : 1);
+    gres->gpus_per_task = some_gpus(game, 8);
+    gres->per_task = below(game, 12) ? NULL : PICK(game, const char *, "net:2", "shard:1");
+    gres->cpus_per_gpu = amount(game, 3);
+    gres->memory_per_gpu = amount(game, 3000);
+    gres->tasks_per_gpu = below(game, 3) ? 0 : amount(game, 2);
+    return gres;
+}
+
 static struct job_spec random_spec(struct game *game)
 {
     struct job_spec spec = { .kind = PICK(game, enum job_kind, JOB_KIND_BATCH, JOB_KIND_BATCH,
@@ -100,6 +126,7 @@ static struct job_spec random_spec(struct game *game)
     spec.spread = !below(game, 8);
     spec.preferred = below(game, 8) ? NULL : "ssd";
     spec.overcommit = !below(game, 8);
+    spec.gres = some_gres(game);
     spec.no_kill = !below(game, 3);
     spec.time_limit = amount(game, 2);
     spec.warn_signal = below(game, 2);
@@ -152,6 +179,8 @@ static void run_step(struct game *game)
     step.plane_size = amount(game, 3);
     step.overlap = !below(game, 4);
     step.overcommit = !below(game, 4);
+    step.gres = below(game, 2) ? NULL : some_gres(game);
+    step.exact = below(game, 2);
     step.no_kill = below(game, 2);
     const struct step_granted *granted =
         try(game, &step_create_type,
@@ -308,6 +337,7 @@ static void check_that_all_ends(struct game *game)
     for (size_t i = 0; i < sim->node_count; i++) {
         const struct node *node = show_node(sim, sim->nodes[i].name);
         assert_int_equal(node->used_cpus + node->used_memory + node->completing + node->down, 0);
+        assert_null(node->used_tres);
         assert_int_equal(sim->nodes[i].step_count, 0);
     }
     assert_int_equal(sim_row_count(sim, TABLE_STEP_PARTS), 0);
