@@ -1,6 +1,6 @@
 sluice_library(sluice_processes FOLDERS processes cgroups USES sluice_local)
 sluice_library(sluice_node FOLDERS daemon USES sluice_processes sluice_bus)
-sluice_library(sluice_supervisor FOLDERS step USES sluice_processes)
+sluice_library(sluice_supervisor FOLDERS step USES sluice_processes ${LZ4})
 sluice_library(sluice_probe FOLDERS probe USES sluice_local ${HWLOC} ${CMAKE_DL_LIBS})
 
 sluice_program(sluiced sbin daemon/main.c sluice_node)

@@ -6,11 +6,11 @@
 struct copy_plan {
     struct job_ref job;
     const char *source, *destination; /* the destination is absolute */
-    bool force, preserve;
+    bool force, preserve, compress;
+    bool with_libraries;
+    const char *excluded_folders; /* of libraries; NULL leaves it to BcastExclude */
+    bool make_folder;
     size_t chunk; /* zero for the largest */
 };
 
 int copy_to_nodes(struct session *session, const struct copy_plan *plan, struct error *error);
-
-/* What --compress gets in place of its wish. */
-void copy_warn_uncompressed(void);

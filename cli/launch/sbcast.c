@@ -15,7 +15,6 @@ struct sbcast_options {
     struct copy_plan plan;
     const char *job;
     uint32_t timeout_seconds, fan_out, verbosity;
-    bool compress;
 };
 
 static int read_chunk(const char *text, void *field, const struct option_parser *parser,
@@ -49,12 +48,12 @@ static const struct option_row rows[] = {
       INTO(read_count, timeout_seconds), .help = "how long to wait for the controller" },
     { "verbose", 'v', INTO(read_counter, verbosity), .help = "say what is being done" },
     { "compress", 'C', .optional = true, .argument = "TYPE", .variables = "SBCAST_COMPRESS",
-      INTO(read_compression, compress) },
+      INTO(read_compression, plan.compress), .help = "compress it on the way, with lz4" },
     { "fanout", 'F', .argument = "N", .variables = "SBCAST_FANOUT", INTO(read_count, fan_out) },
-    { "send-libs", .optional = true, .argument = "no", .variables = "SBCAST_SEND_LIBS",
-      .read = read_no_libraries },
+    { "send-libs", .optional = true, .argument = "yes|no", .variables = "SBCAST_SEND_LIBS",
+      INTO(read_switch, plan.with_libraries), .help = "copy its libraries too, to DESTINATION_libs" },
     { "exclude", .argument = "PATHS", .variables = "SBCAST_EXCLUDE",
-      .unsupported = "libraries are never copied" },
+      INTO(read_text, plan.excluded_folders), .help = "but none from these folders" },
 };
 // clang-format on
 
@@ -87,6 +86,28 @@ static int read_options(int argc, char **argv, struct sbcast_options *options, s
     return job_ref_parse(options->job, arena, &options->plan.job, error);
 }
 
+/* The id of a heterogeneous job means all its components. Those that share a node, or a file
+ * system, find the file there already. */
+static int copy_to_job(struct session *session, struct copy_plan plan, struct error *error)
+{
+    struct job_filter filter = { .jobs = &plan.job, .jobs_count = 1 };
+    struct error ignored;
+    const struct job_page *page =
+        plan.job.has_component || plan.job.has_step
+            ? NULL
+            : session_call(session, &job_query_type,
+                           &(struct job_query){ .filter = &filter, .hidden = true }, &ignored);
+    if (!page || page->jobs_count < 2 || !page->jobs->het_job_id)
+        return copy_to_nodes(session, &plan, error);
+    for (size_t i = 0; i < page->jobs_count; i++) {
+        plan.job.id = page->jobs[i].id;
+        if (copy_to_nodes(session, &plan, error) < 0)
+            return -1;
+        plan.force = true;
+    }
+    return 0;
+}
+
 int sbcast_main(int argc, char **argv)
 {
     SCOPED_ARENA(arena);
@@ -94,8 +115,6 @@ int sbcast_main(int argc, char **argv)
     struct error error;
     if (read_options(argc, argv, &options, &arena, &error) < 0)
         return report_failure(&error);
-    if (options.compress)
-        copy_warn_uncompressed();
     if (options.fan_out)
         report_warning("Sluice has no --fanout, and uses the cluster's TreeWidth");
     if (options.verbosity)
@@ -103,5 +122,5 @@ int sbcast_main(int argc, char **argv)
                     options.plan.destination, options.job);
     SCOPED_SESSION(session);
     session_open(&session, options.timeout_seconds);
-    return copy_to_nodes(&session, &options.plan, &error) < 0 ? report_failure(&error) : 0;
+    return copy_to_job(&session, options.plan, &error) < 0 ? report_failure(&error) : 0;
 }

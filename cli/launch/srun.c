@@ -3,7 +3,7 @@
 #include "broker/runtime/clock.h"
 #include "cli/command/commands.h"
 #include "cli/command/report.h"
-#include "cli/launch/copy.h"
+#include "cli/launch/libraries.h"
 #include "cli/launch/pieces.h"
 #include "cli/launch/programs.h"
 #include "cli/submit/allocation.h"
@@ -80,6 +80,10 @@ static int describe_program(struct launch *launch, struct arena *arena, struct e
     struct submit_request *request = &launch->request;
     struct step_command *command = &request->command;
     command->work_dir = request->spec.work_dir;
+    if (!request->broadcast && !request->quiet &&
+        (request->compress || request->send_libraries || request->excluded_libraries))
+        report_warning(
+            "--compress, --send-libs and --bcast-exclude have no effect without --bcast");
     if (request->multi_prog && request->broadcast)
         return fail(error, ERROR_CODE_INVALID, "--bcast copies one program, so not --multi-prog's");
     if (request->multi_prog)
@@ -97,6 +101,13 @@ static int describe_program(struct launch *launch, struct arena *arena, struct e
         argv[0] = broadcast_path(request, arena);
     }
     return program ? 0 : -1;
+}
+
+static void add_library_path(struct environment *environment, const char *folder)
+{
+    const char *others = environment_get(environment, "LD_LIBRARY_PATH");
+    FREED char *path = text_is_empty(others) ? xstrdup(folder) : xasprintf("%s:%s", folder, others);
+    environment_set(environment, "LD_LIBRARY_PATH", "%s", path);
 }
 
 static int prepare(struct launch *launch, struct part whole, struct arena *arena,
@@ -141,6 +152,8 @@ static int prepare(struct launch *launch, struct part whole, struct arena *arena
         surroundings_of_step(request, arena, &environment, error) < 0)
         return -1;
     spec->input = spec->output = spec->error = NULL; /* a job has these only for its script */
+    if (request->broadcast && request->send_libraries)
+        add_library_path(&environment, libraries_folder(request->command.argv[0], arena));
     if (surroundings_encode(request, &environment, &launch->command, error) < 0)
         return -1;
     struct hash hash = hash_of(buffer_bytes(&launch->command));
@@ -199,8 +212,6 @@ int srun_main(int argc, char **argv)
     if (result < 0)
         return submit_failure(&error);
     struct submit_request *request = &launches.items->request;
-    if (request->compress)
-        copy_warn_uncompressed();
 
     SCOPED_SESSION(session);
     session_open(&session, request->timeout_seconds);

@@ -103,7 +103,10 @@ static int copy_program(struct session *session, const struct launch *launch,
     struct copy_plan copy = { .job = { .id = step->job_id, .has_step = true, .step_id = step->id },
                               .source = launch->program_to_copy,
                               .destination = launch->request.command.argv[0],
-                              .force = true };
+                              .force = true,
+                              .compress = launch->request.compress,
+                              .with_libraries = launch->request.send_libraries,
+                              .excluded_folders = launch->request.excluded_libraries };
     return copy.source ? copy_to_nodes(session, &copy, error) : 0;
 }
 

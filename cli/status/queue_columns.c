@@ -1,6 +1,7 @@
 /* The columns of squeue. */
 #include "cli/status/gres_columns.h"
 #include "cli/status/job_row.h"
+#include "schemas/values/hostlist.h"
 #include "schemas/values/job_name.h"
 #include "schemas/values/tres.h"
 #include "schemas/wire/wire.h"
@@ -59,12 +60,19 @@ FORMULA(het_ids, JOB(het_job_id), JOB(het_count))
     return text_cell(buffer_text(scratch));
 }
 
-FORMULA(batch_host, JOB(state), JOB(placement))
+FORMULA(batch_host, JOB(state), JOB(placement), JOB(batch_node))
 {
     const char *nodes = row_nodes.get(row, scratch).text;
     if (!nodes)
         return text_cell(NULL);
-    hosts_add_first(nodes, scratch);
+    SCOPED_ARENA(arena);
+    struct hostlist all;
+    struct error ignored;
+    uint32_t place = row->job->batch_node;
+    if (place && hostlist_expand(nodes, &arena, &all, &ignored) == 0 && place < all.count)
+        buffer_add_text(scratch, all.names[place]);
+    else
+        hosts_add_first(nodes, scratch);
     return text_cell(buffer_text(scratch));
 }
 
@@ -230,7 +238,7 @@ static const struct column columns[] = {
     { 'F', "ArrayJobID", "ARRAY_JOB_ID", &cell_number, BY(array_or_job_id), NULL, NULL, "the id of its array, or its own" },
     { 'K', "ArrayTaskID", "ARRAY_TASK_ID", &cell_number, BY(row_array_tasks), "N/A", NULL, "its index or indices in an array" },
     { 0, "BatchFlag", "BATCH_FLAG", &cell_flag, BY(is_batch), NULL, "batch_flag", "1 for a script" },
-    { 'B', "BatchHost", "EXEC_HOST", &cell_hosts, BY(batch_host), "n/a", "batch_host", "its first node" },
+    { 'B', "BatchHost", "EXEC_HOST", &cell_hosts, BY(batch_host), "n/a", "batch_host", "the node of its script" },
     { 0, "Cluster", "CLUSTER", &cell_text, BY(row_cluster), NULL, "cluster", "its cluster" },
     { 'o', "Command", "COMMAND", &cell_text, FROM(SPEC(command)), NIL, "command", "the script or program" },
     { 'k', "Comment", "COMMENT", &cell_text, FROM(SPEC(comment)), NIL, "comment", "--comment" },
@@ -316,7 +324,7 @@ static const struct column columns[] = {
     { 0, "gres", "TRES_PER_NODE", &cell_text, BY(row_gres_per_node), "N/A" },
     { 0, "HetJobIDSet", "HET_JOB_ID_SET", &cell_text, BY(het_ids), "N/A", "het_job_id_set", "the ids of all the components" },
     { 0, "LastSchedEval", "LAST_SCHED_EVAL", &cell_time, NEVER_SET, "N/A", "last_sched_evaluation", LACKED },
-    { 0, "MCSLabel", "MCSLABEL", &cell_text, NEVER_SET, NIL, "mcs_label", LACKED },
+    { 0, "MCSLabel", "MCSLABEL", &cell_text, FROM(SPEC(mcs_label)), NIL, "mcs_label", "its security label" },
     { 0, "mem-per-tres", "MEM_PER_TRES", &cell_text, BY(row_memory_per_gres), "N/A", "memory_per_tres", "its --mem-per-gpu" },
     { 0, "Network", "NETWORK", &cell_text, NEVER_SET, NIL, "network", LACKED },
     { 0, "NTPerBoard", "NTASKS_PER_BOARD", &cell_optional, NEVER_SET, NULL, "tasks_per_board", LACKED },

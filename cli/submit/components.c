@@ -3,11 +3,12 @@
 #include "schemas/base/text.h"
 
 /* What a component takes over from the earlier ones, unless it says otherwise. */
-#define INHERITED                                                                               \
-    "account,acctg-freq,begin,cddir,chdir,comment,deadline,dependency,distribution,error,"      \
-    "exclude,export,hold,input,job-name,mem,nice,no-kill,no-requeue,open-mode,output,priority," \
-    "propagate,pty,qos,requeue,reservation,signal,slurmd-debug,task-epilog,task-prolog,time,"   \
-    "time-min,unbuffered,wckey,"
+#define INHERITED                                                                                \
+    "account,acctg-freq,begin,cddir,chdir,comment,deadline,dependency,distribution,error,"       \
+    "exclude,export,hold,input,job-name,mcs-label,mem,nice,no-kill,no-requeue,open-mode,output," \
+    "priority,"                                                                                  \
+    "propagate,pty,qos,requeue,reservation,signal,slurmd-debug,task-epilog,task-prolog,time,"    \
+    "time-min,unbuffered,wait-all-nodes,wckey,"
 
 /* What holds for all components, wherever it is said. */
 #define SHARED "cluster,clusters,gid,immediate,quiet,test-only,uid,verbose,wait,"

@@ -23,6 +23,7 @@ enum {
     MAX_NICE = 2147483645,
     DEFAULT_WARNING_SECONDS = 60,
     MAX_WARNING_SECONDS = 65535,
+    MAX_LOGIN_SECONDS = 3600,
 };
 
 static enum source source_of(const struct option_parser *parser)
@@ -227,14 +228,18 @@ READER(read_warning)
 
 READER(read_exclusive)
 {
-    if (!text || is_among(text, "exclusive 1 yes", parser->arena))
+    bool by_label = text_equal_nocase(text, "mcs");
+    ((struct submit_request *)parser->target)->spec.mcs_exclusive = by_label;
+    if (by_label)
+        *(enum sharing *)field = SHARING_DEFAULT;
+    else if (!text || is_among(text, "exclusive 1 yes", parser->arena))
         *(enum sharing *)field = SHARING_EXCLUSIVE;
     else if (text_equal_nocase(text, "user"))
         *(enum sharing *)field = SHARING_USER;
     else if (text_equal_nocase(text, "oversubscribe"))
         *(enum sharing *)field = SHARING_OVERSUBSCRIBE;
     else
-        return lacks(text, "write --exclusive or --exclusive=user", error);
+        return lacks(text, "write --exclusive, --exclusive=user or --exclusive=mcs", error);
     return 0;
 }
 
@@ -348,10 +353,35 @@ READER(read_program)
 
 READER(read_login)
 {
-    const char *mode = text ? text + strspn(text, "0123456789") : "";
-    if (*mode && !is_among(mode, "L S", parser->arena))
-        return fail(error, ERROR_CODE_INVALID, "write [SECONDS][L|S], not \"%s\"", text);
-    return read_flag(text, field, parser, error);
+    struct step_command *command = field;
+    const char *mode = text ? text : "";
+    uint64_t seconds = 0;
+    text_scan_u64(&mode, &seconds);
+    if (text_equal_nocase(mode, "S"))
+        return lacks(text, "the variables come from a login shell; write L", error);
+    if ((*mode && !text_equal_nocase(mode, "L")) || seconds > MAX_LOGIN_SECONDS)
+        return fail(error, ERROR_CODE_INVALID, "write up to %d seconds, L or both, not \"%s\"",
+                    MAX_LOGIN_SECONDS, text);
+    command->login_environment = true;
+    /* People set the variable to 1 to mean yes. */
+    command->login_seconds =
+        seconds == 1 && source_of(parser) == SOURCE_VARIABLE ? 0 : (uint32_t)seconds;
+    return 0;
+}
+
+READER(read_ports)
+{
+    *(uint32_t *)field = INFINITE32;
+    return text ? text_to_u32(text, 0, UINT16_MAX, field, error) : 0;
+}
+
+READER(read_debug_level)
+{
+    *(bool *)field = !is_among(text, "0 quiet fatal error", parser->arena);
+    if (*(bool *)field && !is_among(text, "1 2 3 4 info verbose debug", parser->arena))
+        return fail(error, ERROR_CODE_INVALID,
+                    "write 0 to 4, quiet, fatal, error, info, verbose or debug, not \"%s\"", text);
+    return 0;
 }
 
 READER(read_propagate)
@@ -434,12 +464,3 @@ static int accept_only(const char *text, const char *choices, const char *reason
     }
 
 DEFINE_ONLY(read_no_profile, "none", "it collects no profiles; sacct has each step's usage")
-DEFINE_ONLY(read_no_libraries, "no n", "only the file itself is copied")
-DEFINE_ONLY(read_all_nodes_ready, "0 1", "write 0 or 1")
-
-/* One thread launches on any number of nodes, which keeps every limit. */
-READER(read_thread_limit)
-{
-    uint32_t limit;
-    return read_count(text, &limit, parser, error);
-}

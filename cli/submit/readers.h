@@ -30,7 +30,9 @@ option_reader read_immediate;      /* uint32_t, in seconds */
 option_reader read_relative;       /* uint32_t, counting from 1 */
 option_reader read_optional_text;  /* const char *: empty without an argument */
 option_reader read_program;        /* const char *: NULL for none */
-option_reader read_login;          /* bool */
+option_reader read_login;          /* struct step_command */
+option_reader read_ports;          /* uint32_t: INFINITE32 without an argument */
+option_reader read_debug_level;    /* bool: it asks for more than errors */
 option_reader read_propagate;      /* uint32_t: a set of limits */
 option_reader read_sampling;       /* uint32_t, in seconds */
 option_reader read_choice;         /* enum choice, as read_switch */
@@ -42,4 +44,4 @@ option_reader read_compression;    /* bool */
 option_reader read_batch_mode, read_allocate_mode, read_attach_mode;
 
 /* These store nothing. They take only the values that ask for what Sluice does anyway. */
-option_reader read_no_profile, read_no_libraries, read_all_nodes_ready, read_thread_limit;
+option_reader read_no_profile;

@@ -111,6 +111,8 @@ struct submit_request {
     enum choice kill_on_bad_exit;
     bool forward_interrupt, quit_on_interrupt, multi_prog, list_mpi, compress;
     const char *broadcast; /* empty for the default place */
+    bool send_libraries;
+    const char *excluded_libraries;
     const char *prolog, *epilog;
 };
 

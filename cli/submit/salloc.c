@@ -2,6 +2,7 @@
 #include "cli/command/commands.h"
 #include "cli/command/report.h"
 #include "cli/submit/allocation.h"
+#include "cli/submit/capture.h"
 #include "cli/submit/components.h"
 #include "cli/submit/surroundings.h"
 #include "cli/submit/traps.h"
@@ -16,7 +17,7 @@
 #include <termios.h>
 #include <unistd.h>
 
-enum { BELL_AFTER_SECONDS = 10, CANNOT_RUN = 126, NOT_FOUND = 127 };
+enum { BELL_AFTER_SECONDS = 10, LOGIN_SECONDS = 8, CANNOT_RUN = 126, NOT_FOUND = 127 };
 
 /* The command stays in our process group, so Ctrl-C, Ctrl-Z and pipelines work as they would
  * without salloc. An interactive shell leaves the group and takes the terminal by itself. */
@@ -107,9 +108,38 @@ static void on_revoked(void *context, const struct job_outcome *outcome)
         signal_child(child, signal);
 }
 
+/* For --get-user-env: adds what this user's login sets, where we have no such variable. */
+static int add_login_environment(unsigned seconds, struct environment *environment,
+                                 struct error *error)
+{
+    /* Start-up files may print anything, so the first NUL marks where the list begins. */
+    static const char command[] = "/usr/bin/printf '\\0'; exec /usr/bin/env -0";
+    const struct passwd *user = getpwuid(getuid());
+    if (!user)
+        return fail(error, ERROR_CODE_USER, "this host does not know uid %u", getuid());
+    const char *shell = text_is_empty(user->pw_shell) ? "/bin/sh" : user->pw_shell;
+    SCOPED_ENVIRONMENT(bare);
+    environment_set(&bare, "HOME", "%s", user->pw_dir);
+    environment_set(&bare, "USER", "%s", user->pw_name);
+    environment_set(&bare, "LOGNAME", "%s", user->pw_name);
+    environment_set(&bare, "SHELL", "%s", shell);
+    SCOPED_BUFFER(output);
+    FREED char *login_name = xasprintf("-%s", basename(shell));
+    if (capture(shell, (const char *[]){ login_name, "-c", command, NULL }, bare.entries,
+                seconds ? seconds : LOGIN_SECONDS, &output, error) < 0)
+        return -1;
+    const char *at = buffer_text(&output), *end = at + output.size;
+    for (at += strlen(at) + 1; at < end; at += strlen(at) + 1) {
+        FREED char *name = xstrndup(at, strcspn(at, "="));
+        if (!environment_get(environment, name))
+            environment_import(environment, &at, 1);
+    }
+    return 0;
+}
+
 static _Noreturn void become_command(const struct allocation *allocation,
                                      const struct submit_request *request, char **argv,
-                                     char **environment)
+                                     struct environment *environment)
 {
     struct error error;
     if (allocation_become_owner(allocation, request, &error) < 0) {
@@ -121,14 +151,17 @@ static _Noreturn void become_command(const struct allocation *allocation,
         report_error("cannot change to %s: %s", request->spec.work_dir, strerror(errno));
         _exit(CANNOT_RUN);
     }
-    execvpe(argv[0], argv, environment);
+    if (request->command.login_environment &&
+        add_login_environment(request->command.login_seconds, environment, &error) < 0)
+        report_warning("going on without the login environment: %s", error.message);
+    execvpe(argv[0], argv, environment->entries);
     int status = errno == ENOENT ? NOT_FOUND : CANNOT_RUN;
     report_error("Unable to exec command \"%s\": %s", argv[0], strerror(errno));
     _exit(status);
 }
 
 static int run_command(struct allocation *allocation, const struct submit_request *request,
-                       char **argv, char **environment)
+                       char **argv, struct environment *environment)
 {
     static const int signals[] = { SIGCHLD, SIGHUP, SIGTERM, SIGINT, SIGQUIT, SIGUSR1, SIGUSR2, 0 };
     struct child child = { .request = request, .job_id = allocation->id };
@@ -267,5 +300,5 @@ int salloc_main(int argc, char **argv)
         return 0;
     if (describe_job(&allocation, &environment, &error) < 0)
         return submit_failure(&error);
-    return run_command(&allocation, request, command, environment.entries);
+    return run_command(&allocation, request, command, &environment);
 }

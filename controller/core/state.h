@@ -82,6 +82,8 @@ struct run {
     bool superseded : 1;  /* a later run has its id */
     bool follows_run : 1; /* an earlier run with its id is still completing */
     bool is_settled : 1;  /* its record says that it has ended and is not completing */
+    bool keeps_to_label : 1;
+    char *label; /* --mcs-label, or NULL */
     struct ticket *tickets;
     struct member *member;         /* if it is in an array */
     struct allocation *allocation; /* while it runs or completes */
@@ -127,6 +129,7 @@ struct allocation {
     uint32_t jobs_per_core; /* zero if its cores are its own */
     bool keeps_nodes;       /* --exclusive=user */
     bool abandoned;
+    uint32_t lead; /* the share with the script: the first, unless --batch chose another */
     uint32_t held; /* shares that have a node */
     uint32_t count;
     struct share shares[];

@@ -106,6 +106,18 @@ static int start_labeller(struct task *task, const struct wiring *wiring, struct
     return pid < 0 ? fail_errno(error, "cannot start a process to label the output") : 0;
 }
 
+/* For --slurmd-debug. */
+static void tell_progress(const struct task *task, const char *what, uint32_t number)
+{
+    const struct plan *plan = &task->supervisor->plan;
+    if (!plan->command.tells_progress)
+        return;
+    FREED char *line = xasprintf("slurmstepd: %s: task %u %s %u", plan->launch.node_name,
+                                 plan->ranks[task->index], what, number);
+    clients_report(task->supervisor,
+                   &(struct step_report){ .kind = REPORT_KIND_NOTICE, .text = line });
+}
+
 /* `barrier` is the task's end of the pipe that files_open takes, or -1. */
 static int start_task(struct task *task, int barrier, struct error *error)
 {
@@ -138,6 +150,7 @@ static int start_task(struct task *task, int barrier, struct error *error)
     }
 
     task->pid = pid;
+    tell_progress(task, "started as process", (uint32_t)pid);
     supervisor->tasks_running++;
     input_connect(task, wiring.supervisor[STDIN_FILENO]);
     output_connect(task, wiring.supervisor[STDOUT_FILENO], wiring.supervisor[STDERR_FILENO]);
@@ -248,6 +261,7 @@ void tasks_take_exit(struct task *task, uint32_t wait_status)
     supervisor->tasks_running--;
     input_close(task);
     output_drain(task);
+    tell_progress(task, "ended with status", (uint32_t)wait_status_exit_code(wait_status));
     record_exit(task, memory_watch_judge(supervisor, wait_status));
     mpi_take_exit(task);
     start_epilogs(task);

@@ -6,9 +6,10 @@
 
 /* Never inherited from the step that the submitter ran in. */
 static const char *const step_variables[] = {
-    "SLURM_STEP_ID",        "SLURM_STEPID",         "SLURM_STEP_NODELIST",
-    "SLURM_STEP_NUM_NODES", "SLURM_STEP_NUM_TASKS", "SLURM_STEP_TASKS_PER_NODE",
-    "SLURM_STEP_GPUS",      "SLURM_PTY_WIN_ROW",    "SLURM_PTY_WIN_COL",
+    "SLURM_STEP_ID",         "SLURM_STEPID",         "SLURM_STEP_NODELIST",
+    "SLURM_STEP_NUM_NODES",  "SLURM_STEP_NUM_TASKS", "SLURM_STEP_TASKS_PER_NODE",
+    "SLURM_STEP_GPUS",       "SLURM_PTY_WIN_ROW",    "SLURM_PTY_WIN_COL",
+    "SLURM_STEP_RESV_PORTS",
 };
 
 /* What a job asked for. A script may have changed them before it ran srun, and srun may have too.
@@ -79,6 +80,9 @@ static void describe_step(struct environment *environment, const struct plan *pl
         set_text(environment, "SLURM_NODELIST", placement->nodes);
         set_number(environment, "SLURM_JOB_NUM_NODES", step->node_count);
     }
+    if (step->port_count)
+        environment_set(environment, "SLURM_STEP_RESV_PORTS", step->port_count > 1 ? "%u-%u" : "%u",
+                        step->first_port, step->first_port + step->port_count - 1);
     if (plan->command.terminal) {
         set_number(environment, "SLURM_PTY_WIN_ROW", plan->command.rows);
         set_number(environment, "SLURM_PTY_WIN_COL", plan->command.columns);

@@ -3,6 +3,7 @@
 
 #include "schemas/base/text.h"
 #include "schemas/settings/containment.h"
+#include "schemas/settings/label_keys.h"
 #include "schemas/settings/mpi_keys.h"
 #include "schemas/settings/placing.h"
 #include "schemas/settings/site.h"
@@ -200,6 +201,7 @@ static const struct value_type scheduler_value = { parse_scheduler, NULL };
 static const struct key keys[] = {
     { "AccountingStorageEnforce", .type = &enforcement_value, .fallback = "none" },
     { "AccountingStorageTRES", FIELD(tracked_tres, const char *, tracked_tres_value) },
+    { "BcastExclude", TEXT(broadcast_exclude), .fallback = "/lib,/usr/lib,/lib64,/usr/lib64" },
     { "ClusterName", FIELD(cluster_name, const char *, cluster_name_value), .fallback = "cluster" },
     { "DefMemPerCPU", SIZE(default_memory_per_cpu) },
     { "DefCpuPerGPU", NUMBER(default_cpus_per_gpu, 0, MAX_NODE_CPUS) },
@@ -222,6 +224,8 @@ static const struct key keys[] = {
     { "MaxMemPerNode", SIZE(max_memory_per_node) },
     { "MaxStepCount", NUMBER(max_step_count, 1, INFINITE32), .fallback = "40000" },
     { "MaxTasksPerNode", NUMBER(max_tasks_per_node, 1, MAX_NODE_CPUS), .fallback = "512" },
+    { "MCSParameters", .type = &mcs_parameters_value },
+    { "MCSPlugin", .type = &mcs_plugin_value, .fallback = "mcs/none" },
     { "MinJobAge", SECONDS(min_job_age, 0), .fallback = "300" },
     { "MpiDefault", .type = &mpi_default_value },
     { "MpiParams", .type = &mpi_parameters_value },
@@ -377,8 +381,6 @@ static const struct key keys[] = {
     { "InactiveLimit", NOT_BUILT, .fallback = "0" },
     { "JobSubmitPlugins", NOT_BUILT },
     { "LicenseParameters", NOT_BUILT },
-    { "MCSParameters", NOT_BUILT },
-    { "MCSPlugin", NOT_BUILT, .fallback = "mcs/none" },
     { "PreemptExemptTime", NOT_BUILT, .harmless = "0,00:00:00" },
     { "PreemptMode", NOT_BUILT, .fallback = "OFF" },
     { "PreemptParameters", NOT_BUILT },
@@ -430,7 +432,6 @@ static const struct key keys[] = {
     { "VSizeFactor", NOT_BUILT, .fallback = "0" },
 
     /* How tasks are launched. */
-    { "BcastExclude", NOT_BUILT },
     { "BcastParameters", "SbcastParameters", NOT_BUILT },
     { "ChosLoc", NOT_BUILT },
     { "CliFilterParameters", NOT_BUILT },

@@ -68,6 +68,18 @@ struct node_declaration {
     bool detects_gpus; /* those that it reports stand in for, or complete, the declared ones */
 };
 
+enum mcs_source { MCS_NONE, MCS_ACCOUNT, MCS_GROUP, MCS_USER };
+enum mcs_selection { MCS_SELECT_ON_DEMAND, MCS_NO_SELECT, MCS_SELECT };
+
+/* MCSPlugin and MCSParameters. */
+struct mcs_settings {
+    enum mcs_source source;
+    enum mcs_selection selection;
+    bool enforced;
+    const char **groups;
+    size_t group_count;
+};
+
 /* Times are in seconds and sizes in mebibytes. Every default has been applied. */
 struct settings {
     const char *cluster_name, *controller_host, *slurm_user;
@@ -97,7 +109,8 @@ struct settings {
 
     bool kill_on_bad_exit;
     uint32_t wait_time;
-    const char *interactive_step_options;
+    const char *interactive_step_options, *broadcast_exclude;
+    struct mcs_settings mcs;
     uint32_t first_port, last_port; /* MpiParams=ports; zero if not set */
 
     bool strict_fifo; /* SchedulerType=sched/builtin */

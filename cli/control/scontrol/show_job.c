@@ -61,8 +61,9 @@ static void add_identity(struct record *record, const struct job *job,
                    job->het_job_id + job->het_count - 1);
         record_next_line(record);
     }
-    record_add(record, "UserId=%s(%u) GroupId=%s(%u) MCS_label=N/A", text_or(job->user, "nobody"),
-               job->uid, text_or(job->group, "nobody"), job->gid);
+    record_add(record, "UserId=%s(%u) GroupId=%s(%u) MCS_label=%s", text_or(job->user, "nobody"),
+               job->uid, text_or(job->group, "nobody"), job->gid,
+               text_or(job->spec->mcs_label, "N/A"));
     record_next_line(record);
     record_add(record, "Priority=%u Nice=%d Account=%s QOS=%s", job->priority, job->spec->nice,
                text_or_null(job->spec->account), text_or_null(job->spec->qos));
@@ -133,7 +134,8 @@ static void add_places(struct record *record, const struct job *job, struct host
                text_or_null(job->spec->excluded_nodes));
     record_next_line(record);
     record_add(record, "NodeList=%s", nodes.count > 0 ? job->placement->nodes : "");
-    record_add_optional_line(record, "BatchHost", nodes.count > 0 ? nodes.names[0] : NULL);
+    record_add_optional_line(record, "BatchHost",
+                             nodes.count > job->batch_node ? nodes.names[job->batch_node] : NULL);
     record_add_optional_line(record, "FailedNode", job->failed_node);
 }
 

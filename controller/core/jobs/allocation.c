@@ -110,6 +110,7 @@ void allocation_restore(struct core *core, struct run *run, const struct job *jo
     struct allocation *allocation =
         allocation_new(run, placement->cpus_count, job->spec->sharing == SHARING_USER);
     allocation->jobs_per_core = job->jobs_per_core;
+    allocation->lead = job->batch_node;
     for (size_t i = 0; i < allocation->count; i++) {
         struct live_node *node = node_find(core, names[i]);
         if (!node)
@@ -143,6 +144,8 @@ void allocation_destroy(struct core *core, struct allocation **allocation)
 
 struct share *allocation_first_share(struct allocation *allocation)
 {
+    if (allocation->shares[allocation->lead].node)
+        return &allocation->shares[allocation->lead];
     FOR_EACH_SHARE (share, allocation)
         return share;
     return NULL;

@@ -16,7 +16,8 @@ void allocation_set_suspended(struct core *core, struct allocation *allocation, 
 
 /* Sets the job's placement and counts from the shares that are held. */
 void allocation_describe(struct core *core, const struct allocation *allocation, struct job *job);
-struct share *allocation_first_share(struct allocation *allocation); /* that is held; or NULL */
+struct share *
+allocation_first_share(struct allocation *allocation); /* the lead, or any held; or NULL */
 
 #define FOR_EACH_SHARE(name, allocation)                                \
     for (struct share *name = (allocation)->shares;                     \

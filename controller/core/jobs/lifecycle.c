@@ -1,5 +1,6 @@
 #include "controller/core/jobs/lifecycle.h"
 
+#include "controller/core/cluster/features.h"
 #include "controller/core/jobs/allocation.h"
 #include "controller/core/jobs/arrays.h"
 #include "controller/core/jobs/awaiting.h"
@@ -35,6 +36,19 @@ void job_describe_start(const struct shape *shape, const struct fit *fit, int64_
         job->task_count = fit->count * MAX(shape->demand.tasks_per_node, 1);
 }
 
+/* The first node that has the features of --batch, or else the first. */
+static uint32_t choose_lead(struct core *core, struct allocation *allocation, const char *features)
+{
+    OWNED(constraint_release) struct constraint constraint = { 0 };
+    struct error ignored;
+    if (!features || constraint_parse(core, features, &constraint, &ignored) < 0)
+        return 0;
+    FOR_EACH_SHARE (share, allocation)
+        if (hwloc_bitmap_isset(constraint.nodes, share->node->rank))
+            return (uint32_t)(share - allocation->shares);
+    return 0;
+}
+
 void run_start(struct core *core, struct run *run, struct job *job, const struct shape *shape,
                const struct fit *fit)
 {
@@ -44,6 +58,7 @@ void run_start(struct core *core, struct run *run, struct job *job, const struct
     job->site_stage = prologs_first_stage(core, job);
     if (!run->allocation) /* components take their nodes before any of them starts */
         allocation_create(core, run, shape, fit);
+    run->allocation->lead = choose_lead(core, run->allocation, job->spec->batch_features);
     allocation_describe(core, run->allocation, job);
     run_store(core, run, job);
     announce_job(core, job, NULL);
@@ -99,13 +114,13 @@ bool run_is_reachable(struct run *run)
 void run_send_signal(struct core *core, struct run *run, enum signal_scope scope, uint32_t signal)
 {
     FOR_EACH_SHARE (share, run->allocation) {
+        if (scope == SIGNAL_SCOPE_BATCH && share != allocation_first_share(run->allocation))
+            continue;
         command_node(core, share->node, &run_signal_type,
                      &(struct run_signal){ .incarnation = share->node->memory->incarnation,
                                            .job_serial = run->serial,
                                            .scope = scope,
                                            .signal = signal });
-        if (scope == SIGNAL_SCOPE_BATCH)
-            return;
     }
 }
 
@@ -248,7 +263,7 @@ void run_lose_share(struct core *core, struct share *share, const char *node_nam
         return;
     }
     struct job *job = run_load(core, run);
-    if (!survives(job, share == allocation->shares, allocation->held - 1)) {
+    if (!survives(job, share == &allocation->shares[allocation->lead], allocation->held - 1)) {
         fail_on_node(core, run, job, node_name);
         release(core, share, END_CAUSE_NODE_FAIL);
         return;
@@ -307,7 +322,7 @@ void run_check_nodes(struct core *core, struct run *run)
     while (allocation->shares[lost].node)
         lost++;
     const char *node_name = placement_names(core, job->placement)[lost];
-    if (survives(job, lost == 0, allocation->held))
+    if (survives(job, !allocation->shares[allocation->lead].node, allocation->held))
         store_shrunk(core, run, node_name);
     else
         fail_on_node(core, run, job, node_name);

@@ -79,6 +79,8 @@ struct run *run_new(struct core *core, const struct job *job)
     struct run *run = xmalloc(sizeof *run);
     *run = (struct run){ .serial = job->serial, .id = job->id, .uid = job->uid };
     take_state(run, job);
+    run->label = job->spec->mcs_label ? xstrdup(job->spec->mcs_label) : NULL;
+    run->keeps_to_label = job->spec->mcs_exclusive;
     run->het_offset = (uint8_t)job->het_offset;
     run->het_count = (uint8_t)job->het_count;
     APPEND(core->slots, core->slot_count, (struct run_slot){ run->serial, run });
@@ -175,6 +177,7 @@ void run_forget(struct core *core, struct run *run)
     core->slots[runs_after(core, run->serial) - 1].run = NULL;
     core->vacant_slots++;
     core->must_schedule = true; /* an array may have been waiting for an id */
+    free(run->label);
     free(run->record);
     free(run);
 }

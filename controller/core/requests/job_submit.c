@@ -1,3 +1,4 @@
+#include "controller/core/cluster/features.h"
 #include "controller/core/cluster/nodes.h"
 #include "controller/core/cluster/users.h"
 #include "controller/core/jobs/admission.h"
@@ -10,6 +11,7 @@
 #include "controller/core/requests/handlers.h"
 #include "controller/core/rights.h"
 #include "controller/core/schedule/forecast.h"
+#include "controller/core/schedule/labels.h"
 #include "controller/core/schedule/queue.h"
 #include "controller/core/schedule/scheduler.h"
 #include "controller/core/schedule/together.h"
@@ -95,6 +97,19 @@ static int build_job(struct core *core, const struct request *request, struct ap
     return admit(core, applicant, job, error);
 }
 
+static int check_batch_features(struct core *core, const struct job_spec *spec, struct error *error)
+{
+    if (!spec->batch_features)
+        return 0;
+    OWNED(constraint_release) struct constraint constraint = { 0 };
+    if (constraint_parse(core, spec->batch_features, &constraint, error) < 0)
+        return fail_within(error, "--batch");
+    if (constraint.quota_count || constraint.alternative_count)
+        return fail(error, ERROR_CODE_INVALID,
+                    "--batch chooses one node, so it takes no counts or brackets");
+    return 0;
+}
+
 /* The job, or all the components of a heterogeneous one. */
 static int build_jobs(struct core *core, const struct request *request, struct applicant *applicant,
                       struct job *jobs, uint32_t count, struct error *error)
@@ -104,7 +119,9 @@ static int build_jobs(struct core *core, const struct request *request, struct a
         jobs[i] = (struct job){ .spec = i ? &submit->components[i - 1] : submit->spec,
                                 .het_offset = i,
                                 .het_count = count > 1 ? count : 0 };
-        if (build_job(core, request, applicant, &jobs[i], error) < 0)
+        if (build_job(core, request, applicant, &jobs[i], error) < 0 ||
+            check_batch_features(core, jobs[i].spec, error) < 0 ||
+            labels_settle(core, request->identity, job_edit_spec(core, &jobs[i]), error) < 0)
             return count > 1 ? fail_within(error, "component %u", i) : -1;
     }
     return count > 1 ? together_check(core, jobs, count, error) : 0;

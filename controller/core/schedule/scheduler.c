@@ -4,6 +4,7 @@
 #include "controller/core/jobs/components.h"
 #include "controller/core/jobs/lifecycle.h"
 #include "controller/core/jobs/runs.h"
+#include "controller/core/schedule/labels.h"
 #include "controller/core/schedule/preferences.h"
 #include "controller/core/schedule/queue.h"
 #include "controller/core/schedule/together.h"
@@ -77,6 +78,8 @@ static bool try_to_start(struct core *core, struct shape *shape, hwloc_const_bit
     if (run->het_count)
         return together_start(core, run, open);
     struct fit fit;
+    OWNED(bitmap_destroy) hwloc_bitmap_t allowed = NULL;
+    open = labels_allow(core, run, open, &allowed);
     if (!preferences_fit(core, run, shape, &(struct pool){ core->rooms, open, run->uid }, &fit))
         return false;
     struct job *job = run_load(core, run);

@@ -293,6 +293,8 @@ struct shape *shape_get(struct core *core, const struct job *job, struct live_pa
         buffer_add_text(&key, texts[i] ? texts[i] : "");
         buffer_add_char(&key, '\0');
     }
+    if (spec->mcs_label)
+        buffer_printf(&key, "%d%s%c", spec->mcs_exclusive, spec->mcs_label, 0);
     if (job->het_job_id)
         buffer_add(&key, &job->id, sizeof job->id); /* see together.h */
     shape_gres_key(spec, &key);

@@ -5,6 +5,8 @@
 #include "controller/core/jobs/allocation.h"
 #include "controller/core/jobs/components.h"
 #include "controller/core/jobs/runs.h"
+#include "controller/core/schedule/labels.h"
+#include "controller/core/schedule/preferences.h"
 #include "controller/core/schedule/queue.h"
 #include "schemas/base/text.h"
 
@@ -27,6 +29,7 @@ struct party {
     uint32_t uid;
     hwloc_const_bitmap_t nodes; /* NULL for all */
     struct room *rooms;         /* of an idle cluster, to try things out on; NULL takes real ones */
+    bool is_starting;
 };
 
 static void occupy(const struct party *party, const struct seeker *seeker)
@@ -62,12 +65,17 @@ static void vacate(const struct party *party, const struct seeker *seeker)
 
 static bool seat(const struct party *party, struct seeker *seeker)
 {
+    struct core *core = party->core;
+    OWNED(bitmap_destroy) hwloc_bitmap_t allowed = NULL;
+    hwloc_const_bitmap_t nodes =
+        party->rooms ? party->nodes : labels_allow(core, seeker->run, party->nodes, &allowed);
     for (size_t i = 0; i < seeker->shape_count; i++) {
         const struct shape *shape = seeker->chosen = seeker->shapes[i];
-        const struct pool pool = { .rooms = party->rooms ? party->rooms : party->core->rooms,
-                                   .nodes = party->nodes ? party->nodes : shape->eligible,
+        const struct pool pool = { .rooms = party->rooms ? party->rooms : core->rooms,
+                                   .nodes = nodes ? nodes : shape->eligible,
                                    .uid = party->uid };
-        if (fit_find(party->core, shape, &pool, &seeker->fit)) {
+        if (party->is_starting ? preferences_fit(core, seeker->run, shape, &pool, &seeker->fit)
+                               : fit_find(core, shape, &pool, &seeker->fit)) {
             occupy(party, seeker);
             return true;
         }
@@ -195,6 +203,7 @@ bool together_start(struct core *core, const struct run *run, hwloc_const_bitmap
 {
     SCRATCH_SCOPE(core);
     struct party party = party_of(core, run, open);
+    party.is_starting = true;
     if (components_obstacle(core, run) || !seat_all(&party))
         return false;
     /* The leader's script, or its client, is told where the others run. */

@@ -12,7 +12,8 @@
 
 static enum site_stage stage_for_nodes(const struct site_settings *site, const struct job *job)
 {
-    bool waits = job->spec->kind == JOB_KIND_BATCH || (site->at_allocation && !site->no_hold);
+    bool waits = job->spec->kind == JOB_KIND_BATCH || job->spec->wait_all_nodes ||
+                 (site->at_allocation && !site->no_hold);
     return site->nodes.prolog && waits ? SITE_STAGE_NODE_PROLOGS : SITE_STAGE_NONE;
 }
 
@@ -66,11 +67,11 @@ static void ask_nodes(struct core *core, struct run *run, const struct job *job)
     const struct site_settings *site = &core->settings->site;
     if (!site->nodes.prolog && !site->nodes.epilog)
         return;
-    if (site->at_allocation || !site->nodes.prolog) {
+    if (site->at_allocation || job->spec->wait_all_nodes || !site->nodes.prolog) {
         FOR_EACH_SHARE (share, run->allocation)
             ask_node(core, job, share);
     } else if (job->spec->kind == JOB_KIND_BATCH) {
-        ask_node(core, job, &run->allocation->shares[job->batch_node]);
+        ask_node(core, job, &run->allocation->shares[run->allocation->lead]);
     }
 }
 
@@ -99,8 +100,8 @@ void prologs_review(struct core *core, struct run *run)
         return;
     bool is_waiting = prologs_are_running(run->allocation);
     const struct job *job = is_waiting && !site->defer_batch ? run_load(core, run) : NULL;
-    if (job && job->spec->kind == JOB_KIND_BATCH)
-        is_waiting = run->allocation->shares[job->batch_node].prolog != PROLOG_DONE;
+    if (job && job->spec->kind == JOB_KIND_BATCH && !job->spec->wait_all_nodes)
+        is_waiting = run->allocation->shares[run->allocation->lead].prolog != PROLOG_DONE;
     if (!is_waiting)
         enter_stage(core, run, SITE_STAGE_NONE);
 }

@@ -8,6 +8,7 @@
 #include "controller/core/steps/credentials.h"
 #include "controller/core/steps/layout.h"
 #include "controller/core/steps/pieces.h"
+#include "controller/core/steps/ports.h"
 #include "controller/core/steps/steps.h"
 #include "controller/core/waiters.h"
 
@@ -69,6 +70,8 @@ static struct live_step *step_start(struct core *core, struct run *run, const st
     record.task_nodes = layout->task_nodes;
     record.task_nodes_count = layout->task_count;
     record.gres = layout->gres;
+    record.first_port = layout->first_port;
+    record.port_count = layout->port_count;
     record.overlaps = layout->overlaps;
     record.threads_per_core = layout->threads_per_core;
     record.tasks_per_core = layout->tasks_per_core;
@@ -114,7 +117,7 @@ void step_create_batch(struct core *core, struct run *run, const struct job *job
 {
     if (job->het_offset)
         return; /* the first component has the script */
-    struct layout layout = layout_of_shell(core, &run->allocation->shares[0]);
+    struct layout layout = layout_of_shell(core, allocation_first_share(run->allocation));
     step_send_batch(
         core, step_start(core, run, &layout, (struct step){ .id = STEP_BATCH, .name = "batch" }),
         job);
@@ -133,6 +136,8 @@ int step_plan(struct core *core, struct run *run, const struct job *job,
     if (request->interactive)
         *out = layout_of_shell(core, allocation_first_share(run->allocation));
     else if (layout_step(core, run->allocation, job, request, out, error) < 0)
+        return -1;
+    if (ports_choose(core, request->ports, out, error) < 0)
         return -1;
     return prologs_check_step(core, job, out, error);
 }

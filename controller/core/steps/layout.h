@@ -19,6 +19,7 @@ struct layout {
     uint32_t threads_per_core, tasks_per_core; /* at most; zero is no limit */
     const struct gres_request *gres;
     enum cpu_unit cpu_bind;
+    uint32_t first_port, port_count;
     bool overlaps, takes_memory;
 };
 

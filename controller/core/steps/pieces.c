@@ -63,8 +63,9 @@ static int lay_out(struct core *core, struct run **run, const struct step_create
     uint64_t nodes = 0, tasks = 0;
     for (size_t i = 0; i < count; i++) {
         struct piece *piece = &pieces[i];
-        if (piece->request.interactive)
-            return fail(error, ERROR_CODE_INVALID, "the interactive step cannot be heterogeneous");
+        if (count > 1 && (piece->request.interactive || piece->request.ports))
+            return fail(error, ERROR_CODE_INVALID,
+                        "--interactive and --resv-ports cannot span components");
         if (!piece->run->het_count)
             keep_apart(core, pieces, count, i);
         *run = piece->run;

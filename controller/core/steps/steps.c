@@ -356,7 +356,7 @@ static void finish(struct core *core, struct live_step *step)
     if (record.id == STEP_BATCH) {
         struct ending ending = ending_of_script(step, &record);
         /* With its node gone from the settings, run_check_nodes decides. */
-        bool ends_job = !run_has_ended(run) && allocation->shares[0].node;
+        bool ends_job = !run_has_ended(run) && allocation->shares[allocation->lead].node;
         step_destroy(core, step);
         if (ends_job)
             run_end(core, run, job, ending);

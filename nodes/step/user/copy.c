@@ -5,16 +5,56 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <lz4frame.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+struct content {
+    int fd;
+    LZ4F_dctx *context; /* NULL if it comes as it is */
+    size_t start, end;  /* of what is left in packed */
+};
+
+static void content_release(struct content *content)
+{
+    LZ4F_freeDecompressionContext(content->context);
+}
+
+/* As read(2), where a damaged frame is the end. */
+static ssize_t content_read(struct content *content, char *out, size_t room)
+{
+    static char packed[MAX_CHUNK];
+    if (!content->context)
+        return read(content->fd, out, room);
+    for (;;) {
+        size_t made = room, taken = content->end - content->start;
+        if (LZ4F_isError(LZ4F_decompress(content->context, out, &made, packed + content->start,
+                                         &taken, NULL)))
+            return 0;
+        content->start += taken;
+        if (made)
+            return (ssize_t)made;
+        if (content->start < content->end)
+            continue;
+        ssize_t got = read(content->fd, packed, sizeof packed);
+        if (got <= 0)
+            return got;
+        content->start = 0;
+        content->end = (size_t)got;
+    }
+}
 
 static int fill(int fd, const struct file_copy *file, int input, struct error *error)
 {
     static char chunk[MAX_CHUNK];
     fcntl(input, F_SETPIPE_SZ, 2 * MAX_CHUNK);
+    OWNED(content_release) struct content content = { .fd = input };
+    if (file->compressed &&
+        LZ4F_isError(LZ4F_createDecompressionContext(&content.context, LZ4F_VERSION)))
+        return fail(error, ERROR_CODE_SYSTEM, "there is no memory to unpack %s", file->path);
     for (uint64_t left = file->size; left > 0;) {
-        ssize_t got = read(input, chunk, left < sizeof chunk ? left : sizeof chunk);
+        ssize_t got = content_read(&content, chunk, left < sizeof chunk ? left : sizeof chunk);
         if (got <= 0)
             return fail(error, ERROR_CODE_INVALID,
                         "%s: the copy ended after %" PRIu64 " of %" PRIu64 " bytes", file->path,
@@ -62,6 +102,12 @@ int copy_receive(const struct file_copy *file, int input, struct error *error)
     }
 
     int folder_length = (int)(strrchr(file->path, '/') - file->path);
+    FREED char *folder = xstrndup(file->path, (size_t)folder_length);
+    struct stat made;
+    /* Whoever can write to a folder of libraries decides what the program runs. */
+    if (file->make_folder && mkdir(folder, S_IRWXU) < 0 &&
+        (lstat(folder, &made) < 0 || made.st_uid != geteuid()))
+        return fail(error, ERROR_CODE_SYSTEM, "cannot make %s a folder of your own", folder);
     FREED char *draft = xasprintf("%.*s/.sbcast.XXXXXX", folder_length, file->path);
     int fd = mkostemp(draft, O_CLOEXEC);
     if (fd < 0)

@@ -128,8 +128,8 @@ void hooks_run_epilog(const char *program, const struct environment *environment
         &ignored);
 }
 
-int hooks_add_login_environment(const struct identity *identity, struct environment *environment,
-                                struct error *error)
+int hooks_add_login_environment(const struct identity *identity, unsigned seconds,
+                                struct environment *environment, struct error *error)
 {
     /* The shell's start-up files may print anything, so the first NUL marks where the list begins.
      */
@@ -145,7 +145,7 @@ int hooks_add_login_environment(const struct identity *identity, struct environm
                          .argv = (const char *[]){ login_name, "-c", command, NULL },
                          .environment = &login,
                          .folder = identity->home,
-                         .seconds = LOGIN_SECONDS,
+                         .seconds = seconds ? seconds : LOGIN_SECONDS,
                          .quiet = true };
     if (run(&hook, &output, error) < 0)
         return -1;

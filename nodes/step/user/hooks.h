@@ -11,5 +11,5 @@ int hooks_run_prolog(const char *program, struct environment *environment, struc
 void hooks_run_epilog(const char *program, const struct environment *environment, unsigned seconds);
 
 /* Adds the variables that a login shell of the user has, except those that are set. */
-int hooks_add_login_environment(const struct identity *identity, struct environment *environment,
-                                struct error *error);
+int hooks_add_login_environment(const struct identity *identity, unsigned seconds,
+                                struct environment *environment, struct error *error);

@@ -146,7 +146,8 @@ void task_execute(const struct plan *plan, uint32_t task, struct environment *en
         _exit(EXIT_FAILURE);
     }
     if (plan->command.login_environment &&
-        hooks_add_login_environment(plan->identity, environment, &error) < 0)
+        hooks_add_login_environment(plan->identity, plan->command.login_seconds, environment,
+                                    &error) < 0)
         user_process_complain("going on without the login environment: %s", error.message);
     settle_in(plan, task, getpid(), environment);
     run_prolog("TaskProlog", plan->launch.settings->task_prolog, environment);
