@@ -93,11 +93,12 @@ static uint32_t fan_out(const struct channel *channel)
     return tree->hosts->directory->fan_out ? tree->hosts->directory->fan_out : DEFAULT_FAN_OUT;
 }
 
-void branches_grow(struct channel *channel)
+void branches_grow(struct channel *channel, uint32_t limit)
 {
     uint32_t own = channel->client ? 0 : 1;
     uint32_t first = channel->given.first + own, left = channel->given.count - own;
-    for (uint32_t slots = fan_out(channel); left > 0 && slots > 0; slots--) {
+    uint32_t width = fan_out(channel);
+    for (uint32_t slots = limit && limit < width ? limit : width; left > 0 && slots > 0; slots--) {
         uint32_t count = (left - 1) / slots + 1;
         APPEND(channel->branches, channel->branch_count,
                (struct branch){ .first = first, .count = count });

@@ -65,7 +65,7 @@ void channel_pass_down(struct channel *channel, const struct message *message,
 void channel_pass_up(struct channel *channel, const struct bytes *reports, size_t count);
 
 /* branches.c: growing them, watching them and mending them. */
-void branches_grow(struct channel *channel);
+void branches_grow(struct channel *channel, uint32_t limit); /* zero is only TreeWidth */
 void branches_release(struct channel *channel);
 struct branch *branch_of_child(const struct channel *channel, const struct route *child);
 void branch_answered(struct channel *channel, struct branch *branch, bool attached);

@@ -37,7 +37,8 @@ static int open_root(struct tree *tree, struct link *client, const struct sender
         channel_destroy(channel);
     whole.count = (uint32_t)nodes.count;
     whole.generation = (uint64_t)uplink_now_us(tree->uplink);
-    branches_grow(channel_new(tree, credential->serial, client, &whole, &arena, nodes));
+    branches_grow(channel_new(tree, credential->serial, client, &whole, &arena, nodes),
+                  credential->tree_width);
     return 0;
 }
 
@@ -105,7 +106,7 @@ static int open_relay(struct tree *tree, const struct route *parent,
         channel_destroy(channel);
     channel = channel_new(tree, credential->serial, NULL, order, &arena, nodes);
     channel->parent = *parent;
-    branches_grow(channel);
+    branches_grow(channel, credential->tree_width);
     struct tree_arrival arrival = { .credential = credential,
                                     .grant = order->grant,
                                     .command = order->command,

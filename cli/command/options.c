@@ -55,6 +55,20 @@ void options_print_help(const struct option_parser *parser)
         table->print_more();
 }
 
+static void print_standings(const struct option_parser *parser)
+{
+    const struct option_table *table = parser->table;
+    for (const struct option_row *row = table->rows; row < table->rows + table->count; row++) {
+        if (!applies(parser, row) || !row->name)
+            continue;
+        if (row->unsupported)
+            printf("%s\trefused\t%s\n", row->name, row->unsupported);
+        else
+            printf("%s\t%s\t%s\n", row->name, row->limited ? "limited" : "works",
+                   row->limited ? row->limited : "");
+    }
+}
+
 static int apply(const struct option_parser *parser, const struct option_row *row,
                  const char *spelling, const char *text, struct error *error)
 {
@@ -116,7 +130,7 @@ static struct option *describe_to_getopt(const struct option_parser *parser, str
     }
     buffer_add_text(letters, "hV");
     *next++ = (struct option){ "help", no_argument, NULL, FOUND_HELP };
-    *next++ = (struct option){ "usage", no_argument, NULL, FOUND_HELP };
+    *next++ = (struct option){ "usage", optional_argument, NULL, FOUND_HELP };
     *next = (struct option){ "version", no_argument, NULL, FOUND_VERSION };
     return options;
 }
@@ -146,7 +160,9 @@ int options_parse(const struct option_parser *parser, int argc, char **argv, str
             return -1;
         if (row)
             continue;
-        if (found == FOUND_HELP || found == 'h')
+        if (found == FOUND_HELP && text_equal(optarg, "table"))
+            print_standings(parser);
+        else if (found == FOUND_HELP || found == 'h')
             options_print_help(parser);
         else
             options_print_version();

@@ -7,6 +7,8 @@
 /* The release of Slurm whose interface this is. Programs such as Open MPI look at it. */
 #define SLURM_INTERFACE "24.11.0"
 
+#define ONE_CLUSTER "there is one cluster, and no federation"
+
 struct option_parser;
 
 /* Stores the option's argument, which is NULL if it has none, in its field. The text lasts as long
@@ -27,6 +29,7 @@ struct option_row {
     size_t offset;           /* of its field in the target */
     const char *help;        /* NULL leaves it out of --help, as for another spelling */
     const char *unsupported; /* Slurm has it and Sluice does not: what to tell the user */
+    const char *limited;     /* it is taken only where it changes nothing: why */
 };
 
 struct option_table {
@@ -47,7 +50,8 @@ struct option_parser {
 };
 
 /* Reads argv[1...] and returns the index of the first operand, having moved operands to the end.
- * --help, --usage and --version print and exit; so do -h and -V unless a row has that letter. */
+ * --help, --usage and --version print and exit; so do -h and -V unless a row has that letter.
+ * --usage=table prints each row's name, standing and reason, for docs/compatibility.md. */
 int options_parse(const struct option_parser *parser, int argc, char **argv, struct error *error);
 int options_parse_variables(const struct option_parser *parser, struct error *error);
 

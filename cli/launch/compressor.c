@@ -2,6 +2,7 @@
 
 #include "schemas/base/file.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <lz4frame.h>
 #include <signal.h>

@@ -2,6 +2,7 @@
 
 #include "schemas/base/file.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>

@@ -24,6 +24,8 @@
     .name = (name_), .letter = (letter_), .commands = (commands_), .variables = (variables_)
 #define OPTION(name, letter, commands, argument, variables, store, help_) \
     { ROW(name, letter, commands, variables), argument, store, .help = (help_) }
+#define LIMITED(name, letter, commands, argument, variables, store, reason) \
+    { ROW(name, letter, commands, variables), argument, store, .limited = (reason) }
 #define LACKING(name, letter, commands, argument, variables, reason) \
     { ROW(name, letter, commands, variables), argument, .unsupported = (reason) }
 
@@ -49,9 +51,6 @@ static const struct option_row rows[] = {
            SPEC_TEXT(comment), "a remark to store with the job"),
     OPTION("extra", 0, ALL, NEEDS("TEXT"), NULL,
            SPEC_TEXT(extra), "more text to store with the job"),
-    OPTION("clusters", 'M', ALL, NEEDS("NAMES"), "SLURM_CLUSTERS" IN_SBATCH("CLUSTERS") IN_SALLOC("CLUSTERS"),
-           TEXT(clusters), "must name this cluster, or be all"),
-    OPTION("cluster", 0, ALL, NEEDS("NAMES"), NULL, TEXT(clusters), NULL),
     OPTION("uid", 0, ALL, NEEDS("USER"), NULL, TEXT(user), "run as this user (root only)"),
     OPTION("gid", 0, ALL, NEEDS("GROUP"), NULL, TEXT(group), "run in this group (root only)"),
     OPTION("time", 't', ALL, NEEDS("TIME"), IN_EACH("TIMELIMIT"),
@@ -290,7 +289,11 @@ static const struct option_row rows[] = {
     OPTION("verbose", 'v', ALL, NONE, IN_EACH("DEBUG"), INTO(read_counter, verbosity), "say what is being done"),
 
     /* Taken with the values that ask for what Sluice does anyway. */
-    OPTION("profile", 0, ALL, NEEDS("TYPES"), IN_EACH("PROFILE"), CHECKED(read_no_profile), NULL),
+    LIMITED("clusters", 'M', ALL, NEEDS("NAMES"), "SLURM_CLUSTERS" IN_SBATCH("CLUSTERS") IN_SALLOC("CLUSTERS"),
+            TEXT(clusters), ONE_CLUSTER),
+    LIMITED("cluster", 0, ALL, NEEDS("NAMES"), NULL, TEXT(clusters), ONE_CLUSTER),
+    LIMITED("profile", 0, ALL, NEEDS("TYPES"), IN_EACH("PROFILE"), CHECKED(read_no_profile),
+            "no profiles are collected, so it takes only none"),
 
     /* Slurm has these, and Sluice does not. */
     LACKING("gpu-freq", 0, ALL, NEEDS("RATE"), IN_EACH("GPU_FREQ"), NO_POWER),

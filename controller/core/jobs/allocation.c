@@ -164,6 +164,8 @@ void allocation_describe(struct core *core, const struct allocation *allocation,
     struct placer placer = placer_new(core, allocation->held);
     for (size_t i = 0; i < allocation->count; i++) {
         const struct share *share = &allocation->shares[i];
+        if (i == allocation->lead)
+            job->batch_node = share->node ? placer.count : 0;
         if (!share->node)
             continue;
         placer.devices[placer.count] = share->devices;

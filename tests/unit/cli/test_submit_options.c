@@ -183,6 +183,58 @@ static void bad_scripts_are_refused_with_the_line_and_the_cause(void **state)
         refuses(SBATCH, cases[i][0], "", cases[i][1]);
 }
 
+static void components_take_over_some_options_and_share_others(void **state)
+{
+    const char *script = "#!/bin/sh\n#SBATCH -J pair -n2 -p a --mem=5 -t 9\n#SBATCH hetjob\n"
+                         "#SBATCH -c3 --mem-per-cpu=7\n";
+    accepts(SBATCH, script, "-A lab : -t 4 --parsable");
+    assert_true(request.parsable);
+    assert_int_equal(request.spec.time_limit, 9);
+    assert_int_equal(request.spec.cpus_per_task, 0);
+    component = 1;
+    accepts(SBATCH, script, "-A lab : -t 4 --parsable");
+    assert_string_equal(request.spec.name, "pair");
+    assert_string_equal(request.spec.account, "lab");
+    assert_null(request.spec.partition);
+    assert_int_equal(request.spec.tasks, 0);
+    assert_int_equal(request.spec.time_limit, 4);
+    assert_int_equal(request.spec.memory_per_node, 0);
+    assert_int_equal(request.spec.memory_per_cpu, 7);
+}
+
+static void pbs_lines_are_translated_under_sbatch_lines(void **state)
+{
+    accepts(SBATCH,
+            "#!/bin/sh\n#SBATCH -J mine\n#PBS -N theirs -qlong -o host:/tmp/out -r n\n"
+            "#PBS -l nodes=2:ppn=4,walltime=600,mem=2gb,cput=5\n#PBS -t 1-3 -k oe\n",
+            "");
+    assert_string_equal(request.spec.name, "mine");
+    assert_string_equal(request.spec.partition, "long");
+    assert_string_equal(request.spec.output, "/tmp/out");
+    assert_string_equal(request.spec.array, "1-3");
+    assert_int_equal(request.spec.requeue, CHOICE_NO);
+    assert_int_equal(request.spec.min_nodes, 2);
+    assert_int_equal(request.spec.tasks_per_node, 4);
+    assert_int_equal(request.spec.time_limit, 10);
+    assert_int_equal(request.spec.memory_per_node, 2048);
+    assert_int_equal(directives.remarks.count, 2);
+    assert_non_null(strstr(directives.remarks.words[0], "line 4: #PBS -l cput=5 has no effect"));
+
+    accepts(SBATCH, "#!/bin/sh\n#PBS -N theirs\n#SBATCH --ignore-pbs\n", "");
+    assert_null(request.spec.name);
+}
+
+static void bsub_lines_are_translated(void **state)
+{
+    accepts(SBATCH, "#!/bin/sh\n#BSUB -J \"fit[1-9]%2\" -W 1:30 -n 4,8 -o out.%J.%I -x\n", "");
+    assert_string_equal(request.spec.name, "fit");
+    assert_string_equal(request.spec.array, "1-9%2");
+    assert_string_equal(request.spec.output, "out.%A.%a");
+    assert_int_equal(request.spec.time_limit, 90);
+    assert_int_equal(request.spec.tasks, 8);
+    assert_int_equal(request.spec.sharing, SHARING_EXCLUSIVE);
+}
+
 static void a_later_source_overrides_the_other_kind_of_memory(void **state)
 {
     const char *script = "#!/bin/sh\n#SBATCH --mem-per-cpu=100 -t 5\n";
@@ -275,6 +327,9 @@ int main(void)
         cmocka_unit_test_setup(every_row_works_or_is_refused_by_name, tidy),
         cmocka_unit_test_setup(directives_are_words_with_quotes_and_comments, tidy),
         cmocka_unit_test_setup(bad_scripts_are_refused_with_the_line_and_the_cause, tidy),
+        cmocka_unit_test_setup(components_take_over_some_options_and_share_others, tidy),
+        cmocka_unit_test_setup(pbs_lines_are_translated_under_sbatch_lines, tidy),
+        cmocka_unit_test_setup(bsub_lines_are_translated, tidy),
         cmocka_unit_test_setup(a_later_source_overrides_the_other_kind_of_memory, tidy),
         cmocka_unit_test_setup(bad_values_are_refused, tidy),
         cmocka_unit_test_setup(a_step_takes_its_jobs_shape_where_options_are_silent, tidy),
