@@ -85,6 +85,7 @@ struct run {
     bool keeps_to_label : 1;
     char *label; /* --mcs-label, or NULL */
     struct ticket *tickets;
+    struct cohort *cohort;         /* while it is pending */
     struct member *member;         /* if it is in an array */
     struct allocation *allocation; /* while it runs or completes */
     struct waiter *waiters;
@@ -217,6 +218,8 @@ struct core {
     struct shape *shapes_by_key;
     struct shape *unused_shapes, *stalled_shapes, *tried_shapes;
     size_t unused_shape_count;
+    struct lane *lanes;
+    uint64_t queue_version; /* rises with each change of the queue */
     uint64_t pass, stalled_version;
     bool must_schedule;
 

@@ -56,6 +56,21 @@ void heap_remove(struct heap *heap, struct heap_item *item)
     item->place = 0;
 }
 
+void heap_reorder(struct heap *heap)
+{
+    uint32_t count = heap->count;
+    for (heap->count = 0; heap->count < count;) {
+        heap->count++;
+        sift(heap, heap->count, at(heap, heap->count));
+    }
+}
+
+struct heap_item *heap_child(const struct heap *heap, const struct heap_item *item, uint32_t side)
+{
+    uint64_t place = (uint64_t)item->place * 2 + side;
+    return place <= heap->count ? at(heap, (uint32_t)place) : NULL;
+}
+
 struct heap_item *heap_first(const struct heap *heap)
 {
     return heap->count ? at(heap, 1) : NULL;

@@ -18,4 +18,7 @@ struct heap {
 void heap_release(struct heap *heap);
 void heap_put(struct heap *heap, struct heap_item *item); /* adds it, or moves it after a change */
 void heap_remove(struct heap *heap, struct heap_item *item); /* harmless if it is in none */
-struct heap_item *heap_first(const struct heap *heap);       /* NULL if it is empty */
+void heap_reorder(struct heap *heap); /* after a change to any number of its items */
+/* What follows the item directly, on side 0 or 1; NULL if nothing does. */
+struct heap_item *heap_child(const struct heap *heap, const struct heap_item *item, uint32_t side);
+struct heap_item *heap_first(const struct heap *heap); /* NULL if it is empty */

@@ -7,61 +7,170 @@
 #include "controller/core/workflow/licenses.h"
 #include "schemas/base/text.h"
 
-/* In the middle, so that every --nice has its effect. */
-static const int64_t base_priority = INT64_C(1) << 31;
-
 bool run_is_ahead(const struct run *a, const struct run *b)
 {
     return a->priority != b->priority ? a->priority > b->priority : a->serial < b->serial;
 }
 
-static bool ticket_is_ahead(const struct heap_item *a, const struct heap_item *b)
+static bool is_ahead_in_lane(const struct ticket *a, const struct ticket *b)
 {
-    return run_is_ahead(CONTAINER_OF(a, struct ticket, item)->run,
-                        CONTAINER_OF(b, struct ticket, item)->run);
+    return a->merit != b->merit ? a->merit > b->merit : a->run->serial < b->run->serial;
+}
+
+bool ticket_is_ahead(const struct ticket *a, const struct ticket *b)
+{
+    if (a->lane == b->lane)
+        return is_ahead_in_lane(a, b);
+    uint32_t tier_a = a->shape->partition->declared->priority_tier;
+    uint32_t tier_b = b->shape->partition->declared->priority_tier;
+    if (tier_a != tier_b)
+        return tier_a > tier_b;
+    double priority_a = a->lane->level + a->merit, priority_b = b->lane->level + b->merit;
+    return priority_a != priority_b ? priority_a > priority_b : a->run->serial < b->run->serial;
+}
+
+struct ticket *lane_first_ticket(const struct lane *lane)
+{
+    return CONTAINER_OF(heap_first(&lane->tickets), struct ticket, item);
+}
+
+struct ticket *queue_first_ticket(const struct shape *shape)
+{
+    return lane_first_ticket(CONTAINER_OF(heap_first(&shape->lanes), struct lane, item));
 }
 
 struct run *queue_first_of(const struct shape *shape)
 {
-    return CONTAINER_OF(heap_first(&shape->tickets), struct ticket, item)->run;
+    return queue_first_ticket(shape)->run;
 }
 
 bool queue_is_ahead(const struct shape *a, const struct shape *b)
 {
-    uint32_t tier_a = a->partition->declared->priority_tier;
-    uint32_t tier_b = b->partition->declared->priority_tier;
-    return tier_a != tier_b ? tier_a > tier_b : run_is_ahead(queue_first_of(a), queue_first_of(b));
+    return ticket_is_ahead(queue_first_ticket(a), queue_first_ticket(b));
 }
 
-static bool shape_is_ahead(const struct heap_item *a, const struct heap_item *b)
+static bool ticket_is_before(const struct heap_item *a, const struct heap_item *b)
+{
+    return is_ahead_in_lane(CONTAINER_OF(a, struct ticket, item),
+                            CONTAINER_OF(b, struct ticket, item));
+}
+
+static bool lane_is_before(const struct heap_item *a, const struct heap_item *b)
+{
+    return ticket_is_ahead(lane_first_ticket(CONTAINER_OF(a, struct lane, item)),
+                           lane_first_ticket(CONTAINER_OF(b, struct lane, item)));
+}
+
+static bool shape_is_before(const struct heap_item *a, const struct heap_item *b)
 {
     return queue_is_ahead(CONTAINER_OF(a, struct shape, item), CONTAINER_OF(b, struct shape, item));
 }
 
-struct heap queue_heap_of_tickets(void)
+struct heap queue_heap_of_lanes(void)
 {
-    return (struct heap){ .before = ticket_is_ahead };
+    return (struct heap){ .before = lane_is_before };
 }
 
 struct heap queue_heap_of_shapes(void)
 {
-    return (struct heap){ .before = shape_is_ahead };
+    return (struct heap){ .before = shape_is_before };
 }
 
-/* After a change to its tickets. */
-static void reseat(struct core *core, struct shape *shape)
+/* After a change to its lanes. With only parked ones it is on no list and in no heap. */
+static void reseat_shape(struct core *core, struct shape *shape)
 {
     core->must_schedule = true;
-    if (!shape->tickets.count) {
+    core->queue_version++;
+    if (!shape->lanes.count) {
         shape->lacks_room = false;
-        shape_move(core, shape, &core->unused_shapes);
-        heap_release(&shape->tickets);
+        heap_remove(&shape->partition->shapes, &shape->item);
+        shape_move(core, shape, shape->lane_count ? NULL : &core->unused_shapes);
+        heap_release(&shape->lanes);
         return;
     }
     if (shape->list == &core->unused_shapes)
         shape_move(core, shape, NULL);
     if (!shape->list)
         heap_put(&shape->partition->shapes, &shape->item);
+}
+
+static void lane_move(struct lane *lane, struct lane **list)
+{
+    if (lane->list)
+        DL_DELETE(*lane->list, lane);
+    lane->list = list;
+    if (list)
+        DL_APPEND(*list, lane);
+}
+
+static struct lane *lane_get(struct core *core, const struct lane_key *key)
+{
+    struct lane *lane;
+    HASH_FIND(hh, core->lanes, key, sizeof *key, lane);
+    if (lane)
+        return lane;
+    lane = xmalloc(sizeof *lane);
+    *lane = (struct lane){ .key = *key,
+                           .level = priority_level(core, key->cohort, key->drift),
+                           .tickets.before = ticket_is_before };
+    HASH_ADD(hh, core->lanes, key, sizeof lane->key, lane);
+    key->shape->lane_count++;
+    return lane;
+}
+
+/* After a change to its tickets or its list. An empty one is freed. */
+static void reseat(struct core *core, struct lane *lane)
+{
+    struct shape *shape = lane->key.shape;
+    if (lane->tickets.count && !lane->list)
+        heap_put(&shape->lanes, &lane->item);
+    else
+        heap_remove(&shape->lanes, &lane->item);
+    if (!lane->tickets.count) {
+        lane_move(lane, NULL);
+        HASH_DELETE(hh, core->lanes, lane);
+        heap_release(&lane->tickets);
+        free(lane);
+        shape->lane_count--;
+    }
+    reseat_shape(core, shape);
+}
+
+void lane_park(struct core *core, struct lane *lane, enum job_reason reason, struct lane **list)
+{
+    lane->reason = reason;
+    lane_move(lane, list);
+    reseat(core, lane);
+}
+
+void lane_unpark(struct core *core, struct lane *lane)
+{
+    lane_park(core, lane, JOB_REASON_NONE, NULL);
+}
+
+void lanes_unpark(struct core *core, struct lane **list)
+{
+    struct lane *lane, *next;
+    DL_FOREACH_SAFE (*list, lane, next)
+        lane_unpark(core, lane);
+}
+
+void queue_reorder(struct core *core)
+{
+    bool has_changed = false;
+    for (struct lane *lane = core->lanes; lane; lane = lane->hh.next) {
+        double level = priority_level(core, lane->key.cohort, lane->key.drift);
+        has_changed |= level != lane->level;
+        lane->level = level;
+    }
+    if (!has_changed)
+        return;
+    for (struct shape *shape = core->shapes_by_key; shape; shape = shape->hh.next)
+        heap_reorder(&shape->lanes);
+    for (size_t i = 0; i < core->partition_count; i++)
+        heap_reorder(&core->partitions[i].shapes);
+    core->must_schedule = true;
+    core->queue_version++;
 }
 
 void queue_take_back(struct core *core, struct shape **list)
@@ -71,15 +180,6 @@ void queue_take_back(struct core *core, struct shape **list)
         shape_move(core, shape, NULL);
         heap_put(&shape->partition->shapes, &shape->item);
     }
-}
-
-uint32_t job_priority(const struct job *job)
-{
-    if (job->spec->hold)
-        return 0;
-    if (job->spec->priority)
-        return job->spec->priority;
-    return (uint32_t)MIN(base_priority - job->spec->nice, INFINITE32);
 }
 
 enum job_reason shape_obstacle(const struct shape *shape, const struct job *job)
@@ -109,11 +209,16 @@ static enum job_reason issue_ticket(struct core *core, struct run *run, const st
     enum job_reason obstacle = shape ? shape_obstacle(shape, job) : JOB_REASON_BAD_CONSTRAINTS;
     if (obstacle)
         return obstacle;
+    struct lane_key key = { .shape = shape, .cohort = run->cohort };
+    double merit = priority_merit(core, job, partition, &key.drift);
+    struct lane *lane = lane_get(core, &key);
     struct ticket *ticket = xmalloc(sizeof *ticket);
-    *ticket = (struct ticket){ .run = run, .shape = shape, .next = run->tickets };
+    *ticket = (struct ticket){
+        .merit = merit, .run = run, .shape = shape, .lane = lane, .next = run->tickets
+    };
     run->tickets = ticket;
-    heap_put(&shape->tickets, &ticket->item);
-    reseat(core, shape);
+    heap_put(&lane->tickets, &ticket->item);
+    reseat(core, lane);
     return JOB_REASON_NONE;
 }
 
@@ -144,8 +249,8 @@ void queue_remove(struct core *core, struct run *run)
     while (run->tickets) {
         struct ticket *ticket = run->tickets;
         run->tickets = ticket->next;
-        heap_remove(&ticket->shape->tickets, &ticket->item);
-        reseat(core, ticket->shape);
+        heap_remove(&ticket->lane->tickets, &ticket->item);
+        reseat(core, ticket->lane);
         free(ticket);
     }
     run->obstacle = JOB_REASON_NONE;
@@ -160,7 +265,9 @@ enum job_reason queue_reason(struct core *core, const struct run *run)
     enum job_reason reason = JOB_REASON_NODE_NOT_AVAILABLE;
     for (const struct ticket *ticket = run->tickets; ticket; ticket = ticket->next) {
         struct shape *shape = ticket->shape;
-        if (!shape_fits_alive(core, shape))
+        if (ticket->lane->list && reason != JOB_REASON_PRIORITY)
+            reason = ticket->lane->reason;
+        if (ticket->lane->list || !shape_fits_alive(core, shape))
             continue;
         if (!licenses_suffice(core, shape))
             return JOB_REASON_LICENSES;

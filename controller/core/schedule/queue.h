@@ -1,31 +1,64 @@
 /* The pending jobs that could start, in the order in which they are tried: by the partition's tier,
- * by priority, and then first in, first out. A job has a ticket for each of its partitions, a shape
- * has a heap of tickets, and a partition has a heap of shapes. */
+ * by priority, and then first in, first out. A job has a ticket for each of its partitions.
+ *
+ * A lane holds the tickets of one shape whose priorities rise and fall together, so that their
+ * order never changes. A shape has a heap of lanes, and a partition has a heap of shapes. */
 #pragma once
 
+#include "controller/core/priority/priority.h"
 #include "controller/core/schedule/shapes.h"
 
 struct ticket {
     struct heap_item item;
+    double merit; /* its priority, less its lane's level */
     struct run *run;
     struct shape *shape;
+    struct lane *lane;
     struct ticket *next; /* of the run */
 };
 
-struct heap queue_heap_of_tickets(void);
+/* It has no padding: it is hashed. */
+struct lane_key {
+    struct shape *shape;
+    struct cohort *cohort;
+    enum drift drift;
+    uint32_t unused;
+};
+
+struct lane {
+    struct lane_key key;
+    double level;
+    struct heap tickets;
+    struct heap_item item; /* in the shape's heap, unless it is parked */
+    struct lane **list, *prev, *next;
+    enum job_reason reason; /* why it is parked */
+    UT_hash_handle hh;
+};
+
+struct heap queue_heap_of_lanes(void);
 struct heap queue_heap_of_shapes(void);
 
 /* Gives a pending run its tickets, or else its obstacle. */
 void queue_add(struct core *core, struct run *run, const struct job *job);
 void queue_remove(struct core *core, struct run *run);
+/* Takes each lane's level anew. The work is by lane, not by job. */
+void queue_reorder(struct core *core);
 
 bool run_is_ahead(const struct run *a, const struct run *b);
+bool ticket_is_ahead(const struct ticket *a, const struct ticket *b);
+struct ticket *lane_first_ticket(const struct lane *lane);
+/* These are for shapes that have a lane in their heap. */
+struct ticket *queue_first_ticket(const struct shape *shape);
 struct run *queue_first_of(const struct shape *shape);
 bool queue_is_ahead(const struct shape *a, const struct shape *b);
 /* Takes the shapes of a list back into their partitions' heaps. */
 void queue_take_back(struct core *core, struct shape **list);
 
-uint32_t job_priority(const struct job *job);
+/* A parked lane is passed over, with the jobs that join it. It leaves the list when it empties. */
+void lane_park(struct core *core, struct lane *lane, enum job_reason reason, struct lane **list);
+void lane_unpark(struct core *core, struct lane *lane);
+void lanes_unpark(struct core *core, struct lane **list);
+
 /* Why a job cannot start in this shape however long it waits; none if it can. */
 enum job_reason shape_obstacle(const struct shape *shape, const struct job *job);
 enum job_reason queue_reason(struct core *core, const struct run *run);

@@ -247,7 +247,7 @@ static void shape_destroy(struct shape *shape)
     licenses_destroy(&shape->licenses);
     bitmap_destroy(&shape->eligible);
     bitmap_destroy(&shape->required);
-    heap_release(&shape->tickets);
+    heap_release(&shape->lanes);
     shape_gres_release(shape);
     free(shape->listed_tasks);
     free(shape->refusal);
@@ -266,7 +266,7 @@ static struct shape *shape_new(struct core *core, const struct demand *demand,
                              .max_memory = first_set(max_memory, INFINITE64),
                              .eligible = bitmap_new(),
                              .required = bitmap_new(),
-                             .tickets = queue_heap_of_tickets() };
+                             .lanes = queue_heap_of_lanes() };
     shape->key = bytes_of(memcpy(shape + 1, key.data, key.size), key.size);
     if (shape_gres_settle(core, shape, spec, error) < 0 ||
         resolve_nodes(core, shape, spec, error) < 0 || count_nodes(shape, error) < 0 ||
@@ -302,7 +302,7 @@ struct shape *shape_get(struct core *core, const struct job *job, struct live_pa
     HASH_FIND(hh, core->shapes_by_key, key.data, key.size, shape);
     if (!shape)
         shape = shape_new(core, &demand, spec, buffer_bytes(&key), error);
-    if (shape && !shape->tickets.count)
+    if (shape && !shape->lane_count)
         shape_move(core, shape, &core->unused_shapes);
     return shape;
 }

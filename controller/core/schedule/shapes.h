@@ -39,7 +39,8 @@ struct shape {
     bool needs_only_required;
 
     /* The queue's. */
-    struct heap tickets;
+    struct heap lanes;
+    uint32_t lane_count;   /* with those that are parked */
     struct heap_item item; /* in the partition's heap, unless it is on a list */
     struct shape **list, *prev, *next;
     bool lacks_room; /* when it was last tried, with nobody ahead of it on its nodes */

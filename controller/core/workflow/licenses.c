@@ -76,7 +76,7 @@ static uint32_t count_of(const struct licenses *licenses, uint32_t index)
 
 static bool goes_first(struct core *core, struct shape *other, const struct shape *shape)
 {
-    return other->tickets.count && queue_first_of(other) != queue_first_of(shape) &&
+    return other->lanes.count && queue_first_of(other) != queue_first_of(shape) &&
            queue_is_ahead(other, shape) && !array_is_at_limit(queue_first_of(other)) &&
            !components_obstacle(core, queue_first_of(other)) && shape_fits_alive(core, other);
 }
