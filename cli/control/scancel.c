@@ -1,4 +1,5 @@
 /* scancel: cancels or signals the jobs and steps that ids and filters choose. */
+#include "cli/command/clusters.h"
 #include "cli/command/commands.h"
 #include "cli/command/options.h"
 #include "cli/command/report.h"
@@ -13,7 +14,8 @@
 #include <unistd.h>
 
 struct scancel {
-    const char *account, *name, *nodes, *partition, *qos, *states, *user, *wckey, *clusters;
+    const char *account, *name, *nodes, *partition, *qos, *states, *user, *wckey;
+    struct word_list clusters;
     bool me, batch, full, interactive, quiet, always_so;
     uint32_t signal, verbosity;
 
@@ -50,9 +52,8 @@ static const struct option_row rows[] = {
       INTO(read_filter, account), .help = "only jobs charged to this account" },
     { .name = "batch", .letter = 'b', .variables = "SCANCEL_BATCH",
       INTO(read_flag, batch), .help = "signal the batch shell alone" },
-    { .name = "clusters", .letter = 'M', .argument = "NAME", .variables = "SLURM_CLUSTERS",
-      INTO(read_text, clusters), .help = "this cluster's name, or all", .limited = ONE_CLUSTER },
-    { .name = "cluster", .argument = "NAME", INTO(read_text, clusters), .limited = ONE_CLUSTER },
+    CLUSTERS_OPTION(offsetof(struct scancel, clusters)),
+    { .name = "cluster", .argument = "NAME", INTO(read_words, clusters), .limited = ONE_CLUSTER },
     { .name = "ctld", .variables = "SCANCEL_CTLD",
       INTO(read_flag, always_so), .help = "go through the controller, as scancel always does",
       .limited = "every request goes through the controller" },
@@ -332,7 +333,7 @@ static int ask_about_each(struct scancel *self, const struct job_ref *named, str
 
 static int cancel(struct scancel *self, struct error *error)
 {
-    if (require_local_cluster(self->client, self->clusters, error) < 0)
+    if (clusters_check(self->client, &self->clusters, error) < 0)
         return -1;
     if (!self->interactive)
         return send_signal(self, &self->filter, error);

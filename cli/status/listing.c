@@ -151,19 +151,6 @@ int listing_parse_format(const struct listing_options *options, const char *defa
     return layout_parse_letters(layout, table, default_format, arena, error);
 }
 
-int listing_check_clusters(const struct listing_options *options, const char *cluster,
-                           struct error *error)
-{
-    for (size_t i = 0; i < options->clusters.count; i++) {
-        const char *name = options->clusters.words[i];
-        if (!text_equal_nocase(name, "all") && !text_equal_nocase(name, cluster))
-            return fail(error, ERROR_CODE_INVALID,
-                        "No cluster '%s' known by database; --clusters takes %s or all", name,
-                        cluster);
-    }
-    return 0;
-}
-
 void listing_print_title(const struct listing_options *options, const char *cluster)
 {
     if (options->no_header)
@@ -175,8 +162,7 @@ void listing_print_title(const struct listing_options *options, const char *clus
         if (localtime_r(&now, &local) && strftime(date, sizeof date, "%a %b %d %T %Y", &local))
             puts(date);
     }
-    if (options->clusters.count)
-        printf("CLUSTER: %s\n", cluster);
+    clusters_print_title(cluster, &options->clusters);
 }
 
 static const void *row_at(struct row_set rows, size_t position)

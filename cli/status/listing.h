@@ -4,6 +4,7 @@
 #include "cli/columns/document.h"
 #include "cli/columns/layout.h"
 #include "cli/columns/sort.h"
+#include "cli/command/clusters.h"
 
 struct format_choice {
     const char *text; /* NULL if none was chosen */
@@ -56,10 +57,6 @@ int listing_read_options(const struct option_parser *parser, struct listing_opti
 int listing_parse_format(const struct listing_options *options, const char *default_format,
                          const struct column_table *table, struct layout *layout,
                          struct arena *arena, struct error *error);
-
-/* Fails unless --clusters names only the cluster that answered, or all. */
-int listing_check_clusters(const struct listing_options *options, const char *cluster,
-                           struct error *error);
 
 /* The lines above the headings of squeue and sinfo: the date and the cluster, where called for. */
 void listing_print_title(const struct listing_options *options, const char *cluster);

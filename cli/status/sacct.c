@@ -222,7 +222,8 @@ static int read_pages(struct sacct *self, struct arena *lasting, struct error *e
         SCOPED_ARENA(arena);
         const struct job_page *page =
             client_call(self->client, &history_query_type, &query, &arena, error);
-        if (!page || listing_check_clusters(&self->options.listing, page->cluster, error) < 0)
+        if (!page ||
+            clusters_check_known(page->cluster, &self->options.listing.clusters, error) < 0)
             return -1;
         if (!self->view.cluster)
             self->view.cluster = arena_strdup(lasting, page->cluster);

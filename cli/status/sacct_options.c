@@ -132,7 +132,7 @@ static const struct option_row rows[] = {
     { "associations", 'x', .argument = "LIST", .unsupported = "jobs record no association ids; use -A and -u" },
     { "batch-script", 'B', INTO(read_flag, scripts), "the scripts of the jobs that -j names" },
     { "brief", 'b', INTO(read_brief, fields), "the fields " BRIEF_FIELDS },
-    { "clusters", 'M', .argument = "LIST", "SLURM_CLUSTERS", INTO(read_words, listing.clusters), "this cluster's name, or all", .limited = ONE_CLUSTER },
+    CLUSTERS_OPTION(offsetof(struct sacct_options, listing.clusters)),
     { "completion", 'c', .unsupported = NO_COMPLETION_LOG },
     { "constraints", 'C', .argument = "LIST", INTO(read_more_words, constraints), "only the jobs that asked for all these features" },
     { "delimiter", .argument = "TEXT", INTO(read_text, delimiter), "in place of | under -p and -P" },

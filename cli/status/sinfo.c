@@ -53,7 +53,7 @@ static int read_future(const char *text, void *field, const struct option_parser
 // clang-format off
 static const struct option_row rows[] = {
     { "all", 'a', .variables = "SINFO_ALL", INTO(read_flag, all), "partitions that are hidden or closed to you too" },
-    { "clusters", 'M', .argument = "LIST", "SLURM_CLUSTERS", INTO(read_words, listing.clusters), "this cluster's name, or all", .limited = ONE_CLUSTER },
+    CLUSTERS_OPTION(offsetof(struct sinfo, listing.clusters)),
     { "dead", 'd', INTO(read_flag, dead), "only the nodes that do not respond" },
     { "exact", 'e', INTO(read_flag, grouping.exact), "a line for each kind of node, in place of 4+" },
     { "federation", .variables = "SINFO_FEDERATION", .read = read_federation_view, .help = "the whole federation, if this cluster is in one", .limited = ONE_CLUSTER },
@@ -207,7 +207,7 @@ static int show(void *context)
     const struct node_page *page = node_pages_fetch(self->client, query, &arena, &error);
     if (!page)
         return report_load_failure("partitions", &error);
-    if (listing_check_clusters(&self->listing, page->cluster, &error) < 0)
+    if (clusters_check_known(page->cluster, &self->listing.clusters, &error) < 0)
         return report_failure(&error);
     if (self->listing.verbose)
         report_note("received %zu nodes and %zu partitions", page->nodes_count,

@@ -76,7 +76,7 @@ static const struct option_row rows[] = {
     { "all", 'a', .variables = "SQUEUE_ALL", INTO(read_flag, all), "hidden partitions too" },
     { "array", 'r', .variables = "SQUEUE_ARRAY", INTO(read_flag, rules.each_task), "a line for each task of an array" },
     { "array-unique", .variables = "SQUEUE_ARRAY_UNIQUE", INTO(read_flag, keep_unique), "a line for each waiting task that was changed on its own" },
-    { "clusters", 'M', .argument = "LIST", "SLURM_CLUSTERS", INTO(read_words, listing.clusters), "this cluster's name, or all", .limited = ONE_CLUSTER },
+    CLUSTERS_OPTION(offsetof(struct squeue, listing.clusters)),
     { "expand-patterns", INTO(read_flag, expand_patterns), "fill in %j and the like in file names" },
     { "federation", .variables = "SQUEUE_FEDERATION", .read = read_federation_view, .help = "the whole federation, if this cluster is in one", .limited = ONE_CLUSTER },
     { "format", 'o', .argument = "FORMAT", "SQUEUE_FORMAT", INTO(read_letter_format, listing.format), "fields by letter, each as %[.][WIDTH]LETTER; or %all" },
@@ -268,7 +268,7 @@ static int show(void *context)
     };
     if (fetch_rows(self, &view, &found, &arena, &error) < 0)
         return report_load_failure("jobs", &error);
-    if (listing_check_clusters(options, view.cluster, &error) < 0)
+    if (clusters_check_known(view.cluster, &options->clusters, &error) < 0)
         return report_failure(&error);
     struct row_set set = { found.rows, found.count, sizeof *found.rows };
     if (options->notation) {

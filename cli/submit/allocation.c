@@ -1,5 +1,6 @@
 #include "cli/submit/allocation.h"
 
+#include "cli/command/clusters.h"
 #include "cli/command/report.h"
 #include "cli/submit/traps.h"
 #include "schemas/base/text.h"
@@ -11,26 +12,12 @@
 
 enum { HOLD_AFTER_SECONDS = 1 };
 
-static int check_clusters(struct session *session, const char *clusters, struct error *error)
-{
-    if (!clusters || text_equal_nocase(clusters, "all"))
-        return 0;
-    const struct pong *pong = session_call(session, &ping_type, &(struct ping){ 0 }, error);
-    if (!pong)
-        return -1;
-    if (!text_list_has(clusters, pong->cluster))
-        return fail(error, ERROR_CODE_INVALID,
-                    "No cluster '%s' is known; --clusters can name only this one, %s", clusters,
-                    pong->cluster);
-    return 0;
-}
-
 const struct job_submitted *submit_job(struct session *session, struct submit_request *request,
                                        struct job_submit message, struct error *error)
 {
     struct run_as *run_as;
     if (request_run_as(request, &session->arena, &run_as, error) < 0 ||
-        check_clusters(session, request->clusters, error) < 0)
+        clusters_check(session->client, &request->clusters, error) < 0)
         return NULL;
     struct job_spec *components =
         request->next ? ARENA_NEW(&session->arena, struct job_spec, MAX_COMPONENTS) : NULL;

@@ -89,7 +89,8 @@ struct submit_request {
 
     const char *export_list, *export_file;
     uint32_t propagated_limits; /* if command.limits_chosen */
-    const char *user, *group, *clusters;
+    const char *user, *group;
+    struct word_list clusters;
     uint32_t immediate_seconds, timeout_seconds, verbosity;
     bool quiet, test_only;
 

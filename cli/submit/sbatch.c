@@ -157,7 +157,7 @@ static void print_id(const struct submit_request *request, const struct job_subm
     if (request->quiet)
         return;
     printf("%s%u", request->parsable ? "" : "Submitted batch job ", reply->job_id);
-    if (request->clusters)
+    if (request->clusters.count)
         printf("%s%s", request->parsable ? ";" : " on cluster ", reply->cluster);
     putchar('\n');
 }

@@ -290,8 +290,8 @@ static const struct option_row rows[] = {
 
     /* Taken with the values that ask for what Sluice does anyway. */
     LIMITED("clusters", 'M', ALL, NEEDS("NAMES"), "SLURM_CLUSTERS" IN_SBATCH("CLUSTERS") IN_SALLOC("CLUSTERS"),
-            TEXT(clusters), ONE_CLUSTER),
-    LIMITED("cluster", 0, ALL, NEEDS("NAMES"), NULL, TEXT(clusters), ONE_CLUSTER),
+            INTO(read_words, clusters), ONE_CLUSTER),
+    LIMITED("cluster", 0, ALL, NEEDS("NAMES"), NULL, INTO(read_words, clusters), ONE_CLUSTER),
     LIMITED("profile", 0, ALL, NEEDS("TYPES"), IN_EACH("PROFILE"), CHECKED(read_no_profile),
             "no profiles are collected, so it takes only none"),
 

@@ -22,7 +22,7 @@ def output_of(cluster, *arguments, **options):
         ("sbatch -w 'n[1-1000000000]' --wrap true", "node list"),
         ("sbatch --gpu-freq=low --wrap true", "--gpu-freq is a Slurm option"),
         ("sbatch --export=NONE,A --wrap true", "stands alone"),
-        ("sbatch -M elsewhere --wrap true", "only this one, test"),
+        ("sbatch -M elsewhere --wrap true", "takes test or all"),
         ("sbatch --uid=no-such-user --wrap true", "no-such-user"),
         ("sbatch -J $(printf %5000s | tr ' ' x) --wrap true", "--job-name"),
         ("salloc --no-shell true", "--no-shell"),

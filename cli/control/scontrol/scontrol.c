@@ -28,7 +28,7 @@ static int run_cluster(struct scontrol *self, struct words words, struct error *
     const char *name = words_take(&words);
     if (words_expect_end(&words, "cluster", error) < 0)
         return -1;
-    return require_local_cluster(self->client, name, error);
+    return clusters_check(self->client, &(struct word_list){ &name, name != NULL }, error);
 }
 
 #define INTO(reader, field) .read = (reader), .offset = offsetof(struct scontrol, field)
@@ -103,9 +103,8 @@ static void print_verbs(void)
 static const struct option_row rows[] = {
     { .name = "all", .letter = 'a', .variables = "SCONTROL_ALL", INTO(read_flag, all),
       .help = "show hidden partitions and their jobs too" },
-    { .name = "clusters", .letter = 'M', .argument = "NAME", .variables = "SLURM_CLUSTERS",
-      INTO(read_text, cluster), .help = "this cluster's name, or all" },
-    { .name = "cluster", .argument = "NAME", INTO(read_text, cluster) },
+    CLUSTERS_OPTION(offsetof(struct scontrol, clusters)),
+    { .name = "cluster", .argument = "NAME", INTO(read_words, clusters) },
     { .name = "details", .letter = 'd', INTO(read_counter, details),
       .help = "show a job's CPUs and memory on each node" },
     { .name = "federation", .read = read_federation_view },
@@ -188,7 +187,7 @@ int scontrol_main(int argc, char **argv)
         return report_failure(&error);
     OWNED(client_destroy) struct client *client = client_new(NULL);
     self.client = client;
-    if (require_local_cluster(client, self.cluster, &error) < 0)
+    if (clusters_check(client, &self.clusters, &error) < 0)
         return report_failure(&error);
     return run_commands(words_from(argc, argv, first), run_command, &self);
 }

@@ -3,13 +3,14 @@
 
 #include "broker/local/client.h"
 #include "cli/columns/document.h"
+#include "cli/command/clusters.h"
 #include "cli/control/keywords.h"
 
 struct scontrol {
     bool all, one_line, quiet;
     enum notation notation;
     uint32_t details, verbosity;
-    const char *cluster;
+    struct word_list clusters;
     struct client *client;
     struct arena *arena; /* of the command that is running */
 };
