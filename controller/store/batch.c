@@ -1,7 +1,9 @@
 #include "controller/store/batch.h"
 
+#include "broker/runtime/clock.h"
 #include "controller/store/contents.h"
 #include "controller/store/jobs.h"
+#include "controller/store/lineage.h"
 
 #include <uthash.h>
 
@@ -34,6 +36,8 @@ void batch_release(struct batch *batch)
     HASH_CLEAR(hh, batch->contents);
     free(batch->events);
     free(batch->replies);
+    free((void *)batch->copies);
+    free(batch->reign);
     arena_release(&batch->arena);
     *batch = (struct batch){ 0 };
 }
@@ -94,43 +98,131 @@ void batch_put_reply(struct batch *batch, const struct stored_reply *reply)
            numbered(batch, reply->expires_us, &stored_reply_type, reply));
 }
 
-static void write_row(const struct row_write *row, struct database *database, int64_t now)
+typedef void write_visitor(void *context, const struct store_write *write);
+
+static void visit_numbered(const struct numbered_write *writes, size_t count, enum write_kind kind,
+                           write_visitor *visit, void *context)
 {
-    const struct table_statements *statements = &table_statements[row->name.table];
-    struct bytes record = buffer_bytes(&row->record);
-    uint64_t key = row->name.key;
-    if (row->name.table == TABLE_JOBS && row->erased)
-        jobs_erase(database, key, now);
-    else if (row->name.table == TABLE_JOBS)
-        jobs_put(database, key, record, now);
-    else if (row->erased)
-        CHANGE(database, statements->erase, INTEGER(key));
-    else if (row->name.table == TABLE_STEPS)
-        jobs_put_step(database, key, record);
+    for (size_t i = 0; i < count; i++)
+        visit(context, &(struct store_write){ .kind = kind,
+                                              .key = (uint64_t)writes[i].number,
+                                              .record = writes[i].record });
+}
+
+/* In the order in which they are written, here and on a standby. */
+static void visit_writes(const struct batch *batch, write_visitor *visit, void *context)
+{
+    for (const struct content_write *write = batch->contents; write; write = write->hh.next)
+        visit(context, &(struct store_write){ .kind = WRITE_KIND_CONTENT,
+                                              .hash = write->hash,
+                                              .record = write->content });
+    for (const struct row_write *row = batch->rows; row; row = row->hh.next)
+        visit(context,
+              &(struct store_write){ .kind = row->erased ? WRITE_KIND_ERASE : WRITE_KIND_PUT,
+                                     .table = (uint32_t)row->name.table,
+                                     .key = row->name.key,
+                                     .record = buffer_bytes(&row->record) });
+    visit_numbered(batch->events, batch->event_count, WRITE_KIND_EVENT, visit, context);
+    visit_numbered(batch->replies, batch->reply_count, WRITE_KIND_REPLY, visit, context);
+}
+
+static void list_write(void *context, const struct store_write *write)
+{
+    struct shipped_commit *commit = context;
+    struct store_write *writes = (struct store_write *)commit->writes;
+    APPEND(writes, commit->writes_count, *write);
+    commit->writes = writes;
+}
+
+void batch_encode(const struct batch *batch, struct shipped_commit header, struct buffer *out)
+{
+    visit_writes(batch, list_write, &header);
+    wire_encode(&shipped_commit_type, &header, out);
+    free((void *)header.writes);
+}
+
+const struct shipped_commit *batch_absorb(struct batch *batch, struct bytes encoded,
+                                          struct position after, struct error *error)
+{
+    struct arena *arena = &batch->arena;
+    struct shipped_commit *commit = ARENA_NEW(arena, struct shipped_commit, 1);
+    if (wire_decode(&shipped_commit_type, arena_bytes(arena, encoded), arena, commit, error) < 0)
+        return NULL;
+    if (commit->position->commits != after.commits + 1 || commit->follows != after.stamp) {
+        error_set(error, ERROR_CODE_INVALID, "a commit does not follow this store's last");
+        return NULL;
+    }
+    for (size_t i = 0; i < commit->writes_count; i++) {
+        if (commit->writes[i].table >= TABLE_COUNT) {
+            error_set(error, ERROR_CODE_INVALID, "a commit is for a table of another release");
+            return NULL;
+        }
+        batch->copied_to_purge += commit->writes[i].kind >= WRITE_KIND_EVENT;
+    }
+    APPEND(batch->copies, batch->copy_count, commit);
+    batch->position = *commit->position;
+    batch->now_us = commit->now_us;
+    batch->size += encoded.size;
+    return commit;
+}
+
+static void write_row(const struct store_write *row, struct database *database, int64_t now)
+{
+    const struct table_statements *statements = &table_statements[row->table];
+    bool erased = row->kind == WRITE_KIND_ERASE;
+    if (row->table == TABLE_JOBS && erased)
+        jobs_erase(database, row->key, now);
+    else if (row->table == TABLE_JOBS)
+        jobs_put(database, row->key, row->record, now);
+    else if (erased)
+        CHANGE(database, statements->erase, INTEGER(row->key));
+    else if (row->table == TABLE_STEPS)
+        jobs_put_step(database, row->key, row->record);
     else
-        CHANGE(database, statements->put, INTEGER(key), BLOB(record));
+        CHANGE(database, statements->put, INTEGER(row->key), BLOB(row->record));
 }
 
 /* Replies are keyed by their expiry, so that they need no index. Two with the same one are a
  * microsecond apart. */
-static void write_reply(const struct numbered_write *reply, struct database *database)
+static void write_reply(const struct store_write *reply, struct database *database)
 {
-    int64_t key = reply->number;
+    uint64_t key = reply->key;
     while (!database_has_failed(database) &&
            !CHANGE(database, "INSERT OR IGNORE INTO replies VALUES (?, ?)", INTEGER(key),
                    BLOB(reply->record)))
         key++;
 }
 
+struct destination {
+    struct database *database;
+    int64_t now;
+};
+
+static void write_one(void *context, const struct store_write *write)
+{
+    const struct destination *to = context;
+    if (write->kind == WRITE_KIND_CONTENT)
+        contents_add(to->database, write->hash, write->record, to->now);
+    else if (write->kind == WRITE_KIND_EVENT)
+        CHANGE(to->database, "REPLACE INTO events VALUES (?, ?)", INTEGER(write->key),
+               BLOB(write->record));
+    else if (write->kind == WRITE_KIND_REPLY)
+        write_reply(write, to->database);
+    else
+        write_row(write, to->database, to->now);
+}
+
 void batch_write(const struct batch *batch, struct database *database, int64_t now)
 {
-    for (const struct content_write *write = batch->contents; write; write = write->hh.next)
-        contents_add(database, write->hash, write->content, now);
-    for (const struct row_write *row = batch->rows; row; row = row->hh.next)
-        write_row(row, database, now);
-    for (size_t i = 0; i < batch->event_count; i++)
-        CHANGE(database, "REPLACE INTO events VALUES (?, ?)", INTEGER(batch->events[i].number),
-               BLOB(batch->events[i].record));
-    for (size_t i = 0; i < batch->reply_count; i++)
-        write_reply(&batch->replies[i], database);
+    for (size_t i = 0; i < batch->copy_count; i++) {
+        const struct shipped_commit *copy = batch->copies[i];
+        struct destination then = { database, copy->now_us / MICROSECONDS_PER_SECOND };
+        for (size_t j = 0; j < copy->writes_count; j++)
+            write_one(&then, &copy->writes[j]);
+    }
+    visit_writes(batch, write_one, &(struct destination){ database, now });
+    if (batch->position.stamp)
+        lineage_put_position(database, batch->position);
+    if (batch->reign)
+        lineage_put_reign(database, batch->reign);
 }

@@ -99,6 +99,20 @@ void database_script(struct database *database, const char *statements)
         succeeded(database, sqlite3_exec(database->handle, statements, NULL, NULL, NULL));
 }
 
+void database_copy(struct database *from, struct database *to)
+{
+    if (to->failed)
+        return;
+    sqlite3_backup *backup = sqlite3_backup_init(to->handle, "main", from->handle, "main");
+    if (!backup) {
+        succeeded(to, sqlite3_errcode(to->handle));
+        return;
+    }
+    int result = sqlite3_backup_step(backup, -1);
+    sqlite3_backup_finish(backup);
+    succeeded(to, result);
+}
+
 void database_begin(struct database *database)
 {
     database_change(database, "BEGIN", NULL, 0);

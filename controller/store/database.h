@@ -24,6 +24,8 @@ int database_check(struct database *database, struct error *error);
 void database_damaged(struct database *database, const char *what);
 
 void database_script(struct database *database, const char *statements);
+/* Replaces all of `to`, in one transaction, with all of `from`. A failure is that of `to`. */
+void database_copy(struct database *from, struct database *to);
 void database_begin(struct database *database);
 /* Commits, or after a failure rolls back; then checks. */
 int database_end(struct database *database, struct error *error);

@@ -1,5 +1,8 @@
 #include "controller/store/layout.h"
 
+#include "schemas/base/file.h"
+#include "schemas/base/text.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -18,6 +21,7 @@
 /* A record is encoded as on the bus. The other columns repeat what an index needs of it. */
 static const char *const tables[] = {
     "CREATE TABLE cluster (name TEXT NOT NULL)",
+    PLAIN_TABLE("lineage"),
     PLAIN_TABLE("settings"),
     PLAIN_TABLE("counters"),
     PLAIN_TABLE("identities"),
@@ -49,6 +53,10 @@ static const char *const tables[] = {
     "CREATE TABLE replies (expires_us INTEGER PRIMARY KEY, record BLOB NOT NULL)",
 };
 
+/* What turns each format into the next, beyond the tables and indexes that are simply new. A
+ * record that only gains fields needs nothing. */
+static const char *const migrations[STORE_FORMAT] = { [1] = "" };
+
 const struct table_statements table_statements[TABLE_COUNT] = {
     [TABLE_SETTINGS] = PLAIN_STATEMENTS("settings"),
     [TABLE_COUNTERS] = PLAIN_STATEMENTS("counters"),
@@ -63,17 +71,11 @@ const struct table_statements table_statements[TABLE_COUNT] = {
                                  " WHERE running ORDER BY serial" },
 };
 
-static int sync_folder(const char *folder)
-{
-    OWNED(close_fd) int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    return fd < 0 ? -1 : fsync(fd);
-}
-
 int layout_lock_folder(const char *folder, struct error *error)
 {
     FREED char *parent = xasprintf("%s/..", folder);
     if (mkdir(folder, 0700) == 0)
-        sync_folder(parent);
+        file_sync(parent);
     else if (errno != EEXIST)
         return fail_errno(error, "cannot make the state folder %s", folder);
 
@@ -88,6 +90,38 @@ int layout_lock_folder(const char *folder, struct error *error)
     return fail_errno(error, "cannot lock the state folder %s", folder);
 }
 
+static bool is_made(struct database *database, const char *statement)
+{
+    const char *name = strstr(statement, text_after(statement, "CREATE TABLE") ? "TABLE" : "INDEX");
+    name += strcspn(name, " ") + 1;
+    FREED char *word = xstrndup(name, strcspn(name, " ("));
+    SCOPED_QUERY(row, database, "SELECT 1 FROM sqlite_schema WHERE name = ?", TEXT(word));
+    return query_next(&row);
+}
+
+static void complete_format(struct database *database)
+{
+    FREED char *marks = xasprintf("PRAGMA application_id = %d; PRAGMA user_version = %d",
+                                  STORE_APPLICATION_ID, STORE_FORMAT);
+    database_script(database, marks);
+    for (size_t i = 0; i < COUNT_OF(tables); i++)
+        if (!is_made(database, tables[i]))
+            database_script(database, tables[i]);
+}
+
+/* All in one transaction, so a crash leaves the old format whole. */
+static int migrate(struct database *database, struct error *error)
+{
+    int64_t format = database_integer(database, "PRAGMA user_version");
+    if (format < 1 || format >= STORE_FORMAT)
+        return database_check(database, error);
+    database_begin(database);
+    for (; format < STORE_FORMAT; format++)
+        database_script(database, migrations[format]);
+    complete_format(database);
+    return database_end(database, error);
+}
+
 static int write_empty_store(const char *path, const char *cluster, struct error *error)
 {
     int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
@@ -96,19 +130,15 @@ static int write_empty_store(const char *path, const char *cluster, struct error
     OWNED(database_close) struct database *database = database_open(path, true, error);
     if (!database)
         return -1;
-    FREED char *marks = xasprintf("PRAGMA application_id = %d; PRAGMA user_version = %d",
-                                  STORE_APPLICATION_ID, STORE_FORMAT);
     database_script(database, "PRAGMA journal_mode = MEMORY");
     database_begin(database);
-    database_script(database, marks);
-    for (size_t i = 0; i < COUNT_OF(tables); i++)
-        database_script(database, tables[i]);
+    complete_format(database);
     CHANGE(database, "INSERT INTO cluster VALUES (?)", TEXT(cluster));
     return database_end(database, error);
 }
 
 /* The file gets its name only when it is whole, so an empty one is always damage. */
-static int create(const char *folder, const char *path, const char *cluster, struct error *error)
+static int create(const char *path, const char *cluster, struct error *error)
 {
     FREED char *log = xasprintf("%s-wal", path);
     FREED char *draft = xasprintf("%s.new", path);
@@ -117,12 +147,10 @@ static int create(const char *folder, const char *path, const char *cluster, str
                     path);
     if (write_empty_store(draft, cluster, error) < 0)
         return -1;
-    if (rename(draft, path) < 0 || sync_folder(folder) < 0)
-        return fail_errno(error, "cannot make %s", path);
-    return 0;
+    return file_rename_durably(draft, path, error);
 }
 
-static int check_format(struct database *database, const char *path, struct error *error)
+int layout_check_format(struct database *database, const char *path, struct error *error)
 {
     int64_t format = database_integer(database, "PRAGMA user_version");
     if (database_integer(database, "PRAGMA application_id") != STORE_APPLICATION_ID || format < 1)
@@ -137,21 +165,37 @@ static int check_format(struct database *database, const char *path, struct erro
     return 0;
 }
 
-static int check_cluster(struct database *database, const char *path, const char *cluster,
-                         struct error *error)
+char *layout_cluster(struct database *database)
 {
     OWNED(query_end) struct query row = query_begin(database, "SELECT name FROM cluster", NULL, 0);
     if (!query_next(&row)) {
         database_damaged(database, "it names no cluster");
-        return database_check(database, error);
+        return NULL;
     }
     struct bytes name = query_bytes(&row, 0);
-    if (bytes_equal(name, bytes_of_text(cluster)))
-        return 0;
+    return xasprintf("%.*s", (int)name.size, name.size ? (const char *)name.data : "");
+}
+
+static int check_cluster(struct database *database, const char *path, const char *cluster,
+                         struct error *error)
+{
+    FREED char *name = layout_cluster(database);
+    if (!name || !cluster || text_equal(name, cluster))
+        return database_check(database, error);
     return fail(error, ERROR_CODE_SYSTEM,
-                "%s belongs to the cluster \"%.*s\", not to \"%s\"; set ClusterName back, or give "
+                "%s belongs to the cluster \"%s\", not to \"%s\"; set ClusterName back, or give "
                 "this cluster its own state folder",
-                path, (int)name.size, (const char *)name.data, cluster);
+                path, name, cluster);
+}
+
+struct database *layout_open_file(const char *path, const char *cluster, struct error *error)
+{
+    struct database *database = database_open(path, true, error);
+    if (database &&
+        (layout_check_format(database, path, error) < 0 ||
+         check_cluster(database, path, cluster, error) < 0 || migrate(database, error) < 0))
+        database_close(&database);
+    return database;
 }
 
 static int start_logging(struct database *database, struct error *error)
@@ -166,7 +210,7 @@ struct database *layout_open(const char *folder, const char *cluster, struct err
     FREED char *path = xasprintf("%s/" STORE_FILE, folder);
     struct stat status;
     if (stat(path, &status) < 0) {
-        if ((errno == ENOENT ? create(folder, path, cluster, error)
+        if ((errno == ENOENT ? create(path, cluster, error)
                              : fail_errno(error, "cannot open %s", path)) < 0)
             return NULL;
     } else if (status.st_size == 0) {
@@ -174,10 +218,8 @@ struct database *layout_open(const char *folder, const char *cluster, struct err
         error_set(error, ERROR_CODE_SYSTEM, "%s is damaged (it is empty); " DAMAGE_ADVICE, path);
         return NULL;
     }
-    struct database *database = database_open(path, true, error);
-    if (database &&
-        (check_format(database, path, error) < 0 ||
-         check_cluster(database, path, cluster, error) < 0 || start_logging(database, error) < 0))
+    struct database *database = layout_open_file(path, cluster, error);
+    if (database && start_logging(database, error) < 0)
         database_close(&database);
     return database;
 }

@@ -1,6 +1,13 @@
 #include "controller/store/store.h"
 
+#include "broker/runtime/clock.h"
+#include "broker/runtime/log.h"
+#include "controller/store/lineage.h"
+#include "controller/store/snapshot.h"
 #include "controller/store/workers.h"
+#include "schemas/base/text.h"
+
+#include <sys/param.h>
 
 enum { CHECKPOINT_PAGES = 4096 };
 
@@ -11,6 +18,7 @@ struct commit {
     struct task task;
     struct batch batch;
     uint64_t written; /* the count at its last write */
+    char *snapshot;   /* to install first */
     bool purge, finish_checkpoint, is_retry;
     int result;
     struct error error;
@@ -24,7 +32,16 @@ struct store {
     int lock;
 
     struct batch gathering;
-    uint64_t written, durable;
+    uint64_t written, durable, held_back;
+    bool has_own_writes; /* in that batch */
+
+    struct position position, durable_position; /* the first with all that it was given */
+    uint64_t stamp;
+    struct reign *reign;
+    enum { STORE_LONE, STORE_SHIPS, STORE_COPIES } mode;
+    commit_shipper *ship;
+    void *ship_context;
+    char *snapshot;
 
     struct workers *writing;
     struct writer writer;
@@ -66,12 +83,25 @@ static void consider_checkpoint(struct store *store)
     workers_add(store->copying, &store->checkpoint);
 }
 
+static void install_snapshot(struct store *store)
+{
+    struct commit *commit = &store->commit;
+    struct database *database = store->writer.database;
+    if (snapshot_install(commit->snapshot, database, &commit->error) < 0)
+        log_error("cannot use the other controller's snapshot: %s", commit->error.message);
+    snapshot_remove(commit->snapshot);
+    checkpoint_and_shrink(&store->writer);
+    commit->batch.position = lineage_position(database);
+}
+
 static void run_commit(struct task *task)
 {
     struct store *store = CONTAINER_OF(task, struct store, commit.task);
     struct commit *commit = &store->commit;
     if (commit->is_retry)
         checkpoint_and_shrink(&store->writer);
+    else if (commit->snapshot)
+        install_snapshot(store);
     else if (commit->finish_checkpoint)
         checkpoint_rest(&store->writer);
     commit->result = writer_commit(&store->writer, &commit->batch, commit->purge, &commit->error);
@@ -82,6 +112,21 @@ static void start_timer(struct store *store, ev_timer *timer, ev_tstamp seconds)
     ev_timer_stop(store->loop, timer);
     ev_timer_set(timer, seconds, 0);
     ev_timer_start(store->loop, timer);
+}
+
+static void take_lineage(struct store *store, struct commit *commit)
+{
+    if (commit->batch.position.stamp || commit->snapshot)
+        store->durable_position = commit->batch.position;
+    if (commit->snapshot)
+        store->position = store->durable_position;
+    if (commit->batch.reign) {
+        free(store->reign);
+        store->reign = commit->batch.reign;
+        commit->batch.reign = NULL;
+    }
+    free(commit->snapshot);
+    commit->snapshot = NULL;
 }
 
 static void on_commit_done(struct task *task)
@@ -102,28 +147,62 @@ static void on_commit_done(struct task *task)
     } else {
         store->committing = false;
         store->durable = commit->written;
+        take_lineage(store, commit);
         batch_release(&commit->batch);
         consider_checkpoint(store);
     }
     store->committed(store->context);
 }
 
+/* A store without a partner only has to show that it has moved on. */
+static void advance_position(struct store *store)
+{
+    struct position before = store->position;
+    store->has_own_writes = false;
+    if (store->mode == STORE_LONE && before.stamp == store->stamp)
+        return;
+    store->position = (struct position){ before.commits + 1, store->stamp };
+    store->gathering.position = store->position;
+    if (store->mode != STORE_SHIPS)
+        return;
+    SCOPED_BUFFER(encoded);
+    batch_encode(&store->gathering,
+                 (struct shipped_commit){ .position = &store->position,
+                                          .follows = before.stamp,
+                                          .now_us = store->gathering.now_us },
+                 &encoded);
+    store->ship(store->ship_context, &encoded, store->position);
+}
+
+static bool has_gathered(const struct store *store)
+{
+    return store->written != store->durable || store->gathering.reign || store->snapshot;
+}
+
 void store_commit(struct store *store)
 {
-    if (store->committing || (store->written == store->durable && !store->purge_due))
+    /* A copy purges by its leader's clock, which only a commit tells. */
+    bool purge = store->purge_due && (store->mode != STORE_COPIES || store->gathering.copy_count);
+    if (store->committing || (!has_gathered(store) && !purge))
         return;
+    if (!store->gathering.copy_count)
+        store->gathering.now_us = clock_wall_us();
+    if (store->has_own_writes)
+        advance_position(store);
     store->commit = (struct commit){
         .task = { .work = run_commit, .done = on_commit_done },
         .batch = store->gathering,
         .written = store->written,
-        .purge = store->purge_due,
+        .snapshot = store->snapshot,
+        .purge = purge,
         .finish_checkpoint = store->checkpoint_stage == CHECKPOINT_TO_FINISH,
     };
     if (store->commit.finish_checkpoint)
         store->checkpoint_stage = CHECKPOINT_NONE;
     store->writer.retention = store->retention;
     store->gathering = (struct batch){ 0 };
-    store->purge_due = false;
+    store->snapshot = NULL;
+    store->purge_due &= !purge;
     store->committing = true;
     workers_add(store->writing, &store->commit.task);
 }
@@ -139,6 +218,22 @@ static void on_retry(struct ev_loop *loop, ev_timer *timer, int events)
 static void on_purge_due(struct ev_loop *loop, ev_timer *timer, int events)
 {
     CONTAINER_OF(timer, struct store, purge)->purge_due = true;
+}
+
+/* A store that is new, or was copied from another controller, must be nobody that is known. */
+static int read_lineage(struct store *store, const char *holder, struct error *error)
+{
+    struct database *database = store->writer.database;
+    store->position = store->durable_position = lineage_position(database);
+    FREED struct reign *found = lineage_reign(database);
+    struct reign reign = *found;
+    if (!reign.store || (reign.holder && holder && !text_equal(reign.holder, holder)))
+        reign.store = random_u64();
+    reign.holder = holder;
+    store->reign = wire_clone(&reign_type, &reign);
+    if (reign.store != found->store || (holder && !found->holder))
+        store_set_reign(store, &reign);
+    return database_check(database, error);
 }
 
 struct store *store_open(struct ev_loop *loop, const struct store_options *options,
@@ -159,6 +254,8 @@ struct store *store_open(struct ev_loop *loop, const struct store_options *optio
         .checkpoint = { .work = run_checkpoint, .done = on_checkpoint_done },
         .retention = options->retention,
         .purge_due = true,
+        .held_back = UINT64_MAX,
+        .stamp = random_u64(),
     };
     ev_init(&store->retry, on_retry);
     ev_init(&store->purge, on_purge_due);
@@ -166,7 +263,8 @@ struct store *store_open(struct ev_loop *loop, const struct store_options *optio
         store->lock < 0 ? NULL : layout_open(options->folder, options->cluster, error);
     if (database) {
         writer_init(&store->writer, database, options->retention);
-        store->copier = database_open(store->path, true, error);
+        if (read_lineage(store, options->holder, error) == 0)
+            store->copier = database_open(store->path, true, error);
     }
     if (!store->copier)
         store_close(&store);
@@ -191,6 +289,9 @@ void store_close(struct store **pointer)
     close_fd(&store->lock);
     batch_release(&store->gathering);
     batch_release(&store->commit.batch);
+    free(store->commit.snapshot);
+    free(store->snapshot);
+    free(store->reign);
     free(store->path);
     free(store);
     *pointer = NULL;
@@ -206,10 +307,16 @@ void store_set_retention(struct store *store, struct retention retention)
     store->retention = retention;
 }
 
+static void count_write(struct store *store)
+{
+    store->written++;
+    store->has_own_writes = true;
+}
+
 void store_put(struct store *store, enum table table, uint64_t key, const void *record)
 {
     batch_put(&store->gathering, table, key, record);
-    store->written++;
+    count_write(store);
 }
 
 void store_erase(struct store *store, enum table table, uint64_t key)
@@ -220,19 +327,19 @@ void store_erase(struct store *store, enum table table, uint64_t key)
 void store_put_content(struct store *store, struct bytes hash, struct bytes content)
 {
     batch_put_content(&store->gathering, hash, content);
-    store->written++;
+    count_write(store);
 }
 
 void store_put_event(struct store *store, const struct event *event)
 {
     batch_put_event(&store->gathering, event);
-    store->written++;
+    count_write(store);
 }
 
 void store_put_reply(struct store *store, const struct stored_reply *reply)
 {
     batch_put_reply(&store->gathering, reply);
-    store->written++;
+    count_write(store);
 }
 
 uint64_t store_written(const struct store *store)
@@ -242,7 +349,7 @@ uint64_t store_written(const struct store *store)
 
 uint64_t store_durable(const struct store *store)
 {
-    return store->durable;
+    return MIN(store->durable, store->held_back);
 }
 
 size_t store_backlog(const struct store *store)
@@ -253,4 +360,70 @@ size_t store_backlog(const struct store *store)
 const struct error *store_trouble(const struct store *store)
 {
     return store->troubled ? &store->trouble : NULL;
+}
+
+struct position store_position(const struct store *store)
+{
+    return store->durable_position;
+}
+
+const struct reign *store_reign(const struct store *store)
+{
+    return store->reign;
+}
+
+void store_set_reign(struct store *store, const struct reign *reign)
+{
+    struct reign own = *reign;
+    own.store = store->reign->store;
+    own.holder = store->reign->holder;
+    struct reign *clone = wire_clone(&reign_type, &own);
+    free(store->gathering.reign);
+    store->gathering.reign = clone;
+}
+
+bool store_reign_is_changing(const struct store *store)
+{
+    return store->gathering.reign || store->commit.batch.reign;
+}
+
+bool store_is_idle(const struct store *store)
+{
+    return !store->committing && !has_gathered(store);
+}
+
+void store_set_shipper(struct store *store, commit_shipper *ship, void *context)
+{
+    store->mode = ship ? STORE_SHIPS : STORE_COPIES;
+    store->ship = ship;
+    store->ship_context = context;
+    if (ship)
+        store->stamp = random_u64();
+}
+
+void store_hold_back(struct store *store, uint64_t written)
+{
+    store->held_back = written;
+}
+
+const struct shipped_commit *store_absorb(struct store *store, struct bytes encoded,
+                                          struct error *error)
+{
+    if (store->has_own_writes || store->snapshot || store->commit.snapshot) {
+        error_set(error, ERROR_CODE_BUSY, "the store has other work to finish");
+        return NULL;
+    }
+    const struct shipped_commit *commit =
+        batch_absorb(&store->gathering, encoded, store->position, error);
+    if (commit) {
+        store->position = *commit->position;
+        store->written++;
+    }
+    return commit;
+}
+
+void store_replace(struct store *store, const char *snapshot)
+{
+    free(store->snapshot);
+    store->snapshot = xstrdup(snapshot);
 }

@@ -8,6 +8,7 @@
 
 struct store_options {
     const char *folder, *cluster;
+    const char *holder; /* the controller's name */
     struct retention retention;
     /* From the loop, after each commit, whether it succeeded or not. */
     void (*committed)(void *context);
@@ -45,3 +46,27 @@ size_t store_backlog(const struct store *store);
 
 /* Why the last commit failed, or NULL. Its batch is kept, and tried again until it succeeds. */
 const struct error *store_trouble(const struct store *store);
+
+/* The rest is for a store that is one of a pair. */
+
+/* Both as they are on the disk. The reign is borrowed until the loop runs again. */
+struct position store_position(const struct store *store);
+const struct reign *store_reign(const struct store *store);
+/* It comes with the next commit, and is no write for store_written. */
+void store_set_reign(struct store *store, const struct reign *reign);
+bool store_reign_is_changing(const struct store *store);
+bool store_is_idle(const struct store *store); /* all that it was given is on its disk */
+
+/* Takes the encoding of each commit as that begins, so that both stores write at once. */
+typedef void commit_shipper(void *context, struct buffer *encoded, struct position position);
+/* The store writes commits of its own from now on, or with NULL only those that it is given. */
+void store_set_shipper(struct store *store, commit_shipper *ship, void *context);
+/* No write beyond this count is durable, whatever the disk has. UINT64_MAX lifts that. */
+void store_hold_back(struct store *store, uint64_t written);
+
+/* Adds the other store's next commit to the batch. The result is borrowed until the loop runs. */
+const struct shipped_commit *store_absorb(struct store *store, struct bytes encoded,
+                                          struct error *error);
+/* For an idle store: the next commit makes it a copy of this snapshot, and removes that. A snapshot
+ * that cannot be used changes nothing. */
+void store_replace(struct store *store, const char *snapshot);

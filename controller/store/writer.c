@@ -43,8 +43,8 @@ static void purge_some(struct writer *writer, int64_t now_us)
 
 int writer_commit(struct writer *writer, const struct batch *batch, bool purge, struct error *error)
 {
-    int64_t now_us = clock_wall_us();
-    writer->added += batch->event_count + batch->reply_count;
+    int64_t now_us = batch->now_us;
+    writer->added += batch->event_count + batch->reply_count + batch->copied_to_purge;
     database_begin(writer->database);
     batch_write(batch, writer->database, now_us / MICROSECONDS_PER_SECOND);
     if (purge || writer->added >= PURGE_ROWS)

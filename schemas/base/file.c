@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <poll.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -46,6 +47,20 @@ int file_replace(const char *path, struct bytes content, mode_t mode, struct err
         unlink(draft);
         return -1;
     }
+    return 0;
+}
+
+int file_sync(const char *path)
+{
+    OWNED(close_fd) int fd = open(path, O_RDONLY | O_CLOEXEC);
+    return fd < 0 ? -1 : fsync(fd);
+}
+
+int file_rename_durably(const char *draft, const char *path, struct error *error)
+{
+    FREED char *copy = xstrdup(path);
+    if (file_sync(draft) < 0 || rename(draft, path) < 0 || file_sync(dirname(copy)) < 0)
+        return fail_errno(error, "cannot write %s", path);
     return 0;
 }
 

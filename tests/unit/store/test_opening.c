@@ -1,6 +1,7 @@
 /* What the store accepts as its folder and file, and what it refuses. */
 #include "tests/unit/store/fixtures/bench.h"
 
+#include "controller/store/snapshot.h"
 #include "schemas/base/file.h"
 
 #include <stdio.h>
@@ -97,6 +98,50 @@ static void a_newer_format_is_refused(void **state)
     assert_refused_and_untouched(*state, "has format 99", "newer release");
 }
 
+static void name_job(void *names, enum table table, uint64_t key, const void *record)
+{
+    if (table == TABLE_JOBS)
+        buffer_printf(names, "%s ", ((const struct job *)record)->spec->name);
+}
+
+static void describe_tables(struct database *database, struct buffer *out)
+{
+    static const char sql[] =
+        "SELECT name || coalesce((SELECT group_concat(name, ' ')"
+        " FROM pragma_table_info(s.name)), '') FROM sqlite_schema s ORDER BY 1";
+    OWNED(query_end) struct query row = query_begin(database, sql, NULL, 0);
+    while (query_next(&row))
+        buffer_printf(out, "%.*s\n", (int)query_bytes(&row, 0).size, query_bytes(&row, 0).data);
+}
+
+static void a_sample_of_each_older_format_is_migrated(void **state)
+{
+    struct bench *bench = *state;
+    SCOPED_BUFFER(new_tables);
+    describe_tables(bench->reader, &new_tables);
+    assert_contains(buffer_text(&new_tables), "lineage");
+    for (int format = 1; format < STORE_FORMAT; format++) {
+        SCOPED_BUFFER(sample);
+        SCOPED_BUFFER(tables);
+        SCOPED_BUFFER(names);
+        struct error error;
+        FREED char *path = xasprintf("%.*ssamples/format-%d.sql",
+                                     (int)(basename(__FILE__) - __FILE__), __FILE__, format);
+        assert_int_equal(file_read(path, 1 << 24, &sample, &error), 0);
+        bench_close(bench);
+        snapshot_remove(bench->file);
+        change_file(bench, buffer_text(&sample));
+
+        bench_reopen(bench);
+        assert_int_equal(bench_count(bench, "PRAGMA user_version"), STORE_FORMAT);
+        describe_tables(bench->reader, &tables);
+        assert_string_equal(buffer_text(&tables), buffer_text(&new_tables));
+        struct restorer restorer = { .context = &names, .row = name_job, .rows_only = true };
+        assert_int_equal(restore(bench->reader, &restorer, &(uint64_t){ 0 }, &error), 0);
+        assert_string_equal(buffer_text(&names), "ended waiting ");
+    }
+}
+
 static void another_program_s_file_is_refused(void **state)
 {
     fill_and_close(*state);
@@ -154,6 +199,7 @@ int main(void)
         BENCH_TEST(a_second_controller_is_refused),
         BENCH_TEST(another_cluster_is_refused),
         BENCH_TEST(a_newer_format_is_refused),
+        BENCH_TEST(a_sample_of_each_older_format_is_migrated),
         BENCH_TEST(another_program_s_file_is_refused),
         BENCH_TEST(a_missing_table_or_a_bad_record_is_refused),
         BENCH_TEST(a_file_that_was_cut_is_refused),
