@@ -330,7 +330,7 @@ static const struct column columns[] = {
     { 0, "NTPerBoard", "NTASKS_PER_BOARD", &cell_optional, NEVER_SET, NULL, "tasks_per_board", LACKED },
     { 0, "Origin", "ORIGIN", &cell_text, NEVER_SET, "NA", "federation_origin", LACKED },
     { 0, "OriginRaw", "ORIGIN_RAW", &cell_text, NEVER_SET, "NA", NULL, LACKED },
-    { 0, "PreemptTime", "PREEMPT_TIME", &cell_time, NEVER_SET, "N/A", "preempt_time", LACKED },
+    { 0, "PreemptTime", "PREEMPT_TIME", &cell_time, FROM(JOB(preempt_time)), "N/A", "preempt_time", "when its grace time began" },
     { 0, "Profile", "PROFILE", &cell_text, NEVER_SET, "NotSet", NULL, LACKED },
     { 0, "Reboot", "REBOOT", &cell_flag, NEVER_SET, NULL, "reboot", LACKED },
     { 'v', "Reservation", "RESERVATION", &cell_text, NEVER_SET, NIL, "resv_name", LACKED },

@@ -153,6 +153,8 @@ static void announce_stop(struct supervisor *supervisor, enum end_cause cause)
         buffer_add_text(&line, " DUE TO NODE FAILURE");
     else if (cause == END_CAUSE_REQUEUED)
         buffer_add_text(&line, " DUE TO JOB REQUEUE");
+    else if (cause == END_CAUSE_PREEMPTED)
+        buffer_add_text(&line, " DUE TO PREEMPTION");
     buffer_add_text(&line, " ***");
     tasks_tell_user(supervisor, buffer_text(&line));
 }

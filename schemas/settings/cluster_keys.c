@@ -276,6 +276,17 @@ static const struct key keys[] = {
     { "SrunEpilog", PROGRAM(srun_epilog) },
     { "SrunProlog", PROGRAM(srun_prolog) },
 
+    /* Preemption. */
+    { "JobCheckpointDir", FIELD(preempt.checkpoint_dir, const char *, checkpoint_dir_value) },
+    { "PreemptExemptTime", FIELD(preempt.exempt_seconds, uint32_t, exempt_time_value),
+      .fallback = "0" },
+    { "PreemptMode", FIELD(preempt.rule, struct preempt_rule, preempt_mode_value),
+      .fallback = "OFF" },
+    { "PreemptParameters", .type = &preempt_parameters_value },
+    { "PreemptType", .type = &preempt_type_value, .fallback = "preempt/none" },
+    { "SchedulerTimeSlice", NUMBER(preempt.time_slice, 1, UINT16_MAX), .unit = "sec",
+      .fallback = "30" },
+
     /* Workflows. */
     { "DependencyParameters", .type = &dependency_parameters_value },
     { "Licenses", .type = &licenses_value },
@@ -381,10 +392,6 @@ static const struct key keys[] = {
     { "InactiveLimit", NOT_BUILT, .fallback = "0" },
     { "JobSubmitPlugins", NOT_BUILT },
     { "LicenseParameters", NOT_BUILT },
-    { "PreemptExemptTime", NOT_BUILT, .harmless = "0,00:00:00" },
-    { "PreemptMode", NOT_BUILT, .fallback = "OFF" },
-    { "PreemptParameters", NOT_BUILT },
-    { "PreemptType", NOT_BUILT, .fallback = "preempt/none" },
     { "Prioritize", NOT_BUILT },
     { "PriorityCalcPeriod", NOT_BUILT },
     { "PriorityDecayHalfLife", NOT_BUILT },
@@ -410,8 +417,8 @@ static const struct key keys[] = {
       .harmless =
           "batch_sched_delay,bf_continue,bf_interval,bf_yield_interval,bf_yield_sleep,default_"
           "queue_depth,defer,max_rpc_cnt,max_sched_time,max_switch_wait,sched_interval,sched_min_"
-          "interval,nohold_on_prolog_fail" },
-    { "SchedulerTimeSlice", NOT_BUILT },
+          "interval,nohold_on_prolog_fail,"
+          "preempt_reorder_count,preempt_strict_order,preempt_youngest_first" },
     { "ScronParameters", NOT_BUILT },
 
     /* Devices, topology and the confinement of tasks. */
@@ -481,12 +488,11 @@ static const struct key keys[] = {
     { "DynAllocPort", NOT_BUILT },
     { "ExtSensorsFreq", NOT_BUILT, .fallback = "0" },
     { "ExtSensorsType", NOT_BUILT, .fallback = "ext_sensors/none" },
-    { "JobCheckpointDir", NOT_BUILT },
     { "JobCompType", NOT_BUILT, .fallback = "jobcomp/none" },
     { "Layouts", NOT_BUILT },
     { "MetricsParameters", NOT_BUILT },
     { "MetricsType", NOT_BUILT },
-    { "SlurmctldParameters", NOT_BUILT, .harmless = "enable_configless,cloud_dns,cloud_reg_addrs" },
+    { "SlurmctldParameters", NOT_BUILT, .harmless = "enable_configless,cloud_dns,cloud_reg_addrs,preempt_send_user_signal" },
     { "SlurmctldPlugstack", NOT_BUILT },
     { "SlurmdPlugstack", NOT_BUILT },
 };

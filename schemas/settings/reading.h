@@ -25,6 +25,7 @@ struct reading {
     struct settings *settings;
     struct sources sources;
     struct place *set_at; /* for each of cluster_keys; no file if it has not been set */
+    const char **set_to;  /* likewise, as it was written */
 
     struct node_line node_defaults;
     struct declared_node *nodes; /* by name, and linked in the order of the file */

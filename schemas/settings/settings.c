@@ -31,6 +31,7 @@ static int read_cluster_pair(struct reading *reading, const struct pair *pair, s
         warn_at(settings, earlier, "%s has no effect here: %s:%u sets it again", key->name,
                 pair->place.file, pair->place.line);
     reading->set_at[row] = pair->place;
+    reading->set_to[row] = pair->value;
     settings->in_force[row] =
         *pair->value && key_takes_effect(key, pair->value) ? pair->value : NULL;
     return key_assign(settings, key, pair, settings, error);
@@ -113,6 +114,7 @@ static struct settings *read_settings(struct origin origin, struct error *error)
                                .sources = { &settings->arena, origin.stored } };
     settings->in_force = ARENA_NEW(&settings->arena, const char *, cluster_keys.count);
     reading.set_at = ARENA_NEW(&reading.scratch, struct place, cluster_keys.count);
+    reading.set_to = ARENA_NEW(&reading.scratch, const char *, cluster_keys.count);
     settings->placing.max_switch_wait = DEFAULT_SWITCH_WAIT;
     keys_assign_defaults(settings, &cluster_keys, settings);
     keys_assign_defaults(settings, &node_keys, &reading.node_defaults);
@@ -133,7 +135,7 @@ static struct settings *read_settings(struct origin origin, struct error *error)
     if (result < 0 ||
         (origin.amended_as && read_amendments(&reading, origin.amended_as, error) < 0) ||
         finish(&reading, error) < 0 || finish_topology(&reading, conf, error) < 0 ||
-        finish_gres(&reading, conf, error) < 0 ||
+        finish_preempt(&reading, error) < 0 || finish_gres(&reading, conf, error) < 0 ||
         finish_containment(settings, &reading.sources, conf, error) < 0)
         settings_destroy(&settings);
     else

@@ -4,6 +4,7 @@
 #include "schemas/base/arena.h"
 #include "schemas/base/buffer.h"
 #include "schemas/base/error.h"
+#include "schemas/settings/preempt_keys.h"
 
 enum enforce_limits { ENFORCE_NO, ENFORCE_ANY, ENFORCE_ALL };
 
@@ -117,6 +118,7 @@ struct settings {
     const char *task_prolog, *task_epilog, *tmp_fs;
     struct site_settings site;
     struct workflow_settings workflow;
+    struct preempt_settings preempt;
     struct placing_settings placing;
     bool trust_hardware; /* SlurmdParameters=config_overrides */
 

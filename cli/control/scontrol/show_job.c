@@ -115,6 +115,11 @@ static void add_times(struct record *record, const struct job *job, int64_t now)
     record_add_time(record, "StartTime", job->start_time, "Unknown");
     record_add_time(record, "EndTime", job->end_time, "Unknown");
     record_add_time(record, "Deadline", job->spec->deadline, "N/A");
+    if (job->preemptable_time) {
+        record_next_line(record);
+        record_add_time(record, "PreemptEligibleTime", job->preemptable_time, "None");
+        record_add_time(record, "PreemptTime", job->preempt_time, "None");
+    }
     record_next_line(record);
     int64_t run_before = job->suspend_time - job->start_time - job->suspended_seconds;
     record_add_time(record, "SuspendTime", job->suspend_time, "None");

@@ -79,6 +79,8 @@ static enum end_cause stop_cause_of(const struct run *run)
         return END_CAUSE_NODE_FAIL;
     case JOB_STATE_REQUEUED:
         return END_CAUSE_REQUEUED;
+    case JOB_STATE_PREEMPTED:
+        return END_CAUSE_PREEMPTED;
     default:
         return END_CAUSE_JOB_ENDED;
     }

@@ -291,6 +291,7 @@ static enum job_state state_of(const struct live_step *step)
         return has_earlier_limit(step) ? JOB_STATE_TIMEOUT : JOB_STATE_CANCELLED;
     case END_CAUSE_CANCELLED:
     case END_CAUSE_REQUEUED:
+    case END_CAUSE_PREEMPTED:
         return JOB_STATE_CANCELLED;
     case END_CAUSE_NODE_FAIL:
         return JOB_STATE_NODE_FAIL;

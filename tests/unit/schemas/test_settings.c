@@ -79,7 +79,7 @@ static void cluster_settings_are_read_and_shown(void **state)
 static void what_has_no_effect_draws_one_warning(void **state)
 {
     static const char *const cases[][2] = {
-        { "\nPreemptMode=REQUEUE", "conf:2: PreemptMode=REQUEUE is not supported" },
+        { "\nCompleteWait=9", "conf:2: CompleteWait=9 is not supported" },
         { "SchedulerParameters=defer,max_array_tasks=5", "max_array_tasks" },
         { "SelectTypeParameters=CR_Core,NHC_NO", "SelectTypeParameters=NHC_NO" },
         { "AccountingStorageEnforce=limits", "limits is not supported" },
