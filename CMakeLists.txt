@@ -31,11 +31,12 @@ find_library(ZMQ zmq REQUIRED)
 find_library(SQLITE sqlite3 REQUIRED)
 find_library(HWLOC hwloc REQUIRED)
 # Commands and supervisors start thousands of times a minute, and each shared library that they load
-# costs about 0.1 ms; these four are small, so they are linked in where an archive is installed.
+# costs about 0.1 ms; these are small, so they are linked in where an archive is installed.
 find_library(EV NAMES libev.a ev REQUIRED)
 find_library(SODIUM NAMES libsodium.a sodium REQUIRED)
 find_library(JANSSON NAMES libjansson.a jansson REQUIRED)
 find_library(LZ4 NAMES liblz4.a lz4 REQUIRED)
+find_library(ZLIB NAMES libz.a z REQUIRED)
 
 # sluice_library(NAME FOLDERS ... [USES ...]): the C files of some subsystems, without their main.c.
 function(sluice_library name)

@@ -1,4 +1,4 @@
-sluice_library(sluice_cli FOLDERS . USES sluice_local ${JANSSON} ${LZ4})
+sluice_library(sluice_cli FOLDERS . USES sluice_local ${JANSSON} ${LZ4} ${ZLIB} m)
 sluice_program(sluice bin main.c sluice_cli)
 
 set(links libexec/sluice/slurm)

@@ -10,6 +10,7 @@
 #define PATH_SITE_RUNNER "libexec/sluice/sluice-site"
 #define PATH_PROBE "libexec/sluice/sluice-probe"
 #define PATH_PMIX_HELPER "libexec/sluice/sluice-pmix"
+#define PATH_SIMULATOR "libexec/sluice/sluice-sim"
 #define PATH_SLURM_COMMANDS "libexec/sluice/slurm"
 
 /* The absolute form of one of those, for free(). For programs in bin and sbin. */

@@ -7,6 +7,7 @@
     VERB(env,               "print the shell lines that point at that cluster") \
     VERB(down,              "end its jobs and stop it") \
     VERB(events,            "print changes of state as they happen") \
+    VERB(sim,               "try settings on a past workload") \
     SLURM_COMMAND(sbatch,   "submit a script") \
     SLURM_COMMAND(srun,     "run tasks in parallel") \
     SLURM_COMMAND(salloc,   "get nodes, and run a command or a shell here") \

@@ -70,6 +70,11 @@ struct core *core_new(const struct settings *settings, const struct signing_key 
     return core;
 }
 
+void core_simulate(struct core *core)
+{
+    core->is_simulated = true;
+}
+
 void core_destroy(struct core **pointer)
 {
     struct core *core = *pointer;

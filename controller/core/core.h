@@ -90,6 +90,9 @@ struct core *core_new(const struct settings *settings, const struct signing_key 
                       uint32_t operator_uid, const struct effects *effects);
 void core_destroy(struct core **core);
 
+/* For a core whose nodes are imagined: they need no heartbeats, and get no credentials. */
+void core_simulate(struct core *core);
+
 /* A restart: core_apply each stored row, table by table and in order of key, then core_start once.
  * Jobs that ended more than MinJobAge ago and are not completing may be left out, and so may ended
  * steps. A new cluster has nothing to apply. */

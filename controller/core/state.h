@@ -178,6 +178,7 @@ struct core {
     struct signing_key key;
     struct hash hash_key; /* a secret, for tables whose keys users choose */
     struct effects effects;
+    bool is_simulated;    /* see core_simulate */
     bool has_predecessor; /* it began with new settings, not with the daemon */
     struct instant now;
     struct arena scratch;             /* lasts for one call, or one SCRATCH_SCOPE */

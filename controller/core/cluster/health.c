@@ -116,7 +116,7 @@ static void check_silence(struct core *core, struct timer *timer)
 static void listen_for(struct core *core, struct live_node *node)
 {
     node->heard_us = core->now.monotonic_us;
-    if (!node->responding || !node->silence.item.place)
+    if (!core->is_simulated && (!node->responding || !node->silence.item.place))
         timer_set(&core->timeouts, &node->silence, node->heard_us + patience_us(core),
                   check_silence);
 }

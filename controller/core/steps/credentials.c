@@ -17,6 +17,8 @@ static void trim(struct core *core, struct job *job)
 
 const struct grant *issue_credential(struct core *core, struct credential credential)
 {
+    if (core->is_simulated)
+        return SCRATCH_NEW(core, struct grant, 1);
     struct job job = *credential.job;
     trim(core, &job);
     if (job.het_count) {
