@@ -12,7 +12,7 @@ add_custom_command(
     DEPENDS sluice-schema ${schema_files}
     COMMENT "Generating messages from the schemas")
 
-sluice_library(sluice_schemas FOLDERS base wire values settings)
+sluice_library(sluice_schemas FOLDERS base wire values accounts settings)
 target_sources(sluice_schemas PRIVATE ${generated}/messages.c)
 
 add_custom_target(reference

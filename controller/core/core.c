@@ -1,6 +1,6 @@
 #include "controller/core/core.h"
 
-#include "controller/core/cluster/accounts.h"
+#include "controller/core/accounts/accounts.h"
 #include "controller/core/cluster/health.h"
 #include "controller/core/cluster/nodes.h"
 #include "controller/core/cluster/users.h"
@@ -27,7 +27,11 @@ const struct wire_type *const table_types[TABLE_COUNT] = {
     [TABLE_SETTINGS] = &settings_version_type,
     [TABLE_COUNTERS] = &counters_type,
     [TABLE_IDENTITIES] = &identity_type,
+    [TABLE_ACCOUNTS] = &account_type,
+    [TABLE_USERS] = &account_user_type,
     [TABLE_ASSOCIATIONS] = &association_type,
+    [TABLE_QOS] = &qos_type,
+    [TABLE_WCKEYS] = &wckey_type,
     [TABLE_NODES] = &node_memory_type,
     [TABLE_FATES] = &fate_type,
     [TABLE_TALLIES] = &array_tally_type,
@@ -114,6 +118,8 @@ static void restore_job(struct core *core, const struct job *job)
 
 void core_apply(struct core *core, enum table table, uint64_t key, const void *record)
 {
+    if (table > TABLE_WCKEYS)
+        accounts_link(core);
     switch (table) {
     case TABLE_COUNTERS:
         core->counters = *(const struct counters *)record;
@@ -122,8 +128,12 @@ void core_apply(struct core *core, enum table table, uint64_t key, const void *r
     case TABLE_IDENTITIES:
         user_restore(core, record);
         break;
+    case TABLE_ACCOUNTS:
+    case TABLE_USERS:
     case TABLE_ASSOCIATIONS:
-        association_restore(core, record);
+    case TABLE_QOS:
+    case TABLE_WCKEYS:
+        accounts_restore(core, table, record);
         break;
     case TABLE_NODES:
         node_restore(core, key, record);

@@ -17,7 +17,11 @@ enum table {
     TABLE_SETTINGS,     /* struct settings_version, with key 0; the driver's own */
     TABLE_COUNTERS,     /* struct counters, with key 0 */
     TABLE_IDENTITIES,   /* struct identity, by uid */
-    TABLE_ASSOCIATIONS, /* struct association, by serial */
+    TABLE_ACCOUNTS,     /* struct account, by id; this and the next four are the book's shelves */
+    TABLE_USERS,        /* struct account_user, by id */
+    TABLE_ASSOCIATIONS, /* struct association, by id */
+    TABLE_QOS,          /* struct qos, by id */
+    TABLE_WCKEYS,       /* struct wckey, by id */
     TABLE_NODES,        /* struct node_memory, by a key of the core's choosing */
     TABLE_FATES,        /* struct fate, by serial */
     TABLE_TALLIES,      /* struct array_tally, by id */

@@ -5,6 +5,7 @@
 #include "controller/core/base/bitmap.h"
 #include "controller/core/base/timers.h"
 #include "controller/core/core.h"
+#include "schemas/accounts/book.h"
 
 #include <sys/param.h>
 #include <uthash.h>
@@ -83,6 +84,9 @@ struct run {
     bool follows_run : 1; /* an earlier run with its id is still completing */
     bool is_settled : 1;  /* its record says that it has ended and is not completing */
     bool keeps_to_label : 1;
+    bool keeps_accounts : 1;              /* it is counted in the open_runs of the next two */
+    struct live_association *association; /* NULL if its owner has none */
+    struct live_qos *qos;
     char *label; /* --mcs-label, or NULL */
     struct ticket *tickets;
     struct cohort *cohort;         /* while it is pending */
@@ -168,6 +172,14 @@ struct live_step {
     struct part parts[];
 };
 
+struct accounts {
+    struct book book;
+    uint64_t version; /* another after each change, and after a restart */
+    struct live_association *root, **associations; /* at id - 1, deleted ones too */
+    struct live_qos **qos;                         /* likewise */
+    size_t association_count, qos_count;
+};
+
 struct run_slot {
     uint64_t serial;
     struct run *run; /* NULL once it is forgotten */
@@ -227,7 +239,7 @@ struct core {
     struct waiter *waiters_by_token;
     struct sweep *sweeps;
     struct known_user *users;
-    struct known_association *associations, *default_associations;
+    struct accounts accounts;
 };
 
 static inline int64_t wall_time(const struct core *core)

@@ -2,6 +2,7 @@
 #include "schemas/settings/keys.h"
 
 #include "schemas/base/text.h"
+#include "schemas/settings/accounting_keys.h"
 #include "schemas/settings/containment.h"
 #include "schemas/settings/label_keys.h"
 #include "schemas/settings/mpi_keys.h"
@@ -52,30 +53,6 @@ static void show_part_limits(const void *field, struct buffer *out)
 {
     static const char *const names[] = { "NO", "ANY", "ALL" };
     buffer_add_text(out, names[*(const enum enforce_limits *)field]);
-}
-
-static int parse_enforcement(const struct assignment *assignment, struct error *error)
-{
-    enum { NONE, ZERO, ASSOCIATIONS, ONE, QOS, ALL, LIMITS, TWO, SAFE, WCKEYS };
-    struct settings *settings = assignment->settings;
-    settings->enforce_associations = settings->enforce_qos = false;
-    size_t count;
-    const char **items = text_split(&settings->arena, assignment->value, ',', &count);
-    for (size_t i = 0; i < count; i++) {
-        int choice = choose_word(
-            items[i], "none,0,associations,1,qos,all,limits,2,safe,wckeys,nojobs,nosteps", error);
-        if (choice < 0)
-            return -1;
-        settings->enforce_associations |= choice >= ASSOCIATIONS && choice <= WCKEYS;
-        settings->enforce_qos |= choice == QOS || choice == ALL;
-        if (choice >= ALL && choice <= WCKEYS)
-            warn_at(settings, assignment->place,
-                    "%s=%s is not supported yet, beyond requiring associations%s",
-                    assignment->key->name, items[i], choice == ALL ? " and QOS" : "");
-        else if (choice > WCKEYS)
-            warn_not_built(assignment, items[i]);
-    }
-    return 0;
 }
 
 static int parse_select_type(const struct assignment *assignment, struct error *error)
@@ -183,7 +160,6 @@ static void show_text(const void *field, struct buffer *out)
 static const struct value_type cluster_name_value = { parse_cluster_name, show_text };
 static const struct value_type controller_value = { parse_controller, show_text };
 static const struct value_type part_limits_value = { parse_part_limits, show_part_limits };
-static const struct value_type enforcement_value = { parse_enforcement, NULL };
 static const struct value_type select_type_value = { parse_select_type, NULL };
 static const struct value_type select_parameters_value = { parse_select_parameters,
                                                            show_select_parameters };
@@ -199,7 +175,10 @@ static const struct value_type scheduler_value = { parse_scheduler, NULL };
 #define TIMEOUT(field) NUMBER(site.field, 0, INFINITE32), .unit = "sec"
 
 static const struct key keys[] = {
-    { "AccountingStorageEnforce", .type = &enforcement_value, .fallback = "none" },
+    { "AccountingStorageEnforce", FIELD(accounting.enforce, uint32_t, enforcement_value),
+      .fallback = "none" },
+    { "PrivateData", FIELD(accounting.private_data, uint32_t, private_data_value),
+      .fallback = "none" },
     { "AccountingStorageTRES", FIELD(tracked_tres, const char *, tracked_tres_value) },
     { "BcastExclude", TEXT(broadcast_exclude), .fallback = "/lib,/usr/lib,/lib64,/usr/lib64" },
     { "ClusterName", FIELD(cluster_name, const char *, cluster_name_value), .fallback = "cluster" },
@@ -410,7 +389,6 @@ static const struct key keys[] = {
     { "PriorityWeightPartition", NOT_BUILT, .fallback = "0" },
     { "PriorityWeightQOS", NOT_BUILT, .fallback = "0" },
     { "PriorityWeightTRES", NOT_BUILT },
-    { "PrivateData", NOT_BUILT, .fallback = "none" },
     { "ReconfigFlags", NOT_BUILT },
     { "ResvOverRun", NOT_BUILT, .fallback = "0" },
     { "SchedulerParameters", NOT_BUILT, .type = &scheduler_parameters_value,

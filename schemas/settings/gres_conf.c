@@ -281,7 +281,7 @@ static int parse_tracked_tres(const struct assignment *assignment, struct error 
     struct arena *arena = &assignment->settings->arena;
     const char *list = lower_case_copy(arena, assignment->value);
     for (const char **item = text_split(arena, list, ',', &(size_t){ 0 }); *item; item++)
-        if (!text_after(*item, "gres/") &&
+        if (!text_after(*item, "gres/") && !text_after(*item, "license/") &&
             !text_list_has("cpu,mem,energy,node,billing,fs/disk,vmem,pages", *item))
             warn_not_built(assignment, *item);
     *(const char **)assignment->field = list;

@@ -81,6 +81,8 @@ static int finish(struct reading *reading, struct error *error)
     settle_memory(settings, place_of(reading, "MaxMemPerCPU"), "MaxMem",
                   &settings->max_memory_per_cpu, &settings->max_memory_per_node);
     finish_site(settings);
+    if (tres_catalog_make(settings->tracked_tres, &settings->arena, &settings->tres, error) < 0)
+        return -1;
     if (settings->max_job_id > LAST_JOB_ID) { /* as the defaults of older releases are */
         warn_at(settings, place_of(reading, "MaxJobId"), "MaxJobId is lowered to its limit, %d",
                 LAST_JOB_ID);

@@ -5,8 +5,38 @@
 #include "schemas/base/buffer.h"
 #include "schemas/base/error.h"
 #include "schemas/settings/preempt_keys.h"
+#include "schemas/values/tres_catalog.h"
 
 enum enforce_limits { ENFORCE_NO, ENFORCE_ANY, ENFORCE_ALL };
+
+/* AccountingStorageEnforce. Each comes with those that it implies. */
+enum enforcement {
+    ENFORCE_ASSOCIATIONS = 1 << 0,
+    ENFORCE_LIMITS = 1 << 1,
+    ENFORCE_QOS = 1 << 2,
+    ENFORCE_SAFE = 1 << 3,
+    ENFORCE_WCKEYS = 1 << 4,
+    ENFORCE_NO_JOBS = 1 << 5,
+    ENFORCE_NO_STEPS = 1 << 6,
+};
+
+/* PrivateData. */
+enum privacy {
+    PRIVATE_ACCOUNTS = 1 << 0,
+    PRIVATE_EVENTS = 1 << 1,
+    PRIVATE_JOBS = 1 << 2,
+    PRIVATE_NODES = 1 << 3,
+    PRIVATE_PARTITIONS = 1 << 4,
+    PRIVATE_RESERVATIONS = 1 << 5,
+    PRIVATE_USAGE = 1 << 6,
+    PRIVATE_USERS = 1 << 7,
+    PRIVATE_ALL = (1 << 8) - 1,
+};
+
+struct accounting_settings {
+    uint32_t enforce;      /* enum enforcement */
+    uint32_t private_data; /* enum privacy */
+};
 
 /* HealthCheckNodeState. */
 enum checked_states {
@@ -90,7 +120,8 @@ struct settings {
     uint32_t return_to_service, tree_width;
     bool job_requeue, job_file_append;
     enum enforce_limits enforce_part_limits;
-    bool enforce_associations, enforce_qos; /* AccountingStorageEnforce */
+    struct accounting_settings accounting;
+    struct tres_catalog tres;
 
     /* SelectType and SelectTypeParameters. */
     bool whole_nodes;                                         /* select/linear */

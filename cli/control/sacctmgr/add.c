@@ -38,7 +38,7 @@ static void summarize_accounts(const struct specification *specification,
     say("  Parent        = %s", added->associations[0].parent);
 }
 
-static bool has_user(const struct association *associations, size_t count, const char *user)
+static bool has_user(const struct association_line *associations, size_t count, const char *user)
 {
     while (count-- > 0)
         if (text_equal(associations[count].user, user))
@@ -85,9 +85,9 @@ static int check_default_is_new(const struct association_add *request,
                                 const struct association_list *before, struct error *error)
 {
     for (size_t i = 0; i < request->associations_count; i++) {
-        const struct association *asked = &request->associations[i];
+        const struct association_line *asked = &request->associations[i];
         for (size_t j = 0; asked->is_default && j < before->associations_count; j++) {
-            const struct association *old = &before->associations[j];
+            const struct association_line *old = &before->associations[j];
             if (!old->is_default && text_equal(old->user, asked->user) &&
                 text_equal(old->account, asked->account))
                 return fail(error, ERROR_CODE_UNSUPPORTED,
@@ -138,9 +138,10 @@ int add_accounts(const struct sacctmgr *self, const struct specification *specif
     if (specification->parents.count > 1)
         return fail(error, ERROR_CODE_INVALID, "an account has only one parent");
 
-    struct association *accounts = ARENA_NEW(self->arena, struct association, names.count);
+    struct association_line *accounts =
+        ARENA_NEW(self->arena, struct association_line, names.count);
     for (size_t i = 0; i < names.count; i++)
-        accounts[i] = (struct association){
+        accounts[i] = (struct association_line){
             .account = names.words[i],
             .parent = only(specification->parents),
             .description = only(specification->descriptions),
@@ -186,10 +187,10 @@ int add_users(const struct sacctmgr *self, const struct specification *specifica
         return fail(error, ERROR_CODE_INVALID,
                     "%zu associations are too many; add at most %d at once", count, MAX_WORDS);
 
-    struct association *associations = ARENA_NEW(self->arena, struct association, count);
+    struct association_line *associations = ARENA_NEW(self->arena, struct association_line, count);
     for (size_t i = 0; i < count; i++) {
         const char *account = accounts.words[i % accounts.count];
-        associations[i] = (struct association){
+        associations[i] = (struct association_line){
             .user = users.words[i / accounts.count],
             .account = account,
             .is_default = text_equal(account, only(specification->default_accounts)),

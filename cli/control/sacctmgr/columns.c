@@ -22,7 +22,7 @@ static const struct formula admin_level = { .get = get_admin_level };
 #define TEXT(name_, heading_, width_) \
     .name = (name_), .heading = (heading_), .width = (width_), .type = &cell_text
 #define NUMBER(name_, width_) .name = (name_), .width = (width_), .type = &cell_number
-#define OF(pointer, member) .field = FIELD_OF(association_row, pointer, association, member)
+#define OF(pointer, member) .field = FIELD_OF(association_row, pointer, association_line, member)
 #define WITH(pointer) ONLY_WITH(association_row, pointer)
 
 /* A name that is cut short stands for the first that it begins. */

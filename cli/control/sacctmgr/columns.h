@@ -5,9 +5,9 @@
 
 /* One line of a list. What it is not about is NULL. */
 struct association_row {
-    const struct association *account; /* the account's own association */
-    const struct association *user;    /* the user's default association */
-    const struct association *own, *parent;
+    const struct association_line *account; /* the account's own association */
+    const struct association_line *user;    /* the user's default association */
+    const struct association_line *own, *parent;
     const struct association_list *list;
     size_t indent; /* of the account's name */
 };

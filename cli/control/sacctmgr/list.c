@@ -9,10 +9,10 @@
 
 /* An association, with what it inherits from its place in the tree. */
 struct member {
-    const struct association *association;
-    const struct member *account;   /* the account that it is, or that it joins a user to */
-    const struct member *parent;    /* NULL for the root */
-    const struct association *user; /* the default association of its user */
+    const struct association_line *association;
+    const struct member *account;        /* the account that it is, or that it joins a user to */
+    const struct member *parent;         /* NULL for the root */
+    const struct association_line *user; /* the default association of its user */
     size_t depth;
     bool is_chosen_account, is_chosen;
     UT_hash_handle hh;
@@ -41,7 +41,7 @@ static void link_accounts(struct listing *listing)
     struct member *accounts = NULL;
     for (size_t i = 0; i < listing->member_count; i++) {
         struct member *member = &listing->members[i], *parent = NULL;
-        const struct association *association = member->association;
+        const struct association_line *association = member->association;
         const char *above = association->user ? association->account : association->parent;
         if (above)
             HASH_FIND_STR(accounts, above, parent);
@@ -75,7 +75,8 @@ static void find_default_accounts(struct listing *listing)
 static void choose(const struct listing *listing, struct member *member)
 {
     const struct specification *wanted = listing->wanted;
-    const struct association *own = member->association, *account = member->account->association;
+    const struct association_line *own = member->association,
+                                  *account = member->account->association;
     member->is_chosen_account =
         allows(wanted->accounts, own->account) ||
         (wanted->with_sub_accounts && member->parent && member->parent->is_chosen_account);

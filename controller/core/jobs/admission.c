@@ -1,6 +1,6 @@
 #include "controller/core/jobs/admission.h"
 
-#include "controller/core/cluster/accounts.h"
+#include "controller/core/accounts/charging.h"
 #include "controller/core/cluster/nodes.h"
 #include "controller/core/cluster/users.h"
 #include "controller/core/jobs/runs.h"
@@ -9,8 +9,6 @@
 #include "schemas/base/text.h"
 #include "schemas/values/duration.h"
 #include "schemas/wire/wire.h"
-
-static const char normal_qos[] = "normal";
 
 enum { MAX_NICE = 2147483645, MAX_WARN_SECONDS = 65535 };
 
@@ -66,42 +64,6 @@ void applicant_warn(struct applicant *applicant, const char *warning)
 {
     if (applicant->warning_count < COUNT_OF(applicant->warnings))
         applicant->warnings[applicant->warning_count++] = warning;
-}
-
-static int settle_account(struct core *core, const struct job *job, struct job_spec *spec,
-                          struct error *error)
-{
-    const struct known_association *usual = association_default(core, job->user);
-    if (!text_is_empty(spec->account))
-        spec->account = account_name(core, spec->account);
-    else
-        spec->account = usual ? usual->record->account : NULL;
-    if (!core->settings->enforce_associations)
-        return 0;
-    if (!usual)
-        return fail(error, ERROR_CODE_ACCOUNT,
-                    "user %s has no account; an admin can give one with sacctmgr add user",
-                    job->user);
-    if (!association_find(core, spec->account, job->user))
-        return fail(error, ERROR_CODE_ACCOUNT,
-                    "user %s may not charge account %s; the default is %s", job->user,
-                    spec->account, usual->record->account);
-    return 0;
-}
-
-static int settle_qos(struct core *core, struct applicant *applicant, struct job_spec *spec,
-                      struct error *error)
-{
-    if (!text_is_empty(spec->qos) && !text_equal_nocase(spec->qos, normal_qos)) {
-        if (core->settings->enforce_qos)
-            return fail(error, ERROR_CODE_QOS, "there is no QOS %s; the only one is %s", spec->qos,
-                        normal_qos);
-        applicant_warn(applicant,
-                       arena_printf(&core->scratch, "there is no QOS %s, so the job runs under %s",
-                                    spec->qos, normal_qos));
-    }
-    spec->qos = normal_qos;
-    return 0;
 }
 
 /* An allow list overrides a deny list, as in Slurm. */
@@ -228,7 +190,7 @@ static int settle_partitions(struct core *core, struct applicant *applicant, str
 int admit(struct core *core, struct applicant *applicant, struct job *job, struct error *error)
 {
     struct job_spec *spec = job_edit_spec(core, job);
-    if (settle_account(core, job, spec, error) < 0 || settle_qos(core, applicant, spec, error) < 0)
+    if (settle_charging(core, applicant, job, spec, error) < 0)
         return -1;
     return settle_partitions(core, applicant, job, spec, error);
 }

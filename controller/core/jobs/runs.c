@@ -1,5 +1,6 @@
 #include "controller/core/jobs/runs.h"
 
+#include "controller/core/accounts/accounts.h"
 #include "controller/core/jobs/allocation.h"
 #include "controller/core/jobs/arrays.h"
 #include "controller/core/jobs/components.h"
@@ -79,6 +80,7 @@ struct run *run_new(struct core *core, const struct job *job)
     struct run *run = xmalloc(sizeof *run);
     *run = (struct run){ .serial = job->serial, .id = job->id, .uid = job->uid };
     take_state(run, job);
+    accounts_attach(core, run, job);
     run->label = job->spec->mcs_label ? xstrdup(job->spec->mcs_label) : NULL;
     run->keeps_to_label = job->spec->mcs_exclusive;
     run->het_offset = (uint8_t)job->het_offset;
@@ -122,6 +124,7 @@ static void derive(struct core *core, struct run *run, const struct job *job)
 {
     queue_remove(core, run);
     take_state(run, job);
+    accounts_attach(core, run, job);
     run->site_stage = job->state == JOB_STATE_PENDING ? SITE_STAGE_NONE : job->site_stage;
     run->priority = job_priority(job);
     core->job_count -= run->job_count;
@@ -177,6 +180,7 @@ void run_forget(struct core *core, struct run *run)
     core->slots[runs_after(core, run->serial) - 1].run = NULL;
     core->vacant_slots++;
     core->must_schedule = true; /* an array may have been waiting for an id */
+    accounts_attach(core, run, NULL);
     free(run->label);
     free(run->record);
     free(run);

@@ -1,52 +1,9 @@
 /* association_add and association_query. */
-#include "controller/core/cluster/accounts.h"
+#include "controller/core/accounts/accounts.h"
 #include "controller/core/output.h"
 #include "controller/core/requests/handlers.h"
 #include "schemas/base/text.h"
-
-/* Names that a request adds, so that its later rows can build on them before any is stored. */
-struct seen {
-    const char *key;
-    UT_hash_handle hh;
-};
-
-struct batch {
-    struct core *core;
-    struct seen *seen;
-    struct association *added;
-    size_t count;
-};
-
-static void batch_release(struct batch *batch)
-{
-    HASH_CLEAR(hh, batch->seen);
-}
-
-/* No name has a space. A user with no account stands for having a default. */
-static const char *key_of(struct batch *batch, const char *account, const char *user)
-{
-    return arena_printf(&batch->core->scratch, "%s %s", account ? account : "", user ? user : "");
-}
-
-static bool has_seen(struct batch *batch, const char *account, const char *user)
-{
-    const char *key = key_of(batch, account, user);
-    struct seen *seen;
-    HASH_FIND_STR(batch->seen, key, seen);
-    return seen;
-}
-
-static void mark_seen(struct batch *batch, const char *account, const char *user)
-{
-    struct seen *seen = SCRATCH_NEW(batch->core, struct seen, 1);
-    seen->key = key_of(batch, account, user);
-    HASH_ADD_KEYPTR(hh, batch->seen, seen->key, strlen(seen->key), seen);
-}
-
-static bool exists(struct batch *batch, const char *account, const char *user)
-{
-    return association_find(batch->core, account, user) || has_seen(batch, account, user);
-}
+#include "schemas/settings/keys.h"
 
 static int check_name(const char *kind, const char *name, struct error *error)
 {
@@ -59,43 +16,62 @@ static int check_name(const char *kind, const char *name, struct error *error)
     return 0;
 }
 
-static int plan(struct batch *batch, struct association row, struct error *error)
+static int add_line(struct book *book, struct association_line line, struct error *error)
 {
-    struct core *core = batch->core;
-    if (check_name("an account", row.account, error) < 0 ||
-        (row.user && check_name("a user", row.user, error) < 0))
+    if (check_name("an account", line.account, error) < 0 ||
+        (line.user && check_name("a user", line.user, error) < 0))
         return -1;
-    row.account = account_name(core, row.account);
-    if (exists(batch, row.account, row.user))
+    const char *account = lower_case_copy(&book->arena, line.account);
+    const char *parent = line.parent ? lower_case_copy(&book->arena, line.parent) : root_account;
+    const char *above = line.user ? account : parent;
+    if (book_association(book, account, line.user, NULL))
         return 0;
-    const char *above = row.account;
-    if (row.user) {
-        bool has_default = association_default(core, row.user) || has_seen(batch, NULL, row.user);
-        row = (struct association){ .account = row.account,
-                                    .user = row.user,
-                                    .is_default = row.is_default || !has_default };
-        mark_seen(batch, NULL, row.user);
-    } else {
-        above = row.parent = row.parent ? account_name(core, row.parent) : root_account;
-        row.is_default = false;
-        row.description = row.description ? row.description : row.account;
-        if (!row.organization)
-            row.organization = text_equal(above, root_account) ? row.account : above;
-    }
-    if (!exists(batch, above, NULL))
+    if (!book_account(book, above))
         return fail(error, ERROR_CODE_INVALID,
                     "account %s does not exist; add it first with sacctmgr add account", above);
-    mark_seen(batch, row.account, row.user);
-    row.serial = 0;
-    batch->added[batch->count++] = row;
+    const char *organization = text_equal(above, root_account) ? account : above;
+    if (!line.user)
+        book_add(book, SHELF_ACCOUNTS,
+                 &(struct account){ .name = account,
+                                    .description = line.description ? line.description : account,
+                                    .organization =
+                                        line.organization ? line.organization : organization });
+    else if (line.is_default || !book_user(book, line.user))
+        book_add(book, SHELF_USERS,
+                 &(struct account_user){ .name = line.user, .default_account = account });
+    book_add(book, SHELF_ASSOCIATIONS,
+             &(struct association){ .account = account,
+                                    .user = line.user,
+                                    .parent = line.user ? NULL : parent,
+                                    .shares = 1 });
     return 0;
 }
 
-static void answer_list(struct core *core, const struct request *request,
-                        const struct association *associations, size_t count)
+static void answer_list(struct core *core, const struct request *request, struct book *book,
+                        bool only_new)
 {
+    struct association_line *lines =
+        SCRATCH_NEW(core, struct association_line, book->shelves[SHELF_ASSOCIATIONS].count);
+    size_t count = 0;
+    const struct entry *root = book_association(book, root_account, NULL, NULL);
+    for (const struct entry *entry = root; entry; entry = entry_next(entry, root)) {
+        const struct association *own = entry->association;
+        const struct account *account = book_account(book, own->account)->account;
+        if (!only_new || entry->changed)
+            lines[count++] = (struct association_line){
+                .serial = own->id,
+                .account = own->account,
+                .user = own->user,
+                .parent = own->parent,
+                .is_default =
+                    own->user &&
+                    text_equal(book_user(book, own->user)->user->default_account, own->account),
+                .description = own->user ? NULL : account->description,
+                .organization = own->user ? NULL : account->organization,
+            };
+    }
     answer(core, &request->asker, &association_list_type,
-           &(struct association_list){ .associations = associations,
+           &(struct association_list){ .associations = lines,
                                        .associations_count = count,
                                        .cluster = core->settings->cluster_name });
 }
@@ -103,45 +79,22 @@ static void answer_list(struct core *core, const struct request *request,
 int handle_association_add(struct core *core, const struct request *request, struct error *error)
 {
     const struct association_add *add = request->body;
-    OWNED(batch_release)
-    struct batch batch = { .core = core,
-                           .added =
-                               SCRATCH_NEW(core, struct association, add->associations_count) };
+    SCOPED_BOOK(draft);
+    if (accounts_draft(core, &(struct account_rows){ 0 }, &draft, error) < 0)
+        return -1;
     for (size_t i = 0; i < add->associations_count; i++)
-        if (plan(&batch, add->associations[i], error) < 0)
+        if (add_line(&draft, add->associations[i], error) < 0)
             return -1;
-    for (size_t i = 0; !add->dry_run && i < batch.count; i++)
-        association_create(core, &batch.added[i]);
-    if (!add->dry_run && batch.count)
-        announce(core, (struct event){ .topic = TOPIC_CLUSTER,
-                                       .state = "UPDATED",
-                                       .name = core->settings->cluster_name,
-                                       .detail = "accounts or users were added" });
-    answer_list(core, request, batch.added, batch.count);
+    book_link(&draft);
+    struct account_rows rows = book_rows(&draft, entry_has_changed, NULL, &core->scratch);
+    if (!add->dry_run)
+        accounts_put(core, &rows);
+    answer_list(core, request, &draft, true);
     return 0;
-}
-
-/* Depth first, without recursion: the tree may be as deep as it is large. */
-static const struct known_association *next_account(const struct known_association *account)
-{
-    if (account->accounts)
-        return account->accounts;
-    while (account && !account->next)
-        account = account->parent;
-    return account ? account->next : NULL;
 }
 
 int handle_association_query(struct core *core, const struct request *request, struct error *error)
 {
-    struct association *list =
-        SCRATCH_NEW(core, struct association, HASH_COUNT(core->associations));
-    size_t count = 0;
-    for (const struct known_association *account = association_find(core, root_account, NULL);
-         account; account = next_account(account)) {
-        list[count++] = *account->record;
-        for (const struct known_association *user = account->users; user; user = user->next)
-            list[count++] = *user->record;
-    }
-    answer_list(core, request, list, count);
+    answer_list(core, request, &core->accounts.book, false);
     return 0;
 }

@@ -91,7 +91,7 @@ static void accounts_are_enforced_and_survive_a_restart(void **state)
 {
     SCOPED_SIM(sim, ONE_NODE "AccountingStorageEnforce=associations,qos\n");
     assert_int_equal(refusal(sim, ALICE, SPEC())->code, ERROR_CODE_ACCOUNT);
-    const struct association rows[] = {
+    const struct association_line rows[] = {
         { .account = "Science" },
         { .account = "physics", .parent = "science" },
         { .account = "physics", .user = "alice" },
@@ -109,7 +109,7 @@ static void accounts_are_enforced_and_survive_a_restart(void **state)
         sim_ask(sim, BOB, &association_query_type, &(struct association_query){ 0 });
     SCOPED_BUFFER(text);
     for (size_t i = 0; i < list->associations_count; i++) {
-        const struct association *row = &list->associations[i];
+        const struct association_line *row = &list->associations[i];
         buffer_printf(&text, "%s/%s%s ", row->account, row->user ? row->user : "",
                       row->is_default ? "*" : "");
     }

@@ -52,7 +52,8 @@ static void cluster_settings_are_read_and_shown(void **state)
                        "SchedulerType=sched/builtin\nMpiDefault=none\nSlurmdPort=6818\n"
                        "SchedulerParameters= sched_interval=2,defer\nAccountingStoragePass=hush\n");
     assert_true(settings->whole_sockets && settings->count_memory && settings->strict_fifo);
-    assert_true(settings->enforce_associations && settings->enforce_qos);
+    assert_true((settings->accounting.enforce & ENFORCE_ASSOCIATIONS) &&
+                (settings->accounting.enforce & ENFORCE_QOS));
     assert_int_equal(settings->warning_count, 0);
     static const char *const lines[][2] = {
         { "ClusterName", "alpha" },
@@ -82,7 +83,6 @@ static void what_has_no_effect_draws_one_warning(void **state)
         { "\nCompleteWait=9", "conf:2: CompleteWait=9 is not supported" },
         { "SchedulerParameters=defer,max_array_tasks=5", "max_array_tasks" },
         { "SelectTypeParameters=CR_Core,NHC_NO", "SelectTypeParameters=NHC_NO" },
-        { "AccountingStorageEnforce=limits", "limits is not supported" },
         { "NodeName=n[1-9] \\\n TRESWeights=CPU", "conf:2: TRESWeights=CPU" },
         { "NodeName=n CPUs=6 Sockets=2 CoresPerSocket=2", "whose 4 CPUs" },
         { "NodeName=n Weight=1 weight=2", "twice" },
