@@ -18,6 +18,8 @@
     SLURM_COMMAND(sinfo,    "list partitions and nodes") \
     SLURM_COMMAND(scontrol, "show and change jobs, nodes and settings") \
     SLURM_COMMAND(sacct,    "list past and present jobs") \
+    SLURM_COMMAND(sstat,    "show what running steps use") \
+    SLURM_COMMAND(seff,     "tell how well a job used what it had") \
     SLURM_COMMAND(sacctmgr, "manage accounts and users")
 // clang-format on
 

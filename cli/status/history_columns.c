@@ -1,8 +1,10 @@
 #include "broker/runtime/clock.h"
 #include "cli/status/history.h"
+#include "cli/status/history_usage.h"
 #include "schemas/base/text.h"
 #include "schemas/values/duration.h"
 #include "schemas/values/job_name.h"
+#include "schemas/values/job_use.h"
 #include "schemas/values/tres.h"
 #include "schemas/wire/wire.h"
 
@@ -193,7 +195,11 @@ FORMULA(time_suspended)
 
 FORMULA(cpu_time)
 {
-    return number_cell(row_time_used(row) * EITHER(cpu_count));
+    if (row->step || !row->job->earlier_sizes_count)
+        return number_cell(row_time_used(row) * EITHER(cpu_count));
+    int64_t end = job_state_has_ended(row->job->state) ? row->job->end_time : row->view->now;
+    return number_cell(
+        (int64_t)job_use_of(row->job, "cpu", row->job->start_time, end, row->view->now));
 }
 
 FORMULA(planned)
@@ -241,19 +247,19 @@ static const struct column columns[] = {
     { 0, "AllocNodes", NULL, &cell_number, BY(allocated_nodes), NULL, "allocation_nodes", "the nodes that it was given", 10 },
     { 0, "AllocTRES", NULL, &cell_text, BY(allocated_tres), NULL, NULL, "the resources that it was given", 10 },
     { 0, "AssocID", NULL, &cell_number, NEVER_SET, NULL, NULL, LACKED, 7 },
-    { 0, "AveCPU", NULL, &cell_text, BY(used_mean_cpu), NULL, NULL, "the mean CPU time of a step's tasks", 10 },
-    { 0, "AveCPUFreq", NULL, &cell_number, NEVER_SET, NULL, NULL, LACKED, 10, STEPS },
-    { 0, "AveDiskRead", NULL, &cell_text, BY(used_mean_read), NULL, NULL, "what they read, on average", 14 },
-    { 0, "AveDiskWrite", NULL, &cell_text, BY(used_mean_write), NULL, NULL, "what they wrote, on average", 14 },
-    { 0, "AvePages", NULL, &cell_text, NEVER_SET, NULL, NULL, LACKED, 10 },
-    { 0, "AveRSS", NULL, &cell_text, BY(only_task_memory), NULL, NULL, "the peak memory of a step's only task", 10 },
-    { 0, "AveVMSize", NULL, &cell_text, NEVER_SET, NULL, NULL, LACKED, 10 },
+    { 0, "AveCPU", NULL, &cell_text, BY(mean_cpu), NULL, NULL, "the mean CPU time of a step's tasks", 10 },
+    { 0, "AveCPUFreq", NULL, &cell_number, NEVER_SET, "0", NULL, LACKED, 10, STEPS },
+    { 0, "AveDiskRead", NULL, &cell_text, BY(mean_read), NULL, NULL, "the mean bytes read of a step's tasks", 14 },
+    { 0, "AveDiskWrite", NULL, &cell_text, BY(mean_written), NULL, NULL, "the mean bytes written of a step's tasks", 14 },
+    { 0, "AvePages", NULL, &cell_text, BY(mean_pages), NULL, NULL, "the mean page faults of a step's tasks", 10 },
+    { 0, "AveRSS", NULL, &cell_text, BY(mean_memory), NULL, NULL, "the mean resident size of a step's tasks", 10 },
+    { 0, "AveVMSize", NULL, &cell_text, BY(mean_virtual), NULL, NULL, "the mean virtual size of a step's tasks", 10 },
     { 0, "BlockID", NULL, &cell_text, NEVER_SET, NULL, "block", LACKED, 16 },
     { 0, "Cluster", NULL, &cell_text, BY(row_cluster), NULL, "cluster", "its cluster", 10 },
     { 0, "Comment", NULL, &cell_text, FROM(SPEC(comment)), NULL, "comment.job", "--comment", 14, JOBS },
     { 0, "Constraints", NULL, &cell_text, FROM(SPEC(features)), NULL, "constraints", "--constraint", 19, JOBS },
-    { 0, "ConsumedEnergy", NULL, &cell_number, NEVER_SET, NULL, NULL, LACKED, 14 },
-    { 0, "ConsumedEnergyRaw", NULL, &cell_number, NEVER_SET, NULL, NULL, LACKED, 17 },
+    { 0, "ConsumedEnergy", NULL, &cell_number, NEVER_SET, "0", NULL, LACKED, 14 },
+    { 0, "ConsumedEnergyRaw", NULL, &cell_number, NEVER_SET, "0", NULL, LACKED, 17 },
     { 0, "Container", NULL, &cell_text, NEVER_SET, NULL, "container", LACKED, 19 },
     { 0, "CPUTime", NULL, &cell_elapsed, BY(cpu_time), NULL, NULL, "Elapsed times its CPUs", 10 },
     { 0, "CPUTimeRAW", NULL, &cell_number, BY(cpu_time), NULL, NULL, "the same in seconds", 10 },
@@ -274,25 +280,25 @@ static const struct column columns[] = {
     { 0, "JobName", NULL, &cell_text, BY(name), NULL, "name", "its name", 10 },
     { 0, "Layout", NULL, &cell_text, BY(layout), NULL, NULL, "how a step's ranks were dealt to nodes", 9, STEPS },
     { 0, "Licenses", NULL, &cell_text, FROM(SPEC(licenses)), NULL, "licenses", "--licenses", 10, JOBS },
-    { 0, "MaxDiskRead", NULL, &cell_text, BY(only_task_read), NULL, NULL, "what a step's only task read", 12 },
-    { 0, "MaxDiskReadNode", NULL, &cell_text, BY(only_node), NULL, NULL, "where, for a step on one node", 15 },
-    { 0, "MaxDiskReadTask", NULL, &cell_text, BY(only_task), NULL, NULL, "which task, for a step with one", 15 },
-    { 0, "MaxDiskWrite", NULL, &cell_text, BY(only_task_write), NULL, NULL, "what a step's only task wrote", 12 },
-    { 0, "MaxDiskWriteNode", NULL, &cell_text, BY(only_node), NULL, NULL, "where, for a step on one node", 16 },
-    { 0, "MaxDiskWriteTask", NULL, &cell_text, BY(only_task), NULL, NULL, "which task, for a step with one", 16 },
-    { 0, "MaxPages", NULL, &cell_text, NEVER_SET, NULL, NULL, LACKED, 8 },
-    { 0, "MaxPagesNode", NULL, &cell_text, NEVER_SET, NULL, NULL, LACKED, 12 },
-    { 0, "MaxPagesTask", NULL, &cell_text, NEVER_SET, NULL, NULL, LACKED, 14 },
-    { 0, "MaxRSS", NULL, &cell_text, BY(used_peak_memory), NULL, NULL, "the peak memory of a step's largest task", 10 },
-    { 0, "MaxRSSNode", NULL, &cell_text, BY(only_node), NULL, NULL, "where, for a step on one node", 10 },
-    { 0, "MaxRSSTask", NULL, &cell_text, BY(only_task), NULL, NULL, "which task, for a step with one", 10 },
-    { 0, "MaxVMSize", NULL, &cell_text, NEVER_SET, NULL, NULL, LACKED, 10 },
-    { 0, "MaxVMSizeNode", NULL, &cell_text, NEVER_SET, NULL, NULL, LACKED, 14 },
-    { 0, "MaxVMSizeTask", NULL, &cell_text, NEVER_SET, NULL, NULL, LACKED, 14 },
+    { 0, "MaxDiskRead", NULL, &cell_text, BY(most_read), NULL, NULL, "the bytes read of the task with the most", 12 },
+    { 0, "MaxDiskReadNode", NULL, &cell_text, BY(most_read_node), NULL, NULL, "on which node", 15 },
+    { 0, "MaxDiskReadTask", NULL, &cell_text, BY(most_read_task), NULL, NULL, "which task", 15 },
+    { 0, "MaxDiskWrite", NULL, &cell_text, BY(most_written), NULL, NULL, "the bytes written of the task with the most", 12 },
+    { 0, "MaxDiskWriteNode", NULL, &cell_text, BY(most_written_node), NULL, NULL, "on which node", 16 },
+    { 0, "MaxDiskWriteTask", NULL, &cell_text, BY(most_written_task), NULL, NULL, "which task", 16 },
+    { 0, "MaxPages", NULL, &cell_text, BY(most_pages), NULL, NULL, "the page faults of the task with the most", 8 },
+    { 0, "MaxPagesNode", NULL, &cell_text, BY(most_pages_node), NULL, NULL, "on which node", 12 },
+    { 0, "MaxPagesTask", NULL, &cell_text, BY(most_pages_task), NULL, NULL, "which task", 14 },
+    { 0, "MaxRSS", NULL, &cell_text, BY(most_memory), NULL, NULL, "the resident size of the task with the most", 10 },
+    { 0, "MaxRSSNode", NULL, &cell_text, BY(most_memory_node), NULL, NULL, "on which node", 10 },
+    { 0, "MaxRSSTask", NULL, &cell_text, BY(most_memory_task), NULL, NULL, "which task", 10 },
+    { 0, "MaxVMSize", NULL, &cell_text, BY(most_virtual), NULL, NULL, "the virtual size of the task with the most", 10 },
+    { 0, "MaxVMSizeNode", NULL, &cell_text, BY(most_virtual_node), NULL, NULL, "on which node", 14 },
+    { 0, "MaxVMSizeTask", NULL, &cell_text, BY(most_virtual_task), NULL, NULL, "which task", 14 },
     { 0, "McsLabel", NULL, &cell_text, NEVER_SET, NULL, "mcs.label", LACKED, 12 },
-    { 0, "MinCPU", NULL, &cell_text, BY(only_task_cpu), NULL, NULL, "the CPU time of a step's only task", 10 },
-    { 0, "MinCPUNode", NULL, &cell_text, BY(only_node), NULL, NULL, "where, for a step on one node", 10 },
-    { 0, "MinCPUTask", NULL, &cell_text, BY(only_task), NULL, NULL, "which task, for a step with one", 10 },
+    { 0, "MinCPU", NULL, &cell_text, BY(least_cpu), NULL, NULL, "the least CPU time of one of them", 10 },
+    { 0, "MinCPUNode", NULL, &cell_text, BY(least_cpu_node), NULL, NULL, "on which node", 10 },
+    { 0, "MinCPUTask", NULL, &cell_text, BY(least_cpu_task), NULL, NULL, "which task", 10 },
     { 0, "NCPUS", NULL, &cell_number, BY(cpus), NULL, NULL, "the same as AllocCPUS", 10 },
     { 0, "NNodes", NULL, &cell_number, BY(node_count), NULL, NULL, "the nodes that it has or needs", 8 },
     { 0, "NodeList", NULL, &cell_hosts, BY(row_nodes), "None assigned", "nodes", "where it ran", 15 },
@@ -334,22 +340,22 @@ static const struct column columns[] = {
     { 0, "Timelimit", NULL, &cell_minutes, BY(time_limit), NULL, "time.limit", "how long it may run", 10, JOBS },
     { 0, "TimelimitRaw", NULL, &cell_optional, FROM(JOB(time_limit)), NULL, NULL, "the same in minutes", 10, JOBS },
     { 0, "TotalCPU", NULL, &cell_number, BY(used_total_cpu), NULL, NULL, "UserCPU and SystemCPU together", 10 },
-    { 0, "TRESUsageInAve", NULL, &cell_text, BY(used_mean_tres_in), NULL, NULL, "what a step's tasks used, on average", 14 },
-    { 0, "TRESUsageInMax", NULL, &cell_text, BY(used_peak_tres_in), NULL, NULL, "the most that one of them used", 14 },
-    { 0, "TRESUsageInMaxNode", NULL, &cell_text, NEVER_SET, NULL, NULL, LACKED, 18 },
-    { 0, "TRESUsageInMaxTask", NULL, &cell_text, NEVER_SET, NULL, NULL, LACKED, 18 },
-    { 0, "TRESUsageInMin", NULL, &cell_text, BY(only_task_tres_in), NULL, NULL, "what a step's only task used", 14 },
-    { 0, "TRESUsageInMinNode", NULL, &cell_text, NEVER_SET, NULL, NULL, LACKED, 18 },
-    { 0, "TRESUsageInMinTask", NULL, &cell_text, NEVER_SET, NULL, NULL, LACKED, 18 },
-    { 0, "TRESUsageInTot", NULL, &cell_text, BY(used_total_tres_in), NULL, NULL, "what a step's tasks used in all", 14 },
-    { 0, "TRESUsageOutAve", NULL, &cell_text, BY(used_mean_tres_out), NULL, NULL, "what they wrote, on average", 15 },
-    { 0, "TRESUsageOutMax", NULL, &cell_text, BY(only_task_tres_out), NULL, NULL, "what a step's only task wrote", 15 },
-    { 0, "TRESUsageOutMaxNode", NULL, &cell_text, NEVER_SET, NULL, NULL, LACKED, 19 },
-    { 0, "TRESUsageOutMaxTask", NULL, &cell_text, NEVER_SET, NULL, NULL, LACKED, 19 },
-    { 0, "TRESUsageOutMin", NULL, &cell_text, BY(only_task_tres_out), NULL, NULL, "what a step's only task wrote", 15 },
-    { 0, "TRESUsageOutMinNode", NULL, &cell_text, NEVER_SET, NULL, NULL, LACKED, 19 },
-    { 0, "TRESUsageOutMinTask", NULL, &cell_text, NEVER_SET, NULL, NULL, LACKED, 19 },
-    { 0, "TRESUsageOutTot", NULL, &cell_text, BY(used_total_tres_out), NULL, NULL, "what a step's tasks wrote in all", 15 },
+    { 0, "TRESUsageInAve", NULL, &cell_text, BY(mean_in), NULL, NULL, "what a step's tasks used, on average", 14 },
+    { 0, "TRESUsageInMax", NULL, &cell_text, BY(most_in), NULL, NULL, "the most that one of them used", 14 },
+    { 0, "TRESUsageInMaxNode", NULL, &cell_text, BY(most_in_node), NULL, NULL, "on which node", 18 },
+    { 0, "TRESUsageInMaxTask", NULL, &cell_text, BY(most_in_task), NULL, NULL, "which task", 18 },
+    { 0, "TRESUsageInMin", NULL, &cell_text, BY(least_in), NULL, NULL, "the least that one of them used", 14 },
+    { 0, "TRESUsageInMinNode", NULL, &cell_text, BY(least_in_node), NULL, NULL, "on which node", 18 },
+    { 0, "TRESUsageInMinTask", NULL, &cell_text, BY(least_in_task), NULL, NULL, "which task", 18 },
+    { 0, "TRESUsageInTot", NULL, &cell_text, BY(total_in), NULL, NULL, "what they used in all", 14 },
+    { 0, "TRESUsageOutAve", NULL, &cell_text, BY(mean_out), NULL, NULL, "what a step's tasks wrote, on average", 15 },
+    { 0, "TRESUsageOutMax", NULL, &cell_text, BY(most_out), NULL, NULL, "the most that one of them wrote", 15 },
+    { 0, "TRESUsageOutMaxNode", NULL, &cell_text, BY(most_out_node), NULL, NULL, "on which node", 19 },
+    { 0, "TRESUsageOutMaxTask", NULL, &cell_text, BY(most_out_task), NULL, NULL, "which task", 19 },
+    { 0, "TRESUsageOutMin", NULL, &cell_text, BY(least_out), NULL, NULL, "the least that one of them wrote", 15 },
+    { 0, "TRESUsageOutMinNode", NULL, &cell_text, BY(least_out_node), NULL, NULL, "on which node", 19 },
+    { 0, "TRESUsageOutMinTask", NULL, &cell_text, BY(least_out_task), NULL, NULL, "which task", 19 },
+    { 0, "TRESUsageOutTot", NULL, &cell_text, BY(total_out), NULL, NULL, "what they wrote in all", 15 },
     { 0, "UID", NULL, &cell_number, FROM(JOB(uid)), NULL, NULL, "its owner's uid", 6, JOBS },
     { 0, "User", NULL, &cell_text, FROM(JOB(user)), NULL, "user", "its owner", 9, JOBS },
     { 0, "UserCPU", NULL, &cell_number, BY(used_user_cpu), NULL, NULL, "its CPU time in user mode", 10 },
@@ -449,6 +455,7 @@ json_t *history_job_json(const struct job_row *row)
 json_t *history_step_json(const struct job_row *row)
 {
     static const struct column_table table = { step_keys, COUNT_OF(step_keys), "step" };
-    struct tres peak = { .memory = row->usage ? row->usage->max_rss_kb * 1024 : 0 };
-    return row_json(&table, row, json_pack("{so}", "max", tres_json(peak)));
+    json_t *object = row_json(&table, row, json_null());
+    usage_add_json(row, json_object_get(object, "tres"));
+    return object;
 }

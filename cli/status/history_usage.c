@@ -1,7 +1,9 @@
-/* What the processes of a job or step used, as sacct shows it. */
+#include "cli/status/history_usage.h"
+
 #include "broker/runtime/clock.h"
-#include "cli/status/history.h"
 #include "schemas/values/duration.h"
+#include "schemas/values/hostlist.h"
+#include "schemas/values/usage.h"
 
 #include <inttypes.h>
 
@@ -43,108 +45,141 @@ const struct formula used_total_cpu = { .get = get_total_cpu };
 const struct formula used_user_cpu = { .get = get_user_cpu };
 const struct formula used_system_cpu = { .get = get_system_cpu };
 
-/* Each adds one figure of a step that has ended, divided among `tasks`. */
-typedef void figure(const struct job_row *row, uint32_t tasks, struct buffer *out);
+enum side { TOTAL, MEAN, MOST, LEAST, MOST_NODE, LEAST_NODE, MOST_TASK, LEAST_TASK };
 
-static void cpu(const struct job_row *row, uint32_t tasks, struct buffer *out)
+/* Subjects beyond the measures, and what Slurm lists among them and nothing here measures. */
+enum { TRES_IN = GAUGE_COUNT, TRES_OUT, ENERGY };
+
+/* In the order in which Slurm prints them, with its ids. */
+static const struct tracked {
+    const char *name;
+    unsigned list, measure;
+    int id;
+} tracked[] = {
+    { "cpu", TRES_IN, GAUGE_CPU, 1 },
+    { "energy", TRES_IN, ENERGY, 3 },
+    { "fs/disk", TRES_IN, GAUGE_READ, 6 },
+    { "gres/gpumem", TRES_IN, GAUGE_GPU_MEMORY, 1002 },
+    { "gres/gpuutil", TRES_IN, GAUGE_GPU_UTILIZATION, 1003 },
+    { "mem", TRES_IN, GAUGE_MEMORY, 2 },
+    { "pages", TRES_IN, GAUGE_PAGES, 8 },
+    { "vmem", TRES_IN, GAUGE_VIRTUAL_MEMORY, 7 },
+    { "energy", TRES_OUT, ENERGY, 3 },
+    { "fs/disk", TRES_OUT, GAUGE_WRITTEN, 6 },
+};
+
+static const struct task_spread *spread_of(const struct job_row *row, unsigned measure)
 {
-    uint64_t microseconds = (row->usage->user_us + row->usage->system_us) / tasks;
-    duration_format(microseconds / MICROSECONDS_PER_SECOND, DURATION_FULL, out);
+    static const struct task_spread nothing;
+    return measure == ENERGY ? &nothing : usage_spread(row->usage, measure);
 }
 
-static void peak_memory(const struct job_row *row, uint32_t tasks, struct buffer *out)
+static uint64_t number_of(const struct job_row *row, const struct task_spread *spread,
+                          enum side side)
 {
-    amount_format(row->usage->max_rss_kb * 1024, 0, row->view->units, out);
+    const uint64_t sides[] = { spread->total,     spread->total / row->usage->tasks,
+                               spread->most,      spread->least,
+                               spread->most_node, spread->least_node,
+                               spread->most_task, spread->least_task };
+    return sides[side];
 }
 
-static void add_transfer(const struct job_row *row, uint64_t bytes, struct buffer *out)
+static void add_node_name(const struct job_row *row, uint64_t place, struct buffer *out)
 {
-    struct units units = row->view->units;
-    if (!units.unit && !units.no_convert)
-        units.unit = 'M';
-    amount_format(bytes, 0, units, out);
+    SCOPED_ARENA(arena);
+    struct hostlist nodes;
+    struct error ignored;
+    if (row->placement && hostlist_expand(row->placement->nodes, &arena, &nodes, &ignored) == 0 &&
+        place < nodes.count)
+        buffer_add_text(out, nodes.names[place]);
 }
 
-static void bytes_read(const struct job_row *row, uint32_t tasks, struct buffer *out)
+static void add_figure(const struct job_row *row, unsigned measure, enum side side,
+                       struct units units, struct buffer *out)
 {
-    add_transfer(row, row->usage->read_bytes / tasks, out);
+    enum { KIBIBYTE = 1024 };
+    uint64_t number = number_of(row, spread_of(row, measure), side);
+    bool is_size =
+        measure == GAUGE_MEMORY || measure == GAUGE_VIRTUAL_MEMORY || measure == GAUGE_GPU_MEMORY;
+    if (side == MOST_NODE || side == LEAST_NODE)
+        add_node_name(row, number, out);
+    else if (side > LEAST || measure == GAUGE_PAGES || measure == GAUGE_GPU_UTILIZATION)
+        buffer_add_number(out, number);
+    else if (measure == GAUGE_CPU)
+        duration_format(number / 1000, DURATION_FULL, out);
+    else
+        amount_format(is_size ? number - number % KIBIBYTE : number, 0, units, out);
 }
 
-static void bytes_written(const struct job_row *row, uint32_t tasks, struct buffer *out)
+static void add_list(const struct job_row *row, unsigned list, enum side side, struct buffer *out)
 {
-    add_transfer(row, row->usage->write_bytes / tasks, out);
-}
-
-static void peak_tres(const struct job_row *row, uint32_t tasks, struct buffer *out)
-{
-    buffer_add_text(out, "mem=");
-    peak_memory(row, tasks, out);
-}
-
-static void tres_in(const struct job_row *row, uint32_t tasks, struct buffer *out)
-{
-    buffer_add_text(out, "cpu=");
-    cpu(row, tasks, out);
-    buffer_printf(out, ",fs/disk=%" PRIu64, row->usage->read_bytes / tasks);
-    if (row->step->task_count == 1) {
-        buffer_add_char(out, ',');
-        peak_tres(row, tasks, out);
+    for (const struct tracked *item = tracked; item < tracked + COUNT_OF(tracked); item++) {
+        if (item->list != list || !spread_of(row, item->measure) ||
+            (item->measure == ENERGY && side >= MOST_TASK))
+            continue;
+        buffer_printf(out, "%s%s=", out->size ? "," : "", item->name);
+        add_figure(row, item->measure, side, row->view->units, out);
     }
 }
 
-static void highest_tres_in(const struct job_row *row, uint32_t tasks, struct buffer *out)
-{
-    (row->step->task_count == 1 ? tres_in : peak_tres)(row, tasks, out);
-}
-
-static void tres_out(const struct job_row *row, uint32_t tasks, struct buffer *out)
-{
-    buffer_printf(out, "fs/disk=%" PRIu64, row->usage->write_bytes / tasks);
-}
-
-static void first_task(const struct job_row *row, uint32_t tasks, struct buffer *out)
-{
-    buffer_add_char(out, '0');
-}
-
-static void single_node(const struct job_row *row, uint32_t tasks, struct buffer *out)
-{
-    if (row->step->node_count == 1 && row->placement && row->placement->nodes)
-        buffer_add_text(out, row->placement->nodes);
-}
-
-enum scope { WHOLE_STEP, MEAN_TASK, ONLY_TASK };
-
-static struct cell figure_cell(const struct job_row *row, figure *add, enum scope scope,
+static struct cell figure_cell(const struct job_row *row, unsigned subject, enum side side,
                                struct buffer *scratch)
 {
-    if (!row->step || !row->usage || (scope == ONLY_TASK && row->step->task_count != 1))
+    if (!row->step || !usage_spread(row->usage, subject < GAUGE_COUNT ? subject : GAUGE_CPU))
         return (struct cell){ 0 };
-    add(row, scope == MEAN_TASK && row->step->task_count ? row->step->task_count : 1, scratch);
+    struct units units = row->view->units;
+    if ((subject == GAUGE_READ || subject == GAUGE_WRITTEN) && !units.unit && !row->view->is_live)
+        units.unit = 'M';
+    if (subject < GAUGE_COUNT)
+        add_figure(row, subject, side, units, scratch);
+    else
+        add_list(row, subject, side, scratch);
     return text_cell(buffer_text(scratch));
 }
 
-#define FIGURE(name, add, scope)                                           \
+#define DEFINE_FIGURE(name, subject, side)                                 \
     static struct cell get_##name(const void *row, struct buffer *scratch) \
     {                                                                      \
-        return figure_cell(row, add, scope, scratch);                      \
+        return figure_cell(row, subject, side, scratch);                   \
     }                                                                      \
-    const struct formula name = { .get = get_##name }
+    const struct formula name = { .get = get_##name };
+USAGE_FIGURES(DEFINE_FIGURE)
 
-FIGURE(used_mean_cpu, cpu, MEAN_TASK);
-FIGURE(used_mean_read, bytes_read, MEAN_TASK);
-FIGURE(used_mean_write, bytes_written, MEAN_TASK);
-FIGURE(used_mean_tres_in, tres_in, MEAN_TASK);
-FIGURE(used_mean_tres_out, tres_out, MEAN_TASK);
-FIGURE(used_peak_memory, peak_memory, WHOLE_STEP);
-FIGURE(used_peak_tres_in, highest_tres_in, WHOLE_STEP);
-FIGURE(used_total_tres_in, tres_in, WHOLE_STEP);
-FIGURE(used_total_tres_out, tres_out, WHOLE_STEP);
-FIGURE(only_node, single_node, WHOLE_STEP);
-FIGURE(only_task, first_task, ONLY_TASK);
-FIGURE(only_task_cpu, cpu, ONLY_TASK);
-FIGURE(only_task_memory, peak_memory, ONLY_TASK);
-FIGURE(only_task_read, bytes_read, ONLY_TASK);
-FIGURE(only_task_write, bytes_written, ONLY_TASK);
-FIGURE(only_task_tres_in, tres_in, ONLY_TASK);
-FIGURE(only_task_tres_out, tres_out, ONLY_TASK);
+static json_t *item_json(const struct job_row *row, const struct tracked *item, enum side side)
+{
+    const struct task_spread *spread = spread_of(row, item->measure);
+    const char *slash = strchrnul(item->name, '/');
+    json_t *object = json_pack("{ss% ss si sI}", "type", item->name, (size_t)(slash - item->name),
+                               "name", slash + (*slash == '/'), "id", item->id, "count",
+                               (json_int_t)number_of(row, spread, side));
+    if (side == MOST || side == LEAST) {
+        SCOPED_BUFFER(node);
+        add_node_name(row, side == MOST ? spread->most_node : spread->least_node, &node);
+        json_object_set_new(object, "task",
+                            json_integer(side == MOST ? spread->most_task : spread->least_task));
+        json_object_set_new(object, "node", json_text(buffer_text(&node)));
+    }
+    return object;
+}
+
+static json_t *list_json(const struct job_row *row, unsigned list)
+{
+    static const char *const keys[] = {
+        [TOTAL] = "total", [MEAN] = "average", [MOST] = "max", [LEAST] = "min"
+    };
+    json_t *object = json_object();
+    for (enum side side = 0; side < COUNT_OF(keys); side++) {
+        json_t *items = json_array();
+        for (const struct tracked *item = tracked; item < tracked + COUNT_OF(tracked); item++)
+            if (item->list == list && usage_spread(row->usage, item->measure))
+                json_array_append_new(items, item_json(row, item, side));
+        json_object_set_new(object, keys[side], items);
+    }
+    return object;
+}
+
+void usage_add_json(const struct job_row *row, json_t *tres)
+{
+    json_object_set_new(tres, "requested", list_json(row, TRES_IN));
+    json_object_set_new(tres, "consumed", list_json(row, TRES_OUT));
+}

@@ -10,6 +10,7 @@ struct job_view {
     struct units units;
     uint32_t index_limit; /* bytes for the indices of an array; 0 is no limit */
     bool expand_patterns;
+    bool is_live; /* for sstat */
 };
 
 /* SLURM_BITSTR_LEN, or else the default. */

@@ -172,7 +172,7 @@ static int print_script(struct sacct *self, const struct job *job, struct error 
 {
     SCOPED_ARENA(arena);
     struct bytes script = bytes_of_text("NONE\n");
-    if (!job->spec || job->spec->kind == JOB_KIND_BATCH) {
+    if (job->origin == JOB_ORIGIN_HERE && (!job->spec || job->spec->kind == JOB_KIND_BATCH)) {
         struct job_script_query query = { .job = &(struct job_ref){ .id = job->id } };
         const struct job_script *reply =
             client_call(self->client, &job_script_query_type, &query, &arena, error);
@@ -246,13 +246,8 @@ static int compare_entries(const void *left, const void *right)
 
 static void print_table(struct sacct *self)
 {
-    if (!self->options.listing.no_header) {
-        SCOPED_BUFFER(headings);
-        layout_add_headings(&self->layout, &headings);
-        if (self->options.delimiting == PADDED)
-            layout_add_rule(&self->layout, &headings);
-        fputs(buffer_text(&headings), stdout);
-    }
+    if (!self->options.listing.no_header)
+        ruled_print_headings(&self->layout, self->options.delimiting);
     if (self->lines.size == 0)
         return;
     qsort(self->entries, self->entry_count, sizeof *self->entries, compare_entries);
@@ -302,9 +297,7 @@ static int prepare(struct sacct *self, struct arena *arena, struct error *error)
         if (layout_parse_report(&self->layout, &history_columns, options->fields.words[i], arena,
                                 error) < 0)
             return -1;
-    if (options->delimiting != PADDED)
-        layout_delimit(&self->layout, options->delimiter,
-                       options->delimiting == DELIMITER_AFTER_EACH);
+    ruled_delimit(&self->layout, options->delimiting, options->delimiter);
     /* Programs expand the indices of an array, and cannot do with a list that ends in dots. */
     bool is_for_programs = options->delimiting != PADDED || options->listing.notation;
     self->view = (struct job_view){

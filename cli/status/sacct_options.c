@@ -40,20 +40,6 @@ static int read_all_clusters(const char *text, void *field, const struct option_
     return read_words("all", field, parser, error);
 }
 
-static int read_parsable(const char *text, void *field, const struct option_parser *parser,
-                         struct error *error)
-{
-    *(enum delimiting *)field = DELIMITER_AFTER_EACH;
-    return 0;
-}
-
-static int read_parsable2(const char *text, void *field, const struct option_parser *parser,
-                          struct error *error)
-{
-    *(enum delimiting *)field = DELIMITER_BETWEEN;
-    return 0;
-}
-
 static int read_moment(const char *text, void *field, const struct option_parser *parser,
                        struct error *error)
 {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/status/listing.h"
+#include "cli/status/ruled.h"
 
 struct bounds {
     uint32_t least, most; /* 0 is no bound */
@@ -11,8 +12,6 @@ struct moment {
     int64_t time;
     bool set;
 };
-
-enum delimiting { PADDED, DELIMITER_AFTER_EACH, DELIMITER_BETWEEN };
 
 struct sacct_options {
     struct listing_options listing;

@@ -4,6 +4,7 @@
 #include "controller/core/cluster/health.h"
 #include "controller/core/cluster/nodes.h"
 #include "controller/core/cluster/users.h"
+#include "controller/core/history/periods.h"
 #include "controller/core/jobs/allocation.h"
 #include "controller/core/jobs/deadlines.h"
 #include "controller/core/jobs/lifecycle.h"
@@ -38,6 +39,8 @@ const struct wire_type *const table_types[TABLE_COUNT] = {
     [TABLE_JOBS] = &job_type,
     [TABLE_STEPS] = &step_type,
     [TABLE_STEP_PARTS] = &step_part_type,
+    [TABLE_OPEN_PERIODS] = &past_period_type,
+    [TABLE_PERIODS] = &past_period_type,
 };
 
 #define HANDLER(message)                  \
@@ -49,6 +52,7 @@ static const struct {
     const struct wire_type *type;
     handler *handle;
 } handlers[] = {
+    HANDLER(usage_query),    HANDLER(step_measured),    HANDLER(history_import),
     HANDLER(job_submit),     HANDLER(job_await),        HANDLER(job_release),
     HANDLER(client_gone),    HANDLER(job_signal),       HANDLER(job_hold),
     HANDLER(job_update),     HANDLER(job_query),        HANDLER(step_create),
@@ -84,6 +88,7 @@ void core_destroy(struct core **pointer)
     struct core *core = *pointer;
     if (!core)
         return;
+    periods_release(core);
     sweeps_release(core);
     tallies_release(core); /* first, or the arrays would erase them as they go */
     runs_release(core);
@@ -110,6 +115,8 @@ static void tidy(struct core *core)
 
 static void restore_job(struct core *core, const struct job *job)
 {
+    if (job->origin != JOB_ORIGIN_HERE)
+        return;
     struct run *run = run_new(core, job);
     if (job->state == JOB_STATE_RUNNING || job->state == JOB_STATE_SUSPENDED || job->completing)
         allocation_restore(core, run, job);
@@ -153,6 +160,10 @@ void core_apply(struct core *core, enum table table, uint64_t key, const void *r
     case TABLE_STEP_PARTS:
         step_part_restore(core, key, record);
         break;
+    case TABLE_OPEN_PERIODS:
+        period_restore(core, key, record);
+        break;
+    case TABLE_PERIODS:
     case TABLE_SETTINGS:
     case TABLE_COUNT:
         break;
@@ -180,6 +191,7 @@ void core_start(struct core *core, struct instant now)
                                    .state = core->has_predecessor ? "RECONFIGURED" : "STARTED",
                                    .name = core->settings->cluster_name });
     accounts_start(core);
+    periods_start(core);
     tallies_start(core);
     health_start(core);
     checkups_start(core);

@@ -28,6 +28,8 @@ enum table {
     TABLE_JOBS,         /* struct job, by serial */
     TABLE_STEPS,        /* struct step, by serial */
     TABLE_STEP_PARTS,   /* struct step_part, by a key of the core's choosing */
+    TABLE_OPEN_PERIODS, /* struct past_period, by serial */
+    TABLE_PERIODS,      /* those that are over; a restart leaves them out */
     TABLE_COUNT,
 };
 
@@ -122,6 +124,9 @@ struct recall core_forgotten_targets(struct core *core, const struct wire_type *
 
 /* The node's connection has been replaced or could not be written to; it will register again. */
 void core_node_unreachable(struct core *core, const char *node);
+
+/* Stores a period that is over, under a new serial. */
+void core_keep_period(struct core *core, const struct past_period *period);
 
 /* `failure` is NULL if it succeeded. */
 void core_program_ended(struct core *core, struct instant now, uint64_t job_serial,

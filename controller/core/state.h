@@ -6,6 +6,7 @@
 #include "controller/core/base/timers.h"
 #include "controller/core/core.h"
 #include "schemas/accounts/book.h"
+#include "schemas/values/usage.h"
 
 #include <sys/param.h>
 #include <uthash.h>
@@ -48,6 +49,7 @@ struct live_node {
     struct node_register *report; /* the last one, without its steps; may be NULL */
     struct node_heartbeat vitals;
     int64_t last_busy;
+    struct open_period *outage;
     struct timer chore; /* on the wall clock: ResumeAfter, and the stages of a reboot */
     UT_hash_handle hh;  /* by name */
 };
@@ -159,11 +161,12 @@ struct live_step {
     /* Over the parts that have ended. */
     uint32_t wait_status;
     int64_t end_time;
-    struct usage usage;
+    struct usage_sum usage;
     enum end_cause cause; /* the first that a node reported */
 
     bool abandoned;
     bool launched; /* some node is known to have had it */
+    struct census *census;
     struct waiter *waiters;
     struct timer timer;            /* on the wall clock */
     struct live_step *prev, *next; /* of the allocation */
@@ -235,6 +238,12 @@ struct core {
     uint64_t queue_version; /* rises with each change of the queue */
     uint64_t pass, stalled_version;
     bool must_schedule;
+
+    struct {
+        struct open_period *open, *size;
+        struct timer size_review; /* on the monotonic clock */
+        bool have_started;
+    } periods;
 
     struct waiter *waiters_by_token;
     struct sweep *sweeps;

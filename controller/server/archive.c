@@ -4,12 +4,13 @@
 #include "controller/server/quota.h"
 #include "controller/store/fates.h"
 #include "controller/store/history.h"
+#include "controller/store/reports.h"
 #include "controller/store/workers.h"
 
 enum { QUEUED_BYTES = 64 << 20, QUEUED_BYTES_PER_USER = 8 << 20 };
 
-/* Events have their own, so that subscribers do not wait behind a year's report. */
-enum { DESK_JOBS, DESK_EVENTS, DESK_COUNT };
+/* Each has a thread, so that neither sacct nor subscribers wait behind a year's report. */
+enum { DESK_JOBS, DESK_EVENTS, DESK_REPORTS, DESK_COUNT };
 
 struct desk {
     struct workers *workers;
@@ -82,6 +83,14 @@ static int answer(const struct inquiry *inquiry, struct arena *arena, void *repl
     if (type == &job_script_query_type)
         return history_script(inquiry->reader, ((const struct job_script_query *)body)->job,
                               &inquiry->request->sender, arena, reply, error);
+    int64_t now = clock_wall_us() / MICROSECONDS_PER_SECOND;
+    if (type == &use_query_type)
+        return reports_use(inquiry->reader, body, now, arena, reply, error);
+    if (type == &period_query_type) {
+        *(struct period_page *)reply =
+            (struct period_page){ .cluster = inquiry->archive->cluster, .now = now };
+        return reports_periods(inquiry->reader, body, arena, reply, error);
+    }
     struct job_page *page = reply;
     page->cluster = inquiry->archive->cluster;
     int result = history_jobs(inquiry->reader, body, arena, page, error);
@@ -140,10 +149,22 @@ static struct inquiry *inquiry_new(struct archive *archive, const struct incomin
     return inquiry;
 }
 
+static bool is_for_reports(const struct wire_type *type)
+{
+    return type == &use_query_type || type == &period_query_type;
+}
+
+bool archive_takes(const struct wire_type *type)
+{
+    return type == &history_query_type || type == &job_script_query_type || is_for_reports(type);
+}
+
 int archive_ask(struct archive *archive, const struct incoming *request, struct error *error)
 {
-    struct desk *desk =
-        &archive->desks[request->message.type == &event_replay_type ? DESK_EVENTS : DESK_JOBS];
+    const struct wire_type *type = request->message.type;
+    struct desk *desk = &archive->desks[type == &event_replay_type ? DESK_EVENTS
+                                        : is_for_reports(type)     ? DESK_REPORTS
+                                                                   : DESK_JOBS];
     struct inquiry *inquiry = inquiry_new(archive, request, desk, error);
     if (!inquiry)
         return -1;

@@ -1,4 +1,4 @@
-/* Requests that the store answers, on threads of their own: history_query, job_script_query and
+/* Requests that the store answers, on threads of their own: those about the history, and
  * event_replay. They see only what is durable, so their replies need not wait in the outbox. */
 #pragma once
 
@@ -11,6 +11,7 @@ struct archive *archive_new(struct ev_loop *loop, const struct store *store, str
                             const char *cluster, struct error *error);
 void archive_destroy(struct archive **archive);
 
+bool archive_takes(const struct wire_type *type); /* but for event_replay, which is the feed's */
 /* Replies later, unless it fails now. */
 int archive_ask(struct archive *archive, const struct incoming *request, struct error *error);
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "controller/server/feed.h"
+#include "controller/server/keeper.h"
 #include "controller/server/mailer.h"
 #include "controller/server/outbox.h"
 #include "controller/server/quota.h"
@@ -25,6 +26,7 @@ struct server {
     struct hub *hub;
     struct outbox *outbox;
     struct archive *archive;
+    struct keeper *keeper;
     struct feed *feed;
     struct mailer *mailer;
     struct replies *replies;

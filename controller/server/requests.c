@@ -195,7 +195,9 @@ static int route(struct server *server, const struct incoming *request, struct e
         return answer_ping(server, request, error);
     if (type == &event_replay_type)
         return feed_replay(server->feed, request, error);
-    if (type == &history_query_type || type == &job_script_query_type)
+    if (keeper_takes(type))
+        return keeper_ask(server->keeper, request, error);
+    if (archive_takes(type))
         return archive_ask(server->archive, request, error);
     if (core_handles(type) || reconfiguration_takes(type))
         return ask_core(server, request, NULL, NULL, error);

@@ -97,6 +97,7 @@ static void on_round(struct ev_loop *loop, ev_prepare *watcher, int events)
         next_us = due_us < next_us ? due_us : next_us;
     }
     programs_advance(server);
+    keeper_advance(server->keeper);
     store_commit(server->store);
     outbox_flush(server->outbox);
     mailer_flush(server->mailer);
@@ -176,6 +177,7 @@ void server_apply_configuration(struct server *server)
     struct directory directory = directory_of(server);
     store_put(server->store, TABLE_SETTINGS, 0, &settings->version);
     store_set_retention(server->store, retention_for(settings));
+    keeper_follow_settings(server->keeper);
     hub_reconfigure(server->hub, &directory, server->configuration.operator_uid);
 }
 
@@ -226,7 +228,7 @@ static int start(struct server *server, struct error *error)
         return -1;
     const char *cluster = server->configuration.settings->cluster_name;
     server->archive = archive_new(server->loop, server->store, server->hub, cluster, error);
-    if (!server->archive)
+    if (!server->archive || !(server->keeper = keeper_new(server, error)))
         return -1;
     server->feed = feed_new(server->store, server->hub, server->archive, newest_event);
     server->mailer = mailer_new(server->loop, server->store);
@@ -288,6 +290,7 @@ void server_destroy(struct server **pointer)
     users_destroy(&server->users);
     mailer_destroy(&server->mailer);
     feed_destroy(&server->feed);
+    keeper_destroy(&server->keeper);
     archive_destroy(&server->archive);
     outbox_destroy(&server->outbox);
     if (server->hub)

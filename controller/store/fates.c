@@ -73,7 +73,7 @@ static void recall_id(struct database *database, struct fate *fates, size_t coun
         SCOPED_ARENA(arena);
         struct job job;
         if (!query_record(&row, 1, &job_type, &arena, &job) ||
-            (job.id != id && job.array_job_id != id))
+            (job.id != id && job.array_job_id != id) || job.origin != JOB_ORIGIN_HERE)
             continue;
         if (job.id == id && !job.restarts)
             start_over(fates, count);

@@ -12,7 +12,7 @@ enum {
     STEP_BYTES = MAX_MESSAGE - 4 * HISTORY_PAGE_BYTES, /* a job's steps are all on its page */
 };
 
-#define LATER_JOBS "SELECT record FROM jobs WHERE id = ? AND serial > ? ORDER BY serial"
+#define OTHER_JOBS "SELECT record FROM jobs WHERE id = ? AND serial != ? ORDER BY serial"
 
 struct search {
     struct database *database;
@@ -65,15 +65,25 @@ static bool is_chosen(const struct search *search, const struct job *job)
     return is_in_window(search, job) && job_matcher_accepts(search->matcher, job);
 }
 
+/* Serials tell the order only of jobs that ran here. */
+static bool is_later(const struct job *job, const struct job *than)
+{
+    bool both_here = job->origin == JOB_ORIGIN_HERE && than->origin == JOB_ORIGIN_HERE;
+    if (both_here || job->submit_time == than->submit_time)
+        return job->serial > than->serial;
+    return job->submit_time > than->submit_time;
+}
+
 /* Of the rows with one id that the query chooses, only the newest counts. So a window in the past
  * still shows a job whose id has been given out again since. */
 static bool is_superseded(const struct search *search, const struct job *job, uint64_t serial)
 {
-    SCOPED_QUERY(row, search->database, LATER_JOBS, INTEGER(job->id), INTEGER(serial));
+    SCOPED_QUERY(row, search->database, OTHER_JOBS, INTEGER(job->id), INTEGER(serial));
     while (query_next(&row)) {
         SCOPED_ARENA(arena);
         struct job later;
-        if (query_record(&row, 0, &job_type, &arena, &later) && is_chosen(search, &later))
+        if (query_record(&row, 0, &job_type, &arena, &later) && is_later(&later, job) &&
+            is_chosen(search, &later))
             return true;
     }
     return false;
@@ -95,11 +105,13 @@ static bool is_of_superseded_array(const struct search *search, const struct job
 {
     if (!job->array_job_id || search->filter->jobs_count == 0)
         return false;
-    SCOPED_QUERY(row, search->database, LATER_JOBS, INTEGER(job->array_job_id), INTEGER(serial));
+    SCOPED_QUERY(row, search->database, OTHER_JOBS, INTEGER(job->array_job_id), INTEGER(serial));
     while (query_next(&row)) {
         SCOPED_ARENA(arena);
         struct job later;
-        if (query_record(&row, 0, &job_type, &arena, &later) && later.restarts == 0 &&
+        if (query_record(&row, 0, &job_type, &arena, &later) && is_later(&later, job) &&
+            later.restarts == 0 &&
+            (later.origin == JOB_ORIGIN_HERE || later.array_job_id != job->array_job_id) &&
             is_in_window(search, &later))
             return !is_named_by_own_id(search, job);
     }
@@ -198,7 +210,8 @@ static bool find_newest(struct database *database, const struct job_ref *ref,
                  INTEGER(ref->id));
     while (query_next(&row)) {
         arena_release(arena);
-        if (query_record(&row, 1, &job_type, arena, out) && job_matcher_accepts(matcher, out)) {
+        if (query_record(&row, 1, &job_type, arena, out) && out->origin == JOB_ORIGIN_HERE &&
+            job_matcher_accepts(matcher, out)) {
             out->script_hash = arena_bytes(arena, out->script_hash);
             return true;
         }

@@ -135,6 +135,24 @@ uint64_t jobs_visit_open_since(struct database *database, int64_t since, uint64_
     return 0;
 }
 
+uint64_t jobs_visit_closed_before(struct database *database, int64_t before, uint64_t after,
+                                  serial_visitor *visit, void *context)
+{
+    for (uint64_t first; before > 0 && (first = first_serial_after(database, after));) {
+        SCOPED_QUERY(row, database,
+                     "SELECT serial, closed FROM jobs INDEXED BY jobs_by_block"
+                     " WHERE serial >> 12 = ? AND closed < ? AND serial >= ? ORDER BY serial",
+                     INTEGER(first >> BLOCK_BITS), INTEGER(before), INTEGER(first));
+        while (query_next(&row)) {
+            uint64_t serial = (uint64_t)query_integer(&row, 0);
+            if (!visit(context, serial, query_integer(&row, 1)))
+                return serial;
+        }
+        after = first | ((1 << BLOCK_BITS) - 1);
+    }
+    return 0;
+}
+
 /* The lowest serials among those that are offered. */
 struct lowest {
     uint64_t serials[2 * NAMED_AT_ONCE];

@@ -20,3 +20,8 @@ uint64_t jobs_visit_open_since(struct database *database, int64_t since, uint64_
  */
 uint64_t jobs_visit_named(struct database *database, const struct job_ref *refs, size_t count,
                           uint64_t after, job_visitor *visit, void *context);
+
+/* Likewise those that ended before a time, without reading their records. */
+typedef bool serial_visitor(void *context, uint64_t serial, int64_t end_time);
+uint64_t jobs_visit_closed_before(struct database *database, int64_t before, uint64_t after,
+                                  serial_visitor *visit, void *context);

@@ -34,6 +34,8 @@ static const char *const tables[] = {
     PLAIN_TABLE("step_parts"),
     PLAIN_TABLE("fates"),
     PLAIN_TABLE("array_tallies"),
+    PLAIN_TABLE("open_periods"),
+    PLAIN_TABLE("periods"),
 
     /* A family is an array or a heterogeneous job. jobs.c explains the last index. */
     "CREATE TABLE jobs (serial INTEGER PRIMARY KEY, id INTEGER NOT NULL, family INTEGER NOT NULL,"
@@ -74,6 +76,8 @@ const struct table_statements table_statements[TABLE_COUNT] = {
     [TABLE_STEP_PARTS] = PLAIN_STATEMENTS("step_parts"),
     [TABLE_FATES] = PLAIN_STATEMENTS("fates"),
     [TABLE_TALLIES] = PLAIN_STATEMENTS("array_tallies"),
+    [TABLE_OPEN_PERIODS] = PLAIN_STATEMENTS("open_periods"),
+    [TABLE_PERIODS] = PLAIN_STATEMENTS("periods"),
     [TABLE_STEPS] = { .erase = "DELETE FROM steps WHERE serial = ?",
                       .restore = "SELECT serial, record FROM steps INDEXED BY running_steps"
                                  " WHERE running ORDER BY serial" },

@@ -21,6 +21,8 @@ static bool restore_job(void *restorer, const struct query *row)
 static void restore_table(struct database *database, const struct restorer *restorer,
                           enum table table)
 {
+    if (table == TABLE_PERIODS)
+        return;
     if (table == TABLE_JOBS) {
         jobs_visit_open_since(database, restorer->ended_since, 0, restore_job, (void *)restorer);
         return;

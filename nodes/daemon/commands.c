@@ -141,6 +141,18 @@ static void retime_step(struct daemon *node, const void *body)
     tell_step(node, ((const struct step_retime *)body)->step, &step_retime_type, body);
 }
 
+static void measure_step(struct daemon *node, const void *body)
+{
+    const struct step_measure *order = body;
+    struct held *held = held_find(node, order->step);
+    if (held && held->link)
+        held_send(held, &step_measure_type, order);
+    else
+        news_send(node, &step_measured_type,
+                  &(struct step_measured){ .job_serial = order->job_serial, .step = order->step },
+                  NULL, NULL);
+}
+
 static void register_again(struct daemon *node, const void *body)
 {
     registration_renew(node->registration);
@@ -176,6 +188,7 @@ static const struct command {
     COMMAND(health_check, checks_run_health),
     COMMAND(step_notice, pass_notice),
     COMMAND(step_retime, retime_step),
+    COMMAND(step_measure, measure_step),
     COMMAND(node_recall, register_again),
     COMMAND(node_reboot, reboot_host),
     COMMAND(node_shutdown, shut_down),

@@ -184,6 +184,8 @@ static void on_message(void *owner, const struct message *message)
         broker_report(held->node->broker, report->channel, report->report);
     } else if (message->type == &supervisor_stuck_type) {
         containment_take_stuck(held->node, body);
+    } else if (message->type == &step_measured_type) {
+        news_send(held->node, &step_measured_type, body, NULL, NULL);
     } else if (message->type == &step_ended_type && !held->ended) {
         take_end(held, body);
     }

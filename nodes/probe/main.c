@@ -4,6 +4,7 @@
 #include "nodes/probe/probe.h"
 
 #include "broker/runtime/log.h"
+#include "nodes/processes/gpu_use.h"
 #include "schemas/base/file.h"
 #include "schemas/base/text.h"
 #include "schemas/wire/wire.h"
@@ -99,6 +100,10 @@ static int run(const char *tmp_fs, const char *path, struct error *error)
 int main(int argc, char **argv)
 {
     struct error error;
+    if (argc == 2 && text_equal(argv[1], GPU_USE_OPTION)) {
+        probe_print_gpu_use();
+        return 0;
+    }
     if (argc != 1 && argc != 3) {
         log_error("to see this host's hardware, run sluiced -C");
         return 2;

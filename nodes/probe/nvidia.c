@@ -55,7 +55,7 @@ static const struct {
 
 static bool load(struct nvml *nvml)
 {
-    void *library = dlopen("libnvidia-ml.so.1", RTLD_NOW | RTLD_LOCAL);
+    void *library = dlopen(NVML_LIBRARY, RTLD_NOW | RTLD_LOCAL);
     for (size_t i = 0; library && i < COUNT_OF(symbols); i++) {
         void *function = dlsym(library, symbols[i].name);
         memcpy((char *)nvml + symbols[i].offset, (const void *)&function, sizeof function);

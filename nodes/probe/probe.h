@@ -6,6 +6,8 @@
 
 #include <hwloc.h>
 
+#define NVML_LIBRARY "libnvidia-ml.so.1"
+
 struct probe {
     hwloc_topology_t topology;
     const char *root; /* goes before the paths in /sys and /proc that tell of GPUs */
@@ -23,7 +25,11 @@ void probe_release(struct probe *probe);
 void probe_nvidia_gpus(struct probe *probe);
 void probe_amd_gpus(struct probe *probe);
 
-/* For those two. `gpu` has its model as its type; `near` has the kernel's numbers of CPUs. */
+/* As nodes/processes/gpu_use.h describes. */
+void probe_print_gpu_use(void);
+
+/* For the finders of GPUs. `gpu` has its model as its type; `near` has the kernel's numbers of
+ * CPUs. */
 void probe_add_gpu(struct probe *probe, struct device gpu, hwloc_const_cpuset_t near);
 /* A small file below the root, without its last newline; NULL if it is missing or empty. */
 const char *probe_read(struct probe *probe, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -14,7 +14,17 @@
 #include <unistd.h>
 
 /* Fields of /proc/PID/stat, numbered as in proc(5). */
-enum { FIELD_STATE = 3, FIELD_PARENT = 4, FIELD_GROUP = 5, FIELD_SESSION = 6, FIELD_START = 22 };
+enum {
+    FIELD_STATE = 3,
+    FIELD_PARENT = 4,
+    FIELD_GROUP = 5,
+    FIELD_SESSION = 6,
+    FIELD_FIRST_MAJOR_FAULTS = 12, /* its own, then its children's */
+    FIELD_FIRST_TICKS = 14,        /* user and system, likewise */
+    FIELD_AFTER_TICKS = 18,
+    FIELD_START = 22,
+    FIELD_VIRTUAL_SIZE = 23,
+};
 
 void process_table_release(struct process_table *table)
 {
@@ -27,7 +37,7 @@ bool process_parse(const char *stat, struct process *out)
     /* The name in parentheses is the process's own choice, and may hold any character. */
     const char *at = strrchr(stat, ')');
     *out = (struct process){ .pid = (pid_t)strtol(stat, NULL, 10) };
-    for (int field = FIELD_STATE; field <= FIELD_START; field++) {
+    for (int field = FIELD_STATE; field <= FIELD_VIRTUAL_SIZE; field++) {
         if (!at || !(at = strchr(at, ' ')))
             return false;
         at++;
@@ -39,8 +49,14 @@ bool process_parse(const char *stat, struct process *out)
             out->group = (pid_t)strtol(at, NULL, 10);
         else if (field == FIELD_SESSION)
             out->session = (pid_t)strtol(at, NULL, 10);
+        else if (field >= FIELD_FIRST_MAJOR_FAULTS && field < FIELD_FIRST_TICKS)
+            out->major_faults += strtoull(at, NULL, 10);
+        else if (field >= FIELD_FIRST_TICKS && field < FIELD_AFTER_TICKS)
+            out->cpu_ticks += strtoull(at, NULL, 10);
         else if (field == FIELD_START)
             out->start_ticks = strtoull(at, NULL, 10);
+        else if (field == FIELD_VIRTUAL_SIZE)
+            out->virtual_bytes = strtoull(at, NULL, 10);
     }
     out->is_zombie = out->state == 'Z' || out->state == 'X';
     return out->pid > 0;
@@ -141,13 +157,19 @@ static bool read_own_file(const struct process *process, const char *file, char 
 }
 
 /* The number after a label such as "\nUid:". */
+static bool find_number(const char *text, const char *label, uint64_t *out)
+{
+    const char *line = strstr(text, label);
+    *out = line ? strtoull(line + strlen(label), NULL, 10) : 0;
+    return line;
+}
+
 static bool read_number(const struct process *process, const char *file, const char *label,
                         uint64_t *out)
 {
     char text[FILE_START];
-    const char *line = read_own_file(process, file, text) ? strstr(text, label) : NULL;
-    *out = line ? strtoull(line + strlen(label), NULL, 10) : 0;
-    return line;
+    read_own_file(process, file, text);
+    return find_number(text, label, out);
 }
 
 bool process_belongs_to(const struct process *process, uid_t uid)
@@ -169,6 +191,14 @@ uint64_t process_memory(const struct process *process, enum memory_measure measu
     if (measure == MEMORY_MEASURE_UNSHARED && shared <= pages)
         pages -= shared;
     return pages * (uint64_t)sysconf(_SC_PAGESIZE);
+}
+
+void process_transfers(const struct process *process, uint64_t *read, uint64_t *written)
+{
+    char text[FILE_START];
+    read_own_file(process, "io", text);
+    find_number(text, "rchar:", read);
+    find_number(text, "wchar:", written);
 }
 
 char *process_describe(const struct process *process)

@@ -10,8 +10,9 @@
 
 struct process {
     pid_t pid, parent, group, session;
-    uint64_t start_ticks;
-    char state; /* as ps shows it */
+    uint64_t start_ticks, virtual_bytes;
+    uint64_t cpu_ticks, major_faults; /* with those of the children that it has reaped */
+    char state;                       /* as ps shows it */
     bool is_zombie;
 };
 
@@ -41,6 +42,8 @@ void process_signal(const struct process *process, int signal);
 bool process_belongs_to(const struct process *process, uid_t uid);
 /* In bytes; zero if it has gone. */
 uint64_t process_memory(const struct process *process, enum memory_measure measure);
+/* The bytes that it and its reaped children have read and written; zero if that is hidden. */
+void process_transfers(const struct process *process, uint64_t *read, uint64_t *written);
 /* As in "4711 (python, state D)", for free(). */
 char *process_describe(const struct process *process);
 

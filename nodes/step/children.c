@@ -1,14 +1,10 @@
 #include "nodes/step/children.h"
 
-#include "broker/runtime/clock.h"
 #include "nodes/step/tasks.h"
 
 #include <signal.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-enum { BYTES_PER_BLOCK = 512 };
 
 void children_add_helper(struct supervisor *supervisor, pid_t pid, bool is_epilog)
 {
@@ -51,39 +47,28 @@ static struct task *find_task(const struct supervisor *supervisor, pid_t pid)
     return NULL;
 }
 
-static uint64_t microseconds(struct timeval time)
-{
-    return (uint64_t)time.tv_sec * MICROSECONDS_PER_SECOND + (uint64_t)time.tv_usec;
-}
-
-static void add_usage(struct usage *total, const struct rusage *used)
-{
-    total->user_us += microseconds(used->ru_utime);
-    total->system_us += microseconds(used->ru_stime);
-    total->read_bytes += (uint64_t)used->ru_inblock * BYTES_PER_BLOCK;
-    total->write_bytes += (uint64_t)used->ru_oublock * BYTES_PER_BLOCK;
-    if ((uint64_t)used->ru_maxrss > total->max_rss_kb)
-        total->max_rss_kb = (uint64_t)used->ru_maxrss;
-}
-
 bool children_reap(struct supervisor *supervisor)
 {
     for (;;) {
-        int status;
-        struct rusage used;
-        pid_t pid = wait4(-1, &status, WNOHANG | __WALL, &used);
-        if (pid <= 0)
-            return pid == 0;
-        if (WIFSTOPPED(status))
-            continue; /* a child that asked to be traced */
-
-        struct helper *helper = find_helper(supervisor, pid);
+        siginfo_t child = { 0 };
+        if (waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT | __WALL) < 0)
+            return false;
+        if (!child.si_pid)
+            return true;
+        struct helper *helper = find_helper(supervisor, child.si_pid);
+        bool is_traced = child.si_code == CLD_TRAPPED; /* it asked for that, and has only stopped */
+        if (is_traced) {
+            waitid(P_PID, (id_t)child.si_pid, &child, WSTOPPED | WNOHANG | __WALL);
+            continue;
+        }
         if (helper) {
+            waitpid(child.si_pid, NULL, __WALL);
             *helper = (struct helper){ 0 };
             continue;
         }
-        add_usage(&supervisor->usage, &used);
-        struct task *task = find_task(supervisor, pid);
+        int status;
+        meter_reap(supervisor, child.si_pid, &status);
+        struct task *task = find_task(supervisor, child.si_pid);
         if (task)
             tasks_take_exit(task, (uint32_t)status);
     }

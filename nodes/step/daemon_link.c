@@ -63,6 +63,8 @@ static void on_message(void *owner, const struct message *message)
         course_set_limit(supervisor, ((const struct step_retime *)body)->time_limit);
     else if (message->type == &step_notice_type)
         course_tell_user(supervisor, ((const struct step_notice *)body)->text);
+    else if (message->type == &step_measure_type)
+        gpu_watch_answer_with_sample(supervisor);
     else if (message->type == &supervisor_release_type)
         supervisor->released = true;
     supervisor_consider_leaving(supervisor);
@@ -144,6 +146,18 @@ void daemon_link_send_end(struct supervisor *supervisor)
 {
     if (supervisor->daemon)
         link_send(supervisor->daemon, &step_ended_type, &supervisor->end);
+}
+
+void daemon_link_send_usage(struct supervisor *supervisor)
+{
+    if (supervisor->daemon)
+        link_send(supervisor->daemon, &step_measured_type,
+                  &(struct step_measured){
+                      .job_serial = supervisor->plan.job->serial,
+                      .step = supervisor->plan.serial,
+                      .usage = meter_usage(supervisor),
+                      .pids = supervisor->meter.pids,
+                      .pids_count = supervisor->ended ? 0 : supervisor->meter.process_count });
 }
 
 bool daemon_link_leave_end(const struct supervisor *supervisor)

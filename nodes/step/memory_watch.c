@@ -1,6 +1,5 @@
 #include "nodes/step/memory_watch.h"
 
-#include "nodes/step/children.h"
 #include "nodes/step/tasks.h"
 #include "schemas/values/signals.h"
 #include "schemas/values/size.h"
@@ -8,7 +7,6 @@
 #include <inttypes.h>
 #include <signal.h>
 #include <sys/param.h>
-#include <unistd.h>
 
 enum { MEBIBYTE = 1 << 20, KILLED_EXIT_CODE = 128 + SIGKILL };
 
@@ -51,41 +49,6 @@ static void kill_for_excess(struct supervisor *supervisor, uint64_t used, uint64
     supervisor_stop(supervisor, END_CAUSE_OUT_OF_MEMORY, true);
 }
 
-/* Of a child of the supervisor: a task, or an orphan in a task's group. Else task_count. */
-static uint32_t task_of_child(const struct supervisor *supervisor, const struct process *child)
-{
-    uint32_t task = 0;
-    while (task < supervisor->plan.task_count && supervisor->tasks[task].pid != child->pid &&
-           supervisor->tasks[task].pid != child->group)
-        task++;
-    return task;
-}
-
-/* The kernel's own peak, which comes with each exit, is of one process. A sample adds up those of a
- * task. Returns the step's total. */
-static uint64_t take_sample(struct supervisor *supervisor)
-{
-    SCOPED_PROCESS_TABLE(table);
-    children_find(supervisor, false, &table);
-    FREED uint32_t *owners = xcalloc(table.count + 1, sizeof *owners);
-    FREED uint64_t *by_task = xcalloc(supervisor->plan.task_count + 1, sizeof *by_task);
-    uint64_t total = 0;
-    pid_t self = getpid();
-    /* The table has our children first, and then the others in the order of their parents. */
-    for (size_t i = 0, parent = 0; i < table.count; i++) {
-        const struct process *process = &table.items[i];
-        while (process->parent != self && table.items[parent].pid != process->parent)
-            parent++;
-        uint64_t bytes = process_memory(process, supervisor->plan.containment.measure);
-        owners[i] = process->parent == self ? task_of_child(supervisor, process) : owners[parent];
-        by_task[owners[i]] += bytes;
-        total += bytes;
-    }
-    for (uint32_t task = 0; task < supervisor->plan.task_count; task++)
-        supervisor->usage.max_rss_kb = MAX(supervisor->usage.max_rss_kb, by_task[task] / 1024);
-    return total;
-}
-
 static void on_sample(struct ev_loop *loop, ev_timer *timer, int events)
 {
     struct supervisor *supervisor = CONTAINER_OF(timer, struct supervisor, memory.sample);
@@ -93,7 +56,8 @@ static void on_sample(struct ev_loop *loop, ev_timer *timer, int events)
     const struct placement *placement = plan->step->placement;
     uint32_t node = plan->launch.node;
     uint64_t limit = node < placement->memory_count ? placement->memory[node] * MEBIBYTE : 0;
-    uint64_t used = take_sample(supervisor);
+    uint64_t used = meter_sample(supervisor);
+    gpu_watch_sample(supervisor);
     if (plan->containment.over_memory_kill && limit && used > limit &&
         supervisor->tasks_running > 0 && !supervisor->memory.over_limit)
         kill_for_excess(supervisor, used, limit);
@@ -115,6 +79,7 @@ void memory_watch_start(struct supervisor *supervisor)
     ev_timer_init(&supervisor->memory.sample, on_sample, 0, sample_seconds(&supervisor->plan));
     if (supervisor->plan.kind != PLAN_COPY)
         ev_timer_again(supervisor->loop, &supervisor->memory.sample);
+    supervisor->meter.samples = ev_is_active(&supervisor->memory.sample);
 }
 
 void memory_watch_stop(struct supervisor *supervisor)

@@ -98,6 +98,7 @@ static void end_step(struct supervisor *supervisor)
     unkillable_forget(supervisor);
     confinement_end(&supervisor->confinement);
     supervisor->ended = true;
+    supervisor->end.usage = meter_usage(supervisor);
     supervisor->end.end_time = (int64_t)controller_now(supervisor);
     daemon_link_send_end(supervisor);
     tasks_finish(supervisor);
@@ -109,7 +110,10 @@ void supervisor_reap(struct supervisor *supervisor)
 {
     if (supervisor->ended)
         return;
-    if (!children_reap(supervisor))
+    bool has_children = children_reap(supervisor);
+    if (supervisor->tasks_running == 0)
+        gpu_watch_stop(supervisor);
+    if (!has_children)
         end_step(supervisor);
     else if (supervisor->tasks_running == 0 && !children_have_epilog(supervisor))
         children_kill(supervisor, false); /* each death brings us back here */
@@ -261,6 +265,7 @@ static void release(struct supervisor *supervisor)
         clients_remove(supervisor, supervisor->clients);
     report_queue_release(&supervisor->recent_output);
     tasks_release(supervisor);
+    meter_release(&supervisor->meter);
     free(supervisor->helpers);
     ev_loop_destroy(supervisor->loop);
 }
@@ -272,9 +277,7 @@ void supervisor_run(const struct plan *plan, const struct error *unreadable)
         .loop = ev_loop_new(backend | EVFLAG_NOENV | EVFLAG_NOTIMERFD),
         .plan = *plan,
         .clock_offset_us = plan->launch.clock_offset_us,
-        .end = { .job_serial = plan->job->serial,
-                 .step = plan->serial,
-                 .usage = &supervisor.usage },
+        .end = { .job_serial = plan->job->serial, .step = plan->serial },
         .terminal = -1,
     };
     if (!supervisor.loop) {

@@ -5,7 +5,9 @@
 #pragma once
 
 #include "nodes/step/confinement.h"
+#include "nodes/step/gpu_watch.h"
 #include "nodes/step/memory_watch.h"
+#include "nodes/step/meter.h"
 #include "nodes/step/plan.h"
 #include "nodes/step/report_queue.h"
 #include "nodes/step/unkillable.h"
@@ -40,6 +42,7 @@ struct task {
     enum end_cause cause;
     struct sink input;
     struct source output, error;
+    struct task_meter meter;
 };
 
 /* A child that serves the step and is no part of it, so that the step's signals pass it by. */
@@ -63,6 +66,8 @@ struct supervisor {
     ev_io signals;
     struct confinement confinement;
     struct memory_watch memory;
+    struct gpu_watch gpus;
+    struct meter meter;
     struct unkillable unkillable;
 
     bool stopping; /* the tasks have been told to end */
@@ -74,7 +79,6 @@ struct supervisor {
     int64_t began_us;       /* monotonic, and moved on by the suspensions that are over */
     int64_t suspended_us;   /* when the last one began */
     struct step_ended end;
-    struct usage usage;
     struct error failure; /* the first reason why a task could not start or copy */
     ev_timer step_limit, run_limit, kill_wait, helper_wait, client_wait;
 

@@ -171,12 +171,22 @@ static const struct value_type scheduler_value = { parse_scheduler, NULL };
 #define FLAG(field) FLAG_IN(struct settings, field)
 #define SIZE(field) SIZE_IN(struct settings, field)
 #define FIELD(field, c_type, value_type) KEY_FIELD(struct settings, field, c_type, value_type)
+#define AGE(subject)                                                                 \
+    FIELD(purge.rules[PURGE_SUBJECT_##subject], struct purge_rule, purge_age_value), \
+        .fallback = "NONE"
+#define ARCHIVES(subject) FLAG(purge.rules[PURGE_SUBJECT_##subject].archive), .fallback = "no"
 #define PROGRAM(field) FIELD(site.field, const char *, program_value)
 #define TIMEOUT(field) NUMBER(site.field, 0, INFINITE32), .unit = "sec"
 
 static const struct key keys[] = {
     { "AccountingStorageEnforce", FIELD(accounting.enforce, uint32_t, enforcement_value),
       .fallback = "none" },
+    { "ArchiveDir", FIELD(purge.folder, const char *, archive_folder_value) },
+    { "ArchiveEvents", ARCHIVES(EVENTS) },
+    { "ArchiveJobs", ARCHIVES(JOBS) },
+    { "ArchiveResvs", ARCHIVES(RESERVATIONS) },
+    { "ArchiveSteps", ARCHIVES(STEPS) },
+    { "ArchiveUsage", ARCHIVES(USAGE) },
     { "PrivateData", FIELD(accounting.private_data, uint32_t, private_data_value),
       .fallback = "none" },
     { "AccountingStorageTRES", FIELD(tracked_tres, const char *, tracked_tres_value) },
@@ -209,6 +219,11 @@ static const struct key keys[] = {
     { "MpiDefault", .type = &mpi_default_value },
     { "MpiParams", .type = &mpi_parameters_value },
     { "OverTimeLimit", NUMBER(over_time_limit, 0, INFINITE32), .unit = "min", .fallback = "0" },
+    { "PurgeEventAfter", AGE(EVENTS) },
+    { "PurgeJobAfter", AGE(JOBS) },
+    { "PurgeResvAfter", AGE(RESERVATIONS) },
+    { "PurgeStepAfter", AGE(STEPS) },
+    { "PurgeUsageAfter", AGE(USAGE) },
     { "RebootProgram", TEXT(reboot_program) },
     { "ResumeTimeout", SECONDS(resume_timeout, 1), .fallback = "60" },
     { "ReturnToService", NUMBER(return_to_service, 0, 2), .fallback = "0" },
@@ -470,7 +485,8 @@ static const struct key keys[] = {
     { "Layouts", NOT_BUILT },
     { "MetricsParameters", NOT_BUILT },
     { "MetricsType", NOT_BUILT },
-    { "SlurmctldParameters", NOT_BUILT, .harmless = "enable_configless,cloud_dns,cloud_reg_addrs,preempt_send_user_signal" },
+    { "SlurmctldParameters", NOT_BUILT,
+      .harmless = "enable_configless,cloud_dns,cloud_reg_addrs,preempt_send_user_signal" },
     { "SlurmctldPlugstack", NOT_BUILT },
     { "SlurmdPlugstack", NOT_BUILT },
 };

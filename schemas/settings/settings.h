@@ -5,6 +5,7 @@
 #include "schemas/base/buffer.h"
 #include "schemas/base/error.h"
 #include "schemas/settings/preempt_keys.h"
+#include "schemas/settings/purge_keys.h"
 #include "schemas/values/tres_catalog.h"
 
 enum enforce_limits { ENFORCE_NO, ENFORCE_ANY, ENFORCE_ALL };
@@ -149,6 +150,7 @@ struct settings {
     const char *task_prolog, *task_epilog, *tmp_fs;
     struct site_settings site;
     struct workflow_settings workflow;
+    struct purge_settings purge;
     struct preempt_settings preempt;
     struct placing_settings placing;
     bool trust_hardware; /* SlurmdParameters=config_overrides */

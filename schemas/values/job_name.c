@@ -33,6 +33,24 @@ static bool scan_tasks(const char **cursor, struct arena *arena, const char **ta
     return true;
 }
 
+static const struct {
+    uint32_t id;
+    const char *name;
+} named_steps[] = { { STEP_BATCH, "batch" },
+                    { STEP_INTERACTIVE, "interactive" },
+                    { STEP_EXTERN, "extern" } };
+
+bool step_id_parse(const char *text, uint32_t *out)
+{
+    for (size_t i = 0; i < COUNT_OF(named_steps); i++) {
+        if (text_equal(text, named_steps[i].name)) {
+            *out = named_steps[i].id;
+            return true;
+        }
+    }
+    return scan_u32(&text, STEP_BATCH, out) && !*text;
+}
+
 static bool scan_ref(const char *at, struct arena *arena, struct job_ref *ref)
 {
     if (!scan_u32(&at, UINT32_MAX, &ref->id) || !ref->id)
@@ -51,9 +69,7 @@ static bool scan_ref(const char *at, struct arena *arena, struct job_ref *ref)
         return !*at;
     at++;
     ref->has_step = true;
-    ref->step_id = text_equal(at, "batch") ? STEP_BATCH : STEP_INTERACTIVE;
-    return text_equal(at, "batch") || text_equal(at, "interactive") ||
-           (scan_u32(&at, STEP_BATCH, &ref->step_id) && !*at);
+    return step_id_parse(at, &ref->step_id);
 }
 
 int job_ref_parse(const char *text, struct arena *arena, struct job_ref *out, struct error *error)
@@ -130,12 +146,13 @@ void job_id_format(const struct job *job, struct buffer *out)
 
 void step_id_format(uint32_t step_id, struct buffer *out)
 {
-    if (step_id == STEP_BATCH)
-        buffer_add_text(out, "batch");
-    else if (step_id == STEP_INTERACTIVE)
-        buffer_add_text(out, "interactive");
-    else
-        buffer_add_number(out, step_id);
+    for (size_t i = 0; i < COUNT_OF(named_steps); i++) {
+        if (step_id == named_steps[i].id) {
+            buffer_add_text(out, named_steps[i].name);
+            return;
+        }
+    }
+    buffer_add_number(out, step_id);
 }
 
 bool job_state_has_ended(enum job_state state)
@@ -151,6 +168,7 @@ bool job_state_has_ended(enum job_state state)
     case JOB_STATE_DEADLINE:
     case JOB_STATE_OUT_OF_MEMORY:
     case JOB_STATE_REQUEUED:
+    case JOB_STATE_RESIZING: /* in imported history */
     case JOB_STATE_REVOKED:
         return true;
     default:

@@ -16,6 +16,7 @@ void job_ref_format(const struct job_ref *ref, struct buffer *out);
 /* 17, 17_3, 17_[4-9%2] or 17+1. */
 void job_id_format(const struct job *job, struct buffer *out);
 /* 0 or batch. */
+bool step_id_parse(const char *text, uint32_t *out);
 void step_id_format(uint32_t step_id, struct buffer *out);
 
 bool job_state_has_ended(enum job_state state);

@@ -4,6 +4,7 @@
 #include "controller/core/cluster/outage.h"
 #include "controller/core/gres/detection.h"
 #include "controller/core/gres/inventory.h"
+#include "controller/core/history/periods.h"
 #include "controller/core/jobs/runs.h"
 #include "controller/core/output.h"
 #include "controller/core/schedule/queue.h"
@@ -125,6 +126,7 @@ void hardware_restore(struct core *core, struct live_node *node)
     node->declared = node->completed;
     core->has_found_hardware = true;
     node_resize(core, node);
+    periods_review_size(core);
 }
 
 /* The part of a report that counts. */

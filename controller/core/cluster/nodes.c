@@ -6,6 +6,7 @@
 #include "controller/core/cluster/service.h"
 #include "controller/core/cluster/switches.h"
 #include "controller/core/gres/inventory.h"
+#include "controller/core/history/periods.h"
 #include "controller/core/output.h"
 #include "controller/core/schedule/queue.h"
 #include "schemas/base/text.h"
@@ -190,6 +191,7 @@ void node_refresh(struct core *core, struct live_node *node)
     bitmap_put(core->open, node->rank, alive && is_ready && has_cores);
     core->must_schedule = true;
     service_set_timer(core, node);
+    periods_review_node(core, node);
 }
 
 static void remember(struct live_node *node, const struct node_memory *memory)

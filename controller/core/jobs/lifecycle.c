@@ -8,6 +8,7 @@
 #include "controller/core/jobs/deadlines.h"
 #include "controller/core/jobs/requeue.h"
 #include "controller/core/jobs/runs.h"
+#include "controller/core/jobs/shrinking.h"
 #include "controller/core/jobs/suspension.h"
 #include "controller/core/output.h"
 #include "controller/core/schedule/queue.h"
@@ -248,6 +249,7 @@ static bool survives(const struct job *job, bool lost_first, uint32_t nodes_left
 static void store_shrunk(struct core *core, struct run *run, const char *node_name)
 {
     struct job *job = run_load(core, run);
+    shrinking_note_size(core, job);
     allocation_describe(core, run->allocation, job);
     job->failed_node = node_name;
     run_store(core, run, job);
@@ -302,6 +304,7 @@ void run_shrink(struct core *core, struct run *run, hwloc_const_bitmap_t kept_ra
     }
     waiters_move(&waiting, &allocation->waiting_steps);
     struct job *job = run_load(core, run);
+    shrinking_note_size(core, job);
     allocation_describe(core, allocation, job);
     job->task_count = tasks;
     run_store(core, run, job);

@@ -25,6 +25,7 @@ static void forget_last_run(struct job *job)
     job->cpu_count = job->request_cpus;
     job->eligible_time = job->start_time = job->end_time = job->suspend_time = 0;
     job->placement = NULL;
+    job->earlier_sizes_count = 0;
     job->failed_node = NULL;
     job->wait_status = job->derived_status = job->cancelled_by = job->next_step_id = 0;
     job->priority = job->suspended_seconds = job->mailed_percent = 0;

@@ -3,6 +3,8 @@
 #include "controller/core/cluster/nodes.h"
 #include "controller/core/jobs/allocation.h"
 #include "controller/core/steps/steps.h"
+#include "schemas/values/job_times.h"
+#include "schemas/values/job_use.h"
 
 static int choose_named(struct core *core, const struct run *run, const char *named,
                         hwloc_bitmap_t kept, struct error *error)
@@ -49,4 +51,25 @@ int shrinking_choose(struct core *core, const struct run *run, const char *named
                         run->id, script->parts[0].share->node->declared->name);
     }
     return 0;
+}
+
+void shrinking_note_size(struct core *core, struct job *job)
+{
+    int64_t now = wall_time(core);
+    size_t count = job->earlier_sizes_count;
+    struct job_size *sizes = SCRATCH_NEW(core, struct job_size, count + 1);
+    for (size_t i = 0; i < count; i++)
+        sizes[i] = job->earlier_sizes[i];
+    struct tres held = job_stretch(job, count, now).tres;
+    sizes[count] = (struct job_size){
+        .until = now,
+        .suspended_seconds = job->suspended_seconds + (uint32_t)job_present_suspension(job, now),
+        .cpus = held.cpus,
+        .memory = held.memory,
+        .nodes = held.nodes,
+        .billing = held.billing,
+        .gres = held.gres,
+    };
+    job->earlier_sizes = sizes;
+    job->earlier_sizes_count = count + 1;
 }

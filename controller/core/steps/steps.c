@@ -7,6 +7,7 @@
 #include "controller/core/jobs/lifecycle.h"
 #include "controller/core/jobs/runs.h"
 #include "controller/core/output.h"
+#include "controller/core/steps/census.h"
 #include "controller/core/steps/creation.h"
 #include "controller/core/waiters.h"
 #include "schemas/values/job_times.h"
@@ -252,6 +253,7 @@ static void step_destroy(struct core *core, struct live_step *step)
             part_detach(&step->parts[i]);
     timer_cancel(&core->calendar, &step->timer);
     waiters_drop(core, &step->waiters);
+    census_drop(core, step);
     DL_DELETE(step->allocation->steps, step);
     free(step->record);
     free(step);
@@ -265,14 +267,7 @@ static void take_report(struct live_step *step, const struct step_ended *report)
     step->wait_status = wait_status_highest(step->wait_status, report->wait_status);
     step->end_time = MAX(step->end_time, report->end_time);
     step->launched = true;
-    const struct usage *usage = report->usage;
-    if (!usage)
-        return;
-    step->usage.user_us += usage->user_us;
-    step->usage.system_us += usage->system_us;
-    step->usage.read_bytes += usage->read_bytes;
-    step->usage.write_bytes += usage->write_bytes;
-    step->usage.max_rss_kb = MAX(step->usage.max_rss_kb, usage->max_rss_kb);
+    usage_add(&step->usage, report->usage);
 }
 
 /* Nodes give one cause for both the step's time limit and its job's. */
@@ -336,9 +331,11 @@ static struct step store_end(struct core *core, const struct live_step *step, co
     if (!record.wait_status && record.state == JOB_STATE_FAILED)
         record.wait_status = step->cause == END_CAUSE_LOST ? SIGKILL : W_EXITCODE(1, 0);
     record.suspended_seconds += (uint32_t)job_present_suspension(job, record.end_time);
-    record.usage = &step->usage;
+    struct usage usage = usage_of_sum(&step->usage);
+    record.usage = &usage;
     record.task_nodes_count = 0;
     store(core, TABLE_STEPS, record.serial, &record);
+    record.usage = NULL;
     for (size_t i = 0; i < step->count; i++)
         if (step->parts[i].stored)
             core->effects.erase(core->effects.context, TABLE_STEP_PARTS, part_key(step, i));
@@ -381,6 +378,7 @@ void part_end(struct core *core, struct part *part, const struct step_ended *rep
     if (report->cause == END_CAUSE_TIME_LIMIT && !has_earlier_limit(step) && !run_has_ended(run))
         run_time_out(core, run, report->end_time);
     take_report(step, report);
+    census_count(core, part, report->usage, NULL, 0);
     part_detach(part);
     if (!step->running) {
         finish(core, step);

@@ -8,7 +8,7 @@
 #include <string.h>
 
 enum { SUCCESS = 0, NOT_SUPPORTED = 3, NOT_FOUND = 6, DRIVER_NOT_LOADED = 9, GPU_IS_LOST = 15 };
-enum { MAX_GPUS = 8, SLOTS = 7 };
+enum { MAX_GPUS = 8, SLOTS = 7, MAX_USES = 16 };
 
 struct device {
     unsigned gpu, instance; /* zero for the GPU itself, else one more than the slot */
@@ -110,4 +110,57 @@ int nvmlDeviceGetComputeInstanceId(const struct device *device, unsigned *out)
 {
     *out = 0;
     return SUCCESS;
+}
+
+/* The file that NVML_USE names has a line of "PID BYTES PERCENT" for each process on GPU 0. */
+struct use {
+    unsigned long long pid, bytes, percent;
+};
+
+static unsigned read_uses(const struct device *device, struct use *uses, unsigned most)
+{
+    const char *path = getenv("NVML_USE");
+    FILE *file = path && device->gpu == 0 ? fopen(path, "re") : NULL;
+    unsigned count = 0;
+    for (char line[128], *at; file && count < most && (at = fgets(line, sizeof line, file));) {
+        uses[count].pid = strtoull(at, &at, 10);
+        uses[count].bytes = strtoull(at, &at, 10);
+        uses[count++].percent = strtoull(at, &at, 10);
+    }
+    if (file)
+        fclose(file);
+    return count;
+}
+
+struct process {
+    unsigned pid;
+    unsigned long long bytes;
+    unsigned gpu_instance, compute_instance;
+};
+
+int nvmlDeviceGetComputeRunningProcesses_v3(const struct device *device, unsigned *count,
+                                            struct process *out)
+{
+    struct use uses[MAX_USES];
+    *count = read_uses(device, uses, MAX_USES);
+    for (unsigned i = 0; i < *count; i++)
+        out[i] = (struct process){ .pid = (unsigned)uses[i].pid, .bytes = uses[i].bytes };
+    return SUCCESS;
+}
+
+struct sample {
+    unsigned pid;
+    unsigned long long time_us;
+    unsigned cores, memory, encoder, decoder;
+};
+
+int nvmlDeviceGetProcessUtilization(const struct device *device, struct sample *out,
+                                    unsigned *count, unsigned long long since_us)
+{
+    struct use uses[MAX_USES];
+    *count = read_uses(device, uses, MAX_USES);
+    for (unsigned i = 0; i < *count; i++)
+        out[i] = (struct sample){ (unsigned)uses[i].pid, since_us + 1, (unsigned)uses[i].percent,
+                                  .memory = 1 };
+    return *count ? SUCCESS : NOT_FOUND;
 }

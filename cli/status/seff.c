@@ -1,0 +1,218 @@
+/* seff: how well a job used the CPUs, memory and GPUs that it had. */
+#include "broker/local/client.h"
+#include "broker/runtime/clock.h"
+#include "cli/command/clusters.h"
+#include "cli/command/commands.h"
+#include "cli/command/report.h"
+#include "cli/control/dialogue.h"
+#include "cli/status/job_row.h"
+#include "schemas/base/text.h"
+#include "schemas/values/duration.h"
+#include "schemas/values/job_name.h"
+#include "schemas/values/job_use.h"
+#include "schemas/values/signals.h"
+#include "schemas/values/usage.h"
+#include "schemas/wire/wire.h"
+
+#include <sys/param.h>
+
+enum { MEBIBYTE = 1 << 20 };
+
+struct seff {
+    struct word_list clusters;
+    bool lists_steps;
+    struct client *client;
+    size_t shown;
+};
+
+/* Over a job's steps. Of sizes it is the largest step's. */
+struct consumption {
+    uint64_t cpu_us, memory, gpu_memory, gpu_percent_seconds;
+    bool is_estimate, has_gpus;
+};
+
+#define INTO(reader, member) .read = (reader), .offset = offsetof(struct seff, member)
+
+// clang-format off
+static const struct option_row rows[] = {
+    CLUSTERS_OPTION(offsetof(struct seff, clusters)),
+    { "debug", 'd', INTO(read_flag, lists_steps), "the figures of each step too" },
+};
+// clang-format on
+
+static const struct option_table option_table = {
+    .rows = rows,
+    .count = COUNT_OF(rows),
+    .usage = "[OPTION]... JOB...\n"
+             "Tell how well jobs used what they had. A JOB is 17, 17_3, 17_[1-4], 17_* or 17+1.",
+};
+
+static const char *length_text(struct arena *arena, uint64_t seconds)
+{
+    SCOPED_BUFFER(text);
+    duration_format(seconds, DURATION_FULL, &text);
+    return arena_strdup(arena, buffer_text(&text));
+}
+
+static const char *size_text(struct arena *arena, double bytes)
+{
+    const char *unit = "MGTPE";
+    for (bytes /= MEBIBYTE; bytes >= 1024 && unit[1]; unit++)
+        bytes /= 1024;
+    return arena_printf(arena, "%.2f %cB", bytes, *unit);
+}
+
+static double percent(double part, double whole)
+{
+    return whole > 0 ? 100 * part / whole : 0;
+}
+
+static void add_step(const struct seff *self, const struct job_row *row, struct consumption *sum)
+{
+    const struct usage *usage = row->usage;
+    const struct task_spread *memory = usage_spread(usage, GAUGE_MEMORY);
+    const struct task_spread *gpu_memory = usage_spread(usage, GAUGE_GPU_MEMORY);
+    const struct task_spread *gpu_use = usage_spread(usage, GAUGE_GPU_UTILIZATION);
+    if (!usage)
+        return;
+    sum->cpu_us += usage->user_us + usage->system_us;
+    if (memory && memory->total > sum->memory) {
+        sum->memory = memory->total;
+        sum->is_estimate = usage->tasks > 1;
+    }
+    if (gpu_memory && gpu_use) {
+        sum->has_gpus = true;
+        sum->gpu_memory = MAX(sum->gpu_memory, gpu_memory->total);
+        sum->gpu_percent_seconds += gpu_use->total * (uint64_t)row_time_used(row);
+    }
+    if (self->lists_steps) {
+        SCOPED_ARENA(arena);
+        SCOPED_BUFFER(id);
+        say("Step %s: %u tasks, CPU %s, memory %s", row_id.get(row, &id).text, usage->tasks,
+            length_text(&arena, (usage->user_us + usage->system_us) / MICROSECONDS_PER_SECOND),
+            size_text(&arena, memory ? (double)memory->total : 0));
+    }
+}
+
+static void print_identity(const struct job *job, const char *cluster)
+{
+    say("Job ID: %u", job->id);
+    if (job->array_job_id) {
+        SCOPED_BUFFER(id);
+        job_id_format(job, &id);
+        say("Array Job ID: %s", buffer_text(&id));
+    }
+    say("Cluster: %s", cluster);
+    say("User/Group: %s/%s", job->user ? job->user : "", job->group ? job->group : "");
+    const char *state = wire_enum_label(&job_state_enum, job->state);
+    if (job_state_has_ended(job->state))
+        say("State: %s (exit code %d)", state, wait_status_exit_code(job->wait_status));
+    else
+        say("State: %s", state);
+    if (job->cpu_count <= 1) {
+        say("Cores: %u", job->cpu_count);
+        return;
+    }
+    say("Nodes: %u", job->node_count);
+    say("Cores per node: %u", job->cpu_count / MAX(job->node_count, 1));
+}
+
+static void print_efficiency(const struct job_row *row, const struct consumption *sum)
+{
+    SCOPED_ARENA(arena);
+    const struct job *job = row->job;
+    int64_t now = row->view->now;
+    uint64_t core_seconds = job_use_of(job, "cpu", 0, now, now);
+    uint64_t gpu_seconds = job_use_of(job, "gres/gpu", 0, now, now);
+    double memory = (double)tres_placed(job->placement).memory * MEBIBYTE;
+    double cpu_seconds = (double)sum->cpu_us / MICROSECONDS_PER_SECOND;
+    say("CPU Utilized: %s", length_text(&arena, (uint64_t)(cpu_seconds + 0.5)));
+    say("CPU Efficiency: %.2f%% of %s core-walltime", percent(cpu_seconds, (double)core_seconds),
+        length_text(&arena, core_seconds));
+    say("Job Wall-clock time: %s", length_text(&arena, (uint64_t)row_time_used(row)));
+    say("Memory Utilized: %s%s", size_text(&arena, (double)sum->memory),
+        sum->is_estimate ? " (estimated maximum)" : "");
+    uint32_t parts = MAX(job->memory_per_cpu ? job->cpu_count : job->node_count, 1);
+    say("Memory Efficiency: %.2f%% of %s (%s/%s)", percent((double)sum->memory, memory),
+        size_text(&arena, memory), size_text(&arena, memory / parts),
+        job->memory_per_cpu ? "core" : "node");
+    if (sum->has_gpus && gpu_seconds)
+        say("GPU Efficiency: %.2f%% of %s GPU-walltime",
+            (double)sum->gpu_percent_seconds / (double)gpu_seconds,
+            length_text(&arena, gpu_seconds));
+    if (sum->has_gpus)
+        say("GPU Memory Utilized: %s", size_text(&arena, (double)sum->gpu_memory));
+    if (!job_state_has_ended(job->state))
+        say("WARNING: Efficiency statistics may be misleading for RUNNING jobs: steps count once "
+            "they have ended. See sstat.");
+}
+
+static void show_job(struct seff *self, const struct job *job, const struct job_page *page)
+{
+    struct job_view view = { .now = page->now };
+    if (self->shown++)
+        say("%s", "");
+    print_identity(job, page->cluster);
+    if (!job->placement || job->state == JOB_STATE_PENDING) {
+        say("Efficiency not available for jobs %s.",
+            job->state == JOB_STATE_PENDING ? "in the PENDING state" : "that never started");
+        return;
+    }
+    struct consumption sum = { 0 };
+    for (const struct step *step = page->steps; step < page->steps + page->steps_count; step++) {
+        if (step->job_serial == job->serial) {
+            struct job_row row = step_row_of(&view, job, step);
+            add_step(self, &row, &sum);
+        }
+    }
+    struct job_row row = job_row_of(&view, job);
+    print_efficiency(&row, &sum);
+}
+
+/* A plain number means the one job that has it, even if it is an array's too. */
+static int show_named(struct seff *self, const char *name, struct error *error)
+{
+    SCOPED_ARENA(lasting);
+    struct job_ref ref;
+    if (job_ref_parse(name, &lasting, &ref, error) < 0)
+        return -1;
+    size_t shown_before = self->shown;
+    struct history_query query = { .filter = &(struct job_filter){ .jobs = &ref, .jobs_count = 1 },
+                                   .steps = true };
+    do {
+        SCOPED_ARENA(arena);
+        const struct job_page *page =
+            client_call(self->client, &history_query_type, &query, &arena, error);
+        if (!page)
+            return -1;
+        for (const struct job *job = page->jobs; job < page->jobs + page->jobs_count; job++)
+            if (job->id == ref.id || strpbrk(name, "_+"))
+                show_job(self, job, page);
+        query.after = page->next;
+    } while (query.after);
+    if (self->shown == shown_before)
+        return fail(error, ERROR_CODE_INVALID, "Job not found: there is no record of %s", name);
+    return 0;
+}
+
+int seff_main(int argc, char **argv)
+{
+    SCOPED_ARENA(arena);
+    struct seff self = { 0 };
+    struct error error;
+    struct option_parser parser = { .table = &option_table, .target = &self, .arena = &arena };
+    int first = options_read(&parser, argc, argv, &error), status = 0;
+    if (first < 0)
+        return report_failure(&error);
+    if (first == argc) {
+        report_error("which job? Give its id, as in seff 17");
+        return 1;
+    }
+    OWNED(client_destroy) struct client *client = self.client = client_new(NULL);
+    if (clusters_check(client, &self.clusters, &error) < 0)
+        return report_failure(&error);
+    for (int i = first; i < argc; i++)
+        if (show_named(&self, argv[i], &error) < 0)
+            status = report_failure(&error);
+    return status;
+}

@@ -1,0 +1,13 @@
+/* Keeps the cluster's size and its nodes' outages over time, for reports. */
+#pragma once
+
+#include "controller/core/state.h"
+
+void period_restore(struct core *core, uint64_t key, const struct past_period *period);
+void periods_start(struct core *core);
+void periods_release(struct core *core);
+
+/* After anything that may have taken the node out of service, or brought it back. */
+void periods_review_node(struct core *core, struct live_node *node);
+/* After a node has been found to have other hardware. */
+void periods_review_size(struct core *core);
