@@ -18,6 +18,7 @@ enum {
     REBOOT_REQUESTED = 1 << 11,
     REBOOT_ISSUED = 1 << 12,
     REBOOTING = 1 << 13, /* either of those, and no job is in the way */
+    PLANNED = 1 << 14,
 };
 
 // clang-format off
@@ -35,6 +36,7 @@ static const struct state {
     { ALLOCATED,  "alloc", "allocated" },
     { COMPLETING, "comp",  "completing" },
     { MIXED,      "mix",   "mixed" },
+    { PLANNED,    "plnd",  "planned" },
     { IDLE,       "idle",  "idle" },
     { UNKNOWN,    "unk",   "unknown" },
 }, complete_states[] = {
@@ -49,6 +51,7 @@ static const struct state {
     { REBOOT_REQUESTED,   .long_name = "REBOOT_REQUESTED" },
     { REBOOT_ISSUED,      .long_name = "REBOOT_ISSUED" },
     { NOT_RESPONDING,     .long_name = "NOT_RESPONDING" },
+    { PLANNED,            .long_name = "PLANNED" },
 }, asked_states[] = { /* where --states means more than what is shown, or something else */
     { DRAINED | DRAINING, "drain",      "drain" },
     { ALLOCATED | MIXED,  "alloc",      "allocated" },
@@ -61,7 +64,6 @@ static const struct state {
     { 0, "inval",  "invalid_reg" },
     { 0, "maint",  "maintenance" },
     { 0, "npc",    "perfctrs" },
-    { 0, "plnd",   "planned" },
     { 0, "pow_dn", "power_down" },
     { 0, "pow_up", "powering_up" },
     { 0, "powered_down", "powering_down" },
@@ -86,6 +88,8 @@ static unsigned base_state(const struct node *node)
 static unsigned states_of(const struct node *node)
 {
     unsigned states = base_state(node);
+    if (node->planned)
+        states |= PLANNED;
     if (node->failing)
         states |= node_is_busy(node) ? FAILING : FAILED;
     else if (node->drain)

@@ -45,12 +45,6 @@ FORMULA(nodes_or_reason, JOB(state), JOB(special_exit), JOB(completing), JOB(rea
     }
 }
 
-FORMULA(expected_nodes, JOB(state), JOB(placement))
-{
-    bool is_planned = row->placement && row->job->state == JOB_STATE_PENDING;
-    return text_cell(is_planned ? row->placement->nodes : NULL);
-}
-
 FORMULA(het_ids, JOB(het_job_id), JOB(het_count))
 {
     const struct job *job = row->job;
@@ -293,7 +287,7 @@ static const struct column columns[] = {
     { 0, "MinTime", "TIME_MIN", &cell_minutes, FROM(SPEC(time_min)), NULL, "time_minimum", "--time-min" },
     { 0, "Requeue", "REQUEUE", &cell_flag, FROM(JOB(may_requeue)), NULL, "requeue", "1 if it may run again after a failure" },
     { 0, "RestartCnt", "RESTART_COUNT", &cell_number, FROM(JOB(restarts)), NULL, "restart_cnt", "its earlier runs" },
-    { 'Y', "SchedNodes", "SCHEDNODES", &cell_hosts, BY(expected_nodes), NIL, "scheduled_nodes", "where it is expected to run" },
+    { 'Y', "SchedNodes", "SCHEDNODES", &cell_hosts, FROM(JOB(planned_nodes)), NIL, "scheduled_nodes", "where it is expected to run" },
     { 'S', "StartTime", "START_TIME", &cell_time, BY(start_time), "N/A", "start_time", "when it started, or is expected to" },
     { 'T', "State", "STATE", &cell_text, BY(long_state), NULL, NULL, "its state, as RUNNING" },
     { 't', "StateCompact", "ST", &cell_text, BY(short_state), NULL, NULL, "its state, as R" },

@@ -16,6 +16,7 @@
 #include "controller/core/site/checkups.h"
 #include "controller/core/site/prologs.h"
 #include "controller/core/steps/steps.h"
+#include "controller/core/timeline/backfill.h"
 #include "controller/core/workflow/fates.h"
 #include "controller/core/workflow/tallies.h"
 
@@ -74,6 +75,7 @@ struct core *core_new(const struct settings *settings, const struct signing_key 
     core->hash_key = hash_of(bytes_of(key->secret_key, sizeof key->secret_key));
     timers_init(&core->calendar);
     timers_init(&core->timeouts);
+    backfill_init(core);
     nodes_init(core);
     return core;
 }
@@ -94,6 +96,7 @@ void core_destroy(struct core **pointer)
     runs_release(core);
     fates_release(core);
     shapes_release(core);
+    backfill_release(core);
     nodes_release(core);
     users_release(core);
     accounts_release(core);

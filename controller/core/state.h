@@ -18,6 +18,7 @@ struct room {
     uint32_t cores, jobs;
     uint32_t keepers, keeper_uid; /* jobs with --exclusive=user, and their owner */
     const struct stock *stock;    /* its generic resources; NULL if it has none */
+    bool is_unshared; /* cores that are in use cannot be had, even by a job that shares */
 };
 
 struct live_node {
@@ -76,15 +77,16 @@ struct run {
     uint8_t *record;
     uint32_t record_size;
     uint32_t id, uid, priority;
-    uint32_t job_count;   /* how many it counts as for MaxJobCount */
-    uint8_t state;        /* enum job_state */
-    uint8_t obstacle;     /* enum job_reason: why it is pending and has no ticket */
-    uint8_t site_stage;   /* enum site_stage */
-    uint8_t het_offset;   /* its place among the components of a heterogeneous job */
-    uint8_t het_count;    /* of those; zero if it is none */
-    bool superseded : 1;  /* a later run has its id */
-    bool follows_run : 1; /* an earlier run with its id is still completing */
-    bool is_settled : 1;  /* its record says that it has ended and is not completing */
+    uint32_t time_limit, time_min; /* as asked for */
+    uint32_t job_count;            /* how many it counts as for MaxJobCount */
+    uint8_t state;                 /* enum job_state */
+    uint8_t obstacle;              /* enum job_reason: why it is pending and has no ticket */
+    uint8_t site_stage;            /* enum site_stage */
+    uint8_t het_offset;            /* its place among the components of a heterogeneous job */
+    uint8_t het_count;             /* of those; zero if it is none */
+    bool superseded : 1;           /* a later run has its id */
+    bool follows_run : 1;          /* an earlier run with its id is still completing */
+    bool is_settled : 1;           /* its record says that it has ended and is not completing */
     bool keeps_to_label : 1;
     bool keeps_accounts : 1;              /* it is counted in the open_runs of the next two */
     struct live_association *association; /* NULL if its owner has none */
@@ -132,6 +134,7 @@ struct allocation {
     struct live_step *steps;
     struct waiter *waiting_steps;
     int64_t end_time;       /* with OverTimeLimit; zero for never, and while it is suspended */
+    int64_t expected_end;   /* for the timeline: without OverTimeLimit; zero if it is not known */
     bool suspended;         /* its cores are there for others */
     uint32_t jobs_per_core; /* zero if its cores are its own */
     bool keeps_nodes;       /* --exclusive=user */
@@ -183,6 +186,14 @@ struct accounts {
     size_t association_count, qos_count;
 };
 
+/* Of the passes of backfill that found jobs waiting. */
+struct backfill_counters {
+    uint64_t passes, started, started_components;
+    int64_t last_time;
+    uint32_t depth, tried, queue_length, booked; /* in the last */
+    uint64_t total_depth, total_tried, total_queue_length, total_booked;
+};
+
 struct run_slot {
     uint64_t serial;
     struct run *run; /* NULL once it is forgotten */
@@ -228,7 +239,7 @@ struct core {
     struct live_fate *fates, *open_fates, *idle_fates;
     uint64_t cycle_searches;
     const struct recall *recall; /* of the request that is being handled */
-    struct licenses *license_demands;
+    struct licenses *license_demands, *licenses_held;
     uint32_t licenses_used[MAX_LICENSES];
 
     struct shape *shapes_by_key;
@@ -238,6 +249,11 @@ struct core {
     uint64_t queue_version; /* rises with each change of the queue */
     uint64_t pass, stalled_version;
     bool must_schedule;
+    uint64_t shapes_made;
+    struct timeline *timeline;
+    struct plans *plans; /* by serial */
+    struct backfill *backfill;
+    struct backfill_counters backfill_counters;
 
     struct {
         struct open_period *open, *size;

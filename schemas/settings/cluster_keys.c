@@ -408,7 +408,12 @@ static const struct key keys[] = {
     { "ResvOverRun", NOT_BUILT, .fallback = "0" },
     { "SchedulerParameters", NOT_BUILT, .type = &scheduler_parameters_value,
       .harmless =
-          "batch_sched_delay,bf_continue,bf_interval,bf_yield_interval,bf_yield_sleep,default_"
+          "bf_busy_nodes,bf_continue,bf_hetjob_immediate,bf_interval,bf_job_part_count_reserve,"
+          "bf_licenses,bf_max_job_array_resv,bf_max_job_assoc,bf_max_job_part,bf_max_job_start,"
+          "bf_max_job_test,bf_max_job_user,bf_max_job_user_part,bf_max_time,bf_min_age_reserve,"
+          "bf_min_prio_reserve,bf_node_space_size,bf_one_resv_per_job,bf_resolution,"
+          "bf_running_job_reserve,bf_window,bf_window_linear,bf_yield_interval,bf_yield_sleep,"
+          "batch_sched_delay,default_"
           "queue_depth,defer,max_rpc_cnt,max_sched_time,max_switch_wait,sched_interval,sched_min_"
           "interval,nohold_on_prolog_fail,"
           "preempt_reorder_count,preempt_strict_order,preempt_youngest_first" },

@@ -80,7 +80,7 @@ static int parse_scheduler_parameters(const struct assignment *assignment, struc
         if (seconds && text_to_u32(seconds, 0, INT32_MAX, wait, error) < 0)
             return fail_within(error, "max_switch_wait");
     }
-    return 0;
+    return backfill_settings_parse(assignment->value, &assignment->settings->backfill, error);
 }
 
 static int parse_cpu_bind(const struct assignment *assignment, struct error *error)

@@ -118,6 +118,7 @@ static struct settings *read_settings(struct origin origin, struct error *error)
     reading.set_at = ARENA_NEW(&reading.scratch, struct place, cluster_keys.count);
     reading.set_to = ARENA_NEW(&reading.scratch, const char *, cluster_keys.count);
     settings->placing.max_switch_wait = DEFAULT_SWITCH_WAIT;
+    settings->backfill = usual_backfill;
     keys_assign_defaults(settings, &cluster_keys, settings);
     keys_assign_defaults(settings, &node_keys, &reading.node_defaults);
     keys_assign_defaults(settings, &partition_keys, &reading.partition_defaults);

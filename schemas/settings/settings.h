@@ -4,6 +4,7 @@
 #include "schemas/base/arena.h"
 #include "schemas/base/buffer.h"
 #include "schemas/base/error.h"
+#include "schemas/settings/backfill_keys.h"
 #include "schemas/settings/preempt_keys.h"
 #include "schemas/settings/purge_keys.h"
 #include "schemas/values/tres_catalog.h"
@@ -147,6 +148,7 @@ struct settings {
     uint32_t first_port, last_port; /* MpiParams=ports; zero if not set */
 
     bool strict_fifo; /* SchedulerType=sched/builtin */
+    struct backfill_settings backfill;
     const char *task_prolog, *task_epilog, *tmp_fs;
     struct site_settings site;
     struct workflow_settings workflow;

@@ -126,7 +126,7 @@ static void add_times(struct record *record, const struct job *job, int64_t now)
     record_add(record, "SecsPreSuspend=%u", run_before > 0 ? (unsigned)run_before : 0);
     record_add_time(record, "LastSchedEval", has_started ? job->start_time : job->submit_time,
                     "Unknown");
-    record_add(record, "Scheduler=Main");
+    record_add(record, "Scheduler=%s", job->backfilled ? "Backfill" : "Main");
 }
 
 static void add_places(struct record *record, const struct job *job, struct hostlist nodes)
@@ -139,6 +139,8 @@ static void add_places(struct record *record, const struct job *job, struct host
                text_or_null(job->spec->excluded_nodes));
     record_next_line(record);
     record_add(record, "NodeList=%s", nodes.count > 0 ? job->placement->nodes : "");
+    if (job->planned_nodes)
+        record_add(record, "SchedNodeList=%s", job->planned_nodes);
     record_add_optional_line(record, "BatchHost",
                              nodes.count > job->batch_node ? nodes.names[job->batch_node] : NULL);
     record_add_optional_line(record, "FailedNode", job->failed_node);

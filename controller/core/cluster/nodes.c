@@ -9,6 +9,7 @@
 #include "controller/core/history/periods.h"
 #include "controller/core/output.h"
 #include "controller/core/schedule/queue.h"
+#include "controller/core/timeline/timeline.h"
 #include "schemas/base/text.h"
 #include "schemas/values/hostlist.h"
 #include "schemas/wire/wire.h"
@@ -26,6 +27,7 @@ void node_resize(struct core *core, struct live_node *node)
         (struct room){ .cores = bitmap_count(node->usable_cores),
                        .memory = reserved_leave_memory(node) };
     inventory_build(core, node);
+    timeline_touch_node(core, node);
 }
 
 static void node_init(struct core *core, struct live_node *node, uint32_t order)
@@ -190,6 +192,7 @@ void node_refresh(struct core *core, struct live_node *node)
     bool has_cores = core->rooms[node->rank].cores || node->sharers;
     bitmap_put(core->open, node->rank, alive && is_ready && has_cores);
     core->must_schedule = true;
+    timeline_touch_node(core, node);
     service_set_timer(core, node);
     periods_review_node(core, node);
 }

@@ -5,6 +5,7 @@
 #include "controller/core/jobs/lifecycle.h"
 #include "controller/core/jobs/runs.h"
 #include "controller/core/output.h"
+#include "controller/core/timeline/timeline.h"
 #include "schemas/values/job_times.h"
 
 #include <sys/wait.h>
@@ -164,6 +165,9 @@ void deadlines_set(struct core *core, struct run *run, const struct job *job)
     watch_holder(core, run,
                  job->spec->kind == JOB_KIND_INTERACTIVE && !job->het_offset &&
                      !run_has_ended(run));
+    if (run->allocation)
+        timeline_set_end(core, run->allocation,
+                         job->state == JOB_STATE_SUSPENDED ? 0 : job->end_time);
     if (job->state == JOB_STATE_PENDING) {
         set_for_pending(core, run, job);
     } else if (job->state == JOB_STATE_RUNNING) {

@@ -32,6 +32,8 @@ void job_describe_start(const struct shape *shape, const struct fit *fit, int64_
     job->partition = shape->partition->declared->name;
     job->start_time = time;
     job_fit_time_limit(shape->partition->declared, job);
+    if (fit->minutes)
+        job->time_limit = MIN(job->time_limit, fit->minutes);
     job->end_time = job_limit_time(job);
     if (!shape->demand.tasks)
         job->task_count = fit->count * MAX(shape->demand.tasks_per_node, 1);

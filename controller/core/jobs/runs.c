@@ -8,6 +8,7 @@
 #include "controller/core/output.h"
 #include "controller/core/schedule/queue.h"
 #include "controller/core/steps/steps.h"
+#include "controller/core/timeline/plans.h"
 #include "controller/core/waiters.h"
 #include "controller/core/workflow/dependencies.h"
 #include "controller/core/workflow/workflow.h"
@@ -120,6 +121,12 @@ uint64_t job_first_serial(const struct job *job)
     return job->first_serial ? job->first_serial : job->serial;
 }
 
+void run_take_times(struct run *run, const struct job *job)
+{
+    run->time_limit = job->spec->time_limit;
+    run->time_min = job->time_waived ? 0 : job->spec->time_min;
+}
+
 static void derive(struct core *core, struct run *run, const struct job *job)
 {
     queue_remove(core, run);
@@ -127,6 +134,7 @@ static void derive(struct core *core, struct run *run, const struct job *job)
     accounts_attach(core, run, job);
     run->site_stage = job->state == JOB_STATE_PENDING ? SITE_STAGE_NONE : job->site_stage;
     run->priority = job_priority(job);
+    run_take_times(run, job);
     core->job_count -= run->job_count;
     run->job_count = run_has_ended(run) ? 0 : array_task_count(job);
     core->job_count += run->job_count;
@@ -203,6 +211,7 @@ struct job *run_show(struct core *core, const struct run *run)
         job->reason = components_obstacle(core, run);
     if (job->spec->begin > wall_time(core))
         job->start_time = job->spec->begin;
+    plans_show(core, run, job);
     return job;
 }
 

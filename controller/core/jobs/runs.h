@@ -18,6 +18,7 @@ struct run *run_new(struct core *core, const struct job *job);
 struct job *run_load(struct core *core, const struct run *run); /* into the scratch arena */
 struct job_spec *job_edit_spec(struct core *core, struct job *job);
 uint64_t job_first_serial(const struct job *job);
+void run_take_times(struct run *run, const struct job *job);
 void run_store(struct core *core, struct run *run, const struct job *job);
 void run_remember(struct core *core, struct run *run, const struct job *job); /* in memory alone */
 /* Works out again what follows from the record, when the time or the run's neighbours changed. */

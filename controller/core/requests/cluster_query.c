@@ -7,6 +7,7 @@
 #include "controller/core/jobs/runs.h"
 #include "controller/core/output.h"
 #include "controller/core/requests/handlers.h"
+#include "controller/core/timeline/plans.h"
 #include "schemas/values/hostlist.h"
 
 /* A caller whose groups are not known is shown what may be open to them. */
@@ -57,6 +58,7 @@ static struct node describe(struct core *core, const struct live_node *live)
         .failing = memory->failing,
         .reboot = memory->reboot ? memory->reboot->stage : REBOOT_STAGE_NONE,
         .resume_time = memory->resume_time,
+        .planned = node_is_planned(core, live),
         .comment = memory->comment,
         .extra = memory->extra,
         .reason = memory->reason || is_lifted ? memory->reason : declared->reason,

@@ -2,7 +2,6 @@
 #include "controller/core/cluster/nodes.h"
 #include "controller/core/cluster/users.h"
 #include "controller/core/jobs/admission.h"
-#include "controller/core/jobs/allocation.h"
 #include "controller/core/jobs/arrays.h"
 #include "controller/core/jobs/components.h"
 #include "controller/core/jobs/lifecycle.h"
@@ -10,12 +9,13 @@
 #include "controller/core/output.h"
 #include "controller/core/requests/handlers.h"
 #include "controller/core/rights.h"
-#include "controller/core/schedule/forecast.h"
 #include "controller/core/schedule/labels.h"
 #include "controller/core/schedule/queue.h"
 #include "controller/core/schedule/scheduler.h"
 #include "controller/core/schedule/together.h"
 #include "controller/core/steps/creation.h"
+#include "controller/core/timeline/forecast.h"
+#include "controller/core/timeline/plans.h"
 #include "controller/core/workflow/pairs.h"
 #include "controller/core/workflow/workflow.h"
 #include "schemas/base/text.h"
@@ -127,38 +127,38 @@ static int build_jobs(struct core *core, const struct request *request, struct a
     return count > 1 ? together_check(core, jobs, count, error) : 0;
 }
 
+/* What is told of a start that cannot be foreseen. */
+enum { A_YEAR = 365 * 24 * 60 * 60 };
+
 /* The earliest start among its partitions. */
 static int foretell(struct core *core, struct job *job, struct error *error)
 {
     size_t count;
     const char **names = text_split(&core->scratch, job->partition, ',', &count);
     const struct shape *best = NULL;
-    struct fit best_fit = { 0 };
-    int64_t best_time = 0;
+    struct forecast soonest = { 0 };
     enum job_reason obstacle = JOB_REASON_NONE;
     for (size_t i = 0; i < count; i++) {
         const struct shape *shape = shape_get(core, job, partition_find(core, names[i]), error);
-        struct fit fit;
-        int64_t time;
-        if (!shape || (obstacle = shape_obstacle(shape, job)) ||
-            !forecast_start(core, shape, job, &time, &fit) || (best && time >= best_time))
+        if (!shape || (obstacle = shape_obstacle(shape, job)))
             continue;
-        best = shape;
-        best_fit = fit;
-        best_time = time;
+        struct forecast forecast = forecast_start(core, shape, job);
+        if (forecast.fit.count && (!best || forecast.start < soonest.start)) {
+            best = shape;
+            soonest = forecast;
+        }
     }
     if (!best)
         return fail(
             error, ERROR_CODE_NODE_CONFIG, "the job would wait without end, as %s",
             wire_enum_label(&job_reason_enum, obstacle ? obstacle : JOB_REASON_NODE_NOT_AVAILABLE));
-    job_describe_start(best, &best_fit, best_time, job);
-    struct placer placer = placer_new(core, best_fit.count);
-    for (const struct pick *pick = best_fit.picks; placer.count < best_fit.count; pick++)
-        placer_add(core, &placer, pick->node, pick->cores * pick->node->threads, pick->tasks,
-                   pick->memory, NULL);
-    job->placement = placer_finish(core, &placer);
-    job->node_count = placer.count;
-    job->cpu_count = placer.total_cpus;
+    job_describe_start(best, &soonest.fit,
+                       soonest.start == NEVER ? wall_time(core) + A_YEAR : soonest.start, job);
+    job->placement = placement_of_fit(core, &soonest.fit);
+    job->node_count = soonest.fit.count;
+    job->cpu_count = 0;
+    for (uint32_t i = 0; i < job->node_count; i++)
+        job->cpu_count += job->placement->cpus[i];
     job->id = MAX(core->counters.next_job_id, core->settings->first_job_id);
     return 0;
 }
@@ -198,7 +198,7 @@ static int number_jobs(struct core *core, struct job *job, uint32_t components, 
 /* The job is stored only by its start. */
 static int start_or_drop(struct core *core, struct run *run, struct error *error)
 {
-    while (core->must_schedule && run->tickets)
+    while (scheduler_has_work(core) && run->tickets)
         scheduler_run(core);
     if (run->state != JOB_STATE_PENDING)
         return 0;

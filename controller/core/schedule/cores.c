@@ -89,7 +89,7 @@ static uint32_t count_open(const uint32_t *loads, uint32_t first, uint32_t count
 uint32_t cores_open_to(const struct demand *demand, const struct live_node *node,
                        const struct room *room)
 {
-    if (!demand->cpus.jobs_per_core || !node->sharers || !room->jobs)
+    if (!demand->cpus.jobs_per_core || !node->sharers || !room->jobs || room->is_unshared)
         return room->cores;
     FREED uint32_t *loads = loads_for(demand, node);
     return MAX(room->cores, count_open(loads, 0, node->cores));

@@ -61,6 +61,9 @@ uint32_t fit_capacity(const struct core *core, const struct shape *shape, const 
 {
     const struct demand *demand = &shape->demand;
     const struct room *room = &pool->rooms[node->rank];
+    if (pool->prepare)
+        pool->prepare(pool->context, node);
+    bool as_it_is = pool->is_now || pool->rooms == core->rooms;
     uint64_t memory = MIN(room->memory, shape->max_memory);
     if (demand->tmp_disk > node->declared->hardware.tmp_disk ||
         memory_on(core, shape, node) > memory || is_closed_to(demand, pool, node) ||
@@ -72,7 +75,7 @@ uint32_t fit_capacity(const struct core *core, const struct shape *shape, const 
         return 0;
     uint64_t tasks = core->settings->max_tasks_per_node;
     if (!demand->overcommit)
-        tasks = MIN(tasks, cores_capacity(demand, node, cores, pool->rooms == core->rooms));
+        tasks = MIN(tasks, cores_capacity(demand, node, cores, as_it_is));
     if (shape->gres) {
         struct gres_supply supply = supply_on(shape, room, node);
         tasks = gres_capacity(&shape->gres->demand, &supply, tasks);
@@ -256,6 +259,12 @@ static struct fit make_fit(struct search *search)
     for (size_t i = 0; i < fit.count; i++)
         fit.picks[i] = pick_for(search, &search->shortlist.offers[i], devices ? devices[i] : NULL);
     return fit;
+}
+
+bool fit_is_indifferent(const struct core *core, const struct shape *shape)
+{
+    return shape->nodes.wanted == shape->nodes.least && !shape->constraint.alternative_count &&
+           !shape->demand.cpus.least_loaded && (!core->switches || shape->nodes.most == 1);
 }
 
 bool fit_find(struct core *core, const struct shape *shape, const struct pool *pool,

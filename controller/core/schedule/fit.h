@@ -8,6 +8,10 @@ struct pool {
     const struct room *rooms; /* by rank */
     hwloc_const_bitmap_t nodes;
     uint32_t uid; /* the job's owner */
+    /* If set, it fills in a node's room when that is needed. */
+    void (*prepare)(const void *context, const struct live_node *node);
+    const void *context;
+    bool is_now; /* the rooms are parts of the real ones */
 };
 
 struct pick {
@@ -21,11 +25,15 @@ struct pick {
 struct fit {
     struct pick *picks;
     uint32_t count;
+    uint32_t minutes; /* if set, the job may have them no longer */
 };
 
 /* How many of the shape's tasks the node could take. */
 uint32_t fit_capacity(const struct core *core, const struct shape *shape, const struct pool *pool,
                       const struct live_node *node);
+
+/* Whether any nodes that it fits on are as good as any others. */
+bool fit_is_indifferent(const struct core *core, const struct shape *shape);
 
 /* `out` may be NULL. Its picks are in the scratch arena. */
 bool fit_find(struct core *core, const struct shape *shape, const struct pool *pool,

@@ -2,16 +2,11 @@
 
 #include "controller/core/jobs/arrays.h"
 #include "controller/core/jobs/components.h"
-#include "controller/core/jobs/lifecycle.h"
-#include "controller/core/jobs/runs.h"
-#include "controller/core/schedule/labels.h"
-#include "controller/core/schedule/preferences.h"
 #include "controller/core/schedule/queue.h"
 #include "controller/core/schedule/together.h"
+#include "controller/core/timeline/backfill.h"
+#include "controller/core/timeline/plans.h"
 #include "controller/core/workflow/licenses.h"
-
-/* A start costs some tens of microseconds, most of it for the signature. */
-enum { STARTS_IN_A_SLICE = 64 };
 
 /* The first shape of all the partitions that still have an open node. */
 static struct shape *next_shape(struct core *core, hwloc_const_bitmap_t open)
@@ -40,7 +35,7 @@ static void set_aside(struct core *core, struct shape *shape, hwloc_bitmap_t ope
         shape_move(core, shape, &core->stalled_shapes);
         return;
     }
-    hwloc_const_bitmap_t claim = shape->needs_only_required ? shape->required : shape->eligible;
+    hwloc_const_bitmap_t claim = shape_wanted_nodes(shape);
     if (core->settings->strict_fifo)
         claim = shape->partition->nodes;
     shape->lacks_room = !hwloc_bitmap_intersects(claim, claimed);
@@ -71,22 +66,14 @@ static void set_components_aside(struct core *core, const struct run *run, hwloc
     }
 }
 
-static bool try_to_start(struct core *core, struct shape *shape, hwloc_const_bitmap_t open)
+/* A job that waits for licenses leaves the nodes to others, but for those that it has booked. */
+static void set_aside_unlicensed(struct core *core, struct shape *shape, hwloc_bitmap_t open)
 {
-    SCRATCH_SCOPE(core);
-    struct run *run = queue_first_of(shape);
-    if (run->het_count)
-        return together_start(core, run, open);
-    struct fit fit;
-    OWNED(bitmap_destroy) hwloc_bitmap_t allowed = NULL;
-    open = labels_allow(core, run, open, &allowed);
-    if (!preferences_fit(core, run, shape, &(struct pool){ core->rooms, open, run->uid }, &fit))
-        return false;
-    struct job *job = run_load(core, run);
-    if (job->array_pending && !(run = array_take_next(core, run, job)))
-        return false;
-    run_start(core, run, job, shape, &fit);
-    return true;
+    for (const struct plan *plan = plans_of(core, queue_first_of(shape)->serial); plan;
+         plan = plan->next)
+        for (uint32_t i = 0; i < plan->booking.fit.count; i++)
+            hwloc_bitmap_clr(open, plan->booking.fit.picks[i].node->rank);
+    shape_move(core, shape, &core->tried_shapes);
 }
 
 /* The first component has the licenses for all. */
@@ -96,10 +83,8 @@ static const struct shape *licensed_shape(struct core *core, const struct shape 
     return leader && leader->tickets ? leader->tickets->shape : shape;
 }
 
-void scheduler_run(struct core *core)
+static void start_in_order(struct core *core)
 {
-    if (!core->must_schedule)
-        return;
     core->pass++;
     if (core->stalled_version != core->alive_version)
         queue_take_back(core, &core->stalled_shapes);
@@ -117,9 +102,10 @@ void scheduler_run(struct core *core)
         if (array_is_at_limit(run)) {
             array_hold_back(core, run);
         } else if (!licenses_suffice(core, licensed_shape(core, shape))) {
-            shape_move(core, shape, &core->tried_shapes);
+            set_aside_unlicensed(core, shape, open);
             continue;
-        } else if (try_to_start(core, shape, open)) {
+        } else if (ticket_start(core, queue_first_ticket(shape),
+                                &(struct chance){ .open = open })) {
             starts++;
             hwloc_bitmap_and(open, open, core->open);
         } else {
@@ -134,4 +120,17 @@ void scheduler_run(struct core *core)
     }
     queue_take_back(core, &core->tried_shapes);
     core->must_schedule = starts == STARTS_IN_A_SLICE || has_stale_claim;
+}
+
+void scheduler_run(struct core *core)
+{
+    bool has_changed = core->must_schedule;
+    if (has_changed)
+        start_in_order(core);
+    backfill_advance(core, has_changed);
+}
+
+bool scheduler_has_work(const struct core *core)
+{
+    return core->must_schedule || backfill_is_under_way(core);
 }

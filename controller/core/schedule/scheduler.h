@@ -1,9 +1,10 @@
-/* Starts pending jobs in the queue's order. A job that does not fit keeps those behind it off the
- * nodes that it could use, so that it cannot starve; one that needs a node that is down does not.
- */
+/* Starts pending jobs, in two passes. The first is cheap and strict: a job that does not fit keeps
+ * those behind it off the nodes that it could use, unless it needs a node that is down. The second
+ * is backfill, which lets them pass where they do not delay it. */
 #pragma once
 
 #include "controller/core/state.h"
 
-/* One slice of a pass, if anything has changed. must_schedule stays set if there is more to do. */
+/* One slice of each, if anything has changed. */
 void scheduler_run(struct core *core);
+bool scheduler_has_work(const struct core *core); /* that it could do at once */

@@ -261,7 +261,8 @@ static struct shape *shape_new(struct core *core, const struct demand *demand,
     uint64_t max_memory =
         first_set(partition->declared->max_memory_per_node, core->settings->max_memory_per_node);
     struct shape *shape = xmalloc(sizeof *shape + key.size);
-    *shape = (struct shape){ .demand = *demand,
+    *shape = (struct shape){ .serial = ++core->shapes_made,
+                             .demand = *demand,
                              .partition = partition,
                              .max_memory = first_set(max_memory, INFINITE64),
                              .eligible = bitmap_new(),

@@ -20,7 +20,16 @@ struct demand {
     bool unused[3];
 };
 
+/* What a pass of backfill has learned: a job at least as long would fare no better. */
+struct shape_review {
+    uint64_t pass;
+    uint32_t failed_minutes; /* it could not start now */
+    uint32_t sought_minutes; /* nor before sought_start */
+    int64_t sought_start;
+};
+
 struct shape {
+    uint64_t serial; /* never used again by this core */
     struct demand demand;
     struct live_partition *partition;
     struct node_counts nodes;
@@ -46,6 +55,7 @@ struct shape {
     bool lacks_room; /* when it was last tried, with nobody ahead of it on its nodes */
     bool fits_alive;
     uint64_t fits_alive_version;
+    struct shape_review review;
 
     struct bytes key;
     UT_hash_handle hh;
@@ -60,6 +70,12 @@ void shape_move(struct core *core, struct shape *shape, struct shape **list);
 
 /* Whether it would fit if the nodes that are alive were idle. */
 bool shape_fits_alive(struct core *core, struct shape *shape);
+
+/* The nodes that it may be waiting for. */
+static inline hwloc_const_bitmap_t shape_wanted_nodes(const struct shape *shape)
+{
+    return shape->needs_only_required ? shape->required : shape->eligible;
+}
 
 /* Sets the job's counts, memory and time limit to what it asks for in this shape. */
 void shape_describe(const struct shape *shape, struct job *job);

@@ -6,8 +6,8 @@
 #include "controller/core/jobs/components.h"
 #include "controller/core/jobs/runs.h"
 #include "controller/core/schedule/labels.h"
-#include "controller/core/schedule/preferences.h"
 #include "controller/core/schedule/queue.h"
+#include "controller/core/timeline/plans.h"
 #include "schemas/base/text.h"
 
 /* A component that finds its nodes taken by an earlier one chooses first in the next order. */
@@ -29,7 +29,7 @@ struct party {
     uint32_t uid;
     hwloc_const_bitmap_t nodes; /* NULL for all */
     struct room *rooms;         /* of an idle cluster, to try things out on; NULL takes real ones */
-    bool is_starting;
+    const struct chance *chance; /* if it is starting */
 };
 
 static void occupy(const struct party *party, const struct seeker *seeker)
@@ -63,6 +63,14 @@ static void vacate(const struct party *party, const struct seeker *seeker)
         seeker->fit.picks[i].node->last_busy = last_busy[i];
 }
 
+static bool fits_to_start(const struct party *party, struct seeker *seeker,
+                          hwloc_const_bitmap_t nodes)
+{
+    const struct wish wish = wish_of(seeker->run, seeker->chosen);
+    const struct outlook outlook = chance_outlook(party->core, party->chance, &wish, wish.minutes);
+    return outlook_fit(&outlook, seeker->run, nodes, &seeker->fit);
+}
+
 static bool seat(const struct party *party, struct seeker *seeker)
 {
     struct core *core = party->core;
@@ -74,8 +82,8 @@ static bool seat(const struct party *party, struct seeker *seeker)
         const struct pool pool = { .rooms = party->rooms ? party->rooms : core->rooms,
                                    .nodes = nodes ? nodes : shape->eligible,
                                    .uid = party->uid };
-        if (party->is_starting ? preferences_fit(core, seeker->run, shape, &pool, &seeker->fit)
-                               : fit_find(core, shape, &pool, &seeker->fit)) {
+        if (party->chance ? fits_to_start(party, seeker, pool.nodes)
+                          : fit_find(core, shape, &pool, &seeker->fit)) {
             occupy(party, seeker);
             return true;
         }
@@ -199,17 +207,21 @@ static int leader_last(const void *left, const void *right)
     return (a->offset < b->offset) - (a->offset > b->offset);
 }
 
-bool together_start(struct core *core, const struct run *run, hwloc_const_bitmap_t open)
+bool together_start(struct core *core, const struct run *run, const struct chance *chance)
 {
     SCRATCH_SCOPE(core);
-    struct party party = party_of(core, run, open);
-    party.is_starting = true;
+    struct party party = party_of(core, run, chance->open);
+    party.chance = chance;
     if (components_obstacle(core, run) || !seat_all(&party))
         return false;
     /* The leader's script, or its client, is told where the others run. */
     qsort(party.seekers, party.count, sizeof *party.seekers, leader_last);
     for (const struct seeker *seeker = party.seekers; seeker < party.seekers + party.count;
-         seeker++)
-        run_start(core, seeker->run, run_load(core, seeker->run), seeker->chosen, &seeker->fit);
+         seeker++) {
+        struct job *job = run_load(core, seeker->run);
+        job->backfilled = chance->passes_others;
+        plans_drop(core, job->serial);
+        run_start(core, seeker->run, job, seeker->chosen, &seeker->fit);
+    }
     return true;
 }

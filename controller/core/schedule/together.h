@@ -2,7 +2,7 @@
  * no other job has, since it can fail where its like would fit. */
 #pragma once
 
-#include "controller/core/schedule/fit.h"
+#include "controller/core/schedule/start.h"
 
 /* Refuses components that fit one by one, but not side by side, even with every node idle. */
 int together_check(struct core *core, const struct job *components, size_t count,
@@ -12,4 +12,4 @@ int together_check(struct core *core, const struct job *components, size_t count
 bool together_can_wait(struct core *core, const struct run *run);
 
 /* Starts all the components of the run's job, or none. */
-bool together_start(struct core *core, const struct run *run, hwloc_const_bitmap_t open);
+bool together_start(struct core *core, const struct run *run, const struct chance *chance);

@@ -5,18 +5,9 @@
 #include "controller/core/output.h"
 #include "controller/core/requests/handlers.h"
 #include "controller/core/schedule/queue.h"
+#include "controller/core/timeline/timeline.h"
 #include "schemas/base/text.h"
 #include "schemas/values/licenses.h"
-
-/* What a shape asks for, or what a run holds. */
-struct licenses {
-    struct shape *shape;
-    struct licenses **list, *prev, *next; /* among those of shapes */
-    size_t count;
-    struct need {
-        uint32_t index, count; /* the index is in the settings */
-    } needs[];
-};
 
 /* Leaves out the names that the settings do not have, and then also fills in the error. */
 static struct licenses *licenses_new(const struct core *core, const char *text, struct error *error)
@@ -56,6 +47,16 @@ int licenses_demand(struct core *core, struct shape *shape, const char *text, st
     shape->licenses->list = &core->license_demands;
     DL_APPEND(core->license_demands, shape->licenses);
     return error->code ? -1 : 0;
+}
+
+struct licenses *licenses_copy(const struct licenses *licenses)
+{
+    if (!licenses)
+        return NULL;
+    struct licenses *copy = xcalloc(1, sizeof *copy + licenses->count * sizeof(struct need));
+    copy->count = licenses->count;
+    memcpy(copy->needs, licenses->needs, licenses->count * sizeof(struct need));
+    return copy;
 }
 
 void licenses_destroy(struct licenses **licenses)
@@ -110,6 +111,10 @@ void licenses_update(struct core *core, struct run *run, const struct job *job)
         return;
     struct error ignored; /* the settings may have changed since it started */
     run->licenses = licenses_new(core, job->spec->licenses, &ignored);
+    run->licenses->run = run;
+    run->licenses->list = &core->licenses_held;
+    DL_APPEND(core->licenses_held, run->licenses);
+    timeline_touch_licenses(core);
     for (size_t i = 0; i < run->licenses->count; i++)
         core->licenses_used[run->licenses->needs[i].index] += run->licenses->needs[i].count;
 }
@@ -121,6 +126,7 @@ void licenses_give_back(struct core *core, struct run *run)
     for (size_t i = 0; i < run->licenses->count; i++)
         core->licenses_used[run->licenses->needs[i].index] -= run->licenses->needs[i].count;
     licenses_destroy(&run->licenses);
+    timeline_touch_licenses(core);
     core->must_schedule = true;
 }
 

@@ -4,8 +4,25 @@
 
 #include "controller/core/schedule/shapes.h"
 
+/* What a shape asks for, what a run holds, or what is booked. */
+struct licenses {
+    struct shape *shape;
+    const struct run *run;
+    struct licenses **list, *prev, *next; /* among those of shapes, or of runs */
+    size_t count;
+    struct need {
+        uint32_t index, count; /* the index is in the settings */
+    } needs[];
+};
+
+/* It takes NULL. */
+#define FOR_EACH_NEED(name, licenses)                                     \
+    for (const struct need *name = (licenses) ? (licenses)->needs : NULL; \
+         (name) && (name) < (licenses)->needs + (licenses)->count; (name)++)
+
 /* Gives a new shape what the text asks for. Fails if the cluster does not have that. */
 int licenses_demand(struct core *core, struct shape *shape, const char *text, struct error *error);
+struct licenses *licenses_copy(const struct licenses *licenses); /* NULL for NULL */
 void licenses_destroy(struct licenses **licenses);
 
 /* For a shape with tickets: whether there are enough for its first job. */

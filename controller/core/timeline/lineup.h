@@ -1,0 +1,22 @@
+/* The tickets that one pass of backfill goes through, in the queue's order. */
+#pragma once
+
+#include "controller/core/schedule/queue.h"
+
+/* The queue changes between slices, so a ticket is kept by name. */
+struct place_in_line {
+    uint64_t serial;
+    const struct live_partition *partition;
+};
+
+struct lineup {
+    struct place_in_line *places;
+    size_t count;
+    size_t plannable; /* the first so many; the others may only start */
+};
+
+void lineup_make(struct core *core, struct lineup *lineup);
+void lineup_release(struct lineup *lineup);
+
+struct ticket *lineup_ticket(struct core *core,
+                             struct place_in_line place); /* NULL if it is gone */
