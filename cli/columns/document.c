@@ -104,17 +104,14 @@ static json_t *envelope(const char *cluster)
                      sluice_version, "errors", "warnings");
 }
 
-void document_end(struct document *document, const char *cluster)
+/* After the first member. */
+static void print_envelope(enum notation notation, const char *cluster)
 {
     json_t *rest = envelope(cluster), *member;
-    if (document->count == 0)
-        print_start(document);
-    if (document->notation == NOTATION_YAML) {
-        fputs(document->count ? "" : " []", stdout);
+    if (notation == NOTATION_YAML) {
         print_yaml(rest, 0);
     } else {
         const char *key;
-        fputs(document->count ? "\n  ]" : "]", stdout);
         json_object_foreach(rest, key, member)
         {
             printf(",\n  \"%s\": ", key);
@@ -124,4 +121,26 @@ void document_end(struct document *document, const char *cluster)
     }
     putchar('\n');
     json_decref(rest);
+}
+
+void document_end(struct document *document, const char *cluster)
+{
+    if (document->count == 0)
+        print_start(document);
+    if (document->notation == NOTATION_YAML)
+        fputs(document->count ? "" : " []", stdout);
+    else
+        fputs(document->count ? "\n  ]" : "]", stdout);
+    print_envelope(document->notation, cluster);
+}
+
+void document_print(enum notation notation, const char *key, json_t *object, const char *cluster)
+{
+    printf(notation == NOTATION_YAML ? "%s:" : "{\n  \"%s\": ", key);
+    if (notation == NOTATION_YAML)
+        print_yaml(object, 2);
+    else
+        print_json(object, 2);
+    json_decref(object);
+    print_envelope(notation, cluster);
 }

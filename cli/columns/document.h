@@ -19,3 +19,6 @@ struct document {
 /* Nothing is printed before the first of these calls. */
 void document_add(struct document *document, json_t *item); /* takes the item */
 void document_end(struct document *document, const char *cluster);
+
+/* A whole document that has one object in the list's place. Takes the object. */
+void document_print(enum notation notation, const char *key, json_t *object, const char *cluster);

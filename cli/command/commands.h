@@ -17,6 +17,9 @@
     SLURM_COMMAND(squeue,   "list jobs and steps") \
     SLURM_COMMAND(sinfo,    "list partitions and nodes") \
     SLURM_COMMAND(scontrol, "show and change jobs, nodes and settings") \
+    SLURM_COMMAND(sprio,    "show how the priorities of waiting jobs come about") \
+    SLURM_COMMAND(sshare,   "show the shares and usage of accounts and users") \
+    SLURM_COMMAND(sdiag,    "show the controller's counters") \
     SLURM_COMMAND(sacct,    "list past and present jobs") \
     SLURM_COMMAND(sstat,    "show what running steps use") \
     SLURM_COMMAND(seff,     "tell how well a job used what it had") \

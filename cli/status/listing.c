@@ -123,6 +123,28 @@ int read_job_refs(const char *text, void *field, const struct option_parser *par
     return 0;
 }
 
+int read_jobs(const char *text, void *field, const struct option_parser *parser,
+              struct error *error)
+{
+    struct chosen_jobs *jobs = field;
+    jobs->list_follows |= !text;
+    return text ? read_job_refs(text, &jobs->list, parser, error) : 0;
+}
+
+int read_job_operands(const struct option_parser *parser, struct chosen_jobs *jobs, char **operands,
+                      struct error *error)
+{
+    for (; *operands; operands++) {
+        if (!jobs->list_follows)
+            return fail(error, ERROR_CODE_INVALID,
+                        "Unrecognized option: %s; name jobs with -j, and see %s --help", *operands,
+                        command_name);
+        if (read_job_refs(*operands, &jobs->list, parser, error) < 0)
+            return -1;
+    }
+    return 0;
+}
+
 int read_federation_view(const char *text, void *field, const struct option_parser *parser,
                          struct error *error)
 {

@@ -37,6 +37,12 @@ struct ref_list {
     size_t count;
 };
 
+/* -j and -s may have their list as the next word, which getopt leaves among the operands. */
+struct chosen_jobs {
+    struct ref_list list;
+    bool list_follows, steps;
+};
+
 /* In the initializer of a message: a list and its count. */
 #define LIST_FIELD(name, items, count) .name = (items), .name##_count = (count)
 #define WORDS_FIELD(name, list) LIST_FIELD(name, (list).words, (list).count)
@@ -46,6 +52,10 @@ option_reader read_users, read_groups; /* struct id_list: names or numbers, adde
 option_reader read_me;                 /* struct id_list: adds the caller */
 option_reader read_job_states;         /* struct state_list, replacing any before */
 option_reader read_job_refs;           /* struct ref_list, added to any before */
+option_reader read_jobs;               /* struct chosen_jobs */
+/* They end with NULL, and are an error unless an option has left its list to them. */
+int read_job_operands(const struct option_parser *parser, struct chosen_jobs *jobs, char **operands,
+                      struct error *error);
 /* --federation, --local and the like all show the same on a cluster that is in no federation. */
 option_reader read_federation_view;
 

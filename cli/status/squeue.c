@@ -13,12 +13,6 @@
 #define STATE_FORMAT "%.18i %.2t"
 #define STEP_FORMAT "%.15i %.8j %.9P %.8u %.9M %N"
 
-/* -j and -s may have their list as the next word, which getopt leaves among the operands. */
-struct chosen_jobs {
-    struct ref_list list;
-    bool list_follows, steps;
-};
-
 struct squeue {
     struct listing_options listing;
     struct chosen_jobs jobs;
@@ -35,14 +29,6 @@ struct squeue {
     struct sort_order order;
     struct wanted_fields job_fields, spec_fields;
 };
-
-static int read_jobs(const char *text, void *field, const struct option_parser *parser,
-                     struct error *error)
-{
-    struct chosen_jobs *jobs = field;
-    jobs->list_follows |= !text;
-    return text ? read_job_refs(text, &jobs->list, parser, error) : 0;
-}
 
 static int read_steps(const char *text, void *field, const struct option_parser *parser,
                       struct error *error)
@@ -134,17 +120,7 @@ static int read_command_line(struct squeue *self, int argc, char **argv, struct 
 {
     struct option_parser parser = { .table = &option_table, .target = self, .arena = arena };
     int first = listing_read_options(&parser, &self->listing, argc, argv, error);
-    if (first < 0)
-        return -1;
-    for (int i = first; i < argc; i++) {
-        if (!self->jobs.list_follows)
-            return fail(error, ERROR_CODE_INVALID,
-                        "Unrecognized option: %s; name jobs with -j, and see squeue --help",
-                        argv[i]);
-        if (read_job_refs(argv[i], &self->jobs.list, &parser, error) < 0)
-            return -1;
-    }
-    return 0;
+    return first < 0 ? -1 : read_job_operands(&parser, &self->jobs, argv + first, error);
 }
 
 static void choose_jobs(struct squeue *self)

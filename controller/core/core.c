@@ -11,6 +11,9 @@
 #include "controller/core/jobs/runs.h"
 #include "controller/core/jobs/selection.h"
 #include "controller/core/output.h"
+#include "controller/core/priority/factors.h"
+#include "controller/core/priority/priority.h"
+#include "controller/core/priority/usage.h"
 #include "controller/core/requests/handlers.h"
 #include "controller/core/schedule/scheduler.h"
 #include "controller/core/site/checkups.h"
@@ -34,6 +37,7 @@ const struct wire_type *const table_types[TABLE_COUNT] = {
     [TABLE_ASSOCIATIONS] = &association_type,
     [TABLE_QOS] = &qos_type,
     [TABLE_WCKEYS] = &wckey_type,
+    [TABLE_USAGE] = &stored_usage_type,
     [TABLE_NODES] = &node_memory_type,
     [TABLE_FATES] = &fate_type,
     [TABLE_TALLIES] = &array_tally_type,
@@ -64,6 +68,7 @@ static const struct {
     HANDLER(job_requeue),    HANDLER(license_query),    HANDLER(topology_query),
     HANDLER(node_update),    HANDLER(cluster_shutdown), HANDLER(job_suspend),
     HANDLER(job_notify),     HANDLER(job_top),          HANDLER(step_update),
+    HANDLER(weights_query),  HANDLER(share_query),
 };
 
 struct core *core_new(const struct settings *settings, const struct signing_key *key,
@@ -100,6 +105,7 @@ void core_destroy(struct core **pointer)
     nodes_release(core);
     users_release(core);
     accounts_release(core);
+    factors_forget_supply(core);
     timers_release(&core->calendar);
     timers_release(&core->timeouts);
     arena_release(&core->scratch);
@@ -144,6 +150,9 @@ void core_apply(struct core *core, enum table table, uint64_t key, const void *r
     case TABLE_QOS:
     case TABLE_WCKEYS:
         accounts_restore(core, table, record);
+        break;
+    case TABLE_USAGE:
+        usage_restore(core, key, record);
         break;
     case TABLE_NODES:
         node_restore(core, key, record);
@@ -195,6 +204,7 @@ void core_start(struct core *core, struct instant now)
                                    .name = core->settings->cluster_name });
     accounts_start(core);
     periods_start(core);
+    priority_start(core);
     tallies_start(core);
     health_start(core);
     checkups_start(core);
@@ -265,6 +275,7 @@ int64_t core_advance(struct core *core, struct instant now)
     ring_due(core, &core->timeouts, now.monotonic_us);
     ring_due(core, &core->calendar, now.wall_us);
     sweeps_advance(core);
+    priority_advance(core);
     scheduler_run(core);
     fates_tidy(core);
     tidy(core);

@@ -22,6 +22,7 @@ enum table {
     TABLE_ASSOCIATIONS, /* struct association, by id */
     TABLE_QOS,          /* struct qos, by id */
     TABLE_WCKEYS,       /* struct wckey, by id */
+    TABLE_USAGE,        /* struct stored_usage, by a key of the core's choosing */
     TABLE_NODES,        /* struct node_memory, by a key of the core's choosing */
     TABLE_FATES,        /* struct fate, by serial */
     TABLE_TALLIES,      /* struct array_tally, by id */
@@ -68,6 +69,13 @@ struct reply {
     uint64_t tie_step;
 };
 
+/* For sdiag. */
+struct work_counts {
+    struct job_counts jobs;
+    struct pass_counts main, backfill;
+    uint64_t all_backfilled, backfilled_components;
+};
+
 /* Each argument is borrowed for the call, and none of these may call the core. */
 struct effects {
     void *context;
@@ -86,6 +94,9 @@ struct effects {
                         const struct site_run *run);
     void (*mail)(void *context, const struct mail *mail);
     void (*log)(void *context, const char *line);
+    /* Where the core counts its work, and microseconds to time it by. Either may be NULL. */
+    struct work_counts *counts;
+    int64_t (*stopwatch)(void);
 };
 
 struct core;
@@ -121,6 +132,12 @@ void core_handle(struct core *core, struct instant now, const struct request *re
 /* What to look up in the history before the request is handled. Free its fates. */
 struct recall core_forgotten_targets(struct core *core, const struct wire_type *type,
                                      const void *body);
+
+struct job_census {
+    uint64_t pending, running;
+};
+
+struct job_census core_census(const struct core *core);
 
 /* The node's connection has been replaced or could not be written to; it will register again. */
 void core_node_unreachable(struct core *core, const char *node);

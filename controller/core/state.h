@@ -93,7 +93,8 @@ struct run {
     struct live_qos *qos;
     char *label; /* --mcs-label, or NULL */
     struct ticket *tickets;
-    struct cohort *cohort;         /* while it is pending */
+    struct cohort *cohort;         /* while its priority is computed from factors */
+    struct charge *charge;         /* while it runs */
     struct member *member;         /* if it is in an array */
     struct allocation *allocation; /* while it runs or completes */
     struct waiter *waiters;
@@ -186,12 +187,16 @@ struct accounts {
     size_t association_count, qos_count;
 };
 
-/* Of the passes of backfill that found jobs waiting. */
-struct backfill_counters {
-    uint64_t passes, started, started_components;
-    int64_t last_time;
-    uint32_t depth, tried, queue_length, booked; /* in the last */
-    uint64_t total_depth, total_tried, total_queue_length, total_booked;
+struct priorities {
+    int64_t as_of;   /* the last recalculation */
+    int64_t epoch;   /* any recent time, so that differences of age stay exact */
+    bool is_stale;   /* accounts or past usage have changed since as_of */
+    bool has_totals; /* the usage of accounts is added up */
+    bool has_started;
+    uint32_t highest_of_associations, highest_of_qos;
+    struct cohort *cohorts, *open_cohorts;
+    struct supply *supply;
+    struct timer recalculation, period_end;
 };
 
 struct run_slot {
@@ -232,7 +237,8 @@ struct core {
     struct run *runs_by_id;
     struct run_slot *slots; /* in order of serial */
     size_t slot_count, vacant_slots;
-    uint64_t job_count; /* those that have not ended */
+    uint64_t job_count;     /* those that have not ended */
+    uint64_t running_count; /* of those, the ones that have started */
     struct array *arrays;
     struct tally *tallies;
     struct namesakes *namesakes;
@@ -246,6 +252,7 @@ struct core {
     struct shape *unused_shapes, *stalled_shapes, *tried_shapes;
     size_t unused_shape_count;
     struct lane *lanes;
+    uint64_t ticket_count;
     uint64_t queue_version; /* rises with each change of the queue */
     uint64_t pass, stalled_version;
     bool must_schedule;
@@ -253,7 +260,6 @@ struct core {
     struct timeline *timeline;
     struct plans *plans; /* by serial */
     struct backfill *backfill;
-    struct backfill_counters backfill_counters;
 
     struct {
         struct open_period *open, *size;
@@ -265,6 +271,7 @@ struct core {
     struct sweep *sweeps;
     struct known_user *users;
     struct accounts accounts;
+    struct priorities priority;
 };
 
 static inline int64_t wall_time(const struct core *core)

@@ -145,5 +145,7 @@ struct effects effects_for(struct server *server)
         .run_program = programs_ask,
         .mail = send_mail,
         .log = write_log,
+        .counts = &server->statistics.work,
+        .stopwatch = clock_monotonic_us,
     };
 }

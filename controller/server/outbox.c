@@ -34,7 +34,7 @@ struct outbox {
 
     struct letter *undurable;
     struct letter **held; /* by host: a start whose contents are being read, and all behind it */
-    size_t host_count, size;
+    size_t host_count, size, count;
 
     struct content_cache cache;
     struct workers *reading;
@@ -73,6 +73,7 @@ static void drop(struct outbox *outbox, struct letter **queue, struct letter *le
 {
     DL_DELETE(*queue, letter);
     outbox->size -= letter->size;
+    outbox->count--;
     free(letter);
 }
 
@@ -119,6 +120,7 @@ static struct letter *add(struct outbox *outbox, uint32_t host, const struct mes
         APPEND(outbox->held, outbox->host_count, NULL);
     DL_APPEND(outbox->undurable, letter);
     outbox->size += size;
+    outbox->count++;
     return letter;
 }
 
@@ -267,4 +269,9 @@ void outbox_refuse_views(struct outbox *outbox, const struct error *error)
 size_t outbox_size(const struct outbox *outbox)
 {
     return outbox->size;
+}
+
+size_t outbox_count(const struct outbox *outbox)
+{
+    return outbox->count;
 }

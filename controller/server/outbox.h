@@ -27,3 +27,4 @@ void outbox_flush(struct outbox *outbox);
 /* When a commit has failed: those who only asked to look are told why, and not left to wait. */
 void outbox_refuse_views(struct outbox *outbox, const struct error *error);
 size_t outbox_size(const struct outbox *outbox); /* in bytes */
+size_t outbox_count(const struct outbox *outbox);

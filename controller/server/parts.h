@@ -8,6 +8,7 @@
 #include "controller/server/quota.h"
 #include "controller/server/replies.h"
 #include "controller/server/server.h"
+#include "controller/server/statistics.h"
 #include "controller/server/users.h"
 
 /* Beyond this many bytes of writes and messages that wait for a commit, no request is read. */
@@ -32,6 +33,7 @@ struct server {
     struct replies *replies;
     struct users *users;
     struct quota awaiting_users;
+    struct statistics statistics;
     struct {
         struct site_task *by_serial, *queue;
         unsigned running;

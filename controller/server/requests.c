@@ -193,6 +193,8 @@ static int route(struct server *server, const struct incoming *request, struct e
     const struct wire_type *type = request->message.type;
     if (type == &ping_type)
         return answer_ping(server, request, error);
+    if (statistics_takes(type))
+        return statistics_ask(server, request, error);
     if (type == &event_replay_type)
         return feed_replay(server->feed, request, error);
     if (keeper_takes(type))
@@ -210,7 +212,11 @@ void on_request(void *context, uint32_t host, const struct sender *sender,
     struct server *server = context;
     struct incoming request = { host, *sender, *message };
     struct error error;
+    struct instant began = instant_now();
+    statistics_advance(server, began);
     if (route(server, &request, &error) < 0)
         incoming_refuse(&request, server->hub, &error);
+    statistics_count_request(&server->statistics, &request,
+                             clock_monotonic_us() - began.monotonic_us);
     server_stir(server);
 }

@@ -90,6 +90,7 @@ static void on_round(struct ev_loop *loop, ev_prepare *watcher, int events)
     struct server *server = CONTAINER_OF(watcher, struct server, round);
     reconfiguration_advance(server);
     struct instant now = instant_now();
+    statistics_advance(server, now);
     int64_t next_us = replies_forget(server->replies, now.monotonic_us);
     push_back(server);
     if (!server->paused && !store_trouble(server->store)) {
@@ -248,6 +249,7 @@ struct server *server_new(struct ev_loop *loop, const struct server_options *opt
         .loop = loop,
         .options = *options,
         .effects = effects_for(server),
+        .statistics = statistics_new(),
         .replies = replies_new(),
         .users = users_new(loop),
         .settings_reader = workers_new(loop, "settings", 1),
@@ -297,6 +299,7 @@ void server_destroy(struct server **pointer)
         hub_destroy(&server->hub);
     store_close(&server->store);
     core_destroy(&server->core);
+    statistics_release(&server->statistics);
     configuration_release(&server->configuration);
     replies_destroy(&server->replies);
     sodium_memzero(&server->key, sizeof server->key);

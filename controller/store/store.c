@@ -21,6 +21,7 @@ struct commit {
     char *snapshot;   /* to install first */
     bool purge, finish_checkpoint, is_retry;
     int result;
+    int64_t duration_us;
     struct error error;
 };
 
@@ -47,6 +48,7 @@ struct store {
     struct writer writer;
     struct retention retention; /* for the next commit */
     struct commit commit;
+    struct commit_counts counts;
     bool committing; /* until it succeeds */
     bool troubled;
     struct error trouble;
@@ -98,6 +100,7 @@ static void run_commit(struct task *task)
 {
     struct store *store = CONTAINER_OF(task, struct store, commit.task);
     struct commit *commit = &store->commit;
+    int64_t began_us = clock_monotonic_us();
     if (commit->is_retry)
         checkpoint_and_shrink(&store->writer);
     else if (commit->snapshot)
@@ -105,6 +108,26 @@ static void run_commit(struct task *task)
     else if (commit->finish_checkpoint)
         checkpoint_rest(&store->writer);
     commit->result = writer_commit(&store->writer, &commit->batch, commit->purge, &commit->error);
+    commit->duration_us = clock_monotonic_us() - began_us;
+}
+
+static void count_commit(struct store *store)
+{
+    struct commit_counts *counts = &store->counts;
+    if (store->commit.result < 0) {
+        counts->failures++;
+        return;
+    }
+    counts->count++;
+    counts->writes += store->commit.written - store->durable;
+    counts->total_us += counts->last_us = (uint64_t)store->commit.duration_us;
+    if (counts->last_us > counts->max_us)
+        counts->max_us = counts->last_us;
+}
+
+struct commit_counts *store_commit_counts(struct store *store)
+{
+    return &store->counts;
 }
 
 static void start_timer(struct store *store, ev_timer *timer, ev_tstamp seconds)
@@ -133,6 +156,7 @@ static void on_commit_done(struct task *task)
 {
     struct store *store = CONTAINER_OF(task, struct store, commit.task);
     struct commit *commit = &store->commit;
+    count_commit(store);
     store->troubled = commit->result < 0;
     if (commit->purge)
         start_timer(store, &store->purge,

@@ -41,6 +41,7 @@ void store_commit(struct store *store);
  * waits until store_durable has reached it. */
 uint64_t store_written(const struct store *store);
 uint64_t store_durable(const struct store *store);
+struct commit_counts *store_commit_counts(struct store *store); /* for sdiag, which resets them */
 /* Bytes that are not yet durable. */
 size_t store_backlog(const struct store *store);
 

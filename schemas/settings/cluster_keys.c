@@ -7,6 +7,7 @@
 #include "schemas/settings/label_keys.h"
 #include "schemas/settings/mpi_keys.h"
 #include "schemas/settings/placing.h"
+#include "schemas/settings/priority_keys.h"
 #include "schemas/settings/site.h"
 #include "schemas/settings/workflow_keys.h"
 
@@ -177,6 +178,8 @@ static const struct value_type scheduler_value = { parse_scheduler, NULL };
 #define ARCHIVES(subject) FLAG(purge.rules[PURGE_SUBJECT_##subject].archive), .fallback = "no"
 #define PROGRAM(field) FIELD(site.field, const char *, program_value)
 #define TIMEOUT(field) NUMBER(site.field, 0, INFINITE32), .unit = "sec"
+#define PERIOD(field) FIELD(priority.field, uint32_t, priority_period_value)
+#define WEIGHT(field) NUMBER(priority.written.field, 0, INFINITE32 - 1), .fallback = "0"
 
 static const struct key keys[] = {
     { "AccountingStorageEnforce", FIELD(accounting.enforce, uint32_t, enforcement_value),
@@ -377,33 +380,37 @@ static const struct key keys[] = {
     { "StateSaveLocation", NOT_NEEDED },
     { "UrlParserType", NOT_NEEDED },
 
+    /* Priority. */
+    { "FairShareDampeningFactor", NUMBER(priority.dampening, 1, UINT16_MAX), .fallback = "1" },
+    { "PriorityCalcPeriod", PERIOD(period), .min = 1, .fallback = "5" },
+    { "PriorityDecayHalfLife", PERIOD(half_life), .fallback = "7-0" },
+    { "PriorityFavorSmall", FLAG(priority.favor_small), .fallback = "No" },
+    { "PriorityFlags", FIELD(priority.flags, uint32_t, priority_flags_value) },
+    { "PriorityMaxAge", PERIOD(max_age), .fallback = "7-0" },
+    { "PriorityParameters", .type = &priority_parameters_value },
+    { "PriorityType", FIELD(priority.multifactor, bool, priority_type_value),
+      .fallback = "priority/basic" },
+    { "PriorityUsageResetPeriod", FIELD(priority.reset, enum usage_reset, usage_reset_value),
+      .fallback = "NONE" },
+    { "PriorityWeightAge", WEIGHT(age) },
+    { "PriorityWeightAssoc", WEIGHT(association) },
+    { "PriorityWeightFairShare", WEIGHT(fair_share) },
+    { "PriorityWeightJobSize", WEIGHT(size) },
+    { "PriorityWeightPartition", WEIGHT(partition) },
+    { "PriorityWeightQOS", WEIGHT(qos) },
+    { "PriorityWeightTRES", TEXT(priority.tres_weights) },
+
     /* Priority, preemption and limits. */
     { "AccountingStorageExternalHost", NOT_BUILT },
     { "CompleteWait", NOT_BUILT, .fallback = "0" },
     { "DisableRootJobs", NOT_BUILT, .fallback = "No", .harmless = "0" },
-    { "FairShareDampeningFactor", NOT_BUILT, .fallback = "1" },
     { "FederationParameters", NOT_BUILT },
     { "InactiveLimit", NOT_BUILT, .fallback = "0" },
     { "JobSubmitPlugins", NOT_BUILT },
     { "LicenseParameters", NOT_BUILT },
     { "Prioritize", NOT_BUILT },
-    { "PriorityCalcPeriod", NOT_BUILT },
-    { "PriorityDecayHalfLife", NOT_BUILT },
-    { "PriorityFavorSmall", NOT_BUILT, .fallback = "No", .harmless = "0" },
-    { "PriorityFlags", NOT_BUILT },
-    { "PriorityMaxAge", NOT_BUILT },
-    { "PriorityParameters", NOT_BUILT },
     { "PrioritySiteFactorParameters", NOT_BUILT },
-    { "PrioritySiteFactorPlugin", NOT_BUILT },
-    { "PriorityType", NOT_BUILT, .fallback = "priority/basic" },
-    { "PriorityUsageResetPeriod", NOT_BUILT, .fallback = "NONE" },
-    { "PriorityWeightAge", NOT_BUILT, .fallback = "0" },
-    { "PriorityWeightAssoc", NOT_BUILT, .fallback = "0" },
-    { "PriorityWeightFairShare", NOT_BUILT, .fallback = "0" },
-    { "PriorityWeightJobSize", NOT_BUILT, .fallback = "0" },
-    { "PriorityWeightPartition", NOT_BUILT, .fallback = "0" },
-    { "PriorityWeightQOS", NOT_BUILT, .fallback = "0" },
-    { "PriorityWeightTRES", NOT_BUILT },
+    { "PrioritySiteFactorPlugin", NOT_BUILT, .harmless = "site_factor/none" },
     { "ReconfigFlags", NOT_BUILT },
     { "ResvOverRun", NOT_BUILT, .fallback = "0" },
     { "SchedulerParameters", NOT_BUILT, .type = &scheduler_parameters_value,

@@ -76,3 +76,7 @@ int resolve_nodes(struct reading *reading, const char *text, struct node_indices
 /* A memory setting is by CPU or by node. If both are set the second holds, with a warning. */
 void settle_memory(struct settings *settings, struct place place, const char *stem,
                    uint64_t *per_cpu, const uint64_t *per_node);
+
+struct place place_of(const struct reading *reading, const char *cluster_key);
+/* When the cluster's TRES are known. */
+int finish_priority(struct reading *reading, struct error *error);

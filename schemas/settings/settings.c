@@ -5,7 +5,7 @@
 #include "schemas/settings/placing.h"
 #include "schemas/settings/site.h"
 
-static struct place place_of(const struct reading *reading, const char *name)
+struct place place_of(const struct reading *reading, const char *name)
 {
     return reading->set_at[key_find(&cluster_keys, name) - cluster_keys.keys];
 }
@@ -139,6 +139,7 @@ static struct settings *read_settings(struct origin origin, struct error *error)
         (origin.amended_as && read_amendments(&reading, origin.amended_as, error) < 0) ||
         finish(&reading, error) < 0 || finish_topology(&reading, conf, error) < 0 ||
         finish_preempt(&reading, error) < 0 || finish_gres(&reading, conf, error) < 0 ||
+        finish_priority(&reading, error) < 0 ||
         finish_containment(settings, &reading.sources, conf, error) < 0)
         settings_destroy(&settings);
     else

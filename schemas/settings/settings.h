@@ -71,6 +71,49 @@ struct workflow_settings {
     const char *mail_program, *mail_domain;
 };
 
+enum priority_flag {
+    PRIORITY_ACCRUE_ALWAYS = 1 << 0,
+    PRIORITY_CALCULATE_RUNNING = 1 << 1,
+    PRIORITY_DEPTH_OBLIVIOUS = 1 << 2,
+    PRIORITY_NO_FAIR_TREE = 1 << 3,
+    PRIORITY_INCR_ONLY = 1 << 4,
+    PRIORITY_MAX_TRES = 1 << 5,
+    PRIORITY_MAX_TRES_GRES = 1 << 6,
+    PRIORITY_NO_NORMAL_ASSOC = 1 << 7,
+    PRIORITY_NO_NORMAL_PART = 1 << 8,
+    PRIORITY_NO_NORMAL_QOS = 1 << 9,
+    PRIORITY_NO_NORMAL_TRES = 1 << 10,
+    PRIORITY_SMALL_RELATIVE_TO_TIME = 1 << 11,
+};
+
+enum usage_reset {
+    USAGE_RESET_NONE,
+    USAGE_RESET_NOW,
+    USAGE_RESET_DAILY,
+    USAGE_RESET_WEEKLY,
+    USAGE_RESET_MONTHLY,
+    USAGE_RESET_QUARTERLY,
+    USAGE_RESET_YEARLY,
+};
+
+struct priority_settings {
+    bool multifactor;
+    uint32_t flags;             /* enum priority_flag */
+    bool shortest_first;        /* PriorityParameters */
+    uint32_t promote_after;     /* likewise; zero for never */
+    struct factors weights;     /* those in force, so all zero with priority/basic */
+    const size_t *tres_indices; /* in the catalog, for each of weights.tres */
+
+    /* From here on they are only for priority/multifactor. */
+    uint32_t half_life, period, max_age, dampening;
+    enum usage_reset reset;
+    bool favor_small;
+    struct {
+        uint32_t age, association, fair_share, size, partition, qos;
+    } written;
+    const char *tres_weights;
+};
+
 /* Where on the nodes, and on which of them, jobs are put. */
 struct placing_settings {
     bool one_task_per_core, least_loaded, pack_steps; /* SelectTypeParameters */
@@ -155,6 +198,7 @@ struct settings {
     struct purge_settings purge;
     struct preempt_settings preempt;
     struct placing_settings placing;
+    struct priority_settings priority;
     bool trust_hardware; /* SlurmdParameters=config_overrides */
 
     bool proctrack_cgroup, task_cgroup, task_affinity; /* ProctrackType and TaskPlugin */

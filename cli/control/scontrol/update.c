@@ -12,7 +12,7 @@
 #include <stdio.h>
 #include <time.h>
 
-enum { DEFAULT_NICE = 100, MAX_NICE = INT32_MAX - 2, MAX_SPEC_TAG = UINT8_MAX };
+enum { DEFAULT_NICE = 100, MAX_SPEC_TAG = UINT8_MAX };
 
 struct job_change {
     struct job_update request;
@@ -242,6 +242,7 @@ static const struct job_key {
     { { "Partition", 2 }, INTO(read_text_or_none, spec.partition) },
     { { "Prefer", 3 }, INTO(read_text_or_none, spec.preferred) },
     { { "Priority", 3 }, INTO(read_priority, spec.priority) },
+    { { "SiteFactor", 5 }, INTO(read_nice, spec.site_factor) },
     { { "QOS", 1 }, INTO(read_lower_case, spec.qos) },
     { { "ReqCores", 4 }, INTO(read_number, spec.cores_per_socket) },
     { { "ReqNodeList", 8 }, INTO(read_text_or_none, spec.required_nodes) },

@@ -2,6 +2,7 @@
  * leaves the tree. What they point to is replaced by each change. */
 #pragma once
 
+#include "controller/core/priority/fair_share.h"
 #include "controller/core/state.h"
 
 struct live_limit {
@@ -26,6 +27,8 @@ struct live_association {
     struct live_limits limits; /* its own Grp limits, and the Max limits in effect */
     uint32_t priority;         /* in effect */
     uint32_t open_runs;        /* its own that are not over */
+    struct ledger *ledger;
+    struct fair_share fair_share;
 };
 
 struct live_qos {
@@ -34,6 +37,7 @@ struct live_qos {
     uint32_t priority;
     uint32_t open_runs;
     uint64_t preempts[MAX_QOS / 64]; /* a bit for each id - 1 */
+    struct ledger *ledger;
 };
 
 /* A restart: each row, then accounts_link before anything that names them. */

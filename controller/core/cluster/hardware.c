@@ -7,6 +7,7 @@
 #include "controller/core/history/periods.h"
 #include "controller/core/jobs/runs.h"
 #include "controller/core/output.h"
+#include "controller/core/priority/factors.h"
 #include "controller/core/schedule/queue.h"
 
 #include <inttypes.h>
@@ -114,6 +115,7 @@ static void judge_queue_soon(struct core *core)
 
 void hardware_restore(struct core *core, struct live_node *node)
 {
+    factors_forget_supply(core);
     struct hardware hardware = completed(line_of(core, node), node->memory->hardware);
     if (is_same(&hardware, &node->declared->hardware)) {
         inventory_build(core, node);

@@ -10,7 +10,7 @@
 #include "schemas/values/duration.h"
 #include "schemas/wire/wire.h"
 
-enum { MAX_NICE = 2147483645, MAX_WARN_SECONDS = 65535 };
+enum { MAX_WARN_SECONDS = 65535 };
 
 int check_spec(const struct job_spec *spec, struct error *error)
 {
@@ -46,16 +46,15 @@ int check_spec(const struct job_spec *spec, struct error *error)
 }
 
 int check_priority_rights(const struct sender *sender, const struct job_spec *earlier,
-                          const struct job_spec *spec, struct error *error)
+                          const struct job_spec *spec, uint32_t present, struct error *error)
 {
     if (is_operator(sender))
         return 0;
+    if (spec->site_factor != earlier->site_factor)
+        return fail(error, ERROR_CODE_DENIED, "only an operator may set SiteFactor");
     if (spec->nice < MIN(earlier->nice, 0))
         return fail(error, ERROR_CODE_DENIED, "only an operator may set a negative nice value");
-    struct job_spec before = *earlier, after = *spec;
-    before.hold = after.hold = HOLD_NONE;
-    if (spec->priority != earlier->priority && job_priority(&(struct job){ .spec = &after }) >
-                                                   job_priority(&(struct job){ .spec = &before }))
+    if (spec->priority != earlier->priority && spec->priority > present)
         return fail(error, ERROR_CODE_DENIED, "only an operator may raise a job's priority");
     return 0;
 }

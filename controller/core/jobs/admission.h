@@ -16,8 +16,9 @@ void applicant_warn(struct applicant *applicant, const char *warning);
 
 /* The numbers and texts that any job's spec must keep within bounds, running or not. */
 int check_spec(const struct job_spec *spec, struct error *error);
+/* `present` is the highest priority that a user may fix the job at. */
 int check_priority_rights(const struct sender *sender, const struct job_spec *earlier,
-                          const struct job_spec *spec, struct error *error);
+                          const struct job_spec *spec, uint32_t present, struct error *error);
 
 /* Settles the job's account, QOS and partitions, and fills in what it asks of the first. */
 int admit(struct core *core, struct applicant *applicant, struct job *job, struct error *error);

@@ -5,6 +5,7 @@
 #include "controller/core/jobs/lifecycle.h"
 #include "controller/core/jobs/runs.h"
 #include "controller/core/output.h"
+#include "controller/core/priority/priority.h"
 #include "controller/core/timeline/timeline.h"
 #include "schemas/values/job_times.h"
 
@@ -29,7 +30,7 @@ static struct run *run_of(struct timer *timer)
     return CONTAINER_OF(timer, struct run, timer);
 }
 
-static void begin(struct core *core, struct timer *timer)
+static void reconsider(struct core *core, struct timer *timer)
 {
     run_reconsider(core, run_of(timer));
 }
@@ -69,8 +70,11 @@ static void miss_deadline(struct core *core, struct timer *timer)
 static void set_for_pending(struct core *core, struct run *run, const struct job *job)
 {
     int64_t too_late = job->spec->deadline ? job_latest_start(job) + 1 : INT64_MAX;
-    if (job->spec->begin > wall_time(core) && job->spec->begin < too_late)
-        timer_set(&core->calendar, &run->timer, SECONDS(job->spec->begin), begin);
+    int64_t turn = priority_turning_time(core, run, job);
+    if (job->spec->begin > wall_time(core))
+        turn = job->spec->begin;
+    if (turn < too_late)
+        timer_set(&core->calendar, &run->timer, SECONDS(turn), reconsider);
     else if (job->spec->deadline)
         timer_set(&core->calendar, &run->timer, SECONDS(too_late), miss_deadline);
 }

@@ -57,7 +57,7 @@ void run_start(struct core *core, struct run *run, struct job *job, const struct
 {
     job_describe_start(shape, fit, wall_time(core), job);
     job->state = JOB_STATE_RUNNING;
-    job->priority = job_priority(job);
+    job->priority = priority_in(core, run, job, shape->partition);
     job->site_stage = prologs_first_stage(core, job);
     if (!run->allocation) /* components take their nodes before any of them starts */
         allocation_create(core, run, shape, fit);
@@ -174,6 +174,7 @@ void run_end(struct core *core, struct run *run, struct job *job, struct ending 
         components_end(core, job, ending);
     if (job->state == JOB_STATE_SUSPENDED)
         suspension_end(core, run, job);
+    job->priority = priority_of_run(core, run, job);
     job->state = ending.state;
     job->reason = ending.reason;
     job->wait_status = ending.wait_status;

@@ -1,6 +1,7 @@
 #include "controller/core/jobs/runs.h"
 
 #include "controller/core/accounts/accounts.h"
+#include "controller/core/diagnostics.h"
 #include "controller/core/jobs/allocation.h"
 #include "controller/core/jobs/arrays.h"
 #include "controller/core/jobs/components.h"
@@ -133,8 +134,8 @@ static void derive(struct core *core, struct run *run, const struct job *job)
     take_state(run, job);
     accounts_attach(core, run, job);
     run->site_stage = job->state == JOB_STATE_PENDING ? SITE_STAGE_NONE : job->site_stage;
-    run->priority = job_priority(job);
     run_take_times(run, job);
+    priority_follow(core, run, job);
     core->job_count -= run->job_count;
     run->job_count = run_has_ended(run) ? 0 : array_task_count(job);
     core->job_count += run->job_count;
@@ -148,6 +149,7 @@ static void derive(struct core *core, struct run *run, const struct job *job)
 
 void run_remember(struct core *core, struct run *run, const struct job *job)
 {
+    diagnostics_follow(core, run, job);
     SCOPED_BUFFER(encoded);
     wire_encode(&job_type, job, &encoded);
     free(run->record);
@@ -174,6 +176,7 @@ void run_reconsider(struct core *core, struct run *run)
 void run_forget(struct core *core, struct run *run)
 {
     queue_remove(core, run);
+    priority_follow(core, run, NULL);
     deadlines_clear(core, run);
     workflow_forget(core, run);
     waiters_drop(core, &run->waiters);
@@ -198,7 +201,7 @@ struct job *run_show(struct core *core, const struct run *run)
 {
     struct job *job = run_load(core, run);
     job->script_hash = job->command_hash = (struct bytes){ 0 };
-    job->priority = run->priority;
+    job->priority = priority_of_run(core, run, job);
     dependencies_show(core, run, job);
     if (run->site_stage == SITE_STAGE_NODE_PROLOGS)
         job->reason = JOB_REASON_PROLOG;

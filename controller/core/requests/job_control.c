@@ -90,31 +90,38 @@ static bool is_rival(const struct job *a, const struct job *b)
            text_equal(a->spec->account, b->spec->account) && text_equal(a->spec->qos, b->spec->qos);
 }
 
-static void set_priority(struct core *core, struct run *run, struct job *job, uint32_t priority)
+/* By its nice, so that it goes on gaining with age; or else by its fixed priority. */
+static void shift_priority(struct core *core, struct run *run, struct job *job, int64_t points)
 {
-    job_edit_spec(core, job)->priority = priority;
+    struct job_spec *spec = job_edit_spec(core, job);
+    if (spec->priority)
+        spec->priority = (uint32_t)MIN(MAX(spec->priority + points, 1), INFINITE32 - 1);
+    else
+        spec->nice = (int32_t)MIN(MAX(spec->nice - points, -MAX_NICE), MAX_NICE);
     run_store(core, run, job);
     announce_job(core, job, "priority");
 }
 
-/* It takes the highest priority among them, and they each lose one, so that its owner gains nothing
- * on other users. */
+/* It takes the highest priority among them, and they each lose one, so that its owner's first job
+ * is no further ahead of other users' than before. */
 static void put_on_top(struct core *core, const struct target *target)
 {
-    uint32_t own = job_priority(target->job), highest = own;
+    int64_t own = priority_points(core, target->run, target->job), highest = own;
     for (size_t i = 0; i < core->slot_count; i++) {
         SCRATCH_SCOPE(core);
         struct run *run = core->slots[i].run;
         if (!run || run == target->run || run->uid != target->run->uid ||
-            run->state != JOB_STATE_PENDING || run->priority < own)
+            run->state != JOB_STATE_PENDING)
             continue;
         struct job *job = run_load(core, run);
-        if (!is_rival(job, target->job))
+        if (job->spec->hold || !is_rival(job, target->job))
             continue;
-        highest = MAX(highest, run->priority);
-        set_priority(core, run, job, MAX(run->priority, 2) - 1);
+        int64_t points = priority_points(core, run, job);
+        highest = MAX(highest, points);
+        if (points >= own)
+            shift_priority(core, run, job, -1);
     }
-    set_priority(core, target->run, target->job, highest);
+    shift_priority(core, target->run, target->job, highest - own);
 }
 
 int handle_job_top(struct core *core, const struct request *request, struct error *error)

@@ -4,6 +4,7 @@
 #include "controller/core/jobs/runs.h"
 #include "controller/core/jobs/selection.h"
 #include "controller/core/output.h"
+#include "controller/core/priority/priority.h"
 #include "controller/core/requests/handlers.h"
 #include "schemas/base/text.h"
 #include "schemas/values/job_filter.h"
@@ -22,6 +23,8 @@ struct page {
     size_t job_count;
     struct step *steps;
     size_t step_count;
+    struct job_factors *factors;
+    size_t factors_count;
     size_t bytes, effort;
     uint64_t next;
 };
@@ -31,6 +34,7 @@ static void page_release(struct page *page)
     job_matcher_destroy(&page->matcher);
     free(page->jobs);
     free(page->steps);
+    free(page->factors);
 }
 
 static bool is_hidden(struct core *core, const struct job *job)
@@ -103,6 +107,13 @@ static void consider(struct page *page, const struct run *run)
     if (!job_matcher_accepts(page->matcher, job) || (page->hides && is_hidden(page->core, job)) ||
         (page->of_steps && !add_steps(page, run, job)))
         return;
+    if (query->factors) {
+        size_t before = page->factors_count;
+        priority_explain(page->core, run, job, &page->factors, &page->factors_count);
+        page->bytes += (page->factors_count - before) *
+                       (256 + 32 * page->core->settings->priority.weights.tres_count);
+        return;
+    }
     if (job->array_pending)
         narrow_tasks(page, job);
     job->spec =
@@ -212,6 +223,8 @@ static int answer_page(struct core *core, const struct request *request, struct 
                                .jobs_count = page.job_count,
                                .steps = page.steps,
                                .steps_count = page.step_count,
+                               .factors = page.factors,
+                               .factors_count = page.factors_count,
                                .next = page.next,
                                .cluster = core->settings->cluster_name,
                                .now = wall_time(core) });

@@ -80,7 +80,7 @@ static int build_job(struct core *core, const struct request *request, struct ap
     struct job_spec *spec = job_edit_spec(core, job);
     if (set_owner(core, request, job, error) < 0 || check_kind(submit, error) < 0 ||
         check_spec(spec, error) < 0 ||
-        check_priority_rights(&request->sender, &(struct job_spec){ 0 }, spec, error) < 0 ||
+        check_priority_rights(&request->sender, &(struct job_spec){ 0 }, spec, 0, error) < 0 ||
         (spec->array && array_parse(core, spec->array, job, error) < 0))
         return -1;
     if (!spec->name)

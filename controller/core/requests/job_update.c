@@ -10,6 +10,7 @@
 #include "controller/core/jobs/selection.h"
 #include "controller/core/jobs/shrinking.h"
 #include "controller/core/output.h"
+#include "controller/core/priority/priority.h"
 #include "controller/core/requests/handlers.h"
 #include "controller/core/rights.h"
 #include "controller/core/workflow/pairs.h"
@@ -40,6 +41,7 @@ static const struct {
     RULE(hold, ANY_TIME),
     RULE(nice, ANY_TIME),
     RULE(priority, ANY_TIME),
+    RULE(site_factor, ANY_TIME),
     RULE(requeue, ANY_TIME),
     RULE(no_kill, ANY_TIME),
     RULE(warn_signal, ANY_TIME),
@@ -192,9 +194,11 @@ static int copy_fields(const struct target *target, struct job_spec *spec, bool 
 }
 
 /* Priority zero is a hold, and an operator's other priority a release. */
-static int settle_priority(const struct request *request, const struct job_spec *earlier,
-                           struct job_spec *spec, struct error *error)
+static int settle_priority(struct core *core, const struct target *target,
+                           const struct job_spec *earlier, struct job_spec *spec,
+                           struct error *error)
 {
+    const struct request *request = target->request;
     const struct job_update *update = request->body;
     enum hold hold = spec->hold;
     if (SETS(update, priority) && !spec->priority) {
@@ -203,7 +207,8 @@ static int settle_priority(const struct request *request, const struct job_spec 
     } else if (SETS(update, priority) && is_operator(&request->sender)) {
         hold = HOLD_NONE;
     }
-    if (check_priority_rights(&request->sender, earlier, spec, error) < 0)
+    uint32_t present = priority_of_run(core, target->run, run_load(core, target->run));
+    if (check_priority_rights(&request->sender, earlier, spec, present, error) < 0)
         return -1;
     return set_hold(&request->sender, earlier->hold, hold, spec, error);
 }
@@ -270,7 +275,8 @@ static int prepare_update(struct core *core, const struct target *target, struct
     bool must_readmit = false;
     if (check_not_ended(target->run, error) < 0 ||
         copy_fields(target, spec, &must_readmit, error) < 0 || check_spec(spec, error) < 0 ||
-        settle_priority(request, earlier, spec, error) < 0 || set_extras(request, job, error) < 0 ||
+        settle_priority(core, target, earlier, spec, error) < 0 ||
+        set_extras(request, job, error) < 0 ||
         (changes_time(request->body) && settle_time_limit(core, request, job, spec, error) < 0))
         return -1;
     if (spec->gres != earlier->gres)
@@ -332,6 +338,8 @@ static int prepare_hold(struct core *core, const struct target *target, struct e
 {
     const struct job_hold *asked = target->request->body;
     struct job_spec *spec = job_edit_spec(core, target->job);
+    if (spec->hold && !asked->hold && is_operator(&target->request->sender))
+        spec->priority = 0; /* the way back from a fixed priority */
     if (check_not_ended(target->run, error) < 0 ||
         set_hold(&target->request->sender, spec->hold, asked->hold, spec, error) < 0)
         return -1;

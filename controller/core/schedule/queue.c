@@ -210,13 +210,14 @@ static enum job_reason issue_ticket(struct core *core, struct run *run, const st
     if (obstacle)
         return obstacle;
     struct lane_key key = { .shape = shape, .cohort = run->cohort };
-    double merit = priority_merit(core, job, partition, &key.drift);
+    double merit = priority_merit(core, run, job, partition, &key.drift);
     struct lane *lane = lane_get(core, &key);
     struct ticket *ticket = xmalloc(sizeof *ticket);
     *ticket = (struct ticket){
         .merit = merit, .run = run, .shape = shape, .lane = lane, .next = run->tickets
     };
     run->tickets = ticket;
+    core->ticket_count++;
     heap_put(&lane->tickets, &ticket->item);
     reseat(core, lane);
     return JOB_REASON_NONE;
@@ -251,6 +252,7 @@ void queue_remove(struct core *core, struct run *run)
         run->tickets = ticket->next;
         heap_remove(&ticket->lane->tickets, &ticket->item);
         reseat(core, ticket->lane);
+        core->ticket_count--;
         free(ticket);
     }
     run->obstacle = JOB_REASON_NONE;

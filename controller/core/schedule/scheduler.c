@@ -1,5 +1,6 @@
 #include "controller/core/schedule/scheduler.h"
 
+#include "controller/core/diagnostics.h"
 #include "controller/core/jobs/arrays.h"
 #include "controller/core/jobs/components.h"
 #include "controller/core/schedule/queue.h"
@@ -86,6 +87,7 @@ static const struct shape *licensed_shape(struct core *core, const struct shape 
 static void start_in_order(struct core *core)
 {
     core->pass++;
+    struct pass_report report = { .duration_us = -diagnostics_stopwatch(core) };
     if (core->stalled_version != core->alive_version)
         queue_take_back(core, &core->stalled_shapes);
     core->stalled_version = core->alive_version;
@@ -98,6 +100,7 @@ static void start_in_order(struct core *core)
     struct shape *shape;
     while (starts < STARTS_IN_A_SLICE && (shape = next_shape(core, open))) {
         struct run *run = queue_first_of(shape);
+        report.depth++;
         bool has_other_tickets = run->tickets->next;
         if (array_is_at_limit(run)) {
             array_hold_back(core, run);
@@ -119,6 +122,8 @@ static void start_in_order(struct core *core)
         has_stale_claim |= has_other_tickets && !hwloc_bitmap_iszero(claimed);
     }
     queue_take_back(core, &core->tried_shapes);
+    report.duration_us += diagnostics_stopwatch(core);
+    diagnostics_count_pass(core, report);
     core->must_schedule = starts == STARTS_IN_A_SLICE || has_stale_claim;
 }
 

@@ -1,5 +1,6 @@
 #include "controller/core/timeline/backfill.h"
 
+#include "controller/core/diagnostics.h"
 #include "controller/core/jobs/arrays.h"
 #include "controller/core/jobs/components.h"
 #include "controller/core/jobs/runs.h"
@@ -37,6 +38,7 @@ struct backfill {
     uint64_t number, premises;
     int64_t began_us;
     uint32_t price, starts;
+    struct pass_report report;
     struct lineup lineup;
     size_t next, traced_nodes;
     struct progress *progress;
@@ -139,7 +141,7 @@ static bool try_to_start(struct core *core, struct ticket *ticket, const struct 
         hwloc_bitmap_andnot(open, open, self->barren);
     if (bitmap_count(open) < shape->fewest_nodes)
         return false;
-    core->backfill_counters.tried++;
+    self->report.tried++;
     const struct chance chance = { open, .passes_others = true,
                                    .barren = has_own_plans ? NULL : self->barren };
     uint32_t components = ticket->run->het_count;
@@ -148,8 +150,7 @@ static bool try_to_start(struct core *core, struct ticket *ticket, const struct 
         return false;
     }
     self->starts++;
-    core->backfill_counters.started += MAX(components, 1);
-    core->backfill_counters.started_components += components;
+    diagnostics_count_backfilled(core, components);
     return true;
 }
 
@@ -322,7 +323,7 @@ static void take_next(struct core *core)
         let_wait(core, ticket);
     }
     self->next++;
-    core->backfill_counters.depth++;
+    self->report.depth++;
 }
 
 static void begin_pass(struct core *core)
@@ -343,30 +344,23 @@ static void begin_pass(struct core *core)
     self->price = hwloc_bitmap_iszero(core->open) ? IDLE_PASS_PRICE : 1;
     self->next = self->starts = 0;
     self->traced_nodes = self->lineup.count ? 0 : core->node_count;
-    core->backfill_counters.depth = core->backfill_counters.tried = 0;
+    self->report = (struct pass_report){ 0 };
 }
 
 static void end_pass(struct core *core)
 {
     struct backfill *self = core->backfill;
-    struct backfill_counters *counters = &core->backfill_counters;
     self->is_under_way = false;
     plans_drop_unkept(core, self->number);
-    if (!self->lineup.count)
-        return;
-    counters->passes++;
-    counters->last_time = wall_time(core);
-    counters->queue_length = (uint32_t)self->lineup.count;
-    counters->booked = HASH_COUNT(core->plans);
-    counters->total_depth += counters->depth;
-    counters->total_tried += counters->tried;
-    counters->total_queue_length += counters->queue_length;
-    counters->total_booked += counters->booked;
+    self->report.table_size = HASH_COUNT(core->plans);
+    if (self->lineup.count)
+        diagnostics_count_backfill(core, self->report);
 }
 
 static void run_slice(struct core *core)
 {
     struct backfill *self = core->backfill;
+    int64_t began_us = diagnostics_stopwatch(core);
     uint64_t until = core->timeline->work + WORK_IN_A_SLICE;
     uint32_t last_start = self->starts + STARTS_IN_A_SLICE;
     /* Profiles are made ahead, because a search cannot yield. */
@@ -375,6 +369,7 @@ static void run_slice(struct core *core)
     while (self->next < self->lineup.count && core->timeline->work < until &&
            self->starts < last_start)
         take_next(core);
+    self->report.duration_us += diagnostics_stopwatch(core) - began_us;
     if (self->next == self->lineup.count ||
         core->now.monotonic_us - self->began_us > SECONDS(core->settings->backfill.max_time))
         end_pass(core);

@@ -1,5 +1,6 @@
 #include "controller/core/timeline/forecast.h"
 
+#include "controller/core/accounts/accounts.h"
 #include "controller/core/jobs/runs.h"
 #include "controller/core/schedule/start.h"
 #include "controller/core/timeline/plans.h"
@@ -55,10 +56,13 @@ static unsigned find_shortages(struct core *core, const struct wish *wish)
 
 struct forecast forecast_start(struct core *core, const struct shape *shape, const struct job *job)
 {
-    struct run run = { .uid = job->uid, .keeps_to_label = job->spec->mcs_exclusive };
+    struct run run = { .uid = job->uid,
+                       .keeps_to_label = job->spec->mcs_exclusive,
+                       .association = association_by_id(core, job->association_id),
+                       .qos = qos_by_id(core, job->qos_id) };
     run_take_times(&run, job);
     const struct wish wish = wish_of(&run, shape);
-    uint32_t priority = job_priority(job);
+    uint32_t priority = priority_in(core, &run, job, shape->partition);
     FREED struct booking **behind = NULL;
     size_t count = 0;
     for (const struct plans *plans = core->plans; plans; plans = plans->hh.next)
