@@ -202,6 +202,7 @@ void study_release(struct study *study)
 {
     for (struct trial *trial = study->trials; trial < study->trials + study->trial_count; trial++) {
         settings_destroy(&trial->settings);
+        book_release(&trial->book);
         free(trial->passages);
         free(trial->spells);
         names_release(&trial->obstacles);

@@ -91,10 +91,10 @@ static struct settings *complete(const struct trial *trial, const struct setting
         return lay_over(base, trial->kind == TRIAL_EASY ? easy_lines : "", NULL, error);
     /* Alone, so that their warnings stand out. Lines about nodes and partitions need the rest. */
     OWNED(settings_destroy)
-    struct settings *alone = settings_parse(trial->argument, "--try", error);
+    struct settings *alone = settings_parse(trial->lines, "--try", error);
     if (alone)
         report_warnings(alone);
-    return lay_over(base, trial->argument, NULL, error);
+    return lay_over(base, trial->lines, NULL, error);
 }
 
 static const char *name_of(const struct trial *trial, bool has_own_machine)
@@ -134,8 +134,8 @@ int study_configure(struct study *study, struct error *error)
         }
         trial->plan.settings = &trial->settings->version;
         /* Nothing else in EASY depends on how long a second is. */
-        trial->plan.exact_limits = trial->kind == TRIAL_EASY && has_own_machine &&
-                                   !trial->accounts && study->workload.has_odd_limits;
+        trial->plan.exact_limits =
+            trial->kind == TRIAL_EASY && has_own_machine && study->workload.has_odd_limits;
     }
     return 0;
 }

@@ -49,7 +49,15 @@ static int read_try(const char *text, void *field, const struct option_parser *p
     struct study *study = field;
     if (!study->trial_count && add_trial(study, TRIAL_BASE, NULL, error) < 0)
         return -1;
-    return add_trial(study, TRIAL_LINES, text, error);
+    if (add_trial(study, TRIAL_LINES, text, error) < 0)
+        return -1;
+    struct trial *trial = &study->trials[study->trial_count - 1];
+    SCOPED_BUFFER(lines);
+    size_t count;
+    for (const char **line = text_split(parser->arena, text, ';', &count); *line; line++)
+        buffer_printf(&lines, "%s\n", *line);
+    trial->lines = arena_strdup(parser->arena, buffer_text(&lines));
+    return 0;
 }
 
 static int read_time(const char *text, void *field, const struct option_parser *parser,
@@ -73,7 +81,7 @@ static const struct option_row rows[] = {
     { "endtime", 'E', .argument = "TIME", INTO(read_time, study.workload.until), "only jobs that arrived before then" },
     { "skip-damaged", INTO(read_flag, skips_damage), "warn of damaged lines, and go on" },
     { "conf", .argument = "FILE", INTO(read_conf, study), "try this slurm.conf; one without nodes amends the base" },
-    { "try", .argument = "LINES", INTO(read_try, study), "try the base with these lines of slurm.conf added" },
+    { "try", .argument = "CHANGE;...", INTO(read_try, study), "try the base with slurm.conf lines" },
     { "easy", INTO(read_easy, study), "try classic EASY backfilling" },
     { "cpus", .argument = "COUNT", INTO(read_cpus, study.workload.cpus), "the base is a machine of so many CPUs" },
     { "json", INTO(read_flag, json), "print JSON" },
@@ -113,7 +121,8 @@ static int simulate(struct sim *self, int argc, char **argv, struct error *error
     int first = options_parse(&parser, argc, argv, error);
     if (first < 0 || (!study->trial_count && add_trial(study, TRIAL_BASE, NULL, error) < 0) ||
         read_workload(self, argc - first, argv + first, error) < 0 ||
-        study_configure(study, error) < 0 || study_replay(study, !self->quiet, error) < 0)
+        study_configure(study, error) < 0 || study_open_accounts(study, error) < 0 ||
+        study_replay(study, !self->quiet, error) < 0)
         return -1;
     struct figures figures = figures_of(study);
     if (self->json)

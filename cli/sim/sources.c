@@ -4,6 +4,7 @@
 #include "cli/command/report.h"
 #include "cli/sim/swf.h"
 #include "schemas/base/text.h"
+#include "schemas/values/sacct_text.h"
 
 #include <unistd.h>
 #include <zlib.h>
@@ -15,12 +16,45 @@ struct trace {
     bool skips_damage, has_begun;
     size_t line_number;
     struct swf_reader swf;
+    struct sacct_header header;
 };
 
+static int read_headings(struct trace *trace, const char *line, struct error *error)
+{
+    const struct sacct_header *header = &trace->header;
+    if (sacct_header_parse(line, &trace->header, error) < 0)
+        return -1;
+    if (!sacct_header_has(header, "Submit") && !sacct_header_has(header, "Eligible"))
+        return fail(error, ERROR_CODE_INVALID,
+                    "the fields do not tell when jobs arrived; add Submit to sacct's -o");
+    if (!sacct_header_has(header, "Timelimit") && !sacct_header_has(header, "TimelimitRaw"))
+        report_warning("without the field Timelimit, each job gets its partition's default");
+    trace->has_begun = true;
+    return 0;
+}
+
+static int read_accounted(struct trace *trace, const char *line, struct error *error)
+{
+    SCOPED_ARENA(arena);
+    struct sacct_line parsed;
+    if (sacct_line_is_header(line))
+        return read_headings(trace, line, error);
+    if (sacct_line_parse(&trace->header, line, &arena, &parsed, error) < 0)
+        return -1;
+    return parsed.is_step ? 0 : workload_add_recorded(trace->workload, &parsed.job, error);
+}
+
+/* The first line tells the format: a comment or plain numbers, or else sacct's headings. */
 static int read_content(struct trace *trace, const char *line, struct error *error)
 {
-    trace->workload->is_standard = trace->has_begun = true;
-    return swf_read_line(&trace->swf, line, error);
+    struct workload *workload = trace->workload;
+    if (!trace->has_begun && line[strspn(line, " \t")] != ';' &&
+        line[strspn(line, " \t0123456789.-")])
+        return read_headings(trace, line, error);
+    workload->is_standard |= !trace->has_begun;
+    trace->has_begun = true;
+    return workload->is_standard ? swf_read_line(&trace->swf, line, error)
+                                 : read_accounted(trace, line, error);
 }
 
 static int take_line(struct trace *trace, char *line, size_t length, struct error *error)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/sim/workload.h"
+#include "schemas/accounts/book.h"
 #include "schemas/settings/settings.h"
 
 enum { MAX_TRIALS = 4 };
@@ -28,9 +29,10 @@ struct passage {
 struct trial {
     enum trial_kind kind;
     const char *argument; /* the file or the lines */
-    const char *accounts; /* the argument of its --accounts, or NULL */
+    const char *lines;    /* of those, the ones for slurm.conf */
     const char *name;
     struct settings *settings;
+    struct book book;
     struct replay_plan plan;
 
     struct passage *passages; /* one for each job of the workload */
@@ -52,5 +54,7 @@ void study_release(struct study *study);
 
 /* settings.c: gives each trial its settings and its name. */
 int study_configure(struct study *study, struct error *error);
+/* accounts.c: gives each its accounts. */
+int study_open_accounts(struct study *study, struct error *error);
 /* replay.c: runs the trials, all at once. */
 int study_replay(struct study *study, bool shows_progress, struct error *error);

@@ -3,6 +3,7 @@
 #include "schemas/base/text.h"
 #include "schemas/wire/frames.h"
 
+#include <inttypes.h>
 #include <sys/param.h>
 
 enum { FIRST_UID = 1000 };
@@ -50,6 +51,48 @@ int workload_add(struct workload *workload, struct replay_job job, uint32_t cpus
     return 0;
 }
 
+/* From gres/gpu=4,gres/gpu:a100=4,gres/nic=2, which are totals. */
+static const struct gres_request *gres_as_held(const char *tres, uint32_t nodes,
+                                               struct arena *arena)
+{
+    struct gres_request *request = ARENA_NEW(arena, struct gres_request, 1);
+    SCOPED_BUFFER(others);
+    uint64_t gpus = 0;
+    size_t count;
+    for (const char **item = text_split(arena, tres, ',', &count); *item; item++) {
+        const char *name = text_after(*item, "gres/"), *digits = strchr(*item, '=');
+        uint64_t amount;
+        if (!name || !digits++ || !text_scan_u64(&digits, &amount) || !amount)
+            continue;
+        name = arena_strndup(arena, name, strcspn(name, "="));
+        const char *type = text_after(name, "gpu:");
+        if (type ? amount >= gpus : text_equal(name, "gpu") && amount > gpus) {
+            gpus = amount;
+            request->gpus =
+                arena_printf(arena, "%s%s%" PRIu64, type ? type : "", type ? ":" : "", amount);
+        } else if (!strchr(name, ':') && !text_after(name, "gpu")) {
+            buffer_printf(&others, ",%s:%" PRIu64, name, MAX(amount / nodes, 1));
+        }
+    }
+    request->per_node = others.size ? arena_strdup(arena, buffer_text(&others) + 1) : NULL;
+    return request->gpus || request->per_node ? request : NULL;
+}
+
+/* sacct does not tell what a job asked for, such as --exclusive, but it tells what the job held. */
+static void ask_as_held(const struct job *job, struct job_spec *spec, struct arena *arena)
+{
+    const struct placement *held = job->placement;
+    const char *tres = held->tres ? held->tres : job->request_tres;
+    uint32_t nodes = MAX(job->node_count, 1);
+    spec->tasks = job->cpu_count;
+    spec->min_nodes = spec->max_nodes = nodes;
+    spec->memory_per_cpu = job->memory_per_cpu;
+    spec->memory_per_node = job->memory_per_node;
+    if (!job->memory_per_cpu && !job->memory_per_node && held->memory_count)
+        spec->memory_per_node = held->memory[held->memory_count - 1];
+    spec->gres = tres ? gres_as_held(tres, nodes, arena) : NULL;
+}
+
 /* Each run is replayed alone, from the moment when it could have started. */
 static struct job_spec standing_alone(const struct job *job)
 {
@@ -75,7 +118,17 @@ int workload_add_recorded(struct workload *workload, const struct job *job, stru
         workload->omitted[is_live ? OMITTED_UNFINISHED : OMITTED_NO_RUN]++;
         return 0;
     }
+    if (workload->cpus && job->cpu_count > workload->cpus) {
+        workload->omitted[OMITTED_TOO_WIDE]++;
+        return 0;
+    }
+    SCOPED_ARENA(arena);
     struct job_spec spec = standing_alone(job);
+    if (workload->cpus) /* that machine has nothing else */
+        spec =
+            (struct job_spec){ .tasks = job->cpu_count, .account = spec.account, .qos = spec.qos };
+    else if (!spec.submit_host) /* it was not submitted here */
+        ask_as_held(job, &spec, &arena);
     int64_t seconds = job->end_time - job->start_time - job->suspended_seconds;
     int64_t arrival = job->eligible_time ? job->eligible_time : job->submit_time;
     return workload_add(
@@ -83,10 +136,10 @@ int workload_add_recorded(struct workload *workload, const struct job *job, stru
         (struct replay_job){ .arrival = MIN(arrival, job->start_time),
                              .run_seconds = (uint32_t)MIN(MAX(seconds, 1), INT32_MAX),
                              .limit_seconds =
-                                 (uint32_t)MIN((uint64_t)job->time_limit * 60, INFINITE32),
+                                 (uint32_t)MIN((uint64_t)job->spec->time_limit * 60, INFINITE32),
                              .user = text_is_empty(job->user) ? "unknown" : job->user,
                              .spec = &spec },
-        MAX(job->request_cpus ? job->request_cpus : job->cpu_count, 1), error);
+        job->cpu_count, error);
 }
 
 void workload_describe_omissions(const struct workload *workload, struct buffer *out)

@@ -26,21 +26,6 @@ static int take(struct bytes *input, const struct wire_type *type, struct arena 
     return wire_decode(type, body, arena, out, error);
 }
 
-static int set_up(struct world *world, const struct replay_plan *plan, struct error *error)
-{
-    for (size_t i = 0; i < plan->requests_count; i++) {
-        SCOPED_ARENA(arena);
-        const struct wire_type *type = wire_message_by_tag(plan->requests[i].tag);
-        if (!type)
-            return fail(error, ERROR_CODE_INVALID, "there is no message %u", plan->requests[i].tag);
-        void *body = arena_alloc(&arena, 1, type->size);
-        if (wire_decode(type, plan->requests[i].body, &arena, body, error) < 0 ||
-            world_ask_as_root(world, type, body, error) < 0)
-            return fail_within(error, "cannot set up the accounts");
-    }
-    return 0;
-}
-
 static int replay(struct bytes input, struct error *error)
 {
     SCOPED_ARENA(arena);
@@ -55,10 +40,7 @@ static int replay(struct bytes input, struct error *error)
     if (!settings || take(&input, &replay_job_type, &arena, &job, error) < 0)
         return -1;
     OWNED(world_destroy)
-    struct world *world =
-        world_new(settings, plan.exact_limits, job.arrival, print_outcome, &frame);
-    if (set_up(world, &plan, error) < 0)
-        return -1;
+    struct world *world = world_new(settings, &plan, job.arrival, print_outcome, &frame);
     while (jobs.size) {
         SCOPED_ARENA(scratch);
         if (take(&jobs, &replay_job_type, &scratch, &job, error) < 0)

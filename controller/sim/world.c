@@ -226,15 +226,6 @@ static void tell_as_node(struct world *world, const char *node, const struct wir
            (struct request){ .type = type, .body = body });
 }
 
-int world_ask_as_root(struct world *world, const struct wire_type *type, const void *body,
-                      struct error *error)
-{
-    if (ask_as(world, &(struct identity){ .name = "root" }, type, body) == 0)
-        return 0;
-    *error = world->refusal;
-    return -1;
-}
-
 static void confirm_stops(struct world *world)
 {
     for (size_t i = 0; i < world->stop_count; i++)
@@ -317,11 +308,9 @@ void world_finish(struct world *world)
             break;
         step_towards(world, until);
     }
-    struct error ignored;
     do
-        world_ask_as_root(world, &job_query_type,
-                          &(struct job_query){ .hidden = true, .after = world->next_page },
-                          &ignored);
+        ask_as(world, &(struct identity){ .name = "root" }, &job_query_type,
+               &(struct job_query){ .hidden = true, .after = world->next_page });
     while (world->next_page);
 }
 
@@ -330,17 +319,30 @@ static void simplify(struct settings *settings)
 {
     settings->site = (struct site_settings){ 0 };
     settings->min_job_age = 1;
+    settings->accounting.enforce &= ~(unsigned)ENFORCE_WCKEYS;
     for (size_t i = 0; i < settings->partition_count; i++)
         settings->partitions[i].allow_groups = NULL;
 }
 
-struct world *world_new(struct settings *settings, bool exact_limits, int64_t time,
+static void restore_accounts(struct core *core, const struct account_rows *rows)
+{
+#define RESTORE(table, list)                        \
+    for (size_t i = 0; i < rows->list##_count; i++) \
+    core_apply(core, table, rows->list[i].id, &rows->list[i])
+    RESTORE(TABLE_ACCOUNTS, accounts);
+    RESTORE(TABLE_USERS, users);
+    RESTORE(TABLE_ASSOCIATIONS, associations);
+    RESTORE(TABLE_QOS, qos);
+    RESTORE(TABLE_WCKEYS, wckeys);
+}
+
+struct world *world_new(struct settings *settings, const struct replay_plan *plan, int64_t time,
                         outcome_sink *sink, void *context)
 {
     struct world *world = xmalloc(sizeof *world);
     *world = (struct world){ .sink = sink,
                              .context = context,
-                             .scale = exact_limits ? 60 : 1,
+                             .scale = plan->exact_limits ? 60 : 1,
                              .running.before = ends_first };
     world->now_us = SECONDS(time * world->scale);
     simplify(settings);
@@ -356,6 +358,7 @@ struct world *world_new(struct settings *settings, bool exact_limits, int64_t ti
                                      .log = ignore_line };
     world->core = core_new(settings, &(struct signing_key){ 0 }, 0, &effects);
     core_simulate(world->core);
+    restore_accounts(world->core, plan->accounts);
     core_start(world->core, instant_of(world));
     for (size_t i = 0; i < settings->node_count; i++)
         tell_as_node(

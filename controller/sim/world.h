@@ -9,12 +9,9 @@ typedef void outcome_sink(void *context, const struct replay_outcome *outcome);
 struct world;
 
 /* Borrows the settings, and takes the site's programs out of them. The clock begins at `time`. */
-struct world *world_new(struct settings *settings, bool exact_limits, int64_t time,
+struct world *world_new(struct settings *settings, const struct replay_plan *plan, int64_t time,
                         outcome_sink *sink, void *context);
 void world_destroy(struct world **world);
-
-int world_ask_as_root(struct world *world, const struct wire_type *type, const void *body,
-                      struct error *error);
 
 /* Lets time pass until the job arrives, and submits it. */
 void world_submit(struct world *world, const struct replay_job *job);
