@@ -1,17 +1,29 @@
 #include "cli/command/clusters.h"
 
+#include "cli/command/report.h"
 #include "schemas/base/text.h"
 
 #include <stdio.h>
 
+static bool means(const char *name, const char *cluster)
+{
+    return text_equal_nocase(name, "all") || text_equal_nocase(name, cluster);
+}
+
 int clusters_check_known(const char *local, const struct word_list *names, struct error *error)
 {
+    bool has_local = false;
+    for (size_t i = 0; i < names->count; i++)
+        has_local |= means(names->words[i], local);
     for (size_t i = 0; i < names->count; i++) {
-        const char *name = names->words[i];
-        if (!text_equal_nocase(name, "all") && !text_equal_nocase(name, local))
-            return fail(error, ERROR_CODE_INVALID,
-                        "No cluster '%s' known by database; --clusters takes %s or all", name,
-                        local);
+        if (means(names->words[i], local))
+            continue;
+        error_set(error, ERROR_CODE_INVALID,
+                  "No cluster '%s' known by database; --clusters takes %s or all", names->words[i],
+                  local);
+        if (!has_local)
+            return -1;
+        report_failure(error);
     }
     return 0;
 }

@@ -12,7 +12,8 @@
         .limited = ONE_CLUSTER                                                                \
     }
 
-/* Fails unless each name is that of this cluster, or `all`. An empty list costs no request. */
+/* Fails unless some name is that of this cluster, or `all`; other names are reported and passed
+ * over, as in Slurm. An empty list passes, and costs no request. */
 int clusters_check(struct client *client, const struct word_list *names, struct error *error);
 /* The same, where a reply has already told this cluster's name. */
 int clusters_check_known(const char *local, const struct word_list *names, struct error *error);

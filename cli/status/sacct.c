@@ -223,7 +223,8 @@ static int read_pages(struct sacct *self, struct arena *lasting, struct error *e
         const struct job_page *page =
             client_call(self->client, &history_query_type, &query, &arena, error);
         if (!page ||
-            clusters_check_known(page->cluster, &self->options.listing.clusters, error) < 0)
+            (!query.after &&
+             clusters_check_known(page->cluster, &self->options.listing.clusters, error) < 0))
             return -1;
         if (!self->view.cluster)
             self->view.cluster = arena_strdup(lasting, page->cluster);
