@@ -1,6 +1,7 @@
 sluice_library(sluice_core FOLDERS core USES sluice_local ${HWLOC})
 sluice_library(sluice_store FOLDERS store USES sluice_core ${SQLITE} Threads::Threads)
-sluice_library(sluice_server FOLDERS server USES sluice_store sluice_bus)
+sluice_library(sluice_replica FOLDERS replica USES sluice_store sluice_bus)
+sluice_library(sluice_server FOLDERS server USES sluice_replica)
 sluice_library(sluice_world FOLDERS sim USES sluice_core)
 
 sluice_program(sluice-sim libexec/sluice sim/main.c sluice_world)

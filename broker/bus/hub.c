@@ -3,6 +3,7 @@
 #include "broker/bus/zap.h"
 #include "broker/runtime/clock.h"
 #include "broker/runtime/log.h"
+#include "schemas/base/text.h"
 
 /* A door has fewer requests open than this, so only a host that has stopped reading meets it. */
 enum { QUEUED_PER_HOST = 1 << 17 };
@@ -18,8 +19,8 @@ struct connection {
 /* A host keeps its seat, and so its number, for as long as the hub lives. */
 struct seat {
     struct host *host;
-    struct connection connection; /* its newest */
-    uint64_t hello_id;
+    struct connection connection;         /* its newest */
+    uint64_t hello_id, directory_version; /* from its last hello */
 };
 
 struct hub {
@@ -30,6 +31,8 @@ struct hub {
     uint32_t *seat_numbers; /* for each host of the directory */
     struct zap *zap;
     struct bus_socket *router, *publisher;
+    const struct passport *passport;
+    struct welcome *standing; /* with the witness's name in witness_at */
     uint32_t operator_uid;
     const struct hub_handlers *handlers;
     void *context;
@@ -43,10 +46,21 @@ static uint32_t seat_of(const struct hub *hub, const struct host *listed)
 static void welcome(struct hub *hub, const struct seat *seat, bool with_directory)
 {
     SCOPED_BUFFER(storage);
-    struct welcome welcome = { .now_us = clock_wall_us(),
-                               .directory = with_directory ? hub->hosts.directory : NULL };
+    struct welcome welcome = *hub->standing;
+    bool is_witness = welcome.witness_at && text_equal(welcome.witness_at, seat->host->name);
+    welcome.now_us = clock_wall_us();
+    welcome.directory = with_directory && !welcome.idle ? hub->hosts.directory : NULL;
+    welcome.witness_at = is_witness ? hub->passport->replication : NULL;
+    const struct host *self = is_witness ? hosts_named(&hub->hosts, hub->passport->name) : NULL;
+    if (self && self->address)
+        welcome.witness_at = self->address;
     struct message reply = message_reply(seat->hello_id, &welcome_type, &welcome, &storage);
     bus_socket_send(hub->router, &seat->connection.route, &reply);
+}
+
+static bool has_stale_directory(const struct hub *hub, const struct seat *seat)
+{
+    return seat->directory_version != hub->hosts.directory->version;
 }
 
 static void take_hello(struct hub *hub, struct seat *seat, const struct message *message)
@@ -54,9 +68,26 @@ static void take_hello(struct hub *hub, struct seat *seat, const struct message 
     struct hello hello;
     struct error error;
     seat->hello_id = message->envelope.id;
-    welcome(hub, seat,
-            wire_decode(&hello_type, message->body, NULL, &hello, &error) < 0 ||
-                hello.directory_version != hub->hosts.directory->version);
+    bool is_read = wire_decode(&hello_type, message->body, NULL, &hello, &error) == 0;
+    seat->directory_version = is_read ? hello.directory_version : 0;
+    welcome(hub, seat, has_stale_directory(hub, seat));
+}
+
+void hub_set_standing(struct hub *hub, const struct hub_standing *standing)
+{
+    const struct welcome *old = hub->standing;
+    struct welcome next = { .idle = !standing->serves,
+                            .epoch = standing->epoch,
+                            .trouble = standing->trouble,
+                            .witness_at = standing->witness };
+    if (old->idle == next.idle && old->epoch == next.epoch &&
+        text_equal(old->trouble, next.trouble) && text_equal(old->witness_at, next.witness_at))
+        return;
+    free(hub->standing);
+    hub->standing = wire_clone(&welcome_type, &next);
+    for (const struct seat *seat = hub->seats; seat < hub->seats + hub->seat_count; seat++)
+        if (seat->connection.number && seat->hello_id)
+            welcome(hub, seat, has_stale_directory(hub, seat));
 }
 
 static void refuse(struct hub *hub, const struct route *route, uint64_t id,
@@ -157,7 +188,10 @@ struct hub *hub_new(struct ev_loop *loop, const struct passport *passport,
         return NULL;
     }
     struct hub *hub = xmalloc(sizeof *hub);
-    *hub = (struct hub){ .handlers = handlers, .context = context };
+    *hub = (struct hub){ .passport = passport,
+                         .standing = wire_clone(&welcome_type, &(struct welcome){ .idle = true }),
+                         .handlers = handlers,
+                         .context = context };
     hub_reconfigure(hub, directory, operator_uid);
 
     bus_open(&hub->bus, loop);
@@ -188,6 +222,7 @@ void hub_destroy(struct hub **pointer)
         free(hub->seats[i].host);
     free(hub->seats);
     free(hub->seat_numbers);
+    free(hub->standing);
     free(hub);
 }
 

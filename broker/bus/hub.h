@@ -20,7 +20,7 @@ struct hub_handlers {
 
 struct hub;
 
-/* Copies the directory, and gives it its version. */
+/* Borrows the passport. Copies the directory, and gives it its version. */
 struct hub *hub_new(struct ev_loop *loop, const struct passport *passport,
                     const struct directory *directory, uint32_t operator_uid,
                     const struct hub_handlers *handlers, void *context, struct error *error);
@@ -28,6 +28,16 @@ void hub_destroy(struct hub **hub);
 /* If the directory differs, every daemon gets it at once. Those that stay keep their connections.
  */
 void hub_reconfigure(struct hub *hub, const struct directory *directory, uint32_t operator_uid);
+
+/* What the daemons are told of this controller. A new hub is idle. */
+struct hub_standing {
+    bool serves;
+    uint64_t epoch;
+    const char *trouble, *witness; /* either may be NULL */
+};
+
+/* Copies it. If it differs, every daemon is told at once. */
+void hub_set_standing(struct hub *hub, const struct hub_standing *standing);
 
 const struct host *hub_host(const struct hub *hub, uint32_t host);
 

@@ -1,8 +1,10 @@
 #include "broker/bus/uplink.h"
 
+#include "broker/bus/witness.h"
 #include "broker/runtime/clock.h"
 #include "broker/runtime/log.h"
 
+#include <sys/param.h>
 #include <uthash.h>
 
 #define REPEAT_SECONDS 20.0
@@ -27,6 +29,19 @@ struct request {
     uint8_t body[];
 };
 
+/* The way to one controller. */
+struct line {
+    struct uplink *uplink;
+    const char *address;
+    const uint8_t *key;
+    struct bus_socket *socket;
+    bool is_up;
+    uint64_t hello_id;
+    unsigned silent_hellos;
+    struct welcome *welcome; /* the last on this connection, without its directory; or NULL */
+    uint64_t connection;     /* a new number whenever what was sent may have been dropped */
+};
+
 struct uplink {
     const struct bus *bus;
     const struct passport *passport;
@@ -34,11 +49,12 @@ struct uplink {
     const struct uplink_handlers *handlers;
     void *context;
 
-    struct bus_socket *socket;
-    bool is_up, welcomed;
-    uint64_t connection, last_id, hello_id;
+    struct line lines[CONTROLLER_COUNT];
+    size_t line_count;
+    struct line *followed; /* NULL while no controller is known to be in control */
+    struct witness *witness;
+    uint64_t connections, last_id, newest_epoch;
     ev_timer hello;
-    unsigned silent_hellos;
     int64_t clock_offset_us;  /* the controller's wall clock, less our monotonic one */
     struct request *requests; /* in the order asked */
 };
@@ -71,14 +87,46 @@ static void answer(struct request *request, const struct message *reply)
     free(request);
 }
 
+/* NULL if it cannot be sent now. */
+static struct line *line_for(const struct request *request)
+{
+    struct uplink *uplink = request->uplink;
+    uint32_t named = request->message.envelope.controller;
+    if (!named)
+        return uplink->followed;
+    return uplink->lines[named - 1].welcome ? &uplink->lines[named - 1] : NULL;
+}
+
+static void explain_silence(const struct request *request, struct buffer *out)
+{
+    const struct uplink *uplink = request->uplink;
+    uint32_t named = request->message.envelope.controller;
+    for (size_t i = 0; i < uplink->line_count && !named; i++) {
+        const struct welcome *welcome = uplink->lines[i].welcome;
+        if (welcome && welcome->trouble) {
+            buffer_printf(out, "%s.", welcome->trouble);
+            return;
+        }
+    }
+    buffer_printf(out, "no answer from %s", uplink->lines[named ? named - 1 : 0].address);
+    if (!named && uplink->line_count > 1)
+        buffer_printf(out, " or from its standby at %s", uplink->lines[1].address);
+    buffer_add_text(out, "; is sluicectld running?");
+}
+
 static void expire(struct request *request)
 {
     SCOPED_BUFFER(storage);
+    SCOPED_BUFFER(cause);
     struct error error;
     bool in_doubt = request->sent_on && request->message.type->changes;
-    error_set(&error, ERROR_CODE_UNREACHABLE, "no answer from %s; is sluicectld running?%s",
-              request->uplink->passport->controller,
-              in_doubt ? " The change may have been made: look before you repeat it" : "");
+    if (request->message.envelope.controller > request->uplink->line_count) {
+        error_set(&error, ERROR_CODE_UNSUPPORTED, "this cluster has no standby controller");
+    } else {
+        explain_silence(request, &cause);
+        error_set(&error, ERROR_CODE_UNREACHABLE, "%s%s", buffer_text(&cause),
+                  in_doubt ? " The change may have been made: look before you repeat it" : "");
+    }
     struct message failure = message_failure(request->message.envelope.id, &error, &storage);
     answer(request, &failure);
 }
@@ -86,8 +134,9 @@ static void expire(struct request *request)
 static void transmit(struct request *request)
 {
     struct uplink *uplink = request->uplink;
-    if (uplink->welcomed && bus_socket_send(uplink->socket, NULL, &request->message) == 0)
-        request->sent_on = uplink->connection;
+    const struct line *line = line_for(request);
+    if (line && bus_socket_send(line->socket, NULL, &request->message) == 0)
+        request->sent_on = line->connection;
 
     double left = (double)(request->deadline_us - clock_monotonic_us()) / MICROSECONDS_PER_SECOND;
     ev_timer_stop(uplink->bus->loop, &request->timer);
@@ -117,6 +166,8 @@ static struct request *enlist(struct uplink *uplink, const struct message *messa
         envelope->token = random_u64();
     if (envelope->ttl_ms)
         request->deadline_us = clock_monotonic_us() + (int64_t)envelope->ttl_ms * 1000;
+    if (envelope->controller > uplink->line_count)
+        request->deadline_us = clock_monotonic_us();
     ev_init(&request->timer, on_request_timer);
     HASH_ADD(hh, uplink->requests, message.envelope.id, sizeof envelope->id, request);
     transmit(request);
@@ -153,105 +204,159 @@ void uplink_forget(struct uplink *uplink, uint64_t id)
     free(request);
 }
 
+bool uplink_follows_standby(const struct uplink *uplink)
+{
+    return uplink->followed == &uplink->lines[1];
+}
+
 int64_t uplink_now_us(const struct uplink *uplink)
 {
     return clock_monotonic_us() + uplink->clock_offset_us;
 }
 
-static void say_hello(struct uplink *uplink)
+static void say_hello(struct line *line)
 {
     SCOPED_BUFFER(storage);
-    const struct directory *directory = uplink->hosts->directory;
+    const struct directory *directory = line->uplink->hosts->directory;
     struct hello hello = { .directory_version = directory ? directory->version : 0 };
     struct message message = message_of(&hello_type, &hello, &storage);
-    message.envelope.id = uplink->hello_id;
-    bus_socket_send(uplink->socket, NULL, &message);
+    message.envelope.id = line->hello_id;
+    bus_socket_send(line->socket, NULL, &message);
 }
 
-static void take_welcome(struct uplink *uplink, const struct message *message)
+/* A controller without a standby has no rival, and may have begun again with a new store. */
+static bool is_in_control(const struct line *line)
+{
+    const struct uplink *uplink = line->uplink;
+    return line->welcome && !line->welcome->idle &&
+           (uplink->line_count == 1 || line->welcome->epoch >= uplink->newest_epoch);
+}
+
+static void drop_if_out_of_control(struct uplink *uplink)
+{
+    if (!uplink->followed || is_in_control(uplink->followed))
+        return;
+    log_warning("lost the controller at %s", uplink->followed->address);
+    uplink->followed = NULL;
+}
+
+static void follow(struct line *line, const struct welcome *welcome)
+{
+    struct uplink *uplink = line->uplink;
+    uplink->clock_offset_us = welcome->now_us - clock_monotonic_us();
+    if (welcome->directory)
+        hosts_replace(uplink->hosts, welcome->directory);
+    if (uplink->followed == line || !uplink->hosts->directory)
+        return;
+    log_info("connected to the controller at %s", line->address);
+    uplink->followed = line;
+    line->connection = ++uplink->connections;
+    uplink->handlers->connected(uplink->context);
+}
+
+static void take_welcome(struct line *line, const struct message *message)
 {
     SCOPED_ARENA(arena);
+    struct uplink *uplink = line->uplink;
     struct error error;
     const struct welcome *welcome = message_decode_reply(message, &welcome_type, &arena, &error);
     if (!welcome) {
         log_error("the controller does not welcome this host: %s", error.message);
         return;
     }
-    uplink->clock_offset_us = welcome->now_us - clock_monotonic_us();
-    if (welcome->directory)
-        hosts_replace(uplink->hosts, welcome->directory);
-    if (uplink->welcomed || !uplink->is_up || !uplink->hosts->directory)
+    if (!line->is_up)
         return;
+    uint64_t connections = uplink->connections;
+    if (!line->welcome)
+        line->connection = ++uplink->connections;
+    struct welcome standing = *welcome;
+    standing.directory = NULL;
+    free(line->welcome);
+    line->welcome = wire_clone(&welcome_type, &standing);
+    uplink->newest_epoch = MAX(uplink->newest_epoch, welcome->epoch);
+    if (uplink->witness)
+        witness_attend(uplink->witness, (size_t)(line - uplink->lines), welcome->witness_at,
+                       line->key);
 
-    log_info("connected to the controller at %s", uplink->passport->controller);
-    uplink->welcomed = true;
-    uplink->connection++;
-    uplink->handlers->connected(uplink->context);
+    drop_if_out_of_control(uplink);
+    if (is_in_control(line))
+        follow(line, welcome);
+    if (uplink->connections == connections)
+        return;
     for (struct request *request = uplink->requests; request; request = request->hh.next)
-        if (request->sent_on != uplink->connection)
+        if (line_for(request) == line && request->sent_on != line->connection)
             transmit(request);
 }
 
+/* Whatever a controller says once it has lost control is passed over. */
 static void on_frames(void *owner, const struct frames *frames)
 {
-    struct uplink *uplink = owner;
+    struct line *line = owner;
+    struct uplink *uplink = line->uplink;
     struct message message;
     struct error error;
-    uplink->silent_hellos = 0;
+    line->silent_hellos = 0;
     if (frames_parse(frames, NULL, &message, &error) < 0) {
         log_warning("from the controller: %s", error.message);
     } else if (!message.envelope.is_reply) {
-        uplink->handlers->command(uplink->context, &message);
-    } else if (message.envelope.id == uplink->hello_id) {
-        take_welcome(uplink, &message);
+        if (line == uplink->followed || uplink->line_count == 1)
+            uplink->handlers->command(uplink->context, &message);
+    } else if (message.envelope.id == line->hello_id) {
+        take_welcome(line, &message);
     } else {
         struct request *request = find(uplink, message.envelope.id);
-        if (request)
+        if (request && (line == line_for(request) || (!line->welcome && !line_for(request))))
             answer(request, &message);
     }
 }
 
 static void on_connection(void *owner, const char *endpoint, bool is_up)
 {
-    struct uplink *uplink = owner;
-    if (uplink->welcomed)
-        log_warning("lost the controller at %s", endpoint);
-    uplink->welcomed = false;
-    uplink->is_up = is_up;
+    struct line *line = owner;
+    free(line->welcome);
+    line->welcome = NULL;
+    line->is_up = is_up;
+    drop_if_out_of_control(line->uplink);
     if (is_up) {
-        uplink->hello_id = ++uplink->last_id;
-        say_hello(uplink);
+        line->hello_id = ++line->uplink->last_id;
+        say_hello(line);
     }
 }
 
-static int open_socket(struct uplink *uplink, struct error *error)
+static int open_socket(struct line *line, struct error *error)
 {
-    bus_socket_destroy(&uplink->socket);
-    uplink->is_up = uplink->welcomed = false;
-    uplink->silent_hellos = 0;
-    uplink->socket = bus_socket_new(uplink->bus, ZMQ_DEALER, on_frames, uplink);
-    bus_socket_set(uplink->socket, ZMQ_IMMEDIATE, 1); /* nothing queues for a later controller */
-    bus_socket_set(uplink->socket, ZMQ_SNDHWM, 0);    /* the door bounds what is open */
-    bus_socket_set(uplink->socket, ZMQ_RECONNECT_IVL, FIRST_RECONNECT_MS);
-    bus_socket_set(uplink->socket, ZMQ_RECONNECT_IVL_MAX, SLOWEST_RECONNECT_MS);
-    bus_socket_watch(uplink->socket, on_connection);
-    return bus_socket_connect(uplink->socket, uplink->passport->controller, uplink->passport,
-                              uplink->passport->controller_key, error);
+    const struct uplink *uplink = line->uplink;
+    bus_socket_destroy(&line->socket);
+    on_connection(line, line->address, false);
+    line->silent_hellos = 0;
+    line->socket = bus_socket_new(uplink->bus, ZMQ_DEALER, on_frames, line);
+    bus_socket_set(line->socket, ZMQ_IMMEDIATE, 1); /* nothing queues for a later controller */
+    bus_socket_set(line->socket, ZMQ_SNDHWM, 0);    /* the door bounds what is open */
+    bus_socket_set(line->socket, ZMQ_RECONNECT_IVL, FIRST_RECONNECT_MS);
+    bus_socket_set(line->socket, ZMQ_RECONNECT_IVL_MAX, SLOWEST_RECONNECT_MS);
+    bus_socket_watch(line->socket, on_connection);
+    return bus_socket_connect(line->socket, line->address, uplink->passport, line->key, error);
+}
+
+static void greet(struct line *line)
+{
+    struct error error;
+    if (line->silent_hellos++ < SILENT_HELLOS) {
+        if (line->is_up)
+            say_hello(line);
+        return;
+    }
+    log_warning("no word from the controller at %s: it is down, or one of us has the wrong key",
+                line->address);
+    if (open_socket(line, &error) < 0)
+        log_error("%s", error.message);
 }
 
 static void on_hello_timer(struct ev_loop *loop, ev_timer *timer, int events)
 {
     struct uplink *uplink = CONTAINER_OF(timer, struct uplink, hello);
-    struct error error;
-    if (uplink->silent_hellos++ < SILENT_HELLOS) {
-        if (uplink->is_up)
-            say_hello(uplink);
-        return;
-    }
-    log_warning("no word from the controller at %s: it is down, or one of us has the wrong key",
-                uplink->passport->controller);
-    if (open_socket(uplink, &error) < 0)
-        log_error("%s", error.message);
+    for (size_t i = 0; i < uplink->line_count; i++)
+        greet(&uplink->lines[i]);
 }
 
 struct uplink *uplink_new(const struct bus *bus, const struct passport *passport,
@@ -265,14 +370,19 @@ struct uplink *uplink_new(const struct bus *bus, const struct passport *passport
         .hosts = hosts,
         .handlers = handlers,
         .context = context,
+        .lines = { { uplink, passport->controller, passport->controller_key, .socket = NULL },
+                   { uplink, passport->standby, passport->standby_key, .socket = NULL } },
+        .line_count = passport->standby ? 2 : 1,
+        .witness = passport->standby ? witness_new(bus, passport) : NULL,
         /* So that a late reply to this daemon's last life matches nothing in this one. */
         .last_id = random_u64() >> 1,
         .clock_offset_us = clock_wall_us() - clock_monotonic_us(),
     };
     ev_timer_init(&uplink->hello, on_hello_timer, HELLO_SECONDS, HELLO_SECONDS);
     ev_timer_start(bus->loop, &uplink->hello);
-    if (open_socket(uplink, error) < 0)
-        uplink_destroy(&uplink);
+    for (size_t i = 0; uplink && i < uplink->line_count; i++)
+        if (open_socket(&uplink->lines[i], error) < 0)
+            uplink_destroy(&uplink);
     return uplink;
 }
 
@@ -285,6 +395,10 @@ void uplink_destroy(struct uplink **pointer)
     while (uplink->requests)
         uplink_forget(uplink, uplink->requests->message.envelope.id);
     ev_timer_stop(uplink->bus->loop, &uplink->hello);
-    bus_socket_destroy(&uplink->socket);
+    witness_destroy(&uplink->witness);
+    for (size_t i = 0; i < uplink->line_count; i++) {
+        bus_socket_destroy(&uplink->lines[i].socket);
+        free(uplink->lines[i].welcome);
+    }
     free(uplink);
 }

@@ -1,5 +1,6 @@
 /* A daemon's connection to the controller. ZeroMQ loses messages without telling, so a request is
- * kept until it is answered, and sent again on each new connection and now and then besides. */
+ * kept until it is answered, and sent again on each new connection and now and then besides. With
+ * a standby it stays connected to both, and follows the one that is in control. */
 #pragma once
 
 #include "broker/bus/hosts.h"
@@ -35,4 +36,5 @@ uint64_t uplink_call(struct uplink *uplink, const struct wire_type *type, const 
 bool uplink_has_sent(const struct uplink *uplink, uint64_t id);
 void uplink_forget(struct uplink *uplink, uint64_t id); /* harmless if it is answered, or zero */
 
+bool uplink_follows_standby(const struct uplink *uplink);
 int64_t uplink_now_us(const struct uplink *uplink);

@@ -126,12 +126,17 @@ void feed_connected(struct feed *feed)
 {
     const struct passport *passport = feed->passport;
     struct error error;
-    if (!passport->events)
-        return;
+    bool on_standby = uplink_follows_standby(feed->uplink);
+    const char *address = on_standby ? passport->standby_events : passport->events;
     bus_socket_destroy(&feed->socket);
+    if (!address) {
+        ask_if_needed(feed);
+        return;
+    }
     feed->socket = bus_socket_new(feed->bus, ZMQ_SUB, on_published, feed);
     bus_socket_set_bytes(feed->socket, ZMQ_SUBSCRIBE, bytes_of_text(""));
-    if (bus_socket_connect(feed->socket, passport->events, passport, passport->controller_key,
+    if (bus_socket_connect(feed->socket, address, passport,
+                           on_standby ? passport->standby_key : passport->controller_key,
                            &error) < 0)
         log_error("%s", error.message);
     feed->in_step = false;

@@ -67,6 +67,7 @@ static struct errand *send_errand(struct visitor *visitor, const struct message 
         .vouched = true,
         .uid = visitor->sender.uid,
         .gid = visitor->sender.gid,
+        .controller = given->controller,
     };
     struct errand *errand = xmalloc(sizeof *errand);
     *errand = (struct errand){ .visitor = visitor,

@@ -17,11 +17,21 @@ bool hash_matches(struct bytes hash, struct bytes content)
     return bytes_equal(hash, hash_bytes(&actual));
 }
 
+void signing_secret_derive(const uint8_t secret[KEY_SIZE], uint8_t out[KEY_SIZE])
+{
+    crypto_kdf_derive_from_key(out, KEY_SIZE, 1, "sluicecr", secret);
+}
+
+void signing_key_of(const uint8_t signing_secret[KEY_SIZE], struct signing_key *out)
+{
+    crypto_sign_seed_keypair(out->public_key, out->secret_key, signing_secret);
+}
+
 void signing_key_derive(const uint8_t secret[KEY_SIZE], struct signing_key *out)
 {
-    uint8_t seed[crypto_sign_SEEDBYTES];
-    crypto_kdf_derive_from_key(seed, sizeof seed, 1, "sluicecr", secret);
-    crypto_sign_seed_keypair(out->public_key, out->secret_key, seed);
+    uint8_t seed[KEY_SIZE];
+    signing_secret_derive(secret, seed);
+    signing_key_of(seed, out);
     sodium_memzero(seed, sizeof seed);
 }
 

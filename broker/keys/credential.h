@@ -24,6 +24,9 @@ struct signing_key {
 
 /* The same for the same secret, and of no help in finding it. */
 void signing_key_derive(const uint8_t secret[KEY_SIZE], struct signing_key *out);
+/* Its two halves. A standby is given what lies between, and cannot get the CURVE key from that. */
+void signing_secret_derive(const uint8_t secret[KEY_SIZE], uint8_t out[KEY_SIZE]);
+void signing_key_of(const uint8_t signing_secret[KEY_SIZE], struct signing_key *out);
 
 /* The grant's bytes live in the arena. */
 struct grant credential_sign(const struct credential *credential, const struct signing_key *key,

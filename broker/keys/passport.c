@@ -21,6 +21,12 @@ static const struct entry {
     { "events", offsetof(struct passport, events), false },
     { "controller", offsetof(struct passport, controller), false },
     { "controller_key", offsetof(struct passport, controller_key), true },
+    { "standby", offsetof(struct passport, standby), false },
+    { "standby_events", offsetof(struct passport, standby_events), false },
+    { "standby_key", offsetof(struct passport, standby_key), true },
+    { "testimony", offsetof(struct passport, testimony), false },
+    { "replication", offsetof(struct passport, replication), false },
+    { "signing_secret", offsetof(struct passport, signing_secret), true },
 };
 
 /* A roster has lines of NAME ROLES KEY [ADDRESS]. */
@@ -66,6 +72,11 @@ void passport_make_keys(struct passport *passport)
     if (sodium_init() < 0)
         abort();
     crypto_box_keypair(passport->public_key, passport->secret_key);
+}
+
+bool passport_has_signing_secret(const struct passport *passport)
+{
+    return !sodium_is_zero(passport->signing_secret, KEY_SIZE);
 }
 
 int passport_save(const struct passport *passport, const char *path, struct error *error)
@@ -116,6 +127,10 @@ int passport_load(const char *path, struct arena *arena, struct passport *out, s
     if (!out->name || sodium_is_zero(out->secret_key, KEY_SIZE))
         return fail(error, ERROR_CODE_INVALID, "%s lacks a name or a secret_key", path);
     crypto_scalarmult_base(out->public_key, out->secret_key);
+    if (out->standby && !out->testimony) {
+        FREED char *real = realpath(path, NULL);
+        out->testimony = arena_printf(arena, "%s.testimony", real ? real : path);
+    }
     return 0;
 }
 

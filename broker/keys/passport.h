@@ -13,9 +13,17 @@ struct passport {
     const char *events;     /* where the controller publishes; a daemon that has this subscribes */
     const char *controller; /* where it takes requests */
     uint8_t controller_key[KEY_SIZE];
+
+    /* Where there is a standby. */
+    const char *standby, *standby_events; /* as controller and events */
+    uint8_t standby_key[KEY_SIZE];
+    const char *testimony;   /* a witness's file; the default is beside the passport */
+    const char *replication; /* where a controller listens for the other and for the witness */
+    uint8_t signing_secret[KEY_SIZE]; /* for credentials, and the same at both controllers */
 };
 
 void passport_make_keys(struct passport *passport);
+bool passport_has_signing_secret(const struct passport *passport);
 int passport_save(const struct passport *passport, const char *path, struct error *error);
 /* Refuses a file that others can read. */
 int passport_load(const char *path, struct arena *arena, struct passport *out, struct error *error);

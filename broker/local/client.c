@@ -37,7 +37,7 @@ struct client {
     int connect_errno;
     struct call *calls;
     uint64_t last_id;
-    uint32_t ttl_ms;
+    uint32_t ttl_ms, controller;
     const struct client_listener *listener;
     void *context;
     bool owns_loop, found_door, delivering;
@@ -203,6 +203,7 @@ static struct call *start_call(struct client *client, const struct wire_type *ty
     call->message = message_of(type, request, &call->body);
     call->message.envelope.id = ++client->last_id;
     call->message.envelope.token = random_u64();
+    call->message.envelope.controller = client->controller;
     DL_APPEND(client->calls, call);
 
     /* Last in a turn, so that a command that was stopped reads its reply before it gives up. */
@@ -260,6 +261,16 @@ void client_send(struct client *client, const struct wire_type *type, const void
 void client_set_ttl(struct client *client, uint32_t ttl_ms)
 {
     client->ttl_ms = ttl_ms < MAX_TTL_MS ? ttl_ms : MAX_TTL_MS;
+}
+
+void client_set_controller(struct client *client, uint32_t controller)
+{
+    client->controller = controller;
+}
+
+bool client_has_found_door(const struct client *client)
+{
+    return client->found_door;
 }
 
 void client_listen(struct client *client, const struct client_listener *listener, void *context)

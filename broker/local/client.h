@@ -32,6 +32,11 @@ const void *client_call(struct client *client, const struct wire_type *type, con
  * change, and 20 seconds for a question. */
 void client_set_ttl(struct client *client, uint32_t ttl_ms);
 
+/* Later requests go to the primary (1) or the standby (2), and not to the one in control (0). */
+void client_set_controller(struct client *client, uint32_t controller);
+
+bool client_has_found_door(const struct client *client);
+
 /* A message without a reply. It is lost if the door is away. */
 void client_send(struct client *client, const struct wire_type *type, const void *body);
 

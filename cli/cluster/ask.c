@@ -19,6 +19,19 @@ const void *member_ask(const struct member *member, const struct wire_type *type
     return client_call(client, type, request, arena, error);
 }
 
+const struct controller_status *member_ask_controller(const struct member *member,
+                                                      uint32_t controller, uint32_t ttl_ms,
+                                                      struct arena *arena)
+{
+    struct error ignored;
+    setenv("SLUICE_DOOR", member->passport.door, true);
+    OWNED(client_destroy) struct client *client = client_new(NULL);
+    client_set_ttl(client, ttl_ms);
+    client_set_controller(client, controller);
+    return client_call(client, &controller_query_type, &(struct controller_query){ 0 }, arena,
+                       &ignored);
+}
+
 const struct node_page *member_list_nodes(const struct member *member, struct arena *arena,
                                           struct error *error)
 {

@@ -13,7 +13,7 @@
 
 enum { RELOAD_TTL_MS = 20000 };
 
-/* The stems of the daemons that are no nodes. The standby's is kept free for it. */
+/* The stems of the daemons that are no nodes. */
 static const char *const reserved_stems[] = { "controller", "broker", "standby" };
 
 static bool is_reserved(const char *name)
@@ -22,6 +22,11 @@ static bool is_reserved(const char *name)
         if (text_equal(name, reserved_stems[i]))
             return true;
     return false;
+}
+
+static bool is_controller(const struct member *member)
+{
+    return member->kind == MEMBER_CONTROLLER || member->kind == MEMBER_STANDBY;
 }
 
 static void add_member(struct cluster *cluster, enum member_kind kind, const char *name)
@@ -45,7 +50,7 @@ static void add_member(struct cluster *cluster, enum member_kind kind, const cha
         passport_make_keys(&member->passport);
     }
     member->passport.name = name;
-    if (kind != MEMBER_CONTROLLER)
+    if (!is_controller(member))
         member->passport.door = arena_printf(arena, "%s/run/%s.sock", folder, stem);
 }
 
@@ -55,12 +60,16 @@ static void begin_members(struct cluster *cluster, size_t node_count)
     cluster->count = 0;
     add_member(cluster, MEMBER_CONTROLLER, reserved_stems[MEMBER_CONTROLLER]);
     add_member(cluster, MEMBER_BROKER, reserved_stems[MEMBER_BROKER]);
+    cluster->has_standby |= folder_has(cluster->folder, "keys/standby.passport");
+    if (cluster->has_standby)
+        add_member(cluster, MEMBER_STANDBY, reserved_stems[MEMBER_STANDBY]);
+    cluster->first_node = cluster->count;
 }
 
 static void add_node(struct cluster *cluster, const char *name)
 {
     /* A node's host must have the node's name, so the others give way. */
-    for (size_t i = 0; i < MEMBER_NODE; i++)
+    for (size_t i = 0; i < cluster->first_node; i++)
         if (text_equal(cluster->members[i].passport.name, name))
             cluster->members[i].passport.name = arena_printf(cluster->arena, "%s@local", name);
     add_member(cluster, MEMBER_NODE, name);
@@ -125,15 +134,20 @@ static int renew_ports(struct cluster *cluster, struct error *error)
     for (size_t i = 0; i < cluster->count; i++) {
         port_claim(&picker, cluster->members[i].passport.listen);
         port_claim(&picker, cluster->members[i].passport.events);
+        port_claim(&picker, cluster->members[i].passport.replication);
     }
     for (size_t i = 0; i < cluster->count; i++) {
         struct member *member = &cluster->members[i];
         struct passport *passport = &member->passport;
-        if (member->kind == MEMBER_BROKER || (passport->listen && daemon_holding(member->pid_file)))
+        bool is_running = passport->listen && daemon_holding(member->pid_file);
+        if (is_controller(member) && cluster->has_standby &&
+            !(is_running && passport->replication) &&
+            renew_port(cluster, &picker, &passport->replication, error) < 0)
+            return -1;
+        if (member->kind == MEMBER_BROKER || is_running)
             continue;
         if (renew_port(cluster, &picker, &passport->listen, error) < 0 ||
-            (member->kind == MEMBER_CONTROLLER &&
-             renew_port(cluster, &picker, &passport->events, error) < 0))
+            (is_controller(member) && renew_port(cluster, &picker, &passport->events, error) < 0))
             return -1;
     }
     return 0;
@@ -162,18 +176,20 @@ static int adopt_draft(const char *draft, const char *path, const struct member 
 /* A controller that cannot be asked to read it again is stopped, and reads it when it starts. */
 static int adopt_roster(const struct cluster *cluster, const char *draft, struct error *error)
 {
-    const struct member *controller = &cluster->members[MEMBER_CONTROLLER];
+    struct member controllers[] = { cluster->members[MEMBER_CONTROLLER],
+                                    cluster->members[cluster->has_standby ? MEMBER_STANDBY : 0] };
+    size_t count = 1 + cluster->has_standby;
     const char *path = roster_path(cluster);
     bool has_changed = !same_content(draft, path);
     if (rename(draft, path) < 0)
         return fail_errno(error, "cannot write %s", path);
-    if (!has_changed || !daemons_running(controller, 1) ||
+    if (!has_changed || !daemons_running(controllers, count) ||
         member_ask(&cluster->members[MEMBER_BROKER], &settings_reload_type,
                    &(struct settings_reload){ .as_restart = true }, RELOAD_TTL_MS, cluster->arena,
                    error))
         return 0;
     bool would_lose_jobs = error->code == ERROR_CODE_BUSY;
-    return would_lose_jobs ? -1 : daemons_stop(controller, 1, error);
+    return would_lose_jobs ? -1 : daemons_stop(controllers, count, error);
 }
 
 static struct host host_of(const struct member *member)
@@ -181,11 +197,31 @@ static struct host host_of(const struct member *member)
     return (struct host){
         .name = member->passport.name,
         .key = bytes_of(member->passport.public_key, KEY_SIZE),
-        .address = member->kind == MEMBER_NODE ? member->passport.listen : NULL,
-        .controller = member->kind == MEMBER_CONTROLLER,
-        .login = member->kind != MEMBER_CONTROLLER,
+        .address =
+            member->kind == MEMBER_NODE ? member->passport.listen : member->passport.replication,
+        .controller = is_controller(member),
+        .login = !is_controller(member),
         .node = member->kind == MEMBER_NODE,
     };
+}
+
+static void introduce_standby(const struct cluster *cluster, struct member *member)
+{
+    const struct passport *standby = &cluster->members[MEMBER_STANDBY].passport;
+    struct passport *passport = &member->passport;
+    if (is_controller(member)) {
+        /* So that the credentials from before there was a standby stay good. */
+        if (member->kind == MEMBER_CONTROLLER && !passport_has_signing_secret(passport))
+            signing_secret_derive(passport->secret_key, passport->signing_secret);
+        memmove(passport->signing_secret,
+                cluster->members[MEMBER_CONTROLLER].passport.signing_secret, KEY_SIZE);
+        return;
+    }
+    passport->standby = standby->listen;
+    passport->standby_events = member->kind == MEMBER_BROKER ? standby->events : NULL;
+    memcpy(passport->standby_key, standby->public_key, KEY_SIZE);
+    passport->testimony =
+        arena_printf(cluster->arena, "%s/spool/%s@witness", cluster->folder, member->stem);
 }
 
 int cluster_assign_addresses(struct cluster *cluster, struct error *error)
@@ -197,7 +233,9 @@ int cluster_assign_addresses(struct cluster *cluster, struct error *error)
     FREED struct host *hosts = xcalloc(cluster->count, sizeof *hosts);
     for (size_t i = 0; i < cluster->count; i++) {
         struct member *member = &cluster->members[i];
-        if (member->kind != MEMBER_CONTROLLER) {
+        if (cluster->has_standby)
+            introduce_standby(cluster, member);
+        if (!is_controller(member)) {
             member->passport.controller = controller->passport.listen;
             memcpy(member->passport.controller_key, controller->passport.public_key, KEY_SIZE);
         }

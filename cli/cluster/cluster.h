@@ -5,8 +5,8 @@
 #include "schemas/settings/settings.h"
 #include "schemas/values/hostlist.h"
 
-/* The first two are also their daemons' places in the list. */
-enum member_kind { MEMBER_CONTROLLER, MEMBER_BROKER, MEMBER_NODE };
+/* All but the last are also their daemons' places in the list. The standby may be missing. */
+enum member_kind { MEMBER_CONTROLLER, MEMBER_BROKER, MEMBER_STANDBY, MEMBER_NODE };
 
 struct member {
     enum member_kind kind;
@@ -21,7 +21,8 @@ struct member {
 struct cluster {
     const char *folder;
     struct member *members;
-    size_t count;
+    size_t count, first_node;
+    bool has_standby; /* set it to add one; a cluster that has had one keeps it */
     struct arena *arena;
 };
 

@@ -18,6 +18,7 @@ enum { MAX_ARGUMENTS = 12, LOG_TAIL_BYTES = 2048, LOG_TAIL_LINES = 5, STOP_SECON
 static const char *const programs[] = {
     [MEMBER_CONTROLLER] = PATH_CONTROLLER,
     [MEMBER_BROKER] = PATH_BROKER,
+    [MEMBER_STANDBY] = PATH_CONTROLLER,
     [MEMBER_NODE] = PATH_NODE_DAEMON,
 };
 
@@ -51,9 +52,11 @@ static const char **command_line(const struct cluster *cluster, const struct mem
     *next++ = arena_printf(arena, "--pid-file=%s", member->pid_file);
     if (member->kind != MEMBER_BROKER)
         *next++ = arena_printf(arena, "--conf=%s/" FOLDER_CONF, folder);
-    if (member->kind == MEMBER_CONTROLLER) {
+    if (member->kind == MEMBER_CONTROLLER || member->kind == MEMBER_STANDBY) {
         *next++ = arena_printf(arena, "--roster=%s/" FOLDER_ROSTER, folder);
-        *next++ = arena_printf(arena, "--state=%s/state", folder);
+        *next++ =
+            arena_printf(arena, "--state=%s/%s", folder,
+                         member->kind == MEMBER_STANDBY ? FOLDER_STANDBY_STATE : FOLDER_STATE);
     }
     if (member->kind == MEMBER_NODE) {
         *next++ = arena_printf(arena, "--spool=%s/spool/%s", folder, member->passport.name);

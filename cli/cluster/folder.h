@@ -3,13 +3,16 @@
  *   slurm.conf   the live settings          keys/    a passport for each daemon
  *   run/         pid files and doors        state/   the roster and the controller's store
  *   log/         a log for each daemon      spool/   a folder for each node
+ *   standby/     the standby's store, if there is one
  */
 #pragma once
 
 #include "cli/command/options.h"
 
 #define FOLDER_CONF "slurm.conf"
-#define FOLDER_ROSTER "state/roster"
+#define FOLDER_STATE "state"
+#define FOLDER_STANDBY_STATE "standby"
+#define FOLDER_ROSTER FOLDER_STATE "/roster"
 
 /* The --dir row of a command whose target is a `type` with a member `dir`. */
 #define FOLDER_OPTION(type)                                                                \

@@ -12,12 +12,13 @@
 #include <sys/wait.h>
 
 /* The wait is for each daemon, so a big cluster may take as long as it makes progress. */
-enum { READY_SECONDS = 120, ASK_TTL_MS = 500, MAX_ATTEMPTS = 8 };
+enum { READY_SECONDS = 120, ASK_TTL_MS = 500, MAX_ATTEMPTS = 8, STALEMATES_BELIEVED = 6 };
 
 struct startup {
     struct cluster *cluster;
     int64_t began; /* in seconds, as a node's start_time */
     size_t started;
+    unsigned stalemates;          /* seen in a row */
     const struct member *culprit; /* the one that died, or never answered */
 };
 
@@ -39,10 +40,50 @@ static bool has_registered(const struct startup *startup, const struct member *n
            (!node->child || page->nodes->start_time >= startup->began - 1);
 }
 
+static bool has_door(const struct cluster *cluster, const char *name)
+{
+    for (size_t i = 0; i < cluster->count; i++)
+        if (cluster->members[i].passport.door &&
+            text_equal(cluster->members[i].passport.name, name))
+            return true;
+    return false;
+}
+
+/* So that either controller may die as soon as the command has returned. */
+static bool is_protected(const struct cluster *cluster)
+{
+    SCOPED_ARENA(arena);
+    for (uint32_t controller = 1; controller <= 2; controller++) {
+        const struct controller_status *status =
+            member_ask_controller(&cluster->members[MEMBER_BROKER], controller, ASK_TTL_MS, &arena);
+        if (!status || !status->in_step ||
+            (!status->may_take_over && has_door(cluster, status->witness)))
+            return false;
+    }
+    return true;
+}
+
+/* If both run and neither may serve, only an admin can choose. Returns why, or NULL. */
+static const char *find_stalemate(const struct cluster *cluster, struct arena *arena)
+{
+    const char *trouble = NULL;
+    for (uint32_t controller = 2; cluster->has_standby && controller >= 1; controller--) {
+        const struct controller_status *status =
+            member_ask_controller(&cluster->members[MEMBER_BROKER], controller, ASK_TTL_MS, arena);
+        if (!status || !status->trouble || !status->hears_other ||
+            (status->witness && !status->hears_witness))
+            return NULL;
+        trouble = !trouble || status->epoch ? status->trouble : trouble;
+    }
+    return trouble;
+}
+
 static bool is_ready(const struct startup *startup, const struct member *member)
 {
     if (member->kind == MEMBER_NODE)
         return has_registered(startup, member);
+    if (member->kind == MEMBER_STANDBY)
+        return is_protected(startup->cluster);
     if (member->kind == MEMBER_CONTROLLER)
         return !port_is_free(member->passport.listen) && !port_is_free(member->passport.events);
     SCOPED_ARENA(arena);
@@ -75,6 +116,12 @@ static int await(struct startup *startup, const struct member *member, struct er
     while (!is_ready(startup, member)) {
         if (check_children(startup, error) < 0)
             return -1;
+        SCOPED_ARENA(arena);
+        const char *stalemate =
+            member->kind == MEMBER_CONTROLLER ? NULL : find_stalemate(startup->cluster, &arena);
+        startup->stalemates = stalemate ? startup->stalemates + 1 : 0;
+        if (startup->stalemates == STALEMATES_BELIEVED)
+            return fail(error, ERROR_CODE_UNREACHABLE, "%s", stalemate);
         if (!patience_pause(&patience)) {
             startup->culprit = member;
             return fail(error, ERROR_CODE_SYSTEM,
@@ -115,7 +162,8 @@ static int attempt(struct startup *startup, struct error *error)
     for (size_t i = 0; i < cluster->count; i++) {
         const struct member *member = &cluster->members[i];
         startup->started += member->child != 0;
-        if ((member->child || controller->child) && await(startup, member, error) < 0)
+        bool is_new = member->child || controller->child || member->kind == MEMBER_STANDBY;
+        if (is_new && await(startup, member, error) < 0)
             return -1;
     }
     return check_children(startup, error);
@@ -140,6 +188,8 @@ int cluster_start(struct cluster *cluster, size_t *started, struct error *error)
     for (int attempts = 1; attempt(&startup, error) < 0; attempts++) {
         SCOPED_ARENA(arena);
         SCOPED_BUFFER(tail);
+        if (startup.stalemates == STALEMATES_BELIEVED)
+            return -1; /* the daemons stay, to be forced */
         if (startup.culprit)
             daemon_log_tail(startup.culprit, &tail);
         if (stop_children(cluster, error) < 0)

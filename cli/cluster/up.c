@@ -17,6 +17,7 @@
 struct up_options {
     const char *dir, *conf;
     uint32_t nodes;
+    bool standby;
 };
 
 static const struct option_row rows[] = {
@@ -31,7 +32,10 @@ static const struct option_row rows[] = {
       .read = read_count,
       .offset = offsetof(struct up_options, nodes),
       .help = "make nodes n1 to nN, each of which claims this machine's CPUs and memory" },
-    { .name = "standby", .unsupported = "a standby controller is not built yet" },
+    { .name = "standby",
+      .read = read_flag,
+      .offset = offsetof(struct up_options, standby),
+      .help = "add a standby controller, as a second SlurmctldHost does" },
     { .name = "peer",
       .argument = "FOLDER",
       .unsupported = "links between clusters are not built yet" },
@@ -54,7 +58,7 @@ static int read_live_conf(const char *folder, struct conf *out, struct error *er
 static int stop_retired(const struct cluster *before, const struct cluster *now,
                         struct error *error)
 {
-    for (size_t i = MEMBER_NODE; i < before->count; i++) {
+    for (size_t i = before->first_node; i < before->count; i++) {
         size_t found = 0; /* searched for from its old place, where it mostly still is */
         while (found < now->count &&
                !text_equal(now->members[(i + found) % now->count].stem, before->members[i].stem))
@@ -72,9 +76,9 @@ static void announce(const struct up_options *options, const struct cluster *clu
     FREED char *barrier = geteuid() == 0 ? folder_barrier(cluster->folder) : NULL;
     if (barrier)
         report_warning("other users cannot enter %s, so only root can use this cluster", barrier);
-    size_t nodes = cluster->count - MEMBER_NODE;
-    printf("Cluster %s is up in %s, with %zu node%s", name, cluster->folder, nodes,
-           nodes == 1 ? "" : "s");
+    size_t nodes = cluster->count - cluster->first_node;
+    printf("Cluster %s is up in %s, with %zu node%s%s", name, cluster->folder, nodes,
+           nodes == 1 ? "" : "s", cluster->has_standby ? " and a standby controller" : "");
     if (started < cluster->count) {
         printf("; %zu of its %zu daemons had to be started.\n", started, cluster->count);
         return;
@@ -113,11 +117,11 @@ static int follow_controller(struct cluster *cluster, const char **name, size_t 
     *name = page->cluster;
     struct hostlist nodes = { ARENA_NEW(cluster->arena, const char *, page->nodes_count),
                               page->nodes_count };
-    bool is_same = MEMBER_NODE + nodes.count == cluster->count;
+    bool is_same = cluster->first_node + nodes.count == cluster->count;
     for (size_t i = 0; i < nodes.count; i++) {
         nodes.names[i] = page->nodes[i].name;
-        is_same =
-            is_same && text_equal(nodes.names[i], cluster->members[MEMBER_NODE + i].passport.name);
+        is_same = is_same && text_equal(nodes.names[i],
+                                        cluster->members[cluster->first_node + i].passport.name);
     }
     if (is_same)
         return 0;
@@ -142,7 +146,7 @@ static int choose_members(const struct settings *settings, const struct cluster 
     for (size_t i = 0; i < declared; i++)
         names[i] = sorted.names[i] = settings->nodes[i].name;
     hostlist_sort(&sorted);
-    for (size_t i = MEMBER_NODE; i < before->count; i++) {
+    for (size_t i = before->first_node; i < before->count; i++) {
         const char *name = before->members[i].passport.name;
         if (!settings ||
             (!hostlist_sorted_has(&sorted, name) && daemons_running(&before->members[i], 1)))
@@ -192,8 +196,10 @@ static int up(const struct up_options *options, struct arena *arena, struct erro
     OWNED(close_fd) int lock = folder_lock(folder, error);
     struct cluster before = { .folder = folder, .arena = arena }, cluster = before;
     if (lock < 0 || cluster_from_roster(&before, error) < 0 ||
-        (!keeps_conf && settle_conf(&conf, &before, error) < 0) ||
-        choose_members(conf.settings, &before, &cluster, error) < 0)
+        (!keeps_conf && settle_conf(&conf, &before, error) < 0))
+        return -1;
+    cluster.has_standby = options->standby || (conf.settings && conf.settings->standby.host);
+    if (choose_members(conf.settings, &before, &cluster, error) < 0)
         return -1;
     size_t started;
     const char *name;

@@ -18,7 +18,7 @@ struct desk {
 };
 
 struct archive {
-    struct hub *hub;
+    struct outbox *outbox;
     char *cluster;
     struct quota quota;
     struct desk desks[DESK_COUNT];
@@ -40,12 +40,12 @@ struct inquiry {
     void *context;
 };
 
-struct archive *archive_new(struct ev_loop *loop, const struct store *store, struct hub *hub,
+struct archive *archive_new(struct ev_loop *loop, const struct store *store, struct outbox *outbox,
                             const char *cluster, struct error *error)
 {
     struct archive *archive = xmalloc(sizeof *archive);
     *archive = (struct archive){
-        .hub = hub,
+        .outbox = outbox,
         .cluster = xstrdup(cluster),
         .quota = { "queries of the history waiting", QUEUED_BYTES, QUEUED_BYTES_PER_USER },
     };
@@ -117,7 +117,7 @@ static void on_answered(struct task *task)
 {
     struct inquiry *inquiry = CONTAINER_OF(task, struct inquiry, task);
     if (inquiry->reply.type)
-        hub_send(inquiry->archive->hub, inquiry->request->host, &inquiry->reply);
+        outbox_send_history(inquiry->archive->outbox, inquiry->request->host, &inquiry->reply);
 }
 
 static void release_inquiry(struct task *task)

@@ -1,13 +1,13 @@
 /* Requests that the store answers, on threads of their own: those about the history, and
- * event_replay. They see only what is durable, so their replies need not wait in the outbox. */
+ * event_replay. They see what this store has and a standby may lack, so their replies wait too. */
 #pragma once
 
 #include "controller/server/incoming.h"
-#include "controller/store/store.h"
+#include "controller/server/outbox.h"
 
 struct archive;
 
-struct archive *archive_new(struct ev_loop *loop, const struct store *store, struct hub *hub,
+struct archive *archive_new(struct ev_loop *loop, const struct store *store, struct outbox *outbox,
                             const char *cluster, struct error *error);
 void archive_destroy(struct archive **archive);
 

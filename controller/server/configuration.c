@@ -31,6 +31,22 @@ static int read_roster(const char *path, struct configuration *out, struct error
     return 0;
 }
 
+static int recall_settings(const struct settings_version *stored, struct configuration *out,
+                           struct error *error)
+{
+    out->settings = settings_load_version(stored, NULL, error);
+    if (!out->settings || find_operator(out, error) < 0)
+        return fail_within(error, "the stored settings");
+    return 0;
+}
+
+int configuration_recall(const struct settings_version *stored, struct configuration *out,
+                         struct error *error)
+{
+    out->roster = wire_clone(&directory_type, stored->roster);
+    return recall_settings(stored, out, error);
+}
+
 int configuration_start(const struct configuration_paths *paths,
                         const struct settings_version *stored, struct configuration *out,
                         struct error *error)
@@ -45,9 +61,8 @@ int configuration_start(const struct configuration_paths *paths,
                   " from the store; mend the file, and run scontrol reconfigure",
                   stored->number);
         settings_destroy(&out->settings);
-        out->settings = settings_load_version(stored, NULL, error);
-        if (!out->settings || find_operator(out, error) < 0)
-            return fail_within(error, "the stored settings");
+        if (recall_settings(stored, out, error) < 0)
+            return -1;
     }
     return read_roster(paths->roster, out, error);
 }

@@ -19,6 +19,9 @@ struct configuration {
 int configuration_start(const struct configuration_paths *paths,
                         const struct settings_version *stored, struct configuration *out,
                         struct error *error);
+/* From the store alone, which must have the roster. */
+int configuration_recall(const struct settings_version *stored, struct configuration *out,
+                         struct error *error);
 int configuration_reload(const struct configuration *current,
                          const struct configuration_paths *paths, bool as_restart,
                          struct configuration *out, struct error *error);

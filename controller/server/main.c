@@ -1,7 +1,7 @@
 /* sluicectld: the daemon that decides and remembers. */
 #include "broker/runtime/daemon.h"
 #include "broker/runtime/log.h"
-#include "controller/server/server.h"
+#include "controller/server/office.h"
 
 #include <signal.h>
 
@@ -11,7 +11,7 @@ struct paths {
 
 static void on_hangup(struct ev_loop *loop, ev_signal *watcher, int events)
 {
-    server_reload(watcher->data);
+    office_reload(watcher->data);
 }
 
 static int serve(struct ev_loop *loop, const struct paths *paths, struct error *error)
@@ -21,15 +21,15 @@ static int serve(struct ev_loop *loop, const struct paths *paths, struct error *
     struct server_options options = { { paths->conf, paths->roster }, &passport, paths->state };
     if (passport_load(paths->passport, &arena, &passport, error) < 0)
         return -1;
-    OWNED(server_destroy) struct server *server = server_new(loop, &options, error);
-    if (!server)
+    OWNED(office_destroy) struct office *office = office_new(loop, &options, error);
+    if (!office)
         return -1;
     ev_signal hangup;
     ev_signal_init(&hangup, on_hangup, SIGHUP);
-    hangup.data = server;
+    hangup.data = office;
     ev_signal_start(loop, &hangup);
     ev_run(loop, 0);
-    int result = server_finish(server, error);
+    int result = office_finish(office, error);
     ev_signal_stop(loop, &hangup);
     return result;
 }

@@ -253,6 +253,16 @@ void outbox_flush(struct outbox *outbox)
     }
 }
 
+void outbox_send_history(struct outbox *outbox, uint32_t host, const struct message *message)
+{
+    if (store_trouble(outbox->store)) {
+        send_message(outbox, host, message);
+        return;
+    }
+    outbox_add_view(outbox, host, message);
+    outbox_flush(outbox);
+}
+
 void outbox_refuse_views(struct outbox *outbox, const struct error *error)
 {
     SCOPED_BUFFER(body);

@@ -22,6 +22,8 @@ void outbox_add_start(struct outbox *outbox, uint32_t host, const struct batch_s
 /* A content that a start is likely to need soon. */
 void outbox_expect_content(struct outbox *outbox, struct bytes hash, struct bytes content);
 
+/* A reply that was read from the store's disk. While commits fail, it leaves at once. */
+void outbox_send_history(struct outbox *outbox, uint32_t host, const struct message *message);
 /* Sends all that may leave. */
 void outbox_flush(struct outbox *outbox);
 /* When a commit has failed: those who only asked to look are told why, and not left to wait. */

@@ -18,9 +18,8 @@ struct server {
     struct ev_loop *loop;
     struct server_options options;
     struct configuration configuration;
-    struct signing_key key;
+    struct server_host host;
     struct effects effects;
-    char hostname[256];
 
     struct core *core;
     struct store *store;
@@ -47,7 +46,8 @@ struct server {
     ev_prepare round;
     ev_timer deadline;
     int64_t deadline_us;
-    bool paused, troubled, finishing;
+    uint64_t newest_event; /* when it was loaded */
+    bool paused, troubled, finishing, is_shut_down;
 };
 
 struct instant instant_now(void);
@@ -59,7 +59,7 @@ void server_stir(struct server *server);
  * and then the kept replies and users are restored too. */
 struct core *server_restore_core(struct server *server, const struct configuration *configuration,
                                  uint64_t *newest_event, struct error *error);
-/* Stores the configuration's settings, and hands what they need of it to the store and the hub. */
+/* Stores the configuration's settings, and hands it to the host. */
 void server_apply_configuration(struct server *server);
 
 /* reconfiguration.c */
@@ -78,5 +78,3 @@ void recall_reply(void *server, const struct stored_reply *reply);
  * these even while the store fails. */
 bool is_report(const struct wire_type *type);
 struct asker asker_of(const struct incoming *request);
-void on_request(void *server, uint32_t host, const struct sender *sender,
-                const struct message *message);

@@ -152,6 +152,7 @@ static int adopt(struct server *server, struct reconfiguration *change, struct e
     server->core = core;
     server_apply_configuration(server);
     core_take_over(core, old_core, instant_now());
+    server->host.keep_alive(server->host.context);
     report(change, before.settings, server->configuration.settings);
     return 0;
 }

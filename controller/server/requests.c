@@ -2,7 +2,6 @@
 #include "controller/server/parts.h"
 
 #include "broker/runtime/clock.h"
-#include "broker/runtime/install.h"
 
 /* A request whose user is being looked up. */
 struct parked {
@@ -12,18 +11,6 @@ struct parked {
     struct charge charge;
     int64_t give_up_us;
 };
-
-static int answer_ping(struct server *server, const struct incoming *request, struct error *error)
-{
-    SCOPED_ARENA(arena);
-    if (!message_decode(&request->message, &arena, error))
-        return -1;
-    incoming_answer(request, server->hub,
-                    &(struct pong){ .cluster = server->configuration.settings->cluster_name,
-                                    .host = server->hostname,
-                                    .version = sluice_version });
-    return 0;
-}
 
 static int repeat_reply(struct server *server, const struct incoming *request,
                         struct kept_reply kept, struct error *error)
@@ -183,16 +170,16 @@ static int ask_core(struct server *server, const struct incoming *request, const
     if (!recall && (forgotten = core_forgotten_targets(server->core, message->type, body)).count)
         return archive_recall(server->archive, request, forgotten, on_recalled, server, error);
     hand_to_core(server, request, body, user, recall);
-    if (message->type == &cluster_shutdown_type)
+    if (message->type == &cluster_shutdown_type) {
+        server->is_shut_down = true;
         ev_break(server->loop, EVBREAK_ALL);
+    }
     return 0;
 }
 
 static int route(struct server *server, const struct incoming *request, struct error *error)
 {
     const struct wire_type *type = request->message.type;
-    if (type == &ping_type)
-        return answer_ping(server, request, error);
     if (statistics_takes(type))
         return statistics_ask(server, request, error);
     if (type == &event_replay_type)
@@ -206,17 +193,14 @@ static int route(struct server *server, const struct incoming *request, struct e
     return fail(error, ERROR_CODE_UNSUPPORTED, "this controller does not take %s", type->name);
 }
 
-void on_request(void *context, uint32_t host, const struct sender *sender,
-                const struct message *message)
+void server_take_request(struct server *server, const struct incoming *request)
 {
-    struct server *server = context;
-    struct incoming request = { host, *sender, *message };
     struct error error;
     struct instant began = instant_now();
     statistics_advance(server, began);
-    if (route(server, &request, &error) < 0)
-        incoming_refuse(&request, server->hub, &error);
-    statistics_count_request(&server->statistics, &request,
+    if (route(server, request, &error) < 0)
+        incoming_refuse(request, server->hub, &error);
+    statistics_count_request(&server->statistics, request,
                              clock_monotonic_us() - began.monotonic_us);
     server_stir(server);
 }

@@ -1,18 +1,14 @@
 #include "controller/server/parts.h"
 
 #include "broker/runtime/clock.h"
-#include "broker/runtime/install.h"
-#include "broker/runtime/log.h"
 #include "broker/runtime/soon.h"
 #include "controller/server/programs.h"
 #include "controller/store/restore.h"
 #include "controller/store/workers.h"
 
-#include <sodium.h>
-#include <unistd.h>
-
 enum {
     KEPT_EVENTS = 1000000,
+    ROWS_BETWEEN_SIGNS_OF_LIFE = 1024,
     ENVIRONMENT_MARGIN_SECONDS = 60,
     AWAITING_USERS_BYTES = 256 << 20,
     AWAITING_USERS_BYTES_PER_USER = 64 << 20,
@@ -41,7 +37,7 @@ void server_stir(struct server *server)
     ev_feed_event(server->loop, &server->round, EV_PREPARE);
 }
 
-static void on_connection_lost(void *context, uint32_t host)
+void server_connection_lost(void *context, uint32_t host)
 {
     struct server *server = context;
     const struct host *lost = hub_host(server->hub, host);
@@ -50,19 +46,15 @@ static void on_connection_lost(void *context, uint32_t host)
     server_stir(server);
 }
 
-static void on_committed(void *context)
+void server_committed(struct server *server)
 {
-    struct server *server = context;
     const struct error *trouble = store_trouble(server->store);
-    if (trouble && !server->troubled) {
-        log_error("%s", trouble->message);
+    if (trouble && !server->troubled)
         outbox_refuse_views(server->outbox, trouble);
-    }
-    if (!trouble && server->troubled)
-        log_info("the store takes changes again");
     server->troubled = trouble != NULL;
     outbox_flush(server->outbox);
     feed_publish(server->feed);
+    server_stir(server);
 }
 
 /* It only wakes the loop, whose next round does what is due. */
@@ -109,6 +101,7 @@ struct restoration {
     struct server *server;
     struct core *core;
     bool is_first;
+    size_t rows;
 };
 
 static void apply_row(void *context, enum table table, uint64_t key, const void *record)
@@ -117,6 +110,9 @@ static void apply_row(void *context, enum table table, uint64_t key, const void 
     core_apply(restoration->core, table, key, record);
     if (table == TABLE_IDENTITIES && restoration->is_first)
         users_recall(restoration->server->users, record);
+    const struct server_host *host = &restoration->server->host;
+    if (!restoration->is_first && ++restoration->rows % ROWS_BETWEEN_SIGNS_OF_LIFE == 0)
+        host->keep_alive(host->context);
 }
 
 static void apply_reply(void *context, const struct stored_reply *reply)
@@ -139,7 +135,7 @@ struct core *server_restore_core(struct server *server, const struct configurati
     const struct settings *settings = configuration->settings;
     struct restoration restoration = {
         .server = server,
-        .core = core_new(settings, &server->key, configuration->operator_uid, &server->effects),
+        .core = core_new(settings, server->host.key, configuration->operator_uid, &server->effects),
         .is_first = newest_event != NULL,
     };
     int64_t now_us = clock_wall_us();
@@ -156,98 +152,59 @@ struct core *server_restore_core(struct server *server, const struct configurati
     return restoration.core;
 }
 
-static struct retention retention_for(const struct settings *settings)
+struct retention server_retention(const struct settings *settings)
 {
     return (struct retention){ KEPT_EVENTS,
                                seconds_in_queue(settings) + ENVIRONMENT_MARGIN_SECONDS };
 }
 
-static struct directory directory_of(const struct server *server)
-{
-    return (struct directory){
-        .hosts = server->configuration.roster->hosts,
-        .hosts_count = server->configuration.roster->hosts_count,
-        .signing_key = bytes_of(server->key.public_key, sizeof server->key.public_key),
-        .fan_out = server->configuration.settings->tree_width,
-    };
-}
-
 void server_apply_configuration(struct server *server)
 {
-    const struct settings *settings = server->configuration.settings;
-    struct directory directory = directory_of(server);
-    store_put(server->store, TABLE_SETTINGS, 0, &settings->version);
-    store_set_retention(server->store, retention_for(settings));
+    struct settings_version version = server->configuration.settings->version;
+    version.roster = server->configuration.roster;
+    store_put(server->store, TABLE_SETTINGS, 0, &version);
     keeper_follow_settings(server->keeper);
-    hub_reconfigure(server->hub, &directory, server->configuration.operator_uid);
+    server->host.configure(server->host.context, &server->configuration);
 }
 
-/* If the stored settings cannot be read, opening the store most likely tells better why. */
-static int open_store(struct server *server, struct error *error)
+int server_load(struct server *server, struct configuration *configuration, struct error *error)
 {
-    FREED struct settings_version *stored = NULL;
-    struct error unreadable;
-    int peeked = restore_settings(server->options.state_folder, &stored, &unreadable);
-    if (configuration_start(&server->options.paths, stored, &server->configuration, error) < 0)
-        return -1;
-    const struct settings *settings = server->configuration.settings;
-    for (size_t i = 0; i < settings->warning_count; i++)
-        log_warning("%s", settings->warnings[i]);
-    struct store_options options = {
-        .folder = server->options.state_folder,
-        .cluster = settings->cluster_name,
-        .retention = retention_for(settings),
-        .committed = on_committed,
-        .context = server,
-    };
-    server->store = store_open(server->loop, &options, error);
-    if (server->store && peeked < 0)
-        *error = unreadable;
-    return server->store ? peeked : -1;
+    server->configuration = *configuration;
+    *configuration = (struct configuration){ 0 };
+    server->core =
+        server_restore_core(server, &server->configuration, &server->newest_event, error);
+    return server->core ? 0 : -1;
 }
 
-static int open_hub(struct server *server, struct error *error)
+int server_start(struct server *server, struct error *error)
 {
-    static const struct hub_handlers handlers = { on_request, on_connection_lost };
-    struct directory directory = directory_of(server);
-    server->hub = hub_new(server->loop, server->options.passport, &directory,
-                          server->configuration.operator_uid, &handlers, server, error);
-    return server->hub ? 0 : -1;
-}
-
-static int start(struct server *server, struct error *error)
-{
-    uint64_t newest_event = 0;
-    if (open_store(server, error) < 0)
-        return -1;
-    server->core = server_restore_core(server, &server->configuration, &newest_event, error);
-    if (!server->core || open_hub(server, error) < 0)
-        return -1;
     server->outbox =
-        outbox_new(server->loop, server->store, server->hub, on_connection_lost, server, error);
+        outbox_new(server->loop, server->store, server->hub, server_connection_lost, server, error);
     if (!server->outbox)
         return -1;
     const char *cluster = server->configuration.settings->cluster_name;
-    server->archive = archive_new(server->loop, server->store, server->hub, cluster, error);
+    server->archive = archive_new(server->loop, server->store, server->outbox, cluster, error);
     if (!server->archive || !(server->keeper = keeper_new(server, error)))
         return -1;
-    server->feed = feed_new(server->store, server->hub, server->archive, newest_event);
+    server->feed = feed_new(server->store, server->hub, server->archive, server->newest_event);
     server->mailer = mailer_new(server->loop, server->store);
     server_apply_configuration(server);
     core_start(server->core, instant_now());
     ev_prepare_start(server->loop, &server->round);
-    log_info("Sluice %s controls the cluster %s at %s", sluice_version, cluster,
-             server->options.passport->listen);
+    server_stir(server);
     return 0;
 }
 
 struct server *server_new(struct ev_loop *loop, const struct server_options *options,
-                          struct error *error)
+                          const struct server_host *host)
 {
     struct server *server = xmalloc(sizeof *server);
     *server = (struct server){
         .loop = loop,
         .options = *options,
+        .host = *host,
+        .store = host->store,
+        .hub = host->hub,
         .effects = effects_for(server),
         .statistics = statistics_new(),
         .replies = replies_new(),
@@ -256,28 +213,29 @@ struct server *server_new(struct ev_loop *loop, const struct server_options *opt
         .awaiting_users = { "submissions waiting for the name service", AWAITING_USERS_BYTES,
                             AWAITING_USERS_BYTES_PER_USER },
     };
-    gethostname(server->hostname, sizeof server->hostname - 1);
-    signing_key_derive(options->passport->secret_key, &server->key);
     ev_init(&server->deadline, on_deadline);
     ev_prepare_init(&server->round, on_round);
     ev_set_priority(&server->round, SOON_GATHER);
-    if (start(server, error) < 0)
-        server_destroy(&server);
     return server;
 }
 
-int server_finish(struct server *server, struct error *error)
+void server_wind_down(struct server *server, bool winds_down)
 {
-    server->finishing = true;
-    push_back(server);
-    while (!store_trouble(server->store) &&
-           (store_durable(server->store) < store_written(server->store) ||
-            outbox_size(server->outbox) > 0))
-        ev_run(server->loop, EVRUN_ONCE);
-    if (store_durable(server->store) == store_written(server->store))
-        return 0;
-    return fail(error, ERROR_CODE_STORE,
-                "stopping without the last changes, none of which was acknowledged");
+    if (winds_down == server->finishing)
+        return;
+    server->finishing = winds_down;
+    server_stir(server);
+}
+
+bool server_is_drained(const struct server *server)
+{
+    return store_durable(server->store) == store_written(server->store) &&
+           outbox_size(server->outbox) == 0;
+}
+
+bool server_is_shut_down(const struct server *server)
+{
+    return server->is_shut_down;
 }
 
 void server_destroy(struct server **pointer)
@@ -295,14 +253,10 @@ void server_destroy(struct server **pointer)
     keeper_destroy(&server->keeper);
     archive_destroy(&server->archive);
     outbox_destroy(&server->outbox);
-    if (server->hub)
-        hub_destroy(&server->hub);
-    store_close(&server->store);
     core_destroy(&server->core);
     statistics_release(&server->statistics);
     configuration_release(&server->configuration);
     replies_destroy(&server->replies);
-    sodium_memzero(&server->key, sizeof server->key);
     free(server);
     *pointer = NULL;
 }

@@ -1,8 +1,9 @@
-/* The controller daemon: the core, driven by the hub and remembered by the store. */
+/* One spell of control: the core, driven by the hub and remembered by the store. */
 #pragma once
 
-#include "broker/bus/hub.h"
 #include "controller/server/configuration.h"
+#include "controller/server/incoming.h"
+#include "controller/store/store.h"
 
 /* Borrowed for the server's life. */
 struct server_options {
@@ -11,13 +12,36 @@ struct server_options {
     const char *state_folder;
 };
 
+/* What outlives the server. */
+struct server_host {
+    struct store *store;
+    struct hub *hub;
+    const struct signing_key *key;
+    void (*configure)(void *context, const struct configuration *in_force);
+    void (*keep_alive)(void *context); /* often, while the server holds up the loop */
+    void *context;
+};
+
 struct server;
 
-/* Restores the core from the store, and serves from when the loop runs. */
+struct retention server_retention(const struct settings *settings);
+
 struct server *server_new(struct ev_loop *loop, const struct server_options *options,
-                          struct error *error);
-/* Reads the settings and the roster again, as a restart would. */
-void server_reload(struct server *server);
-/* After the loop has been broken: commits what is pending, and sends what waited for that. */
-int server_finish(struct server *server, struct error *error);
+                          const struct server_host *host);
+/* Takes the configuration, and restores the core from the store. It changes nothing, and may run on
+ * any thread. */
+int server_load(struct server *server, struct configuration *configuration, struct error *error);
+/* The store must be as it was for server_load. */
+int server_start(struct server *server, struct error *error);
 void server_destroy(struct server **server);
+
+/* The rest is for a server that has started. */
+void server_take_request(struct server *server, const struct incoming *request);
+void server_connection_lost(void *server, uint32_t host);
+void server_committed(struct server *server); /* or more has become durable */
+void server_reload(struct server *server);
+
+/* Stops reading requests, or goes on after all. It is drained when all is durable and sent. */
+void server_wind_down(struct server *server, bool winds_down);
+bool server_is_drained(const struct server *server);
+bool server_is_shut_down(const struct server *server); /* by scontrol */

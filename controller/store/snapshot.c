@@ -14,8 +14,7 @@ void snapshot_remove(const char *path)
     }
 }
 
-static int write_copy(struct database *source, const char *path, struct position *position,
-                      struct error *error)
+static int write_copy(struct database *source, const char *path, struct error *error)
 {
     int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (fd < 0 || close(fd) < 0)
@@ -25,15 +24,13 @@ static int write_copy(struct database *source, const char *path, struct position
         return -1;
     database_copy(source, copy);
     database_script(copy, "PRAGMA journal_mode = DELETE");
-    *position = lineage_position(copy);
     return database_check(copy, error);
 }
 
-int snapshot_take(struct database *source, const char *path, struct position *position,
-                  struct error *error)
+int snapshot_take(struct database *source, const char *path, struct error *error)
 {
     snapshot_remove(path);
-    if (write_copy(source, path, position, error) == 0)
+    if (write_copy(source, path, error) == 0)
         return 0;
     snapshot_remove(path);
     return -1;

@@ -4,8 +4,7 @@
 #include "controller/store/layout.h"
 
 /* Writes all that `source` has committed to one new file, while others go on writing. */
-int snapshot_take(struct database *source, const char *path, struct position *position,
-                  struct error *error);
+int snapshot_take(struct database *source, const char *path, struct error *error);
 
 /* Makes `target` the same as that file, but for its reign, in one transaction. */
 int snapshot_install(const char *path, struct database *target, struct error *error);

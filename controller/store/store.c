@@ -195,7 +195,7 @@ static void advance_position(struct store *store)
                                           .follows = before.stamp,
                                           .now_us = store->gathering.now_us },
                  &encoded);
-    store->ship(store->ship_context, &encoded, store->position);
+    store->ship(store->ship_context, buffer_bytes(&encoded), store->position);
 }
 
 static bool has_gathered(const struct store *store)

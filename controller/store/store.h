@@ -59,7 +59,7 @@ bool store_reign_is_changing(const struct store *store);
 bool store_is_idle(const struct store *store); /* all that it was given is on its disk */
 
 /* Takes the encoding of each commit as that begins, so that both stores write at once. */
-typedef void commit_shipper(void *context, struct buffer *encoded, struct position position);
+typedef void commit_shipper(void *context, struct bytes encoded, struct position position);
 /* The store writes commits of its own from now on, or with NULL only those that it is given. */
 void store_set_shipper(struct store *store, commit_shipper *ship, void *context);
 /* No write beyond this count is durable, whatever the disk has. UINT64_MAX lifts that. */

@@ -9,6 +9,7 @@
 #include "schemas/settings/placing.h"
 #include "schemas/settings/priority_keys.h"
 #include "schemas/settings/site.h"
+#include "schemas/settings/standby_keys.h"
 #include "schemas/settings/workflow_keys.h"
 
 enum { MAX_CLUSTER_NAME = 255, MAX_SECONDS = INT32_MAX };
@@ -21,20 +22,6 @@ static int parse_cluster_name(const struct assignment *assignment, struct error 
                     "a name has at most %d bytes, and no slash, comma, semicolon or space",
                     MAX_CLUSTER_NAME);
     assignment->settings->cluster_name = lower_case_copy(&assignment->settings->arena, name);
-    return 0;
-}
-
-/* NAME or NAME(ADDRESS). */
-static int parse_controller(const struct assignment *assignment, struct error *error)
-{
-    size_t length = strcspn(assignment->value, "(,");
-    if (!length || length > MAX_NAME)
-        return fail(error, ERROR_CODE_INVALID, "write HOST or HOST(ADDRESS)");
-    const char *standbys = strchr(assignment->value, ',');
-    if (standbys)
-        warn_not_built(assignment, standbys + 1);
-    struct settings *settings = assignment->settings;
-    settings->controller_host = arena_strndup(&settings->arena, assignment->value, length);
     return 0;
 }
 
@@ -159,7 +146,6 @@ static void show_text(const void *field, struct buffer *out)
 }
 
 static const struct value_type cluster_name_value = { parse_cluster_name, show_text };
-static const struct value_type controller_value = { parse_controller, show_text };
 static const struct value_type part_limits_value = { parse_part_limits, show_part_limits };
 static const struct value_type select_type_value = { parse_select_type, NULL };
 static const struct value_type select_parameters_value = { parse_select_parameters,
@@ -233,6 +219,7 @@ static const struct key keys[] = {
     { "SchedulerType", .type = &scheduler_value, .fallback = "sched/backfill" },
     { "SelectType", .type = &select_type_value, .fallback = "select/cons_tres" },
     { "SelectTypeParameters", .type = &select_parameters_value, .fallback = "CR_Core" },
+    { "BackupController", .type = &standby_value },
     { "SlurmctldHost", "ControlMachine", FIELD(controller_host, const char *, controller_value),
       .fallback = "localhost" },
     { "SlurmdTimeout", SECONDS(slurmd_timeout, 0), .fallback = "300" },
@@ -350,6 +337,7 @@ static const struct key keys[] = {
     { "SlurmctldAddr", "ControlAddr", NOT_NEEDED },
     { "SlurmctldPort", NOT_NEEDED },
     { "SlurmctldTimeout", NOT_NEEDED },
+    { "BackupAddr", NOT_NEEDED },
     { "SlurmdPort", NOT_NEEDED },
     { "SrunPortRange", NOT_NEEDED },
     { "TCPTimeout", NOT_NEEDED },
@@ -476,7 +464,7 @@ static const struct key keys[] = {
     { "SuspendTime", NOT_BUILT, .harmless = "-1,INFINITE,NONE" },
     { "SuspendTimeout", NOT_BUILT },
 
-    /* Standby controllers, other plugins and measurements. */
+    /* Other plugins and measurements. */
     { "AcctGatherEnergyType", NOT_BUILT, .fallback = "acct_gather_energy/none" },
     { "AcctGatherFilesystemType", NOT_BUILT, .fallback = "acct_gather_filesystem/none" },
     { "AcctGatherInterconnectType", "AcctGatherInfinibandType", NOT_BUILT,
@@ -485,8 +473,6 @@ static const struct key keys[] = {
     { "AcctGatherProfileType", NOT_BUILT, .fallback = "acct_gather_profile/none" },
     { "AuthAltParameters", NOT_BUILT, .secret = true },
     { "AuthAltTypes", NOT_BUILT },
-    { "BackupAddr", NOT_BUILT },
-    { "BackupController", NOT_BUILT },
     { "BurstBufferParameters", NOT_BUILT },
     { "BurstBufferType", NOT_BUILT },
     { "CheckpointType", NOT_BUILT, .harmless = "checkpoint/none" },
@@ -497,8 +483,9 @@ static const struct key keys[] = {
     { "Layouts", NOT_BUILT },
     { "MetricsParameters", NOT_BUILT },
     { "MetricsType", NOT_BUILT },
-    { "SlurmctldParameters", NOT_BUILT,
-      .harmless = "enable_configless,cloud_dns,cloud_reg_addrs,preempt_send_user_signal" },
+    { "SlurmctldParameters", NOT_BUILT, .type = &controller_parameters_value,
+      .harmless = "enable_configless,cloud_dns,cloud_reg_addrs,preempt_send_user_signal,witness,"
+                  "failback_delay" },
     { "SlurmctldPlugstack", NOT_BUILT },
     { "SlurmdPlugstack", NOT_BUILT },
 };

@@ -4,6 +4,7 @@
 #include "schemas/settings/containment.h"
 #include "schemas/settings/placing.h"
 #include "schemas/settings/site.h"
+#include "schemas/settings/standby_keys.h"
 
 struct place place_of(const struct reading *reading, const char *name)
 {
@@ -18,13 +19,10 @@ static int read_cluster_pair(struct reading *reading, const struct pair *pair, s
         return -1;
     size_t row = (size_t)(key - cluster_keys.keys);
     struct place earlier = reading->set_at[row];
-    if (earlier.file && text_equal(key->name, "SlurmctldHost")) {
-        if (strcspn(pair->value, "(") != strlen(settings->controller_host) ||
-            !text_after(pair->value, settings->controller_host))
-            warn_at(settings, pair->place,
-                    "%s=%.200s names a standby controller, which is not supported yet", pair->key,
-                    pair->value);
-        return 0;
+    if (earlier.file && key->type == &controller_value) {
+        struct key second = *key;
+        second.type = &standby_value;
+        return key_assign(settings, &second, pair, settings, error);
     }
     if (earlier.file && key->standing == KEY_HONOURED &&
         !text_equal(settings->in_force[row], pair->value))
@@ -119,6 +117,7 @@ static struct settings *read_settings(struct origin origin, struct error *error)
     reading.set_to = ARENA_NEW(&reading.scratch, const char *, cluster_keys.count);
     settings->placing.max_switch_wait = DEFAULT_SWITCH_WAIT;
     settings->backfill = usual_backfill;
+    settings->standby.failback_delay = DEFAULT_FAILBACK_DELAY;
     keys_assign_defaults(settings, &cluster_keys, settings);
     keys_assign_defaults(settings, &node_keys, &reading.node_defaults);
     keys_assign_defaults(settings, &partition_keys, &reading.partition_defaults);

@@ -114,6 +114,14 @@ struct priority_settings {
     const char *tres_weights;
 };
 
+/* The second controller. */
+struct standby_settings {
+    const char *host;    /* NULL if the settings name none */
+    const char *witness; /* NULL for the first node */
+    bool without_witness;
+    uint32_t failback_delay; /* INFINITE32 is never */
+};
+
 /* Where on the nodes, and on which of them, jobs are put. */
 struct placing_settings {
     bool one_task_per_core, least_loaded, pack_steps; /* SelectTypeParameters */
@@ -199,6 +207,7 @@ struct settings {
     struct preempt_settings preempt;
     struct placing_settings placing;
     struct priority_settings priority;
+    struct standby_settings standby;
     bool trust_hardware; /* SlurmdParameters=config_overrides */
 
     bool proctrack_cgroup, task_cgroup, task_affinity; /* ProctrackType and TaskPlugin */

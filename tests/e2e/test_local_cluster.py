@@ -175,7 +175,6 @@ def test_a_setting_without_effect_draws_a_warning(make_cluster):
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        (["up", "--standby"], "not built yet"),
         (["up", "--peer", "other"], "not built yet"),
         (["up", "--nodes", "0"], "--nodes"),
         (["up", "--nodes", "1000000000"], "at most"),

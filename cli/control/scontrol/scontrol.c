@@ -64,7 +64,8 @@ static const struct verb {
     { { "shutdown", 4 }, run_shutdown, "[controller]", .help = "end the daemons; jobs run on" },
     { { "write", 5 }, run_write, "batch_script JOB [FILE]", "save a job's script; - prints it", .needs_argument = true },
     { { "wait_job", 2 }, run_wait_job, "JOB", "wait until a job has its nodes", .needs_argument = true },
-    { { "ping", 3 }, run_ping, "", .help = "say whether the controller is up" },
+    { { "ping", 3 }, run_ping, "", .help = "say whether the controllers are up" },
+    { { "takeover", 2 }, run_takeover, "[1|0] [force]", .help = "give control to the standby, or back to the primary" },
     { { "cluster", 3 }, .run = run_cluster },
     { { "help", 2 }, run_help, "", .help = "show this help" },
     { { "version", 4 }, run_version, "", .help = "show the version" },
@@ -83,7 +84,7 @@ static const struct keyword verbs_not_yet[] = {
     { "abort", 5 },    { "errnumstr", 2 },     { "fsdampeningfactor", 3 }, { "getaddrs", 4 },
     { "listjobs", 5 }, { "listpids", 1 },      { "liststeps", 5 },         { "pidinfo", 3 },
     { "power", 2 },    { "schedloglevel", 2 }, { "setdebug", 2 },          { "setdebugflags", 9 },
-    { "takeover", 2 }, { "token", 3 },
+    { "token", 3 },
 };
 
 static void print_verbs(void)

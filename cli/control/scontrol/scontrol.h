@@ -19,6 +19,7 @@ struct scontrol {
 typedef int verb_runner(struct scontrol *self, struct words words, struct error *error);
 verb_runner run_show, run_ping, run_update, run_hold, run_user_hold, run_release, run_write,
     run_wait_job;
+verb_runner run_takeover;
 verb_runner run_requeue, run_requeue_hold;
 verb_runner run_suspend, run_resume, run_notify, run_top, run_completing, update_steps;
 verb_runner run_reconfigure, run_create, run_delete, update_partition;
@@ -35,6 +36,7 @@ int write_resize_scripts(const struct scontrol *self, const struct job_filter *f
 
 /* `which` is what follows the entity, or NULL. */
 typedef int entity_shower(struct scontrol *self, const char *which, struct error *error);
+entity_shower show_controllers;
 entity_shower show_licenses, show_jobs, show_steps, show_nodes, show_partitions;
 
 /* Says that there is no such thing, and returns the exit status for that. */

@@ -1,4 +1,4 @@
-/* scontrol show: its entities, and those of them that need few lines. Also ping. */
+/* scontrol show: its entities, and those of them that need few lines. */
 #include "cli/command/report.h"
 #include "cli/control/dialogue.h"
 #include "cli/control/lookup.h"
@@ -11,8 +11,6 @@
 #include <stdio.h>
 #include <time.h>
 
-enum { PING_TTL_MS = 1500 };
-
 int say_not_found(const struct scontrol *self, const char *kind, const char *name)
 {
     if (self->notation != NOTATION_TEXT)
@@ -20,31 +18,6 @@ int say_not_found(const struct scontrol *self, const char *kind, const char *nam
     else if (!self->quiet)
         say("%s %s not found", kind, name);
     return 1;
-}
-
-static void say_controller_is_down(void)
-{
-    struct error ignored;
-    const char *path = getenv("SLURM_CONF");
-    OWNED(settings_destroy) struct settings *settings = path ? settings_load(path, &ignored) : NULL;
-    say("Slurmctld(primary) at %s is DOWN",
-        text_or(settings ? settings->controller_host : NULL, "(unknown)"));
-}
-
-int run_ping(struct scontrol *self, struct words words, struct error *error)
-{
-    if (words_expect_end(&words, "ping", error) < 0)
-        return -1;
-    OWNED(client_destroy) struct client *impatient = client_new(NULL);
-    client_set_ttl(impatient, PING_TTL_MS);
-    const struct pong *pong =
-        client_call(impatient, &ping_type, &(struct ping){ 0 }, self->arena, error);
-    if (!pong) {
-        say_controller_is_down();
-        return -1;
-    }
-    say("Slurmctld(primary) at %s is UP", text_or_null(pong->host));
-    return 0;
 }
 
 static void say_setting(const struct setting *setting)
@@ -154,6 +127,7 @@ static const struct entity {
     bool has_json;
 } entities[] = {
     { { "config", 1 }, .show = show_config },
+    { { "controllers", 4 }, .show = show_controllers },
     { { "hostlist", 5 }, .show = show_hostlist },
     { { "hostlistsorted", 9 }, .show = show_sorted_hostlist },
     { { "hostnames", 5 }, .show = show_hostnames },

@@ -89,7 +89,7 @@ static void what_has_no_effect_draws_one_warning(void **state)
         { "PartitionName=p MaxTime=5 DefaultTime=6", "above MaxTime" },
         { "PartitionName=a Default=YES\nPartitionName=b Default=YES", "b replaces a" },
         { "KillWait=1\nKillWait=2", "conf:1: KillWait has no effect here: conf:2" },
-        { "SlurmctldHost=a\nSlurmctldHost=ab", "standby" },
+        { "SlurmctldHost=a\nSlurmctldHost=ab\nSlurmctldHost=c", "second standby" },
         { "DefMemPerCPU=1\nDefMemPerNode=2", "conf:1: DefMemPerCPU has no effect" },
         { "MaxJobId=4294901760", "lowered" },
         { "FrontendName=f FrontendAddr=g", "FrontendName" },

@@ -1,0 +1,409 @@
+#include "controller/server/office_parts.h"
+
+#include "broker/runtime/clock.h"
+#include "broker/runtime/install.h"
+#include "broker/runtime/log.h"
+#include "broker/runtime/soon.h"
+#include "controller/store/lineage.h"
+#include "controller/store/restore.h"
+
+#include <sodium.h>
+#include <unistd.h>
+
+static void stir(void *context)
+{
+    struct office *office = context;
+    ev_feed_event(office->loop, &office->round, EV_PREPARE);
+}
+
+static struct directory directory_of(const struct office *office,
+                                     const struct configuration *configuration)
+{
+    return (struct directory){
+        .hosts = configuration->roster->hosts,
+        .hosts_count = configuration->roster->hosts_count,
+        .signing_key = bytes_of(office->key.public_key, sizeof office->key.public_key),
+        .fan_out = configuration->settings->tree_width,
+    };
+}
+
+static char *name_host(const struct office *office, const struct settings *settings)
+{
+    char name[256] = "";
+    if (office->replica && settings->standby.host)
+        return xstrdup(replica_is_primary(office->replica) ? settings->controller_host
+                                                           : settings->standby.host);
+    gethostname(name, sizeof name - 1);
+    return xstrdup(name);
+}
+
+static void configure(void *context, const struct configuration *configuration)
+{
+    struct office *office = context;
+    const struct settings *settings = configuration->settings;
+    struct directory directory = directory_of(office, configuration);
+    store_set_retention(office->store, server_retention(settings));
+    hub_reconfigure(office->hub, &directory, configuration->operator_uid);
+    if (office->replica)
+        replica_configure(office->replica, configuration->roster, settings);
+    else if (replica_partner(configuration->roster, office->options.passport->name))
+        log_warning("the roster's second controller is used only after this one's restart");
+    else if (settings->standby.host)
+        log_warning("the standby %s is not in the roster, so there is none",
+                    settings->standby.host);
+    free(office->host);
+    office->host = name_host(office, settings);
+}
+
+static void keep_alive(void *context)
+{
+    struct office *office = context;
+    if (office->replica)
+        replica_keep_alive(office->replica);
+}
+
+static void on_hub_request(void *context, uint32_t host, const struct sender *sender,
+                           const struct message *message)
+{
+    struct office *office = context;
+    bool serves = office->stage == SERVER_RUNNING;
+    /* The door asks again, of whichever controller says that it is in control. */
+    if (!serves && !message->envelope.controller)
+        return;
+    struct incoming request = { host, *sender, *message };
+    struct error error;
+    if (standing_answer(office, &request)) {
+        stir(office);
+    } else if (serves) {
+        server_take_request(office->server, &request);
+    } else {
+        error_set(&error, ERROR_CODE_UNREACHABLE, "%s is not in control", office->host);
+        incoming_refuse(&request, office->hub, &error);
+    }
+}
+
+static void on_reconnected(void *context, uint32_t host)
+{
+    struct office *office = context;
+    if (office->stage == SERVER_RUNNING)
+        server_connection_lost(office->server, host);
+}
+
+static void on_durable(void *context)
+{
+    struct office *office = context;
+    if (office->stage == SERVER_RUNNING)
+        server_committed(office->server);
+}
+
+static void on_committed(void *context)
+{
+    struct office *office = context;
+    const struct error *trouble = store_trouble(office->store);
+    if (trouble && !office->is_troubled)
+        log_error("%s", trouble->message);
+    if (!trouble && office->is_troubled)
+        log_info("the store takes changes again");
+    office->is_troubled = trouble != NULL;
+    if (office->replica)
+        replica_committed(office->replica);
+    on_durable(office);
+}
+
+static void on_absorbed(void *context, const struct shipped_commit *commit)
+{
+    struct office *office = context;
+    bool has_settings = !commit;
+    for (size_t i = 0; commit && i < commit->writes_count; i++)
+        has_settings |=
+            commit->writes[i].kind == WRITE_KIND_PUT && commit->writes[i].table == TABLE_SETTINGS;
+    if (has_settings)
+        office->settings_commit = commit ? commit->position->commits : UINT64_MAX;
+    office->has_new_settings |= has_settings;
+    office->is_stale = true;
+}
+
+static int read_configuration(const struct office *office, bool from_files,
+                              struct configuration *out, struct error *error)
+{
+    FREED struct settings_version *stored = NULL;
+    if (restore_settings(office->options.state_folder, &stored, error) < 0)
+        return -1;
+    if (from_files || !stored || !stored->roster)
+        return configuration_start(&office->options.paths, stored, out, error);
+    return configuration_recall(stored, out, error);
+}
+
+static void follow_settings(struct office *office)
+{
+    OWNED(configuration_release) struct configuration configuration = { 0 };
+    struct error error;
+    if (!office->has_new_settings ||
+        (!store_is_idle(office->store) &&
+         store_position(office->store).commits < office->settings_commit))
+        return;
+    office->has_new_settings = false;
+    if (read_configuration(office, false, &configuration, &error) < 0)
+        log_error("cannot use the other controller's settings: %s", error.message);
+    else
+        configure(office, &configuration);
+}
+
+static void make_server(struct office *office)
+{
+    struct server_host host = { .store = office->store,
+                                .hub = office->hub,
+                                .key = &office->key,
+                                .configure = configure,
+                                .keep_alive = keep_alive,
+                                .context = office };
+    office->server = server_new(office->loop, &office->options, &host);
+    office->is_stale = false;
+}
+
+static void load_server(struct task *task)
+{
+    struct office *office = CONTAINER_OF(task, struct office, loading);
+    OWNED(configuration_release) struct configuration configuration = { 0 };
+    office->load_result =
+        read_configuration(office, office->reads_files, &configuration, &office->load_error);
+    if (office->load_result == 0)
+        office->load_result = server_load(office->server, &configuration, &office->load_error);
+}
+
+static void give_up(struct office *office)
+{
+    office->has_failed = true;
+    ev_break(office->loop, EVBREAK_ALL);
+}
+
+static void on_loaded(struct task *task)
+{
+    struct office *office = CONTAINER_OF(task, struct office, loading);
+    office->stage = SERVER_LOADED;
+    if (office->load_result < 0 && !office->is_stale)
+        give_up(office);
+}
+
+static int start_server(struct office *office, struct error *error)
+{
+    if (server_start(office->server, error) < 0)
+        return -1;
+    office->stage = SERVER_RUNNING;
+    office->reads_files = office->has_new_settings = false;
+    log_info("Sluice %s controls the cluster %s at %s", sluice_version, office->cluster,
+             office->options.passport->listen);
+    return 0;
+}
+
+/* To what it was doing this is a crash, which everything is made to survive. */
+static void drop_server(struct office *office)
+{
+    if (office->stage == SERVER_RUNNING)
+        log_info("no longer in control");
+    server_destroy(&office->server);
+    office->stage = SERVER_NONE;
+    hub_pause(office->hub, false);
+}
+
+/* One step towards the duty. Returns whether the replica should be asked again. */
+static bool do_duty(struct office *office, enum duty duty)
+{
+    if (office->stage == SERVER_RUNNING) {
+        if (duty == DUTY_WIND_DOWN || duty == DUTY_SERVE)
+            server_wind_down(office->server, duty == DUTY_WIND_DOWN || office->finishing);
+        if (duty == DUTY_SERVE || (duty == DUTY_WIND_DOWN && !server_is_drained(office->server)))
+            return false;
+        drop_server(office);
+        return true;
+    }
+    bool is_wanted = (duty == DUTY_PREPARE || duty == DUTY_SERVE) && !office->finishing;
+    if (office->stage == SERVER_LOADED && (!is_wanted || office->is_stale))
+        drop_server(office);
+    if (office->stage == SERVER_NONE && is_wanted && store_is_idle(office->store)) {
+        make_server(office);
+        office->stage = SERVER_LOADING;
+        workers_add(office->loader, &office->loading);
+    }
+    if (office->stage == SERVER_LOADED && duty == DUTY_SERVE &&
+        start_server(office, &office->load_error) < 0)
+        give_up(office);
+    return false;
+}
+
+static void on_round(struct ev_loop *loop, ev_prepare *watcher, int events)
+{
+    struct office *office = CONTAINER_OF(watcher, struct office, round);
+    struct replica *replica = office->replica;
+    if (office->has_failed)
+        return;
+    takeovers_advance(office);
+    if (!replica)
+        return;
+    while (do_duty(office, replica_advance(replica, office->stage == SERVER_RUNNING)))
+        continue;
+    const struct reign *reign = store_reign(office->store);
+    hub_set_standing(office->hub,
+                     &(struct hub_standing){ office->stage == SERVER_RUNNING, reign->epoch,
+                                             replica_trouble(replica), reign->witness });
+    takeovers_advance(office);
+    /* A server commits in its own round, when the core has advanced. */
+    if (office->stage != SERVER_RUNNING || store_reign_is_changing(office->store))
+        store_commit(office->store);
+    follow_settings(office);
+}
+
+/* If the stored settings cannot be read, opening the store most likely tells better why. */
+static int open_store(struct office *office, struct configuration *configuration,
+                      struct error *error)
+{
+    FREED struct settings_version *stored = NULL;
+    struct error unreadable;
+    int peeked = restore_settings(office->options.state_folder, &stored, &unreadable);
+    if (configuration_start(&office->options.paths, stored, configuration, error) < 0)
+        return -1;
+    const struct settings *settings = configuration->settings;
+    for (size_t i = 0; i < settings->warning_count; i++)
+        log_warning("%s", settings->warnings[i]);
+    office->cluster = xstrdup(settings->cluster_name);
+    struct store_options options = {
+        .folder = office->options.state_folder,
+        .cluster = settings->cluster_name,
+        .holder = office->options.passport->name,
+        .retention = server_retention(settings),
+        .committed = on_committed,
+        .context = office,
+    };
+    office->store = store_open(office->loop, &options, error);
+    if (office->store && peeked < 0)
+        *error = unreadable;
+    return office->store ? peeked : -1;
+}
+
+/* Should it get a standby later, it need not wait for that. */
+static int start_alone(struct office *office, struct configuration *configuration,
+                       struct error *error)
+{
+    const struct reign *old = store_reign(office->store);
+    if (old->leader != old->store || !old->alone || old->witness)
+        store_set_reign(office->store, &(struct reign){ .epoch = epoch_far_ahead(old->epoch),
+                                                        .leader = old->store,
+                                                        .term = random_u64(),
+                                                        .alone = true });
+    make_server(office);
+    if (server_load(office->server, configuration, error) < 0 || start_server(office, error) < 0)
+        return -1;
+    hub_set_standing(office->hub, &(struct hub_standing){ .serves = true });
+    return 0;
+}
+
+static int start_as_pair(struct office *office, const struct configuration *configuration,
+                         struct error *error)
+{
+    struct replica_options options = {
+        .passport = office->options.passport,
+        .store = office->store,
+        .folder = office->options.state_folder,
+        .signing_key = bytes_of(office->key.public_key, sizeof office->key.public_key),
+        .absorbed = on_absorbed,
+        .confirmed = on_durable,
+        .stir = stir,
+        .context = office,
+    };
+    if (replica_check_roster(configuration->roster, options.passport, error) < 0 ||
+        !(office->replica = replica_new(office->loop, &options, error)))
+        return -1;
+    configure(office, configuration);
+    const struct reign *reign = store_reign(office->store);
+    office->reads_files = replica_is_primary(office->replica) || reign->leader == reign->store;
+    log_info("Sluice %s is one of two controllers of the cluster %s", sluice_version,
+             office->cluster);
+    return 0;
+}
+
+static int start(struct office *office, struct error *error)
+{
+    static const struct hub_handlers handlers = { on_hub_request, on_reconnected };
+    OWNED(configuration_release) struct configuration configuration = { 0 };
+    const struct passport *passport = office->options.passport;
+    if (open_store(office, &configuration, error) < 0)
+        return -1;
+    struct directory directory = directory_of(office, &configuration);
+    office->hub = hub_new(office->loop, passport, &directory, configuration.operator_uid, &handlers,
+                          office, error);
+    if (!office->hub)
+        return -1;
+    ev_prepare_start(office->loop, &office->round);
+    return replica_partner(configuration.roster, passport->name)
+               ? start_as_pair(office, &configuration, error)
+               : start_alone(office, &configuration, error);
+}
+
+struct office *office_new(struct ev_loop *loop, const struct server_options *options,
+                          struct error *error)
+{
+    struct office *office = xmalloc(sizeof *office);
+    *office = (struct office){ .loop = loop,
+                               .options = *options,
+                               .loader = workers_new(loop, "restore", 1),
+                               .loading = { .work = load_server, .done = on_loaded } };
+    const struct passport *passport = options->passport;
+    if (passport_has_signing_secret(passport))
+        signing_key_of(passport->signing_secret, &office->key);
+    else
+        signing_key_derive(passport->secret_key, &office->key);
+    ev_prepare_init(&office->round, on_round);
+    ev_set_priority(&office->round, SOON_WRITE);
+    if (start(office, error) < 0)
+        office_destroy(&office);
+    return office;
+}
+
+void office_reload(struct office *office)
+{
+    if (office->stage == SERVER_RUNNING)
+        server_reload(office->server);
+    else
+        log_info("not in control, so the settings are the other controller's");
+}
+
+int office_finish(struct office *office, struct error *error)
+{
+    if (office->has_failed) {
+        *error = office->load_error;
+        return -1;
+    }
+    office->finishing = true;
+    if (office->stage != SERVER_RUNNING)
+        return 0;
+    bool with_standby = office->replica && server_is_shut_down(office->server);
+    server_wind_down(office->server, true);
+    while (office->stage == SERVER_RUNNING && !store_trouble(office->store) &&
+           !server_is_drained(office->server))
+        ev_run(office->loop, EVRUN_ONCE);
+    if (with_standby)
+        replica_shut_down_other(office->replica);
+    if (store_durable(office->store) == store_written(office->store))
+        return 0;
+    return fail(error, ERROR_CODE_STORE,
+                "stopping without the last changes, none of which was acknowledged");
+}
+
+void office_destroy(struct office **pointer)
+{
+    struct office *office = *pointer;
+    if (!office)
+        return;
+    workers_destroy(&office->loader);
+    server_destroy(&office->server);
+    takeovers_release(office);
+    replica_destroy(&office->replica);
+    hub_destroy(&office->hub);
+    store_close(&office->store);
+    ev_prepare_stop(office->loop, &office->round);
+    sodium_memzero(&office->key, sizeof office->key);
+    free(office->cluster);
+    free(office->host);
+    free(office);
+    *pointer = NULL;
+}

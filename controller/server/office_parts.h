@@ -1,0 +1,38 @@
+/* What office.c and standing.c share. */
+#pragma once
+
+#include "controller/replica/replica.h"
+#include "controller/server/incoming.h"
+#include "controller/server/office.h"
+#include "controller/store/workers.h"
+
+struct office {
+    struct ev_loop *loop;
+    struct server_options options;
+    struct signing_key key;
+    char *cluster, *host;
+
+    struct store *store;
+    struct hub *hub;
+    struct replica *replica; /* NULL without a standby */
+    ev_prepare round;
+    bool has_new_settings;    /* from the other controller, and not yet read */
+    uint64_t settings_commit; /* which brings them */
+
+    struct server *server;
+    enum { SERVER_NONE, SERVER_LOADING, SERVER_LOADED, SERVER_RUNNING } stage;
+    bool is_stale;    /* the store has changed since the loading began */
+    bool reads_files; /* the next server's settings are those on disk, as after any restart */
+    struct workers *loader;
+    struct task loading;
+    int load_result;
+    struct error load_error;
+
+    struct takeover *takeovers;
+    bool is_troubled, has_failed, finishing;
+};
+
+/* Answers ping, controller_query and controller_takeover. Returns false for any other request. */
+bool standing_answer(struct office *office, const struct incoming *request);
+void takeovers_advance(struct office *office); /* in each round */
+void takeovers_release(struct office *office);
