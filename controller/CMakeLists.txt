@@ -6,3 +6,4 @@ sluice_library(sluice_world FOLDERS sim USES sluice_core)
 
 sluice_program(sluice-sim libexec/sluice sim/main.c sluice_world)
 sluice_program(sluicectld sbin server/main.c sluice_server)
+sluice_program(sluice-store libexec/sluice store/main.c sluice_store)

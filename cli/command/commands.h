@@ -6,6 +6,8 @@
     VERB(up,                "start a cluster on this machine") \
     VERB(env,               "print the shell lines that point at that cluster") \
     VERB(down,              "end its jobs and stop it") \
+    VERB(backup,            "copy the store while the cluster runs") \
+    VERB(restore,           "put such a copy in its place") \
     VERB(events,            "print changes of state as they happen") \
     VERB(sim,               "try settings on a past workload") \
     SLURM_COMMAND(sbatch,   "submit a script") \

@@ -233,7 +233,8 @@ void run_requeue_after_prolog(struct core *core, struct run *run, struct job *jo
 static void fail_on_node(struct core *core, struct run *run, struct job *job, const char *node_name)
 {
     const struct ending ending = { .state = JOB_STATE_NODE_FAIL, .reason = JOB_REASON_NODE_DOWN };
-    bool runs_again = job->spec->kind == JOB_KIND_BATCH && job->may_requeue;
+    bool runs_again =
+        job->spec->kind == JOB_KIND_BATCH && job->may_requeue && job->restored_run != job->serial;
     note(core, "job %u lost node %s and %s", run->id, node_name,
          runs_again ? "is requeued" : "failed");
     job->failed_node = node_name;

@@ -83,11 +83,15 @@ static struct live_step *step_start(struct core *core, struct run *run, const st
     return step;
 }
 
-void step_send_batch(struct core *core, const struct live_step *step, const struct job *job)
+void step_send_batch(struct core *core, struct live_step *step, const struct job *job)
 {
     struct live_node *node = step->parts[0].share->node;
     if (!node->registered)
-        return; /* it gets this when it registers */
+        return;                             /* it gets this when it registers */
+    if (job->restored_run == job->serial) { /* it may have run to its end since the backup */
+        step_stop(core, step, END_CAUSE_LAUNCH, 0);
+        return;
+    }
     struct batch_start start = {
         .incarnation = node->memory->incarnation,
         .grant = issue_credential(core, (struct credential){ .serial = step->record->serial,

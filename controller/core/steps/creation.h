@@ -31,4 +31,4 @@ void steps_serve_waiting(struct core *core, struct allocation *allocation);
 
 /* The script of a job that has just started. It takes nothing from the other steps. */
 void step_create_batch(struct core *core, struct run *run, const struct job *job);
-void step_send_batch(struct core *core, const struct live_step *step, const struct job *job);
+void step_send_batch(struct core *core, struct live_step *step, const struct job *job);
