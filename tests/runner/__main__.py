@@ -16,7 +16,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
-from . import builds, conformance, e2e, lint, unit
+from . import builds, conformance, e2e, lint, models, unit
 from .model import Outcome, Result, Suite, Task, Tier, interrupted
 
 MOST_DETAIL_LINES = 120
@@ -31,6 +31,7 @@ def all_suites(scratch: Path) -> list[Suite]:
         unit.suite("unit", "default"),
         unit.suite("unit-sanitize", "sanitize"),
         lint.suite(),
+        models.suite(),
     ]
 
 

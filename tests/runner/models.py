@@ -1,0 +1,44 @@
+"""The SPIN models. Each is checked whole, and again without each rule that it must depend on."""
+
+import re
+import tempfile
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from .model import SOURCE, Result, Suite, Task, Tier, execute, verdict
+
+# By case: the model, what is defined for it, and whether its promise is to hold.
+CASES = {
+    "takeover/whole": ("takeover", (), True),
+    "takeover/without_epoch_check": ("takeover", ("WITHOUT_EPOCH_CHECK",), False),
+    "takeover/without_in_step_check": ("takeover", ("WITHOUT_IN_STEP_CHECK",), False),
+    "takeover/longer": ("takeover", ("JOBS=3", "LAST_EPOCH=4", "FAULTS=2"), True),
+}
+SLOW_CASES = {"takeover/longer"}
+
+
+def check(case: str) -> list[Result]:
+    model, definitions, must_hold = CASES[case]
+    source = SOURCE / f"tests/models/{model}.pml"
+    commands: list[list[str | Path]] = [
+        ["spin", *(f"-D{definition}" for definition in definitions), "-a", source],
+        ["gcc", "-O1", "-w", "-DSAFETY", "-o", "pan", "pan.c"],
+        ["./pan", "-m1000000", "-n"],
+    ]
+    with tempfile.TemporaryDirectory(prefix="sluice-model.") as folder:
+        for command in commands:
+            succeeded, said = execute(*command, cwd=Path(folder))
+            if not succeeded:
+                return [verdict(f"models/{case}", False, said)]
+    is_complete = not re.search("Search not completed|too small|out of memory", said)
+    holds = is_complete and "errors: 0" in said
+    return [verdict(f"models/{case}", holds if must_hold else "assertion violated" in said, said)]
+
+
+def suite() -> Suite:
+    def plan(cases: Sequence[str]) -> list[Task]:
+        return [Task(f"models/{case}", partial(check, case)) for case in cases]
+
+    tiers = {case: Tier.SLOW if case in SLOW_CASES else Tier.USUAL for case in CASES}
+    return Suite("models", tiers, plan)
