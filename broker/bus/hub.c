@@ -124,6 +124,8 @@ static void on_frames(void *owner, const struct frames *frames)
         return;
 
     struct sender sender = sender_behind(seat->host, &message.envelope, hub->operator_uid);
+    if (hub->handlers->grant)
+        hub->handlers->grant(hub->context, &sender);
     if (access_check(message.type, sender.roles, ROLE_CONTROLLER, &error) < 0)
         refuse(hub, &connection.route, message.envelope.id, &error);
     else if (message.type == &hello_type)

@@ -16,6 +16,8 @@ struct hub_handlers {
                     const struct message *message);
     /* The host has spoken on a new connection: what was sent to the old one may be lost. */
     void (*reconnected)(void *context, uint32_t host);
+    /* May give a user more roles, before their message is held against its schema. Or NULL. */
+    void (*grant)(void *context, struct sender *sender);
 };
 
 struct hub;

@@ -13,7 +13,7 @@ struct sender sender_behind(const struct host *host, const struct envelope *enve
     sender.uid = envelope->uid;
     sender.gid = envelope->gid;
     if ((host->login || host->controller) && (sender.uid == 0 || sender.uid == operator_uid))
-        sender.roles |= ROLE_OPERATOR;
+        sender.roles |= ROLE_OPERATOR | ROLE_ADMIN;
     return sender;
 }
 
@@ -24,8 +24,10 @@ int access_check(const struct wire_type *type, unsigned sender_roles, unsigned r
         return fail(error, ERROR_CODE_DENIED, "%s is not taken here", type->name);
     if (type->senders & sender_roles)
         return 0;
-    if (type->senders & ROLE_OPERATOR)
-        return fail(error, ERROR_CODE_DENIED,
-                    "only root or SlurmUser, on a login host, may send %s", type->name);
+    if (type->senders & (ROLE_OPERATOR | ROLE_ADMIN))
+        return fail(
+            error, ERROR_CODE_DENIED,
+            "only root, SlurmUser or a user with AdminLevel=%s, on a login host, may send %s",
+            type->senders & ROLE_OPERATOR ? "Operator" : "Admin", type->name);
     return fail(error, ERROR_CODE_DENIED, "the caller's role may not send %s", type->name);
 }

@@ -8,10 +8,11 @@ struct sender {
     unsigned roles;          /* enum role */
     uint32_t uid, gid;       /* with ROLE_USER */
     const struct host *host; /* whose key it came under; NULL on a local socket */
+    uint32_t hidden; /* enum privacy: what PrivateData keeps from this user, at the controller */
 };
 
 /* The sender of a message that came under a host's key: a user if the envelope is vouched for, else
- * the daemon. Only a controller or login key makes an operator, of root and of `operator_uid`. */
+ * the daemon. Only a controller or login key makes an admin, of root and of `operator_uid`. */
 struct sender sender_behind(const struct host *host, const struct envelope *envelope,
                             uint32_t operator_uid);
 

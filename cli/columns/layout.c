@@ -83,6 +83,18 @@ static bool is_plain_ascii(const char *text)
     return !*text;
 }
 
+static void add_cell(struct layout *layout, const struct slot *slot, const char *text,
+                     enum overflow overflow, struct buffer *out)
+{
+    /* A time is spelled by the reader's own SLURM_TIME_FORMAT, and holds nobody's text. */
+    if (overflow != OVERFLOW_CUT_UNMARKED && !is_plain_ascii(text)) {
+        layout->printable.size = 0;
+        text_add_printable(&layout->printable, text);
+        text = buffer_text(&layout->printable);
+    }
+    add_fitted(slot, text, overflow, layout->marks_cuts, out);
+}
+
 void layout_add_row(struct layout *layout, const void *row, struct buffer *out)
 {
     add_prefix(layout, out);
@@ -90,13 +102,18 @@ void layout_add_row(struct layout *layout, const void *row, struct buffer *out)
         const struct slot *slot = &layout->slots[i];
         enum overflow overflow;
         const char *text = column_text(slot->column, row, &layout->scratch, &overflow);
-        /* A time is spelled by the reader's own SLURM_TIME_FORMAT, and holds nobody's text. */
-        if (overflow != OVERFLOW_CUT_UNMARKED && !is_plain_ascii(text)) {
-            layout->printable.size = 0;
-            text_add_printable(&layout->printable, text);
-            text = buffer_text(&layout->printable);
-        }
-        add_fitted(slot, text, overflow, layout->marks_cuts, out);
+        add_cell(layout, slot, text, overflow, out);
+    }
+    buffer_add_char(out, '\n');
+}
+
+void layout_add_texts(struct layout *layout, const char *const *texts, struct buffer *out)
+{
+    add_prefix(layout, out);
+    for (size_t i = 0; i < layout->count; i++) {
+        bool is_number = !texts[i][strspn(texts[i], "0123456789")];
+        add_cell(layout, &layout->slots[i], texts[i], is_number ? OVERFLOW_KEEP : OVERFLOW_CUT,
+                 out);
     }
     buffer_add_char(out, '\n');
 }

@@ -41,3 +41,4 @@ void layout_delimit(struct layout *layout, const char *delimiter, bool after_las
 void layout_add_headings(struct layout *layout, struct buffer *out);
 void layout_add_rule(const struct layout *layout, struct buffer *out);
 void layout_add_row(struct layout *layout, const void *row, struct buffer *out);
+void layout_add_texts(struct layout *layout, const char *const *texts, struct buffer *out);

@@ -1,6 +1,7 @@
 #include "controller/core/core.h"
 
 #include "controller/core/accounts/accounts.h"
+#include "controller/core/accounts/transactions.h"
 #include "controller/core/cluster/health.h"
 #include "controller/core/cluster/nodes.h"
 #include "controller/core/cluster/users.h"
@@ -38,6 +39,7 @@ const struct wire_type *const table_types[TABLE_COUNT] = {
     [TABLE_QOS] = &qos_type,
     [TABLE_WCKEYS] = &wckey_type,
     [TABLE_USAGE] = &stored_usage_type,
+    [TABLE_TRANSACTIONS] = &transaction_type,
     [TABLE_NODES] = &node_memory_type,
     [TABLE_FATES] = &fate_type,
     [TABLE_TALLIES] = &array_tally_type,
@@ -64,7 +66,7 @@ static const struct {
     HANDLER(step_join),      HANDLER(step_query),       HANDLER(node_register),
     HANDLER(node_heartbeat), HANDLER(node_drain),       HANDLER(run_prepared),
     HANDLER(step_ended),     HANDLER(run_stopped),      HANDLER(node_query),
-    HANDLER(settings_query), HANDLER(association_add),  HANDLER(association_query),
+    HANDLER(settings_query), HANDLER(accounts_change),  HANDLER(accounts_query),
     HANDLER(job_requeue),    HANDLER(license_query),    HANDLER(topology_query),
     HANDLER(node_update),    HANDLER(cluster_shutdown), HANDLER(job_suspend),
     HANDLER(job_notify),     HANDLER(job_top),          HANDLER(step_update),
@@ -153,6 +155,9 @@ void core_apply(struct core *core, enum table table, uint64_t key, const void *r
         break;
     case TABLE_USAGE:
         usage_restore(core, key, record);
+        break;
+    case TABLE_TRANSACTIONS:
+        transaction_restore(core, record);
         break;
     case TABLE_NODES:
         node_restore(core, key, record);

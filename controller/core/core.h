@@ -23,6 +23,7 @@ enum table {
     TABLE_QOS,          /* struct qos, by id */
     TABLE_WCKEYS,       /* struct wckey, by id */
     TABLE_USAGE,        /* struct stored_usage, by a key of the core's choosing */
+    TABLE_TRANSACTIONS, /* struct transaction, by its place in a ring */
     TABLE_NODES,        /* struct node_memory, by a key of the core's choosing */
     TABLE_FATES,        /* struct fate, by serial */
     TABLE_TALLIES,      /* struct array_tally, by id */
@@ -123,6 +124,9 @@ int core_check_successor(struct core *core, const struct settings *settings,
                          const char *deleted_partition, struct error *error);
 bool core_is_sweeping(const struct core *core); /* if so, it cannot be replaced yet */
 void core_take_over(struct core *core, struct core *old, struct instant now);
+
+/* Adds the roles of the user's AdminLevel, and what PrivateData hides from them. */
+void core_grant(struct core *core, struct sender *sender);
 
 /* The door asks again while it has no answer: a request that the core holds back may come again
  * with the same uid and token, and then takes the earlier one's place. */

@@ -1,5 +1,6 @@
 #include "controller/core/rights.h"
 
+#include "controller/core/accounts/accounts.h"
 #include "controller/core/cluster/nodes.h"
 
 bool is_operator(const struct sender *sender)
@@ -7,9 +8,32 @@ bool is_operator(const struct sender *sender)
     return sender->roles & ROLE_OPERATOR;
 }
 
-static bool is_confined(const struct sender *sender)
+bool is_admin(const struct sender *sender)
+{
+    return sender->roles & ROLE_ADMIN;
+}
+
+bool is_confined(const struct sender *sender)
 {
     return sender->host && !sender->host->login && !sender->host->controller;
+}
+
+void core_grant(struct core *core, struct sender *sender)
+{
+    if (!(sender->roles & ROLE_USER) || is_admin(sender))
+        return;
+    const struct account_user *user =
+        is_confined(sender) ? NULL : account_user_of(core, sender->uid);
+    if (user && user->admin_level != ADMIN_LEVEL_NONE)
+        sender->roles |= ROLE_OPERATOR | (user->admin_level == ADMIN_LEVEL_ADMIN ? ROLE_ADMIN : 0);
+    else
+        sender->hidden = core->settings->accounting.private_data;
+}
+
+bool is_coordinator(struct core *core, const struct sender *sender, const char *account)
+{
+    return (sender->roles & ROLE_USER) && !is_confined(sender) &&
+           book_coordinates(&core->accounts.book, account_user_of(core, sender->uid), account);
 }
 
 static const struct share *shares_behind(struct core *core, const struct sender *sender)

@@ -3,7 +3,12 @@
 
 #include "controller/core/state.h"
 
-bool is_operator(const struct sender *sender);
+bool is_operator(const struct sender *sender); /* an admin is one too */
+bool is_admin(const struct sender *sender);
+bool is_confined(const struct sender *sender); /* it came under a key with only the node role */
+
+/* Whether the caller is a coordinator of the account, or of one above it. */
+bool is_coordinator(struct core *core, const struct sender *sender, const char *account);
 
 /* A key that has only the node role speaks for those who have a job on that node. */
 int check_speaks_for_user(struct core *core, const struct sender *sender, struct error *error);

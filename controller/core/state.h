@@ -185,6 +185,10 @@ struct accounts {
     struct live_association *root, **associations; /* at id - 1, deleted ones too */
     struct live_qos **qos;                         /* likewise */
     size_t association_count, qos_count;
+    const struct account_user **by_uid; /* those that have one, in its order */
+    size_t uid_count;
+    struct transaction **transactions;
+    uint64_t last_transaction;
 };
 
 struct priorities {

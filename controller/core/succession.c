@@ -71,7 +71,7 @@ static void ask_again(struct core *core, const struct waiter *waiter)
     core_handle(core, core->now,
                 &(struct request){ .type = waiter->type,
                                    .body = waiter->body,
-                                   .sender = { .roles = ROLE_USER | ROLE_OPERATOR,
+                                   .sender = { .roles = ROLE_USER | ROLE_OPERATOR | ROLE_ADMIN,
                                                .uid = waiter->asker.uid,
                                                .host = waiter->host ? &host : NULL },
                                    .asker = waiter->asker });

@@ -195,11 +195,12 @@ static void conclude(struct keeper *keeper, struct chore *chore)
     else if (chore->result < 0)
         log_error("the history is not purged: %s", chore->error.message);
     else if (is_import(chore))
-        core_handle(server->core, instant_now(),
-                    &(struct request){ .type = &history_import_type,
-                                       .body = &chore->import,
-                                       .sender = { .roles = ROLE_USER | ROLE_OPERATOR },
-                                       .asker = asker_of(chore->request) });
+        core_handle(
+            server->core, instant_now(),
+            &(struct request){ .type = &history_import_type,
+                               .body = &chore->import,
+                               .sender = { .roles = ROLE_USER | ROLE_OPERATOR | ROLE_ADMIN },
+                               .asker = asker_of(chore->request) });
     else
         write_purge(keeper, chore);
     keeper->written = store_written(server->store);

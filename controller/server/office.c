@@ -89,6 +89,13 @@ static void on_reconnected(void *context, uint32_t host)
         server_connection_lost(office->server, host);
 }
 
+static void on_grant(void *context, struct sender *sender)
+{
+    struct office *office = context;
+    if (office->stage == SERVER_RUNNING)
+        server_grant(office->server, sender);
+}
+
 static void on_durable(void *context)
 {
     struct office *office = context;
@@ -323,7 +330,7 @@ static int start_as_pair(struct office *office, const struct configuration *conf
 
 static int start(struct office *office, struct error *error)
 {
-    static const struct hub_handlers handlers = { on_hub_request, on_reconnected };
+    static const struct hub_handlers handlers = { on_hub_request, on_reconnected, on_grant };
     OWNED(configuration_release) struct configuration configuration = { 0 };
     const struct passport *passport = office->options.passport;
     if (open_store(office, &configuration, error) < 0)

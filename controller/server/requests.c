@@ -193,6 +193,11 @@ static int route(struct server *server, const struct incoming *request, struct e
     return fail(error, ERROR_CODE_UNSUPPORTED, "this controller does not take %s", type->name);
 }
 
+void server_grant(struct server *server, struct sender *sender)
+{
+    core_grant(server->core, sender);
+}
+
 void server_take_request(struct server *server, const struct incoming *request)
 {
     struct error error;

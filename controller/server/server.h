@@ -36,6 +36,7 @@ int server_start(struct server *server, struct error *error);
 void server_destroy(struct server **server);
 
 /* The rest is for a server that has started. */
+void server_grant(struct server *server, struct sender *sender); /* as core_grant */
 void server_take_request(struct server *server, const struct incoming *request);
 void server_connection_lost(void *server, uint32_t host);
 void server_committed(struct server *server); /* or more has become durable */

@@ -45,6 +45,11 @@ bool entry_is_deleted(const struct entry *entry)
     return *((const bool *)entry->record + shelves[entry->shelf].deleted);
 }
 
+const char *entry_name(const struct entry *entry)
+{
+    return wire_pointer_at((const char *)entry->record + shelves[entry->shelf].names[0] - 1);
+}
+
 void book_delete(struct entry *entry)
 {
     *((bool *)entry->record + shelves[entry->shelf].deleted) = true;
@@ -61,8 +66,7 @@ static void add_key(struct buffer *key, enum shelf shelf, const void *record)
     }
 }
 
-static struct entry *find_even_deleted(const struct book *book, enum shelf shelf,
-                                       const void *record)
+struct entry *book_find_even_deleted(const struct book *book, enum shelf shelf, const void *record)
 {
     SCOPED_BUFFER(key);
     add_key(&key, shelf, record);
@@ -73,7 +77,7 @@ static struct entry *find_even_deleted(const struct book *book, enum shelf shelf
 
 struct entry *book_find_row(const struct book *book, enum shelf shelf, const void *record)
 {
-    struct entry *entry = find_even_deleted(book, shelf, record);
+    struct entry *entry = book_find_even_deleted(book, shelf, record);
     return entry && !entry_is_deleted(entry) ? entry : NULL;
 }
 
@@ -87,7 +91,7 @@ static void unindex(struct book *book, struct entry *entry)
 /* A renamed user can have the name of a deleted one, which then gives way. */
 static void index_by_name(struct book *book, struct entry *entry)
 {
-    struct entry *namesake = find_even_deleted(book, entry->shelf, entry->record);
+    struct entry *namesake = book_find_even_deleted(book, entry->shelf, entry->record);
     if (namesake && (entry_is_deleted(entry) || !entry_is_deleted(namesake)))
         return;
     if (namesake)
@@ -122,7 +126,7 @@ struct entry *book_put(struct book *book, enum shelf shelf, const void *record)
 
 struct entry *book_add(struct book *book, enum shelf shelf, const void *record)
 {
-    const struct entry *earlier = find_even_deleted(book, shelf, record);
+    const struct entry *earlier = book_find_even_deleted(book, shelf, record);
     struct entry *entry = put_as(book, shelf, record,
                                  earlier ? earlier->id : (uint32_t)book->shelves[shelf].count + 1);
     entry->changed = true;
@@ -191,9 +195,10 @@ struct entry *book_after(const struct book *book, enum shelf shelf, uint32_t id)
 void book_seed(struct book *book)
 {
     const char *const usual[] = { normal_qos };
-    book_add(book, SHELF_QOS,
-             &(struct qos){
-                 .name = normal_qos, .description = "Normal QOS default", .usage_factor = 1 });
+    if (!book_qos(book, normal_qos))
+        book_add(book, SHELF_QOS,
+                 &(struct qos){
+                     .name = normal_qos, .description = "Normal QOS default", .usage_factor = 1 });
     book_add(book, SHELF_ACCOUNTS,
              &(struct account){ .name = root_account,
                                 .description = "default root account",
@@ -201,7 +206,8 @@ void book_seed(struct book *book)
     book_add(book, SHELF_USERS,
              &(struct account_user){ .name = root_user,
                                      .admin_level = ADMIN_LEVEL_ADMIN,
-                                     .default_account = root_account });
+                                     .default_account = root_account,
+                                     .has_uid = true });
     book_add(book, SHELF_ASSOCIATIONS,
              &(struct association){
                  .account = root_account, .shares = 1, .qos = usual, .qos_count = 1 });

@@ -44,7 +44,7 @@ struct entry {
 
     /* Of an association, from book_link. Among children, users come first, and then by name. */
     struct entry *parent, *children, *next;
-    uint32_t depth;
+    uint32_t depth, order;        /* how many come before it, depth first */
     struct limit_list limits;     /* its own, and the inherited ones that it does not override */
     struct name_list allowed_qos; /* in order of name */
     const char *default_qos;
@@ -63,9 +63,9 @@ struct book {
 void book_release(struct book *book);
 
 /* Each entry of a shelf that is not deleted, in order of id. */
-#define FOR_EACH_ENTRY(entry, book, shelf)                        \
-    for (struct entry *entry = book_after(book, shelf, 0); entry; \
-         entry = book_after(book, shelf, entry->id))
+#define FOR_EACH_ENTRY(each, book, shelf)                       \
+    for (struct entry *each = book_after(book, shelf, 0); each; \
+         each = book_after(book, shelf, each->id))
 struct entry *book_after(const struct book *book, enum shelf shelf, uint32_t id);
 struct entry *book_at(const struct book *book, enum shelf shelf, uint32_t id); /* or NULL */
 
@@ -78,7 +78,8 @@ int book_put_rows(struct book *book, const struct account_rows *rows, bool are_c
 struct entry *book_add(struct book *book, enum shelf shelf, const void *record);
 void book_delete(struct entry *entry);
 bool entry_is_deleted(const struct entry *entry);
-void book_seed(struct book *book); /* account root, user root and QOS normal */
+const char *entry_name(const struct entry *entry); /* of an association, its account */
+void book_seed(struct book *book);                 /* account root, user root and QOS normal */
 
 /* The rows that `wanted` accepts, or all for NULL. They point into the book. */
 typedef bool entry_test(const struct entry *entry, const void *context);
@@ -94,6 +95,7 @@ struct entry *book_wckey(const struct book *book, const char *name, const char *
 struct entry *book_association(const struct book *book, const char *account, const char *user,
                                const char *partition);
 struct entry *book_find_row(const struct book *book, enum shelf shelf, const void *record);
+struct entry *book_find_even_deleted(const struct book *book, enum shelf shelf, const void *record);
 
 /* Builds the tree and what is inherited, again after any edit. Returns its root. What does not
  * hang from the root is left without a parent. */

@@ -148,7 +148,9 @@ struct entry *book_link(struct book *book)
             above->children = entry;
         }
     }
+    uint32_t order = 0;
     for (struct entry *entry = root; entry; entry = entry_next(entry, root)) {
+        entry->order = order++;
         for (struct entry *child = entry->children; child; child = child->next)
             child->parent = entry;
         entry->depth = entry->parent ? entry->parent->depth + 1 : 0;

@@ -29,6 +29,7 @@ enum role {
     ROLE_DOOR = 1 << 5,       /* a daemon, towards its local clients */
     ROLE_CLIENT = 1 << 6,     /* a command or a script */
     ROLE_SUPERVISOR = 1 << 7, /* sluice-step */
+    ROLE_ADMIN = 1 << 8,      /* an operator who may also change the cluster itself */
 };
 
 struct wire_value {

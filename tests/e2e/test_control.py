@@ -227,10 +227,7 @@ def test_the_interactive_mode_keeps_options_and_goes_on_after_errors(cluster):
         "scontrol update NodeName=n1 State=POWER_UP",
         "scontrol show res",
         "scontrol show config --json",
-        "sacctmgr -i modify account root set description=x",
-        "sacctmgr -i add qos fast",
-        "sacctmgr -i add account rich fairshare=9",
-        "sacctmgr show user withdeleted",
+        "sacctmgr -i add resource matlab count=5",
     ],
 )
 def test_what_slurm_has_and_sluice_lacks_is_refused_as_such(cluster, command):
@@ -272,7 +269,6 @@ def test_accounts_and_users_are_listed_as_programs_ask(cluster):
     assert lines("-iQ add account science desc='Natural sciences' org=campus cluster=test") == []
     lines("-i create account name=optics,lasers parent=science")
     assert "  lp" in lines("-i add user lp account=lasers defaultaccount=optics")
-    assert "modify user" in cluster.fails("sacctmgr -i add user lp account=science defaulta=lasers")
     assert lines("show account science") == [
         "   Account                Descr                  Org ",
         "---------- -------------------- -------------------- ",

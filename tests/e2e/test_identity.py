@@ -87,7 +87,7 @@ def test_a_compute_nodes_key_has_no_operators_rights(make_cluster):
     with Dealer(controller["listen"], keys) as dealer:
         assert dealer.ask("job_query", **as_root)["jobs"][0]["id"] == held
         with pytest.raises(Refused, match="denied"):
-            dealer.ask("association_add", {"associations": [{"account": "x"}]}, **as_root)
+            dealer.ask("accounts_change", {"reset_qos": [1]}, **as_root)
         with pytest.raises(Refused, match="denied"):
             spec = {"work_dir": "/"}
             dealer.ask("job_submit", {"spec": spec, "script": b"#!/bin/sh\n"}, **as_root)
@@ -141,8 +141,8 @@ def refusal_for(cluster, user, name, body):
 def test_an_ordinary_user_cannot_be_root(cluster):
     job = {"spec": {"work_dir": "/"}, "script": b"#!/bin/sh\n", "run_as": {"uid": 0}}
     assert refusal_for(cluster, USER, "job_submit", job)["code"] in ("denied", "user")
-    accounts = {"associations": [{"account": "mine"}]}
-    assert refusal_for(cluster, USER, "association_add", accounts)["code"] == "denied"
+    accounts = {"rows": {"accounts": [{"id": 2, "name": "mine"}]}}
+    assert refusal_for(cluster, USER, "accounts_change", accounts)["code"] == "denied"
     assert cluster.out("squeue -h") == ""
 
 

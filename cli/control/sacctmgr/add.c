@@ -1,201 +1,213 @@
-/* sacctmgr add: says what would be new, asks, and adds it. */
-#include "cli/command/report.h"
-#include "cli/control/dialogue.h"
-#include "cli/control/sacctmgr/sacctmgr.h"
+/* sacctmgr add. */
+#include "cli/control/sacctmgr/specification.h"
 #include "schemas/base/text.h"
 
-#include <pwd.h>
-#include <stdio.h>
+#define NAMES(naming) specification_names(edit, given, naming)
 
-enum { SECONDS_TO_DECIDE = 30 };
-
-/* `before` is every association there was, and `added` the new ones. */
-typedef void summary_printer(const struct specification *specification,
-                             const struct association_list *before,
-                             const struct association_list *added);
-
-static const char *only(struct word_list list)
+static int apply(struct edit *edit, const struct specification *given, struct entry *entry,
+                 struct error *error)
 {
-    return list.count > 0 && *list.words[0] ? list.words[0] : NULL;
-}
-
-static void summarize_accounts(const struct specification *specification,
-                               const struct association_list *before,
-                               const struct association_list *added)
-{
-    const char *description = only(specification->descriptions);
-    const char *organization = only(specification->organizations);
-    say(" Adding Account(s)");
-    for (size_t i = 0; i < added->associations_count; i++)
-        say("  %s", added->associations[i].account);
-    say(" Settings");
-    say("  Description     = %s", description ? description : "Account Name");
-    say("  Organization    = %s", organization ? organization : "Parent/Account Name");
-    say(" Associations");
-    for (size_t i = 0; i < added->associations_count; i++)
-        say("  A = %-10s C = %-10s", added->associations[i].account, before->cluster);
-    say(" Settings");
-    say("  Parent        = %s", added->associations[0].parent);
-}
-
-static bool has_user(const struct association_line *associations, size_t count, const char *user)
-{
-    while (count-- > 0)
-        if (text_equal(associations[count].user, user))
-            return true;
-    return false;
-}
-
-static void summarize_users(const struct specification *specification,
-                            const struct association_list *before,
-                            const struct association_list *added)
-{
-    bool any_is_new = false;
-    for (size_t i = 0; i < added->associations_count; i++) {
-        const char *user = added->associations[i].user;
-        if (has_user(added->associations, i, user) ||
-            has_user(before->associations, before->associations_count, user))
-            continue;
-        if (!getpwnam(user))
-            report_warning("There is no uid for user '%s' on this host", user);
-        if (!any_is_new)
-            say(" Adding User(s)");
-        any_is_new = true;
-        say("  %s", user);
-    }
-    if (only(specification->default_accounts)) {
-        say(" Settings =");
-        say("  Default Account = %s", only(specification->default_accounts));
-    }
-    say(" Associations =");
-    for (size_t i = 0; i < added->associations_count; i++)
-        say("  U = %-9s A = %-10s C = %-10s", added->associations[i].user,
-            added->associations[i].account, before->cluster);
-}
-
-static bool user_agrees(void)
-{
-    say("Would you like to commit changes? (You have %d seconds to decide)", SECONDS_TO_DECIDE);
-    return ask_yes_or_no("(N/y): ", SECONDS_TO_DECIDE * 1000);
-}
-
-/* Only a new association can become a default, so asking it of an old one must not pass in silence.
- */
-static int check_default_is_new(const struct association_add *request,
-                                const struct association_list *before, struct error *error)
-{
-    for (size_t i = 0; i < request->associations_count; i++) {
-        const struct association_line *asked = &request->associations[i];
-        for (size_t j = 0; asked->is_default && j < before->associations_count; j++) {
-            const struct association_line *old = &before->associations[j];
-            if (!old->is_default && text_equal(old->user, asked->user) &&
-                text_equal(old->account, asked->account))
-                return fail(error, ERROR_CODE_UNSUPPORTED,
-                            "%s is already in %s; making that their default takes \"modify user\", "
-                            "which Sluice does not have yet",
-                            asked->user, asked->account);
-        }
+    struct subject subject = subject_of(edit, entry);
+    if (given->entity == ENTITY_USER)
+        subject.of[SHELF_ACCOUNTS] = NULL;
+    for (size_t i = 0; i < given->set.count; i++) {
+        const struct clause *clause = &given->set.items[i];
+        if (clause->attribute->set && !subject.of[clause->attribute->shelf])
+            return fail(error, ERROR_CODE_INVALID, "Unknown option: %s does not apply here",
+                        clause->attribute->keyword.name);
+        if (clause_apply(&subject, clause, error) < 0)
+            return -1;
     }
     return 0;
 }
 
-static int add(const struct sacctmgr *self, const struct specification *specification,
-               struct association_add request, summary_printer *summarize, struct error *error)
+static int need(struct name_list names, const char *what, struct error *error)
 {
-    const struct association_list *before =
-        client_call(self->client, &association_query_type, &(struct association_query){ 0 },
-                    self->arena, error);
-    if (!before || check_default_is_new(&request, before, error) < 0)
-        return -1;
-    request.dry_run = !self->immediate;
-    const struct association_list *added =
-        client_call(self->client, &association_add_type, &request, self->arena, error);
-    if (!added)
-        return -1;
-    if (added->associations_count == 0) {
-        say(" Nothing new added.");
-        return 1;
-    }
-    if (!self->quiet || !self->immediate)
-        summarize(specification, before, added);
-    if (self->immediate)
-        return 0;
-    if (!user_agrees()) {
-        say(" Changes Discarded");
-        return 0;
-    }
-    request.dry_run = false;
-    return client_call(self->client, &association_add_type, &request, self->arena, error) ? 0 : -1;
-}
-
-int add_accounts(const struct sacctmgr *self, const struct specification *specification,
-                 struct error *error)
-{
-    struct word_list names = specification->accounts;
-    if (!only(names))
-        return fail(error, ERROR_CODE_INVALID,
-                    "Need name of account to add, as in: add account physics");
-    if (specification->parents.count > 1)
-        return fail(error, ERROR_CODE_INVALID, "an account has only one parent");
-
-    struct association_line *accounts =
-        ARENA_NEW(self->arena, struct association_line, names.count);
     for (size_t i = 0; i < names.count; i++)
-        accounts[i] = (struct association_line){
-            .account = names.words[i],
-            .parent = only(specification->parents),
-            .description = only(specification->descriptions),
-            .organization = only(specification->organizations),
-        };
-    struct association_add request = { .associations = accounts,
-                                       .associations_count = names.count };
-    return add(self, specification, request, summarize_accounts, error);
+        if (strlen(names.items[i]) > MAX_NAME)
+            return fail(error, ERROR_CODE_INVALID, "a name may have %d bytes", MAX_NAME);
+    return names.count ? 0 : fail(error, ERROR_CODE_INVALID, "Need name of %s", what);
 }
 
-/* The accounts that were named, and the default one if it is not among them. */
-static struct word_list accounts_to_join(const struct specification *specification,
-                                         struct arena *arena)
+static void say_added(struct edit *edit, const char *title, const char *name)
 {
-    struct word_list named = specification->accounts;
-    struct word_list all = { ARENA_NEW(arena, const char *, named.count + 1), 0 };
-    const char *missing = only(specification->default_accounts);
-    for (size_t i = 0; i < named.count; i++) {
-        all.words[all.count++] = named.words[i];
-        if (text_equal(named.words[i], missing))
-            missing = NULL;
-    }
-    if (missing)
-        all.words[all.count++] = missing;
-    return all;
+    if (!edit->report.size)
+        edit_say(edit, " Adding %s(s)", title);
+    edit_say(edit, "  %s", name);
 }
 
-int add_users(const struct sacctmgr *self, const struct specification *specification,
-              struct error *error)
+static int add_accounts(struct edit *edit, const struct specification *given, struct error *error)
 {
-    struct word_list users = specification->users;
-    struct word_list accounts = accounts_to_join(specification, self->arena);
-    if (!only(users))
+    struct name_list names = NAMES(NAMES_ACCOUNT), parents = NAMES(NAMES_PARENT);
+    if (need(names, "account to add", error) < 0)
+        return -1;
+    if (parents.count > 1 || NAMES(NAMES_USER).count || NAMES(NAMES_PARTITION).count ||
+        NAMES(NAMES_DEFAULT_ACCOUNT).count)
         return fail(error, ERROR_CODE_INVALID,
-                    "Need name of user to add, as in: add user ada account=physics");
-    if (!only(accounts))
-        return fail(error, ERROR_CODE_INVALID,
-                    "Need name of account to add user to, as in account=physics");
-    if (specification->default_accounts.count > 1)
-        return fail(error, ERROR_CODE_INVALID, "a user has only one default account");
-    size_t count = users.count * accounts.count;
-    if (count > MAX_WORDS)
-        return fail(error, ERROR_CODE_INVALID,
-                    "%zu associations are too many; add at most %d at once", count, MAX_WORDS);
-
-    struct association_line *associations = ARENA_NEW(self->arena, struct association_line, count);
-    for (size_t i = 0; i < count; i++) {
-        const char *account = accounts.words[i % accounts.count];
-        associations[i] = (struct association_line){
-            .user = users.words[i / accounts.count],
-            .account = account,
-            .is_default = text_equal(account, only(specification->default_accounts)),
-        };
+                    "an account has one parent, and no user or partition; see sacctmgr add user");
+    for (const char *const *name = names.items; *name; name++) {
+        if (book_account(&edit->book, *name))
+            continue;
+        if (apply(edit, given,
+                  ensure_account(edit, *name, parents.count ? parents.items[0] : root_account),
+                  error) < 0)
+            return -1;
+        say_added(edit, "Account", *name);
     }
-    struct association_add request = { .associations = associations, .associations_count = count };
-    return add(self, specification, request, summarize_users, error);
+    return 0;
+}
+
+static int add_members(struct edit *edit, const struct specification *given, struct entry *user,
+                       struct name_list accounts, struct buffer *lines, struct error *error)
+{
+    struct name_list partitions = NAMES(NAMES_PARTITION);
+    for (size_t i = 0; i < accounts.count; i++)
+        for (size_t j = 0; j < partitions.count || j == 0; j++) {
+            const char *account = accounts.items[i], *partition = partitions.items[j];
+            if (book_association(&edit->book, account, user->user->name, partition))
+                continue;
+            if (apply(edit, given, ensure_member(edit, user, account, partition), error) < 0)
+                return -1;
+            buffer_printf(lines, "  U = %-9s A = %-10s C = %-10s%s%s\n", user->user->name, account,
+                          edit->state->cluster, partition ? " P = " : "",
+                          partition ? partition : "");
+        }
+    return 0;
+}
+
+static int add_users(struct edit *edit, const struct specification *given, struct error *error)
+{
+    struct name_list names = NAMES(NAMES_USER), accounts = NAMES(NAMES_ACCOUNT);
+    const char *usual = NAMES(NAMES_DEFAULT_ACCOUNT).items[0];
+    if (need(names, "user to add", error) < 0)
+        return -1;
+    SCOPED_BUFFER(lines);
+    for (const char *const *name = names.items; *name; name++) {
+        bool is_new = !book_user(&edit->book, *name);
+        struct entry *user = ensure_user(edit, *name);
+        struct name_list own =
+            usual && is_new ? names_with(accounts, usual, &edit->book.arena) : accounts;
+        if (is_new && need(own, "account to add user to; give account=NAME", error) < 0)
+            return -1;
+        if (is_new)
+            say_added(edit, "User", *name);
+        if (usual && !text_equal(usual, user->user->default_account)) {
+            user->user->default_account = usual;
+            user->changed = true;
+        }
+        if (add_members(edit, given, user, own, &lines, error) < 0 ||
+            (!own.count && apply(edit, given, user, error) < 0))
+            return -1;
+        if (!own.count && user->changed)
+            say_added(edit, "Setting", *name);
+    }
+    if (lines.size)
+        edit_say(edit, " Associations =");
+    for (const char **line =
+             text_split(&edit->book.arena, buffer_text(&lines), '\n', &(size_t){ 0 });
+         *line; line++)
+        edit_say(edit, "%s", *line);
+    return 0;
+}
+
+static int add_qos(struct edit *edit, const struct specification *given, struct error *error)
+{
+    struct name_list names = NAMES(NAMES_QOS);
+    if (need(names, "qos to add", error) < 0)
+        return -1;
+    for (const char *const *name = names.items; *name; name++) {
+        bool exists = book_qos(&edit->book, *name);
+        if (exists && !given->set.count)
+            continue;
+        if (apply(edit, given, ensure_qos(edit, *name), error) < 0)
+            return -1;
+        if (exists)
+            edit_say(edit,
+                     " QOS %s exists, so the settings are applied to it, as by sacctmgr modify",
+                     *name);
+        else
+            say_added(edit, "QOS", *name);
+    }
+    return 0;
+}
+
+static int add_wckeys(struct edit *edit, const struct specification *given, struct error *error)
+{
+    struct name_list names = NAMES(NAMES_WCKEY), users = NAMES(NAMES_USER);
+    if (need(names, "wckey to add", error) < 0 || need(users, "user to give it to", error) < 0)
+        return -1;
+    for (const char *const *name = names.items; *name; name++)
+        for (const char *const *user = users.items; *user; user++) {
+            if (!book_wckey(&edit->book, *name, *user))
+                say_added(edit, "WCKey", *name);
+            ensure_wckey(edit, *name, *user);
+        }
+    return 0;
+}
+
+static int add_coordinators(struct edit *edit, const struct specification *given,
+                            struct error *error)
+{
+    struct name_list names = NAMES(NAMES_USER), accounts = NAMES(NAMES_ACCOUNT);
+    if (need(names, "user to make a coordinator", error) < 0 ||
+        need(accounts, "account to coordinate", error) < 0)
+        return -1;
+    SCOPED_BUFFER(list);
+    names_add_text(accounts, &list);
+    for (const char *const *name = names.items; *name; name++) {
+        struct entry *user = book_user(&edit->book, *name);
+        if (!user)
+            return fail(error, ERROR_CODE_INVALID,
+                        "user %s doesn't exist; add it first with sacctmgr add user", *name);
+        struct subject subject = subject_of(edit, user);
+        if (clause_apply(&subject,
+                         &(struct clause){ attribute_find(ENTITY_USER, "Coordinators"),
+                                           buffer_text(&list), 1 },
+                         error) < 0)
+            return -1;
+        say_added(edit, "Coordinator User", *name);
+    }
+    edit_say(edit, " To Account(s) and all sub-accounts");
+    for (size_t i = 0; i < accounts.count; i++)
+        edit_say(edit, "  %s", accounts.items[i]);
+    return 0;
+}
+
+static int add_cluster(struct edit *edit, const struct specification *given, struct error *error)
+{
+    if (need(NAMES(NAMES_CLUSTER), "cluster to add", error) < 0)
+        return -1;
+    edit->nothing = arena_printf(
+        &edit->book.arena, " This cluster %s already exists.  Not adding.%s", edit->state->cluster,
+        given->set.count ? " Set its limits with sacctmgr modify cluster." : "");
+    return 0;
+}
+
+int edit_add(struct edit *edit, enum entity entity, struct words words, struct error *error)
+{
+    struct specification given;
+    if (specification_read(edit, entity, TO_ADD, words, &given, error) < 0)
+        return -1;
+    for (const char *const *name = specification_names(edit, &given, NAMES_CLUSTER).items; *name;
+         name++)
+        if (require_cluster(edit, *name, error) < 0)
+            return -1;
+    edit->nothing = " Nothing new added.";
+    int added = entity == ENTITY_ACCOUNT       ? add_accounts(edit, &given, error)
+                : entity == ENTITY_USER        ? add_users(edit, &given, error)
+                : entity == ENTITY_QOS         ? add_qos(edit, &given, error)
+                : entity == ENTITY_WCKEY       ? add_wckeys(edit, &given, error)
+                : entity == ENTITY_COORDINATOR ? add_coordinators(edit, &given, error)
+                                               : add_cluster(edit, &given, error);
+    if (edit->report.size && given.set.count)
+        edit_say(edit, " Settings");
+    for (size_t i = 0; edit->report.size && i < given.set.count; i++) {
+        const struct clause *clause = &given.set.items[i];
+        edit_say(edit, "  %-15s = %s%s", clause->attribute->keyword.name,
+                 clause->sign > 0   ? "+"
+                 : clause->sign < 0 ? "-"
+                                    : "",
+                 clause->value);
+    }
+    return added;
 }

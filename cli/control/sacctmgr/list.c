@@ -1,274 +1,235 @@
-/* sacctmgr list: accounts, users and associations, all drawn from the one tree of associations. */
+/* sacctmgr list, for what is in the accounts. */
+#include "cli/control/sacctmgr/list.h"
+
 #include "cli/columns/layout.h"
-#include "cli/control/sacctmgr/columns.h"
-#include "cli/control/sacctmgr/sacctmgr.h"
 #include "schemas/base/text.h"
+#include "schemas/values/timestamp.h"
 
+#include <pwd.h>
 #include <stdio.h>
-#include <uthash.h>
+#include <time.h>
 
-/* An association, with what it inherits from its place in the tree. */
-struct member {
-    const struct association_line *association;
-    const struct member *account;        /* the account that it is, or that it joins a user to */
-    const struct member *parent;         /* NULL for the root */
-    const struct association_line *user; /* the default association of its user */
-    size_t depth;
-    bool is_chosen_account, is_chosen;
-    UT_hash_handle hh;
-};
-
-struct listing {
-    const struct sacctmgr *sacctmgr;
-    const struct specification *wanted;
-    const struct association_list *list;
-    struct member *members;
-    size_t member_count;
-    struct association_row *rows;
-    size_t row_count;
-};
-
-static bool allows(struct word_list wanted, const char *name)
+static int add_field(struct layout *layout, const struct attribute *attribute, const char *item,
+                     struct arena *arena, struct error *error)
 {
-    for (size_t i = 0; i < wanted.count; i++)
-        if (text_equal(wanted.words[i], name))
-            return true;
-    return wanted.count == 0;
-}
-
-static void link_accounts(struct listing *listing)
-{
-    struct member *accounts = NULL;
-    for (size_t i = 0; i < listing->member_count; i++) {
-        struct member *member = &listing->members[i], *parent = NULL;
-        const struct association_line *association = member->association;
-        const char *above = association->user ? association->account : association->parent;
-        if (above)
-            HASH_FIND_STR(accounts, above, parent);
-        member->parent = parent;
-        member->depth = parent ? parent->depth + 1 : 0;
-        member->account = association->user && parent ? parent : member;
-        if (!association->user)
-            HASH_ADD_STR(accounts, association->account, member);
-    }
-    HASH_CLEAR(hh, accounts);
-}
-
-static void find_default_accounts(struct listing *listing)
-{
-    struct member *defaults = NULL;
-    for (size_t i = 0; i < listing->member_count; i++) {
-        struct member *member = &listing->members[i];
-        if (member->association->user && member->association->is_default)
-            HASH_ADD_STR(defaults, association->user, member);
-    }
-    for (size_t i = 0; i < listing->member_count; i++) {
-        struct member *member = &listing->members[i], *found = NULL;
-        if (!member->association->user)
-            continue;
-        HASH_FIND_STR(defaults, member->association->user, found);
-        member->user = (found ? found : member)->association;
-    }
-    HASH_CLEAR(hh, defaults);
-}
-
-static void choose(const struct listing *listing, struct member *member)
-{
-    const struct specification *wanted = listing->wanted;
-    const struct association_line *own = member->association,
-                                  *account = member->account->association;
-    member->is_chosen_account =
-        allows(wanted->accounts, own->account) ||
-        (wanted->with_sub_accounts && member->parent && member->parent->is_chosen_account);
-    member->is_chosen =
-        member->is_chosen_account && allows(wanted->users, own->user) &&
-        allows(wanted->clusters, listing->list->cluster) && allows(wanted->partitions, NULL) &&
-        allows(wanted->parents, own->parent) &&
-        allows(wanted->default_accounts, member->user ? member->user->account : NULL) &&
-        allows(wanted->descriptions, account->description) &&
-        allows(wanted->organizations, account->organization) &&
-        (!wanted->only_defaults || own->is_default);
-}
-
-static int load(struct listing *listing, struct error *error)
-{
-    const struct sacctmgr *self = listing->sacctmgr;
-    const struct association_list *list =
-        client_call(self->client, &association_query_type, &(struct association_query){ 0 },
-                    self->arena, error);
-    if (!list)
-        return -1;
-    listing->list = list;
-    listing->member_count = list->associations_count;
-    listing->members = ARENA_NEW(self->arena, struct member, listing->member_count);
-    listing->rows = ARENA_NEW(self->arena, struct association_row, listing->member_count);
-    for (size_t i = 0; i < listing->member_count; i++)
-        listing->members[i].association = &list->associations[i];
-    link_accounts(listing);
-    find_default_accounts(listing);
-    for (size_t i = 0; i < listing->member_count; i++)
-        choose(listing, &listing->members[i]);
+    struct column *column = ARENA_NEW(arena, struct column, 1);
+    *column = (struct column){ .name = "field",
+                               .heading = attribute->heading,
+                               .type = &cell_text,
+                               .width = attribute->width };
+    if (layout_parse_report(layout, &(struct column_table){ column, 1, "list" },
+                            arena_printf(arena, "field%s", item + strcspn(item, "%")), arena,
+                            error) < 0)
+        return fail_within(error, "%s", item);
     return 0;
 }
 
-static struct association_row describe_account(const struct member *member)
+int print_subjects(const struct sacctmgr *self, const struct specification *given,
+                   const char *usual, struct subjects subjects, struct error *error)
 {
-    return (struct association_row){ .account = member->account->association };
-}
-
-static struct association_row describe_user(const struct member *member)
-{
-    return (struct association_row){ .user = member->user };
-}
-
-static struct association_row describe_association(const struct listing *listing,
-                                                   const struct member *member)
-{
-    return (struct association_row){
-        .account = member->account->association,
-        .user = member->user,
-        .own = member->association,
-        .parent = member->parent ? member->parent->association : NULL,
-        .list = listing->list,
-        .indent = listing->wanted->tree ? member->depth : 0,
-    };
-}
-
-static int by_account(const struct association_row *a, const struct association_row *b)
-{
-    return strcmp(a->account ? a->account->account : "", b->account ? b->account->account : "");
-}
-
-static int by_user(const struct association_row *a, const struct association_row *b)
-{
-    return strcmp(a->user ? a->user->user : "", b->user ? b->user->user : "");
-}
-
-static int by_account_then_user(const void *a, const void *b)
-{
-    return by_account(a, b) ? by_account(a, b) : by_user(a, b);
-}
-
-static int by_user_then_account(const void *a, const void *b)
-{
-    return by_user(a, b) ? by_user(a, b) : by_account(a, b);
-}
-
-/* How one entity is listed. */
-struct view {
-    bool users_only;
-    /* A row that stands for all associations of one account or user; NULL if none does. */
-    struct association_row (*describe)(const struct member *member);
-    int (*compare)(const void *a, const void *b); /* NULL keeps the order of the tree */
-    const char *format, *association_format, *limit_format;
-};
-
-static void sort_and_merge(struct listing *listing, const struct view *view)
-{
-    qsort(listing->rows, listing->row_count, sizeof *listing->rows, view->compare);
-    size_t kept = 0;
-    for (size_t i = 0; i < listing->row_count; i++)
-        if (kept == 0 || view->compare(&listing->rows[kept - 1], &listing->rows[i]) != 0)
-            listing->rows[kept++] = listing->rows[i];
-    listing->row_count = kept;
-}
-
-static int print_rows(const struct listing *listing, struct word_list format, struct error *error)
-{
-    const struct sacctmgr *self = listing->sacctmgr;
     SCOPED_LAYOUT(layout);
-    for (size_t i = 0; i < format.count; i++) {
-        const char *name =
-            arena_strndup(self->arena, format.words[i], strcspn(format.words[i], "% "));
-        if (!column_by_prefix(&association_columns, name))
+    size_t count;
+    char *format = arena_strdup(self->arena, text_is_empty(given->format) ? usual : given->format);
+    for (char *space = format; (space = strchr(space, ' '));)
+        *space = ',';
+    const char **items = text_split(self->arena, format, ',', &count);
+    const struct attribute **fields = ARENA_NEW(self->arena, const struct attribute *, count);
+    for (size_t i = 0; i < count; i++) {
+        const char *name = arena_strndup(self->arena, items[i], strcspn(items[i], "%"));
+        fields[i] = attribute_find(given->entity, name);
+        if (!fields[i] || !fields[i]->heading)
             return fail(error, ERROR_CODE_INVALID, "Unknown field '%s'; see sacctmgr --help", name);
-        if (layout_parse_report(&layout, &association_columns, format.words[i], self->arena,
-                                error) < 0)
+        if (add_field(&layout, fields[i], items[i], self->arena, error) < 0)
             return -1;
     }
     if (self->layout != LAYOUT_ALIGNED)
         layout_delimit(&layout, "|", self->layout == LAYOUT_BAR_AFTER_EACH);
 
     SCOPED_BUFFER(text);
+    SCOPED_BUFFER(cell);
     if (!self->no_header)
         layout_add_headings(&layout, &text);
     if (!self->no_header && self->layout == LAYOUT_ALIGNED)
         layout_add_rule(&layout, &text);
-    for (size_t i = 0; i < listing->row_count; i++) {
-        layout_add_row(&layout, &listing->rows[i], &text);
-        fputs(buffer_text(&text), stdout);
-        text.size = 0;
+    for (size_t row = 0; row < subjects.count; row++) {
+        SCOPED_ARENA(arena);
+        const char **texts = ARENA_NEW(&arena, const char *, count);
+        for (size_t i = 0; i < count; i++)
+            texts[i] = arena_strdup(&arena, attribute_text(&subjects.items[row], fields[i], &cell));
+        layout_add_texts(&layout, texts, &text);
     }
     fputs(buffer_text(&text), stdout);
     return 0;
 }
 
-static int list(const struct sacctmgr *self, const struct specification *wanted,
-                const struct view *view, struct error *error)
+int read_window(const struct specification *given, int64_t *start, int64_t *end,
+                struct error *error)
 {
-    struct listing listing = { .sacctmgr = self, .wanted = wanted };
-    if (load(&listing, error) < 0)
+    if (given->start && timestamp_parse(given->start, time(NULL), TIMESTAMP_PAST, start, error) < 0)
+        return fail_within(error, "Start");
+    if (given->end && timestamp_parse(given->end, time(NULL), TIMESTAMP_PAST, end, error) < 0)
+        return fail_within(error, "End");
+    return 0;
+}
+
+static int compare_on(enum shelf shelf, const struct subject *a, const struct subject *b)
+{
+    return strcmp(a->of[shelf] ? entry_name(a->of[shelf]) : "",
+                  b->of[shelf] ? entry_name(b->of[shelf]) : "");
+}
+
+static int by_place(const struct subject *a, const struct subject *b)
+{
+    const struct entry *first = a->of[SHELF_ASSOCIATIONS], *second = b->of[SHELF_ASSOCIATIONS];
+    return first && second ? (int)first->order - (int)second->order : 0;
+}
+
+static int by_account(const void *a, const void *b)
+{
+    int order = compare_on(SHELF_ACCOUNTS, a, b);
+    return order ? order : by_place(a, b);
+}
+
+static int by_user(const void *a, const void *b)
+{
+    int order = compare_on(SHELF_USERS, a, b);
+    return order ? order : by_account(a, b);
+}
+
+/* Accounts or users, in order of name: once each, or once for each of their associations. */
+static struct subjects choose_owners(struct edit *edit, const struct specification *given)
+{
+    enum shelf owner = given->entity == ENTITY_USER ? SHELF_USERS : SHELF_ACCOUNTS;
+    struct subjects all = choose_subjects(edit, given), kept = { all.items, 0 };
+    qsort(all.items, all.count, sizeof *all.items, owner == SHELF_USERS ? by_user : by_account);
+    if (given->options & WITH_ASSOCIATIONS)
+        return all;
+    for (size_t i = 0; i < all.count; i++) {
+        struct entry *entry = all.items[i].of[owner];
+        if (entry && (!kept.count || kept.items[kept.count - 1].of[owner] != entry))
+            kept.items[kept.count++] = subject_of(edit, entry);
+    }
+    return kept;
+}
+
+static void keep(struct subjects *chosen, const struct specification *given, struct subject subject)
+{
+    if (specification_accepts(given, &subject))
+        chosen->items[chosen->count++] = subject;
+}
+
+static struct subjects room_for(struct edit *edit, size_t count)
+{
+    return (struct subjects){ ARENA_NEW(&edit->book.arena, struct subject, count), 0 };
+}
+
+static struct subjects choose_tres(struct edit *edit, const struct specification *given)
+{
+    struct subjects chosen = room_for(edit, edit->tres.count);
+    for (size_t i = 0; i < edit->tres.count; i++)
+        keep(&chosen, given, (struct subject){ .edit = edit, .tres = edit->tres.names[i] });
+    return chosen;
+}
+
+static struct subjects choose_transactions(struct edit *edit, const struct specification *given)
+{
+    struct subjects chosen = room_for(edit, edit->state->transactions_count);
+    for (size_t i = 0; i < edit->state->transactions_count; i++) {
+        const struct transaction *transaction = &edit->state->transactions[i];
+        if (transaction->time >= given->since && transaction->time <= given->until)
+            keep(&chosen, given, (struct subject){ .edit = edit, .transaction = transaction });
+    }
+    return chosen;
+}
+
+static const char *problem_of(const struct entry *entry)
+{
+    if (entry->shelf == SHELF_ASSOCIATIONS)
+        return entry->association->user && !entry->allowed_qos.count ? "Association has no QOS"
+                                                                     : NULL;
+    const struct passwd *login = getpwnam(entry->user->name);
+    if (!login)
+        return "User does not have a uid";
+    if (entry->user->has_uid && entry->user->uid != login->pw_uid)
+        return "User's uid has changed";
+    return entry->user->default_account ? NULL : "User has no Associations";
+}
+
+static struct subjects choose_problems(struct edit *edit, const struct specification *given)
+{
+    const struct book *book = &edit->book;
+    struct subjects chosen =
+        room_for(edit, book->shelves[SHELF_USERS].count + book->shelves[SHELF_ASSOCIATIONS].count);
+    for (enum shelf shelf = SHELF_USERS; shelf <= SHELF_ASSOCIATIONS; shelf++)
+        FOR_EACH_ENTRY (entry, book, shelf) {
+            struct subject subject = subject_of(edit, entry);
+            if ((subject.problem = problem_of(entry)))
+                keep(&chosen, given, subject);
+        }
+    return chosen;
+}
+
+// clang-format off
+static const struct view {
+    enum entity entity;
+    struct subjects (*choose)(struct edit *edit, const struct specification *given);
+    const char *format, *with_associations, *with_limits;
+} views[] = {
+    { ENTITY_ACCOUNT, choose_owners, "Account,Description,Organization", "Cluster,ParentName,User",
+      "Share,Priority,GrpJobs,GrpNodes,GrpCPUs,GrpMem,GrpSubmit,GrpWall,GrpCPUMins,MaxJobs,"
+      "MaxNodes,MaxCPUs,MaxSubmit,MaxWall,MaxCPUMins,QOS,DefaultQOS" },
+    { ENTITY_USER, choose_owners, "User,DefaultAccount,AdminLevel", "Cluster,Account,Partition",
+      "Share,Priority,MaxJobs,MaxNodes,MaxCPUs,MaxSubmit,MaxWall,MaxCPUMins,QOS,DefaultQOS" },
+    { ENTITY_ASSOCIATION, choose_subjects, "Cluster,Account,User,Partition", NULL,
+      "Share,Priority,GrpJobs,GrpTRES,GrpSubmit,GrpWall,GrpTRESMins,MaxJobs,MaxTRES,"
+      "MaxTRESPerNode,MaxSubmit,MaxWall,MaxTRESMins,QOS,DefaultQOS,GrpTRESRunMins" },
+    { ENTITY_CLUSTER, choose_subjects, "Cluster,ControlHost,ControlPort,RPC", NULL,
+      "Share,GrpJobs,GrpTRES,GrpSubmit,MaxJobs,MaxTRES,MaxSubmit,MaxWall,QOS,DefaultQOS" },
+    { ENTITY_QOS, choose_subjects,
+      .format = "Name,Priority,GraceTime,Preempt,PreemptExemptTime,PreemptMode,Flags%40,"
+      "UsageThres,UsageFactor,GrpTRES,GrpTRESMins,GrpTRESRunMins,GrpJobs,GrpSubmit,GrpWall,"
+      "MaxTRES,MaxTRESPerNode,MaxTRESMins,MaxWall,MaxTRESPU,MaxJobsPU,MaxSubmitPU,MaxTRESPA,"
+      "MaxJobsPA,MaxSubmitPA,MinTRES" },
+    { ENTITY_WCKEY, choose_subjects, .format = "WCKey,Cluster,User" },
+    { ENTITY_TRES, choose_tres, .format = "Type,Name,ID" },
+    { ENTITY_TRANSACTION, choose_transactions, .format = "Time,Action,Actor,Where,Info" },
+    { ENTITY_PROBLEM, choose_problems, .format = "Cluster,Account,User,Problem" },
+};
+// clang-format on
+
+static const char *usual_format(const struct view *view, unsigned options, struct arena *arena)
+{
+    bool has_associations = view->with_associations && (options & WITH_ASSOCIATIONS);
+    bool has_limits = view->with_limits && (has_associations || !view->with_associations) &&
+                      !(options & WITHOUT_LIMITS);
+    bool is_tree = view->entity == ENTITY_ASSOCIATION && (options & AS_TREE);
+    return arena_printf(
+        arena, "%s,%s,%s,%s,%s", is_tree ? "Cluster,Account%-20,User,Partition" : view->format,
+        has_associations ? view->with_associations : "", has_limits ? view->with_limits : "",
+        view->with_associations && (options & WITH_COORDINATORS) ? "Coordinators" : "",
+        view->entity == ENTITY_CLUSTER && (options & WITH_FEDERATION)
+            ? "Federation,ID,Features,FedState"
+            : "");
+}
+
+int list_rows(struct sacctmgr *self, enum entity entity, struct words words, struct error *error)
+{
+    SCOPED_EDIT(edit);
+    struct specification given;
+    if (fetch_accounts(self, entity == ENTITY_TRANSACTION, &edit, error) < 0 ||
+        specification_read(&edit, entity, TO_CHOOSE, words, &given, error) < 0)
         return -1;
-    bool each_association = !view->describe || self->with_associations || wanted->with_associations;
-    for (size_t i = 0; i < listing.member_count; i++) {
-        const struct member *member = &listing.members[i];
-        if (!member->is_chosen || (view->users_only && !member->association->user))
-            continue;
-        listing.rows[listing.row_count++] =
-            each_association ? describe_association(&listing, member) : view->describe(member);
-    }
-    if (view->compare)
-        sort_and_merge(&listing, view);
-
-    struct word_list format = wanted->format;
-    if (format.count == 0) {
-        const char *names = arena_printf(
-            self->arena, "%s,%s,%s", view->format, each_association ? view->association_format : "",
-            each_association && !wanted->without_limits ? view->limit_format : "");
-        format.words = text_split(self->arena, names, ',', &format.count);
-    }
-    return print_rows(&listing, format, error);
-}
-
-int list_accounts(const struct sacctmgr *self, const struct specification *specification,
-                  struct error *error)
-{
-    static const struct view view = {
-        .describe = describe_account,
-        .compare = by_account_then_user,
-        .format = "Account,Description,Organization",
-        .association_format = "Cluster,ParentName,User",
-        .limit_format = "Share,Priority,GrpJobs,GrpNodes,GrpCPUs,GrpMem,GrpSubmit,GrpWall,"
-                        "GrpCPUMins,MaxJobs,MaxNodes,MaxCPUs,MaxSubmit,MaxWall,MaxCPUMins,QOS,"
-                        "DefaultQOS",
-    };
-    return list(self, specification, &view, error);
-}
-
-int list_users(const struct sacctmgr *self, const struct specification *specification,
-               struct error *error)
-{
-    static const struct view view = {
-        .users_only = true,
-        .describe = describe_user,
-        .compare = by_user_then_account,
-        .format = "User,DefaultAccount,AdminLevel",
-        .association_format = "Cluster,Account,Partition",
-        .limit_format = "Share,Priority,MaxJobs,MaxNodes,MaxCPUs,MaxSubmit,MaxWall,MaxCPUMins,QOS,"
-                        "DefaultQOS",
-    };
-    return list(self, specification, &view, error);
-}
-
-int list_associations(const struct sacctmgr *self, const struct specification *specification,
-                      struct error *error)
-{
-    struct view view = {
-        .format = specification->tree ? "Cluster,Account%-20" : "Cluster,Account",
-        .association_format = "User,Partition",
-        .limit_format = "Share,Priority,GrpJobs,GrpTRES,GrpSubmit,GrpWall,GrpTRESMins,MaxJobs,"
-                        "MaxTRES,MaxTRESPerNode,MaxSubmit,MaxWall,MaxTRESMins,QOS,DefaultQOS,"
-                        "GrpTRESRunMins",
-    };
-    return list(self, specification, &view, error);
+    given.until = INT64_MAX;
+    if (read_window(&given, &given.since, &given.until, error) < 0)
+        return -1;
+    given.options |= self->with_associations ? WITH_ASSOCIATIONS : 0;
+    if (entity == ENTITY_CLUSTER &&
+        !(edit.controller =
+              client_call(self->client, &ping_type, &(struct ping){ 0 }, self->arena, error)))
+        return -1;
+    const struct view *view = views;
+    while (view->entity != entity)
+        view++;
+    return print_subjects(self, &given, usual_format(view, given.options, self->arena),
+                          view->choose(&edit, &given), error);
 }

@@ -4,72 +4,86 @@
 #include "cli/command/commands.h"
 #include "cli/command/report.h"
 #include "cli/control/dialogue.h"
-#include "cli/control/lookup.h"
-#include "cli/control/sacctmgr/columns.h"
+#include "cli/control/sacctmgr/attributes.h"
 
 #include <stdio.h>
+#include <sys/param.h>
 
 static const struct option_table table;
 
-struct operation {
-    entity_action *act; /* NULL if it is not there yet */
-    enum key_scope scope;
-};
+enum operation { ADD, MODIFY, DELETE, LIST, OPERATION_COUNT };
 
-static const struct entity {
-    struct keyword keyword;
-    struct operation add, list;
-} entities[] = {
-    { { "accounts", 2 }, { add_accounts, ADD_ACCOUNT }, { list_accounts, LIST_ACCOUNTS } },
-    { { "acct", 4 }, { add_accounts, ADD_ACCOUNT }, { list_accounts, LIST_ACCOUNTS } },
-    { { "associations", 2 }, .list = { list_associations, LIST_ASSOCIATIONS } },
-    { { "users", 1 }, { add_users, ADD_USER }, { list_users, LIST_USERS } },
-    { .keyword = { "clusters", 2 } },
-    { .keyword = { "configuration", 3 } },
-    { .keyword = { "coordinators", 3 } },
-    { .keyword = { "events", 1 } },
-    { .keyword = { "federations", 1 } },
-    { .keyword = { "jobs", 1 } },
-    { .keyword = { "problems", 1 } },
-    { .keyword = { "qos", 1 } },
-    { .keyword = { "reservations", 4 } },
-    { .keyword = { "resources", 4 } },
-    { .keyword = { "runawayjobs", 2 } },
-    { .keyword = { "stats", 1 } },
-    { .keyword = { "transactions", 3 } },
-    { .keyword = { "tres", 3 } },
-    { .keyword = { "wckeys", 1 } },
-};
-
-static int operate(struct sacctmgr *self, struct words words, bool adds, struct error *error)
+static int not_yet(struct sacctmgr *self, enum entity entity, struct words words,
+                   struct error *error)
 {
-    const char *verb = adds ? "add" : "list", *word = words_take(&words);
-    const struct entity *entity = word ? KEYWORD_FIND(entities, word) : NULL;
-    if (!entity)
-        return fail(error, ERROR_CODE_INVALID, "No valid entity in %s command; name %s", verb,
-                    adds ? "account or user" : "account, user or association");
-    const struct operation *operation = adds ? &entity->add : &entity->list;
-    if (!operation->act)
-        return fail_not_yet(error, "command", arena_printf(self->arena, "%s %s", verb, word));
-    struct specification specification;
-    if (specification_read(words, operation->scope, self->arena, &specification, error) < 0)
-        return -1;
-    for (size_t i = 0; adds && i < specification.clusters.count; i++)
-        if (require_local_cluster(self->client, specification.clusters.words[i], error) < 0)
-            return -1;
-    return operation->act(self, &specification, error);
+    return fail_not_yet(error, "command", self->command);
+}
+
+// clang-format off
+#define ALL_OPERATIONS { add_rows, modify_rows, delete_rows, list_rows }
+
+static const struct entity_row {
+    struct keyword keyword;
+    enum entity entity;
+    entity_action *actions[OPERATION_COUNT]; /* NULL where it makes no sense */
+} entities[] = {
+    { { "accounts", 2 }, ENTITY_ACCOUNT, ALL_OPERATIONS },
+    { { "acct", 4 }, ENTITY_ACCOUNT, ALL_OPERATIONS },
+    { { "associations", 2 }, ENTITY_ASSOCIATION, { [LIST] = list_rows } },
+    { { "clusters", 2 }, ENTITY_CLUSTER, ALL_OPERATIONS },
+    { { "configuration", 3 }, 0, { [LIST] = not_yet } },
+    { { "coordinators", 3 }, ENTITY_COORDINATOR, { [ADD] = add_rows, [DELETE] = delete_rows } },
+    { { "events", 1 }, ENTITY_EVENT, { [LIST] = not_yet } },
+    { { "federations", 1 }, 0, { not_yet, not_yet, not_yet, not_yet } },
+    { { "jobs", 1 }, 0, { [MODIFY] = not_yet } },
+    { { "problems", 1 }, ENTITY_PROBLEM, { [LIST] = list_rows } },
+    { { "qos", 1 }, ENTITY_QOS, ALL_OPERATIONS },
+    { { "reservations", 5 }, ENTITY_RESERVATION, { [LIST] = not_yet } },
+    { { "resources", 3 }, 0, { not_yet, not_yet, not_yet, not_yet } },
+    { { "runawayjobs", 2 }, 0, { [LIST] = not_yet } },
+    { { "stats", 1 }, 0, { [LIST] = not_yet } },
+    { { "transactions", 1 }, ENTITY_TRANSACTION, { [LIST] = list_rows } },
+    { { "txn", 2 }, ENTITY_TRANSACTION, { [LIST] = list_rows } },
+    { { "tres", 3 }, ENTITY_TRES, { [LIST] = list_rows } },
+    { { "users", 1 }, ENTITY_USER, ALL_OPERATIONS },
+    { { "wckeys", 1 }, ENTITY_WCKEY, { [ADD] = add_rows, [DELETE] = delete_rows, [LIST] = list_rows } },
+};
+// clang-format on
+
+static int operate(struct sacctmgr *self, enum operation operation, struct words words,
+                   struct error *error)
+{
+    static const char *const names[OPERATION_COUNT] = { "add", "modify", "delete", "list" };
+    const char *word = words_take(&words);
+    const struct entity_row *row = word ? KEYWORD_FIND(entities, word) : NULL;
+    if (row && row->actions[operation])
+        return row->actions[operation](self, row->entity, words, error);
+    SCOPED_BUFFER(choices);
+    for (row = entities; row < entities + COUNT_OF(entities); row++)
+        if (row->actions[operation] && row->actions[operation] != not_yet)
+            buffer_printf(&choices, "%s%s", choices.size ? ", " : "", row->keyword.name);
+    return fail(error, ERROR_CODE_INVALID, "No valid entity in %s command; name one of %s",
+                names[operation], buffer_text(&choices));
 }
 
 static int add(struct sacctmgr *self, struct words words, struct error *error)
 {
-    if (self->read_only)
-        return fail(error, ERROR_CODE_INVALID, "Can't run this command in readonly mode");
-    return operate(self, words, true, error);
+    return operate(self, ADD, words, error);
+}
+
+static int modify(struct sacctmgr *self, struct words words, struct error *error)
+{
+    return operate(self, MODIFY, words, error);
+}
+
+static int delete_some(struct sacctmgr *self, struct words words, struct error *error)
+{
+    return operate(self, DELETE, words, error);
 }
 
 static int list(struct sacctmgr *self, struct words words, struct error *error)
 {
-    return operate(self, words, false, error);
+    return operate(self, LIST, words, error);
 }
 
 static int be_quiet(struct sacctmgr *self, struct words words, struct error *error)
@@ -96,22 +110,31 @@ static int show_help(struct sacctmgr *self, struct words words, struct error *er
     return 0;
 }
 
+// clang-format off
 static const struct verb {
     struct keyword keyword;
-    int (*run)(struct sacctmgr *self, struct words words, struct error *error);
+    verb_action *run;
     const char *help;
-    bool quits;
+    bool changes, quits;
 } verbs[] = {
-    { { "add", 3 },
-      add,
-      .help = "add account NAMES [parent=NAME] [description=TEXT] [organization=TEXT]\n"
-              "  add user NAMES account=NAMES [defaultaccount=NAME]" },
-    { { "create", 3 }, .run = add },
-    { { "list", 3 },
-      list,
-      .help = "list account|user [NAMES] [withassoc] [where KEY=NAMES...] [format=FIELDS]\n"
-              "  list association [tree] [where KEY=NAMES...] [format=FIELDS]" },
+    { { "add", 3 }, add, .changes = true,
+      .help = "add account NAMES [parent=NAME] [KEY=VALUE]...\n"
+              "  add user NAMES account=NAMES [partition=NAMES] [KEY=VALUE]...\n"
+              "  add qos NAMES [KEY=VALUE]...\n"
+              "  add coordinator names=USERS account=NAMES\n"
+              "  add wckey NAMES user=NAMES" },
+    { { "create", 3 }, add, .changes = true },
+    { { "modify", 1 }, modify, .changes = true,
+      .help = "modify account|user|qos|cluster [NAMES] [where KEY=VALUES...] set KEY[+|-]=VALUE..." },
+    { { "update", 1 }, modify, .changes = true },
+    { { "delete", 3 }, delete_some, .changes = true,
+      .help = "delete account|user|qos|coordinator|wckey [NAMES] [where KEY=VALUES...]" },
+    { { "remove", 3 }, delete_some, .changes = true },
+    { { "list", 3 }, list,
+      .help = "list ENTITY [NAMES] [withassoc] [tree] [where KEY=VALUES...] [format=FIELDS]" },
     { { "show", 3 }, .run = list },
+    { { "dump", 3 }, dump_accounts, .help = "dump CLUSTER [file=PATH]" },
+    { { "load", 2 }, load_accounts, .changes = true, .help = "load PATH [clean] [cluster=NAME]" },
     { { "help", 2 }, show_help, .help = "help" },
     { { "version", 4 }, show_version, .help = "version" },
     { { "quiet", 4 }, .run = be_quiet },
@@ -120,26 +143,21 @@ static const struct verb {
     { { "quit", 4 }, .quits = true },
     { .keyword = { "archive", 3 } },
     { .keyword = { "clear", 3 } },
-    { .keyword = { "delete", 3 } },
-    { .keyword = { "dump", 3 } },
-    { .keyword = { "load", 2 } },
-    { .keyword = { "modify", 1 } },
     { .keyword = { "ping", 4 } },
     { .keyword = { "reconfigure", 4 } },
-    { .keyword = { "remove", 3 } },
     { .keyword = { "rollup", 2 } },
     { .keyword = { "shutdown", 4 } },
-    { .keyword = { "update", 1 } },
 };
+// clang-format on
 
 static void print_verbs(void)
 {
-    puts("\nCommands (create is add, and show is list):");
+    puts("\nCommands (create is add, update is modify, remove is delete, and show is list):");
     for (size_t i = 0; i < COUNT_OF(verbs); i++)
         if (verbs[i].help)
             printf("  %s\n", verbs[i].help);
-    columns_print_help(&association_columns);
-    puts("Each may have a width, as in Account%30 or Account%-30.");
+    attributes_print_help();
+    puts("\nA field may have a width, as in Account%30 or Account%-30. The value -1 clears a key.");
 }
 
 static int read_bar_after_each(const char *text, void *field, const struct option_parser *parser,
@@ -171,7 +189,7 @@ static const struct option_row rows[] = {
     { .name = "parsable2", .letter = 'P', INTO(read_bar_between, layout),
       .help = "put | between fields" },
     { .name = "quiet", .letter = 'Q', INTO(read_flag, quiet),
-      .help = "with --immediate, do not say what was added" },
+      .help = "with --immediate, do not say what was changed" },
     { .name = "readonly", .letter = 'r', INTO(read_flag, read_only), .help = "refuse changes" },
     { .name = "verbose", .letter = 'v', INTO(read_flag_off, quiet), .help = "undo --quiet" },
     { .name = "yaml", .argument = "VERSION", .optional = true, .unsupported = "use --parsable2" },
@@ -182,7 +200,7 @@ static const struct option_table table = {
     .rows = rows,
     .count = COUNT_OF(rows),
     .usage = "[OPTION]... [COMMAND]\n"
-             "Adds and lists accounts and users. Without a command it prompts for them.",
+             "Manages accounts, users and QOS. Without a command it prompts for some.",
     .print_more = print_verbs,
 };
 
@@ -190,6 +208,10 @@ static int run_command(void *context, struct words words, struct arena *arena)
 {
     struct sacctmgr *self = context;
     struct error error;
+    SCOPED_BUFFER(command);
+    for (size_t i = 0; i < words.count && command.size < MAX_NAME; i++)
+        buffer_printf(&command, "%s%s", i ? " " : "", words.items[i]);
+    self->command = arena_strndup(arena, buffer_text(&command), MIN(command.size, MAX_NAME));
     const char *word = words_take(&words);
     const struct verb *verb = KEYWORD_FIND(verbs, word);
     int status;
@@ -200,6 +222,8 @@ static int run_command(void *context, struct words words, struct arena *arena)
         return COMMAND_QUIT;
     else if (!verb->run)
         status = fail_not_yet(&error, "command", verb->keyword.name);
+    else if (verb->changes && self->read_only)
+        status = fail(&error, ERROR_CODE_INVALID, "Can't run this command in readonly mode");
     else
         status = verb->run(self, words, &error);
     return status < 0 ? report_failure(&error) : status;

@@ -3,7 +3,7 @@
 
 #include "broker/local/client.h"
 #include "cli/command/options.h"
-#include "cli/control/keywords.h"
+#include "cli/control/sacctmgr/edit.h"
 
 enum table_layout { LAYOUT_ALIGNED, LAYOUT_BAR_AFTER_EACH, LAYOUT_BAR_BETWEEN };
 
@@ -12,30 +12,23 @@ struct sacctmgr {
     enum table_layout layout;
     struct client *client;
     struct arena *arena; /* of the command that is running */
+    const char *command; /* as it was typed */
 };
 
-/* What follows the entity in a command. */
-struct specification {
-    struct word_list accounts, users, default_accounts, parents, clusters, partitions;
-    struct word_list descriptions, organizations, format;
-    bool with_associations, with_sub_accounts, only_defaults, without_limits, tree;
-};
-
-/* Where a key applies: an entity under a verb. */
-enum key_scope {
-    ADD_ACCOUNT = 1 << 0,
-    ADD_USER = 1 << 1,
-    LIST_ACCOUNTS = 1 << 2,
-    LIST_USERS = 1 << 3,
-    LIST_ASSOCIATIONS = 1 << 4,
-};
-
-int specification_read(struct words words, enum key_scope scope, struct arena *arena,
-                       struct specification *out, struct error *error);
-
-/* Returns an exit status, or -1 with the error. */
-typedef int entity_action(const struct sacctmgr *self, const struct specification *specification,
+/* These return an exit status, or -1 with the error. The words follow the verb, or the entity. */
+typedef int verb_action(struct sacctmgr *self, struct words words, struct error *error);
+typedef int entity_action(struct sacctmgr *self, enum entity entity, struct words words,
                           struct error *error);
 
-entity_action add_accounts, add_users;
-entity_action list_accounts, list_users, list_associations;
+/* Opens an edit on the controller's accounts. */
+int fetch_accounts(const struct sacctmgr *self, bool with_transactions, struct edit *edit,
+                   struct error *error);
+
+/* Makes an edit, shows it, asks, and sends it. It is made again if another change comes first. */
+typedef int editor(struct edit *edit, const void *context, struct error *error);
+int commit_edit(const struct sacctmgr *self, editor *make, const void *context,
+                struct error *error);
+bool user_commits(const struct sacctmgr *self); /* asks, unless --immediate */
+
+entity_action add_rows, modify_rows, delete_rows, list_rows;
+verb_action dump_accounts, load_accounts;

@@ -1,93 +1,27 @@
-/* The keys that may follow an entity, and where each applies. */
+#include "cli/control/sacctmgr/specification.h"
+
 #include "cli/control/lookup.h"
-#include "cli/control/sacctmgr/sacctmgr.h"
 #include "schemas/base/text.h"
 
-enum key_kind {
-    KEY_FILLER,      /* a word that only makes the command read well */
-    KEY_FLAG,        /* bool */
-    KEY_NAMES,       /* struct word_list, parted by commas */
-    KEY_LOWER_NAMES, /* likewise, in lower case */
-    KEY_LOWER_TEXT,  /* struct word_list of one text, in lower case */
-};
-
-enum {
-    ACCOUNTS = ADD_ACCOUNT | LIST_ACCOUNTS,
-    USERS = ADD_USER | LIST_USERS,
-    LISTS = LIST_ACCOUNTS | LIST_USERS | LIST_ASSOCIATIONS,
-    ANYWHERE = ACCOUNTS | USERS | LISTS,
-};
-
-#define INTO(field) offsetof(struct specification, field)
-
-static const struct key {
+static const struct option_word {
     struct keyword keyword;
-    unsigned scopes;
-    enum key_kind kind;
-    size_t offset;
-} keys[] = {
-    { { "Names", 1 }, ACCOUNTS, KEY_LOWER_NAMES, INTO(accounts) },
-    { { "Names", 1 }, USERS, KEY_NAMES, INTO(users) },
-    { { "Accounts", 1 }, ANYWHERE, KEY_LOWER_NAMES, INTO(accounts) },
-    { { "Acct", 4 }, ANYWHERE, KEY_LOWER_NAMES, INTO(accounts) },
-    { { "Users", 1 }, USERS | LISTS, KEY_NAMES, INTO(users) },
-    { { "Clusters", 1 }, ANYWHERE, KEY_LOWER_NAMES, INTO(clusters) },
-    { { "DefaultAccount", 8 }, USERS, KEY_LOWER_NAMES, INTO(default_accounts) },
-    { { "Descriptions", 1 }, ACCOUNTS, KEY_LOWER_TEXT, INTO(descriptions) },
-    { { "Organizations", 1 }, ACCOUNTS, KEY_LOWER_TEXT, INTO(organizations) },
-    { { "Parents", 1 }, ACCOUNTS | LIST_ASSOCIATIONS, KEY_LOWER_NAMES, INTO(parents) },
-    { { "Partitions", 3 }, LISTS, KEY_NAMES, INTO(partitions) },
-    { { "Format", 2 }, LISTS, KEY_NAMES, INTO(format) },
-    { { "Where", 5 }, ANYWHERE, KEY_FILLER, 0 },
-    { { "Set", 3 }, ADD_ACCOUNT | ADD_USER, KEY_FILLER, 0 },
-    { { "WithAssociations", 5 }, LISTS, KEY_FLAG, INTO(with_associations) },
-    { { "WithSubAccounts", 5 }, LISTS, KEY_FLAG, INTO(with_sub_accounts) },
-    { { "OnlyDefaults", 2 }, LISTS, KEY_FLAG, INTO(only_defaults) },
-    { { "WOLimits", 3 }, LISTS, KEY_FLAG, INTO(without_limits) },
-    { { "Tree", 4 }, LIST_ASSOCIATIONS, KEY_FLAG, INTO(tree) },
+    enum option option;
+} option_words[] = {
+    { { "WithAssociations", 5 }, WITH_ASSOCIATIONS },
+    { { "WithCoordinators", 5 }, WITH_COORDINATORS },
+    { { "WithDeleted", 5 }, WITH_DELETED },
+    { { "WithSubAccounts", 5 }, WITH_SUB_ACCOUNTS },
+    { { "WithRawQOSLevel", 5 }, WITH_RAW_QOS },
+    { { "WithFed", 5 }, WITH_FEDERATION },
+    { { "WOLimits", 3 }, WITHOUT_LIMITS },
+    { { "WOPLimits", 4 }, WITHOUT_PARENT_LIMITS },
+    { { "WOPInfo", 4 }, WITHOUT_PARENT },
+    { { "OnlyDefaults", 5 }, ONLY_DEFAULTS },
+    { { "Tree", 4 }, AS_TREE },
 };
-
-static const struct keyword keys_not_yet[] = {
-    { "AdminLevel", 2 },       { "DefaultQOS", 8 },
-    { "DefaultWCKey", 8 },     { "FairShare", 1 },
-    { "Shares", 2 },           { "GrpCPUMins", 7 },
-    { "GrpCPURunMins", 7 },    { "GrpCPUs", 6 },
-    { "GrpJobs", 4 },          { "GrpJobsAccrue", 8 },
-    { "GrpMemory", 4 },        { "GrpNodes", 4 },
-    { "GrpSubmitJobs", 4 },    { "GrpTRES", 7 },
-    { "GrpTRESMins", 8 },      { "GrpTRESRunMins", 8 },
-    { "GrpWall", 4 },          { "ID", 2 },
-    { "MaxCPUMinsPerJob", 7 }, { "MaxCPUsPerJob", 6 },
-    { "MaxJobs", 4 },          { "MaxJobsAccrue", 8 },
-    { "MaxNodesPerJob", 4 },   { "MaxSubmitJobs", 4 },
-    { "MaxTRESPerJob", 7 },    { "MaxTRESMinsPerJob", 8 },
-    { "MaxTRESPerNode", 11 },  { "MaxWallDurationPerJob", 4 },
-    { "MinPrioThreshold", 4 }, { "Partitions", 3 },
-    { "Priority", 3 },         { "QosLevel", 1 },
-    { "RawUsage", 4 },         { "WCKeys", 2 },
-};
-
-static const struct keyword flags_not_yet[] = {
-    { "WithCoordinators", 5 }, { "WithDeleted", 5 }, { "WithRawQOS", 5 },
-    { "WOPInfo", 4 },          { "WOPLimits", 4 },
-};
-
-static bool takes_value(const struct key *key)
-{
-    return key->kind != KEY_FLAG && key->kind != KEY_FILLER;
-}
-
-static const struct key *key_for(const struct assignment *assignment, enum key_scope scope)
-{
-    for (size_t i = 0; i < COUNT_OF(keys); i++)
-        if ((keys[i].scopes & scope) && takes_value(&keys[i]) == (assignment->value != NULL) &&
-            keyword_matches(&keys[i].keyword, assignment->key))
-            return &keys[i];
-    return NULL;
-}
 
 /* Scripts often quote a value twice, once for the shell and once for sacctmgr. */
-static const char *unquoted(const char *text, struct arena *arena)
+const char *unquoted(const char *text, struct arena *arena)
 {
     size_t length = strlen(text);
     if (length >= 2 && (text[0] == '"' || text[0] == '\'') && text[length - 1] == text[0])
@@ -95,50 +29,200 @@ static const char *unquoted(const char *text, struct arena *arena)
     return text;
 }
 
-static int store(const struct key *key, const char *value, struct arena *arena,
-                 struct specification *out, struct error *error)
+static const char **text_for(struct specification *out, const char *key)
 {
-    void *field = (char *)out + key->offset;
-    if (key->kind == KEY_FLAG)
-        *(bool *)field = true;
-    if (!takes_value(key))
-        return 0;
-    value = unquoted(value, arena);
-    if (key->kind != KEY_NAMES)
-        value = lower_case(value, arena);
-    struct word_list *list = field;
-    if (key->kind != KEY_LOWER_TEXT && value[strspn(value, ",")])
-        return read_more_words(value, list, &(struct option_parser){ .arena = arena }, error);
-    /* An empty name is kept, so that user= chooses the associations that have no user. */
-    *list = (struct word_list){ ARENA_NEW(arena, const char *, 1), 1 };
-    list->words[0] = value;
-    return 0;
+    bool is_timed = out->entity == ENTITY_TRANSACTION;
+    return keyword_matches(&(struct keyword){ "Format", 2 }, key)                  ? &out->format
+           : is_timed && keyword_matches(&(struct keyword){ "StartTime", 1 }, key) ? &out->start
+           : is_timed && keyword_matches(&(struct keyword){ "EndTime", 1 }, key)   ? &out->end
+                                                                                   : NULL;
 }
 
-static int read_word(const char *word, enum key_scope scope, struct arena *arena,
-                     struct specification *out, struct error *error)
+/* Names that are given apart are as one list. */
+static void add_clause(struct clauses *clauses, struct clause clause, bool joins,
+                       struct arena *arena)
 {
-    struct assignment assignment = assignment_of(word, arena);
-    const struct key *key = key_for(&assignment, scope);
-    const struct keyword *lacking = assignment.value ? KEYWORD_FIND(keys_not_yet, assignment.key)
-                                                     : KEYWORD_FIND(flags_not_yet, word);
-    if (!key && !lacking && !assignment.value) {
-        assignment = (struct assignment){ .key = "Names", .value = word };
-        key = key_for(&assignment, scope);
+    for (struct clause *earlier = clauses->items;
+         joins && earlier < clauses->items + clauses->count; earlier++)
+        if (clause.attribute->naming && earlier->attribute->naming == clause.attribute->naming) {
+            earlier->value = arena_printf(arena, "%s,%s", earlier->value, clause.value);
+            return;
+        }
+    clauses->items[clauses->count++] = clause;
+}
+
+int specification_read(struct edit *edit, enum entity entity, enum purpose_of_words purpose,
+                       struct words words, struct specification *out, struct error *error)
+{
+    struct arena *arena = &edit->book.arena;
+    *out = (struct specification){ .entity = entity,
+                                   .where.items = ARENA_NEW(arena, struct clause, words.count),
+                                   .set.items = ARENA_NEW(arena, struct clause, words.count) };
+    bool is_setting = false;
+    for (const char *word; (word = words_take(&words));) {
+        struct assignment given = assignment_of(word, arena);
+        const struct option_word *option =
+            purpose == TO_ADD ? NULL : KEYWORD_FIND(option_words, word);
+        if (text_equal_nocase(word, "where") || text_equal_nocase(word, "set")) {
+            is_setting = text_equal_nocase(word, "set");
+            continue;
+        }
+        if (option) {
+            out->options |= option->option;
+            continue;
+        }
+        if (!given.value)
+            given = (struct assignment){ .key = entity == ENTITY_ASSOCIATION ? "ID" : "Name",
+                                         .value = word };
+        const char *value = unquoted(given.value, arena), **text = text_for(out, given.key);
+        if (text && purpose == TO_CHOOSE) {
+            *text =
+                *text && text == &out->format ? arena_printf(arena, "%s,%s", *text, value) : value;
+            continue;
+        }
+        const struct attribute *attribute = attribute_find(entity, given.key);
+        bool sets = attribute && (purpose == TO_ADD ? !attribute->naming : is_setting);
+        if (!attribute || (sets ? purpose == TO_CHOOSE : !attribute->get || given.sign))
+            return fail(error, ERROR_CODE_INVALID, "Unknown option: %s; %ssee sacctmgr --help",
+                        word, purpose == TO_MODIFY ? "put what is to change after set, or " : "");
+        if (strlen(value) > MAX_TEXT)
+            return fail(error, ERROR_CODE_INVALID, "a value may have %d bytes", MAX_TEXT);
+        add_clause(sets ? &out->set : &out->where, (struct clause){ attribute, value, given.sign },
+                   !sets, arena);
     }
-    if (!key && lacking)
-        return fail_not_yet(error, "key", lacking->name);
-    if (!key || assignment.sign)
-        return fail(error, ERROR_CODE_INVALID, "Unknown option: %s; see sacctmgr --help", word);
-    return store(key, assignment.value, arena, out, error);
+    return 0;
 }
 
-int specification_read(struct words words, enum key_scope scope, struct arena *arena,
-                       struct specification *out, struct error *error)
+struct name_list specification_names(struct edit *edit, const struct specification *specification,
+                                     enum naming naming)
 {
-    *out = (struct specification){ 0 };
-    for (const char *word; (word = words_take(&words));)
-        if (read_word(word, scope, arena, out, error) < 0)
-            return -1;
-    return 0;
+    const char *list = "";
+    for (size_t i = 0; i < specification->where.count; i++)
+        if (specification->where.items[i].attribute->naming == naming)
+            list = specification->where.items[i].value;
+    struct name_list names = names_in(edit, list);
+    if (naming == NAMES_USER) /* a login name keeps its case */
+        names.items = text_split(&edit->book.arena, list, ',', &names.count);
+    return names;
+}
+
+/* The value as the attribute would print it, so that MaxWall=90 finds 01:30:00. */
+static const char *as_printed(const struct subject *subject, const struct clause *clause,
+                              struct buffer *scratch)
+{
+    const struct attribute *attribute = clause->attribute;
+    if (attribute->set != set_limit && attribute->set != set_admin_level &&
+        attribute->set != set_factor)
+        return clause->value;
+    union {
+        struct association association;
+        struct qos qos;
+        struct account_user user;
+    } blank;
+    memset(&blank, 0, sizeof blank);
+    struct subject sample = { .edit = subject->edit, .options = WITHOUT_PARENT_LIMITS };
+    sample.of[attribute->shelf] = &(struct entry){ .record = &blank, .shelf = attribute->shelf };
+    if (attribute->set(&sample, clause, &(struct error){ 0 }) < 0)
+        return clause->value;
+    return attribute_text(&sample, attribute, scratch);
+}
+
+static bool clause_accepts(const struct subject *subject, const struct clause *clause)
+{
+    SCOPED_BUFFER(own);
+    SCOPED_BUFFER(printed);
+    SCOPED_ARENA(arena);
+    const char *wanted = lower_case(as_printed(subject, clause, &printed), &arena);
+    const char *text = lower_case(attribute_text(subject, clause->attribute, &own), &arena);
+    if (text_equal(text, wanted))
+        return true;
+    for (const char **item = text_split(&arena, text, ',', &(size_t){ 0 }); *item; item++)
+        if (text_list_has(wanted, *item))
+            return true;
+    if (clause->attribute->naming != NAMES_ACCOUNT || !(subject->options & WITH_SUB_ACCOUNTS))
+        return false;
+    for (const struct entry *at = subject->of[SHELF_ASSOCIATIONS]; at; at = at->parent)
+        if (text_list_has(wanted, at->association->account))
+            return true;
+    return false;
+}
+
+static bool is_about_itself(const struct specification *specification, const struct clause *clause)
+{
+    return clause->attribute->shelf ==
+           (specification->entity == ENTITY_ACCOUNT ? SHELF_ACCOUNTS : SHELF_USERS);
+}
+
+static bool accepts(const struct specification *specification, struct subject subject,
+                    bool only_itself)
+{
+    subject.options = specification->options & ~(unsigned)AS_TREE;
+    for (size_t i = 0; i < specification->where.count; i++) {
+        const struct clause *clause = &specification->where.items[i];
+        if ((!only_itself || is_about_itself(specification, clause)) &&
+            !clause_accepts(&subject, clause))
+            return false;
+    }
+    const struct entry *user = subject.of[SHELF_USERS], *own = subject.of[SHELF_ASSOCIATIONS];
+    return only_itself || !(subject.options & ONLY_DEFAULTS) ||
+           (user && own && text_equal(user->user->default_account, own->association->account));
+}
+
+bool specification_accepts(const struct specification *specification, const struct subject *subject)
+{
+    return accepts(specification, *subject, false);
+}
+
+bool specification_narrows_associations(const struct specification *specification)
+{
+    for (size_t i = 0; i < specification->where.count; i++)
+        if (!is_about_itself(specification, &specification->where.items[i]))
+            return true;
+    return false;
+}
+
+static void consider(struct subjects *chosen, struct edit *edit,
+                     const struct specification *specification, struct entry *entry)
+{
+    struct subject subject = subject_of(edit, entry);
+    subject.options = specification->options;
+    if ((specification->entity != ENTITY_USER || subject.of[SHELF_USERS]) &&
+        accepts(specification, subject, false))
+        chosen->items[chosen->count++] = subject;
+}
+
+struct subjects choose_subjects(struct edit *edit, const struct specification *specification)
+{
+    struct book *book = &edit->book;
+    enum entity entity = specification->entity;
+    enum shelf shelf = entity == ENTITY_QOS     ? SHELF_QOS
+                       : entity == ENTITY_WCKEY ? SHELF_WCKEYS
+                                                : SHELF_ASSOCIATIONS;
+    enum shelf owner = entity == ENTITY_USER ? SHELF_USERS : SHELF_ACCOUNTS;
+    bool with_deleted = specification->options & WITH_DELETED;
+    struct subjects chosen = { ARENA_NEW(&book->arena, struct subject,
+                                         book->shelves[shelf].count + book->shelves[owner].count),
+                               0 };
+    struct entry *root =
+        shelf == SHELF_ASSOCIATIONS ? book_association(book, root_account, NULL, NULL) : NULL;
+    for (struct entry *entry = root; entry;
+         entry = entity == ENTITY_CLUSTER ? NULL : entry_next(entry, root))
+        consider(&chosen, edit, specification, entry);
+    for (uint32_t id = 1; entity != ENTITY_CLUSTER && id <= book->shelves[shelf].count; id++) {
+        struct entry *entry = book_at(book, shelf, id);
+        if (entry && (entry_is_deleted(entry) ? with_deleted : shelf != SHELF_ASSOCIATIONS))
+            consider(&chosen, edit, specification, entry);
+    }
+    if ((entity != ENTITY_USER && entity != ENTITY_ACCOUNT) ||
+        (specification_narrows_associations(specification) &&
+         !(specification->options & WITH_ASSOCIATIONS)))
+        return chosen;
+    bool *has_one = ARENA_NEW(&book->arena, bool, book->shelves[owner].count + 1);
+    for (size_t i = 0; i < chosen.count; i++)
+        if (chosen.items[i].of[owner])
+            has_one[chosen.items[i].of[owner]->id] = true;
+    FOR_EACH_ENTRY (entry, book, owner)
+        if (!has_one[entry->id] && accepts(specification, subject_of(edit, entry), true))
+            chosen.items[chosen.count++] = subject_of(edit, entry);
+    return chosen;
 }

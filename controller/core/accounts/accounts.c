@@ -1,6 +1,8 @@
 #include "controller/core/accounts/accounts.h"
 
 #include "controller/core/accounts/notices.h"
+#include "controller/core/accounts/transactions.h"
+#include "controller/core/cluster/users.h"
 #include "controller/core/output.h"
 #include "schemas/base/text.h"
 
@@ -118,6 +120,38 @@ static void follow_qos(struct core *core)
     }
 }
 
+static int by_uid(const void *first, const void *second)
+{
+    uint32_t a = (*(const struct account_user *const *)first)->uid;
+    uint32_t b = (*(const struct account_user *const *)second)->uid;
+    return (a > b) - (a < b);
+}
+
+static void follow_users(struct accounts *accounts)
+{
+    accounts->by_uid = ARENA_NEW(&accounts->book.arena, const struct account_user *,
+                                 accounts->book.shelves[SHELF_USERS].count);
+    accounts->uid_count = 0;
+    FOR_EACH_ENTRY (entry, &accounts->book, SHELF_USERS)
+        if (entry->user->has_uid)
+            accounts->by_uid[accounts->uid_count++] = entry->user;
+    qsort(accounts->by_uid, accounts->uid_count, sizeof(const struct account_user *), by_uid);
+}
+
+/* One who was added before they had a login is known by name from their first job on. */
+const struct account_user *account_user_of(struct core *core, uint32_t uid)
+{
+    const struct accounts *accounts = &core->accounts;
+    const struct account_user *wanted = &(struct account_user){ .uid = uid };
+    const struct account_user **found = bsearch(&wanted, accounts->by_uid, accounts->uid_count,
+                                                sizeof(const struct account_user *), by_uid);
+    if (found)
+        return *found;
+    const struct identity *identity = user_find(core, uid);
+    const struct entry *entry = identity ? book_user(&accounts->book, identity->name) : NULL;
+    return entry && !entry->user->has_uid ? entry->user : NULL;
+}
+
 void accounts_restore(struct core *core, enum table table, const void *record)
 {
     book_put(&core->accounts.book, (enum shelf)(table - TABLE_ACCOUNTS), record);
@@ -132,6 +166,7 @@ void accounts_link(struct core *core)
     book_link(&core->accounts.book);
     follow_associations(core);
     follow_qos(core);
+    follow_users(&core->accounts);
 }
 
 static void store_changes(struct core *core, struct book *book)
@@ -183,6 +218,7 @@ void accounts_adopt(struct core *core, struct book *draft)
     *draft = (struct book){ 0 };
     follow_associations(core);
     follow_qos(core);
+    follow_users(&core->accounts);
     accounts_have_changed(core, moved);
 }
 
@@ -228,5 +264,6 @@ void accounts_release(struct core *core)
     }
     free(accounts->associations);
     free(accounts->qos);
+    transactions_release(core);
     book_release(&accounts->book);
 }

@@ -61,6 +61,9 @@ struct live_association *association_by_id(const struct core *core, uint32_t id)
 struct live_qos *qos_find(const struct core *core, const char *name);
 struct live_qos *qos_by_id(const struct core *core, uint32_t id);
 
+/* The user as whom a uid acts, or NULL. */
+const struct account_user *account_user_of(struct core *core, uint32_t uid);
+
 /* Depth first, from core->accounts.root. */
 struct live_association *association_next(const struct live_association *association);
 

@@ -12,7 +12,7 @@ static int check_rights(const struct request *request, const struct live_node *n
 {
     const struct node_update *update = request->body;
     const struct sender *sender = &request->sender;
-    if (is_operator(sender))
+    if (is_admin(sender))
         return 0;
     if (sender->uid != 0 || !sender->host)
         return fail(error, ERROR_CODE_DENIED, "only root or SlurmUser may change a node");

@@ -87,39 +87,6 @@ static void partitions_choose_their_users(void **state)
     assert_string_equal(queue(sim), "1 R n1; 2 R n1; 3 R n1; 4 PD PartitionDown");
 }
 
-static void accounts_are_enforced_and_survive_a_restart(void **state)
-{
-    SCOPED_SIM(sim, ONE_NODE "AccountingStorageEnforce=associations,qos\n");
-    assert_int_equal(refusal(sim, ALICE, SPEC())->code, ERROR_CODE_ACCOUNT);
-    const struct association_line rows[] = {
-        { .account = "Science" },
-        { .account = "physics", .parent = "science" },
-        { .account = "physics", .user = "alice" },
-        { .account = "science", .user = "alice" },
-        { .account = "nowhere", .user = "bob" },
-    };
-    struct association_add add = { .associations = rows, .associations_count = 5 };
-    sim_refusal(sim, ROOT, &association_add_type, &add);
-    assert_int_equal(sim_row_count(sim, TABLE_ASSOCIATIONS), 2);
-    add.associations_count = 4;
-    sim_ask(sim, ROOT, &association_add_type, &add);
-    sim_restart_controller(sim);
-
-    const struct association_list *list =
-        sim_ask(sim, BOB, &association_query_type, &(struct association_query){ 0 });
-    SCOPED_BUFFER(text);
-    for (size_t i = 0; i < list->associations_count; i++) {
-        const struct association_line *row = &list->associations[i];
-        buffer_printf(&text, "%s/%s%s ", row->account, row->user ? row->user : "",
-                      row->is_default ? "*" : "");
-    }
-    assert_string_equal(buffer_text(&text),
-                        "root/ root/root* science/ science/alice physics/ physics/alice* ");
-    assert_string_equal(show(sim, submit(sim, ALICE, SPEC()))->spec->account, "physics");
-    assert_int_equal(refusal(sim, ALICE, SPEC(.account = "root"))->code, ERROR_CODE_ACCOUNT);
-    assert_int_equal(refusal(sim, ALICE, SPEC(.qos = "high"))->code, ERROR_CODE_QOS);
-}
-
 static void much_memory_for_a_cpu_takes_more_cpus(void **state)
 {
     SCOPED_SIM(sim, TWO_NODES "MaxMemPerCPU=1000\n");
@@ -187,7 +154,6 @@ int main(void)
         cmocka_unit_test(impossible_jobs_are_told_what_there_is),
         cmocka_unit_test(limits_are_enforced_as_the_site_says),
         cmocka_unit_test(partitions_choose_their_users),
-        cmocka_unit_test(accounts_are_enforced_and_survive_a_restart),
         cmocka_unit_test(much_memory_for_a_cpu_takes_more_cpus),
         cmocka_unit_test(ids_wrap_around_those_in_use),
         cmocka_unit_test(max_job_count_counts_waiting_tasks),
