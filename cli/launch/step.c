@@ -100,6 +100,8 @@ static void run_hook(const char *program, const struct launch *launch,
 static int copy_program(struct session *session, const struct launch *launch,
                         const struct step *step, struct error *error)
 {
+    if (!launch->program_to_copy)
+        return 0;
     struct copy_plan copy = { .job = { .id = step->job_id, .has_step = true, .step_id = step->id },
                               .source = launch->program_to_copy,
                               .destination = launch->request.command.argv[0],
@@ -107,7 +109,7 @@ static int copy_program(struct session *session, const struct launch *launch,
                               .compress = launch->request.compress,
                               .with_libraries = launch->request.send_libraries,
                               .excluded_folders = launch->request.excluded_libraries };
-    return copy.source ? copy_to_nodes(session, &copy, error) : 0;
+    return copy_to_nodes(session, &copy, error);
 }
 
 static int prepare(struct session *session, struct launch *launches,
