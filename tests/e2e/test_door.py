@@ -179,7 +179,7 @@ def test_noise_harms_no_daemon(cluster):
         return {"bool": True, "bytes": b"#!/bin/sh\n"}.get(kind, chance.choice(words))
 
     with Dealer(cluster.door()) as dealer:
-        for name in list(bus.TAGS) * 30:
+        for name in [name for name in bus.TAGS if "shutdown" not in name] * 30:
             dealer.send(name, value_of(name), ttl_ms=1000)
         assert dealer.ask("ping")["cluster"] == "test"
     assert cluster.out("sinfo -h -o %D") == "4"

@@ -25,8 +25,11 @@ def build(scratch: Path, preset: str) -> Result:
         succeeded, said = execute("cmake", "--build", "--preset", preset)
     # Moved once it is installed, so that every test also shows that an install can be moved.
     staging = scratch / "staging"
+    install = ("cmake", "--install", build_folder(preset), "--prefix", staging)
     if succeeded:
-        succeeded, said = execute("cmake", "--install", build_folder(preset), "--prefix", staging)
+        succeeded, said = execute(*install)
+    if succeeded:
+        succeeded, said = execute(*install, "--component", "tests")
     if succeeded:
         shutil.move(staging, prefix(scratch, preset))
     return verdict(f"build/{preset}", succeeded, said)

@@ -31,3 +31,7 @@ target_compile_options(nvidia-ml PRIVATE -Wno-missing-prototypes)
 add_executable(pmix_client ../e2e/mpi/pmix_client.c)
 target_link_libraries(pmix_client PRIVATE PkgConfig::PMIX -fno-sanitize=all)
 target_compile_options(pmix_client PRIVATE -fno-sanitize=all)
+
+# The end-to-end tests find these two in an install as they do in a build folder.
+install(TARGETS nvidia-ml DESTINATION tests/unit/nvml COMPONENT tests EXCLUDE_FROM_ALL)
+install(TARGETS pmix_client DESTINATION tests/unit COMPONENT tests EXCLUDE_FROM_ALL)
