@@ -78,7 +78,9 @@ def test_a_bad_file_is_refused_and_the_stored_settings_outlast_a_restart(make_cl
     cluster.kill("controller", signal.SIGHUP)
     eventually(lambda: partitions(cluster) == expected[:1])
     cluster.run("srun -N4 true && scontrol shutdown")
-    eventually(lambda: [name for name, pid in cluster.pids().items() if is_alive(pid)] == ["broker"])
+    eventually(
+        lambda: [name for name, pid in cluster.pids().items() if is_alive(pid)] == ["broker"]
+    )
 
 
 def test_nodes_get_new_settings(make_cluster):

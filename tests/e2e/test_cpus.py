@@ -55,7 +55,11 @@ def test_tasks_are_bound_as_asked(cluster):
     assert unbound not in (first, second)
     assert allowed(cluster, "-n2", "--cpu-bind=sockets") == [both, both]
     assert allowed(cluster, "-n2", "--cpu-bind=rank") == [first, second]
-    assert allowed(cluster, "-n3", "-O", "--exclusive", "--cpu-bind=cores") == [first, second, first]
+    assert allowed(cluster, "-n3", "-O", "--exclusive", "--cpu-bind=cores") == [
+        first,
+        second,
+        first,
+    ]
     one, two = (cpus.replace("-", ",").split(",")[0] for cpus in (first, second))
     assert allowed(cluster, "-n2", f"--cpu-bind=map_cpu:{two},{one}") == [two, one]
     assert allowed(cluster, "-n2", f"--cpu-bind=mask_cpu:{1 << int(two):x}*2") == [two, two]
@@ -82,8 +86,10 @@ def test_a_task_s_binding_variables_do_not_bind_its_own_steps(cluster):
 
 @NEEDS_TWO_CORES
 def test_verbose_tells_what_was_bound(cluster):
-    said = cluster.run("srun --cpu-bind=cores --mem-bind=v,local printenv SLURM_MEM_BIND",
-                       env={"SLURM_CPU_BIND": "verbose"})
+    said = cluster.run(
+        "srun --cpu-bind=cores --mem-bind=v,local printenv SLURM_MEM_BIND",
+        env={"SLURM_CPU_BIND": "verbose"},
+    )
     assert said.stdout == "verbose,local\n"
     assert "cpu-bind=MASK - pair, task  0  0 [" in said.stderr
     assert "mem-bind=LOC  - pair, task  0  0 [" in said.stderr
@@ -121,7 +127,9 @@ def test_what_was_asked_is_shown(cluster):
     assert cluster.out("squeue", "-hj", job, "-o", "%z") == "2:3:1"
     cluster.run("scontrol", "update", f"job={job}", "ReqCores=5", "Switches=2")
     assert cluster.out("squeue", "-hj", job, "-O", "cores,reqswitch").split() == ["5", "2"]
-    assert {"CPUEfctv=16382", "CPUSpecList=16382-16383"} <= {*cluster.out("scontrol show node big").split()}
+    assert {"CPUEfctv=16382", "CPUSpecList=16382-16383"} <= {
+        *cluster.out("scontrol show node big").split()
+    }
     assert cluster.out("sinfo -hp tree -o %h") == "YES:2"
     assert cluster.out("salloc -Q -m '*:block,Pack' printenv SLURM_DISTRIBUTION") == "*:block,Pack"
 
@@ -164,7 +172,10 @@ def test_the_topology_is_shown_and_used(cluster):
 @pytest.mark.parametrize(
     ("topology", "words"),
     [
-        ("SwitchName=a Switches=b\nSwitchName=b Switches=a\n", "topology.conf:1: switch a is below"),
+        (
+            "SwitchName=a Switches=b\nSwitchName=b Switches=a\n",
+            "topology.conf:1: switch a is below",
+        ),
         ("SwitchName=a Nodes=n1\nSwitchName=a Nodes=n2\n", "topology.conf:2: switch a is declared"),
         ("SwitchName=a Switches=b\n", "there is no switch b"),
         ("SwitchName=a Nodes=n1 Switches=a\n", "either Nodes= or Switches="),

@@ -43,7 +43,9 @@ def peak_megabytes(pid):
 def test_a_dealer_submits_and_a_sub_watches(cluster, host):
     with Dealer(cluster.door(host)) as dealer, bus.new_socket(zmq.SUB) as sub:
         sub.connect(f"ipc://{cluster.door(host)}")
-        job = dealer.ask("job_submit", batch_job(cluster, "echo ran; exit 3", hold="user"))["job_id"]
+        job = dealer.ask("job_submit", batch_job(cluster, "echo ran; exit 3", hold="user"))[
+            "job_id"
+        ]
         this_job = {"jobs": [{"id": job}]}
         sub.subscribe(f"job.{job}.")
 

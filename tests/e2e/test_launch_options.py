@@ -33,9 +33,12 @@ def test_wait_time_is_a_default_that_srun_overrides(make_cluster):
 
 
 def test_the_shell_of_salloc_is_a_step_that_takes_nothing(cluster):
-    typed = "echo at=$SLURMD_NODENAME n=$SLURM_NTASKS; squeue -hso %i; srun echo t=$((6*7)); exit 5\n"
+    typed = "echo at=$SLURMD_NODENAME n=$SLURM_NTASKS; squeue -h -s -o %i; srun echo t=$((6*7)); exit 5\n"
     result = cluster.run(
-        "script -qec 'salloc -w n2 -n2' /dev/null", input=typed, check=False, env={"SHELL": "/bin/sh"}
+        "script -qec 'salloc -w n2 -n2' /dev/null",
+        input=typed,
+        check=False,
+        env={"SHELL": "/bin/sh"},
     )
     assert result.returncode == 5
     assert "at=n2 n=2" in result.stdout
@@ -44,7 +47,7 @@ def test_the_shell_of_salloc_is_a_step_that_takes_nothing(cluster):
 
 
 def test_the_script_runs_and_is_signalled_on_the_node_that_batch_chooses(cluster):
-    script = "trap 'echo got; exit' USR1; echo $SLURMD_NODENAME; sleep 99 & wait"
+    script = "trap 'echo got; exit 0' USR1; echo $SLURMD_NODENAME; sleep 99 & wait"
     job = cluster.submit("-N3", "--batch=new", "-o", "lead.out", "--wrap", script)
     output = cluster.work / "lead.out"
     eventually(lambda: output.exists() and output.read_text() == "n3\n")
@@ -84,7 +87,9 @@ def test_a_compressed_copy_arrives_intact(cluster, size):
 
 
 def test_libraries_go_along_with_a_program(cluster):
-    maps = cluster.out("srun --bcast=mine --compress --send-libs --bcast-exclude=NONE cat /proc/self/maps")
+    maps = cluster.out(
+        "srun --bcast=mine --compress --send-libs --bcast-exclude=NONE cat /proc/self/maps"
+    )
     assert f"{cluster.work}/mine_libs/libc.so" in maps
     cluster.run("srun --bcast=usual --send-libs true")
     assert not (cluster.work / "usual_libs").exists()

@@ -46,8 +46,8 @@ static void add_limits(struct record *record, const struct partition *partition)
         record_add_minutes(record, "DefaultTime", partition->default_time);
     else
         record_add(record, "DefaultTime=NONE");
-    record_add(record, "DisableRootJobs=NO ExclusiveUser=NO GraceTime=%u Hidden=%s", partition->grace_time,
-               yes_or_no(partition->hidden));
+    record_add(record, "DisableRootJobs=NO ExclusiveUser=NO GraceTime=%u Hidden=%s",
+               partition->grace_time, yes_or_no(partition->hidden));
     record_next_line(record);
     add_limit(record, "MaxNodes", partition->max_nodes, partition->max_nodes == INFINITE32);
     record_add_minutes(record, "MaxTime", partition->max_time);

@@ -111,7 +111,8 @@ static bool choose_want(struct picking *picking, const struct gres_want *want, u
         are_near &= !hwloc_bitmap_iszero(cores);
         hwloc_bitmap_or(picking->reached, picking->reached, cores);
     }
-    if (amount) abort();
+    if (amount)
+        abort();
     return are_near;
 }
 

@@ -184,7 +184,8 @@ static uint64_t *deal_gpus(const struct spread *spread, const struct team *team)
                 }
             }
         }
-        if (left) abort();
+        if (left)
+            abort();
     }
     return dealt;
 }

@@ -3,6 +3,10 @@
 #include "controller/core/jobs/selection.h"
 #include "controller/core/requests/handlers.h"
 
+/* Scripts wait to see a job PENDING after they requeue it, since Slurm holds it back for minutes.
+ */
+enum { PAUSE_SECONDS = 3 };
+
 /* The store drops the environment of a job soon after MinJobAge, whenever its end was learned. */
 static bool is_too_old(const struct core *core, const struct job *job)
 {
@@ -46,6 +50,7 @@ static void carry_out(struct core *core, const struct target *target)
     bool holds = asked->hold || target->run->state == JOB_STATE_SUSPENDED;
     run_requeue(core, target->run, target->job, (struct ending){ .state = JOB_STATE_REQUEUED },
                 (struct requeue){ .hold = holds ? HOLD_USER : HOLD_NONE,
+                                  .begin = holds ? 0 : wall_time(core) + PAUSE_SECONDS,
                                   .special_exit = asked->hold && asked->special_exit });
 }
 

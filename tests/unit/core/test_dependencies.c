@@ -93,11 +93,12 @@ static void a_requeue_is_no_end_and_mends_no_failure(void **state)
     submit(sim, ALICE, SPEC(.command = "10"));
     submit(sim, ALICE, AFTER("afterok:1"));
     requeue(sim, "1", false);
+    sim_run_until(sim, 3);
     assert_string_equal(queue(sim), "2 PD Dependency; 1 R n1");
     cancel(sim, ALICE, "1");
     requeue(sim, "1", false);
     submit(sim, ALICE, AFTER("afterok:1"));
-    sim_run_until(sim, 10);
+    sim_run_until(sim, 16);
     sim_restart_controller(sim);
     assert_string_equal(queue(sim), "2 PD DependencyNeverSatisfied; 3 R n1");
 }
@@ -143,9 +144,11 @@ static void singletons_take_turns_even_through_a_requeue(void **state)
     assert_int_equal(depend(sim, "2", "afterok:3")->failures[0].code, ERROR_CODE_DEPENDENCY_CYCLE);
     sim_run_until(sim, 5);
     requeue(sim, "1", false);
+    sim_run_until(sim, 8);
     assert_string_equal(queue(sim), "2 PD Dependency; 3 PD Dependency; 1 R n1");
-    sim_run_until(sim, 15);
+    sim_run_until(sim, 18);
     requeue(sim, "1", false);
+    sim_run_until(sim, 21);
     sim_restart_controller(sim);
     assert_string_equal(queue(sim), "2 R n1; 3 PD Dependency; 1 PD Dependency");
     update(sim, ALICE, "2", WIRE_TAG(job_spec, name), SPEC(.name = "b"));
@@ -181,7 +184,7 @@ static void a_failed_task_that_is_run_again_mends_its_array(void **state)
     requeue(sim, "1_2", false);
     requeue(sim, "1_[1,3]", false);
     hold(sim, ALICE, "1", HOLD_NONE);
-    sim_run_until(sim, 10);
+    sim_run_until(sim, 13);
     assert_int_equal(show(sim, ok)->state, JOB_STATE_RUNNING);
 }
 

@@ -15,7 +15,7 @@ static void a_requeued_job_waits_until_its_last_run_is_gone(void **state)
     sim_restart_controller(sim);
     assert_int_equal(sim->started_count, 1);
     sim->nodes[0].is_slow = false;
-    sim_run_until(sim, 1);
+    sim_run_until(sim, 3);
     assert_string_equal(queue(sim), "1 R n1");
     assert_int_equal(show(sim, 1)->restarts, 2);
 }
@@ -141,13 +141,13 @@ static void each_occasion_is_mailed_once(void **state)
         buffer_text(&sim->mail),
         "0s ann@example.org: Slurm Job_id=1 Name=j Began, Queued time 00:00:00\n"
         "5s ann@example.org: Slurm Job_id=1 Name=j Requeued, Run time 00:00:05\n"
-        "5s ann@example.org: Slurm Job_id=1 Name=j Began, Queued time 00:00:00\n"
-        "305s ann@example.org: Slurm Job_id=1 Name=j Reached 50% of time limit, Run time 00:05:00\n"
-        "545s ann@example.org: Slurm Job_id=1 Name=j Reached 90% of time limit, Run time 00:09:00\n"
-        "605s ann@example.org: Slurm Job_id=1 Name=j Reached time limit, Run time 00:10:00\n"
-        "605s ann@example.org: Slurm Job_id=1 Name=j Failed, Run time 00:10:00, TIMEOUT, ExitCode "
+        "8s ann@example.org: Slurm Job_id=1 Name=j Began, Queued time 00:00:03\n"
+        "308s ann@example.org: Slurm Job_id=1 Name=j Reached 50% of time limit, Run time 00:05:00\n"
+        "548s ann@example.org: Slurm Job_id=1 Name=j Reached 90% of time limit, Run time 00:09:00\n"
+        "608s ann@example.org: Slurm Job_id=1 Name=j Reached time limit, Run time 00:10:00\n"
+        "608s ann@example.org: Slurm Job_id=1 Name=j Failed, Run time 00:10:00, TIMEOUT, ExitCode "
         "0\n"
-        "605s ann@example.org: Slurm Job_id=2 Name=j Invalid dependency\n");
+        "608s ann@example.org: Slurm Job_id=2 Name=j Invalid dependency\n");
 }
 
 static void an_array_is_mailed_as_a_whole_or_by_task(void **state)
