@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(Sluice VERSION 0.1.0 LANGUAGES C)
 
 option(SLUICE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(SLUICE_FUZZ "Build the fuzzers, which need clang" OFF)
 option(SLUICE_TESTS "Build the unit tests, which need cmocka" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -18,12 +19,17 @@ add_compile_definitions(_GNU_SOURCE)
 add_compile_options(
     -Werror -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla
     -Wno-unused-parameter -Wno-format-nonliteral
+    $<$<C_COMPILER_ID:Clang>:-Wno-missing-field-initializers> # it objects to nested { 0 }
     -fno-strict-aliasing # libev's watcher macros need this
     -fstack-protector-strong -ffunction-sections -fdata-sections)
 add_link_options(LINKER:--gc-sections,--as-needed,-z,relro,-z,now)
 if(SLUICE_SANITIZE)
     add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
     add_link_options(-fsanitize=address,undefined)
+endif()
+if(SLUICE_FUZZ)
+    # Clang, unlike GCC, objects to the NULL + 0 that ends an empty list.
+    add_compile_options(-fsanitize=fuzzer-no-link -fno-sanitize=pointer-overflow)
 endif()
 
 find_package(Threads REQUIRED)
@@ -69,4 +75,7 @@ add_subdirectory(cli)
 if(SLUICE_TESTS)
     enable_testing()
     add_subdirectory(tests/unit)
+endif()
+if(SLUICE_FUZZ OR SLUICE_TESTS)
+    add_subdirectory(tests/fuzz)
 endif()

@@ -11,7 +11,7 @@
 #define PRINTF_LIKE(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
 
 /* Calls destroy(&variable) when the variable goes out of scope; not on exit(). */
-#define OWNED(destroy) __attribute__((cleanup(destroy)))
+#define OWNED(destroy) __attribute__((cleanup(destroy), unused))
 #define FREED OWNED(free_pointer)
 
 void *xmalloc(size_t size) __attribute__((returns_nonnull));

@@ -16,7 +16,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
-from . import builds, conformance, e2e, lint, models, unit
+from . import builds, conformance, e2e, fuzz, lint, models, unit
 from .model import Outcome, Result, Suite, Task, Tier, interrupted
 
 MOST_DETAIL_LINES = 120
@@ -30,6 +30,7 @@ def all_suites(scratch: Path) -> list[Suite]:
         e2e.suite("e2e-sanitize", "sanitize", scratch),
         unit.suite("unit", "default"),
         unit.suite("unit-sanitize", "sanitize"),
+        fuzz.suite(),
         lint.suite(),
         models.suite(),
     ]

@@ -6,6 +6,8 @@ from pathlib import Path
 
 from .model import SOURCE, Result, execute, verdict
 
+INSTALLED = ("default", "sanitize")
+
 
 def build_folder(preset: str) -> Path:
     return SOURCE / "build" / preset
@@ -23,6 +25,8 @@ def build(scratch: Path, preset: str) -> Result:
         succeeded, said = execute("cmake", "--preset", preset, "--fresh")
     if succeeded:
         succeeded, said = execute("cmake", "--build", "--preset", preset)
+    if preset not in INSTALLED:
+        return verdict(f"build/{preset}", succeeded, said)
     # Moved once it is installed, so that every test also shows that an install can be moved.
     staging = scratch / "staging"
     install = ("cmake", "--install", build_folder(preset), "--prefix", staging)
