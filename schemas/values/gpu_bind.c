@@ -4,6 +4,7 @@
 #include "schemas/values/devices.h"
 #include "schemas/values/gres.h"
 
+#include <assert.h>
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
@@ -89,11 +90,12 @@ const char *gpu_bind_of(const struct gres_request *request, struct arena *arena)
 
 uint64_t gpu_bind_choice(const struct gpu_bind *bind, uint32_t task)
 {
+    uint64_t period = 0;
+    for (size_t i = 0; i < bind->choice_count; i++)
+        period += bind->choices[i].repeats;
+    assert(period > 0);
     const struct gpu_choice *choice = bind->choices;
-    while (task >= choice->repeats) {
-        task -= choice->repeats;
-        if (++choice == bind->choices + bind->choice_count)
-            choice = bind->choices;
-    }
+    for (uint64_t left = task % period; left >= choice->repeats; choice++)
+        left -= choice->repeats;
     return choice->value;
 }
