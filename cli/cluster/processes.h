@@ -1,12 +1,7 @@
 /* What /proc tells of a local cluster's processes, which needs no daemon. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <sys/types.h>
-
-/* False for a zombie, which a container's first process may never collect. */
-bool process_is_alive(pid_t pid);
+#include "broker/runtime/process_table.h"
 
 enum sweep { SWEEP_NOTHING, SWEEP_TASKS, SWEEP_SUPERVISORS };
 

@@ -2,6 +2,7 @@
 
 #include "broker/local/unix_socket.h"
 #include "broker/runtime/log.h"
+#include "broker/runtime/process_table.h"
 #include "nodes/daemon/channels.h"
 #include "nodes/daemon/containment.h"
 #include "nodes/daemon/news.h"
@@ -10,7 +11,6 @@
 #include "nodes/daemon/spawn.h"
 #include "nodes/daemon/spool.h"
 #include "nodes/processes/host_cpus.h"
-#include "nodes/processes/process_table.h"
 #include "nodes/processes/spool_files.h"
 #include "schemas/base/file.h"
 #include "schemas/values/job_times.h"

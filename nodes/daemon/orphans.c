@@ -1,9 +1,9 @@
 #include "nodes/daemon/orphans.h"
 
+#include "broker/runtime/process_table.h"
 #include "nodes/daemon/checks.h"
 #include "nodes/daemon/held.h"
 #include "nodes/daemon/site.h"
-#include "nodes/processes/process_table.h"
 
 #include <signal.h>
 #include <unistd.h>

@@ -2,8 +2,8 @@
  * started it, those that have fallen to the daemon as the next subreaper; and their descendants. */
 #pragma once
 
+#include "broker/runtime/process_table.h"
 #include "nodes/daemon/state.h"
-#include "nodes/processes/process_table.h"
 
 /* Kills them, and says whether any was still alive, and if so which. */
 bool orphans_kill(const struct daemon *node, const struct ledger_entry *step,

@@ -1,7 +1,7 @@
 /* The processes below a supervisor. It is a subreaper, so none can get out from under it. */
 #pragma once
 
-#include "nodes/processes/process_table.h"
+#include "broker/runtime/process_table.h"
 #include "nodes/step/supervisor.h"
 
 void children_add_helper(struct supervisor *supervisor, pid_t pid, bool is_epilog);

@@ -2,7 +2,7 @@
  * samples add what only a running process can tell. */
 #pragma once
 
-#include "nodes/processes/process_table.h"
+#include "broker/runtime/process_table.h"
 #include "schemas/values/usage.h"
 
 #include <sys/resource.h>

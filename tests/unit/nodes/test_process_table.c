@@ -1,4 +1,4 @@
-#include "nodes/processes/process_table.h"
+#include "broker/runtime/process_table.h"
 
 #include <signal.h>
 #include <sys/wait.h>

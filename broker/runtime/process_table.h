@@ -14,6 +14,7 @@ struct process {
     uint64_t cpu_ticks, major_faults; /* with those of the children that it has reaped */
     char state;                       /* as ps shows it */
     bool is_zombie;
+    char name[16]; /* its own choice */
 };
 
 /* A zeroed one is empty. */
@@ -35,6 +36,9 @@ typedef bool process_test(const struct process *process, void *context);
  * children, so that a shell gets a signal before it can see a child die of it. */
 void process_table_families(const struct process_table *table, process_test *is_head, void *context,
                             struct process_table *out);
+
+/* False for a zombie, which a container's first process may never collect. */
+bool process_is_alive(pid_t pid);
 
 /* Does nothing if the id has gone to another process since the snapshot. */
 void process_signal(const struct process *process, int signal);

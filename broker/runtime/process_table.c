@@ -1,4 +1,4 @@
-#include "nodes/processes/process_table.h"
+#include "broker/runtime/process_table.h"
 
 #include "schemas/base/text.h"
 
@@ -9,6 +9,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -35,8 +36,10 @@ void process_table_release(struct process_table *table)
 bool process_parse(const char *stat, struct process *out)
 {
     /* The name in parentheses is the process's own choice, and may hold any character. */
-    const char *at = strrchr(stat, ')');
+    const char *name = strchr(stat, '('), *at = strrchr(stat, ')');
     *out = (struct process){ .pid = (pid_t)strtol(stat, NULL, 10) };
+    if (name && at && at > name)
+        snprintf(out->name, sizeof out->name, "%.*s", (int)(at - name - 1), name + 1);
     for (int field = FIELD_STATE; field <= FIELD_VIRTUAL_SIZE; field++) {
         if (!at || !(at = strchr(at, ' ')))
             return false;
@@ -74,6 +77,17 @@ static bool read_process(int folder, const char *path, struct process *out)
 {
     char stat[1024];
     return read_start_of(folder, path, stat, sizeof stat) && process_parse(stat, out);
+}
+
+bool process_is_alive(pid_t pid)
+{
+    FREED char *path = xasprintf("/proc/%d/stat", pid);
+    FREED char *threads = xasprintf("/proc/%d/task", pid);
+    struct process process;
+    struct stat status;
+    /* A main thread can be a zombie while the others still hold the files and sockets. */
+    return read_process(AT_FDCWD, path, &process) &&
+           (!process.is_zombie || (stat(threads, &status) == 0 && status.st_nlink > 3));
 }
 
 static int compare_parents(const void *left, const void *right)
@@ -203,11 +217,8 @@ void process_transfers(const struct process *process, uint64_t *read, uint64_t *
 
 char *process_describe(const struct process *process)
 {
-    char name[FILE_START];
     SCOPED_BUFFER(printable);
-    if (read_own_file(process, "comm", name))
-        name[strlen(name) - 1] = '\0'; /* its newline */
-    text_add_printable(&printable, name);
+    text_add_printable(&printable, process->name);
     return xasprintf("%d (%s, state %c)", process->pid, buffer_text(&printable), process->state);
 }
 
