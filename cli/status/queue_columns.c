@@ -226,7 +226,7 @@ FORMULA(current_tres, TRES_FIELDS)
 // clang-format off
 static const struct column columns[] = {
     { 'a', "Account", "ACCOUNT", &cell_text, FROM(SPEC(account)), NIL, "account", "who is charged" },
-    { 0, "AccrueTime", "ACCRUE_TIME", &cell_time, FROM(JOB(eligible_time)), "N/A", "accrue_time", "since when its wait counts" },
+    { 0, "AccrueTime", "ACCRUE_TIME", &cell_time, FROM(JOB(accrue_time)), "N/A", "accrue_time", "since when its wait counts" },
     { 0, "admin_comment", "ADMIN_COMMENT", &cell_text, FROM(JOB(admin_comment)), NIL, "admin_comment", "an operator's remark" },
     { 0, "AllocNodes", "ALLOC_NODES", &cell_text, FROM(SPEC(submit_host)), NIL, "allocating_node", "the host that it was submitted on" },
     { 'F', "ArrayJobID", "ARRAY_JOB_ID", &cell_number, BY(array_or_job_id), NULL, NULL, "the id of its array, or its own" },

@@ -11,6 +11,7 @@
 #include "controller/core/jobs/lifecycle.h"
 #include "controller/core/jobs/runs.h"
 #include "controller/core/jobs/selection.h"
+#include "controller/core/limits/tabs.h"
 #include "controller/core/output.h"
 #include "controller/core/priority/factors.h"
 #include "controller/core/priority/priority.h"
@@ -101,6 +102,7 @@ void core_destroy(struct core **pointer)
     sweeps_release(core);
     tallies_release(core); /* first, or the arrays would erase them as they go */
     runs_release(core);
+    tabs_release(core);
     fates_release(core);
     shapes_release(core);
     backfill_release(core);
@@ -284,7 +286,7 @@ int64_t core_advance(struct core *core, struct instant now)
     scheduler_run(core);
     fates_tidy(core);
     tidy(core);
-    if (core->must_schedule || core->sweeps)
+    if (core->must_schedule || core->limits.loosened || core->sweeps)
         return now.monotonic_us;
     int64_t next = timers_next(&core->timeouts), next_wall = timers_next(&core->calendar);
     if (next_wall != INT64_MAX)

@@ -94,7 +94,7 @@ struct run {
     char *label; /* --mcs-label, or NULL */
     struct ticket *tickets;
     struct cohort *cohort;         /* while its priority is computed from factors */
-    struct charge *charge;         /* while it runs */
+    struct spending *spending;     /* while it runs */
     struct member *member;         /* if it is in an array */
     struct allocation *allocation; /* while it runs or completes */
     struct waiter *waiters;
@@ -102,6 +102,7 @@ struct run {
     struct wait *wait; /* while it has dependencies */
     struct namesake namesake;
     struct licenses *licenses;
+    struct charge *charge; /* what it counts for against limits */
     struct reminder *reminder;
     struct timer timer; /* on the wall clock */
     UT_hash_handle hh;  /* by id */
@@ -203,6 +204,15 @@ struct priorities {
     struct timer recalculation, period_end;
 };
 
+struct limits {
+    struct tab **tabs, *blank; /* all of them, and one that counts nothing */
+    size_t tab_count;
+    struct qos_tabs *qos_tabs;
+    struct tab *loosened; /* those that may have room for jobs that they hold back */
+    struct charge *running;
+    uint64_t version; /* rises when they change */
+};
+
 struct run_slot {
     uint64_t serial;
     struct run *run; /* NULL once it is forgotten */
@@ -255,7 +265,7 @@ struct core {
     struct shape *shapes_by_key;
     struct shape *unused_shapes, *stalled_shapes, *tried_shapes;
     size_t unused_shape_count;
-    struct lane *lanes;
+    struct lane *lanes, *tried_lanes;
     uint64_t ticket_count;
     uint64_t queue_version; /* rises with each change of the queue */
     uint64_t pass, stalled_version;
@@ -276,6 +286,7 @@ struct core {
     struct known_user *users;
     struct accounts accounts;
     struct priorities priority;
+    struct limits limits;
 };
 
 static inline int64_t wall_time(const struct core *core)

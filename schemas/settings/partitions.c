@@ -141,8 +141,10 @@ static const struct key rows[] = {
     { "Priority", .type = &priority_value },
     { "PriorityJobFactor", NUMBER(priority_factor, 0, UINT16_MAX), .fallback = "1" },
     { "PriorityTier", NUMBER(priority_tier, 0, UINT16_MAX), .fallback = "1" },
+    { "QOS", NAMES(qos), .fallback = "N/A" },
     { "RootOnly", FLAG(root_only) },
     { "State", .type = &state_value, .fallback = "UP" },
+    { "TRESBillingWeights", TEXT_IN(struct partition, billing_text) },
     { "AllocNodes", NOT_BUILT, .fallback = "ALL" },
     { "Alternate", NOT_BUILT },
     { "DisableRootJobs", NOT_BUILT, .fallback = "NO" },
@@ -151,14 +153,12 @@ static const struct key rows[] = {
     { "MaxCPUsPerNode", NOT_BUILT, .fallback = "UNLIMITED", .harmless = "INFINITE" },
     { "MaxCPUsPerSocket", NOT_BUILT, .fallback = "UNLIMITED", .harmless = "INFINITE" },
     { "PowerDownOnIdle", NOT_BUILT, .fallback = "NO" },
-    { "QOS", NOT_BUILT },
     { "ReqResv", NOT_BUILT, .fallback = "NO" },
     { "ResumeTimeout", NOT_BUILT },
     { "SelectTypeParameters", NOT_BUILT, .fallback = "NONE" },
     { "SuspendTime", NOT_BUILT, .fallback = "INFINITE", .harmless = "-1" },
     { "SuspendTimeout", NOT_BUILT },
     { "Topology", NOT_BUILT },
-    { "TRESBillingWeights", NOT_BUILT },
 };
 
 const struct key_table partition_keys = { "a PartitionName line", rows, COUNT_OF(rows) };

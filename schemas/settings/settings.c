@@ -2,6 +2,7 @@
 
 #include "schemas/base/text.h"
 #include "schemas/settings/containment.h"
+#include "schemas/settings/limit_keys.h"
 #include "schemas/settings/placing.h"
 #include "schemas/settings/site.h"
 #include "schemas/settings/standby_keys.h"
@@ -138,7 +139,7 @@ static struct settings *read_settings(struct origin origin, struct error *error)
         (origin.amended_as && read_amendments(&reading, origin.amended_as, error) < 0) ||
         finish(&reading, error) < 0 || finish_topology(&reading, conf, error) < 0 ||
         finish_preempt(&reading, error) < 0 || finish_gres(&reading, conf, error) < 0 ||
-        finish_priority(&reading, error) < 0 ||
+        finish_priority(&reading, error) < 0 || finish_limits(&reading, error) < 0 ||
         finish_containment(settings, &reading.sources, conf, error) < 0)
         settings_destroy(&settings);
     else

@@ -40,7 +40,7 @@ struct tres tres_requested(const struct job *job)
         .nodes = job->request_nodes ? job->request_nodes : job->node_count,
         .gres = job->request_tres,
     };
-    tres.billing = tres.cpus;
+    tres.billing = job->is_weighted ? job->request_billing : tres.cpus;
     if (job->memory_per_node == INFINITE64) /* known only once it has nodes */
         tres.memory = tres_placed(job->placement).memory;
     else
@@ -60,6 +60,6 @@ struct tres tres_placed(const struct placement *placement)
         tres.memory += placement->memory[i];
     tres.nodes = placement->cpus_count;
     tres.gres = placement->tres;
-    tres.billing = tres.cpus;
+    tres.billing = placement->is_weighted ? (uint64_t)placement->billing : tres.cpus;
     return tres;
 }

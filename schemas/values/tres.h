@@ -18,4 +18,4 @@ enum tres_order {
 void tres_format(const struct tres *tres, enum tres_order order, struct buffer *out);
 
 struct tres tres_requested(const struct job *job);
-struct tres tres_placed(const struct placement *placement); /* all zero for NULL; billing is cpus */
+struct tres tres_placed(const struct placement *placement); /* all zero for NULL */

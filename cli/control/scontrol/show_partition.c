@@ -28,7 +28,8 @@ static void add_access(struct record *record, const struct partition *partition)
     add_access_list(record, "Accounts", partition->allow_accounts, partition->deny_accounts);
     add_access_list(record, "Qos", partition->allow_qos, partition->deny_qos);
     record_next_line(record);
-    record_add(record, "AllocNodes=ALL Default=%s QoS=N/A", yes_or_no(partition->is_default));
+    record_add(record, "AllocNodes=ALL Default=%s QoS=%s", yes_or_no(partition->is_default),
+               text_or(partition->qos, "N/A"));
 }
 
 static void add_limit(struct record *record, const char *key, uint64_t limit, bool is_unlimited)
@@ -104,10 +105,12 @@ static void add_resources(struct record *record, const struct partition *partiti
     struct tres tres = { .cpus = partition->total_cpus,
                          .memory = partition->total_memory,
                          .nodes = partition->total_nodes,
-                         .billing = partition->total_cpus,
+                         .billing = partition->total_billing,
                          .gres = partition->tres };
     tres_format(&tres, TRES_BY_ID, &text);
     record_add_optional_line(record, "TRES", text_or_null(buffer_text(&text)));
+    if (partition->billing_text)
+        record_add_optional_line(record, "TRESBillingWeights", partition->billing_text);
 }
 
 static void print_partition(const struct scontrol *self, const struct partition *partition)

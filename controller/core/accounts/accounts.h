@@ -29,6 +29,7 @@ struct live_association {
     uint32_t open_runs;        /* its own that are not over */
     struct ledger *ledger;
     struct fair_share fair_share;
+    struct tab *tab; /* what counts against its limits; NULL until needed */
 };
 
 struct live_qos {
@@ -38,6 +39,7 @@ struct live_qos {
     uint32_t open_runs;
     uint64_t preempts[MAX_QOS / 64]; /* a bit for each id - 1 */
     struct ledger *ledger;
+    uint8_t earlier_waivers; /* during a change: see qos_waivers */
 };
 
 /* A restart: each row, then accounts_link before anything that names them. */

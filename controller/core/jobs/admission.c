@@ -4,6 +4,7 @@
 #include "controller/core/cluster/nodes.h"
 #include "controller/core/cluster/users.h"
 #include "controller/core/jobs/runs.h"
+#include "controller/core/limits/limits.h"
 #include "controller/core/rights.h"
 #include "controller/core/schedule/queue.h"
 #include "schemas/base/text.h"
@@ -105,6 +106,8 @@ static enum standing judge(struct core *core, const struct applicant *applicant,
     const struct partition *partition = shape->partition->declared;
     if (check_access(applicant, job, partition, error) < 0)
         return NO_ACCESS;
+    if (shape->obstacle != JOB_REASON_PARTITION_CONFIG && limits_admit(core, job, shape, error) < 0)
+        return NO_ACCESS;
     if (shape->obstacle) {
         *error = *shape->refusal;
         return shape->obstacle == JOB_REASON_PARTITION_NODE_LIMIT ? OVER_LIMIT : NEVER_FITS;
@@ -147,12 +150,27 @@ static struct live_partition **find_partitions(struct core *core, const char *li
     return found;
 }
 
+/* The shortest that the limits give it in any of its partitions; zero leaves it to those. */
+static uint32_t default_time(struct core *core, const struct job *job,
+                             struct live_partition **partitions)
+{
+    uint32_t shortest = 0;
+    for (struct error ignored; *partitions; partitions++) {
+        const struct shape *shape = shape_get(core, job, *partitions, &ignored);
+        uint32_t minutes = shape ? limits_default_time(core, job, shape) : 0;
+        shortest = minutes && (!shortest || minutes < shortest) ? minutes : shortest;
+    }
+    return shortest;
+}
+
 static int settle_partitions(struct core *core, struct applicant *applicant, struct job *job,
                              struct job_spec *spec, struct error *error)
 {
     struct live_partition **partitions = find_partitions(core, spec->partition, error);
     if (!partitions)
         return -1;
+    if (!spec->time_limit && core->settings->accounting.enforce & ENFORCE_LIMITS)
+        spec->time_limit = default_time(core, job, partitions);
     enum enforce_limits enforce = core->settings->enforce_part_limits;
     SCOPED_BUFFER(open_to_it);
     const struct shape *best = NULL;

@@ -3,6 +3,7 @@
 #include "controller/core/cluster/nodes.h"
 #include "controller/core/gres/holdings.h"
 #include "controller/core/gres/jobs.h"
+#include "controller/core/limits/amounts.h"
 #include "schemas/values/hostlist.h"
 
 #include <assert.h>
@@ -172,7 +173,9 @@ void allocation_describe(struct core *core, const struct allocation *allocation,
         placer_add(core, &placer, share->node, share->cpus, share->tasks, share->memory,
                    share->cores);
     }
-    job->placement = placer_finish(core, &placer);
+    struct placement *placement = placer_finish(core, &placer);
+    billing_describe(core, job, placement);
+    job->placement = placement;
     job->node_count = placer.count;
     job->cpu_count = placer.total_cpus;
     job->jobs_per_core = allocation->jobs_per_core;

@@ -42,6 +42,13 @@ uint32_t job_least_time(const struct job *job)
     return is_lower ? spec->time_min : spec->time_limit;
 }
 
+uint32_t job_shortest_limit(const struct partition *partition, const struct job *job)
+{
+    if (job_least_time(job))
+        return job_least_time(job);
+    return partition->default_time ? partition->default_time : partition->max_time;
+}
+
 int64_t job_latest_start(const struct job *job)
 {
     uint32_t minutes = job_least_time(job);

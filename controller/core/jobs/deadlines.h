@@ -6,6 +6,8 @@
 
 /* In minutes: --time-min, or else --time. Zero if it asks for neither. */
 uint32_t job_least_time(const struct job *job);
+/* That, or else the limit that the partition gives it. */
+uint32_t job_shortest_limit(const struct partition *partition, const struct job *job);
 /* For a job with a deadline. */
 int64_t job_latest_start(const struct job *job);
 /* At its start: lowers its limit to what its deadline and, with --time-min, its partition allow. */

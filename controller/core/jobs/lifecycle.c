@@ -10,6 +10,7 @@
 #include "controller/core/jobs/runs.h"
 #include "controller/core/jobs/shrinking.h"
 #include "controller/core/jobs/suspension.h"
+#include "controller/core/limits/limits.h"
 #include "controller/core/output.h"
 #include "controller/core/schedule/queue.h"
 #include "controller/core/site/prologs.h"
@@ -56,6 +57,7 @@ void run_start(struct core *core, struct run *run, struct job *job, const struct
                const struct fit *fit)
 {
     job_describe_start(shape, fit, wall_time(core), job);
+    limits_fit_time(core, run, shape, fit, job);
     job->state = JOB_STATE_RUNNING;
     job->priority = priority_in(core, run, job, shape->partition);
     job->site_stage = prologs_first_stage(core, job);

@@ -6,7 +6,9 @@
 #include "controller/core/jobs/arrays.h"
 #include "controller/core/jobs/components.h"
 #include "controller/core/jobs/deadlines.h"
+#include "controller/core/limits/charges.h"
 #include "controller/core/output.h"
+#include "controller/core/priority/factors.h"
 #include "controller/core/schedule/queue.h"
 #include "controller/core/steps/steps.h"
 #include "controller/core/timeline/plans.h"
@@ -135,13 +137,14 @@ static void derive(struct core *core, struct run *run, const struct job *job)
     accounts_attach(core, run, job);
     run->site_stage = job->state == JOB_STATE_PENDING ? SITE_STAGE_NONE : job->site_stage;
     run_take_times(run, job);
-    priority_follow(core, run, job);
     core->job_count -= run->job_count;
     run->job_count = run_has_ended(run) ? 0 : array_task_count(job);
     core->job_count += run->job_count;
     if (!run->superseded)
         array_update(core, run, job);
     workflow_derive(core, run, job);
+    charges_update(core, run, job);
+    priority_follow(core, run, job);
     if (job->state == JOB_STATE_PENDING)
         queue_add(core, run, job);
     deadlines_set(core, run, job);
@@ -179,6 +182,7 @@ void run_forget(struct core *core, struct run *run)
     priority_follow(core, run, NULL);
     deadlines_clear(core, run);
     workflow_forget(core, run);
+    charges_drop(core, run);
     waiters_drop(core, &run->waiters);
     array_forget(core, run);
     if (run->allocation) {
@@ -202,6 +206,7 @@ struct job *run_show(struct core *core, const struct run *run)
     struct job *job = run_load(core, run);
     job->script_hash = job->command_hash = (struct bytes){ 0 };
     job->priority = priority_of_run(core, run, job);
+    job->accrue_time = job_accrue_time(core, run, job);
     dependencies_show(core, run, job);
     if (run->site_stage == SITE_STAGE_NODE_PROLOGS)
         job->reason = JOB_REASON_PROLOG;

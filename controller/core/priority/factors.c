@@ -1,5 +1,6 @@
 #include "controller/core/priority/factors.h"
 
+#include "controller/core/limits/limits.h"
 #include "schemas/base/text.h"
 
 #include <math.h>
@@ -15,8 +16,11 @@ struct supply {
 
 int64_t job_accrue_time(const struct core *core, const struct run *run, const struct job *job)
 {
-    return core->settings->priority.flags & PRIORITY_ACCRUE_ALWAYS ? job->submit_time
-                                                                   : job->eligible_time;
+    if (core->settings->priority.flags & PRIORITY_ACCRUE_ALWAYS)
+        return job->submit_time;
+    if (!job->eligible_time || limits_defer_age(run))
+        return 0;
+    return MAX(job->eligible_time, job->accrue_time);
 }
 
 static double normalized(const struct core *core, double value, double highest, uint32_t unless)

@@ -1,5 +1,6 @@
 #include "controller/core/priority/usage.h"
 
+#include "controller/core/cluster/nodes.h"
 #include "controller/core/output.h"
 #include "controller/core/priority/meter.h"
 #include "controller/core/priority/periods.h"
@@ -19,7 +20,7 @@ struct ledger {
 };
 
 /* What a running job adds each second, and where. */
-struct charge {
+struct spending {
     struct ledger *ledgers[PAYERS];
     double rates[];
 };
@@ -158,28 +159,38 @@ void usage_restore(struct core *core, uint64_t key, const struct stored_usage *s
     core->priority.has_totals = false;
 }
 
-static size_t charge_size(const struct core *core)
+static size_t spending_size(const struct core *core)
 {
-    return sizeof(struct charge) + meter_size(core) * sizeof(double);
+    return sizeof(struct spending) + meter_size(core) * sizeof(double);
 }
 
-static struct charge *charge_new(struct core *core, const struct job *job)
+static struct live_qos *partition_qos_of(const struct core *core, const struct job *job)
+{
+    const struct live_partition *partition =
+        job->partition ? partition_find(core, job->partition) : NULL;
+    const char *name = partition ? partition->declared->qos : NULL;
+    return name ? qos_find(core, name) : NULL;
+}
+
+static struct spending *spending_new(struct core *core, const struct job *job)
 {
     const struct tres_catalog *catalog = &core->settings->tres;
     struct live_qos *qos = qos_by_id(core, job->qos_id);
-    struct charge *charge = xcalloc(1, charge_size(core));
-    charge->ledgers[0] = open_for_association(core, association_by_id(core, job->association_id));
-    charge->ledgers[1] = open_for_qos(core, qos);
+    struct spending *spending = xcalloc(1, spending_size(core));
+    spending->ledgers[0] = open_for_association(core, association_by_id(core, job->association_id));
+    spending->ledgers[1] = open_for_qos(core, qos);
+    struct live_qos *of_partition = partition_qos_of(core, job);
+    spending->ledgers[2] = of_partition == qos ? NULL : open_for_qos(core, of_partition);
 
     uint64_t amounts[MAX_TRES];
     struct tres held = tres_placed(job->placement);
     tres_amounts(catalog, &held, job->spec->licenses, amounts);
     double factor = qos ? qos->record->usage_factor : 1;
     for (size_t i = 0; i < catalog->count; i++)
-        charge->rates[FIRST_TRES + i] = (double)amounts[i] * factor;
-    charge->rates[RAW] = charge->rates[FIRST_TRES + TRES_BILLING];
-    charge->rates[WALL] = 1;
-    return charge;
+        spending->rates[FIRST_TRES + i] = (double)amounts[i] * factor;
+    spending->rates[RAW] = spending->rates[FIRST_TRES + TRES_BILLING];
+    spending->rates[WALL] = 1;
+    return spending;
 }
 
 typedef void flow_change(struct meter *meter, const double *rates, int64_t time);
@@ -192,19 +203,19 @@ static void change_flow(struct core *core, struct ledger *ledger, flow_change *c
         change(&ledger->total, rates, time);
 }
 
-#define FOR_EACH_PAYER(ledger, charge)                             \
-    for (struct ledger *const *next_ = (charge)->ledgers, *ledger; \
-         next_ < (charge)->ledgers + PAYERS; next_++)              \
+#define FOR_EACH_PAYER(ledger, spending)                             \
+    for (struct ledger *const *next_ = (spending)->ledgers, *ledger; \
+         next_ < (spending)->ledgers + PAYERS; next_++)              \
         if ((ledger = *next_))
 
 /* A start is not stored: a restart finds the job, and counts it from the ledger's time or its own.
  */
 void usage_follow(struct core *core, struct run *run, const struct job *job)
 {
-    FREED struct charge *earlier = run->charge;
-    struct charge *charge = run->charge =
-        job && job->state == JOB_STATE_RUNNING ? charge_new(core, job) : NULL;
-    if (!job || (earlier && charge && memcmp(earlier, charge, charge_size(core)) == 0))
+    FREED struct spending *earlier = run->spending;
+    struct spending *spending = run->spending =
+        job && job->state == JOB_STATE_RUNNING ? spending_new(core, job) : NULL;
+    if (!job || (earlier && spending && memcmp(earlier, spending, spending_size(core)) == 0))
         return;
     int64_t now = wall_time(core);
     if (earlier) {
@@ -215,14 +226,14 @@ void usage_follow(struct core *core, struct run *run, const struct job *job)
             ledger_store(core, ledger);
         }
     }
-    if (!charge)
+    if (!spending)
         return;
-    FOR_EACH_PAYER(ledger, charge)
+    FOR_EACH_PAYER(ledger, spending)
     {
         if (earlier && ledger->stored_time < now)
             ledger_store(core, ledger);
         int64_t since = MAX(job->start_time, job->suspend_time);
-        change_flow(core, ledger, meter_open, charge->rates, MAX(since, ledger->stored_time));
+        change_flow(core, ledger, meter_open, spending->rates, MAX(since, ledger->stored_time));
     }
 }
 
@@ -231,15 +242,15 @@ void usage_add_past(struct core *core, const struct job *job)
 {
     if (!job->start_time)
         return;
-    FREED struct charge *charge = charge_new(core, job);
+    FREED struct spending *spending = spending_new(core, job);
     int64_t start = MAX(job->start_time + job->suspended_seconds, usage_period_start(core));
     int64_t end = MIN(job->end_time, wall_time(core));
-    FOR_EACH_PAYER(ledger, charge)
+    FOR_EACH_PAYER(ledger, spending)
     {
         if (end <= MAX(start, ledger->reset_time))
             continue;
-        change_flow(core, ledger, meter_open, charge->rates, MAX(start, ledger->reset_time));
-        change_flow(core, ledger, meter_close, charge->rates, end);
+        change_flow(core, ledger, meter_open, spending->rates, MAX(start, ledger->reset_time));
+        change_flow(core, ledger, meter_close, spending->rates, end);
         ledger_store(core, ledger);
     }
     core->priority.is_stale = true;

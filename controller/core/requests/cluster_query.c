@@ -5,6 +5,7 @@
 #include "controller/core/cluster/users.h"
 #include "controller/core/gres/inventory.h"
 #include "controller/core/jobs/runs.h"
+#include "controller/core/limits/amounts.h"
 #include "controller/core/output.h"
 #include "controller/core/requests/handlers.h"
 #include "controller/core/timeline/plans.h"
@@ -142,7 +143,8 @@ int handle_node_query(struct core *core, const struct request *request, struct e
             continue;
         partitions[page.partitions_count] = *core->partitions[i].declared;
         partitions[page.partitions_count].tres = partition_tres(core, &core->partitions[i]);
-        hardware_add_up(core, &core->partitions[i], &partitions[page.partitions_count++]);
+        hardware_add_up(core, &core->partitions[i], &partitions[page.partitions_count]);
+        billing_add_up(core, &partitions[page.partitions_count++]);
     }
     size_t bytes = 0;
     for (uint64_t order = query->after; order < core->node_count && !page.next; order++) {

@@ -21,8 +21,8 @@ static bool is_closed_to(const struct demand *demand, const struct pool *pool,
 }
 
 /* Where memory is counted, a job that has no size and no default takes all of it, as in Slurm. */
-static uint64_t memory_on(const struct core *core, const struct shape *shape,
-                          const struct live_node *node)
+uint64_t fit_node_memory(const struct core *core, const struct shape *shape,
+                         const struct live_node *node)
 {
     const struct demand *demand = &shape->demand;
     bool unsized = !demand->memory_per_node && !demand->memory_per_cpu &&
@@ -66,7 +66,7 @@ uint32_t fit_capacity(const struct core *core, const struct shape *shape, const 
     bool as_it_is = pool->is_now || pool->rooms == core->rooms;
     uint64_t memory = MIN(room->memory, shape->max_memory);
     if (demand->tmp_disk > node->declared->hardware.tmp_disk ||
-        memory_on(core, shape, node) > memory || is_closed_to(demand, pool, node) ||
+        fit_node_memory(core, shape, node) > memory || is_closed_to(demand, pool, node) ||
         !cpu_demand_suits(&demand->cpus, node))
         return 0;
     uint64_t cores = cores_on(shape, room, node);
@@ -236,7 +236,8 @@ static struct pick pick_for(const struct search *search, const struct offer *off
     uint64_t cpus = cores * threads;
     if (!demand->tasks && !demand->tasks_per_node)
         tasks = cores_capacity(demand, node, cores, false); /* as many as its CPUs allow */
-    uint64_t memory = demand->memory_per_cpu * cpus + memory_on(search->core, search->shape, node);
+    uint64_t memory =
+        demand->memory_per_cpu * cpus + fit_node_memory(search->core, search->shape, node);
     const struct room *room = &search->pool->rooms[node->rank];
     if (demand->whole_nodes && !demand->cpus.jobs_per_core && stock_is_untouched(room->stock))
         devices = room->stock;

@@ -28,6 +28,10 @@ struct fit {
     uint32_t minutes; /* if set, the job may have them no longer */
 };
 
+/* The memory that the shape takes there apart from what goes by CPU or GPU. */
+uint64_t fit_node_memory(const struct core *core, const struct shape *shape,
+                         const struct live_node *node);
+
 /* How many of the shape's tasks the node could take. */
 uint32_t fit_capacity(const struct core *core, const struct shape *shape, const struct pool *pool,
                       const struct live_node *node);

@@ -3,6 +3,8 @@
 #include "controller/core/cluster/nodes.h"
 #include "controller/core/jobs/arrays.h"
 #include "controller/core/jobs/deadlines.h"
+#include "controller/core/limits/gates.h"
+#include "controller/core/limits/limits.h"
 #include "controller/core/workflow/dependencies.h"
 #include "controller/core/workflow/licenses.h"
 #include "schemas/base/text.h"
@@ -126,8 +128,10 @@ static void reseat(struct core *core, struct lane *lane)
         heap_put(&shape->lanes, &lane->item);
     else
         heap_remove(&shape->lanes, &lane->item);
-    if (!lane->tickets.count) {
+    if (!lane->tickets.count)
         lane_move(lane, NULL);
+    gates_review_lane(lane);
+    if (!lane->tickets.count) {
         HASH_DELETE(hh, core->lanes, lane);
         heap_release(&lane->tickets);
         free(lane);
@@ -169,6 +173,7 @@ void queue_reorder(struct core *core)
         heap_reorder(&shape->lanes);
     for (size_t i = 0; i < core->partition_count; i++)
         heap_reorder(&core->partitions[i].shapes);
+    gates_reorder(core);
     core->must_schedule = true;
     core->queue_version++;
 }
@@ -187,7 +192,8 @@ enum job_reason shape_obstacle(const struct shape *shape, const struct job *job)
     const struct partition *partition = shape->partition->declared;
     if (shape->obstacle)
         return shape->obstacle;
-    if (job_least_time(job) > partition->max_time && !job->time_waived)
+    if (job_least_time(job) > partition->max_time && !job->time_waived &&
+        !(shape->demand.waivers & WAIVES_MAX_TIME))
         return JOB_REASON_PARTITION_TIME_LIMIT;
     if (partition->state == PARTITION_STATE_DOWN)
         return JOB_REASON_PARTITION_DOWN;
@@ -211,6 +217,7 @@ static enum job_reason issue_ticket(struct core *core, struct run *run, const st
         return obstacle;
     struct lane_key key = { .shape = shape, .cohort = run->cohort };
     double merit = priority_merit(core, run, job, partition, &key.drift);
+    limits_key_lane(core, job, shape, &key);
     struct lane *lane = lane_get(core, &key);
     struct ticket *ticket = xmalloc(sizeof *ticket);
     *ticket = (struct ticket){
@@ -267,9 +274,10 @@ enum job_reason queue_reason(struct core *core, const struct run *run)
     enum job_reason reason = JOB_REASON_NODE_NOT_AVAILABLE;
     for (const struct ticket *ticket = run->tickets; ticket; ticket = ticket->next) {
         struct shape *shape = ticket->shape;
-        if (ticket->lane->list && reason != JOB_REASON_PRIORITY)
-            reason = ticket->lane->reason;
-        if (ticket->lane->list || !shape_fits_alive(core, shape))
+        enum job_reason limit = limits_reason(core, ticket);
+        if ((limit || ticket->lane->list) && reason != JOB_REASON_PRIORITY)
+            reason = limit ? limit : ticket->lane->reason;
+        if (limit || ticket->lane->list || !shape_fits_alive(core, shape))
             continue;
         if (!licenses_suffice(core, shape))
             return JOB_REASON_LICENSES;

@@ -22,7 +22,7 @@ struct lane_key {
     struct shape *shape;
     struct cohort *cohort;
     enum drift drift;
-    uint32_t unused;
+    uint32_t uid, minutes, time_waived; /* zero unless limits are enforced */
 };
 
 struct lane {
@@ -32,6 +32,8 @@ struct lane {
     struct heap_item item; /* in the shape's heap, unless it is parked */
     struct lane **list, *prev, *next;
     enum job_reason reason; /* why it is parked */
+    struct gate *gate;      /* where, if by a limit */
+    struct heap_item at_gate;
     UT_hash_handle hh;
 };
 

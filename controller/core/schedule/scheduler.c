@@ -3,6 +3,8 @@
 #include "controller/core/diagnostics.h"
 #include "controller/core/jobs/arrays.h"
 #include "controller/core/jobs/components.h"
+#include "controller/core/limits/gates.h"
+#include "controller/core/limits/limits.h"
 #include "controller/core/schedule/queue.h"
 #include "controller/core/schedule/together.h"
 #include "controller/core/timeline/backfill.h"
@@ -29,11 +31,22 @@ static struct shape *next_shape(struct core *core, hwloc_const_bitmap_t open)
     return best;
 }
 
+/* Lanes that may not have nodes kept for them give way to the shape's next, until the pass ends. */
+static void pass_over(struct core *core, struct shape *shape)
+{
+    while (shape->lanes.count && !limits_may_reserve(core, queue_first_ticket(shape)))
+        lane_park(core, queue_first_ticket(shape)->lane, JOB_REASON_RESOURCES, &core->tried_lanes);
+}
+
 static void set_aside(struct core *core, struct shape *shape, hwloc_bitmap_t open,
                       hwloc_bitmap_t claimed)
 {
     if (!shape_fits_alive(core, shape)) {
         shape_move(core, shape, &core->stalled_shapes);
+        return;
+    }
+    if (!limits_may_reserve(core, queue_first_ticket(shape))) {
+        pass_over(core, shape);
         return;
     }
     hwloc_const_bitmap_t claim = shape_wanted_nodes(shape);
@@ -56,6 +69,8 @@ static void set_components_aside(struct core *core, const struct run *run, hwloc
         const struct run *component = component_of(core, run, offset);
         for (const struct ticket *ticket = component ? component->tickets : NULL; ticket;
              ticket = ticket->next) {
+            if (ticket->lane->list)
+                continue;
             SCOPED_BITMAP(with_own);
             hwloc_bitmap_copy(with_own, claimed_before);
             if (can_wait)
@@ -99,18 +114,22 @@ static void start_in_order(struct core *core)
     bool has_stale_claim = false;
     struct shape *shape;
     while (starts < STARTS_IN_A_SLICE && (shape = next_shape(core, open))) {
-        struct run *run = queue_first_of(shape);
         report.depth++;
+        struct ticket *ticket = queue_first_ticket(shape);
+        struct run *run = ticket->run;
         bool has_other_tickets = run->tickets->next;
         if (array_is_at_limit(run)) {
             array_hold_back(core, run);
+        } else if (limits_hold_back(core, ticket)) {
+            continue;
         } else if (!licenses_suffice(core, licensed_shape(core, shape))) {
             set_aside_unlicensed(core, shape, open);
             continue;
-        } else if (ticket_start(core, queue_first_ticket(shape),
-                                &(struct chance){ .open = open })) {
+        } else if (ticket_start(core, ticket, &(struct chance){ .open = open })) {
             starts++;
             hwloc_bitmap_and(open, open, core->open);
+        } else if (ticket->lane->list) { /* it would get more than a limit allows */
+            continue;
         } else {
             if (run->het_count)
                 set_components_aside(core, run, open, claimed);
@@ -121,6 +140,7 @@ static void start_in_order(struct core *core)
         /* It may have claimed nodes in another of its partitions. */
         has_stale_claim |= has_other_tickets && !hwloc_bitmap_iszero(claimed);
     }
+    lanes_unpark(core, &core->tried_lanes);
     queue_take_back(core, &core->tried_shapes);
     report.duration_us += diagnostics_stopwatch(core);
     diagnostics_count_pass(core, report);
@@ -129,6 +149,7 @@ static void start_in_order(struct core *core)
 
 void scheduler_run(struct core *core)
 {
+    gates_let_through(core);
     bool has_changed = core->must_schedule;
     if (has_changed)
         start_in_order(core);
@@ -137,5 +158,5 @@ void scheduler_run(struct core *core)
 
 bool scheduler_has_work(const struct core *core)
 {
-    return core->must_schedule || backfill_is_under_way(core);
+    return core->must_schedule || core->limits.loosened || backfill_is_under_way(core);
 }

@@ -1,7 +1,10 @@
 #include "controller/core/schedule/shapes.h"
 
+#include "controller/core/accounts/accounts.h"
 #include "controller/core/cluster/nodes.h"
 #include "controller/core/gres/jobs.h"
+#include "controller/core/limits/amounts.h"
+#include "controller/core/limits/limits.h"
 #include "controller/core/schedule/fit.h"
 #include "controller/core/schedule/preferences.h"
 #include "controller/core/schedule/queue.h"
@@ -77,6 +80,7 @@ static struct demand demand_of(const struct core *core, const struct job *job,
         .contiguous = spec->contiguous,
         .overcommit = spec->overcommit,
         .arbitrary = spec->distribution == DISTRIBUTION_ARBITRARY && spec->required_nodes,
+        .waivers = qos_waivers(spec->qos ? qos_find(core, spec->qos) : NULL),
     };
     apply_default_memory(settings, partition, &demand);
     apply_max_memory_per_cpu(first_set(partition->max_memory_per_cpu, settings->max_memory_per_cpu),
@@ -137,10 +141,15 @@ static int resolve_nodes(struct core *core, struct shape *shape, const struct jo
     return 0;
 }
 
+static uint32_t min_nodes_for(const struct shape *shape)
+{
+    return shape->demand.waivers & WAIVES_MIN_NODES ? 0 : shape->partition->declared->min_nodes;
+}
+
 static uint32_t fewest_allowed(const struct shape *shape)
 {
     const struct demand *demand = &shape->demand;
-    uint64_t least = first_set(demand->min_nodes, MAX(shape->partition->declared->min_nodes, 1));
+    uint64_t least = first_set(demand->min_nodes, MAX(min_nodes_for(shape), 1));
     uint64_t in_quotas = 0;
     for (size_t i = 0; !demand->min_nodes && i < shape->constraint.quota_count; i++)
         in_quotas += shape->constraint.quotas[i].count;
@@ -203,14 +212,15 @@ static bool meets_node_limits(struct core *core, struct shape *shape, struct err
 {
     const struct partition *partition = shape->partition->declared;
     struct node_counts *nodes = &shape->nodes;
-    if (nodes->most < partition->min_nodes) {
+    if (nodes->most < min_nodes_for(shape)) {
         error_set(error, ERROR_CODE_NODE_COUNT,
                   "the job would use %u, and partition %s has MinNodes=%u", nodes->most,
                   partition->name, partition->min_nodes);
         return false;
     }
-    nodes->least = MAX(nodes->least, partition->min_nodes);
-    nodes->most = MIN(nodes->most, partition->max_nodes);
+    nodes->least = MAX(nodes->least, min_nodes_for(shape));
+    if (!(shape->demand.waivers & WAIVES_MAX_NODES))
+        nodes->most = MIN(nodes->most, partition->max_nodes);
     nodes->wanted = MIN(MAX(nodes->wanted, nodes->least), nodes->most);
     shape->fewest_nodes = MAX(shape->fewest_nodes, nodes->least);
     shape_gres_count_fewest(core, shape);
@@ -249,6 +259,7 @@ static void shape_destroy(struct shape *shape)
     bitmap_destroy(&shape->required);
     heap_release(&shape->lanes);
     shape_gres_release(shape);
+    shape_amounts_release(shape);
     free(shape->listed_tasks);
     free(shape->refusal);
     free(shape);
@@ -277,6 +288,7 @@ static struct shape *shape_new(struct core *core, const struct demand *demand,
         return NULL;
     }
     judge(core, shape);
+    shape_amounts_settle(core, shape, spec);
     HASH_ADD_KEYPTR(hh, core->shapes_by_key, shape->key.data, shape->key.size, shape);
     return shape;
 }
@@ -344,6 +356,8 @@ void shape_describe(const struct shape *shape, struct job *job)
     job->memory_per_node = demand->memory_per_node;
     job->memory_per_cpu = demand->memory_per_cpu;
     shape_gres_describe(shape, job);
+    job->is_weighted = partition->billing_weights_count;
+    job->request_billing = job->is_weighted ? shape->amounts->billing : 0;
     job->time_limit = (uint32_t)first_set(job->spec->time_limit,
                                           first_set(partition->default_time, partition->max_time));
 }

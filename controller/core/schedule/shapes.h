@@ -17,7 +17,8 @@ struct demand {
     uint32_t cpus_per_task, min_cpus; /* at least 1 */
     uint32_t keeper_uid;              /* with keeps_nodes */
     bool whole_nodes, keeps_nodes, contiguous, overcommit, arbitrary;
-    bool unused[3];
+    uint8_t waivers; /* the limits of the partition that its QOS lifts */
+    bool unused[2];
 };
 
 /* What a pass of backfill has learned: a job at least as long would fare no better. */
@@ -38,6 +39,7 @@ struct shape {
     struct shape_gres *gres; /* NULL if it asks for no generic resources */
     struct constraint constraint;
     struct licenses *licenses; /* NULL if it asks for none */
+    struct shape_amounts *amounts;
     hwloc_bitmap_t eligible, required;
     uint32_t *listed_tasks; /* arbitrary: for each required node, in order of rank */
 

@@ -3,6 +3,7 @@
 #include "controller/core/jobs/arrays.h"
 #include "controller/core/jobs/lifecycle.h"
 #include "controller/core/jobs/runs.h"
+#include "controller/core/limits/limits.h"
 #include "controller/core/schedule/labels.h"
 #include "controller/core/schedule/together.h"
 #include "controller/core/timeline/plans.h"
@@ -32,21 +33,30 @@ static bool fit_as_planned(struct run *run, struct outlook outlook, hwloc_const_
     return outlook_fit(&outlook, run, nodes, out);
 }
 
+static bool fit_within_limits(const struct ticket *ticket, const struct outlook *outlook,
+                              hwloc_const_bitmap_t open, struct fit *out)
+{
+    const struct pool pool = outlook_pool(outlook, open);
+    return !ticket->lane->list && outlook_fit(outlook, ticket->run, open, out) &&
+           limits_settle_fit(outlook->core, ticket, &pool, out);
+}
+
 /* With --time-min, it takes as much of its time as it can have. */
-static bool find_fit(struct core *core, struct run *run, const struct wish *wish,
+static bool find_fit(struct core *core, const struct ticket *ticket, const struct wish *wish,
                      const struct chance *chance, struct fit *out)
 {
+    struct run *run = ticket->run;
     OWNED(bitmap_destroy) hwloc_bitmap_t allowed = NULL;
     hwloc_const_bitmap_t open = labels_allow(core, run, chance->open, &allowed);
     struct outlook outlook = chance_outlook(core, chance, wish, wish->minutes);
     bool is_elastic = wish->least_minutes < wish->minutes;
-    if (fit_as_planned(run, outlook, open, out))
+    if (fit_as_planned(run, outlook, open, out) && limits_allow_fit(core, ticket, out))
         return true;
     outlook.barren = is_elastic ? NULL : chance->barren;
-    if (outlook_fit(&outlook, run, open, out))
+    if (fit_within_limits(ticket, &outlook, open, out))
         return true;
     outlook = chance_outlook(core, chance, wish, wish->least_minutes);
-    if (!is_elastic || !outlook_fit(&outlook, run, open, out))
+    if (!is_elastic || !fit_within_limits(ticket, &outlook, open, out))
         return false;
     out->minutes = outlook_stretch(outlook, out);
     return true;
@@ -58,7 +68,7 @@ static bool start_alone(struct core *core, struct ticket *ticket, const struct c
     const struct shape *shape = ticket->shape;
     const struct wish wish = wish_of(run, shape);
     struct fit fit;
-    if (!find_fit(core, run, &wish, chance, &fit))
+    if (!find_fit(core, ticket, &wish, chance, &fit))
         return false;
     struct job *job = run_load(core, run);
     struct run *task = job->array_pending ? array_take_next(core, run, job) : run;

@@ -5,6 +5,7 @@
 #include "controller/core/jobs/allocation.h"
 #include "controller/core/jobs/components.h"
 #include "controller/core/jobs/runs.h"
+#include "controller/core/limits/limits.h"
 #include "controller/core/schedule/labels.h"
 #include "controller/core/schedule/queue.h"
 #include "controller/core/timeline/plans.h"
@@ -207,12 +208,28 @@ static int leader_last(const void *left, const void *right)
     return (a->offset < b->offset) - (a->offset > b->offset);
 }
 
+static bool is_within_limits(const struct party *party)
+{
+    struct seating *seatings = SCRATCH_NEW(party->core, struct seating, party->count);
+    for (size_t i = 0; i < party->count; i++) {
+        const struct seeker *seeker = &party->seekers[i];
+        seatings[i] = (struct seating){ seeker->run->tickets, &seeker->fit };
+        while (seatings[i].ticket->shape != seeker->chosen)
+            seatings[i].ticket = seatings[i].ticket->next;
+    }
+    if (limits_allow_together(party->core, seatings, party->count))
+        return true;
+    for (size_t i = 0; i < party->count; i++)
+        vacate(party, &party->seekers[i]);
+    return false;
+}
+
 bool together_start(struct core *core, const struct run *run, const struct chance *chance)
 {
     SCRATCH_SCOPE(core);
     struct party party = party_of(core, run, chance->open);
     party.chance = chance;
-    if (components_obstacle(core, run) || !seat_all(&party))
+    if (components_obstacle(core, run) || !seat_all(&party) || !is_within_limits(&party))
         return false;
     /* The leader's script, or its client, is told where the others run. */
     qsort(party.seekers, party.count, sizeof *party.seekers, leader_last);

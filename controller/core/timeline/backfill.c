@@ -4,6 +4,7 @@
 #include "controller/core/jobs/arrays.h"
 #include "controller/core/jobs/components.h"
 #include "controller/core/jobs/runs.h"
+#include "controller/core/limits/limits.h"
 #include "controller/core/schedule/start.h"
 #include "controller/core/schedule/together.h"
 #include "controller/core/timeline/lineup.h"
@@ -146,7 +147,9 @@ static bool try_to_start(struct core *core, struct ticket *ticket, const struct 
                                    .barren = has_own_plans ? NULL : self->barren };
     uint32_t components = ticket->run->het_count;
     if (!start_past_own_plans(core, ticket, &chance)) {
-        review->failed_minutes = wish->least_minutes;
+        if (!ticket->lane
+                 ->list) /* or else it was a limit, which others of its shape may not have */
+            review->failed_minutes = wish->least_minutes;
         return false;
     }
     self->starts++;
@@ -266,7 +269,8 @@ static bool deserves_booking(struct core *core, const struct ticket *ticket)
 {
     const struct backfill_settings *settings = &core->settings->backfill;
     const struct run *run = ticket->run;
-    if (settings->one_booking_a_job && has_plan_in_pass(core, run))
+    if (!limits_may_reserve(core, ticket) ||
+        (settings->one_booking_a_job && has_plan_in_pass(core, run)))
         return false;
     if (run->het_count && !together_can_wait(core, run))
         return false;
@@ -305,7 +309,8 @@ static void let_wait(struct core *core, const struct ticket *ticket)
 static bool is_candidate(struct core *core, struct ticket *ticket)
 {
     const struct run *run = ticket->run;
-    return !array_is_at_limit(run) && shape_fits_alive(core, ticket->shape) &&
+    return !array_is_at_limit(run) && !limits_hold_back(core, ticket) &&
+           shape_fits_alive(core, ticket->shape) &&
            !(run->het_count && (components_obstacle(core, run) || has_plan_in_pass(core, run)));
 }
 
@@ -320,7 +325,8 @@ static void take_next(struct core *core)
         const struct wish wish = wish_of(ticket->run, ticket->shape);
         if (try_to_start(core, ticket, &wish))
             return;
-        let_wait(core, ticket);
+        if (!ticket->lane->list)
+            let_wait(core, ticket);
     }
     self->next++;
     self->report.depth++;
