@@ -57,6 +57,8 @@ static const struct option_row rows[] = {
            INTO(read_time_limit, spec.time_limit), "end it after 90, 1:30:00 or 2-12; 0 is never"),
     OPTION("signal", 0, ALL, NEEDS("[B:]SIG[@SECONDS]"), IN_EACH("SIGNAL"),
            INTO(read_warning, spec), "warn the steps, or B: the script, of that end"),
+    OPTION("checkpoint-dir", 0, SBATCH, NEEDS("FOLDER"), IN_EACH("CHECKPOINT_DIR"),
+           SPEC_TEXT(checkpoint_dir), "where its checkpoint folder lies"),
     OPTION("begin", 'b', ALL, NEEDS("WHEN"), NULL,
            INTO(read_moment, spec.begin), "not before 16:00, now+1hour or 2037-03-04"),
     OPTION("deadline", 0, ALL, NEEDS("WHEN"), NULL,

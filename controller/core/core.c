@@ -13,6 +13,7 @@
 #include "controller/core/jobs/selection.h"
 #include "controller/core/limits/tabs.h"
 #include "controller/core/output.h"
+#include "controller/core/preempt/preempt.h"
 #include "controller/core/priority/factors.h"
 #include "controller/core/priority/priority.h"
 #include "controller/core/priority/usage.h"
@@ -85,6 +86,7 @@ struct core *core_new(const struct settings *settings, const struct signing_key 
     timers_init(&core->timeouts);
     backfill_init(core);
     nodes_init(core);
+    preempt_init(core);
     return core;
 }
 
@@ -103,6 +105,7 @@ void core_destroy(struct core **pointer)
     tallies_release(core); /* first, or the arrays would erase them as they go */
     runs_release(core);
     tabs_release(core);
+    preempt_release(core);
     fates_release(core);
     shapes_release(core);
     backfill_release(core);
@@ -284,6 +287,7 @@ int64_t core_advance(struct core *core, struct instant now)
     sweeps_advance(core);
     priority_advance(core);
     scheduler_run(core);
+    preempt_advance(core);
     fates_tidy(core);
     tidy(core);
     if (core->must_schedule || core->limits.loosened || core->sweeps)

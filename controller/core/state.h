@@ -33,9 +33,10 @@ struct live_node {
     hwloc_bitmap_t free_cores;
     struct inventory *inventory; /* NULL if it has no devices */
     struct share *shares;
-    uint32_t sharers;   /* shares whose cores others may have too */
-    uint32_t unsettled; /* shares whose cores are not known: see allocation_restore */
-    uint64_t *strays;   /* runs that it should not have, until it confirms that they are gone */
+    struct pledge *pledges; /* room that is kept for preemptors */
+    uint32_t sharers;       /* shares whose cores others may have too */
+    uint32_t unsettled;     /* shares whose cores are not known: see allocation_restore */
+    uint64_t *strays;       /* runs that it should not have, until it confirms that they are gone */
     size_t stray_count;
 
     struct node_memory *memory;
@@ -104,8 +105,10 @@ struct run {
     struct licenses *licenses;
     struct charge *charge; /* what it counts for against limits */
     struct reminder *reminder;
-    struct timer timer; /* on the wall clock */
-    UT_hash_handle hh;  /* by id */
+    struct tenure *tenure;        /* while it holds nodes, if there is preemption */
+    struct live_promise *promise; /* while it waits for its victims */
+    struct timer timer;           /* on the wall clock */
+    UT_hash_handle hh;            /* by id */
 };
 
 enum prolog_state { PROLOG_NOT_ASKED, PROLOG_RUNNING, PROLOG_DONE };
@@ -137,7 +140,9 @@ struct allocation {
     struct waiter *waiting_steps;
     int64_t end_time;       /* with OverTimeLimit; zero for never, and while it is suspended */
     int64_t expected_end;   /* for the timeline: without OverTimeLimit; zero if it is not known */
-    bool suspended;         /* its cores are there for others */
+    bool suspended;         /* its cores are there for others, unless it keeps them */
+    bool keeps_cores;       /* it will be resumed by the controller */
+    uint32_t partition;     /* its index; INFINITE32 if the settings have lost it */
     uint32_t jobs_per_core; /* zero if its cores are its own */
     bool keeps_nodes;       /* --exclusive=user */
     bool abandoned;
@@ -146,6 +151,11 @@ struct allocation {
     uint32_t count;
     struct share shares[];
 };
+
+static inline bool allocation_holds_cores(const struct allocation *allocation)
+{
+    return !allocation->suspended || allocation->keeps_cores;
+}
 
 /* What one step holds on one node. */
 struct part {
@@ -236,8 +246,10 @@ struct core {
     struct live_node **ranked_nodes, *nodes_by_name;
     size_t node_count;
     struct room *rooms, *empty_rooms;
-    hwloc_bitmap_t alive; /* neither down, drained nor silent */
-    hwloc_bitmap_t open;  /* of those, the ones that could take a job now */
+    hwloc_bitmap_t alive;   /* neither down, drained nor silent */
+    hwloc_bitmap_t ready;   /* of those, the ones that could take a job if they had room */
+    hwloc_bitmap_t open;    /* of those, the ones that could take a job now */
+    hwloc_bitmap_t changed; /* since preemption last looked */
     uint64_t alive_version;
     bool has_found_hardware;       /* some node has more to it than the settings say */
     struct timer rejudge, checkup; /* on the monotonic clock */
@@ -261,6 +273,8 @@ struct core {
     const struct recall *recall; /* of the request that is being handled */
     struct licenses *license_demands, *licenses_held;
     uint32_t licenses_used[MAX_LICENSES];
+    int64_t licenses_promised[MAX_LICENSES];
+    struct preemption *preemption;
 
     struct shape *shapes_by_key;
     struct shape *unused_shapes, *stalled_shapes, *tried_shapes;

@@ -76,6 +76,8 @@ void nodes_init(struct core *core)
     core->empty_rooms = xcalloc(count, sizeof *core->empty_rooms);
     core->alive = bitmap_new();
     core->open = bitmap_new();
+    core->ready = bitmap_new();
+    core->changed = bitmap_new();
     core->alive_version = 1;
     for (uint32_t i = 0; i < count; i++) {
         node_init(core, &core->nodes[i], i);
@@ -117,6 +119,8 @@ void nodes_release(struct core *core)
     free(core->empty_rooms);
     bitmap_destroy(&core->alive);
     bitmap_destroy(&core->open);
+    bitmap_destroy(&core->ready);
+    bitmap_destroy(&core->changed);
 }
 
 struct live_node *node_find(struct core *core, const char *name)
@@ -190,7 +194,9 @@ void node_refresh(struct core *core, struct live_node *node)
     bool is_ready = node->registered && !node->unsettled && !node->stray_count &&
                     !node->lacks_hardware && can_constrain(core, node);
     bool has_cores = core->rooms[node->rank].cores || node->sharers;
-    bitmap_put(core->open, node->rank, alive && is_ready && has_cores);
+    bitmap_put(core->ready, node->rank, alive && is_ready);
+    bitmap_put(core->open, node->rank, alive && is_ready && has_cores && !node->pledges);
+    hwloc_bitmap_set(core->changed, node->rank);
     core->must_schedule = true;
     timeline_touch_node(core, node);
     service_set_timer(core, node);

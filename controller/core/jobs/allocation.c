@@ -19,11 +19,11 @@ static struct allocation *allocation_new(struct run *run, size_t count, bool kee
 }
 
 /* A core may be in several shares, and is free when it is in none but suspended ones. */
-static void count_free_cores(struct core *core, struct live_node *node)
+void node_count_free_cores(struct core *core, struct live_node *node)
 {
     hwloc_bitmap_copy(node->free_cores, node->usable_cores);
     for (const struct share *share = node->shares; share; share = share->next)
-        if (!share->allocation->suspended)
+        if (allocation_holds_cores(share->allocation))
             hwloc_bitmap_andnot(node->free_cores, node->free_cores, share->cores);
     core->rooms[node->rank].cores = bitmap_count(node->free_cores);
 }
@@ -32,7 +32,7 @@ void allocation_set_suspended(struct core *core, struct allocation *allocation, 
 {
     allocation->suspended = suspended;
     FOR_EACH_SHARE (share, allocation) {
-        count_free_cores(core, share->node);
+        node_count_free_cores(core, share->node);
         node_refresh(core, share->node);
     }
 }
@@ -73,7 +73,7 @@ void share_give_back(struct core *core, struct share *share)
     node->last_busy = wall_time(core);
     share_return_devices(share);
     DL_DELETE(node->shares, share);
-    count_free_cores(core, node);
+    node_count_free_cores(core, node);
     share->allocation->held--;
     share->node = NULL;
     bitmap_destroy(&share->cores);
@@ -86,6 +86,7 @@ void allocation_create(struct core *core, struct run *run, const struct shape *s
 {
     struct allocation *allocation = allocation_new(run, fit->count, shape->demand.keeps_nodes);
     allocation->jobs_per_core = shape->demand.cpus.jobs_per_core;
+    allocation->partition = shape->demand.partition;
     for (size_t i = 0; i < fit->count; i++) {
         const struct pick *pick = &fit->picks[i];
         struct share *share = &allocation->shares[i];
@@ -112,6 +113,9 @@ void allocation_restore(struct core *core, struct run *run, const struct job *jo
         allocation_new(run, placement->cpus_count, job->spec->sharing == SHARING_USER);
     allocation->jobs_per_core = job->jobs_per_core;
     allocation->lead = job->batch_node;
+    allocation->keeps_cores = job->pause_order;
+    const struct live_partition *partition = partition_find(core, job->partition);
+    allocation->partition = partition ? (uint32_t)(partition - core->partitions) : INFINITE32;
     for (size_t i = 0; i < allocation->count; i++) {
         struct live_node *node = node_find(core, names[i]);
         if (!node)

@@ -14,6 +14,8 @@ void allocation_destroy(struct core *core, struct allocation **allocation);
  * if it must then share them. */
 void allocation_set_suspended(struct core *core, struct allocation *allocation, bool suspended);
 
+void node_count_free_cores(struct core *core, struct live_node *node);
+
 /* Sets the job's placement and counts from the shares that are held. */
 void allocation_describe(struct core *core, const struct allocation *allocation, struct job *job);
 struct share *

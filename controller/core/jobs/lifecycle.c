@@ -12,6 +12,7 @@
 #include "controller/core/jobs/suspension.h"
 #include "controller/core/limits/limits.h"
 #include "controller/core/output.h"
+#include "controller/core/preempt/preempt.h"
 #include "controller/core/schedule/queue.h"
 #include "controller/core/site/prologs.h"
 #include "controller/core/steps/creation.h"
@@ -61,6 +62,7 @@ void run_start(struct core *core, struct run *run, struct job *job, const struct
     job->state = JOB_STATE_RUNNING;
     job->priority = priority_in(core, run, job, shape->partition);
     job->site_stage = prologs_first_stage(core, job);
+    preempt_describe_start(core, run, job);
     if (!run->allocation) /* components take their nodes before any of them starts */
         allocation_create(core, run, shape, fit);
     run->allocation->lead = choose_lead(core, run->allocation, job->spec->batch_features);
@@ -170,6 +172,8 @@ void run_end(struct core *core, struct run *run, struct job *job, struct ending 
         ending.state = JOB_STATE_OUT_OF_MEMORY;
         ending.reason = JOB_REASON_OUT_OF_MEMORY;
     }
+    if (!ending.with_others && preempt_takes_ending(core, run, job, ending))
+        return;
     if (!ending.with_others && run_requeue_on_exit(core, run, job, ending))
         return;
     if (!ending.with_others && component_ends_all(run, &ending))

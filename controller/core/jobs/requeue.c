@@ -27,6 +27,10 @@ static void forget_last_run(struct job *job)
     job->placement = NULL;
     job->earlier_sizes_count = 0;
     job->failed_node = NULL;
+    job->promise = NULL;
+    job->eviction = NULL;
+    job->pause_order = 0;
+    job->preempt_time = 0;
     job->wait_status = job->derived_status = job->cancelled_by = job->next_step_id = 0;
     job->priority = job->suspended_seconds = job->mailed_percent = 0;
     job->site_stage = SITE_STAGE_NONE;

@@ -8,6 +8,7 @@
 #include "controller/core/jobs/deadlines.h"
 #include "controller/core/limits/charges.h"
 #include "controller/core/output.h"
+#include "controller/core/preempt/preempt.h"
 #include "controller/core/priority/factors.h"
 #include "controller/core/schedule/queue.h"
 #include "controller/core/steps/steps.h"
@@ -147,6 +148,7 @@ static void derive(struct core *core, struct run *run, const struct job *job)
     priority_follow(core, run, job);
     if (job->state == JOB_STATE_PENDING)
         queue_add(core, run, job);
+    preempt_derive(core, run, job);
     deadlines_set(core, run, job);
 }
 
@@ -181,6 +183,7 @@ void run_forget(struct core *core, struct run *run)
     queue_remove(core, run);
     priority_follow(core, run, NULL);
     deadlines_clear(core, run);
+    preempt_forget(core, run);
     workflow_forget(core, run);
     charges_drop(core, run);
     waiters_drop(core, &run->waiters);
@@ -208,6 +211,7 @@ struct job *run_show(struct core *core, const struct run *run)
     job->priority = priority_of_run(core, run, job);
     job->accrue_time = job_accrue_time(core, run, job);
     dependencies_show(core, run, job);
+    preempt_show(core, run, job);
     if (run->site_stage == SITE_STAGE_NODE_PROLOGS)
         job->reason = JOB_REASON_PROLOG;
     if (job->state != JOB_STATE_PENDING)

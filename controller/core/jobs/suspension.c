@@ -20,6 +20,7 @@ void run_suspend(struct core *core, struct run *run, struct job *job)
 {
     job->state = JOB_STATE_SUSPENDED;
     job->suspend_time = wall_time(core);
+    run->allocation->keeps_cores = job->pause_order;
     allocation_set_suspended(core, run->allocation, true);
     for (struct live_step *step = run->allocation->steps; step; step = step->next)
         step_review_timer(core, step);
@@ -31,6 +32,7 @@ void suspension_end(struct core *core, struct run *run, struct job *job)
     uint32_t seconds = (uint32_t)job_present_suspension(job, wall_time(core));
     job->suspended_seconds += seconds;
     job->suspend_time = wall_time(core);
+    job->pause_order = 0;
     allocation_set_suspended(core, run->allocation, false);
     for (struct live_step *step = run->allocation->steps; step; step = step->next) {
         step->record->suspended_seconds += seconds;

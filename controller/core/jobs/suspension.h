@@ -1,4 +1,5 @@
-/* A suspended run keeps all that it has but its cores, and its clocks stand still. */
+/* A suspended run keeps all that it has but its cores, and its clocks stand still. One with a
+ * pause_order keeps those too. */
 #pragma once
 
 #include "controller/core/state.h"

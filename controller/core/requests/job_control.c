@@ -19,17 +19,23 @@ static int check_suspend(struct core *core, const struct target *target, struct 
         return fail(error, ERROR_CODE_JOB_NOT_SUSPENDED, "job %u is running", run->id);
     if (run->site_stage)
         return fail(error, ERROR_CODE_JOB_NOT_RUNNING, "job %u is in its prolog", run->id);
-    if (!resumes && run->state != JOB_STATE_RUNNING)
+    if (resumes && target->job->pause_order)
+        return fail(error, ERROR_CODE_JOB_NOT_SUSPENDED,
+                    "job %u makes way for another, and resumes by itself", run->id);
+    if (!resumes && run->state != JOB_STATE_RUNNING && !target->job->pause_order)
         return fail(error, ERROR_CODE_JOB_NOT_RUNNING, "job %u is suspended already", run->id);
     return 0;
 }
 
 static void suspend_or_resume(struct core *core, const struct target *target)
 {
-    if (target->run->state == JOB_STATE_SUSPENDED)
+    if (target->run->state == JOB_STATE_SUSPENDED && !target->job->pause_order) {
         run_resume(core, target->run, target->job);
-    else
-        run_suspend(core, target->run, target->job);
+        return;
+    }
+    if (target->job->pause_order) /* it is now the operator's to resume */
+        suspension_end(core, target->run, target->job);
+    run_suspend(core, target->run, target->job);
 }
 
 int handle_job_suspend(struct core *core, const struct request *request, struct error *error)

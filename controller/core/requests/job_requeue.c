@@ -47,7 +47,8 @@ static void carry_out(struct core *core, const struct target *target)
     const struct job_requeue *asked = target->request->body;
     if (!target->run->record) /* cancelled tasks that have just been split from the rest */
         run_store(core, target->run, target->job);
-    bool holds = asked->hold || target->run->state == JOB_STATE_SUSPENDED;
+    bool holds =
+        asked->hold || (target->run->state == JOB_STATE_SUSPENDED && !target->job->pause_order);
     run_requeue(core, target->run, target->job, (struct ending){ .state = JOB_STATE_REQUEUED },
                 (struct requeue){ .hold = holds ? HOLD_USER : HOLD_NONE,
                                   .begin = holds ? 0 : wall_time(core) + PAUSE_SECONDS,

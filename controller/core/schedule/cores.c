@@ -31,6 +31,8 @@ struct cpu_demand cpu_demand_of(const struct settings *settings, const struct pa
         .spread = spec->spread,
         .use_min_nodes = spec->use_min_nodes,
         .least_loaded = placing->least_loaded || partition->least_loaded,
+        .keeps_to_partition = settings->preempt.type || settings->preempt.rule.gang ||
+                              preempt_rule_of(settings, partition).gang,
     };
 }
 
@@ -68,13 +70,20 @@ static uint32_t *loads_for(const struct demand *demand, const struct live_node *
     uint32_t *loads = idle_loads(node);
     for (const struct share *share = node->shares; share; share = share->next)
         FOR_EACH_BIT (core, share->cores)
-            loads[core] += loads[core] != closed && !share->allocation->suspended;
+            loads[core] += loads[core] != closed && allocation_holds_cores(share->allocation);
     for (const struct share *share = node->shares; share; share = share->next) {
         uint32_t limit = MIN(share->allocation->jobs_per_core, demand->cpus.jobs_per_core);
+        if (demand->cpus.keeps_to_partition && share->allocation->partition != demand->partition)
+            limit = 0;
         FOR_EACH_BIT (core, share->cores)
             if (loads[core] && loads[core] >= limit)
                 loads[core] = closed;
     }
+    /* Idle cores are taken before those that a suspended job will want back. */
+    for (const struct share *share = node->shares; share; share = share->next)
+        if (!allocation_holds_cores(share->allocation))
+            FOR_EACH_BIT (core, share->cores)
+                loads[core] += loads[core] != closed;
     return loads;
 }
 

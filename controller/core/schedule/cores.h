@@ -12,7 +12,8 @@ struct cpu_demand {
     uint32_t jobs_per_core;                               /* zero if its cores are its own */
     uint32_t switches, switch_wait;
     bool across_sockets, spread, use_min_nodes, least_loaded;
-    bool unused[4];
+    bool keeps_to_partition; /* it shares cores only with jobs of its own */
+    bool unused[3];
 };
 
 struct cpu_demand cpu_demand_of(const struct settings *settings, const struct partition *partition,

@@ -130,7 +130,9 @@ int64_t outlook_licensed_from(const struct outlook *outlook)
         FOR_EACH_NEED(need, licenses)
         {
             uint32_t total = core->settings->workflow.licenses[need->index].count;
-            if (outlook->is_now && core->licenses_used[need->index] + need->count > total)
+            if (outlook->is_now && core->licenses_used[need->index] +
+                                           core->licenses_promised[need->index] + need->count >
+                                       total)
                 return NEVER;
             if (!outlook->ignores_bookings)
                 start = profile_first_with(timeline_of_license(core, need->index), 0, need->count,

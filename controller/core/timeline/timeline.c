@@ -101,7 +101,7 @@ static uint32_t *count_cores_freed(struct core *core, const struct live_node *no
     hwloc_bitmap_copy(staying, node->free_cores);
     for (uint32_t known = core->rooms[node->rank].cores; count-- > 0; known += freed[count]) {
         const struct share *share = departures[count].what;
-        if (!share->allocation->suspended)
+        if (allocation_holds_cores(share->allocation))
             hwloc_bitmap_or(staying, staying, share->cores);
         freed[count] = bitmap_count(staying) - known;
     }

@@ -86,7 +86,8 @@ static bool goes_first(struct core *core, struct shape *other, const struct shap
 static bool need_is_met(struct core *core, const struct shape *shape, struct need need)
 {
     int64_t left = (int64_t)core->settings->workflow.licenses[need.index].count -
-                   core->licenses_used[need.index] - need.count;
+                   core->licenses_used[need.index] - core->licenses_promised[need.index] -
+                   need.count;
     for (const struct licenses *other = core->license_demands; other && left >= 0;
          other = other->next) {
         uint32_t count = count_of(other, need.index);
@@ -104,13 +105,32 @@ bool licenses_suffice(struct core *core, const struct shape *shape)
     return true;
 }
 
+struct licenses *licenses_of(const struct core *core, const struct job *job)
+{
+    struct error ignored; /* the settings may have changed since it was admitted */
+    return job->spec->licenses ? licenses_new(core, job->spec->licenses, &ignored) : NULL;
+}
+
+void licenses_add_to(int64_t *counts, const struct licenses *licenses, int sign)
+{
+    for (size_t i = 0; licenses && i < licenses->count; i++)
+        counts[licenses->needs[i].index] += sign * (int64_t)licenses->needs[i].count;
+}
+
+bool licenses_are_within(const struct licenses *licenses, const int64_t *counts)
+{
+    for (size_t i = 0; i < licenses->count; i++)
+        if (licenses->needs[i].count > counts[licenses->needs[i].index])
+            return false;
+    return true;
+}
+
 void licenses_update(struct core *core, struct run *run, const struct job *job)
 {
     licenses_give_back(core, run);
     if (!job->spec->licenses || !run->allocation)
         return;
-    struct error ignored; /* the settings may have changed since it started */
-    run->licenses = licenses_new(core, job->spec->licenses, &ignored);
+    run->licenses = licenses_of(core, job);
     run->licenses->run = run;
     run->licenses->list = &core->licenses_held;
     DL_APPEND(core->licenses_held, run->licenses);

@@ -28,6 +28,11 @@ void licenses_destroy(struct licenses **licenses);
 /* For a shape with tickets: whether there are enough for its first job. */
 bool licenses_suffice(struct core *core, const struct shape *shape);
 
+struct licenses *licenses_of(const struct core *core, const struct job *job); /* or NULL */
+/* For counts in the order of the settings. The first takes NULL. */
+void licenses_add_to(int64_t *counts, const struct licenses *licenses, int sign);
+bool licenses_are_within(const struct licenses *licenses, const int64_t *counts);
+
 /* A run holds them for as long as it has an allocation. */
 void licenses_update(struct core *core, struct run *run, const struct job *job);
 void licenses_give_back(struct core *core, struct run *run);
