@@ -110,7 +110,7 @@ static void add_times(struct record *record, const struct job *job, int64_t now)
     record_add_time(record, "SubmitTime", job->submit_time, "Unknown");
     record_add_time(record, "EligibleTime", job->eligible_time, "Unknown");
     record_next_line(record);
-    record_add_time(record, "AccrueTime", job->eligible_time, "Unknown");
+    record_add_time(record, "AccrueTime", job->accrue_time, "Unknown");
     record_next_line(record);
     record_add_time(record, "StartTime", job->start_time, "Unknown");
     record_add_time(record, "EndTime", job->end_time, "Unknown");

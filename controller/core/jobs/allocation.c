@@ -178,7 +178,7 @@ void allocation_describe(struct core *core, const struct allocation *allocation,
                    share->cores);
     }
     struct placement *placement = placer_finish(core, &placer);
-    billing_describe(core, job, placement);
+    billing_describe(core, job, partition_find(core, job->partition), placement);
     job->placement = placement;
     job->node_count = placer.count;
     job->cpu_count = placer.total_cpus;

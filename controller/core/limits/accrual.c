@@ -7,8 +7,7 @@ void accrual_count(struct core *core, const struct charge *charge, int sign)
 {
     struct tab_set own = charge->tabs;
     own.count = own.own_count;
-    FOR_EACH_TAB(tab, core, &own)
-    {
+    FOR_EACH_TAB (tab, core, &own) {
         tab->accruing += (uint64_t)sign;
         if (sign < 0 && tab->accruers)
             gates_loosen(core, tab);

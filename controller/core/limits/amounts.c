@@ -52,9 +52,9 @@ void billing_add_up(const struct core *core, struct partition *partition)
     partition->total_billing = (uint64_t)billing_of(core, partition, &tres, NULL);
 }
 
-void billing_describe(struct core *core, const struct job *job, struct placement *placement)
+void billing_describe(struct core *core, const struct job *job,
+                      const struct live_partition *partition, struct placement *placement)
 {
-    const struct live_partition *partition = partition_find(core, job->partition);
     if (!partition || !partition->declared->billing_weights_count)
         return;
     struct tres tres = tres_placed(placement);
@@ -159,14 +159,34 @@ struct amounts amounts_of_fit(struct core *core, const struct shape *shape, cons
     return (struct amounts){ in_all, on_node, ranks };
 }
 
-struct amounts amounts_of_run(struct core *core, const struct run *run, const struct job *job)
+static struct amounts amounts_placed(struct core *core, const struct job *job,
+                                     const struct placement *placement, const uint32_t *ranks,
+                                     uint32_t count)
 {
     uint64_t *in_all = amounts_new(core, &core->scratch);
-    uint32_t *ranks = SCRATCH_NEW(core, uint32_t, run->allocation->count);
-    struct tres tres = tres_placed(job->placement);
-    tres.nodes = 0;
-    FOR_EACH_SHARE (share, run->allocation)
-        ranks[tres.nodes++] = share->node->rank;
+    struct tres tres = tres_placed(placement);
+    tres.nodes = count;
     tres_amounts(&core->settings->tres, &tres, job->spec->licenses, in_all);
     return (struct amounts){ .in_all = in_all, .ranks = ranks };
+}
+
+struct amounts amounts_of_run(struct core *core, const struct run *run, const struct job *job)
+{
+    uint32_t *ranks = SCRATCH_NEW(core, uint32_t, run->allocation->count), count = 0;
+    FOR_EACH_SHARE (share, run->allocation)
+        ranks[count++] = share->node->rank;
+    return amounts_placed(core, job, job->placement, ranks, count);
+}
+
+struct amounts amounts_of_promise(struct core *core, const struct job *job)
+{
+    const struct placement *placement = job->promise->placement;
+    const char **names = placement_names(core, placement);
+    uint32_t *ranks = SCRATCH_NEW(core, uint32_t, placement->cpus_count), count = 0;
+    for (size_t i = 0; i < placement->cpus_count; i++) {
+        const struct live_node *node = node_find(core, names[i]);
+        if (node)
+            ranks[count++] = node->rank;
+    }
+    return amounts_placed(core, job, placement, ranks, count);
 }

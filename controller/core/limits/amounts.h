@@ -20,10 +20,12 @@ struct shape_amounts {
 void shape_amounts_settle(struct core *core, struct shape *shape, const struct job_spec *spec);
 void shape_amounts_release(struct shape *shape);
 
-/* These are in the scratch arena. Those of a run have nothing by node. */
+/* These are in the scratch arena. Those of a run or a promise have nothing by node. */
 struct amounts amounts_of_fit(struct core *core, const struct shape *shape, const struct fit *fit);
 struct amounts amounts_of_run(struct core *core, const struct run *run, const struct job *job);
+struct amounts amounts_of_promise(struct core *core, const struct job *job);
 
 /* Billing is by the partition's TRESBillingWeights, or else the count of CPUs. */
 void billing_add_up(const struct core *core, struct partition *partition); /* from its totals */
-void billing_describe(struct core *core, const struct job *job, struct placement *placement);
+void billing_describe(struct core *core, const struct job *job,
+                      const struct live_partition *partition, struct placement *placement);

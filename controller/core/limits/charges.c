@@ -1,6 +1,7 @@
 #include "controller/core/limits/charges.h"
 
 #include "controller/core/cluster/nodes.h"
+#include "controller/core/jobs/deadlines.h"
 #include "controller/core/limits/accrual.h"
 #include "controller/core/limits/gates.h"
 #include "controller/core/limits/quotas.h"
@@ -20,8 +21,8 @@ bool charge_holds(const struct charge *charge, size_t slot)
 
 static void loosen(struct core *core, const struct charge *charge)
 {
-    FOR_EACH_TAB(tab, core, &charge->tabs)
-    gates_loosen(core, tab);
+    FOR_EACH_TAB (tab, core, &charge->tabs)
+        gates_loosen(core, tab);
 }
 
 /* A job that runs past its limit has nothing left, and not less. */
@@ -46,13 +47,24 @@ static struct holding holding_of(const struct charge *charge, const struct job *
     return holding;
 }
 
-static void stint_begin(struct core *core, struct charge *charge, const struct job *job)
+/* A preemptor counts from when it is promised room, or several could pass a limit side by side. */
+static struct holding promised_holding(struct core *core, const struct charge *charge,
+                                       const struct job *job)
 {
-    struct amounts amounts = amounts_of_run(core, charge->run, job);
+    const struct live_partition *partition = partition_find(core, job->promise->partition);
+    uint32_t minutes = partition ? job_shortest_limit(partition->declared, job) : 0;
+    return (struct holding){ .amounts = amounts_of_promise(core, job),
+                             .factor = qos_factor(charge->debtor.qos),
+                             .seconds_left = (int64_t)counted_minutes(minutes) * 60 };
+}
+
+static void stint_begin(struct core *core, struct charge *charge, struct holding holding)
+{
+    const struct amounts amounts = holding.amounts;
     size_t amounts_size = (job_slot(core) + 1) * sizeof *amounts.in_all;
     size_t ranks_size = amounts.in_all[TRES_NODE] * sizeof *amounts.ranks;
     struct stint *stint = charge->stint = xmalloc(sizeof *stint + amounts_size + ranks_size);
-    *stint = (struct stint){ .charge = charge, .holding = holding_of(charge, job) };
+    *stint = (struct stint){ .charge = charge, .holding = holding };
     stint->holding.amounts = (struct amounts){
         .in_all = memcpy(stint->amounts, amounts.in_all, amounts_size),
         .ranks = memcpy(stint->amounts + job_slot(core) + 1, amounts.ranks, ranks_size),
@@ -60,9 +72,9 @@ static void stint_begin(struct core *core, struct charge *charge, const struct j
     tabs_count(core, &charge->tabs, &stint->holding, 1);
     if (stint->holding.end)
         timer_set(&core->calendar, &stint->overrun, SECONDS(stint->holding.end), overrun);
-    DL_APPEND(core->limits.running, charge);
-    FOR_EACH_TAB(tab, core, &charge->tabs)
-    quotas_watch(core, tab);
+    DL_APPEND2(core->limits.running, charge, earlier, later);
+    FOR_EACH_TAB (tab, core, &charge->tabs)
+        quotas_watch(core, tab);
 }
 
 static void stint_end(struct core *core, struct charge *charge)
@@ -71,7 +83,7 @@ static void stint_end(struct core *core, struct charge *charge)
         return;
     tabs_count(core, &charge->tabs, &charge->stint->holding, -1);
     timer_cancel(&core->calendar, &charge->stint->overrun);
-    DL_DELETE(core->limits.running, charge);
+    DL_DELETE2(core->limits.running, charge, earlier, later);
     free(charge->stint);
     charge->stint = NULL;
     loosen(core, charge);
@@ -90,15 +102,16 @@ static bool stint_stands(const struct charge *charge, const struct job *job)
 
 static void count_jobs(struct core *core, const struct charge *charge, int64_t more)
 {
-    FOR_EACH_TAB(tab, core, &charge->tabs)
-    tab->submitted += (uint64_t)more;
+    FOR_EACH_TAB (tab, core, &charge->tabs)
+        tab->submitted += (uint64_t)more;
 }
 
 /* A job that waits is submitted to the QOS of each of its partitions. */
 static struct tab_set tabs_of(struct core *core, struct debtor *debtor, const struct job *job)
 {
     size_t count;
-    const char **names = text_split(&core->scratch, job->partition, ',', &count);
+    const char **names = text_split(
+        &core->scratch, job->promise ? job->promise->partition : job->partition, ',', &count);
     struct tab_set set = tab_set_of(core, debtor, count);
     for (size_t i = 0; i < count; i++) {
         const struct live_partition *partition = partition_find(core, names[i]);
@@ -147,8 +160,19 @@ void charges_update(struct core *core, struct run *run, const struct job *job)
     if (has_started && stint_stands(charge, job))
         return;
     stint_end(core, charge);
-    if (has_started)
-        stint_begin(core, charge, job);
+    if (has_started) {
+        struct holding holding = holding_of(charge, job);
+        holding.amounts = amounts_of_run(core, run, job);
+        stint_begin(core, charge, holding);
+    } else if (job->state == JOB_STATE_PENDING && job->promise) {
+        stint_begin(core, charge, promised_holding(core, charge, job));
+    }
+}
+
+void charges_lift_promise(struct core *core, const struct run *run)
+{
+    if (run->charge)
+        stint_end(core, run->charge);
 }
 
 void charges_drop(struct core *core, struct run *run)

@@ -9,9 +9,10 @@ struct charge {
     struct tab_set tabs;
     uint32_t jobs; /* as submitted: each task of an array is one */
     bool is_accruing;
-    struct tab *accrues_after;  /* where it waits to, if it does */
-    struct stint *stint;        /* while it runs or is suspended */
-    struct charge *prev, *next; /* at that tab, or in core->limits.running */
+    struct tab *accrues_after;      /* where it waits to, if it does */
+    struct stint *stint;            /* while it runs, is suspended or has a promise */
+    struct charge *prev, *next;     /* at that tab */
+    struct charge *earlier, *later; /* in core->limits.running, while it has a stint */
     struct tab *in_qos[];
 };
 
@@ -19,6 +20,8 @@ struct charge {
 bool charge_holds(const struct charge *charge, size_t slot);
 
 void charges_update(struct core *core, struct run *run, const struct job *job);
+/* Until the run's record is stored again. */
+void charges_lift_promise(struct core *core, const struct run *run);
 void charges_drop(struct core *core, struct run *run);
 /* Takes all off the tabs (-1) before accounts move in the tree, and puts them back (1). */
 void charges_count_all(struct core *core, int sign);

@@ -37,6 +37,14 @@ struct seating {
     const struct fit *fit;
 };
 bool limits_allow_together(struct core *core, const struct seating *seatings, size_t count);
+/* For a preemptor whose room is ready, and which has no tickets. Its promise counts no longer, so
+ * it must then be started or have its promise withdrawn. */
+struct redemption {
+    const struct run *run;
+    const struct shape *shape;
+    const struct fit *fit;
+};
+bool limits_redeem(struct core *core, const struct redemption *parts, size_t count);
 /* At the start of a job with --time-min: lowers its time limit to what the limits allow. */
 void limits_fit_time(struct core *core, const struct run *run, const struct shape *shape,
                      const struct fit *fit, struct job *job);

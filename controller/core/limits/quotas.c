@@ -63,7 +63,8 @@ static bool is_used_up(struct core *core, const struct bound *bound, void *conte
 static bool is_doomed(struct core *core, struct reckoning *reckoning, const struct charge *charge)
 {
     reckoning->charge = charge;
-    return charge && charge->stint && bounds_any(core, &charge->debtor, is_used_up, reckoning);
+    return charge && charge->stint && charge->run->state != JOB_STATE_PENDING &&
+           bounds_any(core, &charge->debtor, is_used_up, reckoning);
 }
 
 /* Whether there may be more. */
@@ -73,7 +74,7 @@ static bool end_jobs(struct core *core, struct tab *tab)
     uint64_t serials[ENDS_IN_A_SLICE];
     size_t count = 0;
     for (const struct charge *charge = core->limits.running; charge && count < ENDS_IN_A_SLICE;
-         charge = charge->next)
+         charge = charge->later)
         if (is_doomed(core, &reckoning, charge))
             serials[count++] = charge->run->serial;
     for (size_t i = 0; i < count; i++) {

@@ -2,6 +2,8 @@
 #include "controller/core/jobs/components.h"
 #include "controller/core/jobs/deadlines.h"
 #include "controller/core/jobs/lifecycle.h"
+#include "controller/core/jobs/runs.h"
+#include "controller/core/limits/charges.h"
 #include "controller/core/limits/gates.h"
 #include "controller/core/limits/wording.h"
 
@@ -40,13 +42,11 @@ static void count_on_trial(struct core *core, const struct plea *plea, int sign)
 }
 
 /* Each component is tried with those before it on the tabs. Their need is then added to its. */
-static bool find_breach(struct core *core, const struct seating *seatings, size_t count,
-                        struct breach *breach, struct debtor *debtor)
+static bool pleas_fail(struct core *core, const struct plea *pleas, size_t count,
+                       struct breach *breach, struct debtor *debtor)
 {
-    struct plea *pleas = SCRATCH_NEW(core, struct plea, count);
     size_t passed = 0;
     for (; passed < count; passed++) {
-        pleas[passed] = plea_of(core, &seatings[passed]);
         *debtor = pleas[passed].debtor;
         if (breach_find(core, &pleas[passed], HURDLE_START, breach))
             break;
@@ -63,6 +63,15 @@ static bool find_breach(struct core *core, const struct seating *seatings, size_
         breach->used = used;
     }
     return true;
+}
+
+static bool find_breach(struct core *core, const struct seating *seatings, size_t count,
+                        struct breach *breach, struct debtor *debtor)
+{
+    struct plea *pleas = SCRATCH_NEW(core, struct plea, count);
+    for (size_t i = 0; i < count; i++)
+        pleas[i] = plea_of(core, &seatings[i]);
+    return pleas_fail(core, pleas, count, breach, debtor);
 }
 
 /* By what it asks for, with any other components. */
@@ -218,6 +227,23 @@ bool limits_allow_together(struct core *core, const struct seating *seatings, si
     for (size_t i = 0; i < count; i++)
         hold_for_fit(core, seatings[i].ticket, &breach);
     return false;
+}
+
+bool limits_redeem(struct core *core, const struct redemption *parts, size_t count)
+{
+    if (!limits_are_enforced(core))
+        return true;
+    struct plea *pleas = SCRATCH_NEW(core, struct plea, count);
+    for (size_t i = 0; i < count; i++) {
+        const struct shape *shape = parts[i].shape;
+        const struct job *job = run_load(core, parts[i].run);
+        charges_lift_promise(core, parts[i].run);
+        pleas[i] = (struct plea){ .debtor = debtor_of(parts[i].run, shape),
+                                  .amounts = amounts_of_fit(core, shape, parts[i].fit),
+                                  .minutes = job_shortest_limit(shape->partition->declared, job),
+                                  .time_waived = job->time_waived };
+    }
+    return !pleas_fail(core, pleas, count, &(struct breach){ 0 }, &(struct debtor){ 0 });
 }
 
 void limits_fit_time(struct core *core, const struct run *run, const struct shape *shape,

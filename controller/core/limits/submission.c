@@ -65,9 +65,9 @@ static bool is_counted_on(struct core *core, const struct job *job, const struct
     const struct run *run = job->serial ? run_by_serial(core, job->serial) : NULL;
     if (!run || !run->charge)
         return false;
-    FOR_EACH_TAB(own, core, &run->charge->tabs)
-    if (own == tab)
-        return true;
+    FOR_EACH_TAB (own, core, &run->charge->tabs)
+        if (own == tab)
+            return true;
     return false;
 }
 

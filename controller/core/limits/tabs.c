@@ -184,8 +184,8 @@ static void count_on(struct core *core, struct tab *tab, const struct holding *h
 void tabs_count(struct core *core, const struct tab_set *set, const struct holding *holding,
                 int sign)
 {
-    FOR_EACH_TAB(tab, core, set)
-    count_on(core, tab, holding, sign);
+    FOR_EACH_TAB (tab, core, set)
+        count_on(core, tab, holding, sign);
 }
 
 static double minutes_left(const struct core *core, const struct dial *dial)

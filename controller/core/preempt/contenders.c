@@ -4,6 +4,7 @@
 #include "controller/core/jobs/arrays.h"
 #include "controller/core/jobs/components.h"
 #include "controller/core/jobs/runs.h"
+#include "controller/core/limits/limits.h"
 #include "controller/core/preempt/eviction.h"
 #include "controller/core/preempt/promises.h"
 #include "controller/core/preempt/victims.h"
@@ -129,6 +130,15 @@ static bool choose(struct trial *trial, struct victim **victims, size_t *count)
     return victims_choose(trial, victims, count);
 }
 
+static bool is_within_limits(const struct trial *trial, const struct ticket *ticket)
+{
+    struct seating *seatings = SCRATCH_NEW(trial->core, struct seating, trial->bid_count);
+    for (size_t i = 0; i < trial->bid_count; i++)
+        seatings[i] =
+            (struct seating){ i ? trial->bids[i].run->tickets : ticket, &trial->bids[i].fit };
+    return limits_allow_together(trial->core, seatings, trial->bid_count);
+}
+
 static bool try_to_preempt(const struct contest *contest, const struct ticket *ticket)
 {
     struct core *core = contest->core;
@@ -144,7 +154,7 @@ static bool try_to_preempt(const struct contest *contest, const struct ticket *t
     struct victim *victims = NULL;
     size_t count;
     if (hwloc_bitmap_iszero(trial.bids->nodes) || !choose(&trial, &victims, &count) ||
-        !promise_make(&trial))
+        !is_within_limits(&trial, ticket) || !promise_make(&trial))
         return false;
     for (size_t i = 0; i < count; i++)
         evict(core, victims[i].run, victims[i].action, trial.bids->run->id);
@@ -166,7 +176,7 @@ static bool is_throttled(const struct core *core, const struct run *run)
 static bool lacks_only_room(struct core *core, struct ticket *ticket)
 {
     return !is_throttled(core, ticket->run) && !components_obstacle(core, ticket->run) &&
-           shape_fits_alive(core, ticket->shape) &&
+           !limits_hold_back(core, ticket) && shape_fits_alive(core, ticket->shape) &&
            (core->settings->preempt.reclaim_licenses || licenses_suffice(core, ticket->shape));
 }
 
@@ -187,7 +197,8 @@ static void hold_contest(struct core *core)
                 return;
             if (ticket->run->het_offset || !has_prey(core, footing_of(ticket)) ||
                 !try_to_preempt(&contest, ticket)) {
-                raise_bar(&contest, ticket);
+                if (!ticket->lane->list && limits_may_reserve(core, ticket))
+                    raise_bar(&contest, ticket);
                 break;
             }
             made++;

@@ -62,7 +62,7 @@ struct preemption {
 
     struct room *rooms;         /* of the trial, by rank */
     hwloc_bitmap_t *free_cores; /* likewise; each is made when it is first needed */
-    uint64_t pass; /* the scheduler's last that was followed by a contest */
+    uint64_t pass;              /* the scheduler's last that was followed by a contest */
     uint64_t searches;
     uint64_t effort; /* jobs and nodes looked at in vain since the last rest */
     int64_t rest_until_us, roll_call_until_us; /* monotonic */

@@ -6,6 +6,8 @@
 #include "controller/core/jobs/components.h"
 #include "controller/core/jobs/lifecycle.h"
 #include "controller/core/jobs/runs.h"
+#include "controller/core/limits/amounts.h"
+#include "controller/core/limits/limits.h"
 #include "controller/core/output.h"
 #include "controller/core/schedule/queue.h"
 #include "controller/core/workflow/licenses.h"
@@ -26,9 +28,11 @@ bool promise_make(struct trial *trial)
 {
     struct core *core = trial->core;
     for (struct bid *bid = trial->bids; bid < trial->bids + trial->bid_count; bid++) {
+        struct placement *placement = placement_of(core, &bid->fit);
         const struct promise promise = { .partition = bid->shape->partition->declared->name,
-                                         .placement = placement_of(core, &bid->fit) };
+                                         .placement = placement };
         struct job *job = run_load(core, bid->run);
+        billing_describe(core, job, bid->shape->partition, placement);
         if (job->array_pending && !(bid->run = array_take_next(core, bid->run, job)))
             return false;
         job->promise = &promise;
@@ -171,6 +175,15 @@ static bool has_one_down(const struct core *core, hwloc_const_bitmap_t nodes)
     return false;
 }
 
+static bool is_within_limits(const struct trial *trial)
+{
+    struct redemption *parts = SCRATCH_NEW(trial->core, struct redemption, trial->bid_count);
+    for (size_t i = 0; i < trial->bid_count; i++)
+        parts[i] =
+            (struct redemption){ trial->bids[i].run, trial->bids[i].shape, &trial->bids[i].fit };
+    return limits_redeem(trial->core, parts, trial->bid_count);
+}
+
 static void review(struct core *core, struct run *run)
 {
     SCRATCH_SCOPE(core);
@@ -188,6 +201,8 @@ static void review(struct core *core, struct run *run)
     holds = fits(&trial, nodes, false);
     bool is_ripe =
         holds && hwloc_bitmap_isincluded(nodes, core->ready) && fits(&trial, nodes, true);
+    if (is_ripe)
+        holds = is_ripe = is_within_limits(&trial);
     for (size_t i = 0; is_ripe && i < trial.bid_count; i++)
         allocation_create(core, trial.bids[i].run, trial.bids[i].shape, &trial.bids[i].fit);
     borrow(&trial, nodes, false);

@@ -2,6 +2,8 @@
 
 #include "controller/core/gres/holdings.h"
 #include "controller/core/jobs/allocation.h"
+#include "controller/core/jobs/runs.h"
+#include "controller/core/priority/priority.h"
 #include "controller/core/schedule/labels.h"
 #include "controller/core/workflow/licenses.h"
 
@@ -28,9 +30,11 @@ void trial_add_bid(struct trial *trial, struct run *run, const struct shape *sha
                    hwloc_const_bitmap_t nodes)
 {
     struct core *core = trial->core;
-    struct bid bid = {
-        run, shape, { shape->partition, run->qos }, run->priority, .nodes = bitmap_new()
-    };
+    struct bid bid = { run,
+                       shape,
+                       { shape->partition, run->qos },
+                       priority_of_run(core, run, run_load(core, run)),
+                       .nodes = bitmap_new() };
     OWNED(bitmap_destroy) hwloc_bitmap_t labelled = NULL;
     hwloc_bitmap_and(bid.nodes, nodes, shape->eligible);
     hwloc_bitmap_and(bid.nodes, bid.nodes, labels_allow(core, run, bid.nodes, &labelled));

@@ -164,7 +164,7 @@ static size_t spending_size(const struct core *core)
     return sizeof(struct spending) + meter_size(core) * sizeof(double);
 }
 
-static struct live_qos *partition_qos_of(const struct core *core, const struct job *job)
+static struct live_qos *partition_qos_of(struct core *core, const struct job *job)
 {
     const struct live_partition *partition =
         job->partition ? partition_find(core, job->partition) : NULL;

@@ -147,8 +147,8 @@ static bool try_to_start(struct core *core, struct ticket *ticket, const struct 
                                    .barren = has_own_plans ? NULL : self->barren };
     uint32_t components = ticket->run->het_count;
     if (!start_past_own_plans(core, ticket, &chance)) {
-        if (!ticket->lane
-                 ->list) /* or else it was a limit, which others of its shape may not have */
+        /* A limit that holds it may not hold others of its shape. */
+        if (!ticket->lane->list)
             review->failed_minutes = wish->least_minutes;
         return false;
     }

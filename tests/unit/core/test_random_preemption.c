@@ -5,6 +5,7 @@
 #include "schemas/values/hostlist.h"
 #include "schemas/values/ranges.h"
 #include "tests/unit/core/fixtures/clusters.h"
+#include "tests/unit/core/fixtures/random.h"
 #include "tests/unit/core/fixtures/sim.h"
 
 #define CONF                                                                                     \
@@ -42,8 +43,7 @@ struct game {
 
 static uint32_t below(struct game *game, uint32_t limit)
 {
-    game->random = game->random * 6364136223846793005U + 1442695040888963407U;
-    return (uint32_t)(game->random >> 33) % limit;
+    return random_below(&game->random, limit);
 }
 
 static struct job_spec random_spec(struct game *game)
