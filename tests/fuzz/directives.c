@@ -8,11 +8,15 @@
 
 /* --help and its kin end the program; the linker sends those calls here. */
 static jmp_buf after_help;
+static bool is_reading; /* or else it is libFuzzer that leaves */
+_Noreturn void really_exit(int status) __asm__("__real_exit");
 _Noreturn void leave_help(int status) __asm__("__wrap_exit");
 const char *leaks_of_help(void) __asm__("__lsan_default_suppressions");
 
 void leave_help(int status)
 {
+    if (!is_reading)
+        really_exit(status);
     assert(status == 0);
     longjmp(after_help, 1);
 }
@@ -41,7 +45,9 @@ void fuzz(struct bytes input, const char *text, struct arena *arena)
     struct error error = { 0 };
     command_name = "sbatch";
     accepted(script_check(input, &error), &error);
+    is_reading = true;
     if (accepted(directives_find(text, true, arena, &directives, &error), &error))
         for (size_t i = 0; i < directives.component_count; i++)
             read_component(&directives, i, arena);
+    is_reading = false;
 }
