@@ -143,12 +143,13 @@ static bool returns_sooner(const struct heap_item *a, const struct heap_item *b)
     return run_is_ahead(run_held_back(a), run_held_back(b));
 }
 
-static struct array *array_get(struct core *core, uint32_t id)
+static struct array *array_get(struct core *core, const struct job *job)
 {
-    struct array *array = array_find(core, id);
+    struct array *array = array_find(core, job->array_job_id);
     if (!array) {
         array = xcalloc(1, sizeof *array);
-        array->id = id;
+        array->id = job->array_job_id;
+        array->throttle = job->array_throttle; /* after a restart, no task may be waiting */
         array->held_back.before = returns_sooner;
         HASH_ADD(hh, core->arrays, id, sizeof array->id, array);
     }
@@ -164,7 +165,7 @@ void array_update(struct core *core, struct run *run, const struct job *job)
     else
         run->member = xmalloc(sizeof *run->member);
     *run->member =
-        (struct member){ .array = array_get(core, job->array_job_id),
+        (struct member){ .array = array_get(core, job),
                          .run = run,
                          .task = job->array_task_id,
                          .is_bundle = job->array_pending != NULL,
