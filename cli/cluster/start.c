@@ -56,7 +56,7 @@ static bool is_protected(const struct cluster *cluster)
     for (uint32_t controller = 1; controller <= 2; controller++) {
         const struct controller_status *status =
             member_ask_controller(&cluster->members[MEMBER_BROKER], controller, ASK_TTL_MS, &arena);
-        if (!status || !status->in_step ||
+        if (!status || !status->in_step || !status->warm ||
             (!status->may_take_over && has_door(cluster, status->witness)))
             return false;
     }

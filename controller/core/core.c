@@ -6,9 +6,9 @@
 #include "controller/core/cluster/nodes.h"
 #include "controller/core/cluster/users.h"
 #include "controller/core/history/periods.h"
-#include "controller/core/jobs/allocation.h"
 #include "controller/core/jobs/deadlines.h"
 #include "controller/core/jobs/lifecycle.h"
+#include "controller/core/jobs/restoration.h"
 #include "controller/core/jobs/runs.h"
 #include "controller/core/jobs/selection.h"
 #include "controller/core/limits/tabs.h"
@@ -129,20 +129,12 @@ static void tidy(struct core *core)
     arena_release(&core->scratch);
 }
 
-static void restore_job(struct core *core, const struct job *job)
-{
-    if (job->origin != JOB_ORIGIN_HERE)
-        return;
-    struct run *run = run_new(core, job);
-    if (job->state == JOB_STATE_RUNNING || job->state == JOB_STATE_SUSPENDED || job->completing)
-        allocation_restore(core, run, job);
-    run_remember(core, run, job);
-}
-
 void core_apply(struct core *core, enum table table, uint64_t key, const void *record)
 {
     if (table > TABLE_WCKEYS)
         accounts_link(core);
+    if (table > TABLE_JOBS)
+        jobs_restore_deferred(core);
     switch (table) {
     case TABLE_COUNTERS:
         core->counters = *(const struct counters *)record;
@@ -174,7 +166,7 @@ void core_apply(struct core *core, enum table table, uint64_t key, const void *r
         tally_restore(core, record);
         break;
     case TABLE_JOBS:
-        restore_job(core, record);
+        job_restore(core, key, record);
         break;
     case TABLE_STEPS:
         step_restore(core, record);
@@ -208,6 +200,7 @@ static void resume(struct core *core, struct run *run)
 
 void core_start(struct core *core, struct instant now)
 {
+    jobs_restore_deferred(core);
     core->now = now;
     announce(core, (struct event){ .topic = TOPIC_CLUSTER,
                                    .state = core->has_predecessor ? "RECONFIGURED" : "STARTED",

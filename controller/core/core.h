@@ -117,6 +117,13 @@ void core_simulate(struct core *core);
 void core_apply(struct core *core, enum table table, uint64_t key, const void *record);
 void core_start(struct core *core, struct instant now);
 
+/* A standby applies all tables but the late ones, then follows each change to those, and applies
+ * the late ones only to take over. A NULL record is a row's end. If a change is refused, as one to
+ * the accounts is, the core is of no more use and a new one must be restored. */
+bool core_table_is_late(enum table table);
+bool core_follow(struct core *core, enum table table, uint64_t key, const void *record);
+void core_age(struct core *core, int64_t time); /* before it is restored, and with each change */
+
 /* New settings need a new core, restored from the records of the old. The check refuses
  * settings under which a job would lose its nodes, or the deletion of a partition that has jobs.
  * Taking over is in place of core_start, and the old core must then be destroyed. */

@@ -225,7 +225,8 @@ struct limits {
 
 struct run_slot {
     uint64_t serial;
-    struct run *run; /* NULL once it is forgotten */
+    struct run *run;      /* NULL once it is forgotten */
+    struct job *deferred; /* in its place, until the core is fully restored */
 };
 
 struct core {
@@ -262,7 +263,8 @@ struct core {
 
     struct run *runs_by_id;
     struct run_slot *slots; /* in order of serial */
-    size_t slot_count, vacant_slots;
+    size_t slot_count, vacant_slots, deferred_runs;
+    uint64_t swept_serial;  /* see jobs_forget_some */
     uint64_t job_count;     /* those that have not ended */
     uint64_t running_count; /* of those, the ones that have started */
     struct array *arrays;

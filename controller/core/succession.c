@@ -2,6 +2,7 @@
 #include "controller/core/cluster/health.h"
 #include "controller/core/cluster/nodes.h"
 #include "controller/core/jobs/arrays.h"
+#include "controller/core/jobs/restoration.h"
 #include "controller/core/jobs/runs.h"
 #include "controller/core/waiters.h"
 #include "schemas/base/text.h"
@@ -82,6 +83,7 @@ static void ask_again(struct core *core, const struct waiter *waiter)
 void core_take_over(struct core *core, struct core *old, struct instant now)
 {
     core->has_predecessor = true;
+    jobs_restore_deferred(core);
     for (size_t i = 0; i < core->node_count; i++) {
         struct live_node *before = node_find(old, core->nodes[i].declared->name);
         if (before)

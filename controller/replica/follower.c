@@ -67,19 +67,15 @@ void follower_decide(struct replica *replica)
     }
 }
 
-/* The core is restored while the silence is still being counted. */
 enum duty follower_duty(const struct replica *replica)
 {
     const struct reign *reign = store_reign(replica->store);
-    bool is_likely = replica->follower.leaderless >= BEATS_UNTIL_SUSPECT &&
-                     witness_vouches(replica, reign->store);
-    return is_likely || is_granted(replica) || reign->leader == reign->store ? DUTY_PREPARE
-                                                                             : DUTY_FOLLOW;
+    return is_granted(replica) || reign->leader == reign->store ? DUTY_PREPARE : DUTY_FOLLOW;
 }
 
 bool follower_wants_control(const struct replica *replica)
 {
-    return replica->wish != WISH_NONE ||
-           (replica->is_primary && !replica->follower.has_yielded &&
-            replica->follower.steady * BEAT_SECONDS > replica->failback_delay);
+    bool fails_back = replica->is_primary && !replica->follower.has_yielded &&
+                      replica->follower.steady * BEAT_SECONDS > replica->failback_delay;
+    return replica->is_warm && (replica->wish != WISH_NONE || fails_back);
 }

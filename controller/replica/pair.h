@@ -9,7 +9,7 @@
 
 /* Silence, in beats. A leader that nobody confirms can acknowledge nothing that matters, so it need
  * not hurry to stop. */
-enum { BEATS_UNTIL_SUSPECT = 2, BEATS_UNTIL_UNCONFIRMED = 2 * BEATS_UNTIL_LOST };
+enum { BEATS_UNTIL_UNCONFIRMED = 2 * BEATS_UNTIL_LOST };
 
 struct replica {
     struct ev_loop *loop;
@@ -27,7 +27,7 @@ struct replica {
 
     ev_timer beat;
     int64_t beaten_us;
-    bool owes_beat;
+    bool owes_beat, is_warm;
     enum wish wish;
     uint64_t newest_epoch; /* that anybody has told of */
 

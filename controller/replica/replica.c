@@ -273,6 +273,12 @@ void replica_wish(struct replica *replica, enum wish wish)
     replica->wish = wish;
 }
 
+void replica_set_warm(struct replica *replica, bool is_warm)
+{
+    replica->owes_beat |= is_warm != replica->is_warm;
+    replica->is_warm = is_warm;
+}
+
 void replica_shut_down_other(struct replica *replica)
 {
     send_beat(replica, false, true);
@@ -293,6 +299,7 @@ void replica_describe(const struct replica *replica, struct controller_status *s
     const struct reign *reign = store_reign(replica->store);
     const struct replica_beat *other = other_if_heard(replica, BEATS_UNTIL_LOST);
     status->paired = true;
+    status->warm = replica->is_warm;
     status->hears_other = other != NULL;
     status->in_step = replica->led_epoch ? replica->leader.in_step : other && other->in_step;
     status->witness = reign->witness;

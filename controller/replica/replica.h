@@ -23,7 +23,7 @@ struct replica_options {
 
 enum duty {
     DUTY_FOLLOW,
-    DUTY_PREPARE, /* it may soon have to serve */
+    DUTY_PREPARE, /* it is to serve as soon as that is confirmed */
     DUTY_SERVE,
     DUTY_WIND_DOWN, /* take no more requests, finish, and stop serving */
 };
@@ -45,6 +45,8 @@ void replica_configure(struct replica *replica, const struct directory *roster,
 
 /* Call it before the loop sleeps, and do as it says at once. */
 enum duty replica_advance(struct replica *replica, bool is_serving);
+/* Whether it could serve at once. Only then does it ask for control that the other still has. */
+void replica_set_warm(struct replica *replica, bool is_warm);
 void replica_committed(struct replica *replica); /* after each of the store's commits */
 /* For work that holds up the loop: call it often, or the controller is taken for dead. */
 void replica_keep_alive(struct replica *replica);

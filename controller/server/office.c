@@ -127,7 +127,11 @@ static void on_absorbed(void *context, const struct shipped_commit *commit)
     if (has_settings)
         office->settings_commit = commit ? commit->position->commits : UINT64_MAX;
     office->has_new_settings |= has_settings;
-    office->is_stale = true;
+    bool follows = office->stage >= SERVER_NEW && office->stage <= SERVER_WARM;
+    if (commit && !office->first_noted)
+        office->first_noted = commit->position->commits;
+    office->is_stale =
+        office->is_stale || has_settings || !follows || !server_note_commit(office->server, commit);
 }
 
 static int read_configuration(const struct office *office, bool from_files,
@@ -165,13 +169,19 @@ static void make_server(struct office *office)
                                 .keep_alive = keep_alive,
                                 .context = office };
     office->server = server_new(office->loop, &office->options, &host);
+    office->stage = SERVER_NEW;
     office->is_stale = false;
+    office->first_noted = 0;
 }
 
 static void load_server(struct task *task)
 {
     struct office *office = CONTAINER_OF(task, struct office, loading);
     OWNED(configuration_release) struct configuration configuration = { 0 };
+    if (office->stage == SERVER_COMPLETING) {
+        office->load_result = server_complete(office->server, &office->load_error);
+        return;
+    }
     office->load_result =
         read_configuration(office, office->reads_files, &configuration, &office->load_error);
     if (office->load_result == 0)
@@ -187,9 +197,11 @@ static void give_up(struct office *office)
 static void on_loaded(struct task *task)
 {
     struct office *office = CONTAINER_OF(task, struct office, loading);
-    office->stage = SERVER_LOADED;
+    office->stage = office->stage == SERVER_LOADING ? SERVER_WARM : SERVER_READY;
     if (office->load_result < 0 && !office->is_stale)
         give_up(office);
+    else if (office->stage == SERVER_WARM && !office->is_stale)
+        log_info("this controller has the queue in memory");
 }
 
 static int start_server(struct office *office, struct error *error)
@@ -213,6 +225,28 @@ static void drop_server(struct office *office)
     hub_pause(office->hub, false);
 }
 
+static void load_in_background(struct office *office, int stage)
+{
+    office->stage = stage;
+    workers_add(office->loader, &office->loading);
+}
+
+static void keep_warm(struct office *office)
+{
+    if (office->stage == SERVER_WARM && !office->is_stale)
+        office->is_stale = !server_catch_up(office->server);
+    if (office->is_stale && office->stage != SERVER_LOADING && office->stage != SERVER_COMPLETING)
+        drop_server(office);
+    if (office->stage == SERVER_NONE)
+        make_server(office);
+    /* Under load, a follower's store may never be idle. */
+    bool is_readable =
+        store_is_idle(office->store) ||
+        (office->first_noted && store_position(office->store).commits + 1 >= office->first_noted);
+    if (office->stage == SERVER_NEW && is_readable)
+        load_in_background(office, SERVER_LOADING);
+}
+
 /* One step towards the duty. Returns whether the replica should be asked again. */
 static bool do_duty(struct office *office, enum duty duty)
 {
@@ -224,15 +258,15 @@ static bool do_duty(struct office *office, enum duty duty)
         drop_server(office);
         return true;
     }
-    bool is_wanted = (duty == DUTY_PREPARE || duty == DUTY_SERVE) && !office->finishing;
-    if (office->stage == SERVER_LOADED && (!is_wanted || office->is_stale))
-        drop_server(office);
-    if (office->stage == SERVER_NONE && is_wanted && store_is_idle(office->store)) {
-        make_server(office);
-        office->stage = SERVER_LOADING;
-        workers_add(office->loader, &office->loading);
-    }
-    if (office->stage == SERVER_LOADED && duty == DUTY_SERVE &&
+    store_commit(office->store); /* first, so that the other does not wait for this one's core */
+    if (office->finishing)
+        return false;
+    bool is_wanted = duty == DUTY_PREPARE || duty == DUTY_SERVE;
+    office->is_stale |= office->stage == SERVER_READY && !is_wanted;
+    keep_warm(office);
+    if (office->stage == SERVER_WARM && is_wanted && store_is_idle(office->store))
+        load_in_background(office, SERVER_COMPLETING);
+    if (office->stage == SERVER_READY && duty == DUTY_SERVE &&
         start_server(office, &office->load_error) < 0)
         give_up(office);
     return false;
@@ -247,6 +281,7 @@ static void on_round(struct ev_loop *loop, ev_prepare *watcher, int events)
     takeovers_advance(office);
     if (!replica)
         return;
+    replica_set_warm(replica, office->stage >= SERVER_WARM && !office->is_stale);
     while (do_duty(office, replica_advance(replica, office->stage == SERVER_RUNNING)))
         continue;
     const struct reign *reign = store_reign(office->store);
@@ -255,7 +290,7 @@ static void on_round(struct ev_loop *loop, ev_prepare *watcher, int events)
                                              replica_trouble(replica), reign->witness });
     takeovers_advance(office);
     /* A server commits in its own round, when the core has advanced. */
-    if (office->stage != SERVER_RUNNING || store_reign_is_changing(office->store))
+    if (store_reign_is_changing(office->store))
         store_commit(office->store);
     follow_settings(office);
 }
@@ -298,7 +333,8 @@ static int start_alone(struct office *office, struct configuration *configuratio
                                                         .term = random_u64(),
                                                         .alone = true });
     make_server(office);
-    if (server_load(office->server, configuration, error) < 0 || start_server(office, error) < 0)
+    if (server_load(office->server, configuration, error) < 0 ||
+        server_complete(office->server, error) < 0 || start_server(office, error) < 0)
         return -1;
     hub_set_standing(office->hub, &(struct hub_standing){ .serves = true });
     return 0;

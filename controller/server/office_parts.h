@@ -20,9 +20,18 @@ struct office {
     uint64_t settings_commit; /* which brings them */
 
     struct server *server;
-    enum { SERVER_NONE, SERVER_LOADING, SERVER_LOADED, SERVER_RUNNING } stage;
-    bool is_stale;    /* the store has changed since the loading began */
-    bool reads_files; /* the next server's settings are those on disk, as after any restart */
+    enum {
+        SERVER_NONE,
+        SERVER_NEW, /* it notes commits, and waits until the earlier ones can be read */
+        SERVER_LOADING,
+        SERVER_WARM, /* it keeps up with the other controller's commits */
+        SERVER_COMPLETING,
+        SERVER_READY,
+        SERVER_RUNNING,
+    } stage;
+    bool is_stale;        /* the store has changed in a way that the server cannot follow */
+    bool reads_files;     /* the next server's settings are those on disk, as after any restart */
+    uint64_t first_noted; /* commit, or zero */
     struct workers *loader;
     struct task loading;
     int load_result;

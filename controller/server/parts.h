@@ -46,7 +46,10 @@ struct server {
     ev_prepare round;
     ev_timer deadline;
     int64_t deadline_us;
-    uint64_t newest_event; /* when it was loaded */
+    uint64_t newest_event;  /* when it was loaded */
+    struct position loaded; /* likewise */
+    struct unfollowed *unfollowed;
+    size_t unfollowed_size;
     bool paused, troubled, finishing, is_shut_down;
 };
 
@@ -55,12 +58,16 @@ struct instant instant_now(void);
  * bounded. */
 void server_stir(struct server *server);
 
-/* A core that has yet to be started, with all that is durable. Only the first needs `newest_event`,
- * and then the kept replies and users are restored too. */
-struct core *server_restore_core(struct server *server, const struct configuration *configuration,
-                                 uint64_t *newest_event, struct error *error);
+/* For how long the core keeps a job that has ended. A MinJobAge of zero means for ever. */
+int64_t seconds_in_queue(const struct settings *settings);
 /* Stores the configuration's settings, and hands it to the host. */
 void server_apply_configuration(struct server *server);
+
+/* loading.c */
+/* For new settings: a core that has yet to be started, with all that is durable. */
+struct core *server_restore_core(struct server *server, const struct configuration *configuration,
+                                 struct error *error);
+void loading_release(struct server *server);
 
 /* reconfiguration.c */
 bool reconfiguration_takes(const struct wire_type *type);

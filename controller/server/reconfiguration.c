@@ -142,7 +142,7 @@ static int adopt(struct server *server, struct reconfiguration *change, struct e
     const char *deleted = change->amendment ? amendment_deleted_partition(change->amendment) : NULL;
     if (core_check_successor(server->core, change->next.settings, deleted, error) < 0)
         return -1;
-    struct core *core = server_restore_core(server, &change->next, NULL, error);
+    struct core *core = server_restore_core(server, &change->next, error);
     if (!core)
         return -1;
     OWNED(configuration_release) struct configuration before = server->configuration;

@@ -3,12 +3,10 @@
 #include "broker/runtime/clock.h"
 #include "broker/runtime/soon.h"
 #include "controller/server/programs.h"
-#include "controller/store/restore.h"
 #include "controller/store/workers.h"
 
 enum {
     KEPT_EVENTS = 1000000,
-    ROWS_BETWEEN_SIGNS_OF_LIFE = 1024,
     ENVIRONMENT_MARGIN_SECONDS = 60,
     AWAITING_USERS_BYTES = 256 << 20,
     AWAITING_USERS_BYTES_PER_USER = 64 << 20,
@@ -97,59 +95,9 @@ static void on_round(struct ev_loop *loop, ev_prepare *watcher, int events)
     wake_at(server, next_us);
 }
 
-struct restoration {
-    struct server *server;
-    struct core *core;
-    bool is_first;
-    size_t rows;
-};
-
-static void apply_row(void *context, enum table table, uint64_t key, const void *record)
-{
-    struct restoration *restoration = context;
-    core_apply(restoration->core, table, key, record);
-    if (table == TABLE_IDENTITIES && restoration->is_first)
-        users_recall(restoration->server->users, record);
-    const struct server_host *host = &restoration->server->host;
-    if (!restoration->is_first && ++restoration->rows % ROWS_BETWEEN_SIGNS_OF_LIFE == 0)
-        host->keep_alive(host->context);
-}
-
-static void apply_reply(void *context, const struct stored_reply *reply)
-{
-    recall_reply(((struct restoration *)context)->server, reply);
-}
-
-/* For how long the core keeps a job that has ended. A MinJobAge of zero means for ever. */
-static int64_t seconds_in_queue(const struct settings *settings)
+int64_t seconds_in_queue(const struct settings *settings)
 {
     return settings->min_job_age ? settings->min_job_age : UINT32_MAX;
-}
-
-struct core *server_restore_core(struct server *server, const struct configuration *configuration,
-                                 uint64_t *newest_event, struct error *error)
-{
-    OWNED(database_close) struct database *reader = store_open_reader(server->store, error);
-    if (!reader)
-        return NULL;
-    const struct settings *settings = configuration->settings;
-    struct restoration restoration = {
-        .server = server,
-        .core = core_new(settings, server->host.key, configuration->operator_uid, &server->effects),
-        .is_first = newest_event != NULL,
-    };
-    int64_t now_us = clock_wall_us();
-    struct restorer restorer = {
-        .context = &restoration,
-        .row = apply_row,
-        .reply = apply_reply,
-        .rows_only = !restoration.is_first,
-        .ended_since = now_us / MICROSECONDS_PER_SECOND - seconds_in_queue(settings),
-        .now_us = now_us,
-    };
-    if (restore(reader, &restorer, newest_event ? newest_event : &(uint64_t){ 0 }, error) < 0)
-        core_destroy(&restoration.core);
-    return restoration.core;
 }
 
 struct retention server_retention(const struct settings *settings)
@@ -167,17 +115,9 @@ void server_apply_configuration(struct server *server)
     server->host.configure(server->host.context, &server->configuration);
 }
 
-int server_load(struct server *server, struct configuration *configuration, struct error *error)
-{
-    server->configuration = *configuration;
-    *configuration = (struct configuration){ 0 };
-    server->core =
-        server_restore_core(server, &server->configuration, &server->newest_event, error);
-    return server->core ? 0 : -1;
-}
-
 int server_start(struct server *server, struct error *error)
 {
+    server->statistics = statistics_new();
     server->outbox =
         outbox_new(server->loop, server->store, server->hub, server_connection_lost, server, error);
     if (!server->outbox)
@@ -206,7 +146,6 @@ struct server *server_new(struct ev_loop *loop, const struct server_options *opt
         .store = host->store,
         .hub = host->hub,
         .effects = effects_for(server),
-        .statistics = statistics_new(),
         .replies = replies_new(),
         .users = users_new(loop),
         .settings_reader = workers_new(loop, "settings", 1),
@@ -245,6 +184,7 @@ void server_destroy(struct server **pointer)
         return;
     ev_prepare_stop(server->loop, &server->round);
     ev_timer_stop(server->loop, &server->deadline);
+    loading_release(server);
     programs_release(server);
     reconfigurations_release(server);
     users_destroy(&server->users);

@@ -28,10 +28,16 @@ struct retention server_retention(const struct settings *settings);
 
 struct server *server_new(struct ev_loop *loop, const struct server_options *options,
                           const struct server_host *host);
-/* Takes the configuration, and restores the core from the store. It changes nothing, and may run on
- * any thread. */
+/* Takes the configuration, and restores from the store all that a standby keeps up with. It changes
+ * nothing, and may run on any thread. */
 int server_load(struct server *server, struct configuration *configuration, struct error *error);
-/* The store must be as it was for server_load. */
+/* On the loop's thread: each commit of the other controller is noted from before the loading on,
+ * and the core catches up with them after it. If either fails, a new server has to be loaded. */
+bool server_note_commit(struct server *server, const struct shipped_commit *commit);
+bool server_catch_up(struct server *server);
+/* Restores the rest, on any thread. The store must hold what the core has caught up with, and stay
+ * so until the start. */
+int server_complete(struct server *server, struct error *error);
 int server_start(struct server *server, struct error *error);
 void server_destroy(struct server **server);
 

@@ -1,6 +1,7 @@
 #include "controller/store/restore.h"
 
 #include "controller/store/jobs.h"
+#include "controller/store/lineage.h"
 
 #include <sys/stat.h>
 
@@ -21,7 +22,7 @@ static bool restore_job(void *restorer, const struct query *row)
 static void restore_table(struct database *database, const struct restorer *restorer,
                           enum table table)
 {
-    if (table == TABLE_PERIODS)
+    if (table == TABLE_PERIODS || (restorer->passes_over && restorer->passes_over(table)))
         return;
     if (table == TABLE_JOBS) {
         jobs_visit_open_since(database, restorer->ended_since, 0, restore_job, (void *)restorer);
@@ -53,6 +54,8 @@ int restore(struct database *database, const struct restorer *restorer, uint64_t
         restore_table(database, restorer, table);
     if (!restorer->rows_only)
         restore_replies(database, restorer);
+    if (restorer->position)
+        *restorer->position = lineage_position(database);
     *newest_event = (uint64_t)database_integer(database, "SELECT max(sequence) FROM events");
     return database_end(database, error);
 }

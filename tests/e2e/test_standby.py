@@ -23,7 +23,9 @@ IMPATIENT = {"SLUICE_TIMEOUT": "1"}
 def statuses(cluster):
     """By daemon, what `scontrol show controllers` says."""
     lines = cluster.run("scontrol show controllers", check=False).stdout.splitlines()
-    records = [dict(word.split("=") for word in line.split(" Reason=")[0].split()) for line in lines]
+    records = [
+        dict(word.split("=") for word in line.split(" Reason=")[0].split()) for line in lines
+    ]
     return {DAEMONS[record["Controller"]]: record for record in records}
 
 
@@ -32,7 +34,10 @@ def roles(cluster):
 
     def find():
         found = statuses(cluster)
-        if all(record.get("AutomaticTakeover") == "Yes" for record in found.values()):
+        if all(
+            record.get("AutomaticTakeover") == "Yes" and record.get("Warm") != "No"
+            for record in found.values()
+        ):
             order = sorted(found, key=lambda daemon: found[daemon]["State"])
             return found[order[0]]["State"] == "IN_CONTROL" and order
 
@@ -171,6 +176,28 @@ def test_a_new_store_catches_up_from_a_snapshot_and_can_then_take_over(cluster):
     cluster.wait_state(first, "COMPLETED")
     cluster.wait_state(second, "COMPLETED")
     assert (cluster.work / "bigger.out").read_text() == "whole\nagain\n"
+
+
+def test_the_standby_keeps_its_queue_in_memory_up_to_date(cluster):
+    cluster.run("srun true")  # so that the accounts have their last change behind them
+    _, other = roles(cluster)
+    loads = cluster.log(other).count("has the queue in memory")
+    first = cluster.submit("--wrap", "until [ -e ends ]; do sleep 0.05; done")
+    second = cluster.submit(f"--dependency=afterok:{first}", "--wrap", "true")
+    array, cancelled = hold(cluster, "--array=1-3"), hold(cluster)
+    cluster.wait_state(first, "RUNNING")
+    cluster.run("scancel", cancelled, f"{array}_2")
+    cluster.run("scontrol", "update", f"JobId={array}_3", "Name=renamed")
+    cluster.run("scontrol update NodeName=n2 State=DRAIN Reason=followed")
+    listing = "squeue -t all -o '%i %j %T %r %N'; sinfo -R"
+    eventually(lambda: "COMPLETING" not in cluster.out(listing))
+    before = cluster.out(listing)
+
+    cluster.run("scontrol", "takeover", index_of(other))
+    assert cluster.log(other).count("has the queue in memory") == loads > 0
+    assert cluster.out(listing) == before
+    cluster.run("touch ends; scontrol update NodeName=n2 State=RESUME")
+    cluster.wait_state(second, "COMPLETED")
 
 
 def test_the_two_go_on_without_the_witness(cluster):

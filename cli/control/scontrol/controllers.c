@@ -117,6 +117,8 @@ static void describe(const struct controller_status *status, struct buffer *line
     if (status->in_control)
         buffer_printf(line, " LagCommits=%" PRIu64 " LagMs=%" PRIu64, status->lag_commits,
                       status->lag_ms);
+    else
+        buffer_printf(line, " Warm=%s", yes_or_no(status->warm));
     buffer_printf(line, " Witness=%s WitnessUp=%s AutomaticTakeover=%s",
                   text_or(status->witness, "none"), yes_or_no(status->hears_witness),
                   yes_or_no(status->may_take_over));

@@ -131,6 +131,18 @@ void hardware_restore(struct core *core, struct live_node *node)
     periods_review_size(core);
 }
 
+bool hardware_follow(struct core *core, uint64_t key, const struct node_memory *memory)
+{
+    struct live_node *node = node_find(core, memory->name);
+    if (!node)
+        return true;
+    if (!is_same(memory->hardware, node->memory->hardware) ||
+        detection_differs(memory, node->memory))
+        return false;
+    node_remember(node, key, memory);
+    return true;
+}
+
 /* The part of a report that counts. */
 static const struct hardware *found_by(struct core *core, const struct live_node *node)
 {

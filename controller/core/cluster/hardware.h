@@ -12,6 +12,8 @@ bool hardware_is_wanted(const struct core *core, const struct live_node *node,
 void hardware_take_report(struct core *core, struct live_node *node);
 /* From node->memory, before any job is restored. */
 void hardware_restore(struct core *core, struct live_node *node);
+/* For a standby: takes a node's row, unless its hardware has changed, on which shapes depend. */
+bool hardware_follow(struct core *core, uint64_t key, const struct node_memory *memory);
 
 /* At each heartbeat: has the node register again if its report can now be taken further. */
 void hardware_review(struct live_node *node);

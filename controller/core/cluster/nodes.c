@@ -203,11 +203,12 @@ void node_refresh(struct core *core, struct live_node *node)
     periods_review_node(core, node);
 }
 
-static void remember(struct live_node *node, const struct node_memory *memory)
+void node_remember(struct live_node *node, uint64_t key, const struct node_memory *memory)
 {
     struct node_memory *copy = wire_clone(&node_memory_type, memory);
     free(node->memory);
     node->memory = copy;
+    node->memory_key = key;
 }
 
 void node_restore(struct core *core, uint64_t key, const struct node_memory *memory)
@@ -215,15 +216,12 @@ void node_restore(struct core *core, uint64_t key, const struct node_memory *mem
     struct live_node *node = node_find(core, memory->name);
     if (!node)
         return;
-    node->memory_key = key;
-    remember(node, memory);
+    node_remember(node, key, memory);
     hardware_restore(core, node);
 }
 
 void node_store(struct core *core, struct live_node *node, const struct node_memory *memory)
 {
-    if (!node->memory_key)
-        node->memory_key = take_serial(core);
-    remember(node, memory);
+    node_remember(node, node->memory_key ? node->memory_key : take_serial(core), memory);
     store(core, TABLE_NODES, node->memory_key, node->memory);
 }

@@ -23,5 +23,6 @@ void node_resize(struct core *core, struct live_node *node);
 /* Brings the bitmaps up to date after a change to the node or to its room. */
 void node_refresh(struct core *core, struct live_node *node);
 
+void node_remember(struct live_node *node, uint64_t key, const struct node_memory *memory);
 void node_restore(struct core *core, uint64_t key, const struct node_memory *memory);
 void node_store(struct core *core, struct live_node *node, const struct node_memory *memory);

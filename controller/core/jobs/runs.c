@@ -41,10 +41,47 @@ size_t runs_after(const struct core *core, uint64_t serial)
     return low;
 }
 
-struct run *run_by_serial(struct core *core, uint64_t serial)
+struct run_slot *slot_find(struct core *core, uint64_t serial)
 {
     size_t after = runs_after(core, serial);
-    return after && core->slots[after - 1].serial == serial ? core->slots[after - 1].run : NULL;
+    return after && core->slots[after - 1].serial == serial ? &core->slots[after - 1] : NULL;
+}
+
+struct run *run_by_serial(struct core *core, uint64_t serial)
+{
+    const struct run_slot *slot = slot_find(core, serial);
+    return slot ? slot->run : NULL;
+}
+
+/* Only while a core is restored can a serial be other than the highest. */
+static struct run_slot *occupy_slot(struct core *core, uint64_t serial)
+{
+    size_t count = core->slot_count;
+    size_t place =
+        count && core->slots[count - 1].serial >= serial ? runs_after(core, serial) : count;
+    if (place && core->slots[place - 1].serial == serial) {
+        core->vacant_slots--;
+        return &core->slots[place - 1];
+    }
+    APPEND(core->slots, core->slot_count, (struct run_slot){ 0 });
+    memmove(&core->slots[place + 1], &core->slots[place], (count - place) * sizeof *core->slots);
+    core->slots[place] = (struct run_slot){ .serial = serial };
+    return &core->slots[place];
+}
+
+void slot_defer(struct core *core, const struct job *job)
+{
+    occupy_slot(core, job->serial)->deferred = wire_clone(&job_type, job);
+    core->deferred_runs++;
+}
+
+struct job *slot_take_deferred(struct core *core, struct run_slot *slot)
+{
+    struct job *job = slot->deferred;
+    slot->deferred = NULL;
+    core->deferred_runs--;
+    core->vacant_slots++;
+    return job;
 }
 
 uint32_t take_job_id(struct core *core)
@@ -90,11 +127,16 @@ struct run *run_new(struct core *core, const struct job *job)
     run->keeps_to_label = job->spec->mcs_exclusive;
     run->het_offset = (uint8_t)job->het_offset;
     run->het_count = (uint8_t)job->het_count;
-    APPEND(core->slots, core->slot_count, (struct run_slot){ run->serial, run });
+    occupy_slot(core, run->serial)->run = run;
+    struct run *other = run_by_id(core, run->id);
+    if (other && other->serial > run->serial) { /* this one was deferred, and is completing */
+        run->superseded = other->follows_run = true;
+        run_reconsider(core, other);
+        return run;
+    }
     array_update(core, run, job);
-    struct run *earlier = run_by_id(core, run->id);
-    if (earlier)
-        supersede(core, earlier, run);
+    if (other)
+        supersede(core, other, run);
     HASH_ADD(hh, core->runs_by_id, id, sizeof run->id, run);
     return run;
 }
@@ -243,7 +285,7 @@ void runs_tidy(struct core *core)
         return;
     size_t kept = 0;
     for (size_t i = 0; i < core->slot_count; i++)
-        if (core->slots[i].run)
+        if (core->slots[i].run || core->slots[i].deferred)
             core->slots[kept++] = core->slots[i];
     core->slot_count = kept;
     core->vacant_slots = 0;
@@ -251,8 +293,10 @@ void runs_tidy(struct core *core)
 
 void runs_release(struct core *core)
 {
-    for (size_t i = core->slot_count; i-- > 0;)
+    for (size_t i = core->slot_count; i-- > 0;) {
+        free(core->slots[i].deferred);
         if (core->slots[i].run)
             run_forget(core, core->slots[i].run);
+    }
     free(core->slots);
 }

@@ -12,7 +12,12 @@ size_t runs_after(const struct core *core, uint64_t serial);
 /* The next visible id that is not in use; zero if all are. */
 uint32_t take_job_id(struct core *core);
 
-/* For a job whose serial is higher than any in the table. Store or remember it next. */
+struct run_slot *slot_find(struct core *core, uint64_t serial); /* NULL if there is none */
+/* Keeps a copy of the job in its slot, and gives that back for free(). */
+void slot_defer(struct core *core, const struct job *job);
+struct job *slot_take_deferred(struct core *core, struct run_slot *slot);
+
+/* For a job whose serial is not in the table. Store or remember it next. */
 struct run *run_new(struct core *core, const struct job *job);
 
 struct job *run_load(struct core *core, const struct run *run); /* into the scratch arena */

@@ -121,19 +121,24 @@ void fate_detach(struct core *core, struct link *link)
         mark_idle(core, link->fate);
 }
 
-static void tell(struct core *core, struct live_fate *fate, const struct fate *news)
+static void take_news(struct core *core, struct live_fate *fate, const struct fate *news)
 {
-    if (!fate || !(news->is_over || (news->start_time && !fate->record.start_time)))
-        return;
     if (!fate->record.start_time)
         fate->record.start_time = news->start_time;
     fate->record.is_over = news->is_over;
     fate->record.succeeded = news->succeeded;
     if (news->is_over)
         HASH_DELETE(open_hh, core->open_fates, fate);
-    fate_store(core, fate);
     for (struct link *link = fate->links; link; link = link->next)
         link_review(core, link);
+}
+
+static void tell(struct core *core, struct live_fate *fate, const struct fate *news)
+{
+    if (!fate || !(news->is_over || (news->start_time && !fate->record.start_time)))
+        return;
+    take_news(core, fate, news);
+    fate_store(core, fate);
 }
 
 static void tell_tasks(struct core *core, const struct job *job, const struct fate *news)
@@ -163,7 +168,12 @@ void fates_notice(struct core *core, const struct run *run, const struct job *jo
 
 void fate_restore(struct core *core, const struct fate *record)
 {
-    fate_new(core, record)->is_stored = true;
+    struct live_fate *fate = fate_by_serial(core, record->serial);
+    if (fate) /* the runs that wait for it came first */
+        take_news(core, fate, record);
+    else
+        fate = fate_new(core, record);
+    fate->is_stored = true;
 }
 
 static void fate_destroy(struct live_fate *fate)

@@ -1,6 +1,7 @@
 /* Seeded runs of random requests, losses and restarts. The fake nodes check that no core or GPU is
  * granted twice and no run starts twice; here, that no acknowledged job is lost, that none starts
- * ahead of its dependency or without its licenses, and that nothing is left held.
+ * ahead of its dependency or without its licenses, and that nothing is left held. A standby's warm
+ * core must come to the same queue as a restarted one.
  */
 #include "schemas/base/text.h"
 #include "schemas/values/job_name.h"
@@ -344,17 +345,34 @@ static void check_that_all_ends(struct game *game)
     assert_true(sim->started_count > 0);
 }
 
-static void play(uint64_t seed)
+static void move(struct game *game)
 {
     static void (*const moves[])(struct game *) = {
         submit_job, submit_job, submit_job, submit_job, run_step,  run_step,  run_step, change_job,
         change_job, upset_node, upset_node, pass_time,  pass_time, pass_time, restart,
     };
+    moves[below(game, COUNT_OF(moves))](game);
+    check_licenses(game->sim);
+}
+
+/* Up to some move there are twins: then one restarts, and the other's standby takes over. */
+static void play(uint64_t seed)
+{
     SCOPED_SIM(sim, CONF);
-    struct game game = { .sim = sim, .random = seed };
-    for (int i = 0; i < MOVES; i++) {
-        moves[below(&game, COUNT_OF(moves))](&game);
-        check_licenses(sim);
+    SCOPED_SIM(twin_sim, CONF);
+    struct game game = { .sim = sim, .random = seed }, twin = { .sim = twin_sim, .random = seed };
+    uint64_t parting = seed * 37 % MOVES;
+    for (uint64_t i = 0; i < MOVES; i++) {
+        sim_add_standby(sim);
+        if (i == parting) {
+            sim->fails_over = true;
+            sim_restart_controller(sim);
+            sim_restart_controller(twin_sim);
+            assert_string_equal(queue(sim), queue(twin_sim));
+        }
+        if (i < parting)
+            move(&twin);
+        move(&game);
     }
     check_that_all_ends(&game);
 }
