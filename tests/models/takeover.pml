@@ -3,12 +3,12 @@
  * There are no timers: whatever a timeout allows may happen at any moment, so a controller that is
  * frozen, cut off or merely slow is one that takes no step for a while. Beats and the witness's
  * reports are read late, and a swap may arrive late or never. A controller may crash, which loses
- * its memory, or lose its disk; so may the witness.
+ * its memory. One of the three may lose its disk, unless that has the only copy of a job.
  *
  * A store is the set of the jobs that it has, as bits. The promise is that a controller which
  * acknowledges anything holds every job that was ever acknowledged.
  *
- * WITHOUT_EPOCH_CHECK and WITHOUT_IN_STEP_CHECK each remove one rule, and must break the promise. */
+ * WITHOUT_EPOCH_CHECK and WITHOUT_IN_STEP_CHECK each remove a rule, and must break the promise. */
 
 #ifndef JOBS
 #define JOBS 2
@@ -21,11 +21,13 @@
 #endif
 #define NOBODY 2
 #define other (1 - me)
+#define holds(jobs, some) (((jobs) & (some)) == (some))
 
+/* The id of a store that is lost becomes NOBODY, since the new one has another. */
 typedef Testimony {
-    byte epoch;   /* zero if it is blank */
-    byte primary; /* NOBODY once that store is lost, since a new one has another id */
-    bool in_step
+    byte epoch; /* zero if it is blank */
+    byte primary = NOBODY;
+    byte in_step = NOBODY
 }
 
 /* On the controllers' disks. */
@@ -35,7 +37,9 @@ byte store[2], epoch[2] = 1, leader[2] = 0;
 byte newest[2] = 1;             /* the newest epoch that each has heard of */
 bool leads[2], waits[2];
 byte confirmed[2];              /* the other's store, as its last beat told of it */
-bool keeps_up[2];               /* that beat was of a follower */
+bool keeps_up[2];               /* that beat was of a follower, which had not gone back */
+bool is_of_old_store[2];        /* and of a store that has since been lost */
+byte threshold[2];              /* what it had when it began to wait for the other */
 Testimony seen[2];              /* the witness's last report */
 bool is_current[2];             /* the record still has the version of that report */
 Testimony swap[2];              /* on its way, if its epoch is not zero */
@@ -44,6 +48,7 @@ bool is_recorded[2];            /* the witness took its last swap, which said "b
 
 Testimony record;
 byte acknowledged, submitted, faults;
+bool has_lost_disk;
 
 #ifdef WITHOUT_EPOCH_CHECK
 #define takes_commits true
@@ -56,12 +61,16 @@ byte acknowledged, submitted, faults;
 #ifdef WITHOUT_IN_STEP_CHECK
 #define vouches(testimony) (testimony.epoch > 0)
 #else
-#define vouches(testimony) (testimony.epoch > 0 && (testimony.primary == me || testimony.in_step))
+#define vouches(testimony) (testimony.primary == me || testimony.in_step == me)
 #endif
 
 inline forget() {
     leads[me] = false; waits[me] = false; keeps_up[me] = false; confirmed[me] = 0;
-    is_recorded[me] = false
+    threshold[me] = 0; is_of_old_store[me] = false; is_recorded[me] = false
+}
+
+inline lose_id(id) {
+    id = (id == me -> NOBODY : id)
 }
 
 inline hear_of(heard) {
@@ -72,7 +81,7 @@ inline hear_of(heard) {
 }
 
 inline drop_swap(whose) {
-    swap[whose].epoch = 0; swap[whose].primary = 0; swap[whose].in_step = false;
+    swap[whose].epoch = 0; swap[whose].primary = NOBODY; swap[whose].in_step = NOBODY;
     claims[whose] = false
 }
 
@@ -95,33 +104,39 @@ end:
             seen[me].in_step = record.in_step; is_current[me] = true; hear_of(record.epoch) }
     :: d_step { epoch[other] > newest[me] -> hear_of(epoch[other]) }
     :: d_step { faults < FAULTS -> faults++; forget(); newest[me] = epoch[me] }
-    :: d_step { faults < FAULTS && (store[other] & acknowledged) == acknowledged ->
-            faults++; forget(); store[me] = 0; epoch[me] = 0; newest[me] = 0; leader[me] = NOBODY;
-            leader[other] = (leader[other] == me -> NOBODY : leader[other]);
-            /* The old store's id names nothing from now on. */
-            record.in_step = record.in_step && record.primary == me;
-            record.primary = (record.primary == me -> NOBODY : record.primary);
-            swap[other].in_step = false; drop_swap(me); is_current[me] = false;
-            seen[me].epoch = 0; seen[other].primary = (seen[other].primary == me -> NOBODY : seen[other].primary) }
+    :: d_step { faults < FAULTS && !has_lost_disk && holds(store[other], acknowledged) ->
+            faults++; has_lost_disk = true;
+            forget(); store[me] = 0; epoch[me] = 0; newest[me] = 0; leader[me] = NOBODY;
+            lose_id(leader[other]); lose_id(record.primary); lose_id(record.in_step);
+            lose_id(seen[other].primary); lose_id(seen[other].in_step);
+            lose_id(swap[other].in_step); is_of_old_store[other] = keeps_up[other];
+            drop_swap(me); is_current[me] = false; seen[me].epoch = 0;
+            seen[me].primary = NOBODY; seen[me].in_step = NOBODY }
 
     /* The leader. */
     :: d_step { !leads[me] && leader[me] == me && epoch[me] == newest[me] ->
-            forget(); leads[me] = true; waits[me] = true; drop_swap(me) }
-    :: d_step { leads[me] && submitted < JOBS -> store[me] = store[me] | (1 << submitted); submitted++ }
-    :: d_step { leads[me] && follows_me -> keeps_up[me] = true; confirmed[me] = store[other] }
-    :: d_step { leads[me] && keeps_up[me] -> keeps_up[me] = false; confirmed[me] = 0 }
-    :: d_step { leads[me] && (!waits[me] || (keeps_up[me] && confirmed[me] == store[me])) &&
-                (store[me] & ~acknowledged) ->
-            assert((store[me] & acknowledged) == acknowledged);
-            acknowledged = store[me] }
-    :: d_step { leads[me] && keeps_up[me] && !waits[me] -> waits[me] = true }
-    :: d_step { leads[me] && waits[me] && is_recorded[me] -> waits[me] = false }
+            forget(); leads[me] = true; waits[me] = true; drop_swap(me);
+            confirmed[me] = store[me]; threshold[me] = store[me] }
+    :: d_step { leads[me] && submitted < JOBS ->
+            store[me] = store[me] | (1 << submitted); submitted++ }
+    :: d_step { leads[me] && follows_me && holds(store[other], confirmed[me]) &&
+                holds(store[me], store[other]) ->
+            keeps_up[me] = true; confirmed[me] = store[other]; is_of_old_store[me] = false }
+    :: d_step { leads[me] && keeps_up[me] -> keeps_up[me] = false; is_of_old_store[me] = false }
+#define durable (!waits[me] -> store[me] : (keeps_up[me] -> confirmed[me] : 0))
+    :: d_step { leads[me] && !holds(acknowledged, durable) ->
+            assert(holds(store[me], acknowledged));
+            acknowledged = acknowledged | durable }
+    :: d_step { leads[me] && keeps_up[me] && !waits[me] ->
+            waits[me] = true; threshold[me] = store[me] }
+    :: d_step { leads[me] && waits[me] && is_recorded[me] -> waits[me] = false; threshold[me] = 0 }
     /* A blank record is written only if the other follows still, and has seen the same blank. */
 #define may_write (is_current[me] && (seen[me].epoch > 0 || (follows_me && is_current[other])))
-#define is_in_step (waits[me] && keeps_up[me] && confirmed[me] == store[me] && follows_me)
-    :: d_step { leads[me] && may_write -> propose(epoch[me], false, false) }
-    :: d_step { leads[me] && may_write && is_in_step -> propose(epoch[me], true, false) }
-    :: d_step { leads[me] && is_in_step && epoch[me] < LAST_EPOCH ->
+#define is_in_step (waits[me] && keeps_up[me] && holds(confirmed[me], threshold[me]) && \
+                    !is_of_old_store[me])
+    :: d_step { leads[me] && may_write -> propose(epoch[me], NOBODY, false) }
+    :: d_step { leads[me] && may_write && is_in_step -> propose(epoch[me], other, false) }
+    :: d_step { leads[me] && is_in_step && confirmed[me] == store[me] && epoch[me] < LAST_EPOCH ->
             epoch[me]++; newest[me]++; leader[me] = other; forget() }
 
     /* The follower. A snapshot and the commits since come to the same as taking the whole store. */
@@ -131,7 +146,7 @@ end:
             epoch[me] = epoch[other]; newest[me] = epoch[me]; leader[me] = leader[other] }
     :: d_step { !leads[me] && epoch[me] > 0 && is_current[me] && vouches(seen[me]) &&
                 newest[me] < LAST_EPOCH ->
-            propose(newest[me] + 1, false, true) }
+            propose(newest[me] + 1, NOBODY, true) }
     :: d_step { !leads[me] && seen[me].primary == me && seen[me].epoch > epoch[me] &&
                 seen[me].epoch == newest[me] ->
             epoch[me] = seen[me].epoch; leader[me] = me }
@@ -142,7 +157,8 @@ end:
                  (!claims[me] && swap[me].epoch == record.epoch && record.primary == me)) &&
                 (!claims[me] || vouches(record)) ->
             record.epoch = swap[me].epoch; record.primary = me; record.in_step = swap[me].in_step;
-            is_recorded[me] = leads[me] && !claims[me] && !record.in_step && record.epoch == epoch[me];
+            is_recorded[me] = leads[me] && !claims[me] && record.in_step == NOBODY &&
+                              record.epoch == epoch[me];
             change_version() }
     od
 }
@@ -150,8 +166,9 @@ end:
 active proctype witness_disk() {
 end:
     do
-    :: d_step { faults < FAULTS && record.epoch > 0 ->
-            faults++; record.epoch = 0; record.primary = 0; record.in_step = false; change_version() }
+    :: d_step { faults < FAULTS && !has_lost_disk && record.epoch > 0 ->
+            faults++; has_lost_disk = true;
+            record.epoch = 0; record.primary = NOBODY; record.in_step = NOBODY; change_version() }
     od
 }
 

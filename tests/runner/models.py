@@ -13,7 +13,7 @@ CASES = {
     "takeover/whole": ("takeover", (), True),
     "takeover/without_epoch_check": ("takeover", ("WITHOUT_EPOCH_CHECK",), False),
     "takeover/without_in_step_check": ("takeover", ("WITHOUT_IN_STEP_CHECK",), False),
-    "takeover/longer": ("takeover", ("JOBS=3", "LAST_EPOCH=4", "FAULTS=2"), True),
+    "takeover/longer": ("takeover", ("LAST_EPOCH=4", "FAULTS=2"), True),
 }
 SLOW_CASES = {"takeover/longer"}
 
@@ -23,8 +23,8 @@ def check(case: str) -> list[Result]:
     source = SOURCE / f"tests/models/{model}.pml"
     commands: list[list[str | Path]] = [
         ["spin", *(f"-D{definition}" for definition in definitions), "-a", source],
-        ["gcc", "-O1", "-w", "-DSAFETY", "-o", "pan", "pan.c"],
-        ["./pan", "-m1000000", "-n"],
+        ["gcc", "-O1", "-w", "-DSAFETY", "-DBFS", "-o", "pan", "pan.c"],
+        ["./pan", "-n"],
     ]
     with tempfile.TemporaryDirectory(prefix="sluice-model.") as folder:
         for command in commands:
