@@ -10,6 +10,7 @@
     VERB(restore,           "put such a copy in its place") \
     VERB(events,            "print changes of state as they happen") \
     VERB(sim,               "try settings on a past workload") \
+    VERB(import,            "take over a Slurm site's history") \
     SLURM_COMMAND(sbatch,   "submit a script") \
     SLURM_COMMAND(srun,     "run tasks in parallel") \
     SLURM_COMMAND(salloc,   "get nodes, and run a command or a shell here") \
@@ -24,6 +25,7 @@
     SLURM_COMMAND(sdiag,    "show the controller's counters") \
     SLURM_COMMAND(sacct,    "list past and present jobs") \
     SLURM_COMMAND(sstat,    "show what running steps use") \
+    SLURM_COMMAND(sreport,  "sum up the use of the cluster") \
     SLURM_COMMAND(seff,     "tell how well a job used what it had") \
     SLURM_COMMAND(sacctmgr, "manage accounts and users")
 // clang-format on

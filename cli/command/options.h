@@ -67,6 +67,9 @@ struct word_list {
     size_t count;
 };
 
+/* In any case. An empty list allows every word. */
+bool words_allow(const struct word_list *list, const char *word);
+
 option_reader read_flag;       /* bool: sets it */
 option_reader read_flag_off;   /* bool: clears it */
 option_reader read_counter;    /* uint32_t: adds one, as for -vv */

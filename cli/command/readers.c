@@ -61,3 +61,11 @@ int read_more_words(const char *text, void *field, const struct option_parser *p
     *list = (struct word_list){ all, list->count + more.count };
     return 0;
 }
+
+bool words_allow(const struct word_list *list, const char *word)
+{
+    for (size_t i = 0; i < list->count; i++)
+        if (text_equal_nocase(list->words[i], word))
+            return true;
+    return !list->count;
+}

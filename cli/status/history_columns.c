@@ -88,6 +88,40 @@ FORMULA(obstacle)
     return text_cell(history_obstacle(row->job));
 }
 
+const char *history_starter(const struct job *job)
+{
+    if (job->origin == JOB_ORIGIN_IMPORTED || !job_stretch_count(job))
+        return NULL;
+    if (job->backfilled)
+        return "SchedBackfill";
+    bool is_batch = !job->spec || job->spec->kind == JOB_KIND_BATCH;
+    return !is_batch && job->start_time == job->submit_time ? "SchedSubmit" : "SchedMain";
+}
+
+FORMULA(flags)
+{
+    const char *starter = history_starter(row->job);
+    if (starter)
+        buffer_printf(scratch, "%s,StartReceived", starter);
+    return text_cell(starter ? buffer_text(scratch) : NULL);
+}
+
+/* The owner of an imported job may be unknown here. */
+static struct cell id_cell(uint32_t id)
+{
+    return id == INFINITE32 ? (struct cell){ 0 } : number_cell(id);
+}
+
+FORMULA(uid)
+{
+    return id_cell(row->job->uid);
+}
+
+FORMULA(gid)
+{
+    return id_cell(row->job->gid);
+}
+
 FORMULA(exit_code)
 {
     return number_cell(EITHER(wait_status));
@@ -246,7 +280,7 @@ static const struct column columns[] = {
     { 0, "AllocCPUS", NULL, &cell_number, BY(cpus), NULL, NULL, "the CPUs that it has or needs", 10 },
     { 0, "AllocNodes", NULL, &cell_number, BY(allocated_nodes), NULL, "allocation_nodes", "the nodes that it was given", 10 },
     { 0, "AllocTRES", NULL, &cell_text, BY(allocated_tres), NULL, NULL, "the resources that it was given", 10 },
-    { 0, "AssocID", NULL, &cell_number, NEVER_SET, NULL, NULL, LACKED, 7 },
+    { 0, "AssocID", NULL, &cell_number, FROM(JOB(association_id)), NULL, "association.id", "the id of its association", 7 },
     { 0, "AveCPU", NULL, &cell_text, BY(mean_cpu), NULL, NULL, "the mean CPU time of a step's tasks", 10 },
     { 0, "AveCPUFreq", NULL, &cell_number, NEVER_SET, "0", NULL, LACKED, 10, STEPS },
     { 0, "AveDiskRead", NULL, &cell_text, BY(mean_read), NULL, NULL, "the mean bytes read of a step's tasks", 14 },
@@ -272,8 +306,8 @@ static const struct column columns[] = {
     { 0, "ExitCode", NULL, &cell_exit_code, BY(exit_code), NULL, "exit_code", "its exit code, and the signal that ended it", 8 },
     { 0, "Extra", NULL, &cell_text, FROM(SPEC(extra)), NULL, "extra", "--extra", 14, JOBS },
     { 0, "FailedNode", NULL, &cell_text, FROM(JOB(failed_node)), NULL, "failed_node", "the node whose loss ended it", 10, JOBS },
-    { 0, "Flags", NULL, &cell_words, NEVER_SET, NULL, "flags", LACKED, 19 },
-    { 0, "GID", NULL, &cell_number, FROM(JOB(gid)), NULL, NULL, "its gid", 6, JOBS },
+    { 0, "Flags", NULL, &cell_words, BY(flags), NULL, "flags", "what started it", 19, JOBS },
+    { 0, "GID", NULL, &cell_number, BY(gid), NULL, NULL, "its gid", 6, JOBS },
     { 0, "Group", NULL, &cell_text, FROM(JOB(group)), NULL, "group", "its group", 9, JOBS },
     { 0, "JobID", NULL, &cell_text, BY(row_id), NULL, NULL, "its id, as 17, 17_3 or 17_3.batch", -12 },
     { 0, "JobIDRaw", NULL, &cell_text, BY(raw_id), NULL, NULL, "its id, with a plain number for a task of an array", -12 },
@@ -295,7 +329,7 @@ static const struct column columns[] = {
     { 0, "MaxVMSize", NULL, &cell_text, BY(most_virtual), NULL, NULL, "the virtual size of the task with the most", 10 },
     { 0, "MaxVMSizeNode", NULL, &cell_text, BY(most_virtual_node), NULL, NULL, "on which node", 14 },
     { 0, "MaxVMSizeTask", NULL, &cell_text, BY(most_virtual_task), NULL, NULL, "which task", 14 },
-    { 0, "McsLabel", NULL, &cell_text, NEVER_SET, NULL, "mcs.label", LACKED, 12 },
+    { 0, "McsLabel", NULL, &cell_text, FROM(SPEC(mcs_label)), NULL, "mcs.label", "--mcs-label", 12, JOBS },
     { 0, "MinCPU", NULL, &cell_text, BY(least_cpu), NULL, NULL, "the least CPU time of one of them", 10 },
     { 0, "MinCPUNode", NULL, &cell_text, BY(least_cpu_node), NULL, NULL, "on which node", 10 },
     { 0, "MinCPUTask", NULL, &cell_text, BY(least_cpu_task), NULL, NULL, "which task", 10 },
@@ -309,7 +343,7 @@ static const struct column columns[] = {
     { 0, "PlannedCPURAW", NULL, &cell_number, BY(planned_cpu), NULL, NULL, "the same in seconds", 13, JOBS },
     { 0, "Priority", NULL, &cell_optional, FROM(JOB(priority)), NULL, "priority", "its priority", 10, JOBS },
     { 0, "QOS", NULL, &cell_text, FROM(SPEC(qos)), NULL, "qos", "its quality of service", 10, JOBS },
-    { 0, "QOSRAW", NULL, &cell_number, NEVER_SET, NULL, NULL, LACKED, 6, JOBS },
+    { 0, "QOSRAW", NULL, &cell_number, FROM(JOB(qos_id)), NULL, NULL, "the id of that", 6, JOBS },
     { 0, "QOSREQ", NULL, &cell_text, FROM(SPEC(qos)), NULL, "qosreq", "the quality of service that it asked for", 10, JOBS },
     { 0, "Reason", NULL, &cell_text, BY(obstacle), NULL, "state.reason", "the hold or begin time that keeps it waiting", 22, JOBS },
     { 0, "ReqCPUFreq", NULL, &cell_text, NEVER_SET, "Unknown", NULL, LACKED, 10 },
@@ -335,7 +369,7 @@ static const struct column columns[] = {
     { 0, "Submit", NULL, &cell_date, BY(submit_time), "Unknown", "time.submission", "when it was submitted", 19 },
     { 0, "SubmitLine", NULL, &cell_text, BY(submit_line), NULL, "submit_line", "the command that submitted it", 20 },
     { 0, "Suspended", NULL, &cell_elapsed, BY(time_suspended), NULL, "time.suspended", "how long it was suspended", 10 },
-    { 0, "SystemComment", NULL, &cell_text, NEVER_SET, NULL, "comment.system", LACKED, 15 },
+    { 0, "SystemComment", NULL, &cell_text, FROM(JOB(system_comment)), NULL, "comment.system", "a remark of the site's programs", 15, JOBS },
     { 0, "SystemCPU", NULL, &cell_number, BY(used_system_cpu), NULL, NULL, "its CPU time in the kernel", 10 },
     { 0, "Timelimit", NULL, &cell_minutes, BY(time_limit), NULL, "time.limit", "how long it may run", 10, JOBS },
     { 0, "TimelimitRaw", NULL, &cell_optional, FROM(JOB(time_limit)), NULL, NULL, "the same in minutes", 10, JOBS },
@@ -356,11 +390,11 @@ static const struct column columns[] = {
     { 0, "TRESUsageOutMinNode", NULL, &cell_text, BY(least_out_node), NULL, NULL, "on which node", 19 },
     { 0, "TRESUsageOutMinTask", NULL, &cell_text, BY(least_out_task), NULL, NULL, "which task", 19 },
     { 0, "TRESUsageOutTot", NULL, &cell_text, BY(total_out), NULL, NULL, "what they wrote in all", 15 },
-    { 0, "UID", NULL, &cell_number, FROM(JOB(uid)), NULL, NULL, "its owner's uid", 6, JOBS },
+    { 0, "UID", NULL, &cell_number, BY(uid), NULL, NULL, "its owner's uid", 6, JOBS },
     { 0, "User", NULL, &cell_text, FROM(JOB(user)), NULL, "user", "its owner", 9, JOBS },
     { 0, "UserCPU", NULL, &cell_number, BY(used_user_cpu), NULL, NULL, "its CPU time in user mode", 10 },
     { 0, "WCKey", NULL, &cell_text, FROM(SPEC(wckey)), NULL, "wckey.wckey", "--wckey", 10, JOBS },
-    { 0, "WCKeyID", NULL, &cell_number, NEVER_SET, NULL, NULL, LACKED, 10, JOBS },
+    { 0, "WCKeyID", NULL, &cell_number, FROM(JOB(wckey_id)), NULL, NULL, "the id of that", 10, JOBS },
     { 0, "WorkDir", NULL, &cell_text, FROM(SPEC(work_dir)), NULL, "working_directory", "where it ran", 20, JOBS },
 
     { .json = "job_id",                   .type = &cell_number,   FROM(JOB(id)) },

@@ -2,7 +2,9 @@
 
 #include "cli/command/report.h"
 #include "schemas/base/text.h"
+#include "schemas/values/hostlist.h"
 #include "schemas/values/job_name.h"
+#include "schemas/values/timestamp.h"
 #include "schemas/wire/wire.h"
 
 #include <grp.h>
@@ -244,4 +246,26 @@ int report_load_failure(const char *what, const struct error *error)
 {
     report_bare("slurm_load_%s error: %s", what, error->message);
     return 1;
+}
+
+int read_all_clusters(const char *text, void *field, const struct option_parser *parser,
+                      struct error *error)
+{
+    return read_words("all", field, parser, error);
+}
+
+int read_past_moment(const char *text, void *field, const struct option_parser *parser,
+                     struct error *error)
+{
+    struct moment *moment = field;
+    moment->set = true;
+    return timestamp_parse(text, time(NULL), TIMESTAMP_PAST, &moment->time, error);
+}
+
+int read_hosts(const char *text, void *field, const struct option_parser *parser,
+               struct error *error)
+{
+    if (hostlist_expand(text, parser->arena, &(struct hostlist){ 0 }, error) < 0)
+        return -1;
+    return read_text(text, field, parser, error);
 }

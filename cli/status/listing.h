@@ -32,6 +32,11 @@ struct state_list {
     bool all;
 };
 
+struct moment {
+    int64_t time;
+    bool set;
+};
+
 struct ref_list {
     struct job_ref *refs;
     size_t count;
@@ -56,6 +61,9 @@ option_reader read_jobs;               /* struct chosen_jobs */
 /* They end with NULL, and are an error unless an option has left its list to them. */
 int read_job_operands(const struct option_parser *parser, struct chosen_jobs *jobs, char **operands,
                       struct error *error);
+option_reader read_past_moment;  /* struct moment: one in the past */
+option_reader read_hosts;        /* const char *: a folded list */
+option_reader read_all_clusters; /* struct word_list */
 /* --federation, --local and the like all show the same on a cluster that is in no federation. */
 option_reader read_federation_view;
 

@@ -335,7 +335,7 @@ static const struct column columns[] = {
     { 0, "SiblingsViable", "VIABLE_SIBLINGS", &cell_text, NEVER_SET, "NA", "federation_siblings_viable", LACKED },
     { 0, "SiblingsViableRaw", "VIABLE_SIBLINGS_RAW", &cell_text, NEVER_SET, "NA", NULL, LACKED },
     { 0, "SPerBoard", "SOCKETS_PER_BOARD", &cell_number, NEVER_SET, NULL, "sockets_per_board", LACKED },
-    { 0, "system_comment", "SYSTEM_COMMENT", &cell_text, NEVER_SET, NIL, "system_comment", LACKED },
+    { 0, "system_comment", "SYSTEM_COMMENT", &cell_text, FROM(JOB(system_comment)), NIL, "system_comment", "a remark of the site's programs" },
     { 0, "tres-bind", "TRES_BIND", &cell_text, BY(row_gres_bind), "N/A", "tres_bind", "its --gpu-bind" },
     { 0, "tres-freq", "TRES_FREQ", &cell_text, NEVER_SET, "N/A", "tres_freq", LACKED },
     { 0, "tres-per-job", "TRES_PER_JOB", &cell_text, BY(row_gres_per_job), "N/A", "tres_per_job", "the GPUs that it asked for in all" },

@@ -173,7 +173,8 @@ static int print_script(struct sacct *self, const struct job *job, struct error 
     SCOPED_ARENA(arena);
     struct bytes script = bytes_of_text("NONE\n");
     if (job->origin == JOB_ORIGIN_HERE && (!job->spec || job->spec->kind == JOB_KIND_BATCH)) {
-        struct job_script_query query = { .job = &(struct job_ref){ .id = job->id } };
+        struct job_script_query query = { .job = &(struct job_ref){ .id = job->id },
+                                          .environment = self->options.environments };
         const struct job_script *reply =
             client_call(self->client, &job_script_query_type, &query, &arena, error);
         if (!reply)
@@ -183,7 +184,8 @@ static int print_script(struct sacct *self, const struct job *job, struct error 
     if (!self->options.listing.no_header) {
         struct job_row row = job_row_of(&self->view, job);
         self->scratch.size = 0;
-        printf("Batch Script for %s\n", row_id.get(&row, &self->scratch).text);
+        printf("%s for %s\n", self->options.environments ? "Environment used" : "Batch Script",
+               row_id.get(&row, &self->scratch).text);
         for (int i = 0; i < SCRIPT_RULE_WIDTH; i++)
             putchar('-');
         putchar('\n');

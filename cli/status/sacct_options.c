@@ -2,7 +2,9 @@
 
 #include "cli/status/history.h"
 #include "schemas/base/text.h"
+#include "schemas/settings/keys.h"
 #include "schemas/values/duration.h"
+#include "schemas/values/job_name.h"
 #include "schemas/values/timestamp.h"
 #include "schemas/wire/wire.h"
 
@@ -12,6 +14,7 @@
 
 #define DEFAULT_FIELDS "JobID,JobName,Partition,Account,AllocCPUS,State,ExitCode"
 #define BRIEF_FIELDS "JobID,State,ExitCode"
+#define COMPLETION_FIELDS "JobID,UID,JobName,Partition,NNodes,NodeList,State,End"
 #define LONG_FIELDS                                                                               \
     "JobID,JobIDRaw,JobName,Partition,MaxVMSize,MaxVMSizeNode,MaxVMSizeTask,AveVMSize,MaxRSS,"    \
     "MaxRSSNode,MaxRSSTask,AveRSS,MaxPages,MaxPagesNode,MaxPagesTask,AvePages,MinCPU,MinCPUNode," \
@@ -32,20 +35,6 @@ static int read_long(const char *text, void *field, const struct option_parser *
                      struct error *error)
 {
     return read_more_words(LONG_FIELDS, field, parser, error);
-}
-
-static int read_all_clusters(const char *text, void *field, const struct option_parser *parser,
-                             struct error *error)
-{
-    return read_words("all", field, parser, error);
-}
-
-static int read_moment(const char *text, void *field, const struct option_parser *parser,
-                       struct error *error)
-{
-    struct moment *moment = field;
-    moment->set = true;
-    return timestamp_parse(text, time(NULL), TIMESTAMP_PAST, &moment->time, error);
 }
 
 static int read_unit(const char *text, void *field, const struct option_parser *parser,
@@ -94,9 +83,30 @@ static int read_more_states(const char *text, void *field, const struct option_p
     return read_job_states(buffer_text(&all), field, parser, error);
 }
 
+static int read_associations(const char *text, void *field, const struct option_parser *parser,
+                             struct error *error)
+{
+    struct id_list *list = field;
+    const char **items = text_split(parser->arena, text, ',', &list->count);
+    list->ids = ARENA_NEW(parser->arena, uint32_t, list->count);
+    for (size_t i = 0; i < list->count; i++)
+        if (text_to_u32(items[i], 0, UINT32_MAX, &list->ids[i], error) < 0)
+            return -1;
+    return 0;
+}
+
+static int read_starters(const char *text, void *field, const struct option_parser *parser,
+                         struct error *error)
+{
+    const struct word_list *list = field;
+    read_more_words(text, field, parser, error);
+    for (size_t i = 0; i < list->count; i++)
+        if (choose_word(list->words[i], "SchedSubmit,SchedMain,SchedBackfill", error) < 0)
+            return -1;
+    return 0;
+}
+
 #define INTO(reader, member) .read = (reader), .offset = offsetof(struct sacct_options, member)
-#define NO_COMPLETION_LOG \
-    "there is no job completion log; leave it out to read the accounting records"
 
 static int read_yes_or_no(const char *text, void *field, const struct option_parser *parser,
                           struct error *error)
@@ -115,21 +125,21 @@ static const struct option_row rows[] = {
     { "allocations", 'X', INTO(read_flag, allocations), "no steps, and so no usage" },
     { "allusers", 'a', INTO(read_flag, all_users), "everybody's jobs, as for root or with -j" },
     { "array", INTO(read_flag, each_task), "a line for each task of an array that never started" },
-    { "associations", 'x', .argument = "LIST", .unsupported = "jobs record no association ids; use -A and -u" },
+    { "associations", 'x', .argument = "LIST", INTO(read_associations, associations), "only the jobs of the associations with these ids" },
     { "batch-script", 'B', INTO(read_flag, scripts), "the scripts of the jobs that -j names" },
     { "brief", 'b', INTO(read_brief, fields), "the fields " BRIEF_FIELDS },
     CLUSTERS_OPTION(offsetof(struct sacct_options, listing.clusters)),
-    { "completion", 'c', .unsupported = NO_COMPLETION_LOG },
+    { "completion", 'c', INTO(read_flag, only_ended), "as from a completion log: jobs that have ended, without steps" },
     { "constraints", 'C', .argument = "LIST", INTO(read_more_words, constraints), "only the jobs that asked for all these features" },
     { "delimiter", .argument = "TEXT", INTO(read_text, delimiter), "in place of | under -p and -P" },
     { "duplicates", 'D', INTO(read_flag, duplicates), "earlier runs too, and earlier jobs with the same id" },
-    { "endtime", 'E', .argument = "TIME", INTO(read_moment, until), "only the jobs that were eligible before this (now)" },
-    { "env-vars", .unsupported = "a job's environment is never given out; -B shows its script" },
+    { "endtime", 'E', .argument = "TIME", INTO(read_past_moment, until), "only the jobs that were eligible before this (now)" },
+    { "env-vars", INTO(read_flag, environments), "the environments of the jobs that -j names, under AccountingStoreFlags=job_env" },
     { "expand-patterns", INTO(read_flag, expand_patterns), "fill in %j and the like in file names" },
     { "federation", .variables = "SACCT_FEDERATION", .read = read_federation_view, .help = "the whole federation, if this cluster is in one", .limited = ONE_CLUSTER },
     { "fields", .argument = "LIST", INTO(read_more_words, fields) },
-    { "file", 'f', .argument = "FILE", .unsupported = NO_COMPLETION_LOG },
-    { "flags", 'F', .argument = "LIST", .unsupported = "jobs do not record which scheduler pass started them; leave it out" },
+    { "file", 'f', .argument = "FILE", .unsupported = "there is no completion log to name; sluice import takes another site's history" },
+    { "flags", 'F', .argument = "LIST", INTO(read_starters, starters), "only the jobs started by SchedSubmit, SchedMain or SchedBackfill" },
     { "format", 'o', .argument = "LIST", INTO(read_more_words, fields), "fields, each as NAME[%[-]WIDTH]; or all (SACCT_FORMAT)" },
     { "gid", .argument = "LIST", INTO(read_groups, groups) },
     { "group", 'g', .argument = "LIST", INTO(read_groups, groups), "only the jobs of these groups" },
@@ -149,7 +159,7 @@ static const struct option_row rows[] = {
     { "partitions", 'r', .argument = "LIST", INTO(read_more_words, partitions), "only the jobs in these partitions" },
     { "qos", 'q', .argument = "LIST", INTO(read_more_words, qos), "only the jobs with these qualities of service" },
     { "reason", 'R', .argument = "LIST", INTO(read_more_words, reasons), "only the jobs with one of these in their Reason" },
-    { "starttime", 'S', .argument = "TIME", INTO(read_moment, since), "only the jobs not ended before this (midnight; with -s, now)" },
+    { "starttime", 'S', .argument = "TIME", INTO(read_past_moment, since), "only the jobs not ended before this (midnight; with -s, now)" },
     { "state", 's', .argument = "LIST", INTO(read_more_states, states), "only the jobs in one of these states between -S and -E" },
     { "timelimit-max", 'K', .argument = "TIME", INTO(read_minutes, time_limit.most), "with -k: the longest time limit" },
     { "timelimit-min", 'k', .argument = "TIME", INTO(read_minutes, time_limit.least), "only the jobs with this time limit, or from it up to -K" },
@@ -227,7 +237,7 @@ static int make_query(struct sacct_options *options, const struct option_parser 
     };
     options->query = (struct history_query){
         .filter = &options->filter,
-        .steps = !options->allocations && !options->scripts,
+        .steps = !options->allocations && !options->scripts && !options->only_ended,
         .duplicates = options->duplicates,
     };
     return choose_window(options, error);
@@ -244,15 +254,21 @@ int sacct_options_read(struct sacct_options *options, int argc, char **argv, str
     if (first < argc)
         return fail(error, ERROR_CODE_INVALID,
                     "Unknown arguments: %s; name jobs with -j, and see sacct --help", argv[first]);
+    if (options->scripts && options->environments)
+        return fail(error, ERROR_CODE_INVALID, "give --batch-script or --env-vars, not both");
+    options->scripts |= options->environments;
     if (options->scripts && !options->jobs.count)
-        return fail(error, ERROR_CODE_INVALID, "--batch-script needs jobs; name them with -j");
+        return fail(error, ERROR_CODE_INVALID, "--%s needs jobs; name them with -j",
+                    options->environments ? "env-vars" : "batch-script");
     if (options->time_limit.most && !options->time_limit.least)
         options->time_limit.least = 1;
     else if (!options->time_limit.most)
         options->time_limit.most = options->time_limit.least;
     const char *usual = getenv("SACCT_FORMAT");
+    if (text_is_empty(usual))
+        usual = options->only_ended ? COMPLETION_FIELDS : DEFAULT_FIELDS;
     if (!options->fields.count)
-        read_words(text_is_empty(usual) ? DEFAULT_FIELDS : usual, &options->fields, &parser, error);
+        read_words(usual, &options->fields, &parser, error);
     return make_query(options, &parser, error);
 }
 
@@ -273,13 +289,12 @@ static bool asks_for_feature(const char *expression, const char *feature)
     return false;
 }
 
-static bool has_any_reason(const struct word_list *reasons, const struct job *job)
+static bool allows_id(const struct id_list *list, uint32_t id)
 {
-    const char *reason = history_obstacle(job);
-    for (size_t i = 0; i < reasons->count; i++)
-        if (text_equal_nocase(reasons->words[i], reason))
+    for (size_t i = 0; i < list->count; i++)
+        if (list->ids[i] == id)
             return true;
-    return false;
+    return !list->count;
 }
 
 bool sacct_accepts(const struct sacct_options *options, const struct job *job)
@@ -290,5 +305,8 @@ bool sacct_accepts(const struct sacct_options *options, const struct job *job)
     return is_within(options->node_count, job->node_count) &&
            is_within(options->cpu_count, job->cpu_count) &&
            is_within(options->time_limit, job->time_limit) &&
-           (!options->reasons.count || has_any_reason(&options->reasons, job));
+           (!options->only_ended || job_state_has_ended(job->state)) &&
+           allows_id(&options->associations, job->association_id) &&
+           words_allow(&options->starters, history_starter(job)) &&
+           words_allow(&options->reasons, history_obstacle(job));
 }

@@ -8,17 +8,12 @@ struct bounds {
     uint32_t least, most; /* 0 is no bound */
 };
 
-struct moment {
-    int64_t time;
-    bool set;
-};
-
 struct sacct_options {
     struct listing_options listing;
     struct word_list fields;
     const char *delimiter;
     enum delimiting delimiting;
-    bool allocations, each_task, truncate, expand_patterns, local_uid, scripts;
+    bool allocations, each_task, truncate, expand_patterns, local_uid, scripts, environments;
 
     /* The controller applies these, through the query. */
     struct ref_list jobs;
@@ -33,7 +28,9 @@ struct sacct_options {
     struct history_query query;
 
     /* sacct_accepts applies these. */
-    struct word_list constraints, reasons;
+    struct word_list constraints, reasons, starters;
+    struct id_list associations;
+    bool only_ended;
     struct bounds node_count, cpu_count, time_limit;
 };
 

@@ -72,7 +72,7 @@ static const struct {
     HANDLER(job_requeue),    HANDLER(license_query),    HANDLER(topology_query),
     HANDLER(node_update),    HANDLER(cluster_shutdown), HANDLER(job_suspend),
     HANDLER(job_notify),     HANDLER(job_top),          HANDLER(step_update),
-    HANDLER(weights_query),  HANDLER(share_query),
+    HANDLER(weights_query),  HANDLER(share_query),      HANDLER(history_amend),
 };
 
 struct core *core_new(const struct settings *settings, const struct signing_key *key,

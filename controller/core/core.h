@@ -5,6 +5,7 @@
 
 #include "broker/keys/credential.h"
 #include "broker/local/access.h"
+#include "schemas/accounts/book.h"
 #include "schemas/settings/settings.h"
 
 struct instant {
@@ -134,6 +135,9 @@ void core_take_over(struct core *core, struct core *old, struct instant now);
 
 /* Adds the roles of the user's AdminLevel, and what PrivateData hides from them. */
 void core_grant(struct core *core, struct sender *sender);
+/* With all beneath them. The names are borrowed until the core is next called. */
+struct name_list core_coordinated_accounts(struct core *core, const struct sender *sender,
+                                           struct arena *arena);
 
 /* The door asks again while it has no answer: a request that the core holds back may come again
  * with the same uid and token, and then takes the earlier one's place. */

@@ -36,6 +36,22 @@ bool is_coordinator(struct core *core, const struct sender *sender, const char *
            book_coordinates(&core->accounts.book, account_user_of(core, sender->uid), account);
 }
 
+struct name_list core_coordinated_accounts(struct core *core, const struct sender *sender,
+                                           struct arena *arena)
+{
+    const struct book *book = &core->accounts.book;
+    const struct account_user *user =
+        is_confined(sender) ? NULL : account_user_of(core, sender->uid);
+    if (!user || !user->coordinates_count)
+        return (struct name_list){ 0 };
+    const char **names = ARENA_NEW(arena, const char *, book->shelves[SHELF_ACCOUNTS].count);
+    size_t count = 0;
+    FOR_EACH_ENTRY (entry, book, SHELF_ACCOUNTS)
+        if (book_coordinates(book, user, entry->account->name))
+            names[count++] = entry->account->name;
+    return (struct name_list){ names, count };
+}
+
 static const struct share *shares_behind(struct core *core, const struct sender *sender)
 {
     const struct live_node *node = sender->host->node ? node_find(core, sender->host->name) : NULL;

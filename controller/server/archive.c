@@ -33,6 +33,8 @@ struct inquiry {
     int64_t give_up_us;
     struct message reply;
     struct buffer reply_body;
+    struct audience audience;
+    struct arena arena;
 
     /* For a request that the core will answer. */
     struct recall recall;
@@ -81,19 +83,19 @@ static int answer(const struct inquiry *inquiry, struct arena *arena, void *repl
         return history_events(inquiry->reader, ((const struct event_replay *)body)->after, arena,
                               reply, error);
     if (type == &job_script_query_type)
-        return history_script(inquiry->reader, ((const struct job_script_query *)body)->job,
-                              &inquiry->request->sender, arena, reply, error);
+        return history_script(inquiry->reader, body, &inquiry->request->sender, arena, reply,
+                              error);
     int64_t now = clock_wall_us() / MICROSECONDS_PER_SECOND;
     if (type == &use_query_type)
-        return reports_use(inquiry->reader, body, now, arena, reply, error);
+        return reports_use(inquiry->reader, body, &inquiry->audience, now, arena, reply, error);
     if (type == &period_query_type) {
         *(struct period_page *)reply =
             (struct period_page){ .cluster = inquiry->archive->cluster, .now = now };
-        return reports_periods(inquiry->reader, body, arena, reply, error);
+        return reports_periods(inquiry->reader, body, &inquiry->audience, arena, reply, error);
     }
     struct job_page *page = reply;
     page->cluster = inquiry->archive->cluster;
-    int result = history_jobs(inquiry->reader, body, arena, page, error);
+    int result = history_jobs(inquiry->reader, body, &inquiry->audience, arena, page, error);
     page->now = clock_wall_us() / MICROSECONDS_PER_SECOND;
     return result;
 }
@@ -126,6 +128,7 @@ static void release_inquiry(struct task *task)
     quota_return(&inquiry->charge);
     free(inquiry->request);
     buffer_release(&inquiry->reply_body);
+    arena_release(&inquiry->arena);
     free(inquiry->recall.fates);
     free(inquiry);
 }
@@ -159,7 +162,17 @@ bool archive_takes(const struct wire_type *type)
     return type == &history_query_type || type == &job_script_query_type || is_for_reports(type);
 }
 
-int archive_ask(struct archive *archive, const struct incoming *request, struct error *error)
+static struct audience audience_copy(struct audience audience, struct arena *arena)
+{
+    const char **names = ARENA_NEW(arena, const char *, audience.accounts.count);
+    for (size_t i = 0; i < audience.accounts.count; i++)
+        names[i] = arena_strdup(arena, audience.accounts.items[i]);
+    audience.accounts.items = names;
+    return audience;
+}
+
+int archive_ask(struct archive *archive, const struct incoming *request,
+                const struct audience *audience, struct error *error)
 {
     const struct wire_type *type = request->message.type;
     struct desk *desk = &archive->desks[type == &event_replay_type ? DESK_EVENTS
@@ -168,6 +181,7 @@ int archive_ask(struct archive *archive, const struct incoming *request, struct 
     struct inquiry *inquiry = inquiry_new(archive, request, desk, error);
     if (!inquiry)
         return -1;
+    inquiry->audience = audience_copy(*audience, &inquiry->arena);
     workers_add(desk->workers, &inquiry->task);
     return 0;
 }

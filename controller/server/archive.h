@@ -4,6 +4,7 @@
 
 #include "controller/server/incoming.h"
 #include "controller/server/outbox.h"
+#include "controller/store/audience.h"
 
 struct archive;
 
@@ -13,7 +14,8 @@ void archive_destroy(struct archive **archive);
 
 bool archive_takes(const struct wire_type *type); /* but for event_replay, which is the feed's */
 /* Replies later, unless it fails now. */
-int archive_ask(struct archive *archive, const struct incoming *request, struct error *error);
+int archive_ask(struct archive *archive, const struct incoming *request,
+                const struct audience *audience, struct error *error);
 
 typedef void recall_handler(void *context, const struct incoming *request,
                             const struct recall *recall);

@@ -135,7 +135,7 @@ static int replay_after(struct feed *feed, struct incoming request, uint64_t aft
     SCOPED_BUFFER(body);
     wire_encode(&event_replay_type, &(struct event_replay){ .after = after }, &body);
     request.message.body = buffer_bytes(&body);
-    return archive_ask(feed->archive, &request, error);
+    return archive_ask(feed->archive, &request, &(struct audience){ 0 }, error);
 }
 
 static void forget_stale_waits(struct feed *feed)

@@ -3,6 +3,8 @@
 #include "broker/runtime/clock.h"
 #include "broker/runtime/log.h"
 #include "controller/server/parts.h"
+#include "controller/store/history.h"
+#include "controller/store/jobs.h"
 #include "controller/store/novelty.h"
 #include "controller/store/purge.h"
 #include "controller/store/workers.h"
@@ -13,7 +15,11 @@
 #include <time.h>
 #include <utlist.h>
 
-enum { QUEUED_BYTES = 128 << 20, PURGE_EVERY_SECONDS = 3600 };
+enum {
+    QUEUED_BYTES = 128 << 20,
+    QUEUED_BYTES_PER_USER = MAX_MESSAGE + (1 << 20),
+    PURGE_EVERY_SECONDS = 3600
+};
 
 struct chore {
     struct task task;
@@ -24,7 +30,10 @@ struct chore {
     int result;
     struct error error;
 
-    struct history_import import;
+    union { /* a request as it is completed for the core */
+        struct history_import import;
+        struct history_amend amend;
+    } body;
 
     struct history_purge asked;
     struct purge_order order;
@@ -60,19 +69,47 @@ static void chore_destroy(struct keeper *keeper, struct chore *chore)
     free(chore);
 }
 
-static bool is_import(const struct chore *chore)
+static bool is_purge(const struct chore *chore)
 {
-    return chore->request && chore->request->message.type == &history_import_type;
+    return !chore->request || chore->request->message.type == &history_purge_type;
 }
 
 static void read_import(struct task *task)
 {
     struct chore *chore = CONTAINER_OF(task, struct chore, task);
     chore->result = wire_decode(&history_import_type, chore->request->message.body, &chore->arena,
-                                &chore->import, &chore->error);
+                                &chore->body.import, &chore->error);
     if (chore->result == 0)
         chore->result =
-            novelty_sift(chore->keeper->reader, &chore->import, &chore->arena, &chore->error);
+            novelty_sift(chore->keeper->reader, &chore->body.import, &chore->arena, &chore->error);
+}
+
+/* A page of the history lacks what only the store may know, so each job is read again. */
+static void read_amendment(struct task *task)
+{
+    struct chore *chore = CONTAINER_OF(task, struct chore, task);
+    struct history_amend *amend = &chore->body.amend;
+    struct database *reader = chore->keeper->reader;
+    const struct sender *sender = &chore->request->sender;
+    struct audience audience = { .hidden = sender->roles & ROLE_OPERATOR ? 0 : PRIVATE_JOBS,
+                                 .uid = sender->uid };
+    struct job_page page = { 0 };
+    chore->result = wire_decode(&history_amend_type, chore->request->message.body, &chore->arena,
+                                amend, &chore->error);
+    if (chore->result < 0)
+        return;
+    struct history_query *query = ARENA_NEW(&chore->arena, struct history_query, 1);
+    *query = *amend->query;
+    query->steps = false;
+    chore->result = history_jobs(reader, query, &audience, &chore->arena, &page, &chore->error);
+    query->after = page.next;
+    struct job *jobs = ARENA_NEW(&chore->arena, struct job, page.jobs_count);
+    amend->query = query;
+    amend->jobs = jobs;
+    amend->jobs_count = 0;
+    for (size_t i = 0; i < page.jobs_count; i++)
+        amend->jobs_count +=
+            jobs_read(reader, page.jobs[i].serial, &chore->arena, &jobs[amend->jobs_count]);
 }
 
 /* The archive is on disk before anything in it is erased. */
@@ -141,8 +178,10 @@ static struct chore *enqueue(struct keeper *keeper, const struct incoming *reque
     struct chore *chore = xmalloc(sizeof *chore);
     *chore =
         (struct chore){ .keeper = keeper, .request = request ? incoming_clone(request) : NULL };
-    chore->task =
-        (struct task){ .work = is_import(chore) ? read_import : read_purge, .done = on_read };
+    chore->task = (struct task){ .work = read_purge, .done = on_read };
+    if (!is_purge(chore))
+        chore->task.work =
+            chore->request->message.type == &history_import_type ? read_import : read_amendment;
     DL_APPEND(keeper->queue, chore);
     return chore;
 }
@@ -194,13 +233,12 @@ static void conclude(struct keeper *keeper, struct chore *chore)
         incoming_refuse(chore->request, server->hub, &chore->error);
     else if (chore->result < 0)
         log_error("the history is not purged: %s", chore->error.message);
-    else if (is_import(chore))
-        core_handle(
-            server->core, instant_now(),
-            &(struct request){ .type = &history_import_type,
-                               .body = &chore->import,
-                               .sender = { .roles = ROLE_USER | ROLE_OPERATOR | ROLE_ADMIN },
-                               .asker = asker_of(chore->request) });
+    else if (!is_purge(chore))
+        core_handle(server->core, instant_now(),
+                    &(struct request){ .type = chore->request->message.type,
+                                       .body = &chore->body,
+                                       .sender = chore->request->sender,
+                                       .asker = asker_of(chore->request) });
     else
         write_purge(keeper, chore);
     keeper->written = store_written(server->store);
@@ -212,7 +250,7 @@ static void conclude(struct keeper *keeper, struct chore *chore)
 
 static void begin(struct keeper *keeper, struct chore *chore)
 {
-    if (is_import(chore) || write_order(chore, keeper->server)) {
+    if (!is_purge(chore) || write_order(chore, keeper->server)) {
         keeper->stage = KEEPER_READING;
         workers_add(keeper->workers, &chore->task);
         return;
@@ -240,7 +278,8 @@ void keeper_advance(struct keeper *keeper)
 
 bool keeper_takes(const struct wire_type *type)
 {
-    return type == &history_import_type || type == &history_purge_type;
+    return type == &history_import_type || type == &history_amend_type ||
+           type == &history_purge_type;
 }
 
 int keeper_ask(struct keeper *keeper, const struct incoming *request, struct error *error)
@@ -255,7 +294,7 @@ int keeper_ask(struct keeper *keeper, const struct incoming *request, struct err
         return -1;
     struct chore *chore = enqueue(keeper, request);
     chore->charge = charge;
-    if (is_import(chore))
+    if (!is_purge(chore))
         return 0;
     if (wire_decode(&history_purge_type, chore->request->message.body, &chore->arena, &chore->asked,
                     error) < 0) {
@@ -289,7 +328,7 @@ struct keeper *keeper_new(struct server *server, struct error *error)
         .server = server,
         .workers = workers_new(server->loop, "keeper", 1),
         .reader = store_open_reader(server->store, error),
-        .quota = { "imports and purges waiting", QUEUED_BYTES, QUEUED_BYTES },
+        .quota = { "changes to the history waiting", QUEUED_BYTES, QUEUED_BYTES_PER_USER },
     };
     ev_init(&keeper->hourly, on_hourly);
     if (!keeper->reader)

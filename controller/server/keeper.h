@@ -1,6 +1,6 @@
-/* Imports and purges: work that reads the history on a thread, and then writes through the store's
- * batches. One piece is under way at a time, and the next begins once its writes are durable, so
- * each sees all that the others did. */
+/* Imports, amendments and purges: work that reads the history on a thread, and then writes through
+ * the store's batches. One piece is under way at a time, and the next begins once its writes are
+ * durable, so each sees all that the others did. */
 #pragma once
 
 #include "controller/server/incoming.h"

@@ -177,6 +177,15 @@ static int ask_core(struct server *server, const struct incoming *request, const
     return 0;
 }
 
+static int ask_archive(struct server *server, const struct incoming *request, struct error *error)
+{
+    SCOPED_ARENA(arena);
+    struct audience audience = { .hidden = request->sender.hidden, .uid = request->sender.uid };
+    if (audience.hidden)
+        audience.accounts = core_coordinated_accounts(server->core, &request->sender, &arena);
+    return archive_ask(server->archive, request, &audience, error);
+}
+
 static int route(struct server *server, const struct incoming *request, struct error *error)
 {
     const struct wire_type *type = request->message.type;
@@ -187,7 +196,7 @@ static int route(struct server *server, const struct incoming *request, struct e
     if (keeper_takes(type))
         return keeper_ask(server->keeper, request, error);
     if (archive_takes(type))
-        return archive_ask(server->archive, request, error);
+        return ask_archive(server, request, error);
     if (core_handles(type) || reconfiguration_takes(type))
         return ask_core(server, request, NULL, NULL, error);
     return fail(error, ERROR_CODE_UNSUPPORTED, "this controller does not take %s", type->name);

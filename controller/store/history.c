@@ -19,6 +19,7 @@ struct search {
     const struct history_query *query;
     const struct job_filter *filter;
     struct job_matcher *matcher; /* for all of the filter but its states */
+    const struct audience *audience;
     int64_t until;
 
     struct arena *arena;
@@ -62,7 +63,8 @@ static bool is_in_window(const struct search *search, const struct job *job)
 
 static bool is_chosen(const struct search *search, const struct job *job)
 {
-    return is_in_window(search, job) && job_matcher_accepts(search->matcher, job);
+    return is_in_window(search, job) && job_matcher_accepts(search->matcher, job) &&
+           audience_sees(search->audience, PRIVATE_JOBS, job);
 }
 
 /* Serials tell the order only of jobs that ran here. */
@@ -74,6 +76,13 @@ static bool is_later(const struct job *job, const struct job *than)
     return job->submit_time > than->submit_time;
 }
 
+/* Imported without JobIDRaw, the tasks of an array all have its id. */
+static bool are_siblings(const struct job *a, const struct job *b)
+{
+    return a->origin != JOB_ORIGIN_HERE && a->array_job_id && a->array_job_id == b->array_job_id &&
+           a->array_task_id != b->array_task_id;
+}
+
 /* Of the rows with one id that the query chooses, only the newest counts. So a window in the past
  * still shows a job whose id has been given out again since. */
 static bool is_superseded(const struct search *search, const struct job *job, uint64_t serial)
@@ -83,7 +92,7 @@ static bool is_superseded(const struct search *search, const struct job *job, ui
         SCOPED_ARENA(arena);
         struct job later;
         if (query_record(&row, 0, &job_type, &arena, &later) && is_later(&later, job) &&
-            is_chosen(search, &later))
+            !are_siblings(&later, job) && is_chosen(search, &later))
             return true;
     }
     return false;
@@ -167,8 +176,9 @@ static void *move_to_arena(struct arena *arena, void *items, size_t count, size_
     return moved;
 }
 
-int history_jobs(struct database *database, const struct history_query *query, struct arena *arena,
-                 struct job_page *out, struct error *error)
+int history_jobs(struct database *database, const struct history_query *query,
+                 const struct audience *audience, struct arena *arena, struct job_page *out,
+                 struct error *error)
 {
     const struct job_filter filter = query->filter ? *query->filter : (struct job_filter){ 0 };
     struct job_filter stateless = filter;
@@ -177,10 +187,10 @@ int history_jobs(struct database *database, const struct history_query *query, s
     if (!matcher)
         return -1;
 
-    struct search search = {
-        database,      query, &filter, matcher, .until = query->until ? query->until : INT64_MAX,
-        .arena = arena
-    };
+    struct search search = { database,      query,
+                             &filter,       matcher,
+                             audience,      .until = query->until ? query->until : INT64_MAX,
+                             .arena = arena };
     database_begin(database);
     out->next = filter.jobs_count
                     ? jobs_visit_named(database, filter.jobs, filter.jobs_count, query->after,
@@ -213,16 +223,37 @@ static bool find_newest(struct database *database, const struct job_ref *ref,
         if (query_record(&row, 1, &job_type, arena, out) && out->origin == JOB_ORIGIN_HERE &&
             job_matcher_accepts(matcher, out)) {
             out->script_hash = arena_bytes(arena, out->script_hash);
+            out->command_hash = arena_bytes(arena, out->command_hash);
             return true;
         }
     }
     return false;
 }
 
-int history_script(struct database *database, const struct job_ref *ref,
+static int read_environment(struct database *database, const struct job *job, struct buffer *out,
+                            struct error *error)
+{
+    SCOPED_ARENA(arena);
+    SCOPED_BUFFER(encoded);
+    struct step_command command;
+    if (!job->keeps_environment)
+        return 0;
+    if (contents_read(database, job->command_hash, &encoded, error) < 0 ||
+        wire_decode(&step_command_type, buffer_bytes(&encoded), &arena, &command, error) < 0)
+        return -1;
+    for (size_t i = 0; i < command.environment_count; i++)
+        buffer_printf(out, "%s\n", command.environment[i]);
+    if (out->size > MAX_SCRIPT)
+        return fail(error, ERROR_CODE_INVALID,
+                    "the environment of job %" PRIu32 " is too large to show", job->id);
+    return 0;
+}
+
+int history_script(struct database *database, const struct job_script_query *query,
                    const struct sender *sender, struct arena *arena, struct job_script *out,
                    struct error *error)
 {
+    const struct job_ref *ref = query->job;
     struct job_ref whole_job = *ref;
     whole_job.has_step = false;
     struct job_filter filter = { .jobs = &whole_job, .jobs_count = 1 };
@@ -245,7 +276,8 @@ int history_script(struct database *database, const struct job_ref *ref,
     if (job.script_hash.size == 0)
         return fail(error, ERROR_CODE_INVALID,
                     "job %" PRIu32 " has no script: it was not submitted as a batch job", ref->id);
-    if (contents_read(database, job.script_hash, &script, error) < 0)
+    if ((query->environment ? read_environment(database, &job, &script, error)
+                            : contents_read(database, job.script_hash, &script, error)) < 0)
         return -1;
     out->script = arena_bytes(arena, buffer_bytes(&script));
     return 0;

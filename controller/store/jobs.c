@@ -22,7 +22,8 @@ bool state_has_ended(enum job_state state)
            state != JOB_STATE_STOPPED;
 }
 
-/* The script is part of a job's history. The environment, which may hold secrets, is not. */
+/* The script is part of a job's history. The environment, which may hold secrets, is that only
+ * where the site asks for it. */
 static struct job_keys keys_of(const struct job *job, struct arena *arena)
 {
     bool open = !state_has_ended(job->state) || job->completing;
@@ -31,16 +32,26 @@ static struct job_keys keys_of(const struct job *job, struct arena *arena)
         .family = job->array_job_id ? job->array_job_id : job->het_job_id,
         .closed = open ? STILL_OPEN : job->end_time,
         .script = arena_bytes(arena, job->script_hash),
-        .command = arena_bytes(arena, open ? job->command_hash : bytes_of(NULL, 0)),
+        .command = arena_bytes(arena, open || job->keeps_environment ? job->command_hash
+                                                                     : bytes_of(NULL, 0)),
     };
+}
+
+bool jobs_read(struct database *database, uint64_t serial, struct arena *arena, struct job *out)
+{
+    SCOPED_QUERY(row, database, JOB_BY_SERIAL, INTEGER(serial));
+    if (!query_next(&row) || !query_record(&row, 1, &job_type, arena, out))
+        return false;
+    out->script_hash = arena_bytes(arena, out->script_hash);
+    out->command_hash = arena_bytes(arena, out->command_hash);
+    return true;
 }
 
 static bool read_keys(struct database *database, uint64_t serial, struct arena *arena,
                       struct job_keys *out)
 {
     struct job job;
-    SCOPED_QUERY(row, database, JOB_BY_SERIAL, INTEGER(serial));
-    bool found = query_next(&row) && query_record(&row, 1, &job_type, arena, &job);
+    bool found = jobs_read(database, serial, arena, &job);
     *out = found ? keys_of(&job, arena) : (struct job_keys){ 0 };
     return found;
 }

@@ -7,6 +7,8 @@ void jobs_put(struct database *database, uint64_t serial, struct bytes record, i
 void jobs_erase(struct database *database, uint64_t serial, int64_t now);
 void jobs_put_step(struct database *database, uint64_t serial, struct bytes record);
 
+bool jobs_read(struct database *database, uint64_t serial, struct arena *arena, struct job *out);
+
 bool state_has_ended(enum job_state state);
 
 /* Gets a query whose column 0 is a job's serial and 1 its record. False stops the search. */

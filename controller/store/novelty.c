@@ -3,7 +3,7 @@
 static bool is_same_run(const struct job *a, const struct job *b)
 {
     return a->id == b->id && a->submit_time == b->submit_time && a->start_time == b->start_time &&
-           a->restarts == b->restarts;
+           a->restarts == b->restarts && a->array_task_id == b->array_task_id;
 }
 
 static uint64_t find_run(struct database *database, const struct job *job)

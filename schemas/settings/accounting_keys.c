@@ -41,6 +41,16 @@ static const struct word privacies[] = {
     { NULL, 0, 0 },
 };
 
+static const struct word store_flags[] = {
+    { "job_env", STORE_ENVIRONMENT, 0 },
+    { "job_comment", 0, 0 },
+    { "job_extra", 0, 0 },
+    { "job_script", 0, 0 },
+    { "no_stdio", 0, 0 }, /* it only saves room */
+    { "none", 0, 0 },
+    { NULL, 0, 0 },
+};
+
 /* Slurm takes the singular too. */
 static bool stands_for(const char *item, const struct word *word, struct arena *arena)
 {
@@ -97,5 +107,16 @@ static void show_private_data(const void *field, struct buffer *out)
     show_words(privacies, field, out);
 }
 
+static int parse_store_flags(const struct assignment *assignment, struct error *error)
+{
+    return parse_words(store_flags, assignment, error);
+}
+
+static void show_store_flags(const void *field, struct buffer *out)
+{
+    show_words(store_flags, field, out);
+}
+
+const struct value_type store_flags_value = { parse_store_flags, show_store_flags };
 const struct value_type enforcement_value = { parse_enforcement, show_enforcement };
 const struct value_type private_data_value = { parse_private_data, show_private_data };

@@ -170,6 +170,8 @@ static const struct value_type scheduler_value = { parse_scheduler, NULL };
 static const struct key keys[] = {
     { "AccountingStorageEnforce", FIELD(accounting.enforce, uint32_t, enforcement_value),
       .fallback = "none" },
+    { "AccountingStoreFlags", FIELD(accounting.store_flags, uint32_t, store_flags_value),
+      .fallback = "none" },
     { "ArchiveDir", FIELD(purge.folder, const char *, archive_folder_value) },
     { "ArchiveEvents", ARCHIVES(EVENTS) },
     { "ArchiveJobs", ARCHIVES(JOBS) },
@@ -309,7 +311,6 @@ static const struct key keys[] = {
     { "AccountingStoragePort", "DefaultStoragePort", NOT_NEEDED },
     { "AccountingStorageType", "DefaultStorageType", NOT_NEEDED },
     { "AccountingStorageUser", "DefaultStorageUser", NOT_NEEDED },
-    { "AccountingStoreFlags", NOT_NEEDED },
     { "AccountingStoreJobComment", NOT_NEEDED },
     { "JobCompHost", NOT_NEEDED },
     { "JobCompLoc", NOT_NEEDED, .secret = true },

@@ -35,9 +35,13 @@ enum privacy {
     PRIVATE_ALL = (1 << 8) - 1,
 };
 
+/* AccountingStoreFlags. What its other words ask for is always kept. */
+enum store_flag { STORE_ENVIRONMENT = 1 << 0 };
+
 struct accounting_settings {
     uint32_t enforce;      /* enum enforcement */
     uint32_t private_data; /* enum privacy */
+    uint32_t store_flags;  /* enum store_flag */
 };
 
 /* HealthCheckNodeState. */

@@ -175,6 +175,12 @@ void job_matcher_destroy(struct job_matcher **matcher)
     *matcher = NULL;
 }
 
+/* A star marks a default, which is that key all the same. */
+static bool allows_wckey(const struct set *wckeys, const char *wckey)
+{
+    return allows_text(wckeys, wckey) || (wckey && *wckey == '*' && allows_text(wckeys, wckey + 1));
+}
+
 static bool allows_partition(const struct set *partitions, const char *with_commas)
 {
     if (!partitions->count || !with_commas || !strchr(with_commas, ','))
@@ -220,7 +226,7 @@ bool job_matcher_accepts_traits(const struct job_matcher *matcher, const struct 
            allows_number(&matcher->gids, job->gid) &&
            allows_text(&matcher->accounts, spec->account) &&
            allows_text(&matcher->names, spec->name) && allows_text(&matcher->qos, spec->qos) &&
-           allows_text(&matcher->wckeys, spec->wckey) &&
+           allows_wckey(&matcher->wckeys, spec->wckey) &&
            allows_licenses(&matcher->licenses, spec->licenses) &&
            allows_partition(&matcher->partitions, job->partition) &&
            allows_placement(&matcher->nodes, job->placement);

@@ -78,6 +78,7 @@ static const struct field {
     { "SubmitLine", PROSE, AT(spec.submit_line) },
     { "Suspended", LENGTH, AT(suspended_us) },
     { "SystemCPU", LENGTH, AT(system_us) },
+    { "SystemComment", PROSE, AT(job.system_comment) },
     { "Timelimit", LIMIT, AT(job.time_limit) },
     { "TimelimitRaw", LIMIT, AT(job.time_limit) },
     { "TotalCPU", LENGTH, AT(total_us) },
@@ -307,7 +308,9 @@ static const struct placement *placement_of(const struct cells *cells, struct ar
                                      .cpus_count = count,
                                      .memory = memory,
                                      .memory_count = count,
-                                     .tres = cells->held.gres };
+                                     .tres = cells->held.gres,
+                                     .is_weighted = cells->held.billing != 0,
+                                     .billing = (double)cells->held.billing };
     return placement;
 }
 
@@ -336,8 +339,11 @@ static int settle_size(struct cells *cells, struct arena *arena, struct hostlist
 {
     struct job *job = &cells->job;
     const struct tres *held = &cells->held, *asked = &cells->asked;
+    bool has_no_nodes = text_equal(cells->nodes, "None assigned");
     bool started = job->start_time && job->state != JOB_STATE_PENDING &&
-                   !text_equal(cells->nodes, "None assigned");
+                   (!has_no_nodes || job->end_time > job->start_time);
+    if (has_no_nodes)
+        cells->nodes = NULL;
     if (started && hostlist_expand(cells->nodes, arena, nodes, error) < 0)
         return fail_within(error, "NodeList");
     if (MAX(held->nodes, asked->nodes) > MAX_NODES ||
@@ -350,6 +356,8 @@ static int settle_size(struct cells *cells, struct arena *arena, struct hostlist
     job->request_nodes = asked->nodes ? (uint32_t)asked->nodes : job->node_count;
     job->request_cpus = asked->cpus ? (uint32_t)asked->cpus : job->cpu_count;
     job->request_tres = asked->gres;
+    job->is_weighted = asked->billing != 0;
+    job->request_billing = asked->billing;
     if (started)
         job->placement = placement_of(cells, arena);
     else

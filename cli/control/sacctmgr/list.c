@@ -42,14 +42,14 @@ int print_subjects(const struct sacctmgr *self, const struct specification *give
         if (add_field(&layout, fields[i], items[i], self->arena, error) < 0)
             return -1;
     }
-    if (self->layout != LAYOUT_ALIGNED)
-        layout_delimit(&layout, "|", self->layout == LAYOUT_BAR_AFTER_EACH);
+    if (self->layout != PADDED)
+        layout_delimit(&layout, "|", self->layout == DELIMITER_AFTER_EACH);
 
     SCOPED_BUFFER(text);
     SCOPED_BUFFER(cell);
     if (!self->no_header)
         layout_add_headings(&layout, &text);
-    if (!self->no_header && self->layout == LAYOUT_ALIGNED)
+    if (!self->no_header && self->layout == PADDED)
         layout_add_rule(&layout, &text);
     for (size_t row = 0; row < subjects.count; row++) {
         SCOPED_ARENA(arena);

@@ -5,6 +5,7 @@
 #include "cli/command/report.h"
 #include "cli/control/dialogue.h"
 #include "cli/control/sacctmgr/attributes.h"
+#include "cli/history/records.h"
 
 #include <stdio.h>
 #include <sys/param.h>
@@ -33,12 +34,12 @@ static const struct entity_row {
     { { "clusters", 2 }, ENTITY_CLUSTER, ALL_OPERATIONS },
     { { "configuration", 3 }, 0, { [LIST] = not_yet } },
     { { "coordinators", 3 }, ENTITY_COORDINATOR, { [ADD] = add_rows, [DELETE] = delete_rows } },
-    { { "events", 1 }, ENTITY_EVENT, { [LIST] = not_yet } },
+    { { "events", 1 }, ENTITY_EVENT, { [LIST] = list_events } },
     { { "federations", 1 }, 0, { not_yet, not_yet, not_yet, not_yet } },
-    { { "jobs", 1 }, 0, { [MODIFY] = not_yet } },
+    { { "jobs", 1 }, 0, { [MODIFY] = modify_jobs } },
     { { "problems", 1 }, ENTITY_PROBLEM, { [LIST] = list_rows } },
     { { "qos", 1 }, ENTITY_QOS, ALL_OPERATIONS },
-    { { "reservations", 5 }, ENTITY_RESERVATION, { [LIST] = not_yet } },
+    { { "reservations", 5 }, ENTITY_RESERVATION, { [LIST] = list_reservations } },
     { { "resources", 3 }, 0, { not_yet, not_yet, not_yet, not_yet } },
     { { "runawayjobs", 2 }, 0, { [LIST] = not_yet } },
     { { "stats", 1 }, 0, { [LIST] = not_yet } },
@@ -135,17 +136,19 @@ static const struct verb {
     { { "show", 3 }, .run = list },
     { { "dump", 3 }, dump_accounts, .help = "dump CLUSTER [file=PATH]" },
     { { "load", 2 }, load_accounts, .changes = true, .help = "load PATH [clean] [cluster=NAME]" },
+    { { "archive", 3 }, archive_history, .changes = true,
+      .help = "archive dump [PurgeJobAfter=AGE] [Jobs] [Steps] [Directory=PATH]...\n"
+              "  archive load file=PATH" },
+    { { "rollup", 2 }, .run = roll_up },
     { { "help", 2 }, show_help, .help = "help" },
     { { "version", 4 }, show_version, .help = "version" },
     { { "quiet", 4 }, .run = be_quiet },
     { { "verbose", 4 }, .run = be_verbose },
     { { "exit", 4 }, .quits = true, .help = "exit" },
     { { "quit", 4 }, .quits = true },
-    { .keyword = { "archive", 3 } },
     { .keyword = { "clear", 3 } },
     { .keyword = { "ping", 4 } },
     { .keyword = { "reconfigure", 4 } },
-    { .keyword = { "rollup", 2 } },
     { .keyword = { "shutdown", 4 } },
 };
 // clang-format on
@@ -160,20 +163,6 @@ static void print_verbs(void)
     puts("\nA field may have a width, as in Account%30 or Account%-30. The value -1 clears a key.");
 }
 
-static int read_bar_after_each(const char *text, void *field, const struct option_parser *parser,
-                               struct error *error)
-{
-    *(enum table_layout *)field = LAYOUT_BAR_AFTER_EACH;
-    return 0;
-}
-
-static int read_bar_between(const char *text, void *field, const struct option_parser *parser,
-                            struct error *error)
-{
-    *(enum table_layout *)field = LAYOUT_BAR_BETWEEN;
-    return 0;
-}
-
 #define INTO(reader, field) .read = (reader), .offset = offsetof(struct sacctmgr, field)
 
 // clang-format off
@@ -184,9 +173,9 @@ static const struct option_row rows[] = {
       .help = "make changes without asking" },
     { .name = "json", .argument = "VERSION", .optional = true, .unsupported = "use --parsable2" },
     { .name = "noheader", .letter = 'n', INTO(read_flag, no_header), .help = "print no headings" },
-    { .name = "parsable", .letter = 'p', INTO(read_bar_after_each, layout),
+    { .name = "parsable", .letter = 'p', INTO(read_parsable, layout),
       .help = "put | after each field" },
-    { .name = "parsable2", .letter = 'P', INTO(read_bar_between, layout),
+    { .name = "parsable2", .letter = 'P', INTO(read_parsable2, layout),
       .help = "put | between fields" },
     { .name = "quiet", .letter = 'Q', INTO(read_flag, quiet),
       .help = "with --immediate, do not say what was changed" },

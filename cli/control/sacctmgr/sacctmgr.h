@@ -4,12 +4,11 @@
 #include "broker/local/client.h"
 #include "cli/command/options.h"
 #include "cli/control/sacctmgr/edit.h"
-
-enum table_layout { LAYOUT_ALIGNED, LAYOUT_BAR_AFTER_EACH, LAYOUT_BAR_BETWEEN };
+#include "cli/status/ruled.h"
 
 struct sacctmgr {
     bool immediate, no_header, quiet, read_only, with_associations;
-    enum table_layout layout;
+    enum delimiting layout;
     struct client *client;
     struct arena *arena; /* of the command that is running */
     const char *command; /* as it was typed */

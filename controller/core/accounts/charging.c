@@ -2,6 +2,7 @@
 
 #include "controller/core/accounts/accounts.h"
 #include "controller/core/cluster/nodes.h"
+#include "controller/core/jobs/runs.h"
 #include "controller/core/rights.h"
 #include "schemas/base/text.h"
 #include "schemas/settings/keys.h"
@@ -110,8 +111,17 @@ static int settle_qos(struct core *core, struct applicant *applicant, struct job
     return 0;
 }
 
+uint32_t wckey_id_of(struct core *core, const char *wckey, const char *user)
+{
+    if (text_is_empty(wckey) || !user)
+        return 0;
+    const struct entry *entry =
+        book_wckey(&core->accounts.book, lower_or(core, wckey + (*wckey == '*'), NULL), user);
+    return entry ? entry->id : 0;
+}
+
 /* A star marks a key that the job did not ask for, as in Slurm. */
-static int settle_wckey(struct core *core, const struct account_user *user, const struct job *job,
+static int settle_wckey(struct core *core, const struct account_user *user, struct job *job,
                         struct job_spec *spec, struct error *error)
 {
     if (text_is_empty(spec->wckey) || spec->wckey[0] == '*')
@@ -126,6 +136,7 @@ static int settle_wckey(struct core *core, const struct account_user *user, cons
     if (!spec->wckey && enforces(core, ENFORCE_WCKEYS))
         return fail(error, ERROR_CODE_WCKEY, "user %s has no default wckey; name one with --wckey",
                     job->user);
+    job->wckey_id = wckey_id_of(core, spec->wckey, job->user);
     return 0;
 }
 
@@ -141,4 +152,22 @@ int settle_charging(struct core *core, struct applicant *applicant, struct job *
     if (settle_qos(core, applicant, job, spec, job->association_id == earlier, error) < 0)
         return -1;
     return settle_wckey(core, user, job, spec, error);
+}
+
+bool settle_past_charging(struct core *core, struct job *job)
+{
+    struct job_spec *spec = job_edit_spec(core, job);
+    const struct entry *user = job->user ? book_user(&core->accounts.book, job->user) : NULL;
+    const struct live_association *own = NULL;
+    struct error ignored;
+    spec->account = lower_or(core, spec->account, user ? user->user->default_account : NULL);
+    if (user && spec->account)
+        find_association(core, job, spec, &own, &ignored);
+    const struct live_association *payer =
+        own || !spec->account ? own : association_find(core, spec->account, NULL, NULL);
+    const struct live_qos *qos = qos_find(core, lower_or(core, spec->qos, usual_qos(own)));
+    job->association_id = payer ? payer->record->id : 0;
+    job->qos_id = qos ? qos->record->id : 0;
+    job->wckey_id = wckey_id_of(core, spec->wckey, job->user);
+    return own;
 }

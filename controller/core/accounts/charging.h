@@ -6,3 +6,9 @@
 /* Completes the spec's account, qos and wckey, and sets the job's ids of them. */
 int settle_charging(struct core *core, struct applicant *applicant, struct job *job,
                     struct job_spec *spec, struct error *error);
+
+uint32_t wckey_id_of(struct core *core, const char *wckey, const char *user); /* or zero */
+
+/* For a job that ran elsewhere: sets the ids of what is there, and refuses nothing. If its owner
+ * has no such association it is charged to the account's own, and this returns false. */
+bool settle_past_charging(struct core *core, struct job *job);

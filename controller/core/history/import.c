@@ -1,38 +1,11 @@
 /* history_import, once the store has left out what it holds already. */
+#include "controller/core/accounts/charging.h"
 #include "controller/core/output.h"
+#include "controller/core/priority/usage.h"
 #include "controller/core/requests/handlers.h"
 #include "schemas/base/text.h"
-#include "schemas/values/job_name.h"
+#include "schemas/values/past_checks.h"
 #include "schemas/wire/wire.h"
-
-/* Reports take a job hour by hour, so its times must be of this era. */
-static const int64_t longest_life = 20LL * 366 * 24 * 3600;
-
-static bool has_sound_times(const struct job *job)
-{
-    int64_t earliest = MAX(job->end_time - longest_life, 1);
-    for (size_t i = 0; i < job->earlier_sizes_count; i++)
-        if (job->earlier_sizes[i].until < earliest || job->earlier_sizes[i].until > job->end_time)
-            return false;
-    return job->submit_time >= earliest &&
-           (!job->eligible_time || job->eligible_time >= earliest) &&
-           (!job->start_time || (job->start_time >= earliest && job->start_time <= job->end_time));
-}
-
-static int check_job(const struct past_run *past, struct error *error)
-{
-    const struct job *job = past->job;
-    bool has_ended = job_state_has_ended(job->state) && !job->completing;
-    for (size_t i = 0; i < past->steps_count; i++)
-        has_ended &= job_state_has_ended(past->steps[i].state);
-    if (!job->id || !job->spec || !has_ended)
-        return fail(error, ERROR_CODE_INVALID, "job %u has not ended, so it is no history",
-                    job->id);
-    if (!has_sound_times(job))
-        return fail(error, ERROR_CODE_INVALID,
-                    "the times of job %u are out of order, or more than 20 years apart", job->id);
-    return 0;
-}
 
 static int check(const struct core *core, const struct history_import *import, struct error *error)
 {
@@ -40,24 +13,34 @@ static int check(const struct core *core, const struct history_import *import, s
         return fail(error, ERROR_CODE_INVALID, "this is an archive of the cluster %s, not of %s",
                     import->archive_of, core->settings->cluster_name);
     for (size_t i = 0; i < import->jobs_count; i++)
-        if (check_job(&import->jobs[i], error) < 0)
+        if (past_run_check(&import->jobs[i], error) < 0)
             return -1;
-    for (const struct past_period *period = import->periods;
-         period < import->periods + import->periods_count; period++)
-        if (period->start <= 0 || period->end < period->start ||
-            period->end - period->start > longest_life)
-            return fail(error, ERROR_CODE_INVALID, "the times of a period are out of order");
+    for (size_t i = 0; i < import->periods_count; i++)
+        if (past_period_check(&import->periods[i], error) < 0)
+            return -1;
     return 0;
 }
 
-static uint64_t add_run(struct core *core, struct job job, bool is_archived)
+/* Fair share has counted an archived run already. */
+static void add_run(struct core *core, struct job *job, bool is_archived)
 {
-    job.serial = take_serial(core);
-    job.first_serial = 0;
-    job.origin = is_archived ? JOB_ORIGIN_ARCHIVED : JOB_ORIGIN_IMPORTED;
-    job.script_hash = job.command_hash = bytes_of(NULL, 0);
-    store(core, TABLE_JOBS, job.serial, &job);
-    return job.serial;
+    job->serial = take_serial(core);
+    job->first_serial = 0;
+    job->origin = is_archived ? JOB_ORIGIN_ARCHIVED : JOB_ORIGIN_IMPORTED;
+    job->script_hash = job->command_hash = bytes_of(NULL, 0);
+    store(core, TABLE_JOBS, job->serial, job);
+    if (!is_archived)
+        usage_add_past(core, job);
+}
+
+static void add_steps(struct core *core, const struct past_run *past, uint64_t job_serial)
+{
+    for (size_t i = 0; i < past->steps_count; i++) {
+        struct step step = past->steps[i];
+        step.serial = take_serial(core);
+        step.job_serial = job_serial;
+        store(core, TABLE_STEPS, step.serial, &step);
+    }
 }
 
 /* Its key follows from its content, far above any serial, so loading it twice stores it once. */
@@ -81,25 +64,29 @@ static void skip_job_ids(struct core *core, uint32_t last)
 int handle_history_import(struct core *core, const struct request *request, struct error *error)
 {
     const struct history_import *import = request->body;
-    struct history_imported reply = { 0 };
+    const char **strangers = SCRATCH_NEW(core, const char *, import->jobs_count);
+    struct history_imported reply = { .strangers = strangers };
     if (check(core, import, error) < 0)
         return -1;
     for (const struct past_run *past = import->jobs; past < import->jobs + import->jobs_count;
          past++) {
-        uint64_t serial = past->job->serial;
-        reply.jobs += !serial;
-        if (!serial)
-            serial = add_run(core, *past->job, import->archive_of != NULL);
-        for (size_t i = 0; i < past->steps_count; i++, reply.steps++) {
-            struct step step = past->steps[i];
-            step.serial = take_serial(core);
-            step.job_serial = serial;
-            store(core, TABLE_STEPS, step.serial, &step);
-        }
+        struct job job = *past->job;
+        reply.jobs += !job.serial;
+        reply.steps += (uint32_t)past->steps_count;
+        if (!job.serial && !import->archive_of && !settle_past_charging(core, &job))
+            strangers[reply.strangers_count++] =
+                arena_printf(&core->scratch, "%.100s/%.100s", job.user ? job.user : "",
+                             job.spec->account ? job.spec->account : "");
+        if (import->dry_run)
+            continue;
+        if (!job.serial)
+            add_run(core, &job, import->archive_of != NULL);
+        add_steps(core, past, job.serial);
     }
-    for (size_t i = 0; i < import->periods_count; i++)
+    for (size_t i = 0; !import->dry_run && i < import->periods_count; i++)
         add_period(core, &import->periods[i]);
-    skip_job_ids(core, import->last_job_id);
+    if (!import->dry_run)
+        skip_job_ids(core, import->last_job_id);
     reply.next_job_id = MAX(core->counters.next_job_id, MAX(core->settings->first_job_id, 1));
     answer(core, &request->asker, &history_imported_type, &reply);
     return 0;

@@ -231,6 +231,7 @@ static int enqueue(struct core *core, const struct request *request, struct job 
         return -1;
     job->script_hash = keep_content(core, submit->script);
     job->command_hash = keep_content(core, submit->command);
+    job->keeps_environment = core->settings->accounting.store_flags & STORE_ENVIRONMENT;
     for (uint32_t i = 0; i < count; i++)
         add_run(core, &job[i], submit->immediate);
     struct run *run = run_by_id(core, job->id);

@@ -12,7 +12,7 @@ static void trim(struct core *core, struct job *job)
     spec->submit_line = spec->comment = spec->extra = spec->array = NULL;
     spec->required_nodes = spec->excluded_nodes = NULL;
     job->script_hash = job->command_hash = (struct bytes){ 0 };
-    job->admin_comment = NULL;
+    job->admin_comment = job->system_comment = NULL;
 }
 
 const struct grant *issue_credential(struct core *core, struct credential credential)

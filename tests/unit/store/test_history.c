@@ -22,7 +22,8 @@ static struct job_page page_of(struct bench *bench, const struct history_query *
 {
     struct job_page page = { 0 };
     struct error error;
-    int result = history_jobs(bench->reader, query, &bench->arena, &page, &error);
+    int result =
+        history_jobs(bench->reader, query, &(struct audience){ 0 }, &bench->arena, &page, &error);
     assert_string_equal(result < 0 ? error.message : "", "");
     return page;
 }
@@ -211,9 +212,11 @@ static void old_history_is_not_read(void **state)
     assert_string_equal(ask(bench, NAMED(.id = 777), (struct history_query){ .steps = true }),
                         "777 .30777");
     assert_string_equal(ask(bench, ALL, WINDOW(JOBS, 0)), "1 30000");
-    assert_int_equal(history_script(bench->reader, &(struct job_ref){ .id = JOBS + 1 },
-                                    &(struct sender){ 0 }, &bench->arena, &script, &error),
-                     -1);
+    assert_int_equal(
+        history_script(bench->reader,
+                       &(struct job_script_query){ .job = &(struct job_ref){ .id = JOBS + 1 } },
+                       &(struct sender){ 0 }, &bench->arena, &script, &error),
+        -1);
     struct restorer restorer = { .row = ignore_row, .ended_since = JOBS };
     assert_int_equal(restore(bench->reader, &restorer, &newest, &error), 0);
     assert_in_range(instructions, 1, JOBS / 10);
@@ -223,9 +226,9 @@ static const char *script_for(struct bench *bench, uint32_t id, uint32_t uid, un
 {
     struct job_script reply;
     struct error error;
-    if (history_script(bench->reader, &(struct job_ref){ .id = id },
-                       &(struct sender){ .roles = roles, .uid = uid }, &bench->arena, &reply,
-                       &error) < 0)
+    if (history_script(
+            bench->reader, &(struct job_script_query){ .job = &(struct job_ref){ .id = id } },
+            &(struct sender){ .roles = roles, .uid = uid }, &bench->arena, &reply, &error) < 0)
         return arena_strdup(&bench->arena, error.message);
     return arena_strndup(&bench->arena, (const char *)reply.script.data, reply.script.size);
 }
