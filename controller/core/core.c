@@ -15,6 +15,7 @@
 #include "controller/core/output.h"
 #include "controller/core/preempt/preempt.h"
 #include "controller/core/priority/factors.h"
+#include "controller/core/priority/habits.h"
 #include "controller/core/priority/priority.h"
 #include "controller/core/priority/usage.h"
 #include "controller/core/requests/handlers.h"
@@ -42,6 +43,7 @@ const struct wire_type *const table_types[TABLE_COUNT] = {
     [TABLE_WCKEYS] = &wckey_type,
     [TABLE_USAGE] = &stored_usage_type,
     [TABLE_TRANSACTIONS] = &transaction_type,
+    [TABLE_HABITS] = &habit_type,
     [TABLE_NODES] = &node_memory_type,
     [TABLE_FATES] = &fate_type,
     [TABLE_TALLIES] = &array_tally_type,
@@ -113,6 +115,7 @@ void core_destroy(struct core **pointer)
     users_release(core);
     accounts_release(core);
     factors_forget_supply(core);
+    habits_release(core);
     timers_release(&core->calendar);
     timers_release(&core->timeouts);
     arena_release(&core->scratch);
@@ -155,6 +158,9 @@ void core_apply(struct core *core, enum table table, uint64_t key, const void *r
         break;
     case TABLE_TRANSACTIONS:
         transaction_restore(core, record);
+        break;
+    case TABLE_HABITS:
+        habits_restore(core, (uint32_t)key, record);
         break;
     case TABLE_NODES:
         node_restore(core, key, record);

@@ -25,6 +25,7 @@ enum table {
     TABLE_WCKEYS,       /* struct wckey, by id */
     TABLE_USAGE,        /* struct stored_usage, by a key of the core's choosing */
     TABLE_TRANSACTIONS, /* struct transaction, by its place in a ring */
+    TABLE_HABITS,       /* struct habit, by uid */
     TABLE_NODES,        /* struct node_memory, by a key of the core's choosing */
     TABLE_FATES,        /* struct fate, by serial */
     TABLE_TALLIES,      /* struct array_tally, by id */

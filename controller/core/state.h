@@ -211,6 +211,7 @@ struct priorities {
     uint32_t highest_of_associations, highest_of_qos;
     struct cohort *cohorts, *open_cohorts;
     struct supply *supply;
+    struct live_habit *habits;
     struct timer recalculation, period_end;
 };
 

@@ -1,5 +1,6 @@
 #include "schemas/base/text.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <strings.h>
 
@@ -120,4 +121,12 @@ void text_add_printable(struct buffer *out, const char *text)
         plain = at + 1;
     }
     buffer_add(out, plain, (size_t)(at - plain));
+}
+
+char *lower_case_copy(struct arena *arena, const char *text)
+{
+    char *copy = arena_strdup(arena, text);
+    for (char *at = copy; *at; at++)
+        *at = (char)tolower((unsigned char)*at);
+    return copy;
 }

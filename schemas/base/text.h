@@ -29,3 +29,5 @@ bool text_scan_u64(const char **cursor, uint64_t *out);
 /* Adds the text with each control character as an escape, such as \n or \x1b, so that it can do
  * nothing to a terminal or a log. */
 void text_add_printable(struct buffer *out, const char *text);
+
+char *lower_case_copy(struct arena *arena, const char *text);

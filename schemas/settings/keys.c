@@ -38,14 +38,6 @@ void warn_not_built(const struct assignment *assignment, const char *item)
             "%s=%.200s is not supported yet, and has no effect", assignment->key->name, item);
 }
 
-char *lower_case_copy(struct arena *arena, const char *text)
-{
-    char *copy = arena_strdup(arena, text);
-    for (char *at = copy; *at; at++)
-        *at = (char)tolower((unsigned char)*at);
-    return copy;
-}
-
 /* The place of the word in a list with commas, in any case, or -1. */
 static int place_in_list(const char *word, size_t length, const char *list)
 {

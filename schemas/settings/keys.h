@@ -90,4 +90,3 @@ int choose_word(const char *word, const char *choices_with_commas, struct error 
 void warn_not_built(const struct assignment *assignment, const char *item);
 void warn_at(struct settings *settings, struct place place, const char *format, ...)
     PRINTF_LIKE(3, 4);
-char *lower_case_copy(struct arena *arena, const char *text);

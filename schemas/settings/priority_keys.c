@@ -61,7 +61,7 @@ static void show_period(const void *field, struct buffer *out)
 static int parse_parameters(const struct assignment *assignment, struct error *error)
 {
     struct priority_settings *priority = &assignment->settings->priority;
-    priority->shortest_first = false;
+    priority->shortest_first = priority->learns_run_times = false;
     priority->promote_after = 0;
     size_t count;
     const char **items = text_split(&assignment->settings->arena, assignment->value, ',', &count);
@@ -72,9 +72,14 @@ static int parse_parameters(const struct assignment *assignment, struct error *e
             return fail_within(error, "promote_after");
         if (text_equal_nocase(items[i], "shortest_first"))
             priority->shortest_first = true;
+        else if (text_equal_nocase(items[i], "learn_run_times"))
+            priority->learns_run_times = true;
         else if (!time)
             warn_not_built(assignment, items[i]);
     }
+    if (priority->learns_run_times && !priority->shortest_first)
+        return fail(error, ERROR_CODE_INVALID,
+                    "nothing would use what learn_run_times learns; add shortest_first");
     return 0;
 }
 

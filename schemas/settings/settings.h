@@ -104,6 +104,7 @@ struct priority_settings {
     bool multifactor;
     uint32_t flags;             /* enum priority_flag */
     bool shortest_first;        /* PriorityParameters */
+    bool learns_run_times;      /* likewise */
     uint32_t promote_after;     /* likewise; zero for never */
     struct factors weights;     /* those in force, so all zero with priority/basic */
     const size_t *tres_indices; /* in the catalog, for each of weights.tres */

@@ -5,6 +5,7 @@
 #include "controller/core/cluster/users.h"
 #include "controller/core/jobs/runs.h"
 #include "controller/core/limits/limits.h"
+#include "controller/core/priority/habits.h"
 #include "controller/core/rights.h"
 #include "controller/core/schedule/queue.h"
 #include "schemas/base/text.h"
@@ -209,6 +210,7 @@ int admit(struct core *core, struct applicant *applicant, struct job *job, struc
     struct job_spec *spec = job_edit_spec(core, job);
     if (settle_charging(core, applicant, job, spec, error) < 0)
         return -1;
+    job->expected_part = habits_predict(core, job->uid);
     return settle_partitions(core, applicant, job, spec, error);
 }
 

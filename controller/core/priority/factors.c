@@ -129,8 +129,7 @@ void factors_forget_supply(struct core *core)
     core->priority.supply = NULL;
 }
 
-/* How long the job is taken to last. */
-static double expected_minutes(const struct job *job, const struct live_partition *partition)
+static double limit_minutes(const struct job *job, const struct live_partition *partition)
 {
     const struct partition *declared = partition->declared;
     if (job->spec->time_limit)
@@ -155,7 +154,7 @@ static double size_factor(struct core *core, const struct job *job, const struct
     double of_nodes = (double)asked->nodes / supply->nodes;
     double of_cpus = (double)asked->cpus / supply->cpus;
     double size = settings->flags & PRIORITY_SMALL_RELATIVE_TO_TIME
-                      ? fmax(of_nodes, of_cpus) / expected_minutes(job, partition)
+                      ? fmax(of_nodes, of_cpus) / limit_minutes(job, partition)
                       : (of_nodes + of_cpus) / 2;
     size = fmin(size, 1);
     return settings->favor_small ? 1 - size : size;
@@ -214,7 +213,10 @@ double factors_weighted(const struct core *core, const struct factors *factors)
 double site_points(const struct core *core, const struct job *job,
                    const struct live_partition *partition)
 {
-    if (!core->settings->priority.shortest_first)
+    const struct priority_settings *settings = &core->settings->priority;
+    if (!settings->shortest_first)
         return job->spec->site_factor;
-    return job->spec->site_factor + fmax(MINUTES_IN_A_YEAR - expected_minutes(job, partition), 0);
+    double part = settings->learns_run_times && job->expected_part > 0 ? job->expected_part : 1;
+    return job->spec->site_factor +
+           fmax(MINUTES_IN_A_YEAR - part * limit_minutes(job, partition), 0);
 }

@@ -2,6 +2,7 @@
 
 #include "controller/core/cluster/nodes.h"
 #include "controller/core/priority/factors.h"
+#include "controller/core/priority/habits.h"
 #include "controller/core/priority/periods.h"
 #include "controller/core/priority/usage.h"
 #include "controller/core/schedule/queue.h"
@@ -129,6 +130,8 @@ static bool is_computed(const struct core *core, const struct job *job)
 
 void priority_follow(struct core *core, struct run *run, const struct job *job)
 {
+    if (job && run->spending && job_state_has_ended(job->state))
+        habits_learn(core, job);
     usage_follow(core, run, job);
     bool belongs = job && core->settings->priority.multifactor && is_computed(core, job);
     const struct cohort *cohort = run->cohort;

@@ -175,6 +175,23 @@ static void the_shortest_go_first_but_none_waits_for_ever(void **state)
     assert_string_equal(order(sim), "2 3 4");
 }
 
+static void run_times_are_learned_by_user_and_outlast_a_restart(void **state)
+{
+    SCOPED_SIM(sim, NODES "PriorityParameters=shortest_first,learn_run_times\n");
+    submit(sim, ALICE, SPEC(.time_limit = 100, .command = "60"));
+    submit(sim, BOB, SPEC(.time_limit = 1, .command = "59"));
+    sim_run_until(sim, 100);
+    sim_restart_controller(sim);
+    submit(sim, ROOT, SPEC(.tasks = 16, .time_limit = 100000));
+    submit(sim, BOB, SPEC(.time_limit = 30));
+    submit(sim, ALICE, SPEC(.time_limit = 200)); /* taken for 20 minutes */
+    submit(sim, ROOT, SPEC(.time_limit = 19));
+    submit(sim, ROOT, SPEC(.time_limit = 21));
+    assert_string_equal(order(sim), "6 5 7 4");
+    sim_restart_controller(sim);
+    assert_string_equal(order(sim), "6 5 7 4");
+}
+
 /* What was worked out by lane is held against each job's own sum. */
 static void the_order_is_that_of_the_priorities_at_each_recalculation(void **state)
 {
@@ -220,6 +237,7 @@ static void settings_that_cannot_work_are_refused_or_draw_a_warning(void **state
         { "PriorityFlags=FAIR", "NO_FAIR_TREE", true },
         { "PriorityCalcPeriod=0", "length of time", true },
         { "PriorityParameters=promote_after=soon", "promote_after", true },
+        { "PriorityParameters=learn_run_times", "add shortest_first", true },
         { MULTIFACTOR "PriorityWeightTRES=cpu", "no weight", true },
         { MULTIFACTOR "PriorityWeightTRES=gres/gpu=5", "AccountingStorageTRES", false },
         { "PriorityWeightAge=10", "without PriorityType", false },
@@ -244,6 +262,7 @@ int main(void)
         cmocka_unit_test(with_incr_only_a_job_keeps_the_best_share_that_it_had),
         cmocka_unit_test(top_and_a_fixed_priority_and_the_way_back),
         cmocka_unit_test(the_shortest_go_first_but_none_waits_for_ever),
+        cmocka_unit_test(run_times_are_learned_by_user_and_outlast_a_restart),
         cmocka_unit_test(the_order_is_that_of_the_priorities_at_each_recalculation),
         cmocka_unit_test(settings_that_cannot_work_are_refused_or_draw_a_warning),
     };
