@@ -202,7 +202,8 @@ void study_release(struct study *study)
 {
     for (struct trial *trial = study->trials; trial < study->trials + study->trial_count; trial++) {
         settings_destroy(&trial->settings);
-        book_release(&trial->book);
+        free(trial->commands);
+        edit_release(&trial->accounts);
         free(trial->passages);
         free(trial->spells);
         names_release(&trial->obstacles);
@@ -210,6 +211,8 @@ void study_release(struct study *study)
     }
     for (size_t i = 0; i < GROUPING_COUNT; i++)
         names_release(&study->groups[i]);
+    free(study->dumps);
+    free(study->commands);
     workload_release(&study->workload);
     arena_release(&study->arena);
 }

@@ -134,8 +134,9 @@ int study_configure(struct study *study, struct error *error)
         }
         trial->plan.settings = &trial->settings->version;
         /* Nothing else in EASY depends on how long a second is. */
-        trial->plan.exact_limits =
-            trial->kind == TRIAL_EASY && has_own_machine && study->workload.has_odd_limits;
+        trial->plan.exact_limits = trial->kind == TRIAL_EASY && has_own_machine &&
+                                   !study->dump_count && !study->command_count &&
+                                   !study->has_live_accounts && study->workload.has_odd_limits;
     }
     return 0;
 }

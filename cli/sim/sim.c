@@ -54,9 +54,30 @@ static int read_try(const char *text, void *field, const struct option_parser *p
     struct trial *trial = &study->trials[study->trial_count - 1];
     SCOPED_BUFFER(lines);
     size_t count;
-    for (const char **line = text_split(parser->arena, text, ';', &count); *line; line++)
-        buffer_printf(&lines, "%s\n", *line);
+    for (const char **line = text_split(parser->arena, text, ';', &count); *line; line++) {
+        const char *command = text_after(*line + strspn(*line, " \t\n"), "sacctmgr ");
+        if (command)
+            APPEND(trial->commands, trial->command_count, command);
+        else
+            buffer_printf(&lines, "%s\n", *line);
+    }
     trial->lines = arena_strdup(parser->arena, buffer_text(&lines));
+    return 0;
+}
+
+static int read_command(const char *text, void *field, const struct option_parser *parser,
+                        struct error *error)
+{
+    struct study *study = field;
+    APPEND(study->commands, study->command_count, text);
+    return 0;
+}
+
+static int read_dump(const char *text, void *field, const struct option_parser *parser,
+                     struct error *error)
+{
+    struct study *study = field;
+    APPEND(study->dumps, study->dump_count, text);
     return 0;
 }
 
@@ -81,9 +102,12 @@ static const struct option_row rows[] = {
     { "endtime", 'E', .argument = "TIME", INTO(read_time, study.workload.until), "only jobs that arrived before then" },
     { "skip-damaged", INTO(read_flag, skips_damage), "warn of damaged lines, and go on" },
     { "conf", .argument = "FILE", INTO(read_conf, study), "try this slurm.conf; one without nodes amends the base" },
-    { "try", .argument = "CHANGE;...", INTO(read_try, study), "try the base with slurm.conf lines" },
+    { "try", .argument = "CHANGE;...", INTO(read_try, study), "try the base with slurm.conf lines or sacctmgr commands" },
     { "easy", INTO(read_easy, study), "try classic EASY backfilling" },
     { "cpus", .argument = "COUNT", INTO(read_cpus, study.workload.cpus), "the base is a machine of so many CPUs" },
+    { "accounts", .argument = "FILE", INTO(read_dump, study), "load this dump of sacctmgr" },
+    { "live-accounts", INTO(read_flag, study.has_live_accounts), "begin with this cluster's accounts, as --history does" },
+    { "sacctmgr", .argument = "COMMAND", INTO(read_command, study), "change the accounts of every configuration" },
     { "json", INTO(read_flag, json), "print JSON" },
     { "html", .argument = "FILE", INTO(read_text, page), "also write a page with charts" },
     { "quiet", 'Q', INTO(read_flag, quiet), "show no progress" },
@@ -105,6 +129,7 @@ static int read_workload(struct sim *self, int count, char **operands, struct er
     if (count != !self->history)
         return fail(error, ERROR_CODE_INVALID, "name one trace, or give --history; see %s --help",
                     command_name);
+    self->study.has_live_accounts |= self->history;
     if (self->history && !workload->since)
         workload->since =
             (workload->until ? workload->until : time(NULL)) - DEFAULT_HISTORY_SECONDS;

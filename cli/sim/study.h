@@ -1,8 +1,8 @@
 /* A workload, the configurations that are tried on it, and what became of it under each. */
 #pragma once
 
+#include "cli/control/sacctmgr/edit.h"
 #include "cli/sim/workload.h"
-#include "schemas/accounts/book.h"
 #include "schemas/settings/settings.h"
 
 enum { MAX_TRIALS = 4 };
@@ -28,11 +28,13 @@ struct passage {
 
 struct trial {
     enum trial_kind kind;
-    const char *argument; /* the file or the lines */
-    const char *lines;    /* of those, the ones for slurm.conf */
+    const char *argument;  /* the file or the lines */
+    const char *lines;     /* of those, the ones for slurm.conf */
+    const char **commands; /* and the ones for sacctmgr */
+    size_t command_count;
     const char *name;
     struct settings *settings;
-    struct book book;
+    struct edit accounts;
     struct replay_plan plan;
 
     struct passage *passages; /* one for each job of the workload */
@@ -46,6 +48,9 @@ struct study {
     struct workload workload;
     struct trial trials[MAX_TRIALS];
     size_t trial_count;
+    bool has_live_accounts;
+    const char **dumps, **commands; /* of sacctmgr, for all trials */
+    size_t dump_count, command_count;
     struct names groups[GROUPING_COUNT];
     struct arena arena;
 };

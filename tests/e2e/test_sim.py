@@ -43,7 +43,7 @@ JobID|User|Account|Partition|Submit|Start|End|Timelimit|State|AllocTRES
 5|bo|arts|cpu|2030-01-07T08:30:00|2030-01-07T08:30:00|Unknown|00:30:00|RUNNING|cpu=1,mem=1G,node=1
 6|bo|arts|gone|2030-01-07T08:40:00|2030-01-07T08:40:00|2030-01-07T08:41:00|00:30:00|COMPLETED|cpu=1,mem=1G,node=1
 7|bo|arts|cpu|2030-01-07T08:50:00|2030-01-07T08:50:00|2030-01-07T08:51:00|1-00:00:00|COMPLETED|cpu=1,mem=1G,node=1
-"""  # noqa: E501
+"""
 
 
 def swf(jobs, cpus=4):
@@ -142,12 +142,12 @@ def test_configurations_side_by_side(place):
 
 
 def test_the_example_puts_short_jobs_first_and_starves_none(place, make_cluster):
-    hour, day = 3600, 86400
+    hour = 3600
     stream = [Job(n * hour, hour, hour, 4) for n in range(100)]
     jobs = [stream[0], Job(1, 2 * hour, 2 * hour, 4, 2), *stream[1:]]
     easy, example = figures(place, swf(jobs), "--easy", "--conf", SHORTEST_FIRST)["configurations"]
     assert by_name(easy["by_account"], "max_wait")["group2"] < hour
-    assert 2 * day <= by_name(example["by_account"], "max_wait")["group2"] <= 2 * day + hour
+    assert 54 * hour <= by_name(example["by_account"], "max_wait")["group2"] <= 55 * hour
 
     nodes = "NodeName=n1 CPUs=1\nPartitionName=p Nodes=n1 Default=YES\n"
     live = make_cluster(None)
@@ -220,6 +220,10 @@ def test_a_damaged_line_is_named(place, line, said):
         ("sluice sim trace --easy --easy --easy --easy --easy", "at most 4"),
         ("sluice sim trace -S 2031-01-01", "between --starttime and --endtime"),
         ("sluice sim trace --html no/page.html", "cannot write no/page.html"),
+        ("sluice sim trace --try 'sacctmgr show user'", "takes add, modify"),
+        ("sluice sim trace --sacctmgr 'modify job 1 set Comment=x'", "no jobs to change"),
+        ("sluice sim trace --sacctmgr 'modify qos normal set Colour=1'", "Colour"),
+        ("sluice sim trace --accounts sacct", "sacct: line 1"),
         ("tail -n +2 sacct | sluice sim -", "without -n"),
         ("sed 4s/T11/T31/ sacct | sluice sim - --cpus 8", "line 4: Start"),
     ],
@@ -243,10 +247,46 @@ def test_a_slurm_sites_jobs_wait_for_memory_and_gpus(place):
     assert figures(place, SACCT, "--cpus", "8")["jobs"] == 6
 
 
+def test_fair_share_and_accounts_can_be_tried(place):
+    """The first user has had the machine for an hour when both want it."""
+    jobs = [Job(0, 3600, 3600, 4), Job(10, 600, 600, 4), Job(20, 600, 600, 4, 2)]
+    fair = "PriorityType=priority/multifactor;PriorityWeightFairshare=1000"
+    place.write("site.cfg", "Cluster - 'far'\nParent - 'root'\nAccount - 'group2':Fairshare=0\n")
+
+    def second_users_wait(*options):
+        found = figures(place, swf(jobs), *options)["configurations"]
+        return [by_name(each["by_account"], "max_wait")["group2"] for each in found]
+
+    no_share = "sacctmgr -i modify account group2 set Fairshare=0"
+    assert second_users_wait("--try", fair, "--try", f"{fair};{no_share}") == [4180, 3580, 4180]
+    assert second_users_wait("--try", fair, "--accounts", "site.cfg") == [4180, 4180]
+    mended = ("--sacctmgr", "modify account group2 set Fairshare=1")
+    assert second_users_wait("--try", fair, "--accounts", "site.cfg", *mended) == [4180, 3580]
+    said = place.run("sluice sim trace --sacctmgr 'modify account gruop2 set Fairshare=0'").stderr
+    assert "Nothing modified" in said
+
+
+def test_limits_and_preemption_can_be_tried(place):
+    jobs = [Job(0, 600, 600, 2), Job(0, 600, 600, 2), Job(100, 60, 60, 4, 2)]
+    capped = "AccountingStorageEnforce=limits;sacctmgr modify qos normal set MaxJobsPerUser=1"
+    urgent = "PreemptType=preempt/qos;sacctmgr add qos urgent Priority=9 Preempt=normal;"
+    urgent += "sacctmgr modify user user2 set QOS=urgent;PreemptMode="
+    options = ("--try", capped, "--try", urgent + "SUSPEND,GANG", "--try", urgent + "CANCEL")
+    plain, cap, suspend, cancel = figures(place, swf(jobs), *options)["configurations"]
+    assert by_name(plain["by_account"], "max_wait") == {"group1": 0, "group2": 500}
+    assert by_name(cap["by_account"], "max_wait")["group1"] >= 600
+    assert by_name(suspend["by_account"], "mean_turnaround") == {"group1": 660, "group2": 60}
+    assert (cancel["jobs"], cancel["cut_short"]) == (1, 2)
+
+
 def test_this_clusters_history(cluster):
     jobs = [cluster.submit("-N4", "--exclusive", "--wrap", "true") for _ in range(3)]
     eventually(lambda: cluster.state(jobs[-1]) == "COMPLETED")
     cluster.submit("--hold", "--wrap", "true")
+    cluster.run("sacctmgr -i add qos live")
+    cluster.run(
+        "sluice sim --history --sacctmgr 'modify account root set DefaultQOS=live QOS=live'"
+    )
     present, tried = json.loads(
         cluster.out("sluice sim --history --json --try 'DownNodes=n4 State=DOWN Reason=x'")
     )["configurations"]

@@ -2,6 +2,7 @@
 #include "cli/command/report.h"
 #include "cli/control/dialogue.h"
 #include "cli/control/sacctmgr/sacctmgr.h"
+#include "schemas/accounts/check.h"
 #include "schemas/base/text.h"
 
 #include <sodium.h>
@@ -81,8 +82,27 @@ static int try_edit(const struct sacctmgr *self, editor *make, const void *conte
     return 0;
 }
 
+static int rehearse_edit(struct edit *edit, editor *make, const void *context, struct error *error)
+{
+    edit->report.size = 0;
+    edit->warnings = (struct name_list){ 0 };
+    for (enum shelf shelf = 0; shelf < SHELF_COUNT; shelf++)
+        FOR_EACH_ENTRY (entry, &edit->book, shelf)
+            entry->changed = false;
+    if (make(edit, context, error) < 0)
+        return -1;
+    for (size_t i = 0; i < edit->warnings.count; i++)
+        report_warning("%s", edit->warnings.items[i]);
+    if (!edit->report.size)
+        report_warning("sacctmgr:%s", edit->nothing);
+    book_link(&edit->book);
+    return book_check(&edit->book, error);
+}
+
 int commit_edit(const struct sacctmgr *self, editor *make, const void *context, struct error *error)
 {
+    if (self->rehearsal)
+        return rehearse_edit(self->rehearsal, make, context, error);
     SCOPED_BUFFER(agreed);
     for (uint32_t tries = 1;; tries++) {
         int status = try_edit(self, make, context, &agreed, error);

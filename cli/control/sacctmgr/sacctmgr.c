@@ -57,6 +57,9 @@ static int operate(struct sacctmgr *self, enum operation operation, struct words
     static const char *const names[OPERATION_COUNT] = { "add", "modify", "delete", "list" };
     const char *word = words_take(&words);
     const struct entity_row *row = word ? KEYWORD_FIND(entities, word) : NULL;
+    if (row && self->rehearsal && !row->entity)
+        return fail(error, ERROR_CODE_INVALID, "a simulation has no %s to change",
+                    row->keyword.name);
     if (row && row->actions[operation])
         return row->actions[operation](self, row->entity, words, error);
     SCOPED_BUFFER(choices);
@@ -216,6 +219,19 @@ static int run_command(void *context, struct words words, struct arena *arena)
     else
         status = verb->run(self, words, &error);
     return status < 0 ? report_failure(&error) : status;
+}
+
+int sacctmgr_rehearse(struct edit *edit, struct words words, struct error *error)
+{
+    struct sacctmgr self = { .rehearsal = edit, .arena = &edit->book.arena };
+    const char *word = words_take(&words);
+    if (word && (strcmp(word, "-i") == 0 || strcmp(word, "--immediate") == 0))
+        word = words_take(&words);
+    const struct verb *verb = word ? KEYWORD_FIND(verbs, word) : NULL;
+    verb_action *run = verb ? verb->run : NULL;
+    if (run != add && run != modify && run != delete_some && run != load_accounts)
+        return fail(error, ERROR_CODE_INVALID, "a simulation takes add, modify, delete and load");
+    return run(&self, words, error);
 }
 
 int sacctmgr_main(int argc, char **argv)

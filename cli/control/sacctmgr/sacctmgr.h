@@ -10,8 +10,9 @@ struct sacctmgr {
     bool immediate, no_header, quiet, read_only, with_associations;
     enum delimiting layout;
     struct client *client;
-    struct arena *arena; /* of the command that is running */
-    const char *command; /* as it was typed */
+    struct edit *rehearsal; /* takes the changes in place of the controller */
+    struct arena *arena;    /* of the command that is running */
+    const char *command;    /* as it was typed */
 };
 
 /* These return an exit status, or -1 with the error. The words follow the verb, or the entity. */
@@ -28,6 +29,9 @@ typedef int editor(struct edit *edit, const void *context, struct error *error);
 int commit_edit(const struct sacctmgr *self, editor *make, const void *context,
                 struct error *error);
 bool user_commits(const struct sacctmgr *self); /* asks, unless --immediate */
+
+/* Applies a command that changes accounts to a copy of them, and sends nothing. */
+int sacctmgr_rehearse(struct edit *edit, struct words words, struct error *error);
 
 entity_action add_rows, modify_rows, delete_rows, list_rows;
 verb_action dump_accounts, load_accounts;
