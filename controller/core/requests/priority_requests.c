@@ -1,8 +1,10 @@
 /* weights_query and share_query. */
+#include "controller/core/limits/tabs.h"
 #include "controller/core/output.h"
 #include "controller/core/priority/priority.h"
 #include "controller/core/priority/usage.h"
 #include "controller/core/requests/handlers.h"
+#include "controller/core/rights.h"
 #include "schemas/base/text.h"
 
 #include <math.h>
@@ -35,6 +37,17 @@ static bool is_wanted(const struct share_query *query, const struct association 
            is_among(record->account, query->accounts, query->accounts_count);
 }
 
+/* An account's usage is private too, since with one's own it can give away another's. */
+static bool may_see(struct core *core, const struct sender *sender,
+                    const struct association *record)
+{
+    if (!(sender->hidden & PRIVATE_USAGE))
+        return true;
+    const struct account_user *asker = account_user_of(core, sender->uid);
+    return (asker && text_equal(asker->name, record->user)) ||
+           is_coordinator(core, sender, record->account);
+}
+
 static void add_minutes(struct core *core, const struct live_association *association,
                         struct share_row *row)
 {
@@ -47,7 +60,8 @@ static void add_minutes(struct core *core, const struct live_association *associ
         if (limit != INFINITE64)
             limits[row->minutes_limit_count++] = (struct tres_real){ name, (double)limit };
         used[i] = (struct tres_real){ name, usage_tres_seconds(core, association->ledger, i) / 60 };
-        running[i] = (struct tres_real){ name, 0 };
+        double left = association->tab ? tab_read(core, association->tab, MEASURE_LEFT, i) : 0;
+        running[i] = (struct tres_real){ name, left };
     }
     row->minutes_limit = limits;
     row->minutes_used = used;
@@ -91,7 +105,7 @@ int handle_share_query(struct core *core, const struct request *request, struct 
     for (; at && count < MIN(MAX_PAGE, PAGE_BYTES / row_bytes) && effort < MAX_EFFORT;
          at = association_next(at)) {
         effort += 16 + query->users_count + query->accounts_count;
-        if (!is_wanted(query, at->record))
+        if (!is_wanted(query, at->record) || !may_see(core, &request->sender, at->record))
             continue;
         APPEND(rows, count, row_of(at));
         if (query->with_tres)
