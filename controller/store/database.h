@@ -6,9 +6,9 @@
 
 #include <sqlite3.h>
 
-#define DAMAGE_ADVICE                                                                        \
-    "restore it from a backup, or move its folder away to start without jobs, accounts and " \
-    "history"
+#define DAMAGE_ADVICE                                                                              \
+    "put a backup in its place with sluice restore, or move its folder away: the controller then " \
+    "copies the other's store, or if it is alone starts without jobs, accounts and history"
 
 struct database;
 
