@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 struct scancel {
-    const char *account, *name, *nodes, *partition, *qos, *states, *user, *wckey;
+    const char *account, *name, *nodes, *partition, *qos, *reservation, *states, *user, *wckey;
     struct word_list clusters;
     bool me, batch, full, interactive, quiet, always_so;
     uint32_t signal, verbosity;
@@ -77,7 +77,7 @@ static const struct option_row rows[] = {
     { .name = "quiet", .letter = 'Q',
       INTO(read_flag, quiet), .help = "say nothing of jobs that have ended or do not exist" },
     { .name = "reservation", .letter = 'R', .argument = "NAME",
-      .unsupported = "there are no reservations" },
+      INTO(read_filter, reservation), .help = "only jobs in this reservation" },
     { .name = "sibling", .argument = "CLUSTER", .unsupported = "there are no federations" },
     { .name = "signal", .letter = 's', .argument = "SIGNAL",
       INTO(read_signal, signal), .help = "send this signal to the steps, and cancel nothing" },
@@ -181,6 +181,7 @@ static int choose_jobs(struct scancel *self, struct words ids, struct error *err
         text_split(arena, lower_case(self->account, arena), ',', &filter->accounts_count);
     filter->qos = text_split(arena, lower_case(self->qos, arena), ',', &filter->qos_count);
     filter->partitions = text_split(arena, self->partition, ',', &filter->partitions_count);
+    filter->reservations = text_split(arena, self->reservation, ',', &filter->reservations_count);
     filter->names = &self->name;
     filter->names_count = self->name != NULL;
     filter->wckeys = &self->wckey;

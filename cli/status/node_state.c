@@ -19,6 +19,9 @@ enum {
     REBOOT_ISSUED = 1 << 12,
     REBOOTING = 1 << 13, /* either of those, and no job is in the way */
     PLANNED = 1 << 14,
+    MAINTENANCE = 1 << 15,
+    RESERVED = 1 << 16,
+    SERVICED = 1 << 17, /* in maintenance, and there is nothing else to say of it */
 };
 
 // clang-format off
@@ -27,6 +30,7 @@ static const struct state {
     unsigned any_of;
     const char *short_name, *long_name;
 } shown_states[] = {
+    { SERVICED,   "maint", "maint" },
     { REBOOTING,  "boot",  "reboot" },
     { FAILING,    "failg", "failing" },
     { FAILED,     "fail",  "fail" },
@@ -36,6 +40,7 @@ static const struct state {
     { ALLOCATED,  "alloc", "allocated" },
     { COMPLETING, "comp",  "completing" },
     { MIXED,      "mix",   "mixed" },
+    { RESERVED,   "resv",  "reserved" },
     { PLANNED,    "plnd",  "planned" },
     { IDLE,       "idle",  "idle" },
     { UNKNOWN,    "unk",   "unknown" },
@@ -48,8 +53,10 @@ static const struct state {
     { COMPLETING,         .long_name = "COMPLETING" },
     { DRAINED | DRAINING, .long_name = "DRAIN" },
     { FAILED | FAILING,   .long_name = "FAIL" },
+    { MAINTENANCE,        .long_name = "MAINTENANCE" },
     { REBOOT_REQUESTED,   .long_name = "REBOOT_REQUESTED" },
     { REBOOT_ISSUED,      .long_name = "REBOOT_ISSUED" },
+    { RESERVED,           .long_name = "RESERVED" },
     { NOT_RESPONDING,     .long_name = "NOT_RESPONDING" },
     { PLANNED,            .long_name = "PLANNED" },
 }, asked_states[] = { /* where --states means more than what is shown, or something else */
@@ -59,15 +66,14 @@ static const struct state {
     { FAILED | FAILING,   "fail",       "fail" },
     { REBOOT_REQUESTED,   "reboot",     "reboot_requested" },
     { REBOOT_ISSUED,      "reboot^",    "reboot_issued" },
+    { MAINTENANCE,        "maint",      "maintenance" },
     { 0, "cloud",  "dynamic" },
     { 0, "futr",   "future" },
     { 0, "inval",  "invalid_reg" },
-    { 0, "maint",  "maintenance" },
     { 0, "npc",    "perfctrs" },
     { 0, "pow_dn", "power_down" },
     { 0, "pow_up", "powering_up" },
     { 0, "powered_down", "powering_down" },
-    { 0, "resv",    "reserved" },
 };
 // clang-format on
 
@@ -90,6 +96,10 @@ static unsigned states_of(const struct node *node)
     unsigned states = base_state(node);
     if (node->planned)
         states |= PLANNED;
+    if (node->is_reserved)
+        states |= RESERVED;
+    if (node->in_maintenance)
+        states |= MAINTENANCE | (node->down || node->drain || node->used_cpus ? 0 : SERVICED);
     if (node->failing)
         states |= node_is_busy(node) ? FAILING : FAILED;
     else if (node->drain)
@@ -127,7 +137,9 @@ void node_state_format(const struct node *node, enum node_spelling spelling, str
     while (!(states & shown->any_of))
         shown++;
     buffer_add_text(out, spelling == NODE_STATE_SHORT ? shown->short_name : shown->long_name);
-    if (states & REBOOT_ISSUED)
+    if ((states & MAINTENANCE) && !(states & SERVICED))
+        buffer_add_char(out, '$');
+    else if (states & REBOOT_ISSUED)
         buffer_add_char(out, '^');
     else if ((states & REBOOT_REQUESTED) && !(states & REBOOTING))
         buffer_add_char(out, '@');

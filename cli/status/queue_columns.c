@@ -301,6 +301,7 @@ static const struct column columns[] = {
     { 0, "tres-alloc", "TRES_ALLOC", &cell_text, BY(current_tres), NULL, NULL, "the resources that it has or needs" },
     { 'U', "UserID", "UID", &cell_number, FROM(JOB(uid)), NULL, "user_id", "its owner's uid" },
     { 'u', "UserName", "USER", &cell_text, FROM(JOB(user)), NIL, "user_name", "its owner" },
+    { 'v', "Reservation", "RESERVATION", &cell_text, FROM(JOB(reservation)), NIL, "resv_name", "--reservation" },
     { 'w', "WCKey", "WCKEY", &cell_text, FROM(SPEC(wckey)), NIL, "wckey", "--wckey" },
     { 'Z', "WorkDir", "WORK_DIR", &cell_text, FROM(SPEC(work_dir)), NIL, "current_working_directory", "where it runs" },
 
@@ -327,7 +328,6 @@ static const struct column columns[] = {
     { 0, "PreemptTime", "PREEMPT_TIME", &cell_time, FROM(JOB(preempt_time)), "N/A", "preempt_time", "when its grace time began" },
     { 0, "Profile", "PROFILE", &cell_text, NEVER_SET, "NotSet", NULL, LACKED },
     { 0, "Reboot", "REBOOT", &cell_flag, NEVER_SET, NULL, "reboot", LACKED },
-    { 'v', "Reservation", "RESERVATION", &cell_text, NEVER_SET, NIL, "resv_name", LACKED },
     { 0, "ResizeTime", "RESIZE_TIME", &cell_time, NEVER_SET, "N/A", "resize_time", LACKED },
     { 's', "SelectJobInfo", "", &cell_text, NEVER_SET, NULL, NULL, LACKED },
     { 0, "SiblingsActive", "ACTIVE_SIBLINGS", &cell_text, NEVER_SET, "NA", "federation_siblings_active", LACKED },

@@ -5,6 +5,7 @@
 #include "cli/status/node_groups.h"
 #include "cli/status/node_pages.h"
 #include "cli/status/node_state.h"
+#include "cli/status/reservations.h"
 #include "schemas/base/text.h"
 
 #include <stdio.h>
@@ -73,7 +74,7 @@ static const struct option_row rows[] = {
     { "nodes", 'n', .argument = "NODES", INTO(read_text, nodes), "only these nodes" },
     { "noheader", 'h', INTO(read_flag, listing.no_header), "no headings" },
     { "partitions", 'p', .argument = "LIST", "SINFO_PARTITION", INTO(read_words, partitions), "only these partitions" },
-    { "reservation", 'T', INTO(read_flag, reservations), "reservations instead of nodes", .limited = "there are no reservations, so it lists none" },
+    { "reservation", 'T', INTO(read_flag, reservations), "reservations instead of nodes" },
     { "responding", 'r', INTO(read_flag, responding), "only the nodes that respond" },
     { "sort", 'S', .argument = "KEYS", "SINFO_SORT", INTO(read_text, listing.sort), "order by these fields; #P is the order of slurm.conf (#P,-t)" },
     { "states", 't', .argument = "LIST", INTO(read_node_states, states), "only the nodes in one of these states; a&b is both" },
@@ -212,13 +213,17 @@ static int show(void *context)
     if (self->listing.verbose)
         report_note("received %zu nodes and %zu partitions", page->nodes_count,
                     page->partitions_count);
-    if (!self->reservations)
+    if (!self->reservations) {
         print_groups(self, page, &arena);
-    else if (self->listing.notation)
-        document_end(&(struct document){ self->listing.notation, .key = "reservations" },
-                     page->cluster);
-    else if (!self->listing.no_header)
-        puts("No reservations in the system");
+        return 0;
+    }
+    const struct reservation_page *all = reservations_fetch(self->client, NULL, &arena, &error);
+    if (!all)
+        return report_load_failure("reservations", &error);
+    if (self->listing.notation)
+        reservations_print_document(all, self->listing.notation);
+    else
+        reservations_print_table(all, !self->listing.no_header);
     return 0;
 }
 

@@ -333,6 +333,7 @@ static const struct column columns[] = {
     { 'I', "PriorityJobFactor", "PRIO_JOB_FACTOR", &cell_number, FROM(PARTITION(priority_factor)), NULL, NULL, "the partition's PriorityJobFactor", PARTS },
     { 'p', "PriorityTier", "PRIO_TIER", &cell_number, FROM(PARTITION(priority_tier)), NULL, NULL, "the partition's PriorityTier", PARTS },
     { 'E', "Reason", "REASON", &cell_text, FROM(NODE(reason)), "none", "reason.description", "why the nodes are down or drained", PARTS },
+    { 'i', "Reservation", "RESERVATION", &cell_text, FROM(NODE(reservation)), NULL, "reservation", "the reservation that has the nodes now", PARTS },
     { 'r', "Root", "ROOT", &cell_text, BY(root_only), NULL, NULL, "whether only root may submit", PARTS },
     { 's', "Size", "JOB_SIZE", &cell_number, BY(job_size), NULL, NULL, "the fewest and most nodes of a job", PARTS },
     { 'z', "SocketCoreThread", "S:C:T", &cell_number, BY(shape), NULL, NULL, "sockets, cores and threads", RANGES },
@@ -355,7 +356,6 @@ static const struct column columns[] = {
     { 0, "GresUsed", "GRES_USED", &cell_text, FROM(NODE(gres_used)), NIL, "gres.used", "those that jobs hold", PARTS },
     { 'B', "MaxCPUsPerNode", "MAX_CPUS_PER_NODE", &cell_text, NEVER_SET, "UNLIMITED", NULL, LACKED },
     { 0, "Port", "PORT", &cell_number, NEVER_SET, NULL, NULL, LACKED },
-    { 'i', "Reservation", "RESERVATION", &cell_text, NEVER_SET, NULL, "reservation", LACKED },
 };
 // clang-format on
 

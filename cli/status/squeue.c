@@ -17,7 +17,7 @@ struct squeue {
     struct listing_options listing;
     struct chosen_jobs jobs;
     struct id_list users, other_users;
-    struct word_list accounts, partitions, names, qos, licenses;
+    struct word_list accounts, partitions, names, qos, licenses, reservations;
     struct state_list states;
     const char *nodes;
     bool all, start, only_state, keep_unique, expand_patterns;
@@ -88,7 +88,7 @@ static const struct option_row rows[] = {
     { "partitions", 'p', .argument = "LIST", "SQUEUE_PARTITION", INTO(read_words, partitions), "only the jobs in these partitions" },
     { "priority", 'P', .variables = "SQUEUE_PRIORITY", INTO(read_flag, rules.each_partition), "a line for each partition of a job; tiers count as priority" },
     { "qos", 'q', .argument = "LIST", "SQUEUE_QOS", INTO(read_words, qos), "only the jobs with these qualities of service" },
-    { "reservation", 'R', .argument = "NAME", .unsupported = "there are no reservations; leave it out" },
+    { "reservation", 'R', .argument = "NAME", INTO(read_words, reservations), "only the jobs in this reservation" },
     { "running-over", .argument = "TIME", INTO(read_seconds, rules.over_seconds), "only the jobs that have run for longer" },
     { "running-under", .argument = "TIME", INTO(read_seconds, rules.under_seconds), "only the jobs that have run for less" },
     { "sibling", .variables = "SQUEUE_SIBLING", .read = read_federation_view, .help = "each cluster's copy of a federated job", .limited = ONE_CLUSTER },
@@ -138,6 +138,7 @@ static void choose_jobs(struct squeue *self)
         WORDS_FIELD(names, self->names),
         WORDS_FIELD(qos, self->qos),
         WORDS_FIELD(licenses, self->licenses),
+        WORDS_FIELD(reservations, self->reservations),
     };
     self->rules.filter = &self->filter;
     self->all |= self->filter.jobs_count > 0 || self->filter.partitions_count > 0;

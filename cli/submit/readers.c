@@ -210,10 +210,9 @@ READER(read_warning)
     struct job_spec *spec = field;
     const char *colon = strchr(text, ':');
     if (colon && strspn(text, "BbRr") != (size_t)(colon - text))
-        return fail(error, ERROR_CODE_INVALID, "write [B:]SIGNAL[@SECONDS], not \"%s\"", text);
-    if (colon && strspn(text, "Bb") != (size_t)(colon - text))
-        return lacks("R:", "there are no reservations", error);
-    spec->warn_batch = colon && colon > text;
+        return fail(error, ERROR_CODE_INVALID, "write [{R|B}:]SIGNAL[@SECONDS], not \"%s\"", text);
+    spec->warn_reservation = colon && text + strcspn(text, "Rr") < colon;
+    spec->warn_batch = colon && text + strcspn(text, "Bb") < colon;
     if (spec->warn_batch && parser->command != SBATCH)
         return fail(error, ERROR_CODE_INVALID, "B: means the batch shell, which only sbatch has");
     const char *name = colon ? colon + 1 : text;

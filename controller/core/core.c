@@ -19,6 +19,7 @@
 #include "controller/core/priority/priority.h"
 #include "controller/core/priority/usage.h"
 #include "controller/core/requests/handlers.h"
+#include "controller/core/reservations/reservations.h"
 #include "controller/core/schedule/scheduler.h"
 #include "controller/core/site/checkups.h"
 #include "controller/core/site/prologs.h"
@@ -45,6 +46,7 @@ const struct wire_type *const table_types[TABLE_COUNT] = {
     [TABLE_TRANSACTIONS] = &transaction_type,
     [TABLE_HABITS] = &habit_type,
     [TABLE_NODES] = &node_memory_type,
+    [TABLE_RESERVATIONS] = &reservation_type,
     [TABLE_FATES] = &fate_type,
     [TABLE_TALLIES] = &array_tally_type,
     [TABLE_JOBS] = &job_type,
@@ -63,18 +65,19 @@ static const struct {
     const struct wire_type *type;
     handler *handle;
 } handlers[] = {
-    HANDLER(usage_query),    HANDLER(step_measured),    HANDLER(history_import),
-    HANDLER(job_submit),     HANDLER(job_await),        HANDLER(job_release),
-    HANDLER(client_gone),    HANDLER(job_signal),       HANDLER(job_hold),
-    HANDLER(job_update),     HANDLER(job_query),        HANDLER(step_create),
-    HANDLER(step_join),      HANDLER(step_query),       HANDLER(node_register),
-    HANDLER(node_heartbeat), HANDLER(node_drain),       HANDLER(run_prepared),
-    HANDLER(step_ended),     HANDLER(run_stopped),      HANDLER(node_query),
-    HANDLER(settings_query), HANDLER(accounts_change),  HANDLER(accounts_query),
-    HANDLER(job_requeue),    HANDLER(license_query),    HANDLER(topology_query),
-    HANDLER(node_update),    HANDLER(cluster_shutdown), HANDLER(job_suspend),
-    HANDLER(job_notify),     HANDLER(job_top),          HANDLER(step_update),
-    HANDLER(weights_query),  HANDLER(share_query),      HANDLER(history_amend),
+    HANDLER(usage_query),        HANDLER(step_measured),     HANDLER(history_import),
+    HANDLER(job_submit),         HANDLER(job_await),         HANDLER(job_release),
+    HANDLER(client_gone),        HANDLER(job_signal),        HANDLER(job_hold),
+    HANDLER(job_update),         HANDLER(job_query),         HANDLER(step_create),
+    HANDLER(step_join),          HANDLER(step_query),        HANDLER(node_register),
+    HANDLER(node_heartbeat),     HANDLER(node_drain),        HANDLER(run_prepared),
+    HANDLER(step_ended),         HANDLER(run_stopped),       HANDLER(node_query),
+    HANDLER(settings_query),     HANDLER(accounts_change),   HANDLER(accounts_query),
+    HANDLER(job_requeue),        HANDLER(license_query),     HANDLER(topology_query),
+    HANDLER(node_update),        HANDLER(cluster_shutdown),  HANDLER(job_suspend),
+    HANDLER(job_notify),         HANDLER(job_top),           HANDLER(step_update),
+    HANDLER(weights_query),      HANDLER(share_query),       HANDLER(history_amend),
+    HANDLER(reservation_change), HANDLER(reservation_query),
 };
 
 struct core *core_new(const struct settings *settings, const struct signing_key *key,
@@ -110,6 +113,7 @@ void core_destroy(struct core **pointer)
     preempt_release(core);
     fates_release(core);
     shapes_release(core);
+    reservations_release(core);
     backfill_release(core);
     nodes_release(core);
     users_release(core);
@@ -165,6 +169,9 @@ void core_apply(struct core *core, enum table table, uint64_t key, const void *r
     case TABLE_NODES:
         node_restore(core, key, record);
         break;
+    case TABLE_RESERVATIONS:
+        reservation_restore(core, record);
+        break;
     case TABLE_FATES:
         fate_restore(core, record);
         break;
@@ -217,6 +224,7 @@ void core_start(struct core *core, struct instant now)
     tallies_start(core);
     health_start(core);
     checkups_start(core);
+    reservations_start(core);
     for (size_t i = 0, count = core->slot_count; i < count; i++)
         if (core->slots[i].run)
             resume(core, core->slots[i].run);

@@ -27,6 +27,7 @@ enum table {
     TABLE_TRANSACTIONS, /* struct transaction, by its place in a ring */
     TABLE_HABITS,       /* struct habit, by uid */
     TABLE_NODES,        /* struct node_memory, by a key of the core's choosing */
+    TABLE_RESERVATIONS, /* struct reservation, by id */
     TABLE_FATES,        /* struct fate, by serial */
     TABLE_TALLIES,      /* struct array_tally, by id */
     TABLE_JOBS,         /* struct job, by serial */
@@ -59,7 +60,8 @@ struct request {
     struct sender sender; /* access_check has let it pass */
     struct asker asker;
     /* For job_submit, the user whom the job would run as, and the name of its group. For a
-     * node_query, the asker, if some partition has AllowGroups. */
+     * node_query, the asker, if some partition has AllowGroups. Likewise for the requests about
+     * reservations. */
     const struct identity *identity;
     const char *group_name;
     const struct recall *recall; /* as the history has completed it, or NULL */

@@ -89,10 +89,13 @@ struct run {
     bool follows_run : 1;          /* an earlier run with its id is still completing */
     bool is_settled : 1;           /* its record says that it has ended and is not completing */
     bool keeps_to_label : 1;
-    bool keeps_accounts : 1;              /* it is counted in the open_runs of the next two */
+    bool yields : 1;         /* to a reservation with a MaxStartDelay, and has had no notice */
+    bool keeps_accounts : 1; /* it is counted in the open_runs of the next two */
     struct live_association *association; /* NULL if its owner has none */
     struct live_qos *qos;
-    char *label; /* --mcs-label, or NULL */
+    char *label;             /* --mcs-label, or NULL */
+    char *reservations;      /* those that it names, while it is pending */
+    uint32_t reservation_id; /* once it has started */
     struct ticket *tickets;
     struct cohort *cohort;         /* while its priority is computed from factors */
     struct spending *spending;     /* while it runs */
@@ -224,6 +227,11 @@ struct limits {
     uint64_t version; /* rises when they change */
 };
 
+struct reservation_list {
+    struct live_reservation **items;
+    size_t count;
+};
+
 struct run_slot {
     uint64_t serial;
     struct run *run;      /* NULL once it is forgotten */
@@ -291,6 +299,12 @@ struct core {
     struct timeline *timeline;
     struct plans *plans; /* by serial */
     struct backfill *backfill;
+    struct {
+        struct reservation_list all; /* in order of id */
+        uint64_t version;
+        struct timer upkeep; /* on the monotonic clock */
+        bool is_upkeep_due;
+    } reservations;
 
     struct {
         struct open_period *open, *size;

@@ -4,6 +4,7 @@
 #include "controller/core/jobs/arrays.h"
 #include "controller/core/jobs/restoration.h"
 #include "controller/core/jobs/runs.h"
+#include "controller/core/reservations/reservations.h"
 #include "controller/core/waiters.h"
 #include "schemas/base/text.h"
 
@@ -28,6 +29,11 @@ static int check_nodes_stay(struct core *core, const struct settings *settings, 
 
 static int check_unused(struct core *core, const char *partition, struct error *error)
 {
+    FOR_EACH_RESERVATION (live, &core->reservations.all)
+        if (text_equal(live->record->partition, partition))
+            return fail(error, ERROR_CODE_PARTITION_IN_USE,
+                        "reservation %s is in %s; delete that first", live->record->name,
+                        partition);
     for (size_t i = 0; i < core->slot_count; i++) {
         SCRATCH_SCOPE(core);
         const struct run *run = core->slots[i].run;

@@ -130,6 +130,10 @@ static bool lists_by_group(const struct server *server, const struct incoming *r
                            const void *body)
 {
     const struct settings *settings = server->configuration.settings;
+    if (request->message.type == &reservation_change_type)
+        return true;
+    if (request->message.type == &reservation_query_type)
+        return settings->accounting.private_data & PRIVATE_RESERVATIONS;
     if (request->message.type != &node_query_type || request->sender.uid == 0 ||
         ((const struct node_query *)body)->hidden)
         return false;

@@ -217,6 +217,7 @@ static const struct key keys[] = {
     { "PurgeUsageAfter", AGE(USAGE) },
     { "RebootProgram", TEXT(reboot_program) },
     { "ResumeTimeout", SECONDS(resume_timeout, 1), .fallback = "60" },
+    { "ResvOverRun", NUMBER(reservation_overrun, 0, INFINITE32), .unit = "min", .fallback = "0" },
     { "ReturnToService", NUMBER(return_to_service, 0, 2), .fallback = "0" },
     { "SchedulerType", .type = &scheduler_value, .fallback = "sched/backfill" },
     { "SelectType", .type = &select_type_value, .fallback = "select/cons_tres" },
@@ -401,7 +402,6 @@ static const struct key keys[] = {
     { "PrioritySiteFactorParameters", NOT_BUILT },
     { "PrioritySiteFactorPlugin", NOT_BUILT, .harmless = "site_factor/none" },
     { "ReconfigFlags", NOT_BUILT },
-    { "ResvOverRun", NOT_BUILT, .fallback = "0" },
     { "SchedulerParameters", NOT_BUILT, .type = &scheduler_parameters_value,
       .harmless =
           "bf_busy_nodes,bf_continue,bf_hetjob_immediate,bf_interval,bf_job_part_count_reserve,"

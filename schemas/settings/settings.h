@@ -229,7 +229,8 @@ struct settings {
     const char **warnings;
     size_t warning_count;
 
-    uint32_t over_time_limit; /* in minutes; INFINITE32 is no limit */
+    uint32_t over_time_limit;     /* in minutes; INFINITE32 is no limit */
+    uint32_t reservation_overrun; /* likewise */
     uint32_t resume_timeout;
     const char *reboot_program;
     struct settings_version version; /* what these were made from */

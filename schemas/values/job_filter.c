@@ -27,6 +27,7 @@ struct target {
 
 struct job_matcher {
     struct set uids, other_uids, gids, accounts, partitions, names, qos, wckeys, nodes, licenses;
+    struct set reservations;
     const struct job_filter *filter;
     struct target *targets; /* in order of id */
     size_t target_count;
@@ -160,6 +161,7 @@ struct job_matcher *job_matcher_new(const struct job_filter *filter, struct erro
     matcher->names = SET_OF(arena, filter, names, compare_texts);
     matcher->wckeys = SET_OF(arena, filter, wckeys, compare_texts);
     matcher->licenses = SET_OF(arena, filter, licenses, compare_texts);
+    matcher->reservations = SET_OF(arena, filter, reservations, compare_texts);
     return matcher;
 }
 
@@ -181,14 +183,14 @@ static bool allows_wckey(const struct set *wckeys, const char *wckey)
     return allows_text(wckeys, wckey) || (wckey && *wckey == '*' && allows_text(wckeys, wckey + 1));
 }
 
-static bool allows_partition(const struct set *partitions, const char *with_commas)
+static bool allows_listed(const struct set *set, const char *with_commas)
 {
-    if (!partitions->count || !with_commas || !strchr(with_commas, ','))
-        return allows_text(partitions, with_commas);
+    if (!set->count || !with_commas || !strchr(with_commas, ','))
+        return allows_text(set, with_commas);
     SCOPED_ARENA(arena);
     size_t count;
     const char **names = text_split(&arena, with_commas, ',', &count);
-    return allows_any(partitions, names, count);
+    return allows_any(set, names, count);
 }
 
 static bool allows_placement(const struct set *nodes, const struct placement *placement)
@@ -228,7 +230,8 @@ bool job_matcher_accepts_traits(const struct job_matcher *matcher, const struct 
            allows_text(&matcher->names, spec->name) && allows_text(&matcher->qos, spec->qos) &&
            allows_wckey(&matcher->wckeys, spec->wckey) &&
            allows_licenses(&matcher->licenses, spec->licenses) &&
-           allows_partition(&matcher->partitions, job->partition) &&
+           allows_listed(&matcher->partitions, job->partition) &&
+           allows_listed(&matcher->reservations, job->reservation) &&
            allows_placement(&matcher->nodes, job->placement);
 }
 

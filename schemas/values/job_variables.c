@@ -53,6 +53,7 @@ static void describe_texts(struct environment *environment, const struct job *jo
         { "SLURM_JOB_PARTITION", job->partition },
         { "SLURM_JOB_DEPENDENCY", is_short(spec->dependency) ? spec->dependency : NULL },
         { "SLURM_JOB_LICENSES", spec->licenses },
+        { "SLURM_JOB_RESERVATION", job->reservation },
         { "SLURM_CHECKPOINT_DIR", job->checkpoint_dir },
         { "SLURM_JOB_NODELIST", nodes },
         { "SLURM_NODELIST", nodes },

@@ -131,7 +131,7 @@ def test_changes_outlast_a_restart_and_yield_to_reconfigure(make_cluster):
         ("update PartitionName=main State=DOWN Colour=red", "Colour"),
         ("update PartitionName=main State=DOWN Nodes=n9", "declares n9"),
         ("update PartitionName=main MinNodes=3 MaxNodes=2", "is above MaxNodes"),
-        ("update PartitionName=main ReqResv=YES", "Sluice does not have"),
+        ("update PartitionName=main ExclusiveTopo=YES", "Sluice does not have"),
         ("update PartitionName=main AllowGroups-=staff", "would allow all"),
         ("update PartitionName=nowhere State=UP", "Invalid partition name"),
         ("create PartitionName=DEFAULT State=DOWN", "other than DEFAULT"),

@@ -223,9 +223,9 @@ def test_the_interactive_mode_keeps_options_and_goes_on_after_errors(cluster):
 @pytest.mark.parametrize(
     "command",
     [
-        "scontrol create ReservationName=r",
+        "scontrol create ReservationName=r BurstBuffer=2TB",
         "scontrol update NodeName=n1 State=POWER_UP",
-        "scontrol show res",
+        "scontrol show burstbuffer",
         "scontrol show config --json",
         "sacctmgr -i add resource matlab count=5",
     ],

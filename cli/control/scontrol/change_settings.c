@@ -50,6 +50,7 @@ static const struct {
     { "AllowGroups", offsetof(struct partition, allow_groups) },
     { "AllowAccounts", offsetof(struct partition, allow_accounts) },
     { "AllowQos", offsetof(struct partition, allow_qos) },
+    { "AllowReserve", offsetof(struct partition, allow_reserve) },
     { "DenyAccounts", offsetof(struct partition, deny_accounts) },
     { "DenyQos", offsetof(struct partition, deny_qos) },
 };
@@ -89,7 +90,7 @@ static int settle_sign(const struct scontrol *self, const char *partition, struc
     for (size_t i = 0; i < all.count; i++)
         if (given->sign > 0 || !hostlist_sorted_has(&named, all.names[i]))
             all.names[kept++] = all.names[i];
-    if (!kept && text_after(given->key, "Allow"))
+    if (!kept && text_after(given->key, "Allow") && !text_equal(given->key, "AllowReserve"))
         return fail(error, ERROR_CODE_INVALID,
                     "an empty %s would allow all; give the whole list, or State=INACTIVE",
                     given->key);
@@ -147,18 +148,16 @@ static int amend_entity(const struct scontrol *self, enum amendment_kind kind, s
                         struct error *error)
 {
     const char *verb = wire_enum_label(&amendment_kind_enum, kind);
-    for (size_t i = 0; i < words.count; i++)
-        if (keyword_matches(&(struct keyword){ "ReservationName", 3 },
-                            assignment_of(words.items[i], self->arena).key))
-            return fail_not_yet(error, "command",
-                                arena_printf(self->arena, "%s ReservationName", verb));
+    if (names_reservation(self, words))
+        return change_reservation(self, kind, words, error);
     if (find_subject(self, "PartitionName", words))
         return amend(self, kind, "PartitionName", words, error);
     if (find_subject(self, "NodeName", words))
         return amend(self, kind, "NodeName", words, error);
     return fail(error, ERROR_CODE_INVALID,
-                "Invalid entity for %s: %s; give PartitionName=NAME or NodeName=NAMES", verb,
-                words.items[0]);
+                "Invalid entity for %s: %s; give PartitionName=NAME, NodeName=NAMES or "
+                "ReservationName=NAME",
+                verb, words.items[0]);
 }
 
 int run_create(struct scontrol *self, struct words words, struct error *error)

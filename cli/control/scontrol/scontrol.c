@@ -43,16 +43,16 @@ static const struct verb {
     size_t offset;
 } verbs[] = {
     // clang-format off
-    { { "show", 3 }, run_show, "ENTITY [ID]", "show jobs, steps, nodes, partitions or config", .needs_argument = true },
+    { { "show", 3 }, run_show, "ENTITY [ID]", "show jobs, steps, nodes, partitions, reservations or config", .needs_argument = true },
     { { "hold", 4 }, run_hold, "JOBS|Name=NAME", "keep jobs from starting", .needs_argument = true },
     { { "uhold", 2 }, run_user_hold, "JOBS|Name=NAME", "likewise, but their owners may release them", .needs_argument = true },
     { { "holdu", 5 }, run_user_hold, .needs_argument = true },
     { { "release", 3 }, run_release, "JOBS|Name=NAME", "let held jobs start", .needs_argument = true },
     { { "requeue", 3 }, run_requeue, "[Incomplete] JOBS", "run batch jobs again from their start", .needs_argument = true },
     { { "requeuehold", 8 }, run_requeue_hold, "[State=SpecialExit] JOBS", "likewise, and hold them", .needs_argument = true },
-    { { "update", 1 }, run_update, "ENTITY=NAME KEY=VALUE...", "change a JobId, StepId, NodeName or PartitionName", .needs_argument = true },
-    { { "create", 2 }, run_create, "ENTITY=NAME KEY=VALUE...", "add a NodeName or PartitionName, as in slurm.conf", .needs_argument = true },
-    { { "delete", 3 }, run_delete, "ENTITY=NAME", "remove a partition, or nodes that create made", .needs_argument = true },
+    { { "update", 1 }, run_update, "ENTITY=NAME KEY=VALUE...", "change a JobId, StepId, NodeName, PartitionName or Reservation", .needs_argument = true },
+    { { "create", 2 }, run_create, "ENTITY=NAME KEY=VALUE...", "add a NodeName, PartitionName or Reservation", .needs_argument = true },
+    { { "delete", 3 }, run_delete, "ENTITY=NAME", "remove a partition, a reservation, or nodes that create made", .needs_argument = true },
     { { "reconfigure", 3 }, run_reconfigure, "", .help = "read slurm.conf and the roster again" },
     { { "suspend", 2 }, run_suspend, "JOBS", "stop running jobs, and free their cores", .needs_argument = true },
     { { "resume", 3 }, run_resume, "JOBS", "let suspended jobs go on", .needs_argument = true },

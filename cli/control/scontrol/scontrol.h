@@ -25,6 +25,12 @@ verb_runner run_suspend, run_resume, run_notify, run_top, run_completing, update
 verb_runner run_reconfigure, run_create, run_delete, update_partition;
 verb_runner run_reboot, run_cancel_reboot, run_shutdown, update_nodes;
 
+/* Whether any key is ReservationName. */
+bool names_reservation(const struct scontrol *self, struct words words);
+int change_reservation(const struct scontrol *self, enum amendment_kind kind, struct words words,
+                       struct error *error);
+verb_runner update_reservation;
+
 /* Each pair is Key=value. It shows the controller's warnings. */
 int amend_settings(const struct scontrol *self, enum amendment_kind kind, const char **pairs,
                    size_t count, struct error *error);
@@ -37,7 +43,7 @@ int write_resize_scripts(const struct scontrol *self, const struct job_filter *f
 /* `which` is what follows the entity, or NULL. */
 typedef int entity_shower(struct scontrol *self, const char *which, struct error *error);
 entity_shower show_controllers;
-entity_shower show_licenses, show_jobs, show_steps, show_nodes, show_partitions;
+entity_shower show_licenses, show_jobs, show_steps, show_nodes, show_partitions, show_reservations;
 
 /* Says that there is no such thing, and returns the exit status for that. */
 int say_not_found(const struct scontrol *self, const char *kind, const char *name);

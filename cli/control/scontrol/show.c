@@ -149,8 +149,8 @@ static const struct entity {
     { .keyword = { "dwstat", 2 } },
     { .keyword = { "federations", 1 } },
     { .keyword = { "frontendname", 2 } },
-    { .keyword = { "reservations", 1 } },
-    { .keyword = { "reservationname", 12 } },
+    { { "reservations", 1 }, show_reservations, .has_json = true },
+    { { "reservationname", 12 }, show_reservations, .has_json = true },
     { .keyword = { "slurmd", 2 } },
     { { "topology", 1 }, .show = show_topology },
 };

@@ -249,6 +249,7 @@ static void add_needs(struct record *record, const struct job *job)
     record_next_line(record);
     record_add(record, "Features=%s DelayBoot=00:00:00", text_or_null(spec->features));
     record_add_optional_line(record, "Prefer", spec->preferred);
+    record_add_optional_line(record, "Reservation", job->reservation);
     record_next_line(record);
     record_add(record, "OverSubscribe=%s Contiguous=%d Licenses=%s Network=(null)",
                sharing[spec->sharing], spec->contiguous, text_or_null(spec->licenses));

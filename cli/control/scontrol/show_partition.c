@@ -59,10 +59,11 @@ static void add_limits(struct record *record, const struct partition *partition)
 static void add_policy(struct record *record, const struct partition *partition)
 {
     record_next_line(record);
-    record_add(
-        record, "PriorityJobFactor=%u PriorityTier=%u RootOnly=%s ReqResv=NO OverSubscribe=%s",
-        partition->priority_factor, partition->priority_tier, yes_or_no(partition->root_only),
-        wire_enum_label(&oversubscribe_enum, partition->oversubscribe));
+    record_add(record,
+               "PriorityJobFactor=%u PriorityTier=%u RootOnly=%s ReqResv=%s OverSubscribe=%s",
+               partition->priority_factor, partition->priority_tier,
+               yes_or_no(partition->root_only), yes_or_no(partition->requires_reservation),
+               wire_enum_label(&oversubscribe_enum, partition->oversubscribe));
     if (partition->jobs_per_core)
         buffer_printf(&record->text, ":%u", partition->jobs_per_core);
     record_next_line(record);
@@ -122,6 +123,10 @@ static void print_partition(const struct scontrol *self, const struct partition 
     record_add_optional_line(&record, "Nodes", text_or_null(partition->nodes));
     add_policy(&record, partition);
     add_resources(&record, partition);
+    record_add_optional_line(&record, "AllowReserve", partition->allow_reserve);
+    if (partition->allow_reserve)
+        record_add_minutes(&record, "MaxReserveTime",
+                           partition->max_reserve_time ? partition->max_reserve_time : INFINITE32);
     record_end(&record);
 }
 

@@ -253,6 +253,7 @@ static const struct job_key {
     { { "Requeue", 4 }, INTO(read_choice, spec.requeue) },
     { { "Shared", 2 }, INTO(read_sharing, spec.sharing) },
     { { "StartTime", 3 }, INTO(read_moment, spec.begin) },
+    { { "ReservationName", 4 }, INTO(read_text_or_none, spec.reservation) },
     { { "StdErr", 4 }, INTO(read_text_or_none, spec.error) },
     { { "StdIn", 4 }, INTO(read_text_or_none, spec.input) },
     { { "StdOut", 4 }, INTO(read_text_or_none, spec.output) },
@@ -266,10 +267,9 @@ static const struct job_key {
 };
 
 static const struct keyword job_keys_not_yet[] = {
-    { "BurstBuffer", 1 }, { "Clusters", 8 },        { "ClusterFeatures", 8 },
-    { "CoreSpec", 4 },    { "DelayBoot", 3 },       { "NumCPUs", 4 },
-    { "Reboot", 3 },      { "ReservationName", 4 }, { "ResetAccrueTime", 5 },
-    { "SiteFactor", 2 },  { "ThreadSpec", 2 },      { "TresPerTask", 2 },
+    { "BurstBuffer", 1 }, { "Clusters", 8 },   { "ClusterFeatures", 8 }, { "CoreSpec", 4 },
+    { "DelayBoot", 3 },   { "NumCPUs", 4 },    { "Reboot", 3 },          { "ResetAccrueTime", 5 },
+    { "SiteFactor", 2 },  { "ThreadSpec", 2 }, { "TresPerTask", 2 },
 };
 
 static int apply_key(struct job_change *change, const struct job_key *key, const char *value,
@@ -386,10 +386,14 @@ static const struct entity {
     struct keyword keyword;
     verb_runner *update; /* NULL if it is not there yet */
 } entities[] = {
-    { { "JobId", 3 }, update_jobs },         { { "JobName", 4 }, update_jobs },
-    { { "Name", 4 }, update_jobs },          { { "StepId", 4 }, update_steps },
-    { .keyword = { "ReservationName", 3 } }, { { "PartitionName", 3 }, update_partition },
-    { { "NodeName", 3 }, update_nodes },     { .keyword = { "FrontendName", 2 } },
+    { { "JobId", 3 }, update_jobs },
+    { { "JobName", 4 }, update_jobs },
+    { { "Name", 4 }, update_jobs },
+    { { "StepId", 4 }, update_steps },
+    { { "ReservationName", 3 }, update_reservation },
+    { { "PartitionName", 3 }, update_partition },
+    { { "NodeName", 3 }, update_nodes },
+    { .keyword = { "FrontendName", 2 } },
     { .keyword = { "SlurmctldDebug", 2 } },
 };
 
@@ -406,8 +410,8 @@ int run_update(struct scontrol *self, struct words words, struct error *error)
     }
     if (!entity)
         return fail(error, ERROR_CODE_INVALID,
-                    "No valid entity in update command; give JobId, JobName, StepId, NodeName or "
-                    "PartitionName");
+                    "No valid entity in update command; give JobId, JobName, StepId, NodeName, "
+                    "PartitionName or ReservationName");
     if (!entity->update)
         return fail_not_yet(error, "command",
                             arena_printf(self->arena, "update %s", entity->keyword.name));

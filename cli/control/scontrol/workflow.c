@@ -49,8 +49,9 @@ static void print_license(const struct scontrol *self, const struct license *lic
 {
     SCOPED_BUFFER(name);
     text_add_printable(&name, license->name);
-    printf("LicenseName=%s%sTotal=%u Used=%u Free=%u Reserved=0 Remote=no\n", buffer_text(&name),
-           self->one_line ? " " : "\n    ", license->count, license->used, free_of(license));
+    printf("LicenseName=%s%sTotal=%u Used=%u Free=%u Reserved=%u Remote=no\n", buffer_text(&name),
+           self->one_line ? " " : "\n    ", license->count, license->used, free_of(license),
+           license->reserved);
 }
 
 static json_t *license_json(const struct license *license)
@@ -58,7 +59,8 @@ static json_t *license_json(const struct license *license)
     return json_pack("{s:o?, s:I, s:I, s:I, s:b, s:i, s:i, s:i, s:i}", "LicenseName",
                      json_string(license->name), "Total", (json_int_t)license->count, "Used",
                      (json_int_t)license->used, "Free", (json_int_t)free_of(license), "Remote", 0,
-                     "Reserved", 0, "LastConsumed", 0, "LastDeficit", 0, "LastUpdate", 0);
+                     "Reserved", (int)license->reserved, "LastConsumed", 0, "LastDeficit", 0,
+                     "LastUpdate", 0);
 }
 
 int show_licenses(struct scontrol *self, const char *which, struct error *error)

@@ -3,6 +3,7 @@
 #include "controller/core/cluster/nodes.h"
 #include "controller/core/gres/inventory.h"
 #include "controller/core/output.h"
+#include "controller/core/reservations/reservations.h"
 #include "schemas/base/text.h"
 #include "schemas/values/tres_catalog.h"
 #include "schemas/values/use_sheet.h"
@@ -32,9 +33,9 @@ static void forget(struct core *core, struct open_period *open)
     free(open);
 }
 
-static void close_period(struct core *core, struct open_period *open)
+static void close_period(struct core *core, struct open_period *open, int64_t end)
 {
-    open->record->end = MAX(wall_time(core), open->record->start);
+    open->record->end = MAX(end, open->record->start);
     store(core, TABLE_PERIODS, open->key, open->record);
     core->effects.erase(core->effects.context, TABLE_OPEN_PERIODS, open->key);
     forget(core, open);
@@ -44,7 +45,7 @@ static void close_period(struct core *core, struct open_period *open)
 static void succeed(struct core *core, struct open_period **slot, struct past_period *next)
 {
     if (*slot)
-        close_period(core, *slot);
+        close_period(core, *slot, wall_time(core));
     *slot = NULL;
     if (!next)
         return;
@@ -57,8 +58,11 @@ void period_restore(struct core *core, uint64_t key, const struct past_period *p
 {
     struct open_period *open = keep(core, key, period);
     struct live_node *node = node_find(core, period->nodes);
+    struct live_reservation *reservation = reservation_by_id(core, period->reservation_id);
     if (period->kind == PERIOD_KIND_SIZE)
         core->periods.size = open;
+    else if (reservation)
+        reservation->period = open;
     else if (node)
         node->outage = open;
 }
@@ -109,6 +113,43 @@ void periods_review_node(struct core *core, struct live_node *node)
                                             .user = node->memory->reason_user });
 }
 
+static struct past_period period_of_reservation(struct core *core, const struct reservation *shown)
+{
+    const struct tres_catalog *catalog = &core->settings->tres;
+    uint64_t amounts[MAX_TRES];
+    tres_amounts(catalog, &(struct tres){ .cpus = shown->cpu_count, .nodes = shown->node_count },
+                 shown->licenses, amounts);
+    SCOPED_BUFFER(listed);
+    SCOPED_BUFFER(flags);
+    amounts_list(catalog->names, amounts, catalog->count, &listed);
+    reservation_flags_format(shown->flags, 0, &flags);
+    return (struct past_period){ .kind = PERIOD_KIND_RESERVATION,
+                                 .amounts = arena_strdup(&core->scratch, buffer_text(&listed)),
+                                 .nodes = shown->nodes,
+                                 .state = arena_strdup(&core->scratch, buffer_text(&flags)),
+                                 .user = shown->users,
+                                 .account = shown->accounts,
+                                 .name = shown->name,
+                                 .reservation_id = shown->id };
+}
+
+void periods_review_reservation(struct core *core, struct open_period **slot,
+                                const struct reservation *shown, int64_t time)
+{
+    if (!shown) {
+        if (*slot)
+            close_period(core, *slot, time);
+        *slot = NULL;
+        return;
+    }
+    struct past_period next = period_of_reservation(core, shown);
+    const struct past_period *last = *slot ? (*slot)->record : NULL;
+    if (!last || !text_equal(last->amounts, next.amounts) || !text_equal(last->nodes, next.nodes) ||
+        !text_equal(last->state, next.state) || !text_equal(last->user, next.user) ||
+        !text_equal(last->account, next.account))
+        succeed(core, slot, &next);
+}
+
 static void note_size(struct core *core, struct timer *timer)
 {
     const struct workflow_settings *workflow = &core->settings->workflow;
@@ -134,7 +175,7 @@ void periods_start(struct core *core)
     struct open_period *open, *next;
     DL_FOREACH_SAFE (core->periods.open, open, next)
         if (open->record->kind == PERIOD_KIND_OUTAGE && !node_find(core, open->record->nodes))
-            close_period(core, open);
+            close_period(core, open, wall_time(core));
     core->periods.have_started = true;
     note_size(core, NULL);
     for (size_t i = 0; i < core->node_count; i++)

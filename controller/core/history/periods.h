@@ -1,4 +1,4 @@
-/* Keeps the cluster's size and its nodes' outages over time, for reports. */
+/* Keeps the cluster's size, its nodes' outages and its reservations over time, for reports. */
 #pragma once
 
 #include "controller/core/state.h"
@@ -11,3 +11,6 @@ void periods_release(struct core *core);
 void periods_review_node(struct core *core, struct live_node *node);
 /* After a node has been found to have other hardware. */
 void periods_review_size(struct core *core);
+/* With a reservation as it is shown while it lasts, or with NULL once it has ended at that time. */
+void periods_review_reservation(struct core *core, struct open_period **slot,
+                                const struct reservation *shown, int64_t time);

@@ -6,6 +6,7 @@
 #include "controller/core/jobs/runs.h"
 #include "controller/core/limits/limits.h"
 #include "controller/core/priority/habits.h"
+#include "controller/core/reservations/tenants.h"
 #include "controller/core/rights.h"
 #include "controller/core/schedule/queue.h"
 #include "schemas/base/text.h"
@@ -85,6 +86,9 @@ static int check_access(const struct applicant *applicant, const struct job *job
     if (partition->root_only && !is_operator(applicant->sender))
         return fail(error, ERROR_CODE_DENIED, "only root may submit to partition %s (RootOnly)",
                     partition->name);
+    if (partition->requires_reservation && !spec->reservation)
+        return fail(error, ERROR_CODE_DENIED,
+                    "jobs of partition %s must name a --reservation (ReqResv)", partition->name);
     if (partition->allow_groups && job->uid != 0 &&
         !user_is_in_any(applicant->identity, job->group, partition->allow_groups))
         return fail(error, ERROR_CODE_GROUP, "partition %s is for the groups %s", partition->name,
@@ -208,7 +212,8 @@ static int settle_partitions(struct core *core, struct applicant *applicant, str
 int admit(struct core *core, struct applicant *applicant, struct job *job, struct error *error)
 {
     struct job_spec *spec = job_edit_spec(core, job);
-    if (settle_charging(core, applicant, job, spec, error) < 0)
+    if (settle_charging(core, applicant, job, spec, error) < 0 ||
+        tenants_admit(core, job, spec, error) < 0)
         return -1;
     job->expected_part = habits_predict(core, job->uid);
     return settle_partitions(core, applicant, job, spec, error);

@@ -4,6 +4,7 @@
 #include "controller/core/gres/holdings.h"
 #include "controller/core/gres/jobs.h"
 #include "controller/core/limits/amounts.h"
+#include "controller/core/reservations/bounds.h"
 #include "schemas/values/hostlist.h"
 
 #include <assert.h>
@@ -96,6 +97,7 @@ void allocation_create(struct core *core, struct run *run, const struct shape *s
                                  .memory = pick->memory,
                                  .cores = bitmap_new() };
         shape_gres_choose_cores(shape, pick, share->cores);
+        bounds_choose_cores(core, shape, pick, share->cores);
         cores_choose(&shape->demand, pick->node, pick->cores, share->cores);
         share_take_devices(share, pick->devices);
         share_hold(core, allocation, share);

@@ -155,11 +155,17 @@ static void watch_holder(struct core *core, struct run *run, bool has_holder)
     }
 }
 
+static int64_t with_cutoff(const struct job *job, int64_t end)
+{
+    return job->cutoff_time && (!end || job->cutoff_time < end) ? job->cutoff_time : end;
+}
+
 int64_t job_warning_time(const struct job *job)
 {
-    if (!job->spec->warn_signal || !job->end_time)
+    int64_t end = with_cutoff(job, job->end_time);
+    if (!job->spec->warn_signal || !end)
         return 0;
-    return MAX(job->end_time - job->spec->warn_seconds, job->start_time + EARLIEST_WARNING_SECONDS);
+    return MAX(end - job->spec->warn_seconds, job->start_time + EARLIEST_WARNING_SECONDS);
 }
 
 uint32_t job_over_time(struct core *core, const struct job *job)
@@ -178,11 +184,11 @@ void deadlines_set(struct core *core, struct run *run, const struct job *job)
                      !run_has_ended(run));
     if (run->allocation)
         timeline_set_end(core, run->allocation,
-                         job->state == JOB_STATE_SUSPENDED ? 0 : job->end_time);
+                         job->state == JOB_STATE_SUSPENDED ? 0 : with_cutoff(job, job->end_time));
     if (job->state == JOB_STATE_PENDING) {
         set_for_pending(core, run, job);
     } else if (job->state == JOB_STATE_RUNNING) {
-        int64_t end = job_final_time(job->end_time, job_over_time(core, job));
+        int64_t end = with_cutoff(job, job_final_time(job->end_time, job_over_time(core, job)));
         run->allocation->end_time = end;
         if (!job->warned && job_warning_time(job))
             timer_set(calendar, &run->timer, SECONDS(job_warning_time(job)), warn);

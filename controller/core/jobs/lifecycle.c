@@ -13,6 +13,7 @@
 #include "controller/core/limits/limits.h"
 #include "controller/core/output.h"
 #include "controller/core/preempt/preempt.h"
+#include "controller/core/reservations/tenants.h"
 #include "controller/core/schedule/queue.h"
 #include "controller/core/site/prologs.h"
 #include "controller/core/steps/creation.h"
@@ -37,6 +38,7 @@ void job_describe_start(const struct shape *shape, const struct fit *fit, int64_
     if (fit->minutes)
         job->time_limit = MIN(job->time_limit, fit->minutes);
     job->end_time = job_limit_time(job);
+    tenants_describe_start(shape->reservation, job);
     if (!shape->demand.tasks)
         job->task_count = fit->count * MAX(shape->demand.tasks_per_node, 1);
 }

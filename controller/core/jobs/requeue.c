@@ -35,6 +35,8 @@ static void forget_last_run(struct job *job)
     job->priority = job->suspended_seconds = job->mailed_percent = 0;
     job->site_stage = SITE_STAGE_NONE;
     job->completing = job->warned = false;
+    job->reservation = job->spec->reservation;
+    job->cutoff_time = job->reservation_id = 0;
 }
 
 static void apply_hold(struct core *core, struct job *job, struct requeue requeue)

@@ -10,6 +10,7 @@
 #include "controller/core/output.h"
 #include "controller/core/preempt/preempt.h"
 #include "controller/core/priority/factors.h"
+#include "controller/core/reservations/tenants.h"
 #include "controller/core/schedule/queue.h"
 #include "controller/core/steps/steps.h"
 #include "controller/core/timeline/plans.h"
@@ -180,6 +181,7 @@ static void derive(struct core *core, struct run *run, const struct job *job)
     accounts_attach(core, run, job);
     run->site_stage = job->state == JOB_STATE_PENDING ? SITE_STAGE_NONE : job->site_stage;
     run_take_times(run, job);
+    tenants_derive(run, job);
     core->job_count -= run->job_count;
     run->job_count = run_has_ended(run) ? 0 : array_task_count(job);
     core->job_count += run->job_count;
@@ -242,6 +244,7 @@ void run_forget(struct core *core, struct run *run)
     core->must_schedule = true; /* an array may have been waiting for an id */
     accounts_attach(core, run, NULL);
     free(run->label);
+    free(run->reservations);
     free(run->record);
     free(run);
 }
@@ -265,6 +268,7 @@ struct job *run_show(struct core *core, const struct run *run)
         job->reason = components_obstacle(core, run);
     if (job->spec->begin > wall_time(core))
         job->start_time = job->spec->begin;
+    tenants_show(core, job);
     plans_show(core, run, job);
     return job;
 }

@@ -8,6 +8,7 @@
 #include "controller/core/preempt/eviction.h"
 #include "controller/core/preempt/promises.h"
 #include "controller/core/preempt/victims.h"
+#include "controller/core/reservations/bounds.h"
 #include "controller/core/schedule/preferences.h"
 #include "controller/core/schedule/walk.h"
 #include "controller/core/workflow/licenses.h"
@@ -113,6 +114,8 @@ static void add_bid(const struct contest *contest, struct trial *trial, const st
         if (bar->footing.qos == footing.qos ||
             !footing_outranks(contest->core, footing, bar->footing))
             hwloc_bitmap_andnot(nodes, nodes, bar->nodes);
+    const struct wish wish = wish_of(ticket->run, ticket->shape);
+    bounds_narrow(contest->core, &wish, nodes);
     trial_add_bid(trial, ticket->run, ticket->shape, nodes);
 }
 

@@ -9,6 +9,9 @@
 #include "controller/core/limits/amounts.h"
 #include "controller/core/limits/limits.h"
 #include "controller/core/output.h"
+#include "controller/core/reservations/bounds.h"
+#include "controller/core/reservations/reservations.h"
+#include "controller/core/reservations/tenants.h"
 #include "controller/core/schedule/queue.h"
 #include "controller/core/workflow/licenses.h"
 #include "schemas/wire/wire.h"
@@ -30,7 +33,9 @@ bool promise_make(struct trial *trial)
     for (struct bid *bid = trial->bids; bid < trial->bids + trial->bid_count; bid++) {
         struct placement *placement = placement_of(core, &bid->fit);
         const struct promise promise = { .partition = bid->shape->partition->declared->name,
-                                         .placement = placement };
+                                         .placement = placement,
+                                         .reservation_id =
+                                             reservation_id_of(bid->shape->reservation) };
         struct job *job = run_load(core, bid->run);
         billing_describe(core, job, bid->shape->partition, placement);
         if (job->array_pending && !(bid->run = array_take_next(core, bid->run, job)))
@@ -62,10 +67,12 @@ void promise_forget(struct core *core, struct run *run)
     run->promise = NULL;
 }
 
-static bool has_ticket_for(const struct run *run, const struct live_partition *partition)
+static bool has_ticket_for(const struct run *run, const struct live_partition *partition,
+                           uint32_t reservation_id)
 {
     for (const struct ticket *ticket = run->tickets; ticket; ticket = ticket->next)
-        if (ticket->shape->partition == partition)
+        if (ticket->shape->partition == partition &&
+            reservation_id_of(ticket->shape->reservation) == reservation_id)
             return true;
     return false;
 }
@@ -83,7 +90,8 @@ void promise_update(struct core *core, struct run *run, const struct job *job)
     promise->record = wire_clone(&promise_type, job->promise);
     promise->licenses = licenses_of(core, job);
     promise->keeps_nodes = job->spec->sharing == SHARING_USER;
-    promise->is_void = !has_ticket_for(run, partition_find(core, job->promise->partition));
+    promise->is_void = !has_ticket_for(run, partition_find(core, job->promise->partition),
+                                       job->promise->reservation_id);
     promise->count = placement->cpus_count;
     for (size_t i = 0; i < promise->count; i++) {
         struct pledge *pledge = &promise->pledges[i];
@@ -131,14 +139,21 @@ static bool add_bid(struct trial *trial, struct run *run)
     if (!run || !run->promise || run->promise->is_void)
         return false;
     struct error ignored;
-    const struct shape *shape = shape_get(
-        core, run_load(core, run), partition_find(core, run->promise->record->partition), &ignored);
+    const struct promise *record = run->promise->record;
+    struct live_reservation *reservation = reservation_by_id(core, record->reservation_id);
+    if ((record->reservation_id && !reservation) || !tenants_may_enter(reservation))
+        return false;
+    const struct shape *shape = shape_get_in(
+        core, run_load(core, run), partition_find(core, record->partition), reservation, &ignored);
+    if (!shape)
+        return false;
     SCOPED_BITMAP(nodes);
     for (size_t i = 0; i < run->promise->count; i++)
         hwloc_bitmap_set(nodes, run->promise->pledges[i].node->rank);
-    if (shape)
-        trial_add_bid(trial, run, shape, nodes);
-    return shape;
+    const struct wish wish = wish_of(run, shape);
+    bounds_narrow(core, &wish, nodes);
+    trial_add_bid(trial, run, shape, nodes);
+    return true;
 }
 
 /* Lets the bids have the cores of the paused jobs that they may preempt, or takes them back. */

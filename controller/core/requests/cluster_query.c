@@ -8,6 +8,7 @@
 #include "controller/core/limits/amounts.h"
 #include "controller/core/output.h"
 #include "controller/core/requests/handlers.h"
+#include "controller/core/reservations/reservations.h"
 #include "controller/core/timeline/plans.h"
 #include "schemas/values/hostlist.h"
 
@@ -75,6 +76,7 @@ static struct node describe(struct core *core, const struct live_node *live)
         .system = report->system,
     };
     describe_work(core, live, &node);
+    reservations_describe_node(core, live, &node);
     inventory_describe(core, live, &node);
     return node;
 }

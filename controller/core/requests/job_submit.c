@@ -8,6 +8,7 @@
 #include "controller/core/jobs/runs.h"
 #include "controller/core/output.h"
 #include "controller/core/requests/handlers.h"
+#include "controller/core/reservations/tenants.h"
 #include "controller/core/rights.h"
 #include "controller/core/schedule/labels.h"
 #include "controller/core/schedule/queue.h"
@@ -130,7 +131,7 @@ static int build_jobs(struct core *core, const struct request *request, struct a
 /* What is told of a start that cannot be foreseen. */
 enum { A_YEAR = 365 * 24 * 60 * 60 };
 
-/* The earliest start among its partitions. */
+/* The earliest start among its partitions and reservations. */
 static int foretell(struct core *core, struct job *job, struct error *error)
 {
     size_t count;
@@ -138,8 +139,10 @@ static int foretell(struct core *core, struct job *job, struct error *error)
     const struct shape *best = NULL;
     struct forecast soonest = { 0 };
     enum job_reason obstacle = JOB_REASON_NONE;
-    for (size_t i = 0; i < count; i++) {
-        const struct shape *shape = shape_get(core, job, partition_find(core, names[i]), error);
+    const struct reservation_list choices = tenants_choices(core, job);
+    for (size_t i = 0; i < count * choices.count; i++) {
+        const struct shape *shape = shape_get_in(core, job, partition_find(core, names[i % count]),
+                                                 choices.items[i / count], error);
         if (!shape || (obstacle = shape_obstacle(shape, job)))
             continue;
         struct forecast forecast = forecast_start(core, shape, job);

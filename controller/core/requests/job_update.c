@@ -59,6 +59,7 @@ static const struct {
     RULE(deadline, WHILE_PENDING),
     RULE(time_min, WHILE_PENDING),
     RULE(licenses, READMITTED),
+    RULE(reservation, READMITTED),
     RULE(partition, READMITTED),
     RULE(account, READMITTED),
     RULE(qos, READMITTED),

@@ -3,6 +3,7 @@
 #include "controller/core/cluster/reserved.h"
 #include "controller/core/gres/jobs.h"
 #include "controller/core/gres/spread.h"
+#include "controller/core/reservations/reservation.h"
 
 static bool is_closed_to(const struct demand *demand, const struct pool *pool,
                          const struct live_node *node)
@@ -38,6 +39,8 @@ static uint64_t cores_on(const struct shape *shape, const struct room *room,
 {
     const struct demand *demand = &shape->demand;
     uint64_t cores = cores_open_to(demand, node, room);
+    if (shape->reservation && shape->reservation->cores && reservation_confines(shape->reservation))
+        cores = MIN(cores, shape->reservation->cores[node->rank]);
     uint32_t threads = threads_used(node, demand->cpus.threads_per_core);
     if (demand->memory_per_cpu)
         cores = MIN(cores, MIN(room->memory, shape->max_memory) / demand->memory_per_cpu / threads);

@@ -5,6 +5,8 @@
 #include "controller/core/jobs/deadlines.h"
 #include "controller/core/limits/gates.h"
 #include "controller/core/limits/limits.h"
+#include "controller/core/reservations/bounds.h"
+#include "controller/core/reservations/tenants.h"
 #include "controller/core/workflow/dependencies.h"
 #include "controller/core/workflow/licenses.h"
 #include "schemas/base/text.h"
@@ -23,12 +25,16 @@ bool ticket_is_ahead(const struct ticket *a, const struct ticket *b)
 {
     if (a->lane == b->lane)
         return is_ahead_in_lane(a, b);
+    if (!a->shape->reservation != !b->shape->reservation)
+        return a->shape->reservation;
     uint32_t tier_a = a->shape->partition->declared->priority_tier;
     uint32_t tier_b = b->shape->partition->declared->priority_tier;
     if (tier_a != tier_b)
         return tier_a > tier_b;
     double priority_a = a->lane->level + a->merit, priority_b = b->lane->level + b->merit;
-    return priority_a != priority_b ? priority_a > priority_b : a->run->serial < b->run->serial;
+    if (priority_a != priority_b)
+        return priority_a > priority_b;
+    return a->run != b->run ? a->run->serial < b->run->serial : a->choice < b->choice;
 }
 
 struct ticket *lane_first_ticket(const struct lane *lane)
@@ -203,13 +209,16 @@ enum job_reason shape_obstacle(const struct shape *shape, const struct job *job)
 }
 
 static enum job_reason issue_ticket(struct core *core, struct run *run, const struct job *job,
-                                    const char *partition_name)
+                                    const char *partition_name,
+                                    struct live_reservation *reservation, uint32_t choice)
 {
+    if (!tenants_may_enter(reservation))
+        return JOB_REASON_RESERVATION;
     struct live_partition *partition = partition_find(core, partition_name);
     if (!partition)
         return JOB_REASON_PARTITION_CONFIG;
     struct error error;
-    struct shape *shape = shape_get(core, job, partition, &error);
+    struct shape *shape = shape_get_in(core, job, partition, reservation, &error);
     if (!shape && error.code == ERROR_CODE_LICENSES)
         return JOB_REASON_LICENSES;
     enum job_reason obstacle = shape ? shape_obstacle(shape, job) : JOB_REASON_BAD_CONSTRAINTS;
@@ -220,9 +229,12 @@ static enum job_reason issue_ticket(struct core *core, struct run *run, const st
     limits_key_lane(core, job, shape, &key);
     struct lane *lane = lane_get(core, &key);
     struct ticket *ticket = xmalloc(sizeof *ticket);
-    *ticket = (struct ticket){
-        .merit = merit, .run = run, .shape = shape, .lane = lane, .next = run->tickets
-    };
+    *ticket = (struct ticket){ .merit = merit,
+                               .run = run,
+                               .shape = shape,
+                               .lane = lane,
+                               .next = run->tickets,
+                               .choice = choice };
     run->tickets = ticket;
     core->ticket_count++;
     heap_put(&lane->tickets, &ticket->item);
@@ -248,8 +260,12 @@ void queue_add(struct core *core, struct run *run, const struct job *job)
     }
     size_t count;
     const char **names = text_split(&core->scratch, job->partition, ',', &count);
-    for (size_t i = count; i-- > 0;)
-        run->obstacle = issue_ticket(core, run, job, names[i]);
+    const struct reservation_list choices = tenants_choices(core, job);
+    if (!choices.count)
+        run->obstacle = JOB_REASON_RESERVATION;
+    for (uint32_t choice = 0; choice < choices.count; choice++)
+        for (size_t i = count; i-- > 0;)
+            run->obstacle = issue_ticket(core, run, job, names[i], choices.items[choice], choice);
 }
 
 void queue_remove(struct core *core, struct run *run)
@@ -281,6 +297,11 @@ enum job_reason queue_reason(struct core *core, const struct run *run)
             continue;
         if (!licenses_suffice(core, shape))
             return JOB_REASON_LICENSES;
+        enum job_reason bar = bounds_reason(core, run, shape);
+        if (bar) {
+            reason = reason == JOB_REASON_PRIORITY ? reason : bar;
+            continue;
+        }
         bool leads = shape->lacks_room || heap_first(&shape->partition->shapes) == &shape->item;
         if (leads && queue_first_of(shape) == run)
             return JOB_REASON_RESOURCES;

@@ -1,5 +1,6 @@
-/* The pending jobs that could start, in the order in which they are tried: by the partition's tier,
- * by priority, and then first in, first out. A job has a ticket for each of its partitions.
+/* The pending jobs that could start, in the order in which they are tried: those of reservations,
+ * then by the partition's tier, by priority, and first in, first out. A job has a ticket for each
+ * of its partitions and reservations.
  *
  * A lane holds the tickets of one shape whose priorities rise and fall together, so that their
  * order never changes. A shape has a heap of lanes, and a partition has a heap of shapes. */
@@ -15,6 +16,7 @@ struct ticket {
     struct shape *shape;
     struct lane *lane;
     struct ticket *next; /* of the run */
+    uint32_t choice;     /* which of its reservations it is for */
 };
 
 /* It has no padding: it is hashed. */

@@ -5,6 +5,7 @@
 #include "controller/core/jobs/components.h"
 #include "controller/core/limits/gates.h"
 #include "controller/core/limits/limits.h"
+#include "controller/core/reservations/reservations.h"
 #include "controller/core/schedule/queue.h"
 #include "controller/core/schedule/together.h"
 #include "controller/core/timeline/backfill.h"
@@ -50,7 +51,7 @@ static void set_aside(struct core *core, struct shape *shape, hwloc_bitmap_t ope
         return;
     }
     hwloc_const_bitmap_t claim = shape_wanted_nodes(shape);
-    if (core->settings->strict_fifo)
+    if (core->settings->strict_fifo && !shape->reservation)
         claim = shape->partition->nodes;
     shape->lacks_room = !hwloc_bitmap_intersects(claim, claimed);
     hwloc_bitmap_or(claimed, claimed, claim);
@@ -149,6 +150,7 @@ static void start_in_order(struct core *core)
 
 void scheduler_run(struct core *core)
 {
+    reservations_notice_changes(core);
     gates_let_through(core);
     bool has_changed = core->must_schedule;
     if (has_changed)

@@ -5,12 +5,16 @@
 #include "controller/core/gres/jobs.h"
 #include "controller/core/limits/amounts.h"
 #include "controller/core/limits/limits.h"
+#include "controller/core/reservations/reservations.h"
+#include "controller/core/reservations/tenants.h"
 #include "controller/core/schedule/fit.h"
 #include "controller/core/schedule/preferences.h"
 #include "controller/core/schedule/queue.h"
 #include "controller/core/schedule/refusal.h"
 #include "controller/core/workflow/licenses.h"
 #include "schemas/values/hostlist.h"
+
+#include <inttypes.h>
 
 /* Making a shape looks at every node, so some are kept for the next job of their kind. */
 enum { UNUSED_SHAPES_KEPT = 512 };
@@ -132,6 +136,8 @@ static int resolve_nodes(struct core *core, struct shape *shape, const struct jo
         return -1;
     hwloc_bitmap_and(shape->eligible, shape->partition->nodes, shape->constraint.nodes);
     hwloc_bitmap_andnot(shape->eligible, shape->eligible, excluded);
+    if (shape->reservation && reservation_confines(shape->reservation))
+        hwloc_bitmap_and(shape->eligible, shape->eligible, shape->reservation->nodes);
     /* Fewer tasks than named nodes run on some of them. */
     if (shape->demand.tasks && shape->demand.tasks < bitmap_count(shape->required)) {
         hwloc_bitmap_and(shape->eligible, shape->eligible, shape->required);
@@ -241,6 +247,10 @@ static void judge(struct core *core, struct shape *shape)
     if (!fits_idle(core, shape, shape->eligible)) {
         shape->obstacle = JOB_REASON_PARTITION_CONFIG;
         refusal_explain(core, shape, allowed, &error);
+        if (shape->reservation && reservation_confines(shape->reservation))
+            error_set(&error, ERROR_CODE_NODE_CONFIG,
+                      "the job does not fit in what reservation %s has of partition %s",
+                      shape->reservation->record->name, shape->partition->declared->name);
     } else if (!meets_node_limits(core, shape, &error)) {
         shape->obstacle = JOB_REASON_PARTITION_NODE_LIMIT;
     } else {
@@ -266,19 +276,23 @@ static void shape_destroy(struct shape *shape)
 }
 
 static struct shape *shape_new(struct core *core, const struct demand *demand,
-                               const struct job_spec *spec, struct bytes key, struct error *error)
+                               const struct job_spec *spec, struct live_reservation *reservation,
+                               struct bytes key, struct error *error)
 {
     struct live_partition *partition = &core->partitions[demand->partition];
     uint64_t max_memory =
         first_set(partition->declared->max_memory_per_node, core->settings->max_memory_per_node);
     struct shape *shape = xmalloc(sizeof *shape + key.size);
-    *shape = (struct shape){ .serial = ++core->shapes_made,
-                             .demand = *demand,
-                             .partition = partition,
-                             .max_memory = first_set(max_memory, INFINITE64),
-                             .eligible = bitmap_new(),
-                             .required = bitmap_new(),
-                             .lanes = queue_heap_of_lanes() };
+    *shape =
+        (struct shape){ .serial = ++core->shapes_made,
+                        .demand = *demand,
+                        .partition = partition,
+                        .reservation = reservation,
+                        .notice_seconds = spec->warn_reservation ? MAX(spec->warn_seconds, 1) : 0,
+                        .max_memory = first_set(max_memory, INFINITE64),
+                        .eligible = bitmap_new(),
+                        .required = bitmap_new(),
+                        .lanes = queue_heap_of_lanes() };
     shape->key = bytes_of(memcpy(shape + 1, key.data, key.size), key.size);
     if (shape_gres_settle(core, shape, spec, error) < 0 ||
         resolve_nodes(core, shape, spec, error) < 0 || count_nodes(shape, error) < 0 ||
@@ -293,8 +307,9 @@ static struct shape *shape_new(struct core *core, const struct demand *demand,
     return shape;
 }
 
-struct shape *shape_get(struct core *core, const struct job *job, struct live_partition *partition,
-                        struct error *error)
+struct shape *shape_get_in(struct core *core, const struct job *job,
+                           struct live_partition *partition, struct live_reservation *reservation,
+                           struct error *error)
 {
     const struct job_spec *spec = job->spec;
     struct demand demand = demand_of(core, job, partition);
@@ -308,16 +323,32 @@ struct shape *shape_get(struct core *core, const struct job *job, struct live_pa
     }
     if (spec->mcs_label)
         buffer_printf(&key, "%d%s%c", spec->mcs_exclusive, spec->mcs_label, 0);
+    if (reservation || spec->warn_reservation)
+        buffer_printf(&key, "R%" PRIu64 ":%d:%u%c", reservation ? reservation->version : 0,
+                      spec->warn_reservation, spec->warn_reservation ? spec->warn_seconds : 0, 0);
     if (job->het_job_id)
         buffer_add(&key, &job->id, sizeof job->id); /* see together.h */
     shape_gres_key(spec, &key);
     struct shape *shape;
     HASH_FIND(hh, core->shapes_by_key, key.data, key.size, shape);
     if (!shape)
-        shape = shape_new(core, &demand, spec, buffer_bytes(&key), error);
+        shape = shape_new(core, &demand, spec, reservation, buffer_bytes(&key), error);
     if (shape && !shape->lane_count)
         shape_move(core, shape, &core->unused_shapes);
     return shape;
+}
+
+struct shape *shape_get(struct core *core, const struct job *job, struct live_partition *partition,
+                        struct error *error)
+{
+    const struct reservation_list named =
+        job->spec->reservation ? tenants_choices(core, job) : (struct reservation_list){ 0 };
+    FOR_EACH_RESERVATION (reservation, &named) {
+        struct shape *shape = shape_get_in(core, job, partition, reservation, error);
+        if (!shape || !shape->obstacle)
+            return shape;
+    }
+    return shape_get_in(core, job, partition, named.count ? named.items[0] : NULL, error);
 }
 
 void shape_move(struct core *core, struct shape *shape, struct shape **list)

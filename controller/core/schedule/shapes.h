@@ -29,10 +29,20 @@ struct shape_review {
     int64_t sought_start;
 };
 
+/* The last answer of bounds_reason. */
+struct shape_bounds {
+    int64_t time;
+    uint64_t version;
+    uint32_t minutes;
+    enum job_reason reason;
+};
+
 struct shape {
     uint64_t serial; /* never used again by this core */
     struct demand demand;
     struct live_partition *partition;
+    struct live_reservation *reservation; /* or NULL; its jobs get new shapes when it changes */
+    uint32_t notice_seconds;              /* with --signal=R:, 1 or more */
     struct node_counts nodes;
     uint64_t node_cpus;      /* that each node must have */
     uint64_t max_memory;     /* on one node */
@@ -58,12 +68,17 @@ struct shape {
     bool fits_alive;
     uint64_t fits_alive_version;
     struct shape_review review;
+    struct shape_bounds bounds;
 
     struct bytes key;
     UT_hash_handle hh;
 };
 
 /* Lasts until shapes_trim, and beyond while it has tickets. NULL if the spec is wrong in itself. */
+struct shape *shape_get_in(struct core *core, const struct job *job,
+                           struct live_partition *partition, struct live_reservation *reservation,
+                           struct error *error);
+/* Likewise, in the first of the reservations that the job names in which it could run. */
 struct shape *shape_get(struct core *core, const struct job *job, struct live_partition *partition,
                         struct error *error);
 
@@ -77,6 +92,12 @@ bool shape_fits_alive(struct core *core, struct shape *shape);
 static inline hwloc_const_bitmap_t shape_wanted_nodes(const struct shape *shape)
 {
     return shape->needs_only_required ? shape->required : shape->eligible;
+}
+
+static inline bool shape_yields_to(const struct shape *shape, const struct reservation *reservation)
+{
+    return shape->notice_seconds &&
+           shape->notice_seconds <= (uint64_t)reservation->max_start_delay * 60;
 }
 
 /* Sets the job's counts, memory and time limit to what it asks for in this shape. */

@@ -162,13 +162,15 @@ static struct party party_of(struct core *core, const struct run *run, hwloc_con
         if (!component || component->state != JOB_STATE_PENDING)
             continue;
         struct seeker *seeker = &party.seekers[party.count++];
+        const struct ticket *ticket;
+        size_t count;
+        LL_COUNT(component->tickets, ticket, count);
         *seeker = (struct seeker){
             .run = component,
             .offset = offset,
-            .shapes = SCRATCH_NEW(core, const struct shape *, core->partition_count),
+            .shapes = SCRATCH_NEW(core, const struct shape *, count),
         };
-        for (const struct ticket *ticket = component->tickets;
-             ticket && seeker->shape_count < core->partition_count; ticket = ticket->next)
+        LL_FOREACH (component->tickets, ticket)
             seeker->shapes[seeker->shape_count++] = ticket->shape;
     }
     return party;

@@ -297,7 +297,8 @@ static void let_wait(struct core *core, const struct ticket *ticket)
     struct progress *progress = &self->progress[partition - core->partitions];
     uint32_t most = core->settings->backfill.max_booked;
     if (core->settings->strict_fifo || core->settings->backfill.is_off)
-        close_nodes(self, partition->nodes, true);
+        close_nodes(self, ticket->shape->reservation ? ticket->shape->eligible : partition->nodes,
+                    true);
     if (self->next >= self->lineup.plannable || (most && progress->booked >= most) ||
         !deserves_booking(core, ticket))
         return;

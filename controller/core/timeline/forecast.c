@@ -13,6 +13,8 @@ static bool is_ahead(struct core *core, uint64_t serial, const struct plan *plan
     uint32_t tier = plan->partition->declared->priority_tier;
     if (!run || !run->tickets || serial == job->serial)
         return false;
+    if (!plan->booking.reservation_id != !shape->reservation)
+        return plan->booking.reservation_id;
     if (tier != shape->partition->declared->priority_tier)
         return tier > shape->partition->declared->priority_tier;
     uint32_t other = run_show(core, run)->priority;

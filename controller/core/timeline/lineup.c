@@ -77,7 +77,7 @@ static bool is_let_in(const struct core *core, struct census *census, const stru
 static void add(struct lineup *lineup, const struct ticket *ticket)
 {
     APPEND(lineup->places, lineup->count,
-           (struct place_in_line){ ticket->run->serial, ticket->shape->partition });
+           (struct place_in_line){ ticket->run->serial, ticket->shape->partition, ticket->choice });
 }
 
 static const struct shape *shape_at(const struct live_partition *partition, uint32_t i)
@@ -151,7 +151,8 @@ struct ticket *lineup_ticket(struct core *core, struct place_in_line place)
 {
     const struct run *run = run_by_serial(core, place.serial);
     struct ticket *ticket = run ? run->tickets : NULL;
-    while (ticket && ticket->shape->partition != place.partition)
+    while (ticket &&
+           (ticket->shape->partition != place.partition || ticket->choice != place.choice))
         ticket = ticket->next;
     return ticket && !ticket->lane->list ? ticket : NULL;
 }

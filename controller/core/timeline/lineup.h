@@ -7,6 +7,7 @@
 struct place_in_line {
     uint64_t serial;
     const struct live_partition *partition;
+    uint32_t choice;
 };
 
 struct lineup {

@@ -1,8 +1,12 @@
 #include "controller/core/timeline/outlook.h"
 
 #include "controller/core/gres/stock.h"
+#include "controller/core/reservations/bounds.h"
+#include "controller/core/reservations/reservation.h"
 #include "controller/core/schedule/preferences.h"
 #include "controller/core/workflow/licenses.h"
+
+enum { MAX_LICENSE_ROUNDS = 256 };
 
 struct wish wish_of(const struct run *run, const struct shape *shape)
 {
@@ -21,11 +25,17 @@ struct wish wish_of(const struct run *run, const struct shape *shape)
     };
 }
 
+int64_t wish_end(const struct wish *wish, int64_t start, uint32_t minutes)
+{
+    const struct live_reservation *reservation = wish->shape->reservation;
+    int64_t end = time_after(start, minutes_in_seconds(minutes));
+    return reservation ? MIN(end, reservation_cutoff(reservation, start)) : end;
+}
+
 struct outlook outlook_from(struct core *core, const struct wish *wish, int64_t start,
                             uint32_t minutes)
 {
-    return (struct outlook){ core, wish, start,
-                             .end = time_after(start, minutes_in_seconds(minutes)) };
+    return (struct outlook){ core, wish, start, .end = wish_end(wish, start, minutes) };
 }
 
 static uint64_t not_negative(int64_t amount)
@@ -99,6 +109,10 @@ int64_t outlook_look(const struct outlook *outlook, const struct live_node *node
         if (must_keep_away(outlook, least))
             room->cores = 0;
     }
+    if (track->reservations.count || outlook->wish->shape->reservation) {
+        int64_t change = bounds_on_node(outlook, node, room);
+        next = MIN(next, change);
+    }
     if (outlook->cap)
         keep_to_cap(outlook, node, room, track->stock);
     return next;
@@ -112,7 +126,7 @@ static void prepare(const void *outlook, const struct live_node *node)
 struct pool outlook_pool(const struct outlook *outlook, hwloc_const_bitmap_t nodes)
 {
     struct core *core = outlook->core;
-    if (outlook->ignores_bookings && !outlook->cap)
+    if (outlook->ignores_bookings && !outlook->cap && !core->reservations.all.count)
         return (struct pool){ core->rooms, nodes, .uid = outlook->wish->uid };
     return (struct pool){ core->timeline->rooms, nodes,
                           outlook->wish->uid,    .prepare = prepare,
@@ -125,10 +139,12 @@ int64_t outlook_licensed_from(const struct outlook *outlook)
     const struct licenses *licenses = outlook->wish->shape->licenses;
     int64_t seconds = outlook->end == NEVER ? NEVER : outlook->end - outlook->start;
     int64_t start = outlook->start;
-    for (int64_t tried = 0; start != tried && start != NEVER;) {
+    for (int64_t tried = 0, rounds = 0; start != tried && start != NEVER;) {
+        /* Reservations that recur may never leave it enough. */
+        if (core->reservations.all.count && ++rounds > MAX_LICENSE_ROUNDS)
+            return NEVER;
         tried = start;
-        FOR_EACH_NEED(need, licenses)
-        {
+        FOR_EACH_NEED (need, licenses) {
             uint32_t total = core->settings->workflow.licenses[need->index].count;
             if (outlook->is_now && core->licenses_used[need->index] +
                                            core->licenses_promised[need->index] + need->count >
@@ -137,6 +153,13 @@ int64_t outlook_licensed_from(const struct outlook *outlook)
             if (!outlook->ignores_bookings)
                 start = profile_first_with(timeline_of_license(core, need->index), 0, need->count,
                                            start, seconds);
+            if (core->reservations.all.count && start != NEVER) {
+                struct outlook later = *outlook;
+                later.start = start;
+                later.end = time_after(start, seconds);
+                later.is_now &= start == outlook->start;
+                start = bounds_on_license(&later, need->index, need->count);
+            }
         }
     }
     return start;
@@ -182,7 +205,7 @@ uint32_t outlook_stretch(struct outlook outlook, const struct fit *fit)
 {
     uint32_t low = outlook.wish->least_minutes, high = outlook.wish->minutes;
     for (uint32_t minutes = high; low < high; minutes = high - (high - low) / 2) {
-        outlook.end = time_after(outlook.start, minutes_in_seconds(minutes));
+        outlook.end = wish_end(outlook.wish, outlook.start, minutes);
         if (outlook_holds(&outlook, fit))
             low = minutes;
         else

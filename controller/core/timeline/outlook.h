@@ -18,6 +18,9 @@ static inline int64_t minutes_in_seconds(uint32_t minutes)
     return minutes == INFINITE32 ? NEVER : (int64_t)minutes * 60;
 }
 
+/* Its limit, or the end of its reservation if that comes first. */
+int64_t wish_end(const struct wish *wish, int64_t start, uint32_t minutes);
+
 struct outlook {
     struct core *core;
     const struct wish *wish;

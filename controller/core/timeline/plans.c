@@ -1,6 +1,7 @@
 #include "controller/core/timeline/plans.h"
 
 #include "controller/core/jobs/allocation.h"
+#include "controller/core/reservations/reservation.h"
 
 struct plan *plan_new(struct core *core, const struct wish *wish, const struct opening *opening)
 {
@@ -15,6 +16,7 @@ struct plan *plan_new(struct core *core, const struct wish *wish, const struct o
     else
         booking_init(&plan->booking, NEVER, NEVER, NULL, NULL);
     plan->booking.is_solitary = wish->is_solitary;
+    plan->booking.reservation_id = reservation_id_of(wish->shape->reservation);
     return plan;
 }
 

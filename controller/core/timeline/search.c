@@ -180,6 +180,6 @@ bool search_opening(struct core *core, const struct wish *wish, int64_t from, in
     }
     out->start = line.outlook.start;
     out->fit.minutes = outlook_stretch(line.outlook, &out->fit);
-    out->end = time_after(out->start, minutes_in_seconds(out->fit.minutes));
+    out->end = wish_end(wish, out->start, out->fit.minutes);
     return true;
 }

@@ -22,6 +22,7 @@ void timeline_release(struct core *core)
     for (size_t i = 0; i < core->settings->node_count; i++) {
         profile_release(&timeline->tracks[i].profile);
         free(timeline->tracks[i].stock);
+        free((void *)timeline->tracks[i].reservations.items);
     }
     for (size_t i = 0; i < core->settings->workflow.license_count; i++)
         profile_release(&timeline->licenses[i]);
@@ -61,6 +62,11 @@ static int64_t round_end(const struct core *core, int64_t end)
     return end == NEVER ? NEVER : (end + unit - 1) / unit * unit;
 }
 
+int64_t timeline_end_of(const struct core *core, const struct allocation *allocation)
+{
+    return allocation->expected_end ? round_end(core, allocation->expected_end) : NEVER;
+}
+
 struct departure {
     int64_t time;
     const void *what;
@@ -69,8 +75,7 @@ struct departure {
 static struct departure departure_of(const struct core *core, const struct allocation *allocation,
                                      const void *what)
 {
-    int64_t end = allocation->expected_end;
-    return (struct departure){ end ? round_end(core, end) : NEVER, what };
+    return (struct departure){ timeline_end_of(core, allocation), what };
 }
 
 static int sooner_first(const void *left, const void *right)
@@ -171,9 +176,9 @@ const struct profile *timeline_of_node(struct core *core, const struct live_node
 
 static void trace_booked_licenses(struct core *core, const struct booking *booking)
 {
-    FOR_EACH_NEED(need, booking->licenses)
-    profile_subtract(&core->timeline->licenses[need->index], booking->start,
-                     round_end(core, booking->end), &(int64_t){ need->count });
+    FOR_EACH_NEED (need, booking->licenses)
+        profile_subtract(&core->timeline->licenses[need->index], booking->start,
+                         round_end(core, booking->end), &(int64_t){ need->count });
 }
 
 static void trace_licenses(struct core *core)
@@ -192,8 +197,8 @@ static void trace_licenses(struct core *core)
         qsort(departures, count, sizeof *departures, sooner_first);
     timeline->work += 4 * count;
     for (size_t i = 0; i < count && departures[i].time != NEVER; i++)
-        FOR_EACH_NEED(need, (const struct licenses *)departures[i].what)
-    *profile_extend(&timeline->licenses[need->index], departures[i].time) += need->count;
+        FOR_EACH_NEED (need, (const struct licenses *)departures[i].what)
+            *profile_extend(&timeline->licenses[need->index], departures[i].time) += need->count;
     for (const struct booking *booking = timeline->placed; booking; booking = booking->next)
         trace_booked_licenses(core, booking);
     timeline->are_licenses_fresh = true;

@@ -22,6 +22,7 @@ struct booking {
     struct fit fit;
     struct claim *claims;
     struct licenses *licenses;
+    uint32_t reservation_id;
     bool is_solitary; /* it may keep other jobs off its nodes */
     bool is_placed;
     struct booking *prev, *next; /* among those that are placed */
@@ -31,6 +32,7 @@ struct track {
     struct profile profile;
     bool is_fresh;
     struct claim *claims;
+    struct reservation_list reservations;
     struct stock *stock; /* for its room in an outlook */
 };
 
@@ -52,6 +54,7 @@ void timeline_touch_node(struct core *core, const struct live_node *node);
 void timeline_set_end(struct core *core, struct allocation *allocation, int64_t end);
 void timeline_touch_licenses(struct core *core);
 
+int64_t timeline_end_of(const struct core *core, const struct allocation *allocation);
 const struct profile *timeline_of_node(struct core *core, const struct live_node *node);
 const struct profile *timeline_of_license(struct core *core, uint32_t index);
 

@@ -4,13 +4,13 @@
 #include "controller/core/jobs/components.h"
 #include "controller/core/output.h"
 #include "controller/core/requests/handlers.h"
+#include "controller/core/reservations/reservations.h"
 #include "controller/core/schedule/queue.h"
 #include "controller/core/timeline/timeline.h"
 #include "schemas/base/text.h"
 #include "schemas/values/licenses.h"
 
-/* Leaves out the names that the settings do not have, and then also fills in the error. */
-static struct licenses *licenses_new(const struct core *core, const char *text, struct error *error)
+struct licenses *licenses_new(const struct core *core, const char *text, struct error *error)
 {
     SCOPED_ARENA(arena);
     const struct workflow_settings *settings = &core->settings->workflow;
@@ -67,9 +67,9 @@ void licenses_destroy(struct licenses **licenses)
     *licenses = NULL;
 }
 
-static uint32_t count_of(const struct licenses *licenses, uint32_t index)
+uint32_t licenses_count_of(const struct licenses *licenses, uint32_t index)
 {
-    for (size_t i = 0; i < licenses->count; i++)
+    for (size_t i = 0; licenses && i < licenses->count; i++)
         if (licenses->needs[i].index == index)
             return licenses->needs[i].count;
     return 0;
@@ -90,7 +90,7 @@ static bool need_is_met(struct core *core, const struct shape *shape, struct nee
                    need.count;
     for (const struct licenses *other = core->license_demands; other && left >= 0;
          other = other->next) {
-        uint32_t count = count_of(other, need.index);
+        uint32_t count = licenses_count_of(other, need.index);
         if (count && goes_first(core, other->shape, shape))
             left -= count;
     }
@@ -157,6 +157,7 @@ int handle_license_query(struct core *core, const struct request *request, struc
     for (size_t i = 0; i < settings->license_count; i++) {
         licenses[i] = settings->licenses[i];
         licenses[i].used = core->licenses_used[i];
+        licenses[i].reserved = reservations_count_license(core, (uint32_t)i);
     }
     answer(core, &request->asker, &license_list_type,
            &(struct license_list){ .licenses = licenses,

@@ -20,6 +20,10 @@ struct licenses {
     for (const struct need *name = (licenses) ? (licenses)->needs : NULL; \
          (name) && (name) < (licenses)->needs + (licenses)->count; (name)++)
 
+/* Leaves out the names that the settings do not have, and then also fills in the error. */
+struct licenses *licenses_new(const struct core *core, const char *text, struct error *error);
+uint32_t licenses_count_of(const struct licenses *licenses, uint32_t index); /* takes NULL */
+
 /* Gives a new shape what the text asks for. Fails if the cluster does not have that. */
 int licenses_demand(struct core *core, struct shape *shape, const char *text, struct error *error);
 struct licenses *licenses_copy(const struct licenses *licenses); /* NULL for NULL */
