@@ -83,14 +83,12 @@ static void set_components_aside(struct core *core, const struct run *run, hwloc
     }
 }
 
-/* A job that waits for licenses leaves the nodes to others, but for those that it has booked. */
-static void set_aside_unlicensed(struct core *core, struct shape *shape, hwloc_bitmap_t open)
+/* Jobs that wait for licenses leave the nodes to others, but for those that they have booked. */
+static void close_booked_for_licenses(const struct core *core, hwloc_bitmap_t open)
 {
-    for (const struct plan *plan = plans_of(core, queue_first_of(shape)->serial); plan;
-         plan = plan->next)
-        for (uint32_t i = 0; i < plan->booking.fit.count; i++)
-            hwloc_bitmap_clr(open, plan->booking.fit.picks[i].node->rank);
-    shape_move(core, shape, &core->tried_shapes);
+    for (const struct booking *booking = core->timeline->placed; booking; booking = booking->next)
+        for (uint32_t i = 0; booking->licenses && i < booking->fit.count; i++)
+            hwloc_bitmap_clr(open, booking->fit.picks[i].node->rank);
 }
 
 /* The first component has the licenses for all. */
@@ -112,7 +110,7 @@ static void start_in_order(struct core *core)
     SCOPED_BITMAP(claimed);
     hwloc_bitmap_copy(open, core->open);
     unsigned starts = 0;
-    bool has_stale_claim = false;
+    bool has_stale_claim = false, has_unlicensed = false;
     struct shape *shape;
     while (starts < STARTS_IN_A_SLICE && (shape = next_shape(core, open))) {
         report.depth++;
@@ -124,7 +122,10 @@ static void start_in_order(struct core *core)
         } else if (limits_hold_back(core, ticket)) {
             continue;
         } else if (!licenses_suffice(core, licensed_shape(core, shape))) {
-            set_aside_unlicensed(core, shape, open);
+            if (!has_unlicensed)
+                close_booked_for_licenses(core, open);
+            has_unlicensed = true;
+            shape_move(core, shape, &core->tried_shapes);
             continue;
         } else if (ticket_start(core, ticket, &(struct chance){ .open = open })) {
             starts++;

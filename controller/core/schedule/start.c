@@ -52,6 +52,9 @@ static bool find_fit(struct core *core, const struct ticket *ticket, const struc
     bool is_elastic = wish->least_minutes < wish->minutes;
     if (fit_as_planned(run, outlook, open, out) && limits_allow_fit(core, ticket, out))
         return true;
+    const struct plan *plan = plan_find(core, run->serial, wish->shape->partition, 0);
+    if (plan && plan_is_worth_a_wait(core, plan))
+        return false;
     outlook.barren = is_elastic ? NULL : chance->barren;
     if (fit_within_limits(ticket, &outlook, open, out))
         return true;

@@ -3,6 +3,8 @@
 #include "controller/core/jobs/allocation.h"
 #include "controller/core/reservations/reservation.h"
 
+enum { PATIENCE_SECONDS = 2 };
+
 struct plan *plan_new(struct core *core, const struct wish *wish, const struct opening *opening)
 {
     struct plan *plan = xmalloc(sizeof *plan);
@@ -16,6 +18,8 @@ struct plan *plan_new(struct core *core, const struct wish *wish, const struct o
     else
         booking_init(&plan->booking, NEVER, NEVER, NULL, NULL);
     plan->booking.is_solitary = wish->is_solitary;
+    if (opening && opening->start > wall_time(core))
+        plan->foreseen_start = opening->start;
     plan->booking.reservation_id = reservation_id_of(wish->shape->reservation);
     return plan;
 }
@@ -76,6 +80,32 @@ void plans_replace(struct core *core, uint64_t serial, struct plan *old, struct 
     }
     plan_destroy(core, &old);
     forget_if_empty(core, plans);
+}
+
+static void lose_patience(struct core *core, struct timer *timer)
+{
+    core->must_schedule = true;
+}
+
+static bool is_being_left(const struct core *core, const struct live_node *node)
+{
+    for (const struct share *share = node->shares; share; share = share->next)
+        if (timeline_end_of(core, share->allocation) <= wall_time(core))
+            return true;
+    return false;
+}
+
+bool plan_is_worth_a_wait(struct core *core, const struct plan *plan)
+{
+    int64_t until = plan->foreseen_start + PATIENCE_SECONDS;
+    if (wall_time(core) < plan->foreseen_start || wall_time(core) >= until)
+        return false;
+    for (uint32_t i = 0; i < plan->booking.fit.count; i++)
+        if (is_being_left(core, plan->booking.fit.picks[i].node)) {
+            timer_set(&core->calendar, &core->timeline->patience, SECONDS(until), lose_patience);
+            return true;
+        }
+    return false;
 }
 
 static void drop_unkept(struct core *core, struct plans *plans, uint64_t pass)

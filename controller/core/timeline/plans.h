@@ -13,7 +13,8 @@ struct plan {
     uint64_t pass;     /* the last that kept it */
     uint64_t premises; /* a hash of all that it was searched among */
     int64_t sought_us;
-    bool leads; /* no job ahead of it waits for its partition */
+    int64_t foreseen_start; /* as it was made, if that was ahead of time; or zero */
+    bool leads;             /* no job ahead of it waits for its partition */
     struct plan *next;
 };
 
@@ -34,6 +35,11 @@ struct plan *plan_find(const struct core *core, uint64_t serial,
                        const struct live_partition *partition, uint64_t pass);
 /* Takes the place of `old`, which may be NULL. With a NULL plan, that is only dropped. */
 void plans_replace(struct core *core, uint64_t serial, struct plan *old, struct plan *plan);
+
+/* Whether its time has come, and jobs whose time is up are still leaving its nodes. They leave one
+ * node after another, and if the job took the first that are free, the plans behind it would fall.
+ * It waits only a moment, after which the scheduler runs again. */
+bool plan_is_worth_a_wait(struct core *core, const struct plan *plan);
 
 void plans_drop(struct core *core, uint64_t serial);
 void plans_drop_unkept(struct core *core, uint64_t pass);

@@ -26,6 +26,7 @@ void timeline_release(struct core *core)
     }
     for (size_t i = 0; i < core->settings->workflow.license_count; i++)
         profile_release(&timeline->licenses[i]);
+    timer_cancel(&core->calendar, &timeline->patience);
     free(timeline->tracks);
     free(timeline->rooms);
     free(timeline->licenses);

@@ -42,8 +42,9 @@ struct timeline {
     struct profile *licenses;
     bool are_licenses_fresh;
     struct booking *placed;
-    uint64_t version; /* grows when nodes or running jobs change */
-    uint64_t work;    /* done so far, in units of about 50 nanoseconds */
+    struct timer patience; /* on the wall clock: see plan_is_worth_a_wait */
+    uint64_t version;      /* grows when nodes or running jobs change */
+    uint64_t work;         /* done so far, in units of about 50 nanoseconds */
 };
 
 void timeline_init(struct core *core);
