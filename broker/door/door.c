@@ -3,8 +3,10 @@
 #include "broker/runtime/log.h"
 
 #include <errno.h>
+#include <libgen.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <utlist.h>
 
@@ -96,9 +98,21 @@ static void on_rested(struct ev_loop *loop, ev_timer *timer, int events)
     ev_io_start(loop, &CONTAINER_OF(timer, struct door, rest)->listener);
 }
 
+/* /run is empty after a boot. Every user must get through, whatever the daemon's umask. */
+static int make_folder_for(const char *path, struct error *error)
+{
+    FREED char *copy = xstrdup(path);
+    const char *folder = dirname(copy);
+    if (mkdir(folder, 0755) == 0 ? chmod(folder, 0755) < 0 : errno != EEXIST)
+        return fail_errno(error, "cannot make the folder %s", folder);
+    return 0;
+}
+
 struct door *door_new(struct ev_loop *loop, const char *path, struct uplink *uplink,
                       struct tree *tree, struct feed *feed, struct error *error)
 {
+    if (make_folder_for(path, error) < 0)
+        return NULL;
     int fd = unix_listen(path, 0666, error);
     if (fd < 0)
         return NULL;

@@ -7,6 +7,7 @@
 
 #include <assert.h>
 #include <errno.h>
+#include <unistd.h>
 #include <utlist.h>
 
 #define FIRST_RETRY_SECONDS 0.01
@@ -49,8 +50,11 @@ char *client_door_path(void)
     if (!text_is_empty(door))
         return xstrdup(door);
     if (!conf || !*conf)
-        return xstrdup("/run/sluice/broker.sock");
-    return xasprintf("%.*srun/broker.sock", (int)(basename(conf) - conf), conf);
+        return xstrdup(SITE_DOOR);
+    /* A misspelt name must not lead to another cluster. */
+    FREED char *run = xasprintf("%.*srun", (int)(basename(conf) - conf), conf);
+    bool is_local = access(run, F_OK) == 0 || access(conf, F_OK) < 0;
+    return is_local ? xasprintf("%s/broker.sock", run) : xstrdup(SITE_DOOR);
 }
 
 static void discard(struct call *call)

@@ -6,8 +6,11 @@
 
 #include <ev.h>
 
-/* SLUICE_DOOR if it is set, else run/broker.sock beside SLURM_CONF, else the system's. For free().
- */
+#define SITE_DOORS "/run/sluice"
+#define SITE_DOOR SITE_DOORS "/broker.sock"
+
+/* SLUICE_DOOR if it is set, else that of the local cluster whose settings SLURM_CONF names, else
+ * SITE_DOOR. For free(). */
 char *client_door_path(void);
 
 struct client;

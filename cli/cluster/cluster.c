@@ -93,18 +93,18 @@ int cluster_from_roster(struct cluster *cluster, struct error *error)
     return 0;
 }
 
-static int check_name(const char *name, struct error *error)
+int cluster_check_name(const char *name, struct error *error)
 {
     if (name[0] == '.' || strpbrk(name, "/@"))
         return fail(error, ERROR_CODE_INVALID,
-                    "the node \"%s\" cannot have files named after it; rename it", name);
+                    "the host \"%s\" cannot have files named after it; rename it", name);
     return 0;
 }
 
 int cluster_check_names(const struct settings *settings, struct error *error)
 {
     for (size_t i = 0; i < settings->node_count; i++)
-        if (check_name(settings->nodes[i].name, error) < 0)
+        if (cluster_check_name(settings->nodes[i].name, error) < 0)
             return -1;
     return 0;
 }
@@ -113,7 +113,7 @@ int cluster_from_names(struct cluster *cluster, struct hostlist nodes, struct er
 {
     begin_members(cluster, nodes.count);
     for (size_t i = 0; i < nodes.count; i++) {
-        if (check_name(nodes.names[i], error) < 0)
+        if (cluster_check_name(nodes.names[i], error) < 0)
             return -1;
         add_node(cluster, nodes.names[i]);
     }

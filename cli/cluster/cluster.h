@@ -26,7 +26,8 @@ struct cluster {
     struct arena *arena;
 };
 
-/* Refuses settings with a node whose name is no good for a file. */
+/* These refuse a name that is no good for a file. */
+int cluster_check_name(const char *name, struct error *error);
 int cluster_check_names(const struct settings *settings, struct error *error);
 
 /* These fill in `members`: from the folder's roster, if it has one, or for these nodes. A member

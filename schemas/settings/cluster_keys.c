@@ -3,6 +3,7 @@
 
 #include "schemas/base/text.h"
 #include "schemas/settings/accounting_keys.h"
+#include "schemas/settings/addresses.h"
 #include "schemas/settings/containment.h"
 #include "schemas/settings/label_keys.h"
 #include "schemas/settings/mpi_keys.h"
@@ -233,6 +234,13 @@ static const struct key keys[] = {
     { "TreeWidth", NUMBER(tree_width, 1, UINT16_MAX), .fallback = "32" },
     { "WaitTime", SECONDS(wait_time, 0), .fallback = "0" },
 
+    /* Where the daemons are reached. */
+    { "BackupAddr", TEXT(addresses.standby) },
+    { "ControlAddr", TEXT(addresses.controller) },
+    { "SlurmctldPort", FIELD(addresses.controller_ports, const char *, ports_value),
+      .fallback = "6817" },
+    { "SlurmdPort", NUMBER(addresses.node_port, 1, UINT16_MAX), .fallback = "6818" },
+
     /* Confining and measuring tasks. */
     { "JobAcctGatherFrequency", "JobAcctFrequency", .type = &gather_frequency_value,
       .fallback = "30" },
@@ -336,11 +344,8 @@ static const struct key keys[] = {
     { "SchedulerAuth", NOT_NEEDED, .secret = true },
     { "SchedulerPort", NOT_NEEDED },
     { "SchedulerRootFilter", NOT_NEEDED },
-    { "SlurmctldAddr", "ControlAddr", NOT_NEEDED },
-    { "SlurmctldPort", NOT_NEEDED },
+    { "SlurmctldAddr", NOT_NEEDED },
     { "SlurmctldTimeout", NOT_NEEDED },
-    { "BackupAddr", NOT_NEEDED },
-    { "SlurmdPort", NOT_NEEDED },
     { "SrunPortRange", NOT_NEEDED },
     { "TCPTimeout", NOT_NEEDED },
 

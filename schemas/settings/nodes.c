@@ -2,6 +2,7 @@
 #include "schemas/settings/reading.h"
 
 #include "schemas/base/text.h"
+#include "schemas/settings/addresses.h"
 #include "schemas/settings/placing.h"
 #include "schemas/values/hostlist.h"
 
@@ -61,6 +62,7 @@ static const struct key node_rows[] = {
     { "MemSpecLimit", SIZE_IN(struct node_line, node.reserved_memory), .fallback = "0" },
     { "NodeAddr", HOSTS(addresses) },
     { "NodeHostname", HOSTS(hostnames) },
+    { "Port", KEY_FIELD(struct node_line, ports, const char *, ports_value) },
     { "RealMemory", SIZE_IN(struct node_line, node.hardware.memory) },
     { "Reason", TEXT(node.reason) },
     { "Sockets", "SocketsPerBoard", COUNT(node.hardware.sockets) },
@@ -69,7 +71,6 @@ static const struct key node_rows[] = {
     { "TmpDisk", SIZE_IN(struct node_line, node.hardware.tmp_disk) },
     { "Weight", NUMBER_IN(struct node_line, node.weight, 0, INFINITE32), .fallback = "1" },
     { "BcastAddr", NOT_NEEDED },
-    { "Port", NOT_NEEDED },
     { "Parameters", NOT_BUILT },
     { "RestrictedCoresPerGPU", NOT_BUILT, .fallback = "0" },
     { "Topology", NOT_BUILT },
@@ -219,9 +220,14 @@ int read_node_line(struct reading *reading, const struct line *line, struct erro
             0 ||
         expand_beside(arena, "NodeAddr", read.addresses, hosts, names.count, &addresses, error) < 0)
         return fail_within_place(error, read.place);
+    SCOPED_RANGES(ports);
+    if (ports_for_nodes(read.ports, names.count, &ports, error) < 0)
+        return fail_within_place(error, read.place);
     if (complete_hardware(settings, &read, error) < 0 || check_reserved(&read, error) < 0)
         return -1;
     for (size_t i = 0; i < names.count; i++) {
+        if (ports.count)
+            read.node.port = ranges_take_first(&ports);
         read.node.name = names.names[i];
         read.node.hostname = hosts.names[hosts.count > 1 ? i : 0];
         read.node.address = addresses.names[addresses.count > 1 ? i : 0];

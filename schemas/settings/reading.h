@@ -5,7 +5,7 @@
 #include "schemas/settings/keys.h"
 
 struct node_line {
-    const char *names, *hostnames, *addresses;
+    const char *names, *hostnames, *addresses, *ports;
     struct node_declaration node; /* in its hardware, sockets are per board and zero is not given */
     uint32_t boards;
     struct place place;

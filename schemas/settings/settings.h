@@ -119,6 +119,13 @@ struct priority_settings {
     const char *tres_weights;
 };
 
+/* Where the daemons of a site are reached. A local cluster chooses its own. */
+struct address_settings {
+    const char *controller, *standby; /* NULL for the host's name */
+    const char *controller_ports;     /* as ranges */
+    uint32_t node_port;
+};
+
 /* The second controller. */
 struct standby_settings {
     const char *host;    /* NULL if the settings name none */
@@ -141,6 +148,7 @@ struct placing_settings {
 /* One for each node, in the order of the file. */
 struct node_declaration {
     const char *name, *hostname, *address;
+    uint32_t port;               /* zero for SlurmdPort */
     const char *features, *gres; /* with commas, or NULL */
     struct hardware hardware;    /* complete and consistent */
     struct hardware written;     /* as the line has it, with zero for what it leaves out */
@@ -213,6 +221,7 @@ struct settings {
     struct placing_settings placing;
     struct priority_settings priority;
     struct standby_settings standby;
+    struct address_settings addresses;
     bool trust_hardware; /* SlurmdParameters=config_overrides */
 
     bool proctrack_cgroup, task_cgroup, task_affinity; /* ProctrackType and TaskPlugin */

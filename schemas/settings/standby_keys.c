@@ -2,28 +2,43 @@
 
 #include "schemas/base/text.h"
 
-/* Each is NAME or NAME(ADDRESS). A daemon's addresses are in its passport. */
+/* NAME or NAME(ADDRESS). */
+static int read_host(struct arena *arena, const char *item, const char **name, const char **address,
+                     struct error *error)
+{
+    size_t length = strcspn(item, "(");
+    const char *inside = item[length] ? item + length + 1 : NULL;
+    size_t inside_length = inside ? strcspn(inside, "()") : 0;
+    if (!length || length > MAX_NAME ||
+        (inside && (!inside_length || !text_equal(inside + inside_length, ")"))))
+        return fail(error, ERROR_CODE_INVALID, "write HOST or HOST(ADDRESS)");
+    *name = arena_strndup(arena, item, length);
+    *address = inside ? arena_strndup(arena, inside, inside_length) : NULL;
+    return 0;
+}
+
 static int take_hosts(const struct assignment *assignment, bool with_primary, struct error *error)
 {
     struct settings *settings = assignment->settings;
+    struct address_settings *addresses = &settings->addresses;
     size_t count;
     const char **items = text_split(&settings->arena, assignment->value, ',', &count);
     if (count == 0 && with_primary)
         return fail(error, ERROR_CODE_INVALID, "write HOST or HOST(ADDRESS)");
     for (size_t i = 0; i < count; i++) {
-        size_t length = strcspn(items[i], "(");
-        if (!length || length > MAX_NAME)
-            return fail(error, ERROR_CODE_INVALID, "write HOST or HOST(ADDRESS)");
-        const char *host = arena_strndup(&settings->arena, items[i], length);
-        if (i == 0 && with_primary)
+        const char *host, *address;
+        if (read_host(&settings->arena, items[i], &host, &address, error) < 0)
+            return -1;
+        if ((i == 0 && with_primary) || text_equal(host, settings->controller_host)) {
             settings->controller_host = host;
-        else if (text_equal(host, settings->controller_host))
-            continue;
-        else if (!settings->standby.host)
+            addresses->controller = address ? address : addresses->controller;
+        } else if (!settings->standby.host || text_equal(host, settings->standby.host)) {
             settings->standby.host = host;
-        else if (!text_equal(host, settings->standby.host))
+            addresses->standby = address ? address : addresses->standby;
+        } else {
             warn_at(settings, assignment->place,
                     "%.200s would be a second standby controller, and is not used", host);
+        }
     }
     return 0;
 }

@@ -1,0 +1,23 @@
+/* Where the settings put each daemon on a site's network. */
+#pragma once
+
+#include "schemas/settings/keys.h"
+#include "schemas/values/ranges.h"
+
+struct controller_ports {
+    uint32_t requests, events, replication;
+};
+
+/* The first three of SlurmctldPort and the numbers after it, passing over SlurmdPort. */
+int ports_for_controllers(const struct settings *settings, struct controller_ports *out,
+                          struct error *error);
+/* Reads Port= of a line with so many nodes. Takes NULL. */
+int ports_for_nodes(const char *text, size_t node_count, struct ranges *out, struct error *error);
+
+/* tcp://ADDRESS:PORT, for a name or an address of either family. */
+const char *endpoint_to_reach(struct arena *arena, const char *address, uint32_t port);
+/* What that daemon binds: every address of its host, since the one that others use may be a name
+ * or belong to a router. A daemon that is reached on loopback stays there. */
+const char *endpoint_to_listen(struct arena *arena, const char *address, uint32_t port);
+
+extern const struct value_type ports_value; /* const char * */
