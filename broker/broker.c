@@ -52,8 +52,8 @@ static int assemble(struct broker *broker, const struct passport *passport, stru
     broker->uplink = uplink_new(&broker->bus, passport, &broker->hosts, &handlers, broker, error);
     if (!broker->uplink)
         return -1;
-    broker->tree = tree_new(&broker->bus, passport, &broker->hosts, broker->uplink,
-                            broker->handlers, broker->context, error);
+    broker->tree =
+        tree_new(&broker->bus, passport, &broker->hosts, broker->handlers, broker->context, error);
     if (!broker->tree)
         return -1;
     broker->feed = feed_new(&broker->bus, passport, broker->uplink);

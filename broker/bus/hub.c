@@ -49,6 +49,7 @@ static void welcome(struct hub *hub, const struct seat *seat, bool with_director
     struct welcome welcome = *hub->standing;
     bool is_witness = welcome.witness_at && text_equal(welcome.witness_at, seat->host->name);
     welcome.now_us = clock_wall_us();
+    welcome.steady_us = clock_steady_us();
     welcome.directory = with_directory && !welcome.idle ? hub->hosts.directory : NULL;
     welcome.witness_at = is_witness ? hub->passport->replication : NULL;
     const struct host *self = is_witness ? hosts_named(&hub->hosts, hub->passport->name) : NULL;

@@ -244,6 +244,7 @@ static void follow(struct line *line, const struct welcome *welcome)
 {
     struct uplink *uplink = line->uplink;
     uplink->clock_offset_us = welcome->now_us - clock_monotonic_us();
+    clock_set_steady(welcome->steady_us);
     if (welcome->directory)
         hosts_replace(uplink->hosts, welcome->directory);
     if (uplink->followed == line || !uplink->hosts->directory)

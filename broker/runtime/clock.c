@@ -1,5 +1,7 @@
 #include "broker/runtime/clock.h"
 
+#include "schemas/base/file.h"
+
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/random.h>
@@ -20,6 +22,30 @@ int64_t clock_wall_us(void)
 int64_t clock_monotonic_us(void)
 {
     return read_clock(CLOCK_MONOTONIC);
+}
+
+static _Atomic int64_t steady_offset_us; /* from the monotonic clock; zero until it is needed */
+
+int64_t clock_steady_us(void)
+{
+    if (!steady_offset_us)
+        clock_set_steady(clock_wall_us());
+    return clock_monotonic_us() + steady_offset_us;
+}
+
+void clock_set_steady(int64_t now_us)
+{
+    steady_offset_us = now_us - clock_monotonic_us();
+}
+
+char *clock_boot_id(void)
+{
+    enum { MAX_BOOT_ID = 64 };
+    SCOPED_BUFFER(id);
+    struct error ignored;
+    return file_read("/proc/sys/kernel/random/boot_id", MAX_BOOT_ID, &id, &ignored) < 0
+               ? NULL
+               : buffer_take(&id);
 }
 
 uint64_t random_u64(void)

@@ -1,5 +1,6 @@
 /* A closed connection tells at once that a child is gone; the periodic check finds the rest: a
  * frozen child, a cut cable, a child that hangs from another parent. */
+#include "broker/runtime/clock.h"
 #include "broker/runtime/log.h"
 #include "broker/tree/channel.h"
 
@@ -48,8 +49,7 @@ static void open_branch(struct channel *channel, struct branch *branch, uint64_t
  */
 static void reopen_branch(struct channel *channel, struct branch *branch)
 {
-    uint64_t now = (uint64_t)uplink_now_us(channel->tree->uplink),
-             given = channel->given.generation;
+    uint64_t now = (uint64_t)clock_steady_us(), given = channel->given.generation;
     open_branch(channel, branch, now > given ? now : given + 1);
 }
 

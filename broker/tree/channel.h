@@ -42,7 +42,6 @@ struct tree {
     struct ev_loop *loop;
     const struct passport *passport;
     const struct hosts *hosts;
-    const struct uplink *uplink;
     const struct node_handlers *handlers;
     void *context;
     struct peers *peers;

@@ -1,4 +1,5 @@
 /* Takes the tree's messages from clients, parents and children, and finds the channel for each. */
+#include "broker/runtime/clock.h"
 #include "broker/runtime/log.h"
 #include "broker/tree/channel.h"
 
@@ -36,7 +37,7 @@ static int open_root(struct tree *tree, struct link *client, const struct sender
     if (channel)
         channel_destroy(channel);
     whole.count = (uint32_t)nodes.count;
-    whole.generation = (uint64_t)uplink_now_us(tree->uplink);
+    whole.generation = (uint64_t)clock_steady_us();
     branches_grow(channel_new(tree, credential->serial, client, &whole, &arena, nodes),
                   credential->tree_width);
     return 0;
@@ -213,15 +214,14 @@ void tree_report(struct tree *tree, uint64_t serial, struct bytes step_report)
 }
 
 struct tree *tree_new(const struct bus *bus, const struct passport *passport,
-                      const struct hosts *hosts, const struct uplink *uplink,
-                      const struct node_handlers *handlers, void *context, struct error *error)
+                      const struct hosts *hosts, const struct node_handlers *handlers,
+                      void *context, struct error *error)
 {
     static const struct peers_handlers peers_handlers = { from_parent, from_child, child_lost };
     struct tree *tree = xmalloc(sizeof *tree);
     *tree = (struct tree){ .loop = bus->loop,
                            .passport = passport,
                            .hosts = hosts,
-                           .uplink = uplink,
                            .handlers = handlers,
                            .context = context };
     tree->peers = peers_new(bus, passport, hosts, &peers_handlers, tree, error);

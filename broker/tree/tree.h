@@ -4,7 +4,8 @@
 #pragma once
 
 #include "broker/broker.h"
-#include "broker/bus/uplink.h"
+#include "broker/bus/hosts.h"
+#include "broker/bus/socket.h"
 #include "broker/local/access.h"
 #include "broker/local/link.h"
 
@@ -12,8 +13,8 @@ struct tree;
 
 /* Borrows all. `handlers` is NULL on a host that is no compute node. */
 struct tree *tree_new(const struct bus *bus, const struct passport *passport,
-                      const struct hosts *hosts, const struct uplink *uplink,
-                      const struct node_handlers *handlers, void *context, struct error *error);
+                      const struct hosts *hosts, const struct node_handlers *handlers,
+                      void *context, struct error *error);
 void tree_start(struct tree *tree); /* once there is a directory */
 bool tree_has_started(const struct tree *tree);
 void tree_destroy(struct tree **tree);

@@ -11,6 +11,7 @@
 struct instant {
     int64_t wall_us;      /* for records and calendars */
     int64_t monotonic_us; /* for timeouts */
+    int64_t stepped_us;   /* the wall clock less the steady one, by which credentials expire */
 };
 
 /* The tables of the store, in the order in which a restart reads them. */

@@ -97,6 +97,7 @@ static void send_beat(struct replica *replica, bool to_witness, bool shutdown)
         .format = STORE_FORMAT,
         .signing_key = replica->options.signing_key,
         .shutdown = shutdown,
+        .steady_us = replica->options.steady->is_known ? clock_steady_us() : 0,
     };
     replica->owes_beat = false;
     links_tell_other(replica->links, &replica_beat_type, &beat);
@@ -161,7 +162,10 @@ static void take_beat(struct replica *replica, const struct replica_beat *beat)
     free(replica->other);
     replica->other = wire_clone(&replica_beat_type, beat);
     replica->other_silence = 0;
-    if (!beat->leads || beat->reign->epoch < replica->newest_epoch)
+    bool is_leader = beat->leads && beat->reign->epoch >= replica->newest_epoch;
+    if (beat->steady_us && (is_leader || !replica->options.steady->is_known))
+        steady_learn(replica->options.steady, beat->steady_us);
+    if (!is_leader)
         return;
     if (!beat->failing)
         replica->follower.leaderless = 0;

@@ -3,12 +3,14 @@
 #pragma once
 
 #include "broker/keys/passport.h"
+#include "controller/store/steady.h"
 #include "controller/store/store.h"
 
 /* All is borrowed for the replica's life. */
 struct replica_options {
     const struct passport *passport;
     struct store *store;
+    struct steady *steady;
     const char *folder; /* the store's */
     struct bytes signing_key;
 

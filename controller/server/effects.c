@@ -5,6 +5,8 @@
 #include "broker/runtime/log.h"
 #include "controller/server/programs.h"
 
+#include <sys/param.h>
+
 /* A reply outlives its request's last repeat by this much, for one that is delayed on its way. */
 static const int64_t reply_margin_us = 60LL * MICROSECONDS_PER_SECOND;
 static const int64_t longest_life_us = MAX_TTL_MS * 1000LL;
@@ -45,11 +47,12 @@ static void keep_reply(struct server *server, const struct asker *asker, struct 
     const struct incoming *request = request_of(server, asker);
     int64_t life_us = (request ? incoming_life_us(request) : longest_life_us) + reply_margin_us;
     message.envelope.id = 0;
-    store_put_reply(server->store, &(struct stored_reply){ .uid = asker->uid,
-                                                           .token = asker->token,
-                                                           .expires_us = clock_wall_us() + life_us,
-                                                           .envelope = &message.envelope,
-                                                           .body = message.body });
+    store_put_reply(server->store,
+                    &(struct stored_reply){ .uid = asker->uid,
+                                            .token = asker->token,
+                                            .expires_us = clock_steady_us() + life_us,
+                                            .envelope = &message.envelope,
+                                            .body = message.body });
     replies_keep(server->replies, asker->uid, asker->token,
                  &(struct kept_reply){ message, store_written(server->store) },
                  clock_monotonic_us() + life_us);
@@ -60,10 +63,9 @@ void recall_reply(void *context, const struct stored_reply *reply)
     struct server *server = context;
     if (!reply->envelope)
         return;
-    /* The wall clock may have been set back since. */
-    int64_t left_us = reply->expires_us - clock_wall_us();
-    if (left_us > longest_life_us + reply_margin_us)
-        left_us = longest_life_us + reply_margin_us;
+    /* After a reboot the steady clock may be a guess, so a usual retry is always allowed for. */
+    int64_t left_us = MAX(reply->expires_us - clock_steady_us(), DEFAULT_TTL_MS * 1000LL);
+    left_us = MIN(left_us, longest_life_us + reply_margin_us);
     struct kept_reply kept = { .message = { .envelope = *reply->envelope, .body = reply->body } };
     replies_keep(server->replies, reply->uid, reply->token, &kept, clock_monotonic_us() + left_us);
 }

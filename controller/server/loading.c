@@ -59,7 +59,6 @@ static int restore_part(struct restoration restoration, const struct settings *s
     restorer.row = apply_row;
     restorer.reply = apply_reply;
     restorer.ended_since = wall_seconds() - seconds_in_queue(settings);
-    restorer.now_us = clock_wall_us();
     return reader ? restore(reader, &restorer, &server->newest_event, error) : -1;
 }
 

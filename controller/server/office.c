@@ -66,7 +66,7 @@ static void on_hub_request(void *context, uint32_t host, const struct sender *se
                            const struct message *message)
 {
     struct office *office = context;
-    bool serves = office->stage == SERVER_RUNNING;
+    bool serves = office->stage == SERVER_RUNNING && !office->steps_aside;
     /* The door asks again, of whichever controller says that it is in control. */
     if (!serves && !message->envelope.controller)
         return;
@@ -103,6 +103,22 @@ static void on_durable(void *context)
         server_committed(office->server);
 }
 
+/* Doors keep their requests for whoever serves next, so users see a pause and no refusal. */
+static void tell_standing(struct office *office)
+{
+    const struct reign *reign = store_reign(office->store);
+    const struct error *trouble = store_trouble(office->store);
+    struct controller_status status = { 0 };
+    if (trouble && office->stage == SERVER_RUNNING)
+        replica_describe(office->replica, &status);
+    office->steps_aside = trouble && status.may_take_over;
+    hub_set_standing(office->hub,
+                     &(struct hub_standing){
+                         office->stage == SERVER_RUNNING && !office->steps_aside, reign->epoch,
+                         office->steps_aside ? trouble->message : replica_trouble(office->replica),
+                         reign->witness });
+}
+
 static void on_committed(void *context)
 {
     struct office *office = context;
@@ -114,6 +130,8 @@ static void on_committed(void *context)
     office->is_troubled = trouble != NULL;
     if (office->replica)
         replica_committed(office->replica);
+    if (office->replica && trouble)
+        tell_standing(office);
     on_durable(office);
 }
 
@@ -206,6 +224,7 @@ static void on_loaded(struct task *task)
 
 static int start_server(struct office *office, struct error *error)
 {
+    steady_learn(&office->steady, clock_steady_us());
     if (server_start(office->server, error) < 0)
         return -1;
     office->stage = SERVER_RUNNING;
@@ -278,16 +297,14 @@ static void on_round(struct ev_loop *loop, ev_prepare *watcher, int events)
     struct replica *replica = office->replica;
     if (office->has_failed)
         return;
+    steady_note(&office->steady);
     takeovers_advance(office);
     if (!replica)
         return;
     replica_set_warm(replica, office->stage >= SERVER_WARM && !office->is_stale);
     while (do_duty(office, replica_advance(replica, office->stage == SERVER_RUNNING)))
         continue;
-    const struct reign *reign = store_reign(office->store);
-    hub_set_standing(office->hub,
-                     &(struct hub_standing){ office->stage == SERVER_RUNNING, reign->epoch,
-                                             replica_trouble(replica), reign->witness });
+    tell_standing(office);
     takeovers_advance(office);
     /* A server commits in its own round, when the core has advanced. */
     if (store_reign_is_changing(office->store))
@@ -346,6 +363,7 @@ static int start_as_pair(struct office *office, const struct configuration *conf
     struct replica_options options = {
         .passport = office->options.passport,
         .store = office->store,
+        .steady = &office->steady,
         .folder = office->options.state_folder,
         .signing_key = bytes_of(office->key.public_key, sizeof office->key.public_key),
         .absorbed = on_absorbed,
@@ -371,6 +389,7 @@ static int start(struct office *office, struct error *error)
     const struct passport *passport = office->options.passport;
     if (open_store(office, &configuration, error) < 0)
         return -1;
+    steady_recall(&office->steady, office->options.state_folder);
     struct directory directory = directory_of(office, &configuration);
     office->hub = hub_new(office->loop, passport, &directory, configuration.operator_uid, &handlers,
                           office, error);
@@ -445,6 +464,7 @@ void office_destroy(struct office **pointer)
     store_close(&office->store);
     ev_prepare_stop(office->loop, &office->round);
     sodium_memzero(&office->key, sizeof office->key);
+    steady_release(&office->steady);
     free(office->cluster);
     free(office->host);
     free(office);

@@ -13,6 +13,7 @@ struct office {
     char *cluster, *host;
 
     struct store *store;
+    struct steady steady;
     struct hub *hub;
     struct replica *replica; /* NULL without a standby */
     ev_prepare round;
@@ -38,6 +39,7 @@ struct office {
     struct error load_error;
 
     struct takeover *takeovers;
+    bool steps_aside; /* its store fails, and the other controller is about to take over */
     bool is_troubled, has_failed, finishing;
 };
 

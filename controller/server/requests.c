@@ -30,7 +30,8 @@ static int repeat_reply(struct server *server, const struct incoming *request,
 
 bool is_report(const struct wire_type *type)
 {
-    return (type->senders & ROLE_NODE) || type->waits || type == &client_gone_type;
+    return (type->senders & ROLE_NODE) || type->waits || type == &client_gone_type ||
+           type == &job_release_type;
 }
 
 /* While the store fails, the core is ahead of what is durable and can show nobody its state. */

@@ -14,7 +14,8 @@ enum {
 
 struct instant instant_now(void)
 {
-    return (struct instant){ clock_wall_us(), clock_monotonic_us() };
+    int64_t wall_us = clock_wall_us();
+    return (struct instant){ wall_us, clock_monotonic_us(), wall_us - clock_steady_us() };
 }
 
 /* While the store fails, requests are read so that they can be refused in words. */

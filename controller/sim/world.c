@@ -197,7 +197,7 @@ static void ignore_line(void *context, const char *line)
 
 static struct instant instant_of(const struct world *world)
 {
-    return (struct instant){ world->now_us, world->now_us };
+    return (struct instant){ .wall_us = world->now_us, .monotonic_us = world->now_us };
 }
 
 static int handle(struct world *world, const struct host *host, const struct envelope *envelope,

@@ -162,6 +162,7 @@ const struct shipped_commit *batch_absorb(struct batch *batch, struct bytes enco
     APPEND(batch->copies, batch->copy_count, commit);
     batch->position = *commit->position;
     batch->now_us = commit->now_us;
+    batch->steady_us = commit->steady_us;
     batch->size += encoded.size;
     return commit;
 }

@@ -12,6 +12,7 @@ struct batch {
     const struct shipped_commit **copies; /* another store's commits, which are written first */
     size_t copy_count, copied_to_purge;
     int64_t now_us;           /* on the clock of whoever made the writes */
+    int64_t steady_us;        /* likewise */
     struct position position; /* the store's after it; zero to leave that as it is */
     struct reign *reign;      /* likewise NULL */
     size_t size;              /* about how much memory it holds */

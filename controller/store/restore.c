@@ -36,8 +36,8 @@ static void restore_table(struct database *database, const struct restorer *rest
 
 static void restore_replies(struct database *database, const struct restorer *restorer)
 {
-    SCOPED_QUERY(row, database, "SELECT record FROM replies WHERE expires_us >= ?",
-                 INTEGER(restorer->now_us));
+    OWNED(query_end)
+    struct query row = query_begin(database, "SELECT record FROM replies", NULL, 0);
     while (query_next(&row)) {
         SCOPED_ARENA(arena);
         struct stored_reply reply;

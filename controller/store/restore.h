@@ -9,7 +9,6 @@ struct restorer {
     void (*row)(void *context, enum table table, uint64_t key, const void *record);
     void (*reply)(void *context, const struct stored_reply *reply);
     int64_t ended_since; /* jobs that ended before this are left out, as are ended steps */
-    int64_t now_us;      /* and replies that have expired */
     bool rows_only;
     bool (*passes_over)(enum table table); /* may be NULL */
     struct position *position;             /* if not NULL, it is told that of what was read */

@@ -193,7 +193,8 @@ static void advance_position(struct store *store)
     batch_encode(&store->gathering,
                  (struct shipped_commit){ .position = &store->position,
                                           .follows = before.stamp,
-                                          .now_us = store->gathering.now_us },
+                                          .now_us = store->gathering.now_us,
+                                          .steady_us = store->gathering.steady_us },
                  &encoded);
     store->ship(store->ship_context, buffer_bytes(&encoded), store->position);
 }
@@ -209,8 +210,10 @@ void store_commit(struct store *store)
     bool purge = store->purge_due && (store->mode != STORE_COPIES || store->gathering.copy_count);
     if (store->committing || (!has_gathered(store) && !purge))
         return;
-    if (!store->gathering.copy_count)
+    if (!store->gathering.copy_count) {
         store->gathering.now_us = clock_wall_us();
+        store->gathering.steady_us = clock_steady_us();
+    }
     if (store->has_own_writes)
         advance_position(store);
     store->commit = (struct commit){

@@ -21,7 +21,7 @@ void writer_init(struct writer *writer, struct database *database, struct retent
     sqlite3_wal_hook(database_handle(database), on_log_written, writer);
 }
 
-static void purge_some(struct writer *writer, int64_t now_us)
+static void purge_some(struct writer *writer, const struct batch *batch)
 {
     struct database *database = writer->database;
     int64_t limit = (int64_t)writer->added + PURGE_ROWS;
@@ -33,9 +33,9 @@ static void purge_some(struct writer *writer, int64_t now_us)
     int64_t replies = CHANGE(database,
                              "DELETE FROM replies WHERE expires_us IN"
                              " (SELECT expires_us FROM replies WHERE expires_us < ? LIMIT ?)",
-                             INTEGER(now_us), INTEGER(limit));
+                             INTEGER(batch->steady_us), INTEGER(limit));
     bool more_contents = contents_purge(
-        database, now_us / MICROSECONDS_PER_SECOND - writer->retention.environment_seconds,
+        database, batch->now_us / MICROSECONDS_PER_SECOND - writer->retention.environment_seconds,
         (int64_t)writer->added + PURGE_CONTENTS);
     writer->more_to_purge = events == limit || replies == limit || more_contents;
     writer->added = 0;
@@ -43,12 +43,11 @@ static void purge_some(struct writer *writer, int64_t now_us)
 
 int writer_commit(struct writer *writer, const struct batch *batch, bool purge, struct error *error)
 {
-    int64_t now_us = batch->now_us;
     writer->added += batch->event_count + batch->reply_count + batch->copied_to_purge;
     database_begin(writer->database);
-    batch_write(batch, writer->database, now_us / MICROSECONDS_PER_SECOND);
+    batch_write(batch, writer->database, batch->now_us / MICROSECONDS_PER_SECOND);
     if (purge || writer->added >= PURGE_ROWS)
-        purge_some(writer, now_us);
+        purge_some(writer, batch);
     return database_end(writer->database, error);
 }
 

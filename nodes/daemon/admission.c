@@ -1,5 +1,6 @@
 #include "nodes/daemon/admission.h"
 
+#include "broker/runtime/clock.h"
 #include "schemas/base/text.h"
 #include "schemas/values/hostlist.h"
 
@@ -25,9 +26,9 @@ static const char *objection(const struct daemon *node, const struct credential 
         return "it has been used already, and the step's supervisor has died since";
     if (ledger_find(node->ledger, credential->serial))
         return "it has been used already";
-    if (credential->expires_us < broker_now_us(node->broker))
+    if (credential->expires_us < clock_steady_us())
         return "it has expired; run the command again";
-    if (credential->issued_us < node->since_us)
+    if (credential->serial < node->since_serial)
         return "it was issued before this node was rebooted or lost its spool";
     return NULL;
 }

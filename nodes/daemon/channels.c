@@ -1,5 +1,6 @@
 #include "nodes/daemon/channels.h"
 
+#include "broker/runtime/clock.h"
 #include "broker/runtime/log.h"
 #include "nodes/daemon/admission.h"
 #include "nodes/daemon/held.h"
@@ -64,7 +65,7 @@ static struct held *known_supervisor(const struct daemon *node, const struct cre
     if (!attaches)
         return held->entry.is_batch ? NULL : held;
     bool fresh = !ledger_find(node->ledger, credential->serial) &&
-                 credential->expires_us >= broker_now_us(node->broker);
+                 credential->expires_us >= clock_steady_us();
     return fresh ? NULL : held;
 }
 

@@ -7,6 +7,7 @@
 #include "nodes/daemon/containment.h"
 #include "nodes/daemon/news.h"
 #include "nodes/daemon/orphans.h"
+#include "nodes/daemon/registration.h"
 #include "nodes/daemon/site.h"
 #include "nodes/daemon/spawn.h"
 #include "nodes/daemon/spool.h"
@@ -95,6 +96,8 @@ static void on_end_stored(void *context)
 static void take_end(struct held *held, const struct step_ended *end)
 {
     held->ended = true;
+    if (end->detail) /* so that the controller knows before it places the job again */
+        registration_review_spool(held->node->registration);
     if (!held->entry.is_copy)
         news_send(held->node, &step_ended_type, end, on_end_stored, held);
     if (held->run_stopping)
@@ -237,10 +240,12 @@ void held_report_failure(struct daemon *node, const struct credential *credentia
                          const struct error *error)
 {
     log_error("cannot start work of job %" PRIu32 ": %s", credential->job->id, error->message);
+    bool is_our_fault = error->code == ERROR_CODE_SYSTEM && credential->step->id == STEP_BATCH;
+    registration_review_spool(node->registration);
     struct step_ended end = { .job_serial = credential->job->serial,
                               .step = credential->step->serial,
                               .wait_status = W_EXITCODE(1, 0),
-                              .cause = END_CAUSE_LAUNCH,
+                              .cause = is_our_fault ? END_CAUSE_NODE_FAIL : END_CAUSE_LAUNCH,
                               .end_time = node_now(node),
                               .detail = error->message };
     if (credential->purpose == PURPOSE_LAUNCH)

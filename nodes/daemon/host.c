@@ -1,13 +1,11 @@
 #include "nodes/daemon/host.h"
 
-#include "schemas/base/file.h"
-
 #include <sys/sysinfo.h>
 #include <sys/utsname.h>
 #include <time.h>
 #include <unistd.h>
 
-enum { MEBIBYTE = 1 << 20, MAX_BOOT_ID = 64 };
+enum { MEBIBYTE = 1 << 20 };
 
 void host_describe(struct arena *arena, struct node_register *out)
 {
@@ -30,13 +28,4 @@ struct node_heartbeat host_load(void)
         .load = (uint32_t)((system.loads[0] * 100) >> SI_LOAD_SHIFT),
         .free_memory = (uint64_t)system.freeram * system.mem_unit / MEBIBYTE,
     };
-}
-
-char *host_boot_id(void)
-{
-    SCOPED_BUFFER(id);
-    struct error ignored;
-    return file_read("/proc/sys/kernel/random/boot_id", MAX_BOOT_ID, &id, &ignored) < 0
-               ? NULL
-               : buffer_take(&id);
 }

@@ -7,6 +7,3 @@
 /* Fills in the boot time and the names. */
 void host_describe(struct arena *arena, struct node_register *out);
 struct node_heartbeat host_load(void);
-
-/* Differs after each boot; NULL if the kernel does not tell. For free(). */
-char *host_boot_id(void);

@@ -6,6 +6,7 @@
 #include "schemas/wire/wire.h"
 
 #include <assert.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
 #include <uthash.h>
@@ -124,7 +125,8 @@ struct ledger *ledger_open(const char *path, const char *boot_id, bool *is_new, 
     *is_new = ledger->incarnation == 0;
     if (*is_new)
         ledger->incarnation = (random_u64() >> 1) | 1; /* the store's integers are signed */
-    if (rewrite(ledger, INT64_MIN, error) < 0)
+    /* On a full disk the steps that run still need their daemon. Each put tries again. */
+    if (rewrite(ledger, INT64_MIN, error) < 0 && errno != ENOSPC && errno != EDQUOT)
         ledger_close(&ledger);
     return ledger;
 }

@@ -1,6 +1,7 @@
 /* sluiced: the daemon of a compute node. It checks what may start, and gives each step to a
  * supervisor. It holds nothing that a new daemon cannot find again, so it may be killed at any
  * time. */
+#include "broker/runtime/clock.h"
 #include "broker/runtime/daemon.h"
 #include "broker/runtime/install.h"
 #include "broker/runtime/log.h"
@@ -9,7 +10,6 @@
 #include "nodes/daemon/commands.h"
 #include "nodes/daemon/containment.h"
 #include "nodes/daemon/held.h"
-#include "nodes/daemon/host.h"
 #include "nodes/daemon/news.h"
 #include "nodes/daemon/registration.h"
 #include "nodes/daemon/site.h"
@@ -35,7 +35,7 @@ static const struct node_handlers handlers = {
 
 static int node_start(struct daemon *node, struct error *error)
 {
-    FREED char *boot_id = host_boot_id();
+    FREED char *boot_id = clock_boot_id();
     bool is_new;
     if (!boot_id)
         return fail(error, ERROR_CODE_SYSTEM, "cannot read the kernel's boot id; mount /proc");

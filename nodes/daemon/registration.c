@@ -8,6 +8,7 @@
 #include "nodes/daemon/held.h"
 #include "nodes/daemon/host.h"
 #include "nodes/daemon/site.h"
+#include "nodes/daemon/spool.h"
 
 #include <time.h>
 
@@ -16,8 +17,9 @@ enum { DEFAULT_HEARTBEAT_MS = 5000 };
 struct registration {
     struct daemon *node;
     int64_t start_time;
-    uint64_t request;  /* the node_register or node_heartbeat that awaits its reply */
-    uint64_t commands; /* seen since node_registered */
+    uint64_t request;   /* the node_register or node_heartbeat that awaits its reply */
+    uint64_t commands;  /* seen since node_registered */
+    bool told_of_spool; /* that it is full */
     ev_timer heartbeat;
 };
 
@@ -49,7 +51,7 @@ static void on_registered(void *context, const void *reply, const struct error *
     if (registered && (registered->survey_first || registered->check_first)) {
         checks_run_first(node->checks, registered->survey_first, registered->check_first);
     } else if (registered) {
-        node->since_us = registered->since_us;
+        node->since_serial = registered->since_serial;
         node->registered = true;
         registration->commands = 0;
         log_info("registered as %s", node->passport->name);
@@ -71,6 +73,9 @@ void registration_renew(struct registration *registration)
                                      .version = sluice_version,
                                      .constrains = node->constrains,
                                      .start_time = registration->start_time };
+    FREED char *trouble = spool_trouble();
+    request.spool_trouble = trouble;
+    registration->told_of_spool = trouble != NULL;
     host_describe(&arena, &request);
     checks_describe(node->checks, &request);
     request.steps = held_list(node, &arena, &request.steps_count);
@@ -81,6 +86,15 @@ void registration_renew(struct registration *registration)
     registration->request =
         broker_ask(node->broker, &node_register_type, &request, on_registered, registration);
     schedule_heartbeats(registration);
+}
+
+bool registration_review_spool(struct registration *registration)
+{
+    FREED char *trouble = spool_trouble();
+    bool is_news = (trouble != NULL) != registration->told_of_spool;
+    if (is_news)
+        registration_renew(registration);
+    return is_news;
 }
 
 static void on_pulse(void *context, const void *reply, const struct error *error)
@@ -105,6 +119,8 @@ static void on_heartbeat(struct ev_loop *loop, ev_timer *timer, int events)
         registration_renew(registration);
         return;
     }
+    if (registration_review_spool(registration))
+        return;
     struct node_heartbeat heartbeat = host_load();
     forget_request(registration);
     registration->request = broker_ask(registration->node->broker, &node_heartbeat_type, &heartbeat,

@@ -8,4 +8,6 @@ void registration_destroy(struct registration **registration);
 
 /* Says what the node holds. New work waits for the answer. */
 void registration_renew(struct registration *registration);
+/* Registers again, and says so, if the spool has become full or has room again. */
+bool registration_review_spool(struct registration *registration);
 void registration_count_command(struct registration *registration);

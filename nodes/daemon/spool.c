@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 /* Users pass through it to their scripts, and cannot list it. */
@@ -45,6 +46,23 @@ int spool_enter(const char *path, struct error *error)
     if (claim(fd, path, error) < 0)
         close_fd(&fd);
     return fd;
+}
+
+char *spool_trouble(void)
+{
+    enum { LEAST_KIB = 1024, LEAST_FILES = 16 };
+    struct statvfs disk;
+    if (statvfs(".", &disk) < 0)
+        return NULL;
+    uintmax_t blocks = geteuid() == 0 ? disk.f_bfree : disk.f_bavail;
+    uintmax_t kib = disk.f_flag & ST_RDONLY ? 0 : blocks * disk.f_frsize / 1024;
+    /* A filesystem that sets no limit has a total of zero. */
+    if (disk.f_blocks && kib < LEAST_KIB)
+        return xasprintf("Low spool space (found %juK, needed %dK)", kib, LEAST_KIB);
+    if (disk.f_files && disk.f_favail < LEAST_FILES)
+        return xasprintf("Low spool inodes (found %ju, needed %d)", (uintmax_t)disk.f_favail,
+                         LEAST_FILES);
+    return NULL;
 }
 
 void spool_remove_step(uint64_t serial)

@@ -7,6 +7,9 @@
  * descriptor that keeps other daemons out for as long as it is open. */
 int spool_enter(const char *path, struct error *error);
 
+/* Why it can take no more work, or NULL. For free(). */
+char *spool_trouble(void);
+
 void spool_remove_step(uint64_t serial);
 void spool_remove_run(uint64_t serial);
 /* For a new incarnation. A supervisor that loses its socket ends its step. */

@@ -3,12 +3,12 @@
 #include "broker/runtime/clock.h"
 #include "broker/runtime/log.h"
 
-/* Allows for the controller's clock being set back a little. */
+/* Allows for a new controller whose steady clock is a little behind. */
 enum { SPARE_SECONDS = 60 };
 
 int node_record(struct daemon *node, const struct ledger_entry *entry, struct error *error)
 {
-    int64_t now_us = broker_now_us(node->broker);
+    int64_t now_us = clock_steady_us();
     int64_t spare_us = (int64_t)SPARE_SECONDS * MICROSECONDS_PER_SECOND;
     int64_t until_us = now_us + (int64_t)CREDENTIAL_LIFE_SECONDS * MICROSECONDS_PER_SECOND;
     struct ledger_entry kept = *entry;

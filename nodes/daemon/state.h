@@ -15,7 +15,7 @@ struct daemon {
     struct registration *registration;
     bool registered;
     struct node_settings *settings; /* NULL until it has first registered */
-    int64_t since_us;
+    uint64_t since_serial;
     char *cgroup;    /* the node's, if it has one */
     bool constrains; /* it is fit for all that the settings constrain */
     struct rescue *rescues;

@@ -199,8 +199,10 @@ int tasks_start(struct supervisor *supervisor, struct error *error)
         return fail_errno(error, "cannot prepare the tasks");
     OWNED(close_fd) int reading_end = barrier[0];
     OWNED(close_fd) int writing_end = barrier[1];
-    if (plan->kind == PLAN_BATCH && write_script(plan, error) < 0)
+    if (plan->kind == PLAN_BATCH && write_script(plan, error) < 0) {
+        supervisor->end.cause = END_CAUSE_NODE_FAIL; /* another node may do better */
         return -1;
+    }
     if (plan->kind != PLAN_COPY)
         variables_add_step(&supervisor->environment, plan);
     if (mpi_start(supervisor, error) < 0)

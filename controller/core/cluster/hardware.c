@@ -209,6 +209,8 @@ static void find_shortfall(const struct core *core, const struct live_node *node
     const struct hardware *written = &line_of(core, node)->written;
     if (report->survey_failure && hardware_is_wanted(core, node, report))
         buffer_add_text(out, report->survey_failure);
+    if (report->spool_trouble)
+        buffer_printf(out, "%s%s", out->size ? "; " : "", report->spool_trouble);
     if (!report->hardware || is_trusted(core, report))
         return;
     compare(out, "CPUs", report->hardware->cpus, node->declared->hardware.cpus);

@@ -177,7 +177,7 @@ void node_returned(struct core *core, struct live_node *node, uint64_t incarnati
             mark_down(core, &memory, rebooted);
         service_note_boot(core, node, &memory);
         memory.incarnation = incarnation;
-        memory.since_us = core->now.wall_us;
+        memory.since_serial = core->next_serial;
     }
     if (has_changed)
         node_store(core, node, &memory);

@@ -238,7 +238,7 @@ void run_requeue_after_prolog(struct core *core, struct run *run, struct job *jo
                                   .is_automatic = true });
 }
 
-static void fail_on_node(struct core *core, struct run *run, struct job *job, const char *node_name)
+void run_fail_on_node(struct core *core, struct run *run, struct job *job, const char *node_name)
 {
     const struct ending ending = { .state = JOB_STATE_NODE_FAIL, .reason = JOB_REASON_NODE_DOWN };
     bool runs_again =
@@ -280,7 +280,7 @@ void run_lose_share(struct core *core, struct share *share, const char *node_nam
     }
     struct job *job = run_load(core, run);
     if (!survives(job, share == &allocation->shares[allocation->lead], allocation->held - 1)) {
-        fail_on_node(core, run, job, node_name);
+        run_fail_on_node(core, run, job, node_name);
         release(core, share, END_CAUSE_NODE_FAIL);
         return;
     }
@@ -342,5 +342,5 @@ void run_check_nodes(struct core *core, struct run *run)
     if (survives(job, !allocation->shares[allocation->lead].node, allocation->held))
         store_shrunk(core, run, node_name);
     else
-        fail_on_node(core, run, job, node_name);
+        run_fail_on_node(core, run, job, node_name);
 }

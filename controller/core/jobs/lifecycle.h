@@ -26,6 +26,8 @@ void run_start(struct core *core, struct run *run, struct job *job, const struct
 void run_end(struct core *core, struct run *run, struct job *job, struct ending ending);
 void run_time_out(struct core *core, struct run *run, int64_t time);
 void run_requeue_after_prolog(struct core *core, struct run *run, struct job *job, bool holds);
+/* Requeues it if it may be, and otherwise ends it. */
+void run_fail_on_node(struct core *core, struct run *run, struct job *job, const char *node_name);
 /* An ended run is over once no node holds anything of it, and EpilogSlurmctld has ended. */
 void run_finish_if_released(struct core *core, struct run *run);
 

@@ -166,7 +166,8 @@ int handle_node_register(struct core *core, const struct request *request, struc
         settings.devices_count = node->inventory->count;
     }
     answer(core, &request->asker, &node_registered_type,
-           &(struct node_registered){ .settings = &settings, .since_us = node->memory->since_us });
+           &(struct node_registered){ .settings = &settings,
+                                      .since_serial = node->memory->since_serial });
     stop_unknown_runs(core, node, &census);
     for (struct share *share = node->shares; share; share = share->next)
         send_what_is_owed(core, share, &census);

@@ -63,6 +63,7 @@ static struct live_step *step_start(struct core *core, struct run *run, const st
     record.job_id = run->id;
     record.state = JOB_STATE_RUNNING;
     record.start_time = wall_time(core);
+    record.clock_stepped = core->now.stepped_us / SECONDS(1);
     record.node_count = layout->site_count;
     record.cpu_count = placer.total_cpus;
     record.task_count = layout->task_count;

@@ -42,7 +42,7 @@ const struct grant *issue_credential(struct core *core, struct credential creden
     credential.identity = &identity;
     credential.srun_prolog = core->settings->site.srun_prolog;
     credential.srun_epilog = core->settings->site.srun_epilog;
-    credential.issued_us = core->now.wall_us;
+    credential.issued_us = core->now.wall_us - core->now.stepped_us;
     credential.expires_us = credential.issued_us + SECONDS(CREDENTIAL_LIFE_SECONDS);
     struct grant *grant = SCRATCH_NEW(core, struct grant, 1);
     *grant = credential_sign(&credential, &core->key, &core->scratch);

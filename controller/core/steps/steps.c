@@ -20,6 +20,13 @@
 /* By then its credential has expired, and any list that a node made before that is long gone. */
 enum { LAUNCHED_WITHIN_SECONDS = CREDENTIAL_LIFE_SECONDS + 60 };
 
+/* On the wall clock, as that stands now. */
+static int64_t launch_deadline(const struct core *core, const struct step *record)
+{
+    return record->start_time + LAUNCHED_WITHIN_SECONDS - record->clock_stepped +
+           core->now.stepped_us / SECONDS(1);
+}
+
 int check_running(const struct run *run, struct error *error)
 {
     if (run->state == JOB_STATE_PENDING)
@@ -161,13 +168,13 @@ static void ask_about_launch(struct core *core, struct timer *timer)
     struct live_step *step = CONTAINER_OF(timer, struct live_step, timer);
     if (!step->launched && step->parts[0].share)
         step->parts[0].share->node->must_register = true;
-    set_timer(core, step, false);
+    set_timer(core, step, wall_time(core) < launch_deadline(core, step->record));
 }
 
 static void set_timer(struct core *core, struct live_step *step, bool check_launch)
 {
     const struct step *record = step->record;
-    int64_t launched_by = record->start_time + LAUNCHED_WITHIN_SECONDS;
+    int64_t launched_by = launch_deadline(core, record);
     if (record->stop_cause || record->id == STEP_BATCH || step->allocation->suspended)
         timer_cancel(&core->calendar, &step->timer);
     else if (check_launch && launched_by < limit_time(record))
@@ -242,7 +249,7 @@ void part_found_missing(struct core *core, struct part *part)
     struct live_step *step = part->step;
     if (step->record->id == STEP_BATCH)
         step_send_batch(core, step, run_load(core, step->allocation->run));
-    else if (wall_time(core) >= step->record->start_time + LAUNCHED_WITHIN_SECONDS)
+    else if (wall_time(core) >= launch_deadline(core, step->record))
         step_stop(core, step, END_CAUSE_LAUNCH, 0);
 }
 
@@ -355,8 +362,12 @@ static void finish(struct core *core, struct live_step *step)
         struct ending ending = ending_of_script(step, &record);
         /* With its node gone from the settings, run_check_nodes decides. */
         bool ends_job = !run_has_ended(run) && allocation->shares[allocation->lead].node;
+        bool was_unfit = step->cause == END_CAUSE_NODE_FAIL && !record.stop_cause;
         step_destroy(core, step);
-        if (ends_job)
+        if (ends_job && was_unfit)
+            run_fail_on_node(core, run, job,
+                             allocation->shares[allocation->lead].node->declared->name);
+        else if (ends_job)
             run_end(core, run, job, ending);
         return;
     }

@@ -27,8 +27,7 @@ static const char *restart(struct bench *bench, int64_t ended_since)
     struct error error;
     uint64_t newest;
     bench_reopen(bench);
-    struct restorer restorer = { &text, note_row, note_reply, ended_since,
-                                 .now_us = clock_wall_us() };
+    struct restorer restorer = { &text, note_row, note_reply, .ended_since = ended_since };
     assert_int_equal(restore(bench->reader, &restorer, &newest, &error), 0);
     return arena_printf(&bench->arena, "%sevent %" PRIu64, buffer_text(&text), newest);
 }
@@ -183,14 +182,15 @@ static void contents_last_as_long_as_a_job_needs_them(void **state)
 static void replies_last_until_they_expire(void **state)
 {
     struct bench *bench = *state;
-    int64_t later = clock_wall_us() + 3600LL * MICROSECONDS_PER_SECOND;
+    int64_t later = clock_steady_us() + 3600LL * MICROSECONDS_PER_SECOND;
     bench_purge(bench);
     store_put_reply(bench->store, &(struct stored_reply){ .token = 1, .expires_us = 1 });
     store_put_reply(bench->store, &(struct stored_reply){ .token = 2, .expires_us = later });
     store_put_reply(bench->store, &(struct stored_reply){ .token = 3, .expires_us = later });
     bench_commit(bench);
-    assert_string_equal(restart(bench, 0), "token 2, token 3, event 0");
+    assert_string_equal(restart(bench, 0), "token 1, token 2, token 3, event 0");
     bench_purge(bench);
+    assert_string_equal(restart(bench, 0), "token 2, token 3, event 0");
     assert_int_equal(bench_count(bench, "SELECT count(*) FROM replies"), 2);
 }
 

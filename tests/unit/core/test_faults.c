@@ -1,0 +1,68 @@
+/* What the fault suite found in the core: clocks that are stepped, and nodes that cannot start
+ * work. */
+#include "tests/unit/core/fixtures/clusters.h"
+#include "tests/unit/core/fixtures/sim.h"
+
+#include <sys/wait.h>
+
+enum { HOUR = 3600 };
+
+static void jobs_start_whichever_way_the_clock_is_stepped(void **state)
+{
+    SCOPED_SIM(sim, TWO_NODES);
+    for (sim->clock_stepped = -HOUR; sim->clock_stepped <= HOUR; sim->clock_stepped += 2 * HOUR) {
+        uint32_t id = submit(sim, ALICE, ALLOCATION(.min_nodes = 1));
+        const struct credential *credential = make_step(sim, id, STEP());
+        assert_int_equal(credential->expires_us,
+                         SIM_MICROSECONDS(SIM_EPOCH + sim->time + CREDENTIAL_LIFE_SECONDS));
+        sim_launch(sim, credential, 1, 0);
+        sim_run_until(sim, sim->time + 2);
+        assert_int_equal(sim_stored_step(sim, credential->serial)->state, JOB_STATE_COMPLETED);
+    }
+}
+
+static void a_step_on_its_way_outlasts_a_step_of_the_clock(void **state)
+{
+    SCOPED_SIM(sim, TWO_NODES);
+    submit(sim, ALICE, ALLOCATION(.min_nodes = 2));
+    uint64_t serial = make_step(sim, 1, STEP())->serial;
+    sim->clock_stepped = HOUR;
+    sim_restart_controller(sim);
+    sim_run_until(sim, CREDENTIAL_LIFE_SECONDS);
+    assert_int_equal(sim_stored_step(sim, serial)->state, JOB_STATE_RUNNING);
+    sim_run_until(sim, 200);
+    assert_int_equal(sim_stored_step(sim, serial)->state, JOB_STATE_FAILED);
+}
+
+static void report_unfit(struct sim *sim, struct fake_node *node)
+{
+    struct fake_step step = node->steps[--node->step_count];
+    sim_send_as_node(sim, node, &step_ended_type,
+                     &(struct step_ended){ .job_serial = step.job_serial,
+                                           .step = step.serial,
+                                           .wait_status = W_EXITCODE(1, 0),
+                                           .cause = END_CAUSE_NODE_FAIL });
+    sim_settle(sim);
+}
+
+static void a_script_that_its_node_could_not_start_is_requeued_if_it_may_be(void **state)
+{
+    SCOPED_SIM(sim, TWO_NODES);
+    submit(sim, ALICE, SPEC(.required_nodes = "n1"));
+    submit(sim, ALICE, SPEC(.required_nodes = "n2", .requeue = CHOICE_NO));
+    report_unfit(sim, sim_node(sim, "n1"));
+    report_unfit(sim, sim_node(sim, "n2"));
+    assert_int_equal(sim_stored_job(sim, 1)->restarts, 1);
+    assert_int_equal(sim_stored_job(sim, 1)->state, JOB_STATE_RUNNING);
+    assert_int_equal(sim_stored_job(sim, 2)->state, JOB_STATE_NODE_FAIL);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(jobs_start_whichever_way_the_clock_is_stepped),
+        cmocka_unit_test(a_step_on_its_way_outlasts_a_step_of_the_clock),
+        cmocka_unit_test(a_script_that_its_node_could_not_start_is_requeued_if_it_may_be),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
