@@ -16,7 +16,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
-from . import builds, conformance, e2e, fuzz, lint, models, unit
+from . import builds, conformance, e2e, faults, fuzz, lint, models, unit
 from .model import Outcome, Result, Suite, Task, Tier, interrupted
 
 MOST_DETAIL_LINES = 120
@@ -28,6 +28,7 @@ def all_suites(scratch: Path) -> list[Suite]:
         conformance.suite(scratch),
         e2e.suite("e2e", "default", scratch),
         e2e.suite("e2e-sanitize", "sanitize", scratch),
+        faults.suite(scratch),
         unit.suite("unit", "default"),
         unit.suite("unit-sanitize", "sanitize"),
         fuzz.suite(),
