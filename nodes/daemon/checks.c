@@ -127,6 +127,12 @@ void checks_run_first(struct checks *checks, bool survey, bool health)
     register_if_ready(checks);
 }
 
+void checks_forget_failure(struct checks *checks)
+{
+    free(checks->survey_failure);
+    checks->survey_failure = NULL;
+}
+
 void checks_describe(const struct checks *checks, struct node_register *out)
 {
     out->trusted = checks->node->is_trusted;

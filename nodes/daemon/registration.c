@@ -75,6 +75,8 @@ void registration_renew(struct registration *registration)
                                      .start_time = registration->start_time };
     FREED char *trouble = spool_trouble();
     request.spool_trouble = trouble;
+    if (registration->told_of_spool && !trouble)
+        checks_forget_failure(node->checks); /* its outcome goes through the spool */
     registration->told_of_spool = trouble != NULL;
     host_describe(&arena, &request);
     checks_describe(node->checks, &request);

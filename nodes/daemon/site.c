@@ -115,7 +115,7 @@ static void on_stop_stored(void *context)
 {
     struct site_work *work = context;
     struct daemon *node = work->node;
-    int64_t until = node_now(node) + EPILOG_REMEMBERED_SECONDS;
+    int64_t until = clock_steady_us() / MICROSECONDS_PER_SECOND + EPILOG_REMEMBERED_SECONDS;
     node_note(node, &(struct ledger_entry){ .serial = work->job_serial,
                                             .state = LEDGER_STATE_STOPPED,
                                             .until_us = until * MICROSECONDS_PER_SECOND,
