@@ -102,7 +102,7 @@ static struct job_spec standing_alone(const struct job *job)
     spec.begin = spec.deadline = 0;
     spec.priority = spec.mail_types = spec.warn_signal = 0;
     spec.nice = MAX(spec.nice, 0);
-    spec.array = spec.dependency = spec.mail_user = NULL;
+    spec.array = spec.dependency = spec.mail_user = spec.reservation = NULL;
     spec.comment = spec.extra = spec.submit_line = spec.command = NULL;
     spec.work_dir = spec.submit_dir = spec.input = spec.output = spec.error = NULL;
     if (!spec.partition)

@@ -280,7 +280,9 @@ def test_limits_and_preemption_can_be_tried(place):
 
 
 def test_this_clusters_history(cluster):
-    jobs = [cluster.submit("-N4", "--exclusive", "--wrap", "true") for _ in range(3)]
+    cluster.run("scontrol create res Reservation=r Nodes=ALL Users=-nobody Start=now Duration=9")
+    whole = ("-N4", "--exclusive", "-t1", "--reservation=r")
+    jobs = [cluster.submit(*whole, "--wrap", "true") for _ in range(3)]
     eventually(lambda: cluster.state(jobs[-1]) == "COMPLETED")
     cluster.submit("--hold", "--wrap", "true")
     cluster.run("sacctmgr -i add qos live")
