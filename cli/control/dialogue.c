@@ -58,7 +58,7 @@ bool ask_yes_or_no(const char *question, int timeout_ms)
 }
 
 /* Quotes of either kind keep spaces within a word, and # begins a comment. */
-int words_split(const char *line, struct arena *arena, struct words *out, struct error *error)
+int words_of_line(const char *line, struct arena *arena, struct words *out, struct error *error)
 {
     const char **items = ARENA_NEW(arena, const char *, strlen(line) / 2 + 1);
     char *copy = ARENA_NEW(arena, char, strlen(line) + 1);
@@ -87,7 +87,7 @@ static int run_line(const char *line, command_runner *run, void *context)
     SCOPED_ARENA(arena);
     struct error error;
     struct words words;
-    if (words_split(line, &arena, &words, &error) < 0)
+    if (words_of_line(line, &arena, &words, &error) < 0)
         return report_failure(&error);
     return words.count > 0 ? run(context, words, &arena) : 0;
 }

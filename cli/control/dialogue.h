@@ -13,7 +13,7 @@ enum { WAIT_FOR_EVER = -1 };
 bool ask_yes_or_no(const char *question, int timeout_ms);
 
 /* A typed line, which may have quotes and a comment. */
-int words_split(const char *line, struct arena *arena, struct words *out, struct error *error);
+int words_of_line(const char *line, struct arena *arena, struct words *out, struct error *error);
 
 /* Runs one command, and returns its exit status or COMMAND_QUIT. The arena lasts as long as it. */
 typedef int command_runner(void *context, struct words words, struct arena *arena);

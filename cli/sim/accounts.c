@@ -49,7 +49,7 @@ static int apply(struct edit *edit, const char *const *commands, size_t count, s
 {
     for (size_t i = 0; i < count; i++) {
         struct words words;
-        if (words_split(commands[i], &edit->book.arena, &words, error) < 0 ||
+        if (words_of_line(commands[i], &edit->book.arena, &words, error) < 0 ||
             sacctmgr_rehearse(edit, words, error) < 0)
             return fail_within(error, "sacctmgr %s", commands[i]);
     }
