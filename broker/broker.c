@@ -31,7 +31,7 @@ static void on_command(void *context, const struct message *message)
     struct error error;
     const void *body = NULL;
     if (access_check(message->type, ROLE_CONTROLLER, broker->handlers ? ROLE_NODE : 0, &error) == 0)
-        body = message_decode(message, &arena, &error);
+        body = message_decode_own(message, &arena, &error);
     if (body && broker->handlers)
         broker->handlers->command(broker->context, message->type, body);
     else

@@ -53,7 +53,7 @@ const struct credential *credential_read(const struct grant *grant, struct arena
                                          struct error *error)
 {
     struct credential *credential = ARENA_NEW(arena, struct credential, 1);
-    if (wire_decode(&credential_type, grant->credential, arena, credential, error) < 0)
+    if (wire_decode_own(&credential_type, grant->credential, arena, credential, error) < 0)
         return NULL;
     if (!credential->job->spec || !credential->step->placement) {
         error_set(error, ERROR_CODE_CREDENTIAL, "it names no job or no nodes");

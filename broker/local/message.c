@@ -22,10 +22,16 @@ void *message_decode(const struct message *message, struct arena *arena, struct 
     return wire_decode(message->type, message->body, arena, body, error) < 0 ? NULL : body;
 }
 
+void *message_decode_own(const struct message *message, struct arena *arena, struct error *error)
+{
+    void *body = arena_alloc(arena, 1, message->type->size);
+    return wire_decode_own(message->type, message->body, arena, body, error) < 0 ? NULL : body;
+}
+
 void *message_decode_reply(const struct message *message, const struct wire_type *expected,
                            struct arena *arena, struct error *error)
 {
-    void *body = message_decode(message, arena, error);
+    void *body = message_decode_own(message, arena, error);
     if (!body || message->type == expected)
         return body;
     if (message->type == &failure_type) {

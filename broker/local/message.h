@@ -19,6 +19,8 @@ int message_parse(struct bytes envelope, struct bytes body, struct message *out,
 /* The body as its struct, in the arena, or NULL. Its bytes fields point into message->body. */
 void *message_decode(const struct message *message, struct arena *arena, struct error *error);
 
+/* Likewise for what the controller sent: see wire_decode_own. */
+void *message_decode_own(const struct message *message, struct arena *arena, struct error *error);
 /* Likewise for a reply, but a failure becomes the error, and so does any type but `expected`. */
 void *message_decode_reply(const struct message *message, const struct wire_type *expected,
                            struct arena *arena, struct error *error);

@@ -13,6 +13,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { OPTION_PID_FILE = 256, OPTION_VERBOSE, OPTION_HELP, OPTION_VERSION, OPTION_FIRST_PATH };
@@ -110,11 +111,19 @@ static void lock_pid_file(const char *path)
 {
     struct flock lock = { .l_type = F_WRLCK };
     int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0644);
+    struct flock obstacle = lock;
+    /* Any user can take a lock to read, which must not keep a daemon from starting. */
+    if (fd >= 0 && fcntl(fd, F_SETLK, &lock) < 0 && fcntl(fd, F_GETLK, &obstacle) == 0 &&
+        obstacle.l_type == F_RDLCK && unlink(path) == 0) {
+        close(fd);
+        fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    }
     if (fd >= 0 && fcntl(fd, F_SETLK, &lock) < 0) {
         log_error("another daemon holds %s; stop it first", path);
         exit(1);
     }
-    if (fd < 0 || ftruncate(fd, 0) < 0 || dprintf(fd, "%d\n", getpid()) < 0) {
+    if (fd < 0 || fchmod(fd, 0644) < 0 || ftruncate(fd, 0) < 0 ||
+        dprintf(fd, "%d\n", getpid()) < 0) {
         log_error("cannot write %s: %s", path, strerror(errno));
         exit(1);
     }

@@ -95,7 +95,7 @@ int daemon_spawn(const struct cluster *cluster, struct member *member, struct er
     SCOPED_ARENA(arena);
     if (member->kind == MEMBER_NODE) {
         char *spool = arena_printf(&arena, "%s/spool/%s", cluster->folder, member->passport.name);
-        if (mkdir(spool, 0755) < 0 && errno != EEXIST)
+        if (mkdir(spool, 0711) < 0 && errno != EEXIST)
             return fail_errno(error, "cannot make the folder %s", spool);
     }
     OWNED(close_fd)

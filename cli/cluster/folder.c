@@ -178,3 +178,18 @@ char *folder_barrier(const char *folder)
     free(path);
     return NULL;
 }
+
+char *folder_weak_parent(const char *folder)
+{
+    char *path = xstrdup(folder);
+    for (char *slash; (slash = strrchr(path, '/')) && slash > path;) {
+        struct stat status;
+        *slash = '\0';
+        if (stat(path, &status) == 0 &&
+            (status.st_uid != 0 || (status.st_mode & (S_IWOTH | S_ISVTX)) == S_IWOTH ||
+             (status.st_gid != 0 && (status.st_mode & (S_IWGRP | S_ISVTX)) == S_IWGRP)))
+            return path;
+    }
+    free(path);
+    return NULL;
+}

@@ -41,3 +41,5 @@ int folder_lock(const char *folder, struct error *error);
 
 /* The nearest folder on the way to this one that other users cannot enter, or NULL. For free(). */
 char *folder_barrier(const char *folder);
+/* Likewise a folder above it in which another than root could put something in its place. */
+char *folder_weak_parent(const char *folder);

@@ -76,6 +76,11 @@ static void announce(const struct up_options *options, const struct cluster *clu
     FREED char *barrier = geteuid() == 0 ? folder_barrier(cluster->folder) : NULL;
     if (barrier)
         report_warning("other users cannot enter %s, so only root can use this cluster", barrier);
+    FREED char *weak = geteuid() == 0 ? folder_weak_parent(cluster->folder) : NULL;
+    if (weak)
+        report_warning("whoever can write to %s can replace this cluster's files, and so act as "
+                       "root; keep it beneath folders that are root's alone",
+                       weak);
     size_t nodes = cluster->count - cluster->first_node;
     printf("Cluster %s is up in %s, with %zu node%s%s", name, cluster->folder, nodes,
            nodes == 1 ? "" : "s", cluster->has_standby ? " and a standby controller" : "");

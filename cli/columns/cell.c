@@ -93,23 +93,6 @@ static int compare_times(const struct cell *a, const struct cell *b)
     return a->set != b->set ? b->set - a->set : compare_numbers(a, b);
 }
 
-/* The length of the character that begins here, or 0 if it is not UTF-8. */
-static size_t character_length(const unsigned char *at)
-{
-    static const uint32_t lowest[] = { 0, 0, 0x80, 0x800, 0x10000 };
-    if (*at < 0x80)
-        return 1;
-    size_t length = *at >= 0xf8 ? 0 : *at >= 0xf0 ? 4 : *at >= 0xe0 ? 3 : *at >= 0xc0 ? 2 : 0;
-    uint32_t code = *at & (0x7fU >> length);
-    for (size_t i = 1; i < length; i++) {
-        if ((at[i] & 0xc0) != 0x80)
-            return 0;
-        code = code << 6 | (at[i] & 0x3fU);
-    }
-    bool is_surrogate = code >= 0xd800 && code <= 0xdfff;
-    return code < lowest[length] || code > 0x10ffff || is_surrogate ? 0 : length;
-}
-
 json_t *json_text(const char *text)
 {
     json_t *valid = json_string(text ? text : "");
@@ -117,7 +100,7 @@ json_t *json_text(const char *text)
         return valid;
     SCOPED_BUFFER(mended);
     while (*text) {
-        size_t length = character_length((const unsigned char *)text);
+        size_t length = text_character_length(text);
         if (length)
             buffer_add(&mended, text, length);
         else

@@ -187,7 +187,7 @@ bool query_record(const struct query *query, int column, const struct wire_type 
                   struct arena *arena, void *out)
 {
     struct error error;
-    if (wire_decode(type, query_bytes(query, column), arena, out, &error) == 0)
+    if (wire_decode_own(type, query_bytes(query, column), arena, out, &error) == 0)
         return true;
     database_damaged(query->database, error.message);
     return false;

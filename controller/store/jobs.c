@@ -69,7 +69,7 @@ static void decode_own(const struct wire_type *type, struct bytes record, struct
                        void *out)
 {
     struct error error;
-    int result = wire_decode(type, record, arena, out, &error);
+    int result = wire_decode_own(type, record, arena, out, &error);
     assert(result == 0);
 }
 

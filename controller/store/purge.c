@@ -109,7 +109,7 @@ static bool take_period(void *context, uint64_t key, const struct past_period *p
         struct past_period copy;
         struct error ignored;
         wire_encode(&past_period_type, period, &encoded);
-        wire_decode(&past_period_type, buffer_bytes(&encoded), &slice->arena, &copy, &ignored);
+        wire_decode_own(&past_period_type, buffer_bytes(&encoded), &slice->arena, &copy, &ignored);
         APPEND(slice->periods, slice->period_count, copy);
         slice->bytes += encoded.size;
     }

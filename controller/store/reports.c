@@ -152,8 +152,8 @@ static bool list_period(void *context, uint64_t key, const struct past_period *p
         struct error ignored;
         struct past_period shown = as_shown(period, listing->hidden);
         wire_encode(&past_period_type, &shown, &encoded);
-        wire_decode(&past_period_type, buffer_bytes(&encoded), listing->arena,
-                    &listing->periods[listing->count++], &ignored);
+        wire_decode_own(&past_period_type, buffer_bytes(&encoded), listing->arena,
+                        &listing->periods[listing->count++], &ignored);
         listing->bytes += encoded.size;
     }
     return ++listing->rows < ROWS_EXAMINED && listing->count < MAX_PAGE &&

@@ -8,6 +8,9 @@
 /* A client that keeps to its window never comes near this. */
 enum { MAX_CONTROL_BACKLOG = 16 << 20 };
 
+/* Of one run, at once. Each has a supervisor, which is outside the job's own limits. */
+enum { MAX_COPIES = 256 };
+
 struct channel {
     uint64_t serial;
     uint32_t index;                    /* this node's, in the tree */
@@ -83,6 +86,14 @@ static struct held *admit_attach(struct daemon *node, const struct credential *c
     return held;
 }
 
+static size_t count_copies(const struct daemon *node, uint64_t job_serial)
+{
+    size_t count = 0;
+    for (const struct held *held = node->held; held; held = held->hh.next)
+        count += held->entry.is_copy && held->entry.job_serial == job_serial;
+    return count;
+}
+
 static struct held *admit(struct daemon *node, const struct work *work, struct error *error)
 {
     const struct credential *credential = work->credential;
@@ -92,6 +103,12 @@ static struct held *admit(struct daemon *node, const struct work *work, struct e
         return admit_attach(node, credential, error);
     if (credential->purpose == PURPOSE_LAUNCH && credential->step->id == STEP_BATCH) {
         error_set(error, ERROR_CODE_CREDENTIAL, "only the controller may start a batch script");
+        return NULL;
+    }
+    if (credential->purpose == PURPOSE_COPY &&
+        count_copies(node, credential->job->serial) >= MAX_COPIES) {
+        error_set(error, ERROR_CODE_OVERLOADED,
+                  "a job may copy %d files to a node at once; let some finish", MAX_COPIES);
         return NULL;
     }
     return held_start(node, work, error);

@@ -282,7 +282,8 @@ static void carry_out(struct supervisor *supervisor, struct client *client,
             input_end(supervisor);
         return; /* nearly every launch has one, and it is not worth a report */
     case CONTROL_KIND_SIGNAL:
-        children_signal(supervisor, &(int){ (int)control->signal }, 1);
+        if (!supervisor->suspended || control->signal != SIGCONT) /* its cores are another's */
+            children_signal(supervisor, &(int){ (int)control->signal }, 1);
         break;
     case CONTROL_KIND_RESIZE:
         terminal_resize(supervisor->terminal, control->rows, control->columns);

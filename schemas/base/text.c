@@ -105,22 +105,44 @@ int text_to_i64(const char *text, int64_t min, int64_t max, int64_t *out, struct
                 "\"%s\" is not a whole number from %" PRId64 " to %" PRId64, text, min, max);
 }
 
+size_t text_character_length(const char *text)
+{
+    static const uint32_t lowest[] = { 0, 0, 0x80, 0x800, 0x10000 };
+    const unsigned char *at = (const unsigned char *)text;
+    if (*at < 0x80)
+        return 1;
+    size_t length = *at >= 0xf8 ? 0 : *at >= 0xf0 ? 4 : *at >= 0xe0 ? 3 : *at >= 0xc0 ? 2 : 0;
+    uint32_t code = *at & (0x7fU >> length);
+    for (size_t i = 1; i < length; i++) {
+        if ((at[i] & 0xc0) != 0x80)
+            return 0;
+        code = code << 6 | (at[i] & 0x3fU);
+    }
+    bool is_surrogate = code >= 0xd800 && code <= 0xdfff;
+    return code < lowest[length] || code > 0x10ffff || is_surrogate ? 0 : length;
+}
+
 void text_add_printable(struct buffer *out, const char *text)
 {
-    const unsigned char *at = (const unsigned char *)text, *plain = at;
-    for (; *at; at++) {
-        bool c1_control = at[0] == 0xc2 && at[1] >= 0x80 && at[1] <= 0x9f; /* in UTF-8 */
-        if (*at >= ' ' && *at != 0x7f && !c1_control)
-            continue;
-        buffer_add(out, plain, (size_t)(at - plain));
-        at += c1_control;
-        if (*at == '\n' || *at == '\t')
-            buffer_add_text(out, *at == '\n' ? "\\n" : "\\t");
-        else
-            buffer_printf(out, "\\x%02x", *at);
-        plain = at + 1;
+    const char *plain = text;
+    while (*text) {
+        size_t length = text_character_length(text);
+        /* The controls from 0x80 act as single bytes on some terminals, and as UTF-8 on others. */
+        bool is_pair = length == 2 && (unsigned char)*text == 0xc2;
+        unsigned char code = (unsigned char)text[is_pair];
+        bool is_control = (length < 2 || is_pair) && (code < ' ' || (code >= 0x7f && code < 0xa0));
+        const char *next = text + (length ? length : 1);
+        if (is_control) {
+            buffer_add(out, plain, (size_t)(text - plain));
+            if (code == '\n' || code == '\t')
+                buffer_add_text(out, code == '\n' ? "\\n" : "\\t");
+            else
+                buffer_printf(out, "\\x%02x", code);
+            plain = next;
+        }
+        text = next;
     }
-    buffer_add(out, plain, (size_t)(at - plain));
+    buffer_add(out, plain, (size_t)(text - plain));
 }
 
 char *lower_case_copy(struct arena *arena, const char *text)

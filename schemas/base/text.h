@@ -26,6 +26,9 @@ int text_to_i64(const char *text, int64_t min, int64_t max, int64_t *out, struct
 /* Reads digits and moves past them. False if there are none or they overflow. */
 bool text_scan_u64(const char **cursor, uint64_t *out);
 
+/* The bytes of the character that begins here, or 0 if it is not UTF-8. */
+size_t text_character_length(const char *text);
+
 /* Adds the text with each control character as an escape, such as \n or \x1b, so that it can do
  * nothing to a terminal or a log. */
 void text_add_printable(struct buffer *out, const char *text);

@@ -63,11 +63,16 @@ static void copy_children(struct copier *copier, const struct wire_type *type, c
     }
 }
 
-void *wire_clone(const struct wire_type *type, const void *value)
+size_t wire_footprint(const struct wire_type *type, const void *value)
 {
     struct copier measure = { 0 };
     copy_children(&measure, type, value, place_aligned(&measure, value, type->size));
-    struct copier copier = { .size = measure.front + measure.back };
+    return measure.front + measure.back;
+}
+
+void *wire_clone(const struct wire_type *type, const void *value)
+{
+    struct copier copier = { .size = wire_footprint(type, value) };
     copier.block = xmalloc(copier.size);
     copy_children(&copier, type, value, place_aligned(&copier, value, type->size));
     return copier.block;

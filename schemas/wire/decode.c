@@ -20,6 +20,7 @@ struct cursor {
     const uint8_t *at, *end;
     struct arena *arena;
     size_t memory_left;
+    bool is_own;
     struct error *error;
 };
 
@@ -152,7 +153,7 @@ static int decode_blob(struct cursor *cursor, const struct wire_field *field,
 {
     if (token->kind != BLOB)
         return refuse(cursor, "expected a string or bytes");
-    if (token->number > field->max)
+    if (token->number > field->max && !cursor->is_own)
         return refuse(cursor, "%" PRIu64 " bytes are more than the limit of %" PRIu64,
                       token->number, field->max);
     if (field->kind == WIRE_BYTES) {
@@ -256,15 +257,16 @@ static int decode_record(struct cursor *cursor, const struct wire_type *type,
     return 0;
 }
 
-int wire_decode(const struct wire_type *type, struct bytes input, struct arena *arena, void *out,
-                struct error *error)
+static int decode(const struct wire_type *type, struct bytes input, bool is_own,
+                  struct arena *arena, void *out, struct error *error)
 {
     struct error cause;
     struct cursor cursor = {
         .at = input.data,
         .end = input.size ? input.data + input.size : input.data,
         .arena = arena,
-        .memory_left = MEMORY_ALLOWANCE + input.size * MEMORY_PER_BYTE,
+        .memory_left = is_own ? SIZE_MAX : MEMORY_ALLOWANCE + input.size * MEMORY_PER_BYTE,
+        .is_own = is_own,
         .error = &cause,
     };
     struct token map = { .kind = MAP }; /* no bytes at all are a record with nothing set */
@@ -276,4 +278,16 @@ int wire_decode(const struct wire_type *type, struct bytes input, struct arena *
         return fail(error, ERROR_CODE_MALFORMED, "%s: %zu bytes follow its end", type->name,
                     bytes_left(&cursor));
     return 0;
+}
+
+int wire_decode(const struct wire_type *type, struct bytes input, struct arena *arena, void *out,
+                struct error *error)
+{
+    return decode(type, input, false, arena, out, error);
+}
+
+int wire_decode_own(const struct wire_type *type, struct bytes input, struct arena *arena,
+                    void *out, struct error *error)
+{
+    return decode(type, input, true, arena, out, error);
 }

@@ -13,6 +13,14 @@ void wire_encode(const struct wire_type *type, const void *value, struct buffer 
 int wire_decode(const struct wire_type *type, struct bytes input, struct arena *arena, void *out,
                 struct error *error);
 
+/* For what the controller made. It builds texts from callers' texts, so that one may come out
+ * longer than its field allows, and it must still be able to read and show what it has stored. */
+int wire_decode_own(const struct wire_type *type, struct bytes input, struct arena *arena,
+                    void *out, struct error *error);
+
+/* The bytes that a clone takes. */
+size_t wire_footprint(const struct wire_type *type, const void *value);
+
 /* A deep copy in one block, for free(). */
 void *wire_clone(const struct wire_type *type, const void *value) __attribute__((returns_nonnull));
 

@@ -25,6 +25,11 @@ static void control_characters_are_escaped_and_letters_are_not(void **state)
     SCOPED_BUFFER(out);
     text_add_printable(&out, "a\x1b[2J\n\xc2\x9b \xc3\xa9\x7f");
     assert_string_equal(buffer_text(&out), "a\\x1b[2J\\n\\x9b \xc3\xa9\\x7f");
+
+    /* Alone, as an overlong form, and within a letter; and Latin-1, which is no UTF-8. */
+    out.size = 0;
+    text_add_printable(&out, "\x9b \xc0\x9b \xc4\x9b \xe9 \xc2");
+    assert_string_equal(buffer_text(&out), "\\x9b \xc0\\x9b \xc4\x9b \xe9 \xc2");
 }
 
 static void lists_match_whole_items(void **state)

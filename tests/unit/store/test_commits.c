@@ -244,6 +244,18 @@ static void the_log_begins_again_under_steady_writing(void **state)
     assert_int_equal(bench_count(bench, "SELECT count(*) FROM bodies"), *content);
 }
 
+static void a_record_with_an_overlong_text_does_not_spoil_the_store(void **state)
+{
+    struct bench *bench = *state;
+    const char *name = memset(arena_alloc(&bench->arena, MAX_NAME + 2, 1), 'x', MAX_NAME + 1);
+    for (int round = 0; round < 2; round++) { /* the second reads the first, to replace it */
+        bench_put_job(bench, (struct job){ .serial = 1, .id = 1, .user = name });
+        bench_commit(bench);
+        assert_null(store_trouble(bench->store));
+    }
+    assert_int_equal(bench_count(bench, "SELECT count(*) FROM jobs"), 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -252,6 +264,7 @@ int main(void)
         BENCH_TEST(a_batch_gathers_while_the_one_before_commits),
         BENCH_TEST(a_failed_commit_is_kept_until_it_succeeds),
         BENCH_TEST(contents_last_as_long_as_a_job_needs_them),
+        BENCH_TEST(a_record_with_an_overlong_text_does_not_spoil_the_store),
         BENCH_TEST(replies_last_until_they_expire),
         BENCH_TEST(only_the_newest_events_are_kept),
         BENCH_TEST(the_log_begins_again_under_steady_writing),
