@@ -12,7 +12,7 @@
 
 #define REST_SECONDS 0.1
 
-enum { MAX_VISITORS = 65536, MAX_USER_VISITORS = 8192 };
+enum { MAX_VISITORS = 65536, MAX_USER_VISITORS = 8192, KNOCKS_IN_A_TURN = 64 };
 
 static struct tally *tally_of(struct door *door, uint32_t uid)
 {
@@ -21,6 +21,7 @@ static struct tally *tally_of(struct door *door, uint32_t uid)
     if (!tally) {
         tally = xmalloc(sizeof *tally);
         *tally = (struct tally){ .uid = uid };
+        pace_init(&tally->pace, door->loop, visitor_take_turn);
         DL_PREPEND(door->tallies, tally);
     }
     return tally;
@@ -74,22 +75,32 @@ static void admit(struct door *door, int fd, const struct ucred *peer)
     }
 }
 
-static void on_knock(struct ev_loop *loop, ev_io *listener, int events)
+/* Returns whether there was somebody. */
+static bool answer_knock(struct door *door)
 {
-    struct door *door = CONTAINER_OF(listener, struct door, listener);
+    ev_io *listener = &door->listener;
     struct ucred peer;
     int fd = accept4(listener->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (fd >= 0 &&
         getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof peer }) == 0) {
         admit(door, fd, &peer);
-        return;
+        return true;
     }
     close_fd(&fd);
     if (errno != EAGAIN && errno != EINTR && errno != ECONNABORTED) {
         log_warning("cannot take a connection: %s", strerror(errno));
-        ev_io_stop(loop, listener);
-        ev_timer_again(loop, &door->rest);
+        ev_io_stop(door->loop, listener);
+        ev_timer_again(door->loop, &door->rest);
     }
+    return false;
+}
+
+/* The kernel's queue knows no users, so it is kept short. */
+static void on_knock(struct ev_loop *loop, ev_io *listener, int events)
+{
+    for (int i = 0; i < KNOCKS_IN_A_TURN; i++)
+        if (!answer_knock(CONTAINER_OF(listener, struct door, listener)))
+            return;
 }
 
 static void on_rested(struct ev_loop *loop, ev_timer *timer, int events)

@@ -166,7 +166,7 @@ int feed_subscribe(struct feed *feed, struct link *link, struct bytes prefix, bo
     if (wanted) {
         APPEND(subscriber->prefixes, subscriber->prefix_count,
                xstrndup((const char *)prefix.data, prefix.size));
-        return 0;
+        return (int)subscriber->prefix_count;
     }
     for (size_t i = 0; i < subscriber->prefix_count; i++) {
         if (bytes_equal(bytes_of_text(subscriber->prefixes[i]), prefix)) {
@@ -175,7 +175,7 @@ int feed_subscribe(struct feed *feed, struct link *link, struct bytes prefix, bo
             break;
         }
     }
-    return 0;
+    return (int)subscriber->prefix_count;
 }
 
 void feed_forget(struct feed *feed, const struct link *link)

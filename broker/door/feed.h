@@ -13,6 +13,6 @@ struct feed *feed_new(const struct bus *bus, const struct passport *passport,
 void feed_connected(struct feed *feed); /* the uplink has a new connection */
 void feed_destroy(struct feed **feed);
 
-/* Returns -1 if the subscriber has too many prefixes. */
+/* Returns how many prefixes the subscriber has, or -1 if that would be too many. */
 int feed_subscribe(struct feed *feed, struct link *link, struct bytes prefix, bool wanted);
 void feed_forget(struct feed *feed, const struct link *link);

@@ -8,6 +8,10 @@
 enum {
     MAX_USER_REQUESTS = 16384,
     MAX_USER_BYTES = 256 << 20,
+    MAX_USER_BUFFER_BYTES = 512 << 20,
+    MAX_USER_TREE_BYTES = 1 << 30,
+    MAX_USER_SUBSCRIPTIONS = 16384,
+    SMALL_REQUEST = 1024,
     PAUSING_BACKLOG = 4 << 20,  /* a client that is this far behind in reading may ask no more */
     CLOSING_BACKLOG = 64 << 20, /* and at this it is cut off */
 };
@@ -39,7 +43,12 @@ static void close_link(struct visitor *visitor)
     if (visitor->has_trees)
         tree_forget_client(visitor->door->tree, visitor->link);
     feed_forget(visitor->door->feed, visitor->link);
-    visitor->tally->bytes -= visitor->gathering;
+    struct tally *tally = visitor->tally;
+    tally->bytes -= visitor->gathering;
+    tally->buffer_bytes -= visitor->buffer_bytes;
+    tally->tree_bytes -= visitor->tree_bytes;
+    tally->subscriptions -= visitor->subscriptions;
+    pace_leave(&tally->pace, &visitor->place);
     visitor->postponed.type = NULL;
     buffer_release(&visitor->postponed_body);
     link_destroy(&visitor->link);
@@ -75,6 +84,7 @@ static struct errand *send_errand(struct visitor *visitor, const struct message 
                                .visitor_id = given->id,
                                .size = message->body.size };
     errand->uplink_id = uplink_ask(visitor->door->uplink, &vouched, on_answer, errand);
+    pace_sent(&visitor->tally->pace, errand->size);
     visitor->tally->requests++;
     visitor->tally->bytes += errand->size;
     DL_APPEND(visitor->errands, errand);
@@ -97,7 +107,14 @@ static void wind_up(struct visitor *visitor)
         door_see_off(visitor);
 }
 
-/* A change that the controller may have seen is followed up, since its reply may bring a tie. */
+/* The reply to a change may bring a tie. Any other request that has been sent still takes memory on
+ * its way, and so counts against its user; but the answer to a wait may never come. */
+static bool is_followed_up(const struct errand *errand)
+{
+    return uplink_has_sent(errand->visitor->door->uplink, errand->uplink_id) &&
+           (errand->type->changes || !errand->type->waits || errand->size > SMALL_REQUEST);
+}
+
 static void on_closed(void *owner, const struct error *error)
 {
     struct visitor *visitor = owner;
@@ -107,7 +124,7 @@ static void on_closed(void *owner, const struct error *error)
                   error->message);
     close_link(visitor);
     DL_FOREACH_SAFE (visitor->errands, errand, next)
-        if (!errand->type->changes || !uplink_has_sent(visitor->door->uplink, errand->uplink_id))
+        if (!is_followed_up(errand))
             end_errand(errand);
     wind_up(visitor);
 }
@@ -123,11 +140,12 @@ static void on_answer(void *context, const struct message *reply)
             (struct tie){ .job_id = reply->envelope.tie_job, .step = reply->envelope.tie_step };
     else if (errand->releases == visitor->tie.job_id && reply->type == &ack_type)
         visitor->tie = (struct tie){ 0 };
+    pace_answered(&visitor->tally->pace, errand->size);
     end_errand(errand);
 
     if (!visitor->link)
         wind_up(visitor);
-    else if (link_backlog(visitor->link) > CLOSING_BACKLOG && !visitor->has_trees)
+    else if (link_backlog(visitor->link) > (visitor->has_trees ? MAX_USER_BYTES : CLOSING_BACKLOG))
         on_closed(visitor, NULL);
     else
         link_send_message(visitor->link, &passed);
@@ -149,6 +167,30 @@ static int forward(struct visitor *visitor, const struct message *message, struc
     return 0;
 }
 
+static void review_pause(struct visitor *visitor)
+{
+    link_pause(visitor->link,
+               visitor->postponed.type || visitor->is_behind || visitor->place.is_waiting);
+}
+
+/* A root keeps its credential and its command, to mend the tree with. Those that have been closed
+ * are counted until the next is opened. */
+static int make_room_for_tree(struct visitor *visitor, size_t size, struct error *error)
+{
+    struct tally *tally = visitor->tally;
+    size_t others = tally->tree_bytes - visitor->tree_bytes;
+    size_t own = size + TREE_OVERHEAD;
+    if (visitor->has_trees)
+        own += tree_held_for(visitor->door->tree, visitor->link);
+    if (others + own > MAX_USER_TREE_BYTES)
+        return fail(error, ERROR_CODE_OVERLOADED,
+                    "a user's steps may take %d MiB at one host; wait for some to end",
+                    MAX_USER_TREE_BYTES >> 20);
+    visitor->tree_bytes = own;
+    tally->tree_bytes = others + own;
+    return 0;
+}
+
 static int take_for_tree(struct visitor *visitor, const struct message *message,
                          struct error *error)
 {
@@ -157,9 +199,12 @@ static int take_for_tree(struct visitor *visitor, const struct message *message,
         buffer_add(&visitor->postponed_body, message->body.data, message->body.size);
         visitor->postponed = *message;
         visitor->postponed.body = buffer_bytes(&visitor->postponed_body);
-        link_pause(visitor->link, true);
+        review_pause(visitor);
         return 0;
     }
+    if (message->type == &tree_open_type &&
+        make_room_for_tree(visitor, message->body.size, error) < 0)
+        return -1;
     if (tree_take(visitor->door->tree, visitor->link, &visitor->sender, message, error) < 0)
         return -1;
     if (message->type == &tree_open_type) {
@@ -208,14 +253,26 @@ static void on_message(void *owner, const struct message *message)
         visitor_refuse(visitor, message->envelope.id, &error);
     /* An srun's signals must pass however much output is waiting for it. */
     if ((refused || !visitor->has_trees) && link_backlog(visitor->link) > PAUSING_BACKLOG)
-        link_pause(visitor->link, true);
+        visitor->is_behind = true;
+}
+
+static void on_took(void *owner)
+{
+    struct visitor *visitor = owner;
+    pace_took(&visitor->tally->pace, &visitor->place);
+    review_pause(visitor);
+}
+
+void visitor_take_turn(struct place_in_line *place)
+{
+    review_pause(CONTAINER_OF(place, struct visitor, place));
 }
 
 static void on_drained(void *owner)
 {
     struct visitor *visitor = owner;
-    if (!visitor->postponed.type)
-        link_pause(visitor->link, false);
+    visitor->is_behind = false;
+    review_pause(visitor);
 }
 
 void visitor_resume(struct visitor *visitor)
@@ -224,16 +281,46 @@ void visitor_resume(struct visitor *visitor)
     if (!message.type)
         return;
     visitor->postponed.type = NULL;
-    link_pause(visitor->link, false);
     on_message(visitor, &message);
+    review_pause(visitor);
     buffer_release(&visitor->postponed_body);
 }
 
 static void on_subscribed(void *owner, struct bytes prefix, bool wanted)
 {
     struct visitor *visitor = owner;
-    if (feed_subscribe(visitor->door->feed, visitor->link, prefix, wanted) < 0)
+    struct tally *tally = visitor->tally;
+    int count = feed_subscribe(visitor->door->feed, visitor->link, prefix, wanted);
+    if (count >= 0) {
+        tally->subscriptions = tally->subscriptions - visitor->subscriptions + (size_t)count;
+        visitor->subscriptions = (size_t)count;
+    }
+    if (count < 0 || tally->subscriptions > MAX_USER_SUBSCRIPTIONS)
         on_closed(visitor, NULL);
+}
+
+static void count_buffers(struct visitor *visitor, size_t size)
+{
+    visitor->tally->buffer_bytes = visitor->tally->buffer_bytes - visitor->buffer_bytes + size;
+    visitor->buffer_bytes = size;
+}
+
+/* If giving back what is empty is not enough, the user loses the connection that holds most. */
+static void on_resized(void *owner, size_t size)
+{
+    struct visitor *largest = owner;
+    struct tally *tally = largest->tally;
+    count_buffers(largest, size);
+    if (tally->buffer_bytes <= MAX_USER_BUFFER_BYTES)
+        return;
+    for (struct visitor *each = largest->door->visitors; each; each = each->next) {
+        if (each->tally != tally || !each->link)
+            continue;
+        count_buffers(each, link_trim(each->link));
+        largest = each->buffer_bytes > largest->buffer_bytes ? each : largest;
+    }
+    if (tally->buffer_bytes > MAX_USER_BUFFER_BYTES)
+        on_closed(largest, NULL);
 }
 
 static bool may_hold(void *owner, size_t size)
@@ -253,6 +340,8 @@ void visitor_greet(struct visitor *visitor, int fd)
         .drained = on_drained,
         .subscribed = on_subscribed,
         .may_hold = may_hold,
+        .took = on_took,
+        .resized = on_resized,
     };
     visitor->link = link_new(visitor->door->loop, fd, LINK_SERVER, &handlers, visitor);
 }

@@ -2,15 +2,17 @@
 #pragma once
 
 #include "broker/door/door.h"
+#include "broker/door/pace.h"
 
 /* What one user has at this door, over all their connections. */
 struct tally {
     uint32_t uid;
-    size_t visitors, requests, bytes;
+    size_t visitors, requests, bytes, buffer_bytes, tree_bytes, subscriptions;
+    struct pace pace;
     struct tally *prev, *next;
 };
 
-/* It outlives its link until the changes that it asked for are answered. */
+/* It outlives its link until what it asked for is answered. */
 struct visitor {
     struct door *door;
     struct link *link;
@@ -21,7 +23,9 @@ struct visitor {
     size_t gathering;         /* the size of a large message that is on its way in */
     struct message postponed; /* a tree_open that came before the tree had started */
     struct buffer postponed_body;
-    bool has_trees;
+    size_t buffer_bytes, tree_bytes, subscriptions; /* its parts of the tally */
+    struct place_in_line place;
+    bool has_trees, is_behind; /* in reading */
     struct visitor *prev, *next;
 };
 
@@ -40,6 +44,7 @@ struct door {
 
 /* Takes the descriptor. */
 void visitor_greet(struct visitor *visitor, int fd);
+void visitor_take_turn(struct place_in_line *place);
 void visitor_resume(struct visitor *visitor);
 void visitor_refuse(struct visitor *visitor, uint64_t id, const struct error *error);
 /* Closes the link and forgets the requests, without ending what is tied. */

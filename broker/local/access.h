@@ -3,6 +3,10 @@
 
 #include "schemas/base/error.h"
 
+/* No process has this uid. It stands for a user whom a node names, and has no right to speak for.
+ */
+#define UID_NOBODY UINT32_MAX
+
 /* Who sent a message, as the kernel or a key showed it. */
 struct sender {
     unsigned roles;          /* enum role */

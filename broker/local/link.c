@@ -21,7 +21,7 @@ enum phase { AWAITS_GREETING, AWAITS_READY, OPEN, CLOSED };
 struct link {
     struct ev_loop *loop;
     ev_io reader, writer;
-    struct soon flush, resume;
+    struct soon flush, resume, measure;
     const struct link_handlers *handlers;
     void *owner;
     enum link_end end;
@@ -30,6 +30,7 @@ struct link {
     struct buffer in, out;
     size_t written;    /* from the front of out */
     size_t missing;    /* bytes that the message at the front still lacks */
+    size_t told_size;  /* to the resized handler */
     uint64_t skipping; /* bytes of a refused message that are yet to come */
 
     unsigned calls; /* handlers in progress, during which the link must stay in memory */
@@ -48,6 +49,36 @@ static void leave(struct link *link)
     buffer_release(&link->in);
     buffer_release(&link->out);
     free(link);
+}
+
+static size_t buffered_size(const struct link *link)
+{
+    size_t in = link->holding ? 0 : link->in.capacity, out = link->out.capacity;
+    return (in > LARGE_MESSAGE ? in : 0) + (out > LARGE_MESSAGE ? out : 0);
+}
+
+static void measure(void *context)
+{
+    struct link *link = context;
+    if (buffered_size(link) == link->told_size)
+        return;
+    link->told_size = buffered_size(link);
+    link->handlers->resized(link->owner, link->told_size);
+}
+
+static void measure_soon(struct link *link)
+{
+    if (link->handlers->resized && !link->destroyed)
+        soon_schedule(&link->measure);
+}
+
+size_t link_trim(struct link *link)
+{
+    if (link->in.size == 0)
+        buffer_release(&link->in);
+    if (link->out.size == 0)
+        buffer_release(&link->out);
+    return link->told_size = buffered_size(link);
 }
 
 /* Writing. */
@@ -83,6 +114,7 @@ static void flush(void *context)
 {
     struct link *link = context;
     write_out(link);
+    measure_soon(link);
     if (link_backlog(link) > 0) {
         ev_io_start(link->loop, &link->writer);
         return;
@@ -101,6 +133,8 @@ static struct buffer *output(struct link *link)
 {
     if (!ev_is_active(&link->writer))
         soon_schedule(&link->flush);
+    else
+        measure_soon(link);
     if (!link->ready_sent) {
         const char *served = link->peer_subscribes ? "PUB" : "ROUTER";
         const char *own = link->end == LINK_DEALER ? "DEALER" : "SUB";
@@ -327,7 +361,10 @@ static void take_all(struct link *link)
     while (used > 0 && is_listening(link) && consumed < link->in.size) {
         used = take_next(link, bytes_of(link->in.data + consumed, link->in.size - consumed));
         consumed += used;
+        if (used > 0 && link->handlers->took && !link->destroyed && link->phase != CLOSED)
+            link->handlers->took(link->owner);
     }
+    measure_soon(link);
     buffer_drop_front(&link->in, consumed);
     if (link->in.size == 0 && link->in.capacity > KEPT_CAPACITY)
         buffer_release(&link->in);
@@ -378,6 +415,7 @@ struct link *link_new(struct ev_loop *loop, int fd, enum link_end end,
     ev_io_init(&link->writer, on_writable, fd, EV_WRITE);
     soon_init(&link->flush, loop, SOON_WRITE, flush, link);
     soon_init(&link->resume, loop, SOON_GATHER, resume, link);
+    soon_init(&link->measure, loop, SOON_WRITE, measure, link);
     ev_io_start(loop, &link->reader);
 
     /* A server says READY only when it knows whether the peer wants a ROUTER or a PUB. */
@@ -400,6 +438,7 @@ void link_destroy(struct link **pointer)
     ev_io_stop(link->loop, &link->writer);
     soon_cancel(&link->flush);
     soon_cancel(&link->resume);
+    soon_cancel(&link->measure);
     close(link->reader.fd);
     link->destroyed = true;
     leave(link);

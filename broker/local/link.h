@@ -27,6 +27,10 @@ struct link_handlers {
     /* A large message of this size is about to be gathered, or with zero has been. If it may not
      * be, it is skipped and answered with a failure. */
     bool (*may_hold)(void *owner, size_t size);
+    /* Something has been taken from the peer, even if it was no message. */
+    void (*took)(void *owner);
+    /* Its buffers now take so many bytes, apart from small ones and what may_hold allowed. */
+    void (*resized)(void *owner, size_t size);
 };
 
 /* Takes the descriptor, which must not block, and borrows the handlers. */
@@ -44,5 +48,8 @@ void link_publish(struct link *link, struct bytes topic, struct bytes body);
 size_t link_backlog(const struct link *link);
 /* Writes what it can now, without waiting. */
 void link_flush(struct link *link);
+/* Gives back the buffers that are empty, and returns their size as for `resized`. Not for use
+ * inside a handler, but for that one. */
+size_t link_trim(struct link *link);
 /* While paused it reads nothing. */
 void link_pause(struct link *link, bool paused);

@@ -3,6 +3,9 @@
 #include "broker/runtime/log.h"
 #include "broker/tree/channel.h"
 
+/* It is passed on as it came, with the fields of later releases. */
+enum { MAX_DOWN_PADDING = 4096 };
+
 static const struct credential *verify(const struct tree *tree, const struct tree_branch *order,
                                        struct arena *arena, struct error *error)
 {
@@ -63,6 +66,8 @@ int tree_take(struct tree *tree, struct link *client, const struct sender *sende
         const struct tree_down *down = body;
         struct channel *channel = root_of(tree, client, down->channel);
         struct message onward = { { .type = TAG_TREE_DOWN }, message->type, message->body };
+        if (message->body.size > down->control.size + MAX_DOWN_PADDING)
+            return fail(error, ERROR_CODE_MALFORMED, "tree_down has too many unknown fields");
         if (channel)
             channel_pass_down(channel, &onward, down);
     } else if (message->type == &tree_close_type) {
@@ -80,6 +85,15 @@ void tree_forget_client(struct tree *tree, const struct link *client)
     HASH_ITER (hh, tree->roots, channel, next)
         if (channel->client == client)
             channel_close(channel, false);
+}
+
+size_t tree_held_for(const struct tree *tree, const struct link *client)
+{
+    size_t size = 0;
+    for (const struct channel *root = tree->roots; root; root = root->hh.next)
+        if (root->client == client)
+            size += TREE_OVERHEAD + root->given.grant->credential.size + root->given.command.size;
+    return size;
 }
 
 /* From a parent. */

@@ -23,6 +23,9 @@ void tree_destroy(struct tree **tree);
 int tree_take(struct tree *tree, struct link *client, const struct sender *sender,
               const struct message *message, struct error *error);
 void tree_forget_client(struct tree *tree, const struct link *client);
+/* About how many bytes that client's roots keep, with TREE_OVERHEAD for each. */
+enum { TREE_OVERHEAD = 8192 };
+size_t tree_held_for(const struct tree *tree, const struct link *client);
 
 /* At a node. */
 void tree_report(struct tree *tree, uint64_t serial, struct bytes step_report);

@@ -2,6 +2,7 @@
 
 #include "controller/core/accounts/accounts.h"
 #include "controller/core/accounts/transactions.h"
+#include "controller/core/burdens.h"
 #include "controller/core/cluster/health.h"
 #include "controller/core/cluster/nodes.h"
 #include "controller/core/cluster/users.h"
@@ -120,6 +121,7 @@ void core_destroy(struct core **pointer)
     accounts_release(core);
     factors_forget_supply(core);
     habits_release(core);
+    burdens_release(core);
     timers_release(&core->calendar);
     timers_release(&core->timeouts);
     arena_release(&core->scratch);

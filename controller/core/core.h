@@ -142,6 +142,10 @@ void core_grant(struct core *core, struct sender *sender);
 /* With all beneath them. The names are borrowed until the core is next called. */
 struct name_list core_coordinated_accounts(struct core *core, const struct sender *sender,
                                            struct arena *arena);
+/* A key that has only the node role can name any user. Unless that one has a job there, this makes
+ * them UID_NOBODY; root stays for the core's own requests, which know what root on a node may do.
+ */
+void core_vet_sender(struct core *core, const struct wire_type *type, struct sender *sender);
 
 /* The door asks again while it has no answer: a request that the core holds back may come again
  * with the same uid and token, and then takes the earlier one's place. */

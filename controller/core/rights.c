@@ -2,6 +2,7 @@
 
 #include "controller/core/accounts/accounts.h"
 #include "controller/core/cluster/nodes.h"
+#include "controller/core/jobs/runs.h"
 
 bool is_operator(const struct sender *sender)
 {
@@ -58,15 +59,52 @@ static const struct share *shares_behind(struct core *core, const struct sender 
     return node ? node->shares : NULL;
 }
 
+/* Root's jobs do not count, or a key could act as root on every node while one of them passed. */
+static bool has_job_there(struct core *core, const struct sender *sender)
+{
+    for (const struct share *share = shares_behind(core, sender); share; share = share->next)
+        if (share->allocation->run->uid == sender->uid && sender->uid != 0)
+            return true;
+    return false;
+}
+
+void core_vet_sender(struct core *core, const struct wire_type *type, struct sender *sender)
+{
+    if (!(sender->roles & ROLE_USER) || !is_confined(sender) || has_job_there(core, sender))
+        return;
+    if (sender->uid != 0 || !core_handles(type))
+        sender->uid = sender->gid = UID_NOBODY;
+}
+
 int check_speaks_for_user(struct core *core, const struct sender *sender, struct error *error)
+{
+    if (!is_confined(sender) || has_job_there(core, sender))
+        return 0;
+    if (sender->uid == 0)
+        return fail(error, ERROR_CODE_DENIED,
+                    "root on node %s may act only on the jobs there; use a login host",
+                    sender->host->name);
+    return fail(error, ERROR_CODE_DENIED, "the caller has no job on node %s; use a login host",
+                sender->host->name);
+}
+
+int check_speaks_for_group(struct core *core, const struct sender *sender,
+                           const struct identity *identity, struct error *error)
 {
     if (!is_confined(sender))
         return 0;
-    for (const struct share *share = shares_behind(core, sender); share; share = share->next)
-        if (share->allocation->run->uid == sender->uid)
+    for (size_t i = 0; i < identity->groups_count; i++)
+        if (identity->groups[i] == sender->gid)
             return 0;
-    return fail(error, ERROR_CODE_DENIED, "uid %u has no job on node %s; use a login host",
-                sender->uid, sender->host->name);
+    for (const struct share *share = shares_behind(core, sender); share; share = share->next) {
+        SCRATCH_SCOPE(core);
+        const struct run *run = share->allocation->run;
+        if (run->uid == sender->uid && run_load(core, run)->gid == sender->gid)
+            return 0;
+    }
+    return fail(error, ERROR_CODE_DENIED,
+                "the controller does not know uid %u as a member of group %u; use a login host",
+                sender->uid, sender->gid);
 }
 
 static bool is_root_on_its_node(struct core *core, const struct sender *sender,
@@ -85,7 +123,7 @@ int check_may_manage(struct core *core, const struct sender *sender, const struc
 {
     if (is_operator(sender) || is_root_on_its_node(core, sender, run))
         return 0;
-    if (sender->uid != run->uid)
+    if (sender->uid != run->uid && !(sender->uid == UID_NOBODY && is_confined(sender)))
         return fail(error, ERROR_CODE_DENIED, "job %u belongs to another user", run->id);
     return check_speaks_for_user(core, sender, error);
 }

@@ -12,6 +12,9 @@ bool is_coordinator(struct core *core, const struct sender *sender, const char *
 
 /* A key that has only the node role speaks for those who have a job on that node. */
 int check_speaks_for_user(struct core *core, const struct sender *sender, struct error *error);
+/* And only in a group that is the user's, or that such a job has. */
+int check_speaks_for_group(struct core *core, const struct sender *sender,
+                           const struct identity *identity, struct error *error);
 
 /* The owner, an operator, or root on one of the job's nodes. */
 int check_may_manage(struct core *core, const struct sender *sender, const struct run *run,

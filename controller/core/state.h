@@ -232,6 +232,9 @@ struct reservation_list {
     size_t count;
 };
 
+/* See burdens.h. The first is a count, and the others are bytes. */
+enum burden { BURDEN_JOBS, BURDEN_LARGE_JOBS, BURDEN_WAITERS, BURDEN_SWEEPS, BURDEN_COUNT };
+
 struct run_slot {
     uint64_t serial;
     struct run *run;      /* NULL once it is forgotten */
@@ -314,6 +317,10 @@ struct core {
 
     struct waiter *waiters_by_token;
     struct sweep *sweeps;
+    struct {
+        struct user_burdens *by_uid;
+        uint64_t totals[BURDEN_COUNT];
+    } burdens;
     struct known_user *users;
     struct accounts accounts;
     struct priorities priority;

@@ -1,10 +1,9 @@
 #include "controller/core/waiters.h"
 
+#include "controller/core/burdens.h"
 #include "schemas/wire/wire.h"
 
 #include <sodium.h>
-
-enum { MAX_WAITERS = 500000 };
 
 static struct waiter_key key_of(const struct asker *asker)
 {
@@ -35,9 +34,10 @@ int waiter_park(struct core *core, struct waiter **list, const struct request *r
                 int64_t delay_us, void (*ring)(struct core *core, struct timer *timer),
                 struct error *error)
 {
-    if (HASH_COUNT(core->waiters_by_token) >= MAX_WAITERS)
-        return fail(error, ERROR_CODE_OVERLOADED, "%d requests are waiting; try again later",
-                    MAX_WAITERS);
+    size_t size = burden_of_request(request);
+    if (burden_check(core, request->asker.uid, BURDEN_WAITERS, size, error) < 0)
+        return -1;
+    burden_change(core, request->asker.uid, BURDEN_WAITERS, (int64_t)size);
     struct waiter *waiter = xmalloc(sizeof *waiter);
     *waiter = (struct waiter){
         .key = key_of(&request->asker),
@@ -45,6 +45,7 @@ int waiter_park(struct core *core, struct waiter **list, const struct request *r
         .type = request->type,
         .body = wire_clone(request->type, request->body),
         .host = xstrdup(request->sender.host ? request->sender.host->name : NULL),
+        .size = size,
         .list = list,
     };
     DL_APPEND(*list, waiter);
@@ -59,6 +60,7 @@ void waiter_drop(struct core *core, struct waiter *waiter)
     timer_cancel(&core->timeouts, &waiter->timer);
     HASH_DELETE(hh, core->waiters_by_token, waiter);
     DL_DELETE(*waiter->list, waiter);
+    burden_change(core, waiter->asker.uid, BURDEN_WAITERS, -(int64_t)waiter->size);
     free(waiter->body);
     free(waiter->host);
     free(waiter);

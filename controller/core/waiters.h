@@ -12,6 +12,7 @@ struct waiter {
     const struct wire_type *type;
     void *body;
     char *host;
+    size_t size;        /* as a burden */
     struct timer timer; /* on the monotonic clock */
     struct waiter **list, *prev, *next;
     UT_hash_handle hh;

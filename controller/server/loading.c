@@ -133,7 +133,7 @@ static bool follow(struct server *server, const struct store_write *write)
     bool is_reply = write->kind == WRITE_KIND_REPLY;
     const struct wire_type *type = is_reply ? &stored_reply_type : table_types[write->table];
     void *record = arena_alloc(&arena, 1, type->size);
-    if (wire_decode(type, write->record, &arena, record, &error) < 0)
+    if (wire_decode_own(type, write->record, &arena, record, &error) < 0)
         return false;
     if (is_reply)
         recall_reply(server, record);

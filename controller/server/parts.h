@@ -9,6 +9,7 @@
 #include "controller/server/replies.h"
 #include "controller/server/server.h"
 #include "controller/server/statistics.h"
+#include "controller/server/turns.h"
 #include "controller/server/users.h"
 
 /* Beyond this many bytes of writes and messages that wait for a commit, no request is read. */
@@ -31,6 +32,7 @@ struct server {
     struct mailer *mailer;
     struct replies *replies;
     struct users *users;
+    struct turns *turns;
     struct quota awaiting_users;
     struct statistics statistics;
     struct {
@@ -85,3 +87,5 @@ void recall_reply(void *server, const struct stored_reply *reply);
  * these even while the store fails. */
 bool is_report(const struct wire_type *type);
 struct asker asker_of(const struct incoming *request);
+/* In each round: serves a slice of the requests that wait. Returns whether more are ready. */
+bool requests_advance(struct server *server);

@@ -3,8 +3,10 @@
 #include "controller/server/replies.h"
 
 #include "broker/runtime/clock.h"
+#include "controller/core/base/fairness.h"
 
 #include <sodium.h>
+#include <uthash.h>
 #include <utlist.h>
 
 enum { GENERATION_US = 30 * MICROSECONDS_PER_SECOND, FIRST_SLOTS = 64 };
@@ -15,10 +17,17 @@ struct entry {
     uint8_t body[];
 };
 
+struct holding {
+    uint32_t uid;
+    size_t size;
+    UT_hash_handle hh;
+};
+
 struct generation {
     struct generation *next;
     int64_t until_us;
     struct buffer entries;
+    struct holding *holdings;
     uint32_t *slots; /* open addressing: an offset in words plus one, or zero for a free slot */
     size_t slot_count, entry_count;
 };
@@ -101,6 +110,26 @@ static struct generation *generation_for(struct replies *replies, int64_t until_
     return generation;
 }
 
+static struct holding *holding_in(const struct generation *generation, uint32_t uid)
+{
+    struct holding *holding;
+    HASH_FIND(hh, generation->holdings, &uid, sizeof uid, holding);
+    return holding;
+}
+
+static void count_entry(struct replies *replies, struct generation *generation, uint32_t uid,
+                        size_t size)
+{
+    struct holding *holding = holding_in(generation, uid);
+    if (!holding) {
+        holding = xcalloc(1, sizeof *holding);
+        holding->uid = uid;
+        HASH_ADD(hh, generation->holdings, uid, sizeof uid, holding);
+    }
+    holding->size += size;
+    replies->size += size;
+}
+
 void replies_keep(struct replies *replies, uint32_t uid, uint64_t token,
                   const struct kept_reply *reply, int64_t until_us)
 {
@@ -123,7 +152,7 @@ void replies_keep(struct replies *replies, uint32_t uid, uint64_t token,
     buffer_add(&generation->entries, message->body.data, message->body.size);
     buffer_add_repeated(&generation->entries, 0, -message->body.size % sizeof(uint64_t));
     index_entry(replies, generation, (uint32_t)(offset / sizeof(uint64_t) + 1));
-    replies->size += generation->entries.size - offset;
+    count_entry(replies, generation, uid, generation->entries.size - offset);
 }
 
 bool replies_find(const struct replies *replies, uint32_t uid, uint64_t token,
@@ -150,6 +179,16 @@ bool replies_find(const struct replies *replies, uint32_t uid, uint64_t token,
     return false;
 }
 
+static void free_holdings(struct generation *generation)
+{
+    struct holding *next = generation->holdings;
+    HASH_CLEAR(hh, generation->holdings);
+    while (next) {
+        FREED struct holding *holding = next;
+        next = holding->hh.next;
+    }
+}
+
 int64_t replies_forget(struct replies *replies, int64_t now_us)
 {
     int64_t next = INT64_MAX;
@@ -163,13 +202,19 @@ int64_t replies_forget(struct replies *replies, int64_t now_us)
         *link = generation->next;
         replies->size -= generation->entries.size;
         buffer_release(&generation->entries);
+        free_holdings(generation);
         free(generation->slots);
         free(generation);
     }
     return next;
 }
 
-size_t replies_size(const struct replies *replies)
+bool replies_have_room_for(const struct replies *replies, uint32_t uid)
 {
-    return replies->size;
+    size_t own = 0;
+    for (const struct generation *each = replies->generations; each; each = each->next) {
+        const struct holding *holding = holding_in(each, uid);
+        own += holding ? holding->size : 0;
+    }
+    return is_fair_share(own, replies->size, REPLY_MEMORY_BYTES);
 }

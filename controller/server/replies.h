@@ -24,4 +24,5 @@ bool replies_find(const struct replies *replies, uint32_t uid, uint64_t token,
 
 /* Returns when there is next something to forget, or INT64_MAX. */
 int64_t replies_forget(struct replies *replies, int64_t now_us);
-size_t replies_size(const struct replies *replies); /* in bytes */
+/* Whether the user has no more than a fair share of REPLY_MEMORY_BYTES. */
+bool replies_have_room_for(const struct replies *replies, uint32_t uid);

@@ -44,10 +44,10 @@ static int check_room(const struct server *server, const struct incoming *reques
         *error = *trouble;
         return -1;
     }
-    if (type->changes && replies_size(server->replies) > REPLY_MEMORY_BYTES)
+    if (type->changes && !replies_have_room_for(server->replies, request->sender.uid))
         return fail(error, ERROR_CODE_OVERLOADED,
-                    "the controller has taken more changes in the last minutes than it can keep "
-                    "the replies to; try again in a minute");
+                    "the controller can keep the replies to no more of your changes of the last "
+                    "minutes; try again in a minute");
     return 0;
 }
 
@@ -164,7 +164,10 @@ static int ask_core(struct server *server, const struct incoming *request, const
         return reconfiguration_ask(server, request, body, error);
     bool submits = message->type == &job_submit_type;
     if (!user && (submits || lists_by_group(server, request, body))) {
-        const struct run_as *other = submits ? ((const struct job_submit *)body)->run_as : NULL;
+        /* Anybody else is refused, and must not be able to fill the cache with strangers. */
+        const struct run_as *other = submits && (request->sender.roles & ROLE_OPERATOR)
+                                         ? ((const struct job_submit *)body)->run_as
+                                         : NULL;
         struct run_as who =
             other ? *other : (struct run_as){ request->sender.uid, request->sender.gid };
         user = users_find(server->users, who.uid, who.gid);
@@ -212,14 +215,52 @@ void server_grant(struct server *server, struct sender *sender)
     core_grant(server->core, sender);
 }
 
-void server_take_request(struct server *server, const struct incoming *request)
+static void serve(struct server *server, const struct incoming *request)
 {
     struct error error;
     struct instant began = instant_now();
+    size_t backlog = store_backlog(server->store);
     statistics_advance(server, began);
     if (route(server, request, &error) < 0)
         incoming_refuse(request, server->hub, &error);
-    statistics_count_request(&server->statistics, request,
-                             clock_monotonic_us() - began.monotonic_us);
+    int64_t duration_us = clock_monotonic_us() - began.monotonic_us;
+    statistics_count_request(&server->statistics, request, duration_us);
+    size_t after = store_backlog(server->store);
+    if (request->sender.roles & ROLE_USER)
+        turns_charge(server->turns, request->sender.uid, duration_us,
+                     after > backlog ? after - backlog : 0, store_written(server->store));
+}
+
+/* While the store fails nobody waits for it, since they are to be refused in words. */
+static void follow_the_loop(struct server *server)
+{
+    turns_follow(server->turns, ev_iteration(server->loop),
+                 store_trouble(server->store) ? UINT64_MAX : store_durable(server->store));
+}
+
+bool requests_advance(struct server *server)
+{
+    follow_the_loop(server);
+    while (!server->paused && !server->is_shut_down) {
+        FREED struct incoming *request = turns_take(server->turns, clock_monotonic_us());
+        if (!request)
+            return turns_has_work(server->turns);
+        serve(server, request);
+    }
+    return false;
+}
+
+/* What daemons say for themselves never waits behind users. */
+void server_take_request(struct server *server, const struct incoming *given)
+{
+    struct incoming request = *given;
+    struct error error;
+    core_vet_sender(server->core, request.message.type, &request.sender);
+    follow_the_loop(server);
+    if (!(request.sender.roles & ROLE_USER) || turns_is_free_for(server->turns, request.sender.uid))
+        serve(server, &request);
+    else if (turns_add(server->turns, &request, clock_monotonic_us() + incoming_life_us(&request),
+                       &error) < 0)
+        incoming_refuse(&request, server->hub, &error);
     server_stir(server);
 }

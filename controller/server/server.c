@@ -84,6 +84,10 @@ static void on_round(struct ev_loop *loop, ev_prepare *watcher, int events)
     statistics_advance(server, now);
     int64_t next_us = replies_forget(server->replies, now.monotonic_us);
     push_back(server);
+    if (requests_advance(server))
+        next_us = now.monotonic_us;
+    push_back(server);
+    now = instant_now();
     if (!server->paused && !store_trouble(server->store)) {
         int64_t due_us = core_advance(server->core, now);
         next_us = due_us < next_us ? due_us : next_us;
@@ -149,6 +153,7 @@ struct server *server_new(struct ev_loop *loop, const struct server_options *opt
         .effects = effects_for(server),
         .replies = replies_new(),
         .users = users_new(loop),
+        .turns = turns_new(),
         .settings_reader = workers_new(loop, "settings", 1),
         .awaiting_users = { "submissions waiting for the name service", AWAITING_USERS_BYTES,
                             AWAITING_USERS_BYTES_PER_USER },
@@ -188,6 +193,7 @@ void server_destroy(struct server **pointer)
     loading_release(server);
     programs_release(server);
     reconfigurations_release(server);
+    turns_destroy(&server->turns);
     users_destroy(&server->users);
     mailer_destroy(&server->mailer);
     feed_destroy(&server->feed);

@@ -417,6 +417,7 @@ static const struct key keys[] = {
           "batch_sched_delay,default_"
           "queue_depth,defer,max_rpc_cnt,max_sched_time,max_switch_wait,sched_interval,sched_min_"
           "interval,nohold_on_prolog_fail,"
+          "max_array_tasks,max_script_size,"
           "preempt_reorder_count,preempt_strict_order,preempt_youngest_first" },
     { "ScronParameters", NOT_BUILT },
 

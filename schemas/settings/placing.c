@@ -66,6 +66,20 @@ static int parse_topology_plugin(const struct assignment *assignment, struct err
     return choice < 0 ? -1 : 0;
 }
 
+static int take_size_limit(const struct assignment *assignment, const char *item,
+                           struct error *error)
+{
+    struct settings *settings = assignment->settings;
+    const char *tasks = text_after(item, "max_array_tasks=");
+    const char *bytes = text_after(item, "max_script_size=");
+    if ((tasks && text_to_u32(tasks, 0, INFINITE32, &settings->max_array_tasks, error) < 0) ||
+        (bytes && text_to_u32(bytes, 1, INFINITE32, &settings->max_script_size, error) < 0))
+        return fail_within(error, "%s", item);
+    if (bytes && settings->max_script_size > MAX_SCRIPT)
+        warn_not_built(assignment, item);
+    return 0;
+}
+
 /* Its other items are judged as those of a key that is not built. */
 static int parse_scheduler_parameters(const struct assignment *assignment, struct error *error)
 {
@@ -76,6 +90,8 @@ static int parse_scheduler_parameters(const struct assignment *assignment, struc
     size_t count;
     const char **items = text_split(&assignment->settings->arena, assignment->value, ',', &count);
     for (size_t i = 0; i < count; i++) {
+        if (take_size_limit(assignment, items[i], error) < 0)
+            return -1;
         const char *seconds = text_after(items[i], "max_switch_wait=");
         if (seconds && text_to_u32(seconds, 0, INT32_MAX, wait, error) < 0)
             return fail_within(error, "max_switch_wait");

@@ -118,6 +118,8 @@ static struct settings *read_settings(struct origin origin, struct error *error)
     reading.set_to = ARENA_NEW(&reading.scratch, const char *, cluster_keys.count);
     settings->placing.max_switch_wait = DEFAULT_SWITCH_WAIT;
     settings->backfill = usual_backfill;
+    settings->max_array_tasks = INFINITE32;
+    settings->max_script_size = MAX_SCRIPT;
     settings->standby.failback_delay = DEFAULT_FAILBACK_DELAY;
     keys_assign_defaults(settings, &cluster_keys, settings);
     keys_assign_defaults(settings, &node_keys, &reading.node_defaults);

@@ -181,6 +181,7 @@ struct mcs_settings {
 struct settings {
     const char *cluster_name, *controller_host, *slurm_user;
     uint32_t first_job_id, max_job_id, max_job_count, max_array_size, max_step_count;
+    uint32_t max_script_size, max_array_tasks; /* from SchedulerParameters */
     uint32_t max_tasks_per_node;
     uint32_t min_job_age, kill_wait, slurmd_timeout;
     uint32_t return_to_service, tree_width;

@@ -115,6 +115,12 @@ static int gather_targets(struct job_matcher *matcher, struct error *error)
     struct set sorted = SET_OF(&matcher->arena, matcher->filter, jobs, compare_refs);
     const struct job_ref *refs = sorted.items;
     size_t named_tasks = 0;
+    for (size_t i = 0; i < sorted.count; i++)
+        named_tasks += ranges_effort(refs[i].tasks);
+    if (named_tasks > MAX_NAMED_TASKS)
+        return fail(error, ERROR_CODE_JOB_ID,
+                    "more than %d array tasks are named; name whole arrays by their ids",
+                    MAX_NAMED_TASKS);
     for (size_t first = 0, end = 0; first < sorted.count; first = end) {
         SCOPED_BUFFER(indices);
         for (; end < sorted.count && compare_refs(&refs[first], &refs[end]) == 0; end++) {
@@ -128,11 +134,6 @@ static int gather_targets(struct job_matcher *matcher, struct error *error)
         if (ranges_parse(buffer_text(&indices), MAX_ARRAY_SIZE, &target.tasks, &cause) < 0)
             return fail(error, ERROR_CODE_JOB_ID, "in job %u, %s", target.ref->id, cause.message);
         APPEND(matcher->targets, matcher->target_count, target);
-        named_tasks += ranges_size(&target.tasks);
-        if (named_tasks > MAX_NAMED_TASKS)
-            return fail(error, ERROR_CODE_JOB_ID,
-                        "more than %d array tasks are named; name whole arrays by their ids",
-                        MAX_NAMED_TASKS);
     }
     return 0;
 }

@@ -123,9 +123,17 @@ static bool disentangle(struct ranges *written)
     return apart;
 }
 
-static void append_union(struct ranges *set, const struct ranges *written, uint32_t max)
+static uint32_t highest_of(const struct ranges *written)
 {
-    size_t words = max / 64 + 1;
+    uint32_t highest = 0;
+    for (size_t i = 0; i < written->count; i++)
+        highest = written->items[i].last > highest ? written->items[i].last : highest;
+    return highest;
+}
+
+static void append_union(struct ranges *set, const struct ranges *written)
+{
+    size_t words = highest_of(written) / 64 + 1;
     FREED uint64_t *bits = xcalloc(words, sizeof *bits);
     for (size_t i = 0; i < written->count; i++) {
         struct range range = written->items[i];
@@ -151,13 +159,22 @@ int ranges_parse(const char *text, uint32_t max, struct ranges *out, struct erro
         for (size_t i = 0; i < written.count; i++)
             append_range(&set, written.items[i]);
     } else if (ranges_size(&written) <= MAX_OVERLAPPING_MEMBERS) {
-        append_union(&set, &written, max);
+        append_union(&set, &written);
     } else {
         return fail(error, ERROR_CODE_INVALID,
                     "\"%s\" repeats too many numbers; write ranges that do not overlap", text);
     }
     *out = set;
     return 0;
+}
+
+size_t ranges_effort(const char *text)
+{
+    SCOPED_RANGES(written);
+    struct error ignored;
+    if (text_is_empty(text) || scan_ranges(text, MAX_ARRAY_SIZE, &written, &ignored) < 0)
+        return 0;
+    return ranges_size(&written) + (strchr(text, ':') ? highest_of(&written) / 64 : 0);
 }
 
 static void format_range(struct range range, struct buffer *out)

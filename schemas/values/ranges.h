@@ -19,6 +19,8 @@ struct ranges {
 /* Takes them in any order, overlapping or not, with or without brackets around the whole. A number
  * above `max`, which is at most MAX_ARRAY_SIZE, is refused. NULL is the empty set. */
 int ranges_parse(const char *text, uint32_t max, struct ranges *out, struct error *error);
+/* Bounds the steps that it takes to parse the text and go through its members, repeats included. */
+size_t ranges_effort(const char *text);
 void ranges_format(const struct ranges *ranges, struct buffer *out);
 void ranges_release(struct ranges *ranges);
 

@@ -240,6 +240,24 @@ def test_the_credential_of_an_ended_job_starts_nothing(cluster, launch):
     assert launch.runs() == 0
 
 
+def test_a_credential_starts_nothing_on_another_jobs_node(cluster, launch):
+    node = passport(cluster, "n2")
+    keys = passport(cluster, "n1")["secret_key"], bus.public_key(node["secret_key"])
+    with Dealer(node["listen"], keys) as parent:
+        parent.send("tree_branch", {"grant": launch.grant, "command": launch.command, "count": 1})
+        parent.send("tree_check", {"channel": launch.credential["serial"]})
+        assert not parent.receive()[1].get("attached")
+    assert "does not put this node" in cluster.log("n2")
+    assert launch.runs() == 0
+
+
+def test_a_credential_to_copy_runs_no_program(launch):
+    join = {"job": {"id": launch.job}, "purpose": "copy"}
+    join["command_hash"] = bus.hash_of(launch.command)
+    assert "absolute path" in launch.run(launch.dealer.ask("step_join", join)["grant"])["text"]
+    assert launch.runs() == 0
+
+
 @pytest.mark.root
 def test_a_credential_is_no_use_to_another_user(cluster, launch):
     opening = {"grant": launch.grant, "command": launch.command}

@@ -17,6 +17,7 @@ unit_tests(schemas sluice_schemas)
 unit_tests(broker sluice_bus fixtures_schemas)
 unit_tests(core sluice_core)
 unit_tests(store sluice_store)
+unit_tests(server sluice_server fixtures_schemas)
 unit_tests(nodes sluice_supervisor sluice_node)
 unit_tests(cli sluice_cli)
 

@@ -53,6 +53,9 @@ int array_parse(struct core *core, const char *text, struct job *job, struct err
         return fail(error, ERROR_CODE_ARRAY,
                     "it must name indices, as in 1-10, in %d bytes at most", MAX_HOSTLIST);
     job->array_count = (uint32_t)ranges_size(&tasks);
+    if (job->array_count > core->settings->max_array_tasks)
+        return fail(error, ERROR_CODE_ARRAY, "it has %u tasks, and max_array_tasks is %u",
+                    job->array_count, core->settings->max_array_tasks);
     job->array_min = tasks.items[0].first;
     job->array_max = tasks.items[tasks.count - 1].last;
     job->array_step = tasks.count == 1 && job->array_count > 1 ? tasks.items[0].step : 1;

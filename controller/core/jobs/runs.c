@@ -1,6 +1,7 @@
 #include "controller/core/jobs/runs.h"
 
 #include "controller/core/accounts/accounts.h"
+#include "controller/core/burdens.h"
 #include "controller/core/diagnostics.h"
 #include "controller/core/jobs/allocation.h"
 #include "controller/core/jobs/arrays.h"
@@ -146,8 +147,8 @@ struct job *run_load(struct core *core, const struct run *run)
 {
     struct job *job = SCRATCH_NEW(core, struct job, 1);
     struct error error;
-    int decoded = wire_decode(&job_type, bytes_of(run->record, run->record_size), &core->scratch,
-                              job, &error);
+    int decoded = wire_decode_own(&job_type, bytes_of(run->record, run->record_size),
+                                  &core->scratch, job, &error);
     assert(decoded == 0);
     /* They point into the record, which the next store replaces. */
     job->script_hash = arena_bytes(&core->scratch, job->script_hash);
@@ -174,6 +175,13 @@ void run_take_times(struct run *run, const struct job *job)
     run->time_min = job->time_waived ? 0 : job->spec->time_min;
 }
 
+static void count_as(struct core *core, struct run *run, uint32_t jobs)
+{
+    burden_change(core, run->uid, BURDEN_JOBS, (int64_t)jobs - run->job_count);
+    core->job_count = core->job_count - run->job_count + jobs;
+    run->job_count = jobs;
+}
+
 static void derive(struct core *core, struct run *run, const struct job *job)
 {
     queue_remove(core, run);
@@ -182,9 +190,7 @@ static void derive(struct core *core, struct run *run, const struct job *job)
     run->site_stage = job->state == JOB_STATE_PENDING ? SITE_STAGE_NONE : job->site_stage;
     run_take_times(run, job);
     tenants_derive(run, job);
-    core->job_count -= run->job_count;
-    run->job_count = run_has_ended(run) ? 0 : array_task_count(job);
-    core->job_count += run->job_count;
+    count_as(core, run, run_has_ended(run) ? 0 : array_task_count(job));
     if (!run->superseded)
         array_update(core, run, job);
     workflow_derive(core, run, job);
@@ -203,7 +209,7 @@ void run_remember(struct core *core, struct run *run, const struct job *job)
     wire_encode(&job_type, job, &encoded);
     free(run->record);
     run->record = memcpy(xmalloc(encoded.size), encoded.data, encoded.size);
-    run->record_size = (uint32_t)encoded.size;
+    burden_resize_run(core, run, (uint32_t)encoded.size);
     derive(core, run, job);
 }
 
@@ -238,7 +244,8 @@ void run_forget(struct core *core, struct run *run)
     }
     if (!run->superseded)
         HASH_DELETE(hh, core->runs_by_id, run);
-    core->job_count -= run->job_count;
+    count_as(core, run, 0);
+    burden_resize_run(core, run, 0);
     core->slots[runs_after(core, run->serial) - 1].run = NULL;
     core->vacant_slots++;
     core->must_schedule = true; /* an array may have been waiting for an id */

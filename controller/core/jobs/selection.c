@@ -1,5 +1,6 @@
 #include "controller/core/jobs/selection.h"
 
+#include "controller/core/burdens.h"
 #include "controller/core/jobs/arrays.h"
 #include "controller/core/jobs/components.h"
 #include "controller/core/jobs/runs.h"
@@ -9,10 +10,10 @@
 #include "schemas/values/job_name.h"
 #include "schemas/wire/wire.h"
 
-enum { MAX_FAILURES = 10000, MAX_TASKS_SPLIT_SINGLY = 64, MAX_SWEEPS = 256 };
+enum { MAX_FAILURES = 10000, MAX_TASKS_SPLIT_SINGLY = 64, MAX_USER_SWEEPS = 256 };
 
 /* A slice of a sweep changes some hundreds of jobs, or passes over many more. */
-enum { EFFORT_IN_A_SLICE = 65536, EFFORT_TO_VISIT = 64 };
+enum { EFFORT_IN_A_SLICE = 65536, EFFORT_TO_VISIT = 64, BYTES_FOR_AN_EFFORT = 16 };
 
 static int parse_tasks(const struct job_ref *ref, struct ranges *tasks, struct error *error)
 {
@@ -101,8 +102,16 @@ struct sweep {
     struct job_matcher *traits; /* of the filter without its ids */
     uint64_t after;             /* the serial that it has reached */
     struct sweep *prev, *next;
-    size_t visits;
-    bool gave_up;
+    struct recall recall;
+    size_t size, effort; /* as a burden, and in this slice */
+
+    /* If the filter has ids: how many are done, and how it goes with the next. */
+    size_t refs_done, visits;
+    uint64_t *serials;
+    size_t serial_count, serials_done;
+    bool is_handled;
+    struct error error;
+
     uint32_t changed;
     struct job_failure *failures;
     size_t failure_count;
@@ -113,6 +122,9 @@ static void sweep_destroy(struct core *core, struct sweep *sweep)
 {
     DL_DELETE(core->sweeps, sweep);
     job_matcher_destroy(&sweep->traits);
+    burden_change(core, sweep->request.asker.uid, BURDEN_SWEEPS, -(int64_t)sweep->size);
+    free((void *)sweep->request.identity);
+    free(sweep->serials);
     free(sweep->body);
     free(sweep->filter);
     free(sweep->failures);
@@ -131,7 +143,18 @@ static struct sweep *sweep_new(struct core *core, const struct request *request,
                              .filter = wire_clone(&job_filter_type, filter),
                              .change = change };
     DL_APPEND(core->sweeps, sweep);
+    sweep->size = 2 * burden_of_request(request);
+    burden_change(core, request->asker.uid, BURDEN_SWEEPS, (int64_t)sweep->size);
     sweep->request.body = sweep->body;
+    sweep->request.group_name = arena_strdup(&sweep->arena, request->group_name);
+    if (request->identity)
+        sweep->request.identity = wire_clone(&identity_type, request->identity);
+    if (request->recall) {
+        sweep->recall.fates = ARENA_NEW(&sweep->arena, struct fate, request->recall->count);
+        for (; sweep->recall.count < request->recall->count; sweep->recall.count++)
+            sweep->recall.fates[sweep->recall.count] = request->recall->fates[sweep->recall.count];
+        sweep->request.recall = &sweep->recall;
+    }
     if (request->sender.host) {
         sweep->host = *request->sender.host;
         sweep->host.name = arena_strdup(&sweep->arena, sweep->host.name);
@@ -173,11 +196,14 @@ static int apply(struct sweep *sweep, struct target target, const struct ranges 
     if (check_may_manage(core, &sweep->request.sender, target.run, error) < 0 ||
         sweep->change->prepare(core, &target, error) < 0)
         return -1;
+    if (tasks && check_job_size(core, target.job, error) < 0)
+        return -1;
     if (tasks && !(target.run = array_split(core, target.run, tasks, target.job)))
         return fail(error, ERROR_CODE_OVERLOADED,
                     "these tasks cannot be split from their array; name the whole array");
     sweep->change->commit(core, &target);
     sweep->changed++;
+    sweep->effort += tasks ? EFFORT_TO_VISIT + ranges_size(tasks) / BYTES_FOR_AN_EFFORT : 0;
     return 0;
 }
 
@@ -196,6 +222,14 @@ static int apply_to_tasks(struct sweep *sweep, struct target target, struct rang
     return 0;
 }
 
+/* Indices with a step are taken one by one, and may be millions. */
+static size_t effort_to_read(const struct job_ref *ref)
+{
+    if (!ref || !ref->tasks)
+        return 0;
+    return strchr(ref->tasks, ':') ? EFFORT_IN_A_SLICE : strlen(ref->tasks);
+}
+
 enum outcome { NOT_MEANT, HANDLED, UNTIMELY };
 
 static enum outcome visit(struct sweep *sweep, const struct job_ref *ref, struct run *run,
@@ -203,9 +237,11 @@ static enum outcome visit(struct sweep *sweep, const struct job_ref *ref, struct
 {
     SCRATCH_SCOPE(sweep->core);
     struct job *job = run_load(sweep->core, run);
+    sweep->effort += EFFORT_TO_VISIT + run->record_size / BYTES_FOR_AN_EFFORT;
     SCOPED_RANGES(tasks);
     bool is_partial = ref && ref->tasks && job->array_pending;
     if (is_partial) {
+        sweep->effort += effort_to_read(ref);
         SCOPED_RANGES(pending);
         SCOPED_RANGES(wanted);
         array_pending_tasks(job, &pending);
@@ -228,51 +264,102 @@ static enum outcome visit(struct sweep *sweep, const struct job_ref *ref, struct
     return HANDLED;
 }
 
-static void sweep_named(struct sweep *sweep, const struct job_ref *ref)
+/* Returns false if the sweep is to go no further. */
+static bool find_named(struct sweep *sweep, const struct job_ref *ref)
 {
     struct core *core = sweep->core;
-    SCRATCH_SCOPE(core);
-    FREED uint64_t *serials = NULL;
-    size_t count = 0;
-    struct error error;
-    if (select_named(core, ref, &serials, &count, &error) == 0)
-        (void)no_such_job(core, ref, &error);
+    free(sweep->serials);
+    sweep->serials = NULL;
+    sweep->serial_count = sweep->serials_done = 0;
+    sweep->is_handled = false;
+    if (select_named(core, ref, &sweep->serials, &sweep->serial_count, &sweep->error) == 0)
+        (void)no_such_job(core, ref, &sweep->error);
+    const struct array *array = ref->tasks ? array_find(core, ref->id) : NULL;
+    sweep->effort += EFFORT_TO_VISIT + effort_to_read(ref);
+    if (array && strchr(ref->tasks, '-'))
+        sweep->effort += HASH_COUNT(array->tasks);
+
     /* Naming one large array over and over must not multiply the work. */
-    sweep->visits += count;
-    if (sweep->visits > core->slot_count + 4 * (size_t)MAX_WORDS) {
-        error_set(&error, ERROR_CODE_OVERLOADED, "the same jobs are named too many times");
-        report(sweep, ref_text(core, ref), &error);
-        sweep->gave_up = true;
-        return;
-    }
-    bool handled = false;
-    for (size_t i = 0; i < count; i++) {
-        struct run *run = run_by_serial(core, serials[i]);
-        handled |= run && visit(sweep, ref, run, &error) == HANDLED;
-    }
-    if (!handled)
-        report(sweep, ref_text(core, ref), &error);
+    sweep->visits += sweep->serial_count;
+    if (sweep->visits <= core->slot_count + 4 * (size_t)MAX_WORDS)
+        return true;
+    error_set(&sweep->error, ERROR_CODE_OVERLOADED, "the same jobs are named too many times");
+    report(sweep, ref_text(core, ref), &sweep->error);
+    return false;
 }
 
-/* Returns whether it has reached the end. Others' jobs are passed over, unless the filter names
- * their owners. */
-static bool sweep_slice(struct sweep *sweep)
+/* While a bundle has yet to be visited, tasks may have left it since the last slice. */
+static void add_split_tasks(struct sweep *sweep, const struct job_ref *ref)
+{
+    const struct run *next = run_by_serial(sweep->core, sweep->serials[sweep->serials_done]);
+    FREED uint64_t *serials = NULL;
+    size_t count = 0;
+    struct error ignored;
+    if (!next || !next->member || !next->member->is_bundle ||
+        select_named(sweep->core, ref, &serials, &count, &ignored) < 0)
+        return;
+    for (size_t i = 0; i < count; i++)
+        if (serials[i] > sweep->after)
+            APPEND(sweep->serials, sweep->serial_count, serials[i]);
+}
+
+/* These three return whether the sweep has reached its end. */
+static bool slice_named(struct sweep *sweep)
+{
+    struct core *core = sweep->core;
+    if (sweep->serials_done < sweep->serial_count)
+        add_split_tasks(sweep, &sweep->filter->jobs[sweep->refs_done]);
+    while (sweep->refs_done < sweep->filter->jobs_count && sweep->effort < EFFORT_IN_A_SLICE) {
+        SCRATCH_SCOPE(core);
+        const struct job_ref *ref = &sweep->filter->jobs[sweep->refs_done];
+        if (sweep->serials_done == sweep->serial_count && !find_named(sweep, ref))
+            return true;
+        if (sweep->serials_done < sweep->serial_count) {
+            struct run *run = run_by_serial(core, sweep->serials[sweep->serials_done++]);
+            if (run && run->superseded) /* it has been requeued since it was found */
+                run = run_by_id(core, run->id);
+            sweep->is_handled |= run && visit(sweep, ref, run, &sweep->error) == HANDLED;
+        }
+        if (sweep->serials_done < sweep->serial_count)
+            continue;
+        if (!sweep->is_handled)
+            report(sweep, ref_text(core, ref), &sweep->error);
+        sweep->refs_done++;
+    }
+    sweep->after = core->next_serial - 1;
+    return sweep->refs_done == sweep->filter->jobs_count;
+}
+
+/* Others' jobs are passed over, unless the filter names their owners. */
+static bool slice_queue(struct sweep *sweep)
 {
     struct core *core = sweep->core;
     size_t i = runs_after(core, sweep->after);
-    for (size_t effort = 0; i < core->slot_count && effort < EFFORT_IN_A_SLICE; i++, effort++) {
+    for (; i < core->slot_count && sweep->effort < EFFORT_IN_A_SLICE; i++, sweep->effort++) {
         struct run *run = core->slots[i].run;
         sweep->after = core->slots[i].serial;
         if (!run || run->superseded || run_has_ended(run) ||
             !filter_may_take_uid(sweep->filter, run->uid))
             continue;
-        effort += EFFORT_TO_VISIT;
         struct error error;
         if (sweep->filter->uids_count ||
             check_may_manage(core, &sweep->request.sender, run, &error) == 0)
             visit(sweep, NULL, run, &error);
+        else
+            sweep->effort += EFFORT_TO_VISIT;
     }
     return i == core->slot_count;
+}
+
+static bool sweep_slice(struct sweep *sweep)
+{
+    struct core *core = sweep->core;
+    const struct recall *outer = core->recall;
+    core->recall = sweep->request.recall;
+    sweep->effort = 0;
+    bool is_done = sweep->filter->jobs_count ? slice_named(sweep) : slice_queue(sweep);
+    core->recall = outer;
+    return is_done;
 }
 
 static void sweep_finish(struct sweep *sweep)
@@ -293,38 +380,44 @@ int change_jobs(struct core *core, const struct request *request, const struct j
                 const struct change *change, struct error *error)
 {
     const struct asker *asker = &request->asker;
-    unsigned under_way = 0;
-    for (struct sweep *sweep = core->sweeps; sweep; sweep = sweep->next, under_way++) {
+    unsigned own = 0;
+    for (struct sweep *sweep = core->sweeps; sweep; sweep = sweep->next) {
         struct asker *earlier = &sweep->request.asker;
+        own += earlier->uid == asker->uid;
         if (asker->token && earlier->token == asker->token && earlier->uid == asker->uid) {
             *earlier = *asker;
             return 0;
         }
     }
-    if (!filter->jobs_count && under_way >= MAX_SWEEPS)
+    if (own >= MAX_USER_SWEEPS)
         return fail(error, ERROR_CODE_OVERLOADED,
-                    "%d changes to the whole queue are under way; try again later", MAX_SWEEPS);
+                    "you have %d changes to many jobs under way; try again later", MAX_USER_SWEEPS);
+    if (burden_check(core, asker->uid, BURDEN_SWEEPS, 2 * burden_of_request(request), error) < 0)
+        return -1;
     struct sweep *sweep = sweep_new(core, request, filter, change, error);
     if (!sweep)
         return -1;
-    for (size_t i = 0; i < filter->jobs_count && !sweep->gave_up; i++)
-        sweep_named(sweep, &filter->jobs[i]);
-    if (filter->jobs_count || sweep_slice(sweep))
+    if (sweep_slice(sweep))
         sweep_finish(sweep);
     return 0;
 }
 
+/* All of a user's sweeps go to the back after one has had a slice, so that users take turns. */
 void sweeps_advance(struct core *core)
 {
-    struct sweep *sweep = core->sweeps;
-    if (!sweep)
+    if (!core->sweeps)
         return;
-    if (sweep_slice(sweep)) {
-        sweep_finish(sweep);
-    } else if (sweep->next) {
+    uint32_t uid = core->sweeps->request.asker.uid;
+    if (sweep_slice(core->sweeps))
+        sweep_finish(core->sweeps);
+    struct sweep *sweep, *next, *own = NULL;
+    DL_FOREACH_SAFE (core->sweeps, sweep, next) {
+        if (sweep->request.asker.uid != uid)
+            continue;
         DL_DELETE(core->sweeps, sweep);
-        DL_APPEND(core->sweeps, sweep);
+        DL_APPEND(own, sweep);
     }
+    DL_CONCAT(core->sweeps, own);
 }
 
 void sweeps_release(struct core *core)

@@ -1,3 +1,4 @@
+#include "controller/core/burdens.h"
 #include "controller/core/cluster/features.h"
 #include "controller/core/cluster/nodes.h"
 #include "controller/core/cluster/users.h"
@@ -40,6 +41,10 @@ static int set_owner(struct core *core, const struct request *request, struct jo
     const struct identity *identity = request->identity;
     if (!identity || identity->uid != job->uid)
         return fail(error, ERROR_CODE_USER, "uid %u could not be looked up", job->uid);
+    if (job->uid == UID_NOBODY || job->gid == UID_NOBODY)
+        return fail(error, ERROR_CODE_USER, "no process can have the id %u", UID_NOBODY);
+    if (check_speaks_for_group(core, sender, identity, error) < 0)
+        return -1;
     user_learn(core, identity);
     job->user = identity->name ? identity->name : arena_printf(&core->scratch, "%u", job->uid);
     job->group = request->group_name;
@@ -48,8 +53,12 @@ static int set_owner(struct core *core, const struct request *request, struct jo
     return 0;
 }
 
-static int check_kind(const struct job_submit *submit, struct error *error)
+static int check_kind(const struct core *core, const struct job_submit *submit, struct error *error)
 {
+    if (submit->script.size > core->settings->max_script_size)
+        return fail(error, ERROR_CODE_INVALID,
+                    "the script has %zu bytes, and max_script_size is %u; keep its data in a file",
+                    submit->script.size, core->settings->max_script_size);
     bool is_batch = submit->spec->kind == JOB_KIND_BATCH;
     if (is_batch && !submit->script.size && !submit->test_only)
         return fail(error, ERROR_CODE_INVALID, "Batch script is empty: a batch job needs one");
@@ -79,8 +88,8 @@ static int build_job(struct core *core, const struct request *request, struct ap
         return fail(error, ERROR_CODE_INVALID, "components must be of one kind");
     job->submit_time = wall_time(core);
     struct job_spec *spec = job_edit_spec(core, job);
-    if (set_owner(core, request, job, error) < 0 || check_kind(submit, error) < 0 ||
-        check_spec(spec, error) < 0 ||
+    if (set_owner(core, request, job, error) < 0 || check_kind(core, submit, error) < 0 ||
+        check_spec(spec, error) < 0 || check_job_size(core, job, error) < 0 ||
         check_priority_rights(&request->sender, &(struct job_spec){ 0 }, spec, 0, error) < 0 ||
         (spec->array && array_parse(core, spec->array, job, error) < 0))
         return -1;
@@ -181,7 +190,7 @@ static int number_jobs(struct core *core, struct job *job, uint32_t components, 
     if (count > limit)
         return fail(error, ERROR_CODE_ARRAY, "it has %u tasks, and MaxJobCount is %u", count,
                     limit);
-    if (core->job_count + count > limit)
+    if (!queue_has_room_for(core, job->uid, count))
         return fail(error, ERROR_CODE_OVERLOADED,
                     "%" PRIu64 " jobs wait or run, and MaxJobCount is %u; try again later",
                     core->job_count, limit);

@@ -1,4 +1,5 @@
 /* job_update, and job_hold, which is an update of one field. */
+#include "controller/core/burdens.h"
 #include "controller/core/cluster/users.h"
 #include "controller/core/gres/jobs.h"
 #include "controller/core/jobs/admission.h"
@@ -15,6 +16,7 @@
 #include "controller/core/rights.h"
 #include "controller/core/workflow/pairs.h"
 #include "controller/core/workflow/workflow.h"
+#include "schemas/base/text.h"
 #include "schemas/wire/wire.h"
 
 enum rule {
@@ -267,6 +269,28 @@ static int set_extras(const struct request *request, struct job *job, struct err
     return 0;
 }
 
+/* The job opens its files as its owner, so whoever names them can write where the owner can. A name
+ * becomes part of a path through %x. */
+static int check_paths(const struct sender *sender, const struct job *job,
+                       const struct job_spec *earlier, struct error *error)
+{
+    const struct job_spec *spec = job->spec;
+    bool moves = !text_equal(spec->work_dir, earlier->work_dir) ||
+                 !text_equal(spec->input, earlier->input) ||
+                 !text_equal(spec->output, earlier->output) ||
+                 !text_equal(spec->error, earlier->error) ||
+                 (!text_equal(spec->name, earlier->name) && spec->name && strchr(spec->name, '/'));
+    if (moves && sender->uid != job->uid && !is_admin(sender))
+        return fail(error, ERROR_CODE_DENIED,
+                    "only its owner or an administrator may change the paths of job %u", job->id);
+    return 0;
+}
+
+static bool grows(const struct job_spec *earlier, const struct job_spec *spec)
+{
+    return wire_footprint(&job_spec_type, spec) > wire_footprint(&job_spec_type, earlier);
+}
+
 static int prepare_update(struct core *core, const struct target *target, struct error *error)
 {
     const struct request *request = target->request;
@@ -276,6 +300,8 @@ static int prepare_update(struct core *core, const struct target *target, struct
     bool must_readmit = false;
     if (check_not_ended(target->run, error) < 0 ||
         copy_fields(target, spec, &must_readmit, error) < 0 || check_spec(spec, error) < 0 ||
+        check_paths(&request->sender, job, earlier, error) < 0 ||
+        (grows(earlier, spec) && check_job_size(core, job, error) < 0) ||
         settle_priority(core, target, earlier, spec, error) < 0 ||
         set_extras(request, job, error) < 0 ||
         (changes_time(request->body) && settle_time_limit(core, request, job, spec, error) < 0))

@@ -199,8 +199,11 @@ int handle_step_ended(struct core *core, const struct request *request, struct e
     if (part && report->detail)
         note(core, "job %u on node %s: %s", part->step->record->job_id, node->declared->name,
              report->detail);
+    /* Times are added up and subtracted everywhere, so none may be wild. */
+    struct step_ended dated = *report;
+    dated.end_time = MAX(MIN(report->end_time, wall_time(core)), 0);
     if (part)
-        part_end(core, part, report);
+        part_end(core, part, &dated);
     acknowledge(core, &request->asker);
     return 0;
 }

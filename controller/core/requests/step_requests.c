@@ -1,4 +1,5 @@
 /* step_create and step_join. */
+#include "controller/core/jobs/components.h"
 #include "controller/core/jobs/runs.h"
 #include "controller/core/jobs/selection.h"
 #include "controller/core/output.h"
@@ -19,6 +20,21 @@ static struct run *enter(struct core *core, const struct request *request,
     return run;
 }
 
+/* Each piece's credential describes each component, and all go into one reply. */
+static int check_reply_size(struct core *core, struct run *run, size_t pieces, struct error *error)
+{
+    size_t size = run->record_size;
+    for (uint32_t offset = 0; pieces && offset < run->het_count; offset++) {
+        const struct run *component = component_of(core, run, offset);
+        size += component ? component->record_size : 0;
+    }
+    if (size * pieces > MAX_MESSAGE)
+        return fail(error, ERROR_CODE_INVALID,
+                    "the options of job %u are too long for a step of %zu pieces; shorten them",
+                    run->id, pieces);
+    return 0;
+}
+
 int handle_step_create(struct core *core, const struct request *request, struct error *error)
 {
     const struct step_create *create = request->body;
@@ -27,7 +43,9 @@ int handle_step_create(struct core *core, const struct request *request, struct 
     if (!create->step == !create->pieces_count)
         return fail(error, ERROR_CODE_INVALID, "step_create needs either a step or pieces");
     struct run *run = enter(core, request, &(struct job_ref){ .id = create->job_id }, error);
-    return run ? step_create_or_wait(core, run, request, error) : -1;
+    if (!run || check_reply_size(core, run, create->pieces_count, error) < 0)
+        return -1;
+    return step_create_or_wait(core, run, request, error);
 }
 
 int handle_step_join(struct core *core, const struct request *request, struct error *error)

@@ -81,7 +81,8 @@ static void what_has_no_effect_draws_one_warning(void **state)
 {
     static const char *const cases[][2] = {
         { "\nCompleteWait=9", "conf:2: CompleteWait=9 is not supported" },
-        { "SchedulerParameters=defer,max_array_tasks=5", "max_array_tasks" },
+        { "SchedulerParameters=defer,max_depend_depth=5", "max_depend_depth" },
+        { "SchedulerParameters=max_script_size=5000000", "max_script_size" },
         { "SelectTypeParameters=CR_Core,NHC_NO", "SelectTypeParameters=NHC_NO" },
         { "NodeName=n[1-9] \\\n TRESWeights=CPU", "conf:2: TRESWeights=CPU" },
         { "NodeName=n CPUs=6 Sockets=2 CoresPerSocket=2", "whose 4 CPUs" },
