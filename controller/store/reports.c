@@ -72,7 +72,7 @@ static bool reckon_period(void *context, uint64_t key, const struct past_period 
 static const struct history_place *place_of(struct arena *arena, uint32_t table, uint64_t after)
 {
     struct history_place *place = ARENA_NEW(arena, struct history_place, 1);
-    *place = (struct history_place){ table, after };
+    *place = (struct history_place){ .table = table, .after = after };
     return place;
 }
 

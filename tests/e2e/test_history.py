@@ -92,6 +92,11 @@ def test_a_job_with_many_steps_spans_requests_and_strangers_are_told_of(cluster)
     assert "Imported 1 jobs and 1200 steps" in result.stdout
     assert "ghost/gone" in result.stderr
     assert cluster.out("sacct -n -j 800 | wc -l") == "1201"
+    months = (time.gmtime().tm_year - 2018) * 12
+    dump = f"archive dump Jobs Steps PurgeJobAfter={months} Directory={cluster.work}"
+    assert "Purged 1 jobs, 1200 steps" in cluster.out(f"sacctmgr -i {dump}")
+    cluster.run("sacctmgr -i archive load test_archive_*")
+    assert cluster.out("sacct -n -j 800 | wc -l") == "1201"
 
 
 def test_all_that_sacct_prints_can_be_imported(cluster):
@@ -142,6 +147,14 @@ def test_all_that_sacct_prints_can_be_imported(cluster):
 )
 def test_reports(cluster, words, lines):
     assert report(cluster, words) == lines
+
+
+def test_a_report_goes_on_past_its_first_page(cluster):
+    lines = (f"{job}|root|1550000000|1550000001|1" for job in range(10001, 16001))
+    text = "JobID|User|Start|End|NCPUS\n" + "\n".join(lines)
+    cluster.run("sluice import --keep-next-id -", input=text)
+    words = "-nP -t seconds user top format=used start=2019-01-01 end=2020-01-01"
+    assert cluster.out(f"sreport {words}") == "6000"
 
 
 def test_a_report_is_laid_out_as_slurms(cluster):

@@ -172,9 +172,11 @@ int report_sizes(struct report *report, struct error *error)
                                  LIST_FIELD(gids, report->groups.ids, report->groups.count),
                                  WORDS_FIELD(partitions, report->partitions),
                                  .nodes = report->nodes };
-    *query =
-        (struct use_query){ &filter, query->since, query->until,
-                            LIST_FIELD(tres, tres, COUNT_OF(tres)), .grouping = USE_GROUPING_SIZE };
+    *query = (struct use_query){ .filter = &filter,
+                                 .since = query->since,
+                                 .until = query->until,
+                                 LIST_FIELD(tres, tres, COUNT_OF(tres)),
+                                 .grouping = USE_GROUPING_SIZE };
     SCOPED_SHEET(owners, query);
     SCOPED_SHEET(sums, query);
     struct bins bins = { 0 };
@@ -186,7 +188,7 @@ int report_sizes(struct report *report, struct error *error)
         return -1;
     SCOPED_TABLE(table,
                  .title = report->kind == SIZES_BY_WCKEY ? "Job Sizes by Wckey" : "Job Sizes",
-                 .usual_format = report->kind == SIZES_BY_WCKEY  ? "Cluster,WCKey%9"
+                 .usual_format = report->kind == SIZES_BY_WCKEY  ? "Cluster,WCKeyOfJobs"
                                  : report->kind == SIZES_BY_BOTH ? "Cluster,Account%-20"
                                                                  : "Cluster,Account%9",
                  .note = note_of(report), .extra_headings = headings_of(report, &bins));

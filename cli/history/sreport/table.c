@@ -114,6 +114,7 @@ static const struct column columns[] = {
     { 0, "TresTime", "TRES Time", &cell_elapsed, BY(tres_time), .help = "all that a reservation held", .width = 9, OF_RESERVATIONS },
     { 0, "Used", NULL, &cell_number, BY(used), .help = "held by the jobs of the line", .width = 8, .traits = IS_TIME },
     { 0, "WCKey", NULL, &cell_text, BY(wckey), .help = "the key; * is none", .width = 15 },
+    { 0, "WCKeyOfJobs", "Wckey", &cell_text, BY(wckey), .width = 9 },
 };
 // clang-format on
 

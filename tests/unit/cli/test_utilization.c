@@ -29,8 +29,11 @@ static struct utilization divide(const struct past_period *periods, size_t perio
     OWNED(use_sheet_release) struct use_sheet sheet = { .query = &query };
     for (size_t i = 0; i < row_count; i++)
         use_sheet_add_row(&sheet, &rows[i]);
-    struct utilization time = utilization_of(
-        &sheet, &(struct period_page){ periods, period_count, .now = BEGIN + 10 * HOUR }, 0);
+    struct utilization time = utilization_of(&sheet,
+                                             &(struct period_page){ .periods = periods,
+                                                                    .periods_count = period_count,
+                                                                    .now = BEGIN + 10 * HOUR },
+                                             0);
     assert_int_equal(time.allocated + time.down + time.planned_down + time.planned + time.idle,
                      time.reported);
     return time;
