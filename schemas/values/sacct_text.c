@@ -71,6 +71,7 @@ static const struct field {
     { "ReqMem", WORD, AT(memory) },
     { "ReqNodes", AMOUNT, AT(asked.nodes) },
     { "ReqTRES", TRES, AT(asked) },
+    { "Reservation", WORD, AT(job.reservation) },
     { "Restarts", NUMBER, AT(job.restarts) },
     { "Start", MOMENT, AT(job.start_time) },
     { "State", WORD, AT(state) },

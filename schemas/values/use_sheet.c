@@ -175,6 +175,7 @@ void use_sheet_add_job(struct use_sheet *sheet, const struct job *job, int64_t n
                             .user = job->user,
                             .account = spec->account,
                             .wckey = spec->wckey,
+                            .reservation_id = job->reservation_id,
                             .time = job->start_time };
     bool by_size = query->grouping == USE_GROUPING_SIZE;
     if ((job->origin == JOB_ORIGIN_ARCHIVED && !by_size) ||

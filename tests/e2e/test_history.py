@@ -199,6 +199,24 @@ def test_an_outage_is_an_event_and_down_time(cluster):
     assert cluster.out(f"{events} nodes=n[3-4] reason=fan") == "n4|DRAIN|fan"
 
 
+def test_a_reservation_is_divided_into_use_and_vacancy_and_both_are_charged(cluster):
+    def figures(words):
+        printed = cluster.out(f"sreport -nP -t seconds {words} start=now-1hour end=now+1hour")
+        return [int(figure) for figure in printed.split("|")]
+
+    create = "scontrol create reservation ReservationName=class StartTime=now Duration=60"
+    cluster.run(f"{create} Nodes=n3 Users=root,news")
+    cluster.run("srun --reservation=class -J pupil -n2 sleep 1.1")
+    eventually(lambda: cluster.out("sacct -nPX --name pupil -o State") == "COMPLETED")
+    cluster.run("scontrol delete reservation=class")
+    report = "-T cpu reservation util names=class format=alloc,idle,trescount"
+    used, idle, cpus = figures(report)
+    assert (used, cpus) == (int(cluster.out("sacct -nPX --name pupil -o CPUTimeRAW")), 4)
+    assert idle >= used > 0
+    assert figures("user top users=news format=used") == [idle // 2]
+    assert cluster.out("sacctmgr -nP show reservation class format=name,nodenames") == "class|n3"
+
+
 def test_sacct_knows_associations_starters_and_environments(cluster):
     cluster.run("sbatch -W -J known -o /dev/null --wrap true", env={"MARK": "here"})
     fields = cluster.out("sacct -nPX --name known -o JobID,AssocID,QOSRAW,Flags").split("|")
