@@ -21,7 +21,7 @@ static int settle_name(struct core *core, struct reservation *record, struct err
                        : record->users  ? record->users
                                         : record->groups;
     list += list[0] == '-';
-    for (uint32_t number = record->id; text_is_empty(record->name); number++) {
+    for (uint32_t number = record->id; !record->name || !*record->name; number++) {
         const char *name =
             arena_printf(&core->scratch, "%.*s_%u", (int)MIN(strcspn(list, ","), LONGEST_NAME / 2),
                          list, number);
