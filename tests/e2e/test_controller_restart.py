@@ -201,7 +201,7 @@ def cut_in_half(store):
 
 def make_newer(store):
     with contextlib.closing(sqlite3.connect(store)) as database:
-        database.execute("PRAGMA user_version = 2")
+        database.execute("PRAGMA user_version = 999")
 
 
 def test_a_damaged_or_newer_store_is_refused(cluster):
@@ -214,7 +214,7 @@ def test_a_damaged_or_newer_store_is_refused(cluster):
     cluster.kill("controller", signal.SIGTERM)
     store = cluster.dir / "state/sluice.db"
     whole = store.read_bytes()
-    for harm, words in ((cut_in_half, "is damaged"), (make_newer, "has format 2")):
+    for harm, words in ((cut_in_half, "is damaged"), (make_newer, "has format 999")):
         harm(store)
         assert words in cluster.fails(*command)
         store.write_bytes(whole)

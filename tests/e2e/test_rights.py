@@ -48,9 +48,11 @@ SUBMITTERS = {*UIDS, "owner_here", "admin_here"}
 
 # For a request that the schema alone guards: who gets past that is told that it is malformed.
 UNREADABLE = b"\xc1"
-SCRIPT = b"#!/bin/sh\n"
 # And so is whoever may ask about this step told that there is none.
 NO_STEP = {"job": {"id": 1, "has_step": True, "step_id": 999}}
+
+SCRIPT = b"#!/bin/sh\n"
+OF_JOB_1 = {"filter": {"jobs": [{"id": 1}]}}
 
 
 def on_job(state="running", **more):
@@ -92,13 +94,14 @@ TABLE = {
     "accounts_query": (USERS, {}),
     "controller_query": (USERS, {}),
     "diagnostics_query": (USERS, {}),
-    "history_query": (USERS, {"filter": {"jobs": [{"id": 1}]}}),
-    "job_query": (USERS, {"filter": {"jobs": [{"id": 1}]}}),
+    "history_query": (USERS, OF_JOB_1),
+    "job_query": (USERS, OF_JOB_1),
     "license_query": (USERS, {}),
     "period_query": (USERS, {}),
+    "reservation_query": (USERS, {}),
     "settings_query": (USERS, {}),
     "share_query": (USERS, {}),
-    "step_query": (USERS, {"filter": {"jobs": [{"id": 1}]}}),
+    "step_query": (USERS, OF_JOB_1),
     "topology_query": (USERS, {}),
     "use_query": (USERS, UNREADABLE),
     "weights_query": (USERS, {}),
@@ -148,6 +151,9 @@ TABLE = {
         ADMINS,
         account_row("users", NAMES["operator"], admin_level="admin"),
     ),
+    "history_amend": (OPERATORS | OWNER, {"query": OF_JOB_1, "comment": "x"}),
+    "history_amend: admin comment": (OPERATORS, {"query": OF_JOB_1, "admin_comment": "x"}),
+    "reservation_change": (OPERATORS, lambda site: {"kind": "delete", "name": site.reservation()}),
     "diagnostics_reset": (OPERATORS, {}),
     "cluster_shutdown": (ADMINS, UNREADABLE),
     "controller_takeover": (ADMINS, UNREADABLE),
@@ -198,6 +204,13 @@ class Site:
             self.ask("root", "job_hold", {"filter": {"jobs": [{"id": job}]}, "hold": "admin"})
         return job
 
+    def reservation(self):
+        values = {"users": "root", "nodes": "far", "minutes": 1}
+        values["start"] = 4_000_000_000 + 3600 * next(self.hosts["broker"].ids)
+        edits = [{"field": bus.FIELDS["reservation"][name][0], "values": values} for name in values]
+        made = self.ask("root", "reservation_change", {"kind": "create", "edits": edits})
+        return made["reservations"][0]["name"]
+
     def outcome(self, role, name, body):
         """`yes`, `denied`, or some other failure."""
         try:
@@ -213,7 +226,7 @@ class Site:
             ):
                 return "yes"
             return code if code == "denied" else str(refusal)
-        return "yes"
+        return "denied" if name == "history_amend" and not reply.get("jobs") else "yes"
 
 
 @pytest.fixture(scope="module")

@@ -1,9 +1,11 @@
 /* history_amend, once the store has found the jobs. */
 #include "controller/core/accounts/charging.h"
+#include "controller/core/burdens.h"
 #include "controller/core/jobs/runs.h"
 #include "controller/core/output.h"
 #include "controller/core/requests/handlers.h"
 #include "controller/core/rights.h"
+#include "schemas/base/text.h"
 #include "schemas/values/job_name.h"
 
 static void replace(const char **text, const char *with)
@@ -37,6 +39,9 @@ static bool amend_job(struct core *core, struct job job, const struct history_am
         return true;
     struct job *newest = run ? run_load(core, run) : &job;
     edit(core, newest, amend);
+    struct error ignored;
+    if (run && !text_is_empty(amend->comment) && check_job_size(core, newest, &ignored) < 0)
+        return false;
     if (run)
         run_store(core, run, newest);
     else
