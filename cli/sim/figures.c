@@ -68,7 +68,8 @@ static struct sample *take_samples(const struct study *study, const struct trial
 /* By nearest rank. */
 static double wait_at(const struct sample *samples, size_t count, size_t percent)
 {
-    return (double)samples[(count * percent + 99) / 100 - 1].wait;
+    size_t rank = (count * percent + 99) / 100;
+    return (double)samples[rank - 1].wait;
 }
 
 static void summarize(const struct sample *samples, size_t count, double *values)

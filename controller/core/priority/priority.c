@@ -9,6 +9,7 @@
 #include "schemas/base/text.h"
 #include "schemas/values/job_name.h"
 
+#include <assert.h>
 #include <math.h>
 
 static const double basic_priority = 1U << 31; /* in the middle, so that each --nice shows */
@@ -37,8 +38,10 @@ static double standing_of(const struct core *core, struct cohort_key key)
 
 static void close_cohort(struct core *core, struct cohort *cohort)
 {
-    if (!cohort->is_closed)
-        HASH_DELETE(hh, core->priority.open_cohorts, cohort);
+    if (cohort->is_closed)
+        return;
+    assert(core->priority.open_cohorts);
+    HASH_DELETE(hh, core->priority.open_cohorts, cohort);
     cohort->is_closed = true;
 }
 
