@@ -476,6 +476,14 @@ def test_a_job_saves_its_state_on_a_signal_and_requeues_itself(site):
     cluster.run("scancel", job)
 
 
+def test_a_held_job_shows_what_it_asked_for(site):
+    asked = ("-J", "alone", "-d", "singleton", "--begin=2090-01-01", "-G1", "--mem-per-gpu=1G")
+    job = site.cluster.submit("-H", *asked, "--wrap", "true")
+    shown = site.cluster.out("scontrol", "show", "job", job).split()
+    assert {"Dependency=singleton(unfulfilled)", "EligibleTime=2090-01-01T00:00:00"} <= set(shown)
+    assert "MinMemoryNode=0" not in shown
+
+
 def test_prrte_takes_an_allocation_without_a_shell(site):
     said = site.cluster.run("salloc --no-shell -t9").stderr
     site.cluster.run("scancel", re.search(r"Granted job allocation (\d+)", said)[1])

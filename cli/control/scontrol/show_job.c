@@ -28,6 +28,18 @@ struct job_showing {
     size_t shown;
 };
 
+static bool is_held(const struct job *job)
+{
+    return job->state == JOB_STATE_PENDING && job->spec->hold;
+}
+
+/* Slurm does not test a held job's singleton, so it shows that even where no namesake is ahead. */
+static const char *shown_dependency(const struct job *job)
+{
+    bool is_untested = is_held(job) && text_equal_nocase(job->spec->dependency, "singleton");
+    return is_untested ? "singleton(unfulfilled)" : job->dependency;
+}
+
 static void add_array(struct record *record, const struct job *job,
                       const struct job_matcher *matcher)
 {
@@ -76,7 +88,7 @@ static void add_state(struct record *record, const struct job *job, bool details
     record_next_line(record);
     record_add(record, "JobState=%s Reason=%s Dependency=%s",
                wire_enum_label(&job_state_enum, job_shown_state(job)),
-               wire_enum_label(&job_reason_enum, job->reason), text_or_null(job->dependency));
+               wire_enum_label(&job_reason_enum, job->reason), text_or_null(shown_dependency(job)));
     record_next_line(record);
     record_add(record, "Requeue=%d Restarts=%u BatchFlag=%d Reboot=0", job->may_requeue,
                job->restarts, job->spec->kind == JOB_KIND_BATCH);
@@ -108,7 +120,9 @@ static void add_times(struct record *record, const struct job *job, int64_t now)
         record_add(record, "TimeMin=N/A");
     record_next_line(record);
     record_add_time(record, "SubmitTime", job->submit_time, "Unknown");
-    record_add_time(record, "EligibleTime", job->eligible_time, "Unknown");
+    bool shows_begin = is_held(job) && job->spec->begin > job->submit_time;
+    record_add_time(record, "EligibleTime", shows_begin ? job->spec->begin : job->eligible_time,
+                    "Unknown");
     record_next_line(record);
     record_add_time(record, "AccrueTime", job->accrue_time, "Unknown");
     record_next_line(record);
@@ -243,8 +257,10 @@ static void add_needs(struct record *record, const struct job *job)
     record_next_line(record);
     record_add(record, "MinCPUsNode=%" PRIu64,
                spec->min_cpus > task_cpus ? spec->min_cpus : task_cpus);
+    /* With --mem-per-gpu, MinMemoryNode=0 would read as all of a node's memory. */
+    bool is_by_cpu = job->memory_per_cpu || job->memory_per_gpu;
     size_format(memory == INFINITE64 ? 0 : memory,
-                record_key(record, job->memory_per_cpu ? "MinMemoryCPU" : "MinMemoryNode"));
+                record_key(record, is_by_cpu ? "MinMemoryCPU" : "MinMemoryNode"));
     size_format(spec->tmp_disk, record_key(record, "MinTmpDiskNode"));
     record_next_line(record);
     record_add(record, "Features=%s DelayBoot=00:00:00", text_or_null(spec->features));
