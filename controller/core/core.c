@@ -12,6 +12,7 @@
 #include "controller/core/jobs/restoration.h"
 #include "controller/core/jobs/runs.h"
 #include "controller/core/jobs/selection.h"
+#include "controller/core/limits/limits.h"
 #include "controller/core/limits/tabs.h"
 #include "controller/core/output.h"
 #include "controller/core/preempt/preempt.h"
@@ -223,6 +224,7 @@ void core_start(struct core *core, struct instant now)
     accounts_start(core);
     periods_start(core);
     priority_start(core);
+    limits_start(core);
     tallies_start(core);
     health_start(core);
     checkups_start(core);

@@ -80,6 +80,9 @@ static int parse_exempt_time(const struct assignment *assignment, struct error *
     if (duration_parse_seconds(assignment->value, seconds, error) < 0)
         return -1;
     *seconds = *seconds == INFINITE32 ? 0 : *seconds;
+    const char *doubt = duration_doubt(assignment->value, &assignment->settings->arena);
+    if (doubt)
+        warn_at(assignment->settings, assignment->place, "PreemptExemptTime=%s", doubt);
     return 0;
 }
 
@@ -189,5 +192,6 @@ int finish_preempt(struct reading *reading, struct error *error)
         show_rule(&rule, &text);
         settings->partitions[i].preempt_mode = arena_strdup(&settings->arena, buffer_text(&text));
     }
+    advise_on_preempt_modes(reading);
     return 0;
 }

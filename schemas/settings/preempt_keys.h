@@ -25,6 +25,7 @@ extern const struct value_type preempt_type_value, preempt_mode_value, partition
 
 /* After the partitions. */
 int finish_preempt(struct reading *reading, struct error *error);
+void advise_on_preempt_modes(struct reading *reading);
 
 /* The partition's own, or else the cluster's. */
 struct preempt_rule preempt_rule_of(const struct settings *settings,

@@ -76,6 +76,20 @@ int duration_parse_minutes(const char *text, uint32_t *minutes, struct error *er
     return parse_in_units(text, MINUTE, minutes, error);
 }
 
+const char *duration_doubt(const char *text, struct arena *arena)
+{
+    enum { LEAST_DOUBTED = 30 };
+    uint32_t number;
+    if (text_to_u32(text, LEAST_DOUBTED, INT32_MAX, &number, &(struct error){ 0 }) < 0)
+        return NULL;
+    SCOPED_BUFFER(as_minutes);
+    SCOPED_BUFFER(as_seconds);
+    duration_format_minutes(number, DURATION_FULL, &as_minutes);
+    duration_format(number, DURATION_FULL, &as_seconds);
+    return arena_printf(arena, "%u means minutes (%s); for %u seconds write %s", number,
+                        buffer_text(&as_minutes), number, buffer_text(&as_seconds));
+}
+
 void duration_format(uint64_t seconds, enum duration_style style, struct buffer *out)
 {
     unsigned hours = seconds % DAY / HOUR, minutes = seconds % HOUR / MINUTE;

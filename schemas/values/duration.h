@@ -1,6 +1,7 @@
 /* Lengths of time, as Slurm reads and writes them. */
 #pragma once
 
+#include "schemas/base/arena.h"
 #include "schemas/base/buffer.h"
 #include "schemas/base/error.h"
 
@@ -8,6 +9,9 @@
  * rounded up. Zero stays zero: what it means is the caller's affair. */
 int duration_parse_seconds(const char *text, uint32_t *seconds, struct error *error);
 int duration_parse_minutes(const char *text, uint32_t *minutes, struct error *error);
+
+/* NULL, or a warning for a time that is bare minutes and large enough to be meant as seconds. */
+const char *duration_doubt(const char *text, struct arena *arena);
 
 enum duration_style {
     DURATION_SHORT, /* 5:00, 1:30:00, 1-00:00:00: squeue and sinfo */

@@ -2,6 +2,7 @@
 #include "cli/command/report.h"
 #include "cli/control/dialogue.h"
 #include "cli/control/sacctmgr/sacctmgr.h"
+#include "schemas/accounts/advice.h"
 #include "schemas/accounts/check.h"
 #include "schemas/base/text.h"
 
@@ -39,6 +40,22 @@ static bool is_empty(const struct accounts_change *change)
            !change->reset_qos_count;
 }
 
+/* Scripts set a policy up step by step, so what is minor is only a line of the report. */
+static void take_advice(struct edit *edit)
+{
+    struct arena *arena = &edit->book.arena;
+    if (!edit->state->enforcement)
+        return;
+    struct advice_list list =
+        book_advice(&edit->book, edit->state->enforcement, entry_has_changed, arena);
+    for (const struct advice *advice = list.items; advice < list.items + list.count; advice++)
+        if (advice->is_minor)
+            edit_say(edit, " Warning: %s", advice->text);
+        else
+            edit->warnings = names_with(edit->warnings, advice->text, arena);
+    free(list.items);
+}
+
 static void tell(const struct sacctmgr *self, struct edit *edit, const struct account_rows *rows)
 {
     for (size_t i = 0; i < rows->users_count; i++)
@@ -63,6 +80,7 @@ static int try_edit(const struct sacctmgr *self, editor *make, const void *conte
         say("%s", edit.nothing);
         return 1;
     }
+    take_advice(&edit);
     if (!self->immediate &&
         (!agreed->size || !text_equal(buffer_text(agreed), buffer_text(&edit.report)))) {
         change.dry_run = true;

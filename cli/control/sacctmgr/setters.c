@@ -319,6 +319,9 @@ SETTER(set_exempt_time)
     uint32_t seconds = INFINITE32;
     if (!clears(clause) && duration_parse_seconds(clause->value, &seconds, error) < 0)
         return -1;
+    const char *doubt = duration_doubt(clause->value, ARENA);
+    if (doubt)
+        edit_say(subject->edit, " Warning: PreemptExemptTime=%s", doubt);
     ENTRY->qos->has_exempt_time = seconds != INFINITE32;
     ENTRY->qos->exempt_time = seconds == INFINITE32 ? 0 : seconds;
     return 0;

@@ -19,11 +19,13 @@ void accounts_have_changed(struct core *core, bool moved)
 void association_usage_reset(struct core *core, struct live_association *association)
 {
     usage_reset_association(core, association);
+    limits_usage_was_reset(core);
 }
 
 void qos_usage_reset(struct core *core, struct live_qos *qos)
 {
     usage_reset_qos(core, qos);
+    limits_usage_was_reset(core);
 }
 
 void association_dropped(struct core *core, struct live_association *association)

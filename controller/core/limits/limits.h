@@ -15,12 +15,15 @@ uint32_t limits_default_time(struct core *core, const struct job *job, const str
 /* Fails if the job may not wait in this shape's partition. */
 int limits_admit(struct core *core, const struct job *job, const struct shape *shape,
                  struct error *error);
+/* Fails if a job that has ended may not join the queue again. */
+int limits_readmit(struct core *core, const struct run *run, const struct job *job,
+                   struct error *error);
 
 /* starts.c. All the jobs of a lane fare alike, so these take any ticket of it. */
 
 /* Adds to a lane's key what the limits tell jobs apart by. */
-void limits_key_lane(const struct core *core, const struct job *job, const struct shape *shape,
-                     struct lane_key *key);
+void limits_key_lane(const struct core *core, const struct run *run, const struct job *job,
+                     const struct shape *shape, struct lane_key *key);
 
 /* Call this before a job is tried, planned for or allowed to preempt. If a limit holds it, its lane
  * leaves the queue until that may have changed. */
@@ -76,5 +79,9 @@ const char *limit_report_text(struct core *core, const struct limit_report *repo
 /* Whether the run waits for its turn to gain priority by age. */
 bool limits_defer_age(const struct run *run);
 
+struct policy_in_force limits_enforcement(const struct core *core);
+void limits_start(struct core *core); /* logs what is set and has no effect */
+
+void limits_usage_was_reset(struct core *core);
 void limits_will_change(struct core *core, bool accounts_move);
 void limits_have_changed(struct core *core, bool accounts_moved);

@@ -7,11 +7,12 @@
 #include "controller/core/limits/gates.h"
 #include "controller/core/limits/wording.h"
 
-void limits_key_lane(const struct core *core, const struct job *job, const struct shape *shape,
-                     struct lane_key *key)
+void limits_key_lane(const struct core *core, const struct run *run, const struct job *job,
+                     const struct shape *shape, struct lane_key *key)
 {
     if (!limits_are_enforced(core))
         return;
+    key->association = run->association;
     key->uid = job->uid;
     key->minutes = job_shortest_limit(shape->partition->declared, job);
     key->time_waived = job->time_waived;
@@ -132,6 +133,52 @@ static bool fit_fewer_nodes(struct core *core, const struct ticket *ticket, cons
     return found;
 }
 
+static const struct live_node *greediest_node(struct core *core, const struct shape *shape,
+                                              const struct fit *fit, size_t slot)
+{
+    const struct pick *worst = fit->picks;
+    uint64_t most = 0;
+    for (struct pick *pick = fit->picks; pick < fit->picks + fit->count; pick++) {
+        SCRATCH_SCOPE(core);
+        uint64_t amount =
+            amounts_of_fit(core, shape, &(struct fit){ pick, .count = 1 }).in_all[slot];
+        worst = amount > most ? pick : worst;
+        most = MAX(most, amount);
+    }
+    return worst->node;
+}
+
+static bool are_alike(const struct live_node *a, const struct live_node *b)
+{
+    return a->cores == b->cores && a->threads == b->threads &&
+           a->declared->hardware.memory == b->declared->hardware.memory &&
+           a->declared->device_count == b->declared->device_count;
+}
+
+/* A job can get more than it asks for on some kinds of node only, so those are left out in turn. */
+static bool fit_smaller_nodes(struct core *core, const struct ticket *ticket, struct pool pool,
+                              struct fit *out)
+{
+    enum { MOST_KINDS = 8 };
+    const struct shape *shape = ticket->shape;
+    SCOPED_BITMAP(nodes);
+    hwloc_bitmap_and(nodes, pool.nodes, shape->eligible);
+    pool.nodes = nodes;
+    struct fit fit;
+    struct breach breach;
+    for (int kinds = 0; kinds <= MOST_KINDS && fit_find(core, shape, &pool, &fit); kinds++) {
+        if (!gets_too_much(core, ticket, &fit, &breach)) {
+            *out = fit;
+            return true;
+        }
+        const struct live_node *kind = greediest_node(core, shape, &fit, breach.bound.slot);
+        FOR_EACH_BIT (rank, shape->eligible)
+            if (are_alike(core->ranked_nodes[rank], kind))
+                hwloc_bitmap_clr(nodes, (unsigned)rank);
+    }
+    return false;
+}
+
 /* Looks for a fit without what made another one too large. */
 static bool fit_otherwise(struct core *core, const struct ticket *ticket, const struct pool *pool,
                           const struct breach *breach, struct fit *out)
@@ -212,7 +259,8 @@ bool limits_settle_fit(struct core *core, const struct ticket *ticket, const str
 {
     struct breach breach;
     if (!limits_are_enforced(core) || !gets_too_much(core, ticket, fit, &breach) ||
-        fit_otherwise(core, ticket, pool, &breach, fit))
+        fit_otherwise(core, ticket, pool, &breach, fit) ||
+        fit_smaller_nodes(core, ticket, *pool, fit))
         return true;
     hold_for_fit(core, ticket, &breach);
     return false;

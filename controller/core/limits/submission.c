@@ -1,5 +1,7 @@
 /* What the limits say about a job as it is submitted or changed. */
+#include "controller/core/cluster/nodes.h"
 #include "controller/core/jobs/arrays.h"
+#include "controller/core/jobs/components.h"
 #include "controller/core/jobs/deadlines.h"
 #include "controller/core/jobs/runs.h"
 #include "controller/core/limits/charges.h"
@@ -93,6 +95,43 @@ static int refuse_for(struct core *core, const struct plea *plea, const struct b
                 cure);
 }
 
+static int refuse_as_full(struct core *core, const struct plea *plea, const struct breach *breach,
+                          struct error *error)
+{
+    return refuse_for(core, plea, breach,
+                      breach->need > breach->bound.value
+                          ? "submit fewer at a time"
+                          : "try again when some of those jobs have ended",
+                      error);
+}
+
+static int readmit_alone(struct core *core, const struct job *job, struct error *error)
+{
+    const struct live_partition *partition = partition_find(core, job->partition);
+    const struct plea plea = {
+        .debtor = { association_by_id(core, job->association_id), qos_by_id(core, job->qos_id),
+                    partition ? partition->declared->qos : NULL, job->uid },
+        .jobs = MAX(array_task_count(job), job->het_count),
+    };
+    struct breach breach;
+    return breach_find(core, &plea, HURDLE_SUBMIT, &breach)
+               ? refuse_as_full(core, &plea, &breach, error)
+               : 0;
+}
+
+int limits_readmit(struct core *core, const struct run *run, const struct job *job,
+                   struct error *error)
+{
+    if (!limits_are_enforced(core))
+        return 0;
+    for (uint32_t offset = 1; offset < job->het_count; offset++) {
+        const struct run *component = component_of(core, run, offset);
+        if (component && readmit_alone(core, run_load(core, component), error) < 0)
+            return -1;
+    }
+    return readmit_alone(core, job, error);
+}
+
 int limits_admit(struct core *core, const struct job *job, const struct shape *shape,
                  struct error *error)
 {
@@ -102,11 +141,7 @@ int limits_admit(struct core *core, const struct job *job, const struct shape *s
     struct entrance entrance = { .job = job, .plea = &plea };
     struct breach *breach = &entrance.breach;
     if (bounds_any(core, &plea.debtor, is_full, &entrance))
-        return refuse_for(core, &plea, breach,
-                          breach->need > breach->bound.value
-                              ? "submit fewer at a time"
-                              : "try again when some of those jobs have ended",
-                          error);
+        return refuse_as_full(core, &plea, breach, error);
     if (!debtor_has_flag(core, &plea.debtor, QOS_FLAG_DENY_ON_LIMIT) ||
         !breach_find(core, &plea, HURDLE_ALONE, breach))
         return 0;

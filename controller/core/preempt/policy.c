@@ -22,6 +22,18 @@ static enum preempt_action action_of_qos(const struct settings *settings, const 
     return qos->preempt_mode ? actions[qos->preempt_mode] : settings->preempt.rule.action;
 }
 
+/* In the order of the limits: the partition's QOS comes first, unless the job's has OverPartQOS. */
+static uint32_t exempt_seconds_of(const struct core *core, struct footing footing)
+{
+    const char *name = footing.partition->declared->qos;
+    const struct live_qos *other = name ? qos_find(core, name) : NULL;
+    const struct qos *own = footing.qos->record;
+    bool own_wins = own->has_exempt_time && qos_has_flag(footing.qos, QOS_FLAG_OVER_PART_QOS);
+    if (other && other->record->has_exempt_time && !own_wins)
+        return other->record->exempt_time;
+    return own->has_exempt_time ? own->exempt_time : core->settings->preempt.exempt_seconds;
+}
+
 struct terms terms_of(const struct core *core, struct footing footing)
 {
     const struct settings *settings = core->settings;
@@ -35,8 +47,7 @@ struct terms terms_of(const struct core *core, struct footing footing)
         terms = (struct terms){ action_of_qos(settings, qos), footing.qos->priority,
                                 .grace_seconds = qos->grace_time };
     if (terms.action != PREEMPT_ACTION_SUSPEND)
-        terms.exempt_seconds =
-            qos->has_exempt_time ? qos->exempt_time : settings->preempt.exempt_seconds;
+        terms.exempt_seconds = exempt_seconds_of(core, footing);
     if (terms.action == PREEMPT_ACTION_CHECKPOINT && !terms.grace_seconds)
         terms.grace_seconds = settings->preempt.checkpoint_grace;
     return terms;

@@ -1,6 +1,7 @@
 /* accounts_query. */
 #include "controller/core/accounts/accounts.h"
 #include "controller/core/accounts/transactions.h"
+#include "controller/core/limits/limits.h"
 #include "controller/core/output.h"
 #include "controller/core/requests/handlers.h"
 #include "schemas/base/text.h"
@@ -73,6 +74,7 @@ int handle_accounts_query(struct core *core, const struct request *request, stru
     uint32_t counts[SHELF_COUNT];
     for (enum shelf shelf = 0; shelf < SHELF_COUNT; shelf++)
         counts[shelf] = (uint32_t)book->shelves[shelf].count;
+    const struct policy_in_force enforcement = limits_enforcement(core);
     struct accounts_state state = {
         .version = core->accounts.version,
         .cluster = core->settings->cluster_name,
@@ -82,6 +84,7 @@ int handle_accounts_query(struct core *core, const struct request *request, stru
         .tres = core->settings->tres.names,
         .tres_count = core->settings->tres.count,
         .node_count = (uint32_t)core->node_count,
+        .enforcement = &enforcement,
     };
     if (((const struct accounts_query *)request->body)->transactions) {
         if (view.hidden)

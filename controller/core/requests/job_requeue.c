@@ -1,6 +1,7 @@
 #include "controller/core/jobs/requeue.h"
 #include "controller/core/jobs/runs.h"
 #include "controller/core/jobs/selection.h"
+#include "controller/core/limits/limits.h"
 #include "controller/core/requests/handlers.h"
 
 /* Scripts wait to see a job PENDING after they requeue it, since Slurm holds it back for minutes.
@@ -39,7 +40,7 @@ static int check(struct core *core, const struct target *target, struct error *e
     if (is_too_old(core, job))
         return fail(error, ERROR_CODE_JOB_FINISHED,
                     "job %u ended more than MinJobAge ago; submit it again", job->id);
-    return 0;
+    return limits_readmit(core, target->run, job, error);
 }
 
 static void carry_out(struct core *core, const struct target *target)

@@ -224,9 +224,9 @@ static enum job_reason issue_ticket(struct core *core, struct run *run, const st
     enum job_reason obstacle = shape ? shape_obstacle(shape, job) : JOB_REASON_BAD_CONSTRAINTS;
     if (obstacle)
         return obstacle;
-    struct lane_key key = { .shape = shape, .cohort = run->cohort };
+    struct lane_key key = { .shape = shape, .cohort = run->cohort, .qos = run->qos };
     double merit = priority_merit(core, run, job, partition, &key.drift);
-    limits_key_lane(core, job, shape, &key);
+    limits_key_lane(core, run, job, shape, &key);
     struct lane *lane = lane_get(core, &key);
     struct ticket *ticket = xmalloc(sizeof *ticket);
     *ticket = (struct ticket){ .merit = merit,

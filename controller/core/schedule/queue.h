@@ -23,8 +23,10 @@ struct ticket {
 struct lane_key {
     struct shape *shape;
     struct cohort *cohort;
+    const struct live_qos *qos;
     enum drift drift;
-    uint32_t uid, minutes, time_waived; /* zero unless limits are enforced */
+    uint32_t uid, minutes, time_waived; /* from here on zero, unless limits are enforced */
+    const struct live_association *association;
 };
 
 struct lane {

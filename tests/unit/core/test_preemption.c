@@ -306,6 +306,17 @@ static void a_qos_preempts_those_on_its_list_on_their_own_terms(void **state)
     assert_int_equal(show(sim, 5)->state, JOB_STATE_PENDING);
 }
 
+static void a_job_is_not_hidden_behind_one_whose_qos_may_not_preempt(void **state)
+{
+    SCOPED_SIM(sim, BY_QOS);
+    put_qos(sim, (struct qos){ .id = 2, .name = "urgent", PREEMPTS("normal") });
+    submit(sim, ALICE, SPEC(.tasks = 4));
+    submit(sim, ALICE, SPEC(.tasks = 4));
+    submit(sim, ALICE, SPEC(.tasks = 4, .qos = "urgent"));
+    sim_run_until(sim, 100);
+    assert_int_equal(show(sim, 3)->state, JOB_STATE_RUNNING);
+}
+
 static void within_a_qos_the_higher_priority_preempts(void **state)
 {
     SCOPED_SIM(sim, BY_QOS);
@@ -371,6 +382,7 @@ int main(void)
         cmocka_unit_test(components_make_way_together),
         cmocka_unit_test(components_preempt_together),
         cmocka_unit_test(a_qos_preempts_those_on_its_list_on_their_own_terms),
+        cmocka_unit_test(a_job_is_not_hidden_behind_one_whose_qos_may_not_preempt),
         cmocka_unit_test(within_a_qos_the_higher_priority_preempts),
         cmocka_unit_test(jobs_on_one_core_take_turns),
         cmocka_unit_test(an_operator_takes_a_job_out_of_its_turns),

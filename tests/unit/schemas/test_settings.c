@@ -93,6 +93,17 @@ static void what_has_no_effect_draws_one_warning(void **state)
         { "SlurmctldHost=a\nSlurmctldHost=ab\nSlurmctldHost=c", "second standby" },
         { "DefMemPerCPU=1\nDefMemPerNode=2", "conf:1: DefMemPerCPU has no effect" },
         { "MaxJobId=4294901760", "lowered" },
+        { "PreemptExemptTime=300", "means minutes (05:00:00); for 300 seconds write 00:05:00" },
+        { "PreemptMode=CANCEL", "conf:1: nothing can trigger PreemptMode=CANCEL: set PreemptType" },
+        { "PreemptType=preempt/partition_prio", "no job can be preempted" },
+        { "PreemptType=preempt/qos\nPartitionName=p PreemptMode=REQUEUE", "only a job's QOS" },
+        { "PreemptType=preempt/qos\nPartitionName=p GraceTime=5", "conf:2: GraceTime" },
+        { "PreemptType=preempt/partition_prio\nNodeName=n[1-3]\n"
+          "PartitionName=a Nodes=n1 PreemptMode=CANCEL\nPartitionName=b Nodes=n2 "
+          "PreemptMode=CANCEL\n"
+          "PartitionName=c Nodes=n[2-3] PriorityTier=2",
+          "CANCEL of partition a: no partition" },
+        { "PartitionName=p QOS=q", "nothing enforces the limits of QOS=q" },
         { "FrontendName=f FrontendAddr=g", "FrontendName" },
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -110,6 +121,8 @@ static void mistakes_are_named_with_their_line(void **state)
     static const char *const cases[][2] = {
         { "# one\r\n\r\nKilWait=3",
           "conf:3: unknown setting KilWait; the nearest known one is KillWait" },
+        { "PartitionName=p TRESBillingWeights=CPU=much", "\"much\" is not a weight" },
+        { "PartitionName=p TRESBillingWeights=GRES/fpga=1", "add it to AccountingStorageTRES" },
         { "NodeNmae=n1", "nearest known one is NodeName" },
         { "NodeName=n \\\n RealMemroy=1",
           "conf:2: unknown setting RealMemroy; the nearest known one is RealMemory" },
