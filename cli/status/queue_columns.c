@@ -8,17 +8,20 @@
 
 #define FORMULA(name, ...) DEFINE_FORMULA(name, struct job_row, NEEDS(__VA_ARGS__))
 
-FORMULA(long_state, JOB(state), JOB(special_exit), JOB(completing), JOB(site_stage))
+FORMULA(long_state, JOB(state), JOB(special_exit), JOB(hold_reason), JOB(completing),
+        JOB(site_stage))
 {
     return text_cell(wire_enum_label(&job_state_enum, job_shown_state(row->job)));
 }
 
-FORMULA(short_state, JOB(state), JOB(special_exit), JOB(completing), JOB(site_stage))
+FORMULA(short_state, JOB(state), JOB(special_exit), JOB(hold_reason), JOB(completing),
+        JOB(site_stage))
 {
     return text_cell(wire_enum_value(&job_state_enum, job_shown_state(row->job))->short_label);
 }
 
-FORMULA(state_and_flags, JOB(state), JOB(special_exit), JOB(completing), JOB(site_stage))
+FORMULA(state_and_flags, JOB(state), JOB(special_exit), JOB(hold_reason), JOB(completing),
+        JOB(site_stage))
 {
     buffer_add_text(scratch, wire_enum_label(&job_state_enum, row->job->state));
     if (job_shown_state(row->job) != row->job->state)
@@ -26,12 +29,13 @@ FORMULA(state_and_flags, JOB(state), JOB(special_exit), JOB(completing), JOB(sit
     return text_cell(buffer_text(scratch));
 }
 
-FORMULA(nodes_or_reason, JOB(state), JOB(special_exit), JOB(completing), JOB(reason),
-        JOB(placement))
+FORMULA(nodes_or_reason, JOB(state), JOB(special_exit), JOB(hold_reason), JOB(completing),
+        JOB(reason), JOB(placement))
 {
     switch (job_shown_state(row->job)) {
     case JOB_STATE_PENDING:
     case JOB_STATE_SPECIAL_EXIT:
+    case JOB_STATE_RESV_DEL_HOLD:
     case JOB_STATE_FAILED:
     case JOB_STATE_TIMEOUT:
     case JOB_STATE_OUT_OF_MEMORY:

@@ -180,6 +180,8 @@ enum job_state job_shown_state(const struct job *job)
 {
     if (job->state == JOB_STATE_PENDING && job->special_exit)
         return JOB_STATE_SPECIAL_EXIT;
+    if (job->state == JOB_STATE_PENDING && job->hold_reason == JOB_REASON_RESERVATION_DELETED)
+        return JOB_STATE_RESV_DEL_HOLD;
     if (job->state == JOB_STATE_RUNNING && job->site_stage == SITE_STAGE_CONTROLLER_PROLOG)
         return JOB_STATE_CONFIGURING;
     return job->completing ? JOB_STATE_COMPLETING : job->state;

@@ -226,7 +226,7 @@ static void jobs_outlast_it_only_as_allowed(void **state)
     GIVES(AMEND(ROOT, 1, .name = "plain", .minutes = 10), NONE);
     sim_run_until(sim, MINUTES(99));
     assert_int_equal(show(sim, 1)->end_time, AT(75));
-    assert_string_equal(queue(sim), "2 PD ReservationDeleted; 4 R n2; 5 R n[3-4]");
+    assert_string_equal(queue(sim), "2 RD ReservationDeleted; 4 R n2; 5 R n[3-4]");
     hold(sim, ALICE, "2", HOLD_NONE);
     assert_int_equal(show(sim, 2)->state, JOB_STATE_RUNNING);
 }
