@@ -42,6 +42,23 @@ static int check_name(const struct settings *settings, const char *name, struct 
                 text_is_empty(settings->gres_types) ? "not set" : settings->gres_types);
 }
 
+/* Each is chosen by itself, so one GPU could be given out both whole and in shares. */
+static int check_one_use_of_gpus(const struct gres_demand *demand, struct error *error)
+{
+    const char *first = NULL;
+    for (size_t i = 0; i < demand->wants.count; i++) {
+        const char *name = demand->wants.items[i].name;
+        if (!gres_uses_gpus(name))
+            continue;
+        if (first && !text_equal(first, name))
+            return fail(error, ERROR_CODE_GRES,
+                        "%s and %s cannot be had together; ask for whole GPUs or for shares of one",
+                        first, name);
+        first = name;
+    }
+    return 0;
+}
+
 /* `what` follows from two options, and may have been given by a third. */
 static int imply(uint32_t *count, uint64_t implied, const char *options, const char *what,
                  struct error *error)
@@ -172,6 +189,8 @@ int gres_demand_settle(const struct gres_request *request, const struct settings
     for (size_t i = 0; i < out->wants.count; i++)
         if (check_name(settings, out->wants.items[i].name, error) < 0)
             return -1;
+    if (check_one_use_of_gpus(out, error) < 0)
+        return -1;
     out->spanning_gpus = gpus_in_scope(out, PER_JOB);
     if (out->spanning_gpus && (gpus_in_scope(out, PER_NODE) || gpus_in_scope(out, PER_TASK)))
         return fail(error, ERROR_CODE_GRES,

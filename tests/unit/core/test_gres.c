@@ -119,6 +119,8 @@ static void defaults_give_way_to_options(void **state)
 static void a_gpu_is_whole_or_shared_out(void **state)
 {
     SCOPED_SIM(sim, POLICY GPU_NODES("1", "gpu:2,shard:8") PARTITION);
+    assert_int_equal(refusal(sim, ALICE, SPEC(GRES(.per_node = "shard:1", .gpus = "1")))->code,
+                     ERROR_CODE_GRES);
     assert_string_equal(start(sim, SPEC(GRES(.per_node = "shard:3"))), "g1 1/1 shard:3(IDX:0)");
     assert_string_equal(start(sim, SPEC(GRES(.per_node = "shard:1"))), "g1 1/1 shard:1(IDX:0)");
     assert_string_equal(start(sim, SPEC(GRES(.per_node = "gpu"))), "g1 1/1 gpu:1(IDX:1)");
