@@ -153,7 +153,7 @@ static bool is_same_daemon(const struct host *a, const struct host *b)
 
 static uint32_t find_seat(struct hub *hub, const struct host *host)
 {
-    const struct host *known = hosts_named(&hub->hosts, host->name);
+    const struct host *known = hub->hosts.directory ? hosts_named(&hub->hosts, host->name) : NULL;
     if (known && is_same_daemon(known, host))
         return seat_of(hub, known);
     APPEND(hub->seats, hub->seat_count, (struct seat){ .host = wire_clone(&host_type, host) });

@@ -11,8 +11,6 @@
 enum { PRIMARY, BACKUP, CONTROLLERS };
 enum { PING_TTL_MS = 1500 };
 
-static const char *const roles[] = { "primary", "backup" };
-
 struct report {
     struct controller_status *status; /* NULL if it is down */
     struct error error;
@@ -70,6 +68,11 @@ static void call_the_roll(struct roll_call *roll_call)
     roll_call->count = has_backup ? 2 : 1;
 }
 
+static const char *role_of(size_t index)
+{
+    return index == PRIMARY ? "primary" : "backup";
+}
+
 static const char *host_of(const struct roll_call *roll_call, size_t index)
 {
     const struct settings *settings = roll_call->settings;
@@ -96,7 +99,7 @@ int run_ping(struct scontrol *self, struct words words, struct error *error)
     OWNED(roll_call_release) struct roll_call roll_call = { 0 };
     call_the_roll(&roll_call);
     for (size_t i = 0; i < roll_call.count; i++)
-        say("Slurmctld(%s) at %s is %s", roles[i], host_of(&roll_call, i),
+        say("Slurmctld(%s) at %s is %s", role_of(i), host_of(&roll_call, i),
             roll_call.reports[i].status ? "UP" : "DOWN");
     return fail_if_all_are_down(&roll_call, error);
 }
@@ -138,7 +141,7 @@ int show_controllers(struct scontrol *self, const char *which, struct error *err
             describe(roll_call.reports[i].status, &line);
         else
             buffer_add_text(&line, "State=DOWN");
-        say("Controller=%s Host=%s %s", roles[i], host_of(&roll_call, i), buffer_text(&line));
+        say("Controller=%s Host=%s %s", role_of(i), host_of(&roll_call, i), buffer_text(&line));
     }
     return fail_if_all_are_down(&roll_call, error);
 }
