@@ -9,7 +9,7 @@ bool core_table_is_late(enum table table)
     static const bool is_late[TABLE_COUNT] = {
         [TABLE_COUNTERS] = true, [TABLE_USAGE] = true,        [TABLE_FATES] = true,
         [TABLE_TALLIES] = true,  [TABLE_STEPS] = true,        [TABLE_STEP_PARTS] = true,
-        [TABLE_PERIODS] = true,  [TABLE_OPEN_PERIODS] = true,
+        [TABLE_PERIODS] = true,  [TABLE_OPEN_PERIODS] = true, [TABLE_HABITS] = true,
     };
     return is_late[table];
 }
