@@ -231,8 +231,12 @@ bool together_start(struct core *core, const struct run *run, const struct chanc
     SCRATCH_SCOPE(core);
     struct party party = party_of(core, run, chance->open);
     party.chance = chance;
-    if (components_obstacle(core, run) || !seat_all(&party) || !is_within_limits(&party))
+    bool must_schedule = core->must_schedule;
+    if (components_obstacle(core, run) || !seat_all(&party) || !is_within_limits(&party)) {
+        /* Nodes that were taken and given back are no news, or each pass would ask for another. */
+        core->must_schedule = must_schedule;
         return false;
+    }
     /* The leader's script, or its client, is told where the others run. */
     qsort(party.seekers, party.count, sizeof *party.seekers, leader_last);
     for (const struct seeker *seeker = party.seekers; seeker < party.seekers + party.count;
