@@ -238,6 +238,7 @@ def test_jobs_of_any_age_can_be_amended(cluster):
     cluster.run("sacctmgr modify job 905 set AdminComment=no", input="n\n")
     assert cluster.out("sacct -nPX -j 905 -o AdminComment") == "JS1"
     assert "Nothing modified" in cluster.fails("sacctmgr -i modify job 5 set comment=x")
+    cluster.fails(f"sacctmgr -i modify job 905 StartTime={DAY}03:05 set comment=x")
 
 
 @pytest.mark.root

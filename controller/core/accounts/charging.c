@@ -113,10 +113,10 @@ static int settle_qos(struct core *core, struct applicant *applicant, struct job
 
 uint32_t wckey_id_of(struct core *core, const char *wckey, const char *user)
 {
-    if (text_is_empty(wckey) || !user)
+    if (!wckey || !user)
         return 0;
     const struct entry *entry =
-        book_wckey(&core->accounts.book, lower_or(core, wckey + (*wckey == '*'), NULL), user);
+        book_wckey(&core->accounts.book, lower_or(core, wckey + (*wckey == '*'), ""), user);
     return entry ? entry->id : 0;
 }
 

@@ -27,6 +27,13 @@ static void edit(struct core *core, struct job *job, const struct history_amend 
         job->derived_status = amend->derived_status;
 }
 
+/* The query finds the jobs that meet its window, and only those wholly inside are meant. */
+static bool lies_within(const struct job *job, const struct history_query *query)
+{
+    return job->start_time >= query->since &&
+           (!query->until || (job_state_has_ended(job->state) && job->end_time <= query->until));
+}
+
 /* What the core holds is newer than what was read. A row that was open then, and has left the core
  * since, is stale, and is left alone. */
 static bool amend_job(struct core *core, struct job job, const struct history_amend *amend)
@@ -34,6 +41,8 @@ static bool amend_job(struct core *core, struct job job, const struct history_am
     SCRATCH_SCOPE(core);
     struct run *run = run_by_serial(core, job.serial);
     if (!run && (!job_state_has_ended(job.state) || job.completing))
+        return false;
+    if (!lies_within(&job, amend->query))
         return false;
     if (amend->dry_run)
         return true;
