@@ -250,7 +250,7 @@ int list_reservations(struct sacctmgr *self, enum entity entity, struct words wo
     SCOPED_LAYOUT(layout);
     SCOPED_EDIT(accounts);
     const struct period_page *page = fetch(self, entity, words, &choice, error);
-    if (!page || fetch_accounts(self, false, &accounts, error) < 0 ||
+    if (!page || fetch_accounts(self, (struct accounts_query){ 0 }, &accounts, error) < 0 ||
         bookings_gather(self->client, page, query, self->arena, &all, error) < 0 ||
         begin_table(self, &columns, choice.format, "Cluster,Name,TRES,Start,End,UnusedWall",
                     &layout, error) < 0)

@@ -79,7 +79,7 @@ static const struct {
     HANDLER(node_update),        HANDLER(cluster_shutdown),  HANDLER(job_suspend),
     HANDLER(job_notify),         HANDLER(job_top),           HANDLER(step_update),
     HANDLER(weights_query),      HANDLER(share_query),       HANDLER(history_amend),
-    HANDLER(reservation_change), HANDLER(reservation_query),
+    HANDLER(reservation_change), HANDLER(reservation_query), HANDLER(limit_use_query),
 };
 
 struct core *core_new(const struct settings *settings, const struct signing_key *key,

@@ -57,7 +57,8 @@ static struct event event_about(const struct job *job)
     return (struct event){ .job_id = job->id,
                            .array_job_id = job->array_job_id,
                            .array_task_id = job->array_task_id,
-                           .user = job->user };
+                           .user = job->user,
+                           .uid = job->uid };
 }
 
 void announce_job(struct core *core, const struct job *job, const char *change)

@@ -3,6 +3,7 @@
 #include "controller/core/accounts/accounts.h"
 #include "controller/core/cluster/nodes.h"
 #include "controller/core/jobs/runs.h"
+#include "schemas/base/text.h"
 
 bool is_operator(const struct sender *sender)
 {
@@ -19,12 +20,13 @@ bool is_confined(const struct sender *sender)
     return sender->host && !sender->host->login && !sender->host->controller;
 }
 
+/* A daemon passes what it hears on to anybody, so it is told no more than they may be. */
 void core_grant(struct core *core, struct sender *sender)
 {
-    if (!(sender->roles & ROLE_USER) || is_admin(sender))
+    if (is_admin(sender))
         return;
-    const struct account_user *user =
-        is_confined(sender) ? NULL : account_user_of(core, sender->uid);
+    bool is_trusted = (sender->roles & ROLE_USER) && !is_confined(sender);
+    const struct account_user *user = is_trusted ? account_user_of(core, sender->uid) : NULL;
     if (user && user->admin_level != ADMIN_LEVEL_NONE)
         sender->roles |= ROLE_OPERATOR | (user->admin_level == ADMIN_LEVEL_ADMIN ? ROLE_ADMIN : 0);
     else
@@ -51,6 +53,12 @@ struct name_list core_coordinated_accounts(struct core *core, const struct sende
         if (book_coordinates(book, user, entry->account->name))
             names[count++] = entry->account->name;
     return (struct name_list){ names, count };
+}
+
+bool oversees(struct core *core, const struct sender *sender, const struct run *run)
+{
+    return is_operator(sender) ||
+           (run->association && is_coordinator(core, sender, run->association->record->account));
 }
 
 static const struct share *shares_behind(struct core *core, const struct sender *sender)
@@ -123,9 +131,17 @@ int check_may_manage(struct core *core, const struct sender *sender, const struc
 {
     if (is_operator(sender) || is_root_on_its_node(core, sender, run))
         return 0;
-    if (sender->uid != run->uid && !(sender->uid == UID_NOBODY && is_confined(sender)))
-        return fail(error, ERROR_CODE_DENIED, "job %u belongs to another user", run->id);
-    return check_speaks_for_user(core, sender, error);
+    if (sender->uid == run->uid || (sender->uid == UID_NOBODY && is_confined(sender)))
+        return check_speaks_for_user(core, sender, error);
+    return oversees(core, sender, run)
+               ? 0
+               : fail(error, ERROR_CODE_DENIED, "job %u belongs to another user", run->id);
+}
+
+bool may_see(struct core *core, const struct sender *sender, const struct run *run)
+{
+    return !(sender->hidden & PRIVATE_JOBS) || sender->uid == run->uid ||
+           oversees(core, sender, run) || is_root_on_its_node(core, sender, run);
 }
 
 int check_may_enter(struct core *core, const struct sender *sender, const struct run *run,
@@ -134,4 +150,16 @@ int check_may_enter(struct core *core, const struct sender *sender, const struct
     if (sender->uid != 0 && sender->uid != run->uid)
         return fail(error, ERROR_CODE_DENIED, "job %u belongs to another user", run->id);
     return check_may_manage(core, sender, run, error);
+}
+
+/* An account's usage is private too, since with one's own it can give away another's. */
+bool may_see_usage(struct core *core, const struct sender *sender,
+                   const struct association *association)
+{
+    if (!(sender->hidden &
+          (PRIVATE_USAGE | PRIVATE_ACCOUNTS | (association->user ? PRIVATE_USERS : 0))))
+        return true;
+    const struct account_user *user = account_user_of(core, sender->uid);
+    return (user && text_equal(association->user, user->name)) ||
+           is_coordinator(core, sender, association->account);
 }

@@ -16,7 +16,17 @@ int check_speaks_for_user(struct core *core, const struct sender *sender, struct
 int check_speaks_for_group(struct core *core, const struct sender *sender,
                            const struct identity *identity, struct error *error);
 
-/* The owner, an operator, or root on one of the job's nodes. */
+/* An operator, or a coordinator of the job's account. */
+bool oversees(struct core *core, const struct sender *sender, const struct run *run);
+
+/* Anybody, or with PrivateData=jobs those who may manage it. */
+bool may_see(struct core *core, const struct sender *sender, const struct run *run);
+
+/* Where PrivateData hides it, only one's own, and that of the accounts that one coordinates. */
+bool may_see_usage(struct core *core, const struct sender *sender,
+                   const struct association *association);
+
+/* The owner, whoever oversees the job, or root on one of its nodes. */
 int check_may_manage(struct core *core, const struct sender *sender, const struct run *run,
                      struct error *error);
 

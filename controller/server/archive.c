@@ -2,6 +2,7 @@
 
 #include "broker/runtime/clock.h"
 #include "controller/server/quota.h"
+#include "controller/server/withholding.h"
 #include "controller/store/fates.h"
 #include "controller/store/history.h"
 #include "controller/store/reports.h"
@@ -72,6 +73,15 @@ void archive_destroy(struct archive **archive)
     *archive = NULL;
 }
 
+static int replay_events(const struct inquiry *inquiry, const struct event_replay *replay,
+                         struct arena *arena, struct events *page, struct error *error)
+{
+    if (history_events(inquiry->reader, replay->after, arena, page, error) < 0)
+        return -1;
+    events_withhold((struct event *)page->events, page->events_count, &inquiry->request->sender);
+    return 0;
+}
+
 static int answer(const struct inquiry *inquiry, struct arena *arena, void *reply,
                   struct error *error)
 {
@@ -80,8 +90,7 @@ static int answer(const struct inquiry *inquiry, struct arena *arena, void *repl
     if (!body)
         return -1;
     if (type == &event_replay_type)
-        return history_events(inquiry->reader, ((const struct event_replay *)body)->after, arena,
-                              reply, error);
+        return replay_events(inquiry, body, arena, reply, error);
     if (type == &job_script_query_type)
         return history_script(inquiry->reader, body, &inquiry->request->sender, arena, reply,
                               error);

@@ -1,4 +1,5 @@
 #include "controller/server/feed.h"
+#include "controller/server/withholding.h"
 
 #include "broker/runtime/clock.h"
 #include "controller/server/quota.h"
@@ -108,7 +109,7 @@ static size_t text_size(const char *text)
     return text ? strlen(text) : 0;
 }
 
-static bool publish_page(struct feed *feed)
+static bool publish_page(struct feed *feed, uint32_t private_data)
 {
     FREED struct event *events = NULL;
     size_t count = 0, size = 0;
@@ -122,6 +123,7 @@ static bool publish_page(struct feed *feed)
     if (count == 0)
         return false;
     feed->published = events[count - 1].sequence;
+    events_withhold(events, count, &(struct sender){ .hidden = private_data });
     hub_publish(
         feed->hub,
         &(struct events){ .events = events, .events_count = count, .newest = feed->published });
@@ -144,10 +146,10 @@ static void forget_stale_waits(struct feed *feed)
         remove_wait(feed, feed->waits);
 }
 
-void feed_publish(struct feed *feed)
+void feed_publish(struct feed *feed, uint32_t private_data)
 {
     uint64_t before = feed->published;
-    while (publish_page(feed))
+    while (publish_page(feed, private_data))
         continue;
     forget_stale_waits(feed);
     if (feed->published == before)

@@ -12,7 +12,7 @@ void feed_destroy(struct feed **feed);
 
 void feed_add(struct feed *feed, const struct event *event);
 /* After a commit: publishes what it made durable, and answers those who waited for it. */
-void feed_publish(struct feed *feed);
+void feed_publish(struct feed *feed, uint32_t private_data);
 
 /* An event_replay. Replies later, unless it fails now. */
 int feed_replay(struct feed *feed, const struct incoming *request, struct error *error);

@@ -52,7 +52,7 @@ void server_committed(struct server *server)
         outbox_refuse_views(server->outbox, trouble);
     server->troubled = trouble != NULL;
     outbox_flush(server->outbox);
-    feed_publish(server->feed);
+    feed_publish(server->feed, server->configuration.settings->accounting.private_data);
     server_stir(server);
 }
 

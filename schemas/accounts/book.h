@@ -102,6 +102,8 @@ struct entry *book_find_even_deleted(const struct book *book, enum shelf shelf, 
 struct entry *book_link(struct book *book);
 /* Depth first, within the subtree of `top`. */
 struct entry *entry_next(const struct entry *entry, const struct entry *top);
+/* Its LFT: that and RGT number the ways into and out of each association on a walk of the tree. */
+uint32_t entry_left(const struct entry *entry);
 
 /* Whether the user coordinates the account or one above it. The book must be linked. */
 bool book_coordinates(const struct book *book, const struct account_user *user,

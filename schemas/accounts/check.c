@@ -105,15 +105,9 @@ static int check_association(const struct book *book, const struct entry *entry,
         if (require(book_qos(book, name), "qos", name, error) < 0)
             return -1;
     }
-    if (own->default_qos &&
-        require(book_qos(book, own->default_qos), "qos", own->default_qos, error) < 0)
-        return -1;
-    if (entry->default_qos && !names_have(entry->allowed_qos, entry->default_qos))
-        return refuse("account %s%s%s would not have access to its default qos %s; grant it with "
-                      "qos+=%s, or set another DefaultQOS",
-                      own->account, own->user ? ", user " : "", own->user ? own->user : "",
-                      entry->default_qos, entry->default_qos);
-    return 0;
+    return own->default_qos
+               ? require(book_qos(book, own->default_qos), "qos", own->default_qos, error)
+               : 0;
 }
 
 static int check_qos(const struct book *book, const struct entry *entry, struct error *error)

@@ -123,6 +123,11 @@ struct entry *entry_next(const struct entry *entry, const struct entry *top)
     return entry == top ? NULL : entry->next;
 }
 
+uint32_t entry_left(const struct entry *entry)
+{
+    return 2 * entry->order - entry->depth + 1;
+}
+
 struct entry *book_link(struct book *book)
 {
     size_t count = 0, slots = book->shelves[SHELF_ASSOCIATIONS].count;

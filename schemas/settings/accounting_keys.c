@@ -89,7 +89,13 @@ static void show_words(const struct word *words, const void *field, struct buffe
 
 static int parse_enforcement(const struct assignment *assignment, struct error *error)
 {
-    return parse_words(enforcements, assignment, error);
+    if (parse_words(enforcements, assignment, error) < 0)
+        return -1;
+    if (*(uint32_t *)assignment->field & ENFORCE_NO_STEPS)
+        warn_at(assignment->settings, assignment->place,
+                "AccountingStorageEnforce: nojobs and nosteps have no effect, since all jobs are "
+                "recorded; PurgeJobAfter and PurgeStepAfter keep the history small");
+    return 0;
 }
 
 static void show_enforcement(const void *field, struct buffer *out)

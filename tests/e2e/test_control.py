@@ -1,4 +1,4 @@
-"""scancel, scontrol and sacctmgr."""
+"""scancel and scontrol."""
 
 import json
 import re
@@ -242,55 +242,6 @@ def test_ping_and_host_lists_need_no_controller(cluster):
     assert re.fullmatch(r"Slurmctld\(primary\) at \S+ is DOWN\n", result.stdout)
     assert cluster.out("scontrol show hostlistsorted b2,a1,b1") == "a1,b[1-2]"
     assert "Invalid hostlist" in cluster.fails("scontrol show hostnames 'n[1-1000000000]'")
-
-
-def test_accounts_are_added_only_once_agreed(cluster):
-    def add(answer):
-        return cluster.run("sacctmgr add account Arts,crafts", input=answer, check=False)
-
-    def accounts():
-        return cluster.out("sacctmgr -nP list account arts,crafts format=account").split()
-
-    for answer in ("n\n", ""):
-        assert "Changes Discarded" in add(answer).stdout
-    assert "readonly" in cluster.fails("sacctmgr -ir add account arts")
-    assert "doesn't exist" in cluster.fails("sacctmgr -i add account arts cluster=elsewhere")
-    assert accounts() == []
-    assert add("y\n").stdout.startswith(" Adding Account(s)\n  arts\n  crafts\n")
-    assert accounts() == ["arts", "crafts"]
-    again = add("y\n")
-    assert (again.returncode, again.stdout) == (1, " Nothing new added.\n")
-
-
-def test_accounts_and_users_are_listed_as_programs_ask(cluster):
-    def lines(command):
-        return cluster.out(f"sacctmgr {command}").splitlines()
-
-    assert lines("-iQ add account science desc='Natural sciences' org=campus cluster=test") == []
-    lines("-i create account name=optics,lasers parent=science")
-    assert "  lp" in lines("-i add user lp account=lasers defaultaccount=optics")
-    assert lines("show account science") == [
-        "   Account                Descr                  Org ",
-        "---------- -------------------- -------------------- ",
-        "   science     natural sciences               campus ",
-    ]
-    assert lines("-p show user lp") == ["User|Def Acct|Admin|", "lp|optics|None|"]
-    assert lines("-n -s list user lp format=account%256") == [
-        f"{name:>256} " for name in ("lasers", "optics")
-    ]
-    assert lines("-nP show users withassoc format=account,qos where user=lp cluster=test") == [
-        "lasers|normal",
-        "optics|normal",
-    ]
-    assert lines("-nP show assoc user=lp cluster=elsewhere") == []
-    assert sorted(lines("-nP show assoc tree account=science withsub format=acc,user,GrpCPU")) == [
-        "   lasers|lp|",
-        "   optics|lp|",
-        "  lasers||",
-        "  optics||",
-        " science||",
-    ]
-    assert "Unknown field 'Colour'" in cluster.fails("sacctmgr show account format=Colour")
 
 
 @pytest.mark.root

@@ -41,7 +41,7 @@ static void take(struct stream *stream, const struct event *event)
     if (stream->ended || event->sequence <= stream->last || event->sequence > stream->newest)
         return;
     stream->last = event->sequence;
-    if (!stream->source->take(stream->source->context, event))
+    if (!event->withheld && !stream->source->take(stream->source->context, event))
         end(stream, NULL);
 }
 
@@ -101,7 +101,7 @@ static void on_published(void *owner, struct bytes topic, struct bytes body)
     stream->subscription_works = true;
     ev_timer_again(stream->loop, &stream->silence);
     learn_of(stream, event.sequence);
-    if (event.sequence == stream->last + 1)
+    if (event.sequence == stream->last + 1 && !event.withheld) /* a replay may show it to us */
         take(stream, &event);
     replay_if_needed(stream);
 }

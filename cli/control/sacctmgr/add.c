@@ -8,8 +8,7 @@ static int apply(struct edit *edit, const struct specification *given, struct en
                  struct error *error)
 {
     struct subject subject = subject_of(edit, entry);
-    if (given->entity == ENTITY_USER)
-        subject.of[SHELF_ACCOUNTS] = NULL;
+
     for (size_t i = 0; i < given->set.count; i++) {
         const struct clause *clause = &given->set.items[i];
         if (clause->attribute->set && !subject.of[clause->attribute->shelf])
@@ -19,6 +18,35 @@ static int apply(struct edit *edit, const struct specification *given, struct en
             return -1;
     }
     return 0;
+}
+
+static bool sets_on(const struct specification *given, enum shelf shelf)
+{
+    for (size_t i = 0; i < given->set.count; i++)
+        if (given->set.items[i].attribute->shelf == shelf)
+            return true;
+    return false;
+}
+
+static void say_new(struct edit *edit, enum shelf shelf, const char *title)
+{
+    const char *cluster = edit->state->cluster;
+    size_t before = edit->report.size;
+    FOR_EACH_ENTRY (entry, &edit->book, shelf) {
+        const struct association *own = entry->association;
+        if (!entry->changed)
+            continue;
+        if (edit->report.size == before)
+            edit_say(edit, "%s", title);
+        if (shelf == SHELF_WCKEYS)
+            edit_say(edit, "  U = %-9s W = %-10s C = %-10s", entry->wckey->user, entry->wckey->name,
+                     cluster);
+        else if (!own->user)
+            edit_say(edit, "  A = %-10s C = %-10s", own->account, cluster);
+        else
+            edit_say(edit, "  U = %-9s A = %-10s C = %-10s%s%s", own->user, own->account, cluster,
+                     own->partition ? " P = " : "", own->partition ? own->partition : "");
+    }
 }
 
 static int need(struct name_list names, const char *what, struct error *error)
@@ -36,6 +64,15 @@ static void say_added(struct edit *edit, const char *title, const char *name)
     edit_say(edit, "  %s", name);
 }
 
+/* So that no setting is passed over in silence. */
+static void warn_exists(struct edit *edit, const struct specification *given, const char *kind,
+                        const char *name)
+{
+    if (given->set.count)
+        edit_warn(edit, "%s %s exists, and keeps its limits; change them with sacctmgr modify",
+                  kind, name);
+}
+
 static int add_accounts(struct edit *edit, const struct specification *given, struct error *error)
 {
     struct name_list names = NAMES(NAMES_ACCOUNT), parents = NAMES(NAMES_PARENT);
@@ -45,68 +82,76 @@ static int add_accounts(struct edit *edit, const struct specification *given, st
         NAMES(NAMES_DEFAULT_ACCOUNT).count)
         return fail(error, ERROR_CODE_INVALID,
                     "an account has one parent, and no user or partition; see sacctmgr add user");
+    const char *parent = parents.count ? parents.items[0] : root_account;
     for (const char *const *name = names.items; *name; name++) {
-        if (book_account(&edit->book, *name))
+        if (book_account(&edit->book, *name)) {
+            warn_exists(edit, given, "account", *name);
             continue;
-        if (apply(edit, given,
-                  ensure_account(edit, *name, parents.count ? parents.items[0] : root_account),
-                  error) < 0)
+        }
+        if (apply(edit, given, ensure_account(edit, *name, parent), error) < 0)
             return -1;
         say_added(edit, "Account", *name);
     }
+    say_new(edit, SHELF_ASSOCIATIONS, " Associations");
     return 0;
 }
 
 static int add_members(struct edit *edit, const struct specification *given, struct entry *user,
-                       struct name_list accounts, struct buffer *lines, struct error *error)
+                       struct name_list accounts, struct error *error)
 {
     struct name_list partitions = NAMES(NAMES_PARTITION);
     for (size_t i = 0; i < accounts.count; i++)
         for (size_t j = 0; j < partitions.count || j == 0; j++) {
             const char *account = accounts.items[i], *partition = partitions.items[j];
-            if (book_association(&edit->book, account, user->user->name, partition))
-                continue;
-            if (apply(edit, given, ensure_member(edit, user, account, partition), error) < 0)
-                return -1;
-            buffer_printf(lines, "  U = %-9s A = %-10s C = %-10s%s%s\n", user->user->name, account,
-                          edit->state->cluster, partition ? " P = " : "",
-                          partition ? partition : "");
+            if (!book_association(&edit->book, account, user->user->name, partition)) {
+                if (apply(edit, given, ensure_member(edit, user, account, partition), error) < 0)
+                    return -1;
+            } else if (sets_on(given, SHELF_ASSOCIATIONS)) {
+                warn_exists(edit, given, "the association of user", user->user->name);
+            }
         }
     return 0;
 }
 
+static int add_user(struct edit *edit, const struct specification *given, const char *name,
+                    struct error *error)
+{
+    struct name_list accounts = NAMES(NAMES_ACCOUNT);
+    const char *usual = NAMES(NAMES_DEFAULT_ACCOUNT).items[0];
+    bool is_new = !book_user(&edit->book, name);
+    if (usual && (is_new || !accounts.count))
+        accounts = names_with(accounts, usual, &edit->book.arena);
+    if ((is_new || !sets_on(given, SHELF_USERS) || sets_on(given, SHELF_ASSOCIATIONS)) &&
+        need(accounts, "account to add user to; give account=NAME", error) < 0)
+        return -1;
+    struct entry *user = ensure_user(edit, name);
+    if (is_new)
+        say_added(edit, "User", name);
+    if (usual && !text_equal(usual, user->user->default_account)) {
+        user->user->default_account = usual;
+        user->changed = true;
+    }
+    struct subject subject = subject_of(edit, user);
+    for (size_t i = 0; i < given->set.count; i++)
+        if (clause_apply(&subject, &given->set.items[i], error) < 0)
+            return -1;
+    return add_members(edit, given, user, accounts, error);
+}
+
 static int add_users(struct edit *edit, const struct specification *given, struct error *error)
 {
-    struct name_list names = NAMES(NAMES_USER), accounts = NAMES(NAMES_ACCOUNT);
-    const char *usual = NAMES(NAMES_DEFAULT_ACCOUNT).items[0];
+    struct name_list names = NAMES(NAMES_USER);
     if (need(names, "user to add", error) < 0)
         return -1;
-    SCOPED_BUFFER(lines);
-    for (const char *const *name = names.items; *name; name++) {
-        bool is_new = !book_user(&edit->book, *name);
-        struct entry *user = ensure_user(edit, *name);
-        struct name_list own =
-            usual && is_new ? names_with(accounts, usual, &edit->book.arena) : accounts;
-        if (is_new && need(own, "account to add user to; give account=NAME", error) < 0)
+    if (NAMES(NAMES_PARENT).count || NAMES(NAMES_DEFAULT_ACCOUNT).count > 1 ||
+        sets_on(given, SHELF_ACCOUNTS))
+        return fail(error, ERROR_CODE_INVALID,
+                    "a user has one default account, and no parent, description or organization");
+    for (const char *const *name = names.items; *name; name++)
+        if (add_user(edit, given, *name, error) < 0)
             return -1;
-        if (is_new)
-            say_added(edit, "User", *name);
-        if (usual && !text_equal(usual, user->user->default_account)) {
-            user->user->default_account = usual;
-            user->changed = true;
-        }
-        if (add_members(edit, given, user, own, &lines, error) < 0 ||
-            (!own.count && apply(edit, given, user, error) < 0))
-            return -1;
-        if (!own.count && user->changed)
-            say_added(edit, "Setting", *name);
-    }
-    if (lines.size)
-        edit_say(edit, " Associations =");
-    for (const char **line =
-             text_split(&edit->book.arena, buffer_text(&lines), '\n', &(size_t){ 0 });
-         *line; line++)
-        edit_say(edit, "%s", *line);
+    say_new(edit, SHELF_ASSOCIATIONS, " Associations =");
+    say_new(edit, SHELF_WCKEYS, " WCKeys =");
     return 0;
 }
 
@@ -183,6 +228,21 @@ static int add_cluster(struct edit *edit, const struct specification *given, str
     return 0;
 }
 
+static void say_settings(struct edit *edit, const struct specification *given)
+{
+    SCOPED_BUFFER(printed);
+    if (given->set.count)
+        edit_say(edit, " Settings");
+    for (size_t i = 0; i < given->set.count; i++) {
+        const struct clause *clause = &given->set.items[i];
+        const char *sign = clause->sign > 0 ? "+" : clause->sign < 0 ? "-" : "";
+        edit_say(edit, "  %-15s %s= %s",
+                 clause->attribute->heading ? clause->attribute->heading
+                                            : clause->attribute->keyword.name,
+                 sign, as_printed(&(struct subject){ .edit = edit }, clause, &printed));
+    }
+}
+
 int edit_add(struct edit *edit, enum entity entity, struct words words, struct error *error)
 {
     struct specification given;
@@ -199,15 +259,8 @@ int edit_add(struct edit *edit, enum entity entity, struct words words, struct e
                 : entity == ENTITY_WCKEY       ? add_wckeys(edit, &given, error)
                 : entity == ENTITY_COORDINATOR ? add_coordinators(edit, &given, error)
                                                : add_cluster(edit, &given, error);
-    if (edit->report.size && given.set.count)
-        edit_say(edit, " Settings");
-    for (size_t i = 0; edit->report.size && i < given.set.count; i++) {
-        const struct clause *clause = &given.set.items[i];
-        edit_say(edit, "  %-15s = %s%s", clause->attribute->keyword.name,
-                 clause->sign > 0   ? "+"
-                 : clause->sign < 0 ? "-"
-                                    : "",
-                 clause->value);
-    }
-    return added;
+    if (added < 0)
+        return -1;
+    say_settings(edit, &given);
+    return review_default_qos(edit, false, error);
 }

@@ -83,8 +83,8 @@ void names_add_text(struct name_list names, struct buffer *out);
 getter get_text, get_id, get_account, get_admin_level, get_shares, get_limit, get_qos_list,
     get_qos_ids, get_default_qos, get_parent, get_parent_id, get_left, get_right, get_coordinated,
     get_coordinators, get_wckeys, get_flags, get_preempt, get_preempt_mode, get_grace_time,
-    get_exempt_time, get_factor, get_cluster, get_host, get_node_count, get_tres_type,
-    get_tres_name, get_tres_id, get_problem, get_transaction, get_transaction_time, get_fixed;
+    get_exempt_time, get_factor, get_cluster, get_host, get_size, get_tres_type, get_tres_name,
+    get_tres_id, get_problem, get_transaction, get_transaction_time, get_fixed;
 setter set_text, set_lower_text, set_admin_level, set_shares, set_limit, set_qos_list,
-    set_default_wckey, set_wckeys, set_coordinated, set_new_name, set_raw_usage, set_flags,
-    set_preempt, set_preempt_mode, set_grace_time, set_exempt_time, set_factor;
+    set_default_wckey, set_wckeys, set_coordinated, set_new_name, set_classification, set_raw_usage,
+    set_flags, set_preempt, set_preempt_mode, set_grace_time, set_exempt_time, set_factor;

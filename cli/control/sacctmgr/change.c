@@ -52,17 +52,23 @@ int edit_modify(struct edit *edit, enum entity entity, struct words words, struc
     if (!given.set.count)
         return fail(error, ERROR_CODE_INVALID,
                     "You didn't give me anything to set; add set KEY=VALUE");
+    enum shelf foreign = entity == ENTITY_USER ? SHELF_ACCOUNTS : SHELF_USERS;
+    for (size_t i = 0; i < given.set.count; i++)
+        if (given.set.items[i].attribute->shelf == foreign)
+            return fail(error, ERROR_CODE_INVALID,
+                        "Unknown option: %s is a key of sacctmgr modify %s",
+                        given.set.items[i].attribute->keyword.name,
+                        foreign == SHELF_USERS ? "user" : "account");
     edit->nothing = " Nothing modified";
     struct subjects chosen = choose_subjects(edit, &given);
     for (struct subject *subject = chosen.items; subject < chosen.items + chosen.count; subject++) {
         if (!is_meant(edit, &given, subject))
             continue;
-        subject->of[entity == ENTITY_USER ? SHELF_ACCOUNTS : SHELF_USERS] = NULL;
         for (size_t i = 0; i < given.set.count; i++)
             if (clause_apply(subject, &given.set.items[i], error) < 0)
                 return -1;
     }
-    say_rows(edit, SHELF_ACCOUNTS, "Modified", "accounts");
+    say_rows(edit, SHELF_ACCOUNTS, "Modified", entity == ENTITY_CLUSTER ? "cluster" : "accounts");
     say_rows(edit, SHELF_USERS, "Modified", "users");
     say_rows(edit, SHELF_QOS, "Modified", "qos");
     say_rows(edit, SHELF_ASSOCIATIONS, "Modified",
@@ -71,7 +77,7 @@ int edit_modify(struct edit *edit, enum entity entity, struct words words, struc
                                         : "cluster defaults for associations");
     if (edit->reset_association_count || edit->reset_qos_count)
         edit_say(edit, " Resetting usage...");
-    return 0;
+    return review_default_qos(edit, true, error);
 }
 
 static void drop_name(struct entry *entry, const char *const **items, size_t *count,
@@ -122,20 +128,38 @@ static void delete_association(struct book *book, struct entry *top)
     }
 }
 
-/* A user goes with their last association, and wckeys with their user. */
-static void delete_orphans(struct book *book)
+/* Users lose a default account that they have left. A command about users also takes those who
+ * have left their last. Wckeys go with their user. */
+static void follow_users(struct edit *edit, bool takes_users)
 {
-    enum { LOST_ONE = 1, KEEPS_ONE = 2 };
+    enum { LOST_ONE = 1, KEEPS_ONE = 2, KEEPS_DEFAULT = 4 };
+    struct book *book = &edit->book;
     uint8_t *marks = ARENA_NEW(&book->arena, uint8_t, book->shelves[SHELF_USERS].count + 1);
     for (uint32_t id = 1; id <= book->shelves[SHELF_ASSOCIATIONS].count; id++) {
         const struct entry *entry = book_at(book, SHELF_ASSOCIATIONS, id);
         const struct entry *user = entry ? book_user(book, entry->association->user) : NULL;
-        if (user)
-            marks[user->id] |= !entry_is_deleted(entry) ? KEEPS_ONE : entry->changed ? LOST_ONE : 0;
+        if (user && entry_is_deleted(entry))
+            marks[user->id] |= entry->changed ? LOST_ONE : 0;
+        else if (user)
+            marks[user->id] |=
+                KEEPS_ONE | (text_equal(user->user->default_account, entry->association->account)
+                                 ? KEEPS_DEFAULT
+                                 : 0);
     }
-    FOR_EACH_ENTRY (user, book, SHELF_USERS)
-        if (marks[user->id] == LOST_ONE)
-            book_delete(user);
+    FOR_EACH_ENTRY (entry, book, SHELF_USERS) {
+        uint8_t mark = marks[entry->id];
+        if (mark == LOST_ONE && takes_users) {
+            book_delete(entry);
+        } else if ((mark & LOST_ONE) && !(mark & KEEPS_DEFAULT) && entry->user->default_account) {
+            if (mark & KEEPS_ONE)
+                edit_warn(edit,
+                          "user %s is left without a default account; set one with sacctmgr modify "
+                          "user %s set DefaultAccount=NAME",
+                          entry->user->name, entry->user->name);
+            entry->user->default_account = NULL;
+            entry->changed = true;
+        }
+    }
     FOR_EACH_ENTRY (key, book, SHELF_WCKEYS)
         if (!book_user(book, key->wckey->user))
             book_delete(key);
@@ -195,9 +219,10 @@ int edit_delete(struct edit *edit, enum entity entity, struct words words, struc
                  entity == ENTITY_QOS ? "QOS(s)" : "wckeys");
         return 0;
     }
-    delete_orphans(book);
+    follow_users(edit, entity == ENTITY_USER);
     say_rows(edit, SHELF_ACCOUNTS, "Deleting", "accounts");
-    say_rows(edit, SHELF_ASSOCIATIONS, "Deleting", "associations");
+    say_rows(edit, SHELF_ASSOCIATIONS, "Deleting",
+             entity == ENTITY_USER ? "user associations" : "account associations");
     say_rows(edit, SHELF_USERS, "Deleting", "users");
     return 0;
 }

@@ -12,12 +12,11 @@
 
 enum { SECONDS_TO_DECIDE = 30, MOST_TRIES = 200, PAUSE_US_FOR_EACH_TRY = 10000 };
 
-int fetch_accounts(const struct sacctmgr *self, bool with_transactions, struct edit *edit,
+int fetch_accounts(const struct sacctmgr *self, struct accounts_query query, struct edit *edit,
                    struct error *error)
 {
-    const struct accounts_state *state = client_call(
-        self->client, &accounts_query_type,
-        &(struct accounts_query){ .transactions = with_transactions }, &edit->book.arena, error);
+    const struct accounts_state *state =
+        client_call(self->client, &accounts_query_type, &query, &edit->book.arena, error);
     return state ? edit_open(edit, state, error) : -1;
 }
 
@@ -56,13 +55,18 @@ static void take_advice(struct edit *edit)
     free(list.items);
 }
 
+static void warn(const struct edit *edit)
+{
+    for (size_t i = 0; i < edit->warnings.count; i++)
+        report_warning("%s", edit->warnings.items[i]);
+}
+
 static void tell(const struct sacctmgr *self, struct edit *edit, const struct account_rows *rows)
 {
     for (size_t i = 0; i < rows->users_count; i++)
         if (!rows->users[i].has_uid && !rows->users[i].deleted)
             report_warning("There is no uid for user '%s' on this host", rows->users[i].name);
-    for (size_t i = 0; i < edit->warnings.count; i++)
-        report_warning("%s", edit->warnings.items[i]);
+    warn(edit);
     if (!self->quiet || !self->immediate)
         fputs(buffer_text(&edit->report), stdout);
 }
@@ -72,11 +76,13 @@ static int try_edit(const struct sacctmgr *self, editor *make, const void *conte
                     struct buffer *agreed, struct error *error)
 {
     SCOPED_EDIT(edit);
-    if (fetch_accounts(self, false, &edit, error) < 0 || make(&edit, context, error) < 0)
+    if (fetch_accounts(self, (struct accounts_query){ .to_change = true }, &edit, error) < 0 ||
+        make(&edit, context, error) < 0)
         return -1;
     struct accounts_change change = edit_changes(&edit);
     change.command = self->command;
     if (is_empty(&change)) {
+        warn(&edit);
         say("%s", edit.nothing);
         return 1;
     }

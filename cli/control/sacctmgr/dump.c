@@ -27,7 +27,9 @@ static void add_keys(struct subject subject, enum entity entity, const char *key
     for (const char **key = text_split(&arena, keys, ',', &(size_t){ 0 }); *key; key++) {
         const struct attribute *attribute = attribute_find(entity, *key);
         const char *text = attribute_text(&subject, attribute, &scratch);
-        if (!*text || (attribute->get == get_admin_level && text_equal(text, "None")))
+        /* Unless it is told, load gives a user their first account as the default. */
+        bool is_unset = text_equal(text, attribute->get == get_admin_level ? "None" : "");
+        if (is_unset && attribute->naming != NAMES_DEFAULT_ACCOUNT)
             continue;
         buffer_printf(out, ":%s=", *key);
         if (attribute->get == get_shares || attribute->get == get_factor)
@@ -69,6 +71,7 @@ static void add_association(struct edit *edit, struct entry *entry, struct buffe
         add_keys(subject, ENTITY_ACCOUNT, "Description,Organization", out);
     } else {
         begin_line("Cluster", edit->state->cluster, out);
+        add_keys(subject, ENTITY_CLUSTER, "Classification", out);
     }
     add_keys(subject, ENTITY_ASSOCIATION, "Comment,DefaultQOS,Fairshare", out);
     add_limits(LIMITS_OF(own), out);

@@ -1,8 +1,11 @@
 #include "cli/control/sacctmgr/edit.h"
 
+#include "cli/control/lookup.h"
 #include "schemas/base/text.h"
 
 #include <pwd.h>
+
+enum { MOST_WARNINGS = 256 };
 
 int edit_open(struct edit *edit, const struct accounts_state *state, struct error *error)
 {
@@ -34,6 +37,18 @@ void edit_say(struct edit *edit, const char *format, ...)
     va_end(arguments);
     text_add_printable(&edit->report, buffer_text(&line));
     buffer_add_char(&edit->report, '\n');
+}
+
+void edit_warn(struct edit *edit, const char *format, ...)
+{
+    SCOPED_BUFFER(line);
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vprintf(&line, format, arguments);
+    va_end(arguments);
+    if (edit->warnings.count < MOST_WARNINGS)
+        edit->warnings = names_with(
+            edit->warnings, arena_strdup(&edit->book.arena, buffer_text(&line)), &edit->book.arena);
 }
 
 struct accounts_change edit_changes(struct edit *edit)
@@ -114,4 +129,42 @@ int require_cluster(const struct edit *edit, const char *name, struct error *err
         error, ERROR_CODE_INVALID,
         "cluster %s doesn't exist here: each cluster keeps its own accounts, and this is %s", name,
         edit->state->cluster);
+}
+
+const char *user_name_for(struct edit *edit, const char *typed)
+{
+    const char *lower = lower_case(typed, &edit->book.arena);
+    if (text_equal(lower, typed) || book_user(&edit->book, typed))
+        return typed;
+    const struct passwd *login = getpwnam(typed);
+    return login && text_equal(login->pw_name, typed) ? typed : lower;
+}
+
+bool lacks_default_qos(const struct entry *association)
+{
+    return association->default_qos &&
+           !names_have(association->allowed_qos, association->default_qos);
+}
+
+int review_default_qos(struct edit *edit, bool refuses, struct error *error)
+{
+    struct book *book = &edit->book;
+    FREED bool *lacked = xcalloc(book->shelves[SHELF_ASSOCIATIONS].count + 1, sizeof(bool));
+    FOR_EACH_ENTRY (entry, book, SHELF_ASSOCIATIONS)
+        lacked[entry->id] = lacks_default_qos(entry);
+    book_link(book);
+    FOR_EACH_ENTRY (entry, book, SHELF_ASSOCIATIONS) {
+        const struct association *own = entry->association;
+        if (lacked[entry->id] || !lacks_default_qos(entry))
+            continue;
+        error_set(error, ERROR_CODE_INVALID,
+                  "%s%s%saccount %s would not have access to its default qos %s; grant it with "
+                  "qos+=%s, or set another DefaultQOS",
+                  own->user ? "user " : "", own->user ? own->user : "", own->user ? " in " : "",
+                  own->account, entry->default_qos, entry->default_qos);
+        if (refuses)
+            return -1;
+        edit_warn(edit, "%s", error->message);
+    }
+    return 0;
 }

@@ -1,4 +1,4 @@
-/* Changes to a copy of the accounts, from the words of a command. There is no I/O in this. */
+/* Changes to a copy of the accounts, from the words of a command. It asks no controller. */
 #pragma once
 
 #include "cli/control/keywords.h"
@@ -37,6 +37,7 @@ struct edit {
 int edit_open(struct edit *edit, const struct accounts_state *state, struct error *error);
 void edit_release(struct edit *edit);
 void edit_say(struct edit *edit, const char *format, ...) PRINTF_LIKE(2, 3);
+void edit_warn(struct edit *edit, const char *format, ...) PRINTF_LIKE(2, 3);
 struct accounts_change edit_changes(struct edit *edit); /* it points into the edit */
 
 /* The words follow the entity. */
@@ -58,3 +59,10 @@ struct entry *ensure_qos(struct edit *edit, const char *name);
 void ensure_wckey(struct edit *edit, const char *name, const char *user);
 
 int require_cluster(const struct edit *edit, const char *name, struct error *error);
+
+/* In lower case, as in Slurm, unless a user or a login is spelled just so. */
+const char *user_name_for(struct edit *edit, const char *typed);
+
+bool lacks_default_qos(const struct entry *association);
+/* Warns of the associations that the edit leaves without access to their default QOS, or fails. */
+int review_default_qos(struct edit *edit, bool refuses, struct error *error);

@@ -46,9 +46,12 @@ int dump_accounts(struct sacctmgr *self, struct words words, struct error *error
     SCOPED_BUFFER(text);
     struct transfer dump;
     if (read_transfer(self, words, false, &dump, error) < 0 ||
-        fetch_accounts(self, false, &edit, error) < 0 ||
+        fetch_accounts(self, (struct accounts_query){ 0 }, &edit, error) < 0 ||
         require_cluster(&edit, dump.cluster, error) < 0)
         return -1;
+    if (!edit.state->for_operator)
+        return fail(error, ERROR_CODE_DENIED,
+                    "only an operator has the privileges to dump a cluster");
     if (!dump.path) {
         dump.path = arena_printf(self->arena, "./%s.cfg", edit.state->cluster);
         say(" No filename given, using %s.", dump.path);

@@ -144,10 +144,9 @@ GETTER(get_parent_id)
         buffer_add_number(out, ENTRY->parent ? ENTRY->parent->id : 0);
 }
 
-/* LFT and RGT number the ways into and out of each association on a walk of the tree. */
 GETTER(get_left)
 {
-    buffer_add_number(out, 2 * (uint64_t)ENTRY->order - ENTRY->depth + 1);
+    buffer_add_number(out, entry_left(ENTRY));
 }
 
 GETTER(get_right)
@@ -155,7 +154,7 @@ GETTER(get_right)
     uint64_t size = 0;
     for (const struct entry *at = ENTRY; at; at = entry_next(at, ENTRY))
         size++;
-    buffer_add_number(out, 2 * (ENTRY->order + size) - ENTRY->depth);
+    buffer_add_number(out, entry_left(ENTRY) + 2 * size - 1);
 }
 
 GETTER(get_coordinated)
@@ -243,9 +242,23 @@ GETTER(get_host)
     add_text(subject->edit->controller ? subject->edit->controller->host : NULL, out);
 }
 
-GETTER(get_node_count)
+GETTER(get_size)
 {
-    buffer_add_number(out, subject->edit->state->node_count);
+    const struct tres_catalog *catalog = &subject->edit->tres;
+    struct tres_item *items;
+    size_t count;
+    if (tres_parse_list(catalog, subject->edit->state->size ? subject->edit->state->size : "",
+                        &BOOK->arena, &items, &count, &(struct error){ 0 }) < 0)
+        count = 0;
+    struct limit *amounts = ARENA_NEW(&BOOK->arena, struct limit, catalog->count);
+    for (size_t i = 0; i < catalog->count; i++)
+        amounts[i].tres = catalog->names[i];
+    for (size_t i = 0; i < count; i++)
+        amounts[items[i].index].value = items[i].amount;
+    if (attribute->tres)
+        buffer_add_number(out, amounts[tres_index(catalog, attribute->tres)].value);
+    else
+        add_tres_limits((struct limit_list){ amounts, catalog->count }, amounts->kind, out);
 }
 
 GETTER(get_tres_type)

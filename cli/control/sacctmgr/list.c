@@ -145,14 +145,16 @@ static struct subjects choose_transactions(struct edit *edit, const struct speci
 static const char *problem_of(const struct entry *entry)
 {
     if (entry->shelf == SHELF_ASSOCIATIONS)
-        return entry->association->user && !entry->allowed_qos.count ? "Association has no QOS"
-                                                                     : NULL;
+        return !entry->association->user   ? NULL
+               : !entry->allowed_qos.count ? "Association has no QOS"
+               : lacks_default_qos(entry)  ? "No access to the default QOS"
+                                           : NULL;
     const struct passwd *login = getpwnam(entry->user->name);
     if (!login)
         return "User does not have a uid";
     if (entry->user->has_uid && entry->user->uid != login->pw_uid)
         return "User's uid has changed";
-    return entry->user->default_account ? NULL : "User has no Associations";
+    return entry->user->default_account ? NULL : "User has no default account";
 }
 
 static struct subjects choose_problems(struct edit *edit, const struct specification *given)
@@ -216,7 +218,9 @@ int list_rows(struct sacctmgr *self, enum entity entity, struct words words, str
 {
     SCOPED_EDIT(edit);
     struct specification given;
-    if (fetch_accounts(self, entity == ENTITY_TRANSACTION, &edit, error) < 0 ||
+    struct accounts_query query = { .transactions = entity == ENTITY_TRANSACTION,
+                                    .size = entity == ENTITY_CLUSTER };
+    if (fetch_accounts(self, query, &edit, error) < 0 ||
         specification_read(&edit, entity, TO_CHOOSE, words, &given, error) < 0)
         return -1;
     given.until = INT64_MAX;

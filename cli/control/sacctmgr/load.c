@@ -172,8 +172,9 @@ static int load_line(struct loader *loader, const struct line *line, struct erro
     }
     if (text_equal_nocase(line->kind, "User"))
         return apply_keys(loader, line, ENTITY_USER,
-                          ensure_member(edit, ensure_user(edit, line->pieces[0]), loader->parent,
-                                        partition_of(line, &edit->book.arena)),
+                          ensure_member(edit,
+                                        ensure_user(edit, user_name_for(edit, line->pieces[0])),
+                                        loader->parent, partition_of(line, &edit->book.arena)),
                           error);
     if (!text_equal_nocase(line->kind, "Account") && !text_equal_nocase(line->kind, "Project"))
         return refuse("\"%s\" is not Cluster, Parent, Account, User or QOS", line->kind);
@@ -231,14 +232,11 @@ int edit_load(struct edit *edit, const char *text, const char *cluster, bool cle
     if (!loader.has_cluster)
         return refuse("it has no line such as Cluster - '%s'", edit->state->cluster);
     for (size_t i = 0; i < loader.invented.count; i++)
-        edit->warnings =
-            names_with(edit->warnings,
-                       arena_printf(arena,
-                                    "the file does not describe QOS %s, so it is added without "
-                                    "limits; set them with sacctmgr modify qos",
-                                    loader.invented.items[i]),
-                       arena);
+        edit_warn(edit,
+                  "the file does not describe QOS %s, so it is added without "
+                  "limits; set them with sacctmgr modify qos",
+                  loader.invented.items[i]);
     edit->nothing = " Nothing new added.";
     say_counts(edit);
-    return 0;
+    return review_default_qos(edit, false, error);
 }

@@ -21,7 +21,7 @@ typedef int entity_action(struct sacctmgr *self, enum entity entity, struct word
                           struct error *error);
 
 /* Opens an edit on the controller's accounts. */
-int fetch_accounts(const struct sacctmgr *self, bool with_transactions, struct edit *edit,
+int fetch_accounts(const struct sacctmgr *self, struct accounts_query query, struct edit *edit,
                    struct error *error);
 
 /* Makes an edit, shows it, asks, and sends it. It is made again if another change comes first. */
@@ -35,3 +35,5 @@ int sacctmgr_rehearse(struct edit *edit, struct words words, struct error *error
 
 entity_action add_rows, modify_rows, delete_rows, list_rows;
 verb_action dump_accounts, load_accounts;
+entity_action list_configuration, list_stats, list_runaway_jobs;
+verb_action clear_stats, ping_service, reconfigure_service, shut_down_service;

@@ -28,7 +28,8 @@ SETTER(set_text)
 
 SETTER(set_lower_text)
 {
-    wire_set_pointer(FIELD, clears(clause) ? NULL : lower_case(clause->value, ARENA));
+    if (!text_equal_nocase(wire_pointer_at(FIELD), clause->value))
+        wire_set_pointer(FIELD, clears(clause) ? NULL : lower_case(clause->value, ARENA));
     return 0;
 }
 
@@ -161,10 +162,11 @@ static void amend_qos(struct entry *entry, const char *name, int sign, struct ar
 {
     struct name_list own = NAMES_OF(entry->association, qos);
     const char *plus = arena_printf(arena, "+%s", name), *minus = arena_printf(arena, "-%s", name);
-    bool is_whole = !entry->association->parent && !entry->association->user;
+    bool is_root = !entry->association->parent && !entry->association->user, is_whole = is_root;
     for (size_t i = 0; i < own.count; i++)
         is_whole |= !strchr("+-", own.items[i][0]);
     own = names_without(names_without(names_without(own, plus, arena), minus, arena), name, arena);
+    is_whole &= own.count || sign > 0 || is_root; /* an empty list would inherit the name again */
     if (!is_whole || sign > 0)
         own = names_with(own, is_whole ? name : sign > 0 ? plus : minus, arena);
     STORE_LIST(entry->association, qos, own);
@@ -220,18 +222,33 @@ SETTER(set_coordinated)
 
 SETTER(set_new_name)
 {
-    const char *old = ENTRY->user->name;
+    const char *old = ENTRY->user->name, *name = user_name_for(subject->edit, clause->value);
+    if (!text_equal(old, name) && book_user(BOOK, name))
+        return fail(error, ERROR_CODE_INVALID, "user %s exists already", name);
     FOR_EACH_ENTRY (entry, BOOK, SHELF_ASSOCIATIONS)
         if (text_equal(entry->association->user, old)) {
-            entry->association->user = clause->value;
+            entry->association->user = name;
             entry->changed = true;
         }
     FOR_EACH_ENTRY (entry, BOOK, SHELF_WCKEYS)
         if (text_equal(entry->wckey->user, old)) {
-            entry->wckey->user = clause->value;
+            entry->wckey->user = name;
             entry->changed = true;
         }
-    ENTRY->user->name = clause->value;
+    ENTRY->user->name = name;
+    return 0;
+}
+
+SETTER(set_classification)
+{
+    static const struct keyword classes[] = { { "Capability", 5 },
+                                              { "Capacity", 5 },
+                                              { "Capapacity", 5 } };
+    const struct keyword *found = KEYWORD_FIND(classes, clause->value);
+    if (!found && !clears(clause))
+        return fail(error, ERROR_CODE_INVALID, "\"%s\" is not capability, capacity or capapacity",
+                    clause->value);
+    ENTRY->account->classification = found ? found->name : NULL;
     return 0;
 }
 

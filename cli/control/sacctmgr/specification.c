@@ -100,19 +100,22 @@ struct name_list specification_names(struct edit *edit, const struct specificati
     for (size_t i = 0; i < specification->where.count; i++)
         if (specification->where.items[i].attribute->naming == naming)
             list = specification->where.items[i].value;
-    struct name_list names = names_in(edit, list);
-    if (naming == NAMES_USER) /* a login name keeps its case */
-        names.items = text_split(&edit->book.arena, list, ',', &names.count);
-    return names;
+    if (naming != NAMES_USER)
+        return names_in(edit, list);
+    size_t count;
+    const char **users = text_split(&edit->book.arena, list, ',', &count);
+    for (size_t i = 0; i < count; i++)
+        users[i] = user_name_for(edit, users[i]);
+    return (struct name_list){ users, count };
 }
 
-/* The value as the attribute would print it, so that MaxWall=90 finds 01:30:00. */
-static const char *as_printed(const struct subject *subject, const struct clause *clause,
-                              struct buffer *scratch)
+const char *as_printed(const struct subject *subject, const struct clause *clause,
+                       struct buffer *scratch)
 {
     const struct attribute *attribute = clause->attribute;
     if (attribute->set != set_limit && attribute->set != set_admin_level &&
-        attribute->set != set_factor)
+        attribute->set != set_factor && attribute->set != set_grace_time &&
+        attribute->set != set_exempt_time)
         return clause->value;
     union {
         struct association association;

@@ -23,6 +23,10 @@ int specification_read(struct edit *edit, enum entity entity, enum purpose_of_wo
                        struct words words, struct specification *out, struct error *error);
 const char *unquoted(const char *text, struct arena *arena);
 
+/* The value as the attribute would print it, so that MaxWall=90 finds 01:30:00. */
+const char *as_printed(const struct subject *subject, const struct clause *clause,
+                       struct buffer *scratch);
+
 /* All the names that `where` gives for one key. */
 struct name_list specification_names(struct edit *edit, const struct specification *specification,
                                      enum naming naming);

@@ -19,6 +19,7 @@ struct scontrol {
 typedef int verb_runner(struct scontrol *self, struct words words, struct error *error);
 verb_runner run_show, run_ping, run_update, run_hold, run_user_hold, run_release, run_write,
     run_wait_job;
+verb_runner show_assoc_mgr;
 verb_runner run_takeover;
 verb_runner run_requeue, run_requeue_hold;
 verb_runner run_suspend, run_resume, run_notify, run_top, run_completing, update_steps;

@@ -125,6 +125,7 @@ static const struct entity {
     struct keyword keyword;
     entity_shower *show; /* NULL if it is not there yet */
     bool has_json;
+    verb_runner *show_by_words; /* in place of `show`, for one that takes several */
 } entities[] = {
     { { "config", 1 }, .show = show_config },
     { { "controllers", 4 }, .show = show_controllers },
@@ -141,10 +142,10 @@ static const struct entity {
     { { "steps", 2 }, .show = show_steps },
     { { "stepid", 5 }, .show = show_steps },
     { .keyword = { "aliases", 1 } },
-    { .keyword = { "assoc_mgr", 2 } },
+    { { "assoc_mgr", 2 }, .show_by_words = show_assoc_mgr },
     { .keyword = { "bbstat", 2 } },
     { .keyword = { "burstbuffer", 2 } },
-    { .keyword = { "cache", 2 } },
+    { { "cache", 2 }, .show_by_words = show_assoc_mgr },
     { .keyword = { "daemons", 1 } },
     { .keyword = { "dwstat", 2 } },
     { .keyword = { "federations", 1 } },
@@ -162,8 +163,10 @@ int run_show(struct scontrol *self, struct words words, struct error *error)
     if (!entity)
         return fail(error, ERROR_CODE_INVALID,
                     "invalid entity:%s for keyword:show; see scontrol --help", named.key);
-    const char *command =
-        arena_printf(self->arena, "show %s%s", entity->keyword.name, entity->show ? " --json" : "");
+    if (entity->show_by_words && self->notation == NOTATION_TEXT)
+        return entity->show_by_words(self, words, error);
+    const char *command = arena_printf(self->arena, "show %s%s", entity->keyword.name,
+                                       entity->show || entity->show_by_words ? " --json" : "");
     if (!entity->show || (self->notation != NOTATION_TEXT && !entity->has_json))
         return fail_not_yet(error, "command", command);
     const char *which = named.value ? named.value : words_take(&words);

@@ -121,9 +121,10 @@ uint32_t wckey_id_of(struct core *core, const char *wckey, const char *user)
 }
 
 /* A star marks a key that the job did not ask for, as in Slurm. */
-static int settle_wckey(struct core *core, const struct account_user *user, struct job *job,
-                        struct job_spec *spec, struct error *error)
+int settle_wckey(struct core *core, struct job *job, struct job_spec *spec, struct error *error)
 {
+    const struct entry *entry = book_user(&core->accounts.book, job->user);
+    const struct account_user *user = entry ? entry->user : NULL;
     if (text_is_empty(spec->wckey) || spec->wckey[0] == '*')
         spec->wckey = user && user->default_wckey
                           ? arena_printf(&core->scratch, "*%s", user->default_wckey)
@@ -151,7 +152,7 @@ int settle_charging(struct core *core, struct applicant *applicant, struct job *
 
     if (settle_qos(core, applicant, job, spec, job->association_id == earlier, error) < 0)
         return -1;
-    return settle_wckey(core, user, job, spec, error);
+    return settle_wckey(core, job, spec, error);
 }
 
 bool settle_past_charging(struct core *core, struct job *job)

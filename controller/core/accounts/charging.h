@@ -6,6 +6,8 @@
 /* Completes the spec's account, qos and wckey, and sets the job's ids of them. */
 int settle_charging(struct core *core, struct applicant *applicant, struct job *job,
                     struct job_spec *spec, struct error *error);
+/* The last part of that, for a job whose wckey is changed. */
+int settle_wckey(struct core *core, struct job *job, struct job_spec *spec, struct error *error);
 
 uint32_t wckey_id_of(struct core *core, const char *wckey, const char *user); /* or zero */
 

@@ -150,14 +150,19 @@ void periods_review_reservation(struct core *core, struct open_period **slot,
         succeed(core, slot, &next);
 }
 
-static void note_size(struct core *core, struct timer *timer)
+const char *periods_present_size(struct core *core)
 {
     const struct workflow_settings *workflow = &core->settings->workflow;
     SCOPED_BUFFER(licenses);
     for (size_t i = 0; i < workflow->license_count; i++)
         buffer_printf(&licenses, "%s%s:%u", i ? "," : "", workflow->licenses[i].name,
                       workflow->licenses[i].count);
-    const char *amounts = amounts_of(core, core->nodes, core->node_count, buffer_text(&licenses));
+    return amounts_of(core, core->nodes, core->node_count, buffer_text(&licenses));
+}
+
+static void note_size(struct core *core, struct timer *timer)
+{
+    const char *amounts = periods_present_size(core);
     if (!core->periods.size || !text_equal(core->periods.size->record->amounts, amounts))
         succeed(core, &core->periods.size,
                 &(struct past_period){ .kind = PERIOD_KIND_SIZE, .amounts = amounts });

@@ -14,3 +14,6 @@ void periods_review_size(struct core *core);
 /* With a reservation as it is shown while it lasts, or with NULL once it has ended at that time. */
 void periods_review_reservation(struct core *core, struct open_period **slot,
                                 const struct reservation *shown, int64_t time);
+
+/* What the cluster has, as in cpu=8,mem=16000; in the scratch arena. */
+const char *periods_present_size(struct core *core);

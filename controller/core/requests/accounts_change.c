@@ -92,7 +92,7 @@ static bool may_change_user(const struct review *review, const struct entry *ent
     const struct account_user *was =
         found ? found->user : &(struct account_user){ .name = user->name };
     bool is_self = was == review->asker;
-    if (!text_equal(was->name, user->name) || was->admin_level != user->admin_level ||
+    if (!text_equal(was->name, user->name) ||
         !manages_all_but(review, NAMES_OF(user, coordinates), NAMES_OF(was, coordinates)) ||
         !manages_all_but(review, NAMES_OF(was, coordinates), NAMES_OF(user, coordinates)))
         return false;
@@ -113,13 +113,24 @@ static bool may_change_user(const struct review *review, const struct entry *ent
              manages(review, was->default_account ? was->default_account : user->default_account)));
 }
 
+static bool moves_rights(const struct account_user *was, const struct account_user *user)
+{
+    return was->admin_level != user->admin_level ||
+           (was->admin_level && (user->deleted || was->has_uid != user->has_uid ||
+                                 was->uid != user->uid || !text_equal(was->name, user->name)));
+}
+
 static int check_right(const struct review *review, const struct entry *entry, struct error *error)
 {
     const struct entry *before = live_at(review->before, entry);
-    if (entry->shelf == SHELF_USERS && !is_admin(review->sender) &&
-        (entry->user->admin_level == ADMIN_LEVEL_ADMIN ||
-         (before && before->user->admin_level == ADMIN_LEVEL_ADMIN)))
-        return deny("only an administrator may make or change one");
+    if (is_admin(review->sender))
+        return 0;
+    if (entry->shelf == SHELF_QOS)
+        return deny("only an administrator may add, change or remove a QOS");
+    if (entry->shelf == SHELF_USERS &&
+        moves_rights(before ? before->user : &(struct account_user){ 0 }, entry->user))
+        return deny(
+            "only an administrator may set an AdminLevel, or rename or remove a user who has one");
     if (is_operator(review->sender))
         return 0;
     if (entry->shelf == SHELF_ASSOCIATIONS)
@@ -209,8 +220,10 @@ int handle_accounts_change(struct core *core, const struct request *request, str
     SCOPED_BOOK(draft);
     struct review review = { core, sender, account_user_of(core, sender->uid), &core->accounts.book,
                              &draft };
-    if (!is_operator(sender) && (!review.asker || is_confined(sender) ||
-                                 change->reset_associations_count || change->reset_qos_count))
+    if (change->reset_qos_count && !is_admin(sender))
+        return deny("only an administrator may reset the usage of a QOS");
+    if (!is_operator(sender) &&
+        (!review.asker || is_confined(sender) || change->reset_associations_count))
         return deny("only an operator or the account's coordinator, on a login host, may do this");
     if (change->version && change->version != core->accounts.version)
         return fail(error, ERROR_CODE_STALE, "another change came first; give the command again");

@@ -1,14 +1,17 @@
 /* accounts_query. */
 #include "controller/core/accounts/accounts.h"
 #include "controller/core/accounts/transactions.h"
+#include "controller/core/history/periods.h"
 #include "controller/core/limits/limits.h"
 #include "controller/core/output.h"
 #include "controller/core/requests/handlers.h"
+#include "controller/core/rights.h"
 #include "schemas/base/text.h"
 
 struct view {
     const struct book *book;
     uint32_t hidden;
+    bool is_to_change;
     const struct account_user *asker; /* or NULL */
     bool *shown[SHELF_COUNT];         /* by id */
 };
@@ -52,10 +55,10 @@ static void choose(struct core *core, struct view *view)
             (!hides_accounts && !own->user))
             show_association(view, entry);
     }
-    /* A coordinator sees all users, so as to add any. */
+
     FOR_EACH_ENTRY (entry, view->book, SHELF_USERS)
         if (!hides_users || is_asker(view, entry->user->name) ||
-            (view->asker && view->asker->coordinates_count))
+            (view->is_to_change && view->asker && view->asker->coordinates_count))
             show(view, entry);
     FOR_EACH_ENTRY (entry, view->book, SHELF_WCKEYS)
         if (!hides_users || is_asker(view, entry->wckey->user))
@@ -65,7 +68,9 @@ static void choose(struct core *core, struct view *view)
 int handle_accounts_query(struct core *core, const struct request *request, struct error *error)
 {
     const struct book *book = &core->accounts.book;
+    const struct accounts_query *query = request->body;
     struct view view = { .book = book,
+                         .is_to_change = query->to_change,
                          .hidden = request->sender.hidden & (PRIVATE_ACCOUNTS | PRIVATE_USERS),
                          .asker = account_user_of(core, request->sender.uid) };
     if (view.hidden)
@@ -83,10 +88,11 @@ int handle_accounts_query(struct core *core, const struct request *request, stru
         .row_counts_count = SHELF_COUNT,
         .tres = core->settings->tres.names,
         .tres_count = core->settings->tres.count,
-        .node_count = (uint32_t)core->node_count,
+        .size = query->size ? periods_present_size(core) : NULL,
+        .for_operator = is_operator(&request->sender),
         .enforcement = &enforcement,
     };
-    if (((const struct accounts_query *)request->body)->transactions) {
+    if (query->transactions) {
         if (view.hidden)
             return fail(error, ERROR_CODE_DENIED, "PrivateData keeps transactions for operators");
         transactions_list(core, &state);

@@ -12,11 +12,19 @@
 #include "controller/core/timeline/plans.h"
 #include "schemas/values/hostlist.h"
 
+/* A daemon asks about nodes only for itself. */
+static bool is_private(const struct sender *sender, enum privacy what)
+{
+    return (sender->roles & ROLE_USER) && (sender->hidden & what);
+}
+
 /* A caller whose groups are not known is shown what may be open to them. */
 static bool is_shown(struct core *core, const struct request *request,
                      const struct partition *partition)
 {
     const struct sender *sender = &request->sender;
+    if (is_private(sender, PRIVATE_PARTITIONS))
+        return false;
     if (((const struct node_query *)request->body)->hidden)
         return true;
     if (partition->hidden)
@@ -130,6 +138,8 @@ static size_t size_of(const struct node *node)
 int handle_node_query(struct core *core, const struct request *request, struct error *error)
 {
     const struct node_query *query = request->body;
+    if (!query->partitions_only && is_private(&request->sender, PRIVATE_NODES))
+        return fail(error, ERROR_CODE_DENIED, "PrivateData keeps the state of nodes for operators");
     SCOPED_BITMAP(wanted);
     if (find_wanted(core, query, wanted, error) < 0)
         return -1;

@@ -22,7 +22,7 @@ handler handle_node_query, handle_settings_query, handle_topology_query;
 handler handle_node_update, handle_cluster_shutdown;
 handler handle_reservation_change, handle_reservation_query;
 handler handle_job_suspend, handle_job_notify, handle_job_top, handle_step_update;
-handler handle_accounts_change, handle_accounts_query;
+handler handle_accounts_change, handle_accounts_query, handle_limit_use_query;
 handler handle_weights_query, handle_share_query;
 
 /* The most that a page of a query holds, but for its last row. */

@@ -28,6 +28,13 @@ int handle_job_await(struct core *core, const struct request *request, struct er
     if (earlier)
         waiter_drop(core, earlier);
 
+    const struct run *private =
+        request->sender.hidden & PRIVATE_JOBS
+            ? select_one(core, &(struct job_ref){ .id = await->job_id }, error)
+            : NULL;
+    if (private && !may_see(core, &request->sender, private))
+        return fail(error, ERROR_CODE_DENIED, "job %u belongs to another user", await->job_id);
+
     struct array *array = array_find(core, await->job_id);
     if (array && await->until == JOB_MILESTONE_ENDED && !await->step) {
         if (array->unfinished)

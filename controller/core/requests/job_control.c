@@ -1,10 +1,12 @@
 /* job_suspend, job_notify, job_top and step_update. */
+#include "controller/core/accounts/accounts.h"
 #include "controller/core/jobs/lifecycle.h"
 #include "controller/core/jobs/runs.h"
 #include "controller/core/jobs/selection.h"
 #include "controller/core/jobs/suspension.h"
 #include "controller/core/output.h"
 #include "controller/core/requests/handlers.h"
+#include "controller/core/rights.h"
 #include "controller/core/schedule/queue.h"
 #include "controller/core/steps/steps.h"
 #include "schemas/base/text.h"
@@ -13,6 +15,9 @@ static int check_suspend(struct core *core, const struct target *target, struct 
 {
     const struct run *run = target->run;
     bool resumes = ((const struct job_suspend *)target->request->body)->resume;
+    if (!oversees(core, &target->request->sender, run))
+        return fail(error, ERROR_CODE_DENIED, "job %u is not in an account that you coordinate",
+                    run->id);
     if (check_running(run, error) < 0)
         return -1;
     if (resumes && run->state != JOB_STATE_SUSPENDED)
@@ -41,6 +46,10 @@ static void suspend_or_resume(struct core *core, const struct target *target)
 int handle_job_suspend(struct core *core, const struct request *request, struct error *error)
 {
     static const struct change change = { .prepare = check_suspend, .commit = suspend_or_resume };
+    const struct account_user *user = account_user_of(core, request->sender.uid);
+    if (!is_operator(&request->sender) && !(user && user->coordinates_count))
+        return fail(error, ERROR_CODE_DENIED,
+                    "only an operator or a coordinator may suspend and resume jobs");
     return change_jobs(core, request, ((const struct job_suspend *)request->body)->filter, &change,
                        error);
 }

@@ -6,6 +6,7 @@
 #include "controller/core/output.h"
 #include "controller/core/priority/priority.h"
 #include "controller/core/requests/handlers.h"
+#include "controller/core/rights.h"
 #include "schemas/base/text.h"
 #include "schemas/values/job_filter.h"
 #include "schemas/wire/wire.h"
@@ -15,6 +16,7 @@ enum { MAX_EFFORT = 65536, EFFORT_TO_DECODE = 16 };
 
 struct page {
     struct core *core;
+    const struct sender *sender;
     struct job_query query;
     bool of_steps;
     struct job_matcher *matcher;
@@ -100,6 +102,7 @@ static void consider(struct page *page, const struct run *run)
     const struct job_query *query = &page->query;
     page->effort++;
     if (!run || run->superseded || !filter_may_take_uid(query->filter, run->uid) ||
+        !may_see(page->core, page->sender, run) ||
         (page->of_steps ? !run->allocation : !page->wants_ended && run_is_over(run)))
         return;
     page->effort += EFFORT_TO_DECODE + run->record_size / 1024;
@@ -205,6 +208,7 @@ static int answer_page(struct core *core, const struct request *request, struct 
     OWNED(page_release)
     struct page page = {
         .core = core,
+        .sender = &request->sender,
         .query = query,
         .of_steps = of_steps,
         .matcher = job_matcher_new(filter, error),

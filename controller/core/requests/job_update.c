@@ -1,4 +1,5 @@
 /* job_update, and job_hold, which is an update of one field. */
+#include "controller/core/accounts/charging.h"
 #include "controller/core/burdens.h"
 #include "controller/core/cluster/users.h"
 #include "controller/core/gres/jobs.h"
@@ -119,11 +120,11 @@ static int check_not_ended(const struct run *run, struct error *error)
     return 0;
 }
 
-static int set_hold(const struct sender *sender, enum hold earlier, enum hold hold,
-                    struct job_spec *spec, struct error *error)
+static int set_hold(struct core *core, const struct target *target, enum hold earlier,
+                    enum hold hold, struct job_spec *spec, struct error *error)
 {
     spec->hold = hold;
-    if (is_operator(sender))
+    if (oversees(core, &target->request->sender, target->run))
         return 0;
     if (earlier == HOLD_ADMIN && !hold)
         return fail(error, ERROR_CODE_DENIED,
@@ -213,7 +214,7 @@ static int settle_priority(struct core *core, const struct target *target,
     uint32_t present = priority_of_run(core, target->run, run_load(core, target->run));
     if (check_priority_rights(&request->sender, earlier, spec, present, error) < 0)
         return -1;
-    return set_hold(&request->sender, earlier->hold, hold, spec, error);
+    return set_hold(core, target, earlier->hold, hold, spec, error);
 }
 
 static int settle_time_limit(struct core *core, const struct request *request, struct job *job,
@@ -304,6 +305,7 @@ static int prepare_update(struct core *core, const struct target *target, struct
         (grows(earlier, spec) && check_job_size(core, job, error) < 0) ||
         settle_priority(core, target, earlier, spec, error) < 0 ||
         set_extras(request, job, error) < 0 ||
+        (SETS(request->body, wckey) && settle_wckey(core, job, spec, error) < 0) ||
         (changes_time(request->body) && settle_time_limit(core, request, job, spec, error) < 0))
         return -1;
     if (spec->gres != earlier->gres)
@@ -368,7 +370,7 @@ static int prepare_hold(struct core *core, const struct target *target, struct e
     if (spec->hold && !asked->hold && is_operator(&target->request->sender))
         spec->priority = 0; /* the way back from a fixed priority */
     if (check_not_ended(target->run, error) < 0 ||
-        set_hold(&target->request->sender, spec->hold, asked->hold, spec, error) < 0)
+        set_hold(core, target, spec->hold, asked->hold, spec, error) < 0)
         return -1;
     if (target->job->state == JOB_STATE_PENDING)
         job_review_eligibility(core, target->job);

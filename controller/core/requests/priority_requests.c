@@ -37,17 +37,6 @@ static bool is_wanted(const struct share_query *query, const struct association 
            is_among(record->account, query->accounts, query->accounts_count);
 }
 
-/* An account's usage is private too, since with one's own it can give away another's. */
-static bool may_see(struct core *core, const struct sender *sender,
-                    const struct association *record)
-{
-    if (!(sender->hidden & PRIVATE_USAGE))
-        return true;
-    const struct account_user *asker = account_user_of(core, sender->uid);
-    return (asker && text_equal(asker->name, record->user)) ||
-           is_coordinator(core, sender, record->account);
-}
-
 static void add_minutes(struct core *core, const struct live_association *association,
                         struct share_row *row)
 {
@@ -105,7 +94,7 @@ int handle_share_query(struct core *core, const struct request *request, struct 
     for (; at && count < MIN(MAX_PAGE, PAGE_BYTES / row_bytes) && effort < MAX_EFFORT;
          at = association_next(at)) {
         effort += 16 + query->users_count + query->accounts_count;
-        if (!is_wanted(query, at->record) || !may_see(core, &request->sender, at->record))
+        if (!is_wanted(query, at->record) || !may_see_usage(core, &request->sender, at->record))
             continue;
         APPEND(rows, count, row_of(at));
         if (query->with_tres)
