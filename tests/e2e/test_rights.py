@@ -42,7 +42,8 @@ NODE = {"node"}
 ADMINS = {"admin", "root"}
 OPERATORS = ADMINS | {"operator"}
 OWNER = {"owner", "owner_here"}
-MANAGERS = OPERATORS | OWNER | {"root_here"}
+OVERSEERS = OPERATORS | {"coordinator"}
+MANAGERS = OVERSEERS | OWNER | {"root_here"}
 ENTRANTS = OWNER | {"root", "root_here"}
 SUBMITTERS = {*UIDS, "owner_here", "admin_here"}
 
@@ -97,6 +98,7 @@ TABLE = {
     "history_query": (USERS, OF_JOB_1),
     "job_query": (USERS, OF_JOB_1),
     "license_query": (USERS, {}),
+    "limit_use_query": (USERS, {}),
     "period_query": (USERS, {}),
     "reservation_query": (USERS, {}),
     "settings_query": (USERS, {}),
@@ -113,10 +115,10 @@ TABLE = {
     "job_script_query": (OPERATORS | OWNER, {"job": {"id": 1}}),
     "job_script_query: of root's": (OPERATORS, {"job": {"id": 3}}),
     "job_signal": (MANAGERS, on_job()),
-    "job_signal: on no node": (OPERATORS | OWNER, on_job("held")),
+    "job_signal: on no node": (OVERSEERS | OWNER, on_job("held")),
     "job_signal: root's on no node": (OPERATORS, on_job("root's")),
-    "job_hold": (OPERATORS | OWNER, on_job("held", hold="user")),
-    "job_hold: release an operator's": (OPERATORS, on_job("stopped")),
+    "job_hold": (OVERSEERS | OWNER, on_job("held", hold="user")),
+    "job_hold: release an operator's": (OVERSEERS, on_job("stopped")),
     "job_notify": (MANAGERS, on_job(text="hello")),
     "job_requeue": (MANAGERS, on_job(hold=True)),
     "job_update": (MANAGERS, update("running", comment="x")),
@@ -125,7 +127,7 @@ TABLE = {
     "job_update: admin comment": (OPERATORS, on_job("held", admin_comment="x")),
     "job_update: output": (ADMINS | OWNER, update(output="/etc/passwd")),
     "job_update: a path as its name": (ADMINS | OWNER, update(name="../x")),
-    "job_suspend": (OPERATORS, on_job()),
+    "job_suspend": (OVERSEERS, on_job()),
     "job_top": (OPERATORS, UNREADABLE),
     "job_release": (MANAGERS, lambda site: {"job_id": site.job("allocated")}),
     "client_gone": (MANAGERS, lambda site: {"job_id": site.job("allocated")}),
@@ -136,7 +138,7 @@ TABLE = {
     "node_update": (ADMINS | {"root_here"}, {"nodes": "here", "comment": "x"}),
     "node_update: down": (ADMINS, {"nodes": "far", "action": "down", "reason": "x"}),
     "accounts_change": (
-        OPERATORS | {"coordinator"},
+        OVERSEERS,
         account_row("accounts", "lab", description="x"),
     ),
     "accounts_change: another account": (
@@ -144,7 +146,7 @@ TABLE = {
         account_row("accounts", "other", description="x"),
     ),
     "accounts_change: make an operator": (
-        OPERATORS,
+        ADMINS,
         account_row("users", NAMES["owner"], admin_level="operator"),
     ),
     "accounts_change: make an admin": (
