@@ -32,8 +32,11 @@ def test_another_user_is_served_in_the_midst_of_a_flood(cluster):
     cluster.kill("n4")
     costly = {"filter": {"nodes": "x[1-3000]"}}
     with Dealer(keys["controller"], (keys["secret_key"], keys["controller_key"])) as dealer:
+        dealer.ask("ping")
+        cluster.kill("controller", signal.SIGSTOP)
         flood = [dealer.send("job_query", costly, vouched=True, uid=54321) for _ in range(400)]
         other = dealer.send("job_query", vouched=True, uid=54322)
+        cluster.kill("controller", signal.SIGCONT)
         order = [dealer.receive()[0]["id"] for _ in range(len(flood) + 1)]
     assert order.index(other) < len(flood) / 2
     order.remove(other)
