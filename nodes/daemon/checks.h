@@ -9,9 +9,9 @@ void checks_destroy(struct checks **checks);
 
 /* Runs those that the controller wants before the node is registered, and then registers again. */
 void checks_run_first(struct checks *checks, bool survey, bool health);
-/* Tells what has been found so far. */
 /* So that the survey is made again, if it failed. */
 void checks_forget_failure(struct checks *checks);
+/* Tells what has been found so far. */
 void checks_describe(const struct checks *checks, struct node_register *out);
 
 /* The command health_check. */

@@ -13,7 +13,6 @@ import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 from . import checker, network, schedule
@@ -22,6 +21,7 @@ from .trial import Trial
 
 SOURCE = Path(__file__).resolve().parents[2]
 MOST_LINES_FOR_A_RULE = 5
+TRIES_TO_CATCH = 3
 
 
 @dataclass(frozen=True)
@@ -115,8 +115,13 @@ def main() -> int:
         return 2
     usual = PLANTS[arguments.plant].schedule if arguments.plant else "1-20"
     names = [name for names in arguments.schedules or [schedule_names(usual)] for name in names]
+
+    def passes(name: str) -> bool:
+        # A planted fault shows only if a user asks at the right moment, as is likely and not sure.
+        return any(judge(arguments, name) for _ in range(TRIES_TO_CATCH if arguments.plant else 1))
+
     with ThreadPoolExecutor(arguments.jobs) as pool:
-        verdicts = list(pool.map(partial(judge, arguments), names))
+        verdicts = list(pool.map(passes, names))
     print(f"{verdicts.count(True)} passed, {verdicts.count(False)} failed")
     return 0 if all(verdicts) else 1
 

@@ -75,6 +75,8 @@ class Daemon:
     def wipe(self) -> None:
         shutil.rmtree(self.data)
         self.data.mkdir(mode=0o700)
+        for testimony in self.host.disk.glob("*.testimony"):
+            testimony.unlink()
 
 
 class Cluster:
