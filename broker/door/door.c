@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <libgen.h>
+#include <stdio.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -119,21 +120,29 @@ static int make_folder_for(const char *path, struct error *error)
     return 0;
 }
 
+/* Commands wait at a socket that nobody answers, and give up if there is none. So a door leaves its
+ * socket behind, and the next one replaces that in one move. */
+static int open_socket(const char *path, struct error *error)
+{
+    FREED char *draft = xasprintf("%s.new", path);
+    int fd = make_folder_for(path, error) < 0 ? -1 : unix_listen(draft, 0666, error);
+    if (fd >= 0 && rename(draft, path) < 0) {
+        error_set_errno(error, "cannot listen at %s", path);
+        close_fd(&fd);
+    }
+    return fd;
+}
+
 struct door *door_new(struct ev_loop *loop, const char *path, struct uplink *uplink,
                       struct tree *tree, struct feed *feed, struct error *error)
 {
-    if (make_folder_for(path, error) < 0)
-        return NULL;
-    int fd = unix_listen(path, 0666, error);
+    int fd = open_socket(path, error);
     if (fd < 0)
         return NULL;
     struct door *door = xmalloc(sizeof *door);
-    *door = (struct door){ .loop = loop,
-                           .path = xstrdup(path),
-                           .uplink = uplink,
-                           .tree = tree,
-                           .feed = feed,
-                           .max_visitors = MAX_VISITORS };
+    *door = (struct door){
+        .loop = loop, .uplink = uplink, .tree = tree, .feed = feed, .max_visitors = MAX_VISITORS
+    };
     /* The other half of the descriptors is for trees and supervisors. */
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0 && files.rlim_cur / 2 < door->max_visitors)
@@ -159,10 +168,8 @@ void door_destroy(struct door **pointer)
     *pointer = NULL;
     ev_io_stop(door->loop, &door->listener);
     ev_timer_stop(door->loop, &door->rest);
-    unlink(door->path);
     close(door->listener.fd);
     DL_FOREACH_SAFE (door->visitors, visitor, next)
         door_see_off(visitor);
-    free(door->path);
     free(door);
 }

@@ -31,7 +31,6 @@ struct visitor {
 
 struct door {
     struct ev_loop *loop;
-    char *path;
     ev_io listener;
     ev_timer rest; /* for when descriptors have run out */
     struct uplink *uplink;

@@ -111,6 +111,9 @@ static int down(const char *folder, struct arena *arena, struct error *error)
     if (daemons_stop(cluster.members + MEMBER_BROKER, cluster.count - MEMBER_BROKER, error) < 0 ||
         daemons_stop(cluster.members, 1, error) < 0 || kill_leftovers(folder, error) < 0)
         return -1;
+    for (size_t i = 0; i < cluster.count; i++)
+        if (cluster.members[i].passport.door) /* or commands would wait for it to open again */
+            unlink(cluster.members[i].passport.door);
     printf("The cluster in %s is down, and its data is kept.\n", folder);
     return 0;
 }

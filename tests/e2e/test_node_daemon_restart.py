@@ -137,3 +137,15 @@ def test_a_supervisor_keeps_the_time_limit_by_itself(cluster):
     assert "DUE TO TIME LIMIT" in (cluster.work / "out").read_text()
     cluster.revive()
     assert outcome(cluster, job).startswith("TIMEOUT")
+
+
+def test_a_job_s_commands_wait_for_a_daemon_that_was_stopped(cluster):
+    script = f"touch ready; {AWAIT_GO}; srun true & echo $! >srun; wait $!"
+    job = cluster.submit("-w", "n1", "--wrap", script)
+    eventually((cluster.work / "ready").exists)
+    cluster.kill("n1", signal.SIGTERM)
+    go(cluster)
+    read_pid(cluster, "srun")
+    assert cluster.door("n1").exists()
+    cluster.revive()
+    assert outcome(cluster, job) == "COMPLETED|0:0"

@@ -33,17 +33,11 @@ class Cost:
 Fault = Callable[[Aim], AbstractContextManager[Cost]]
 
 
-def absence(aim: Aim) -> Cost:
-    """A command that finds no door at its start says so, and does not wait for one."""
-    is_door = aim.host is aim.cluster.login
-    return Cost(hides=[aim.host], refuses="Start the cluster" if is_door else "")
-
-
 @contextmanager
 def stopped(aim: Aim, signal_number: int) -> Iterator[Cost]:
     daemon = aim.cluster.daemons[aim.host.name]
     daemon.stop(signal_number, STOP_PATIENCE_S)
-    yield absence(aim)
+    yield Cost(hides=[aim.host])
     daemon.start()
 
 

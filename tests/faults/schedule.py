@@ -130,6 +130,7 @@ NAMED = {
         [
             (Blow(faults.fill_disk, Role.LEAF, 5), Blow(faults.kill, Role.LEAF, 1, after=2)),
             (Blow(faults.fill_disk, Role.RELAY, 5),),
+            (Blow(faults.stop, Role.LOGIN, 3),),
         ],
     ),
     "tour": Schedule(
