@@ -49,6 +49,16 @@ const struct held_step *held_list(const struct daemon *node, struct arena *arena
     return steps;
 }
 
+const uint64_t *held_lingering(const struct daemon *node, struct arena *arena, size_t *count)
+{
+    uint64_t *runs = ARENA_NEW(arena, uint64_t, HASH_COUNT(node->held));
+    *count = 0;
+    for (const struct held *held = node->held; held; held = held->hh.next)
+        if (held->entry.state == LEDGER_STATE_REPORTED && !held->run_stopping)
+            runs[(*count)++] = held->entry.job_serial;
+    return runs;
+}
+
 void held_send(struct held *held, const struct wire_type *type, const void *message)
 {
     if (held->link)

@@ -38,6 +38,8 @@ struct held *held_find(const struct daemon *node, uint64_t serial);
 bool held_has_supervisor(const struct daemon *node, pid_t pid);
 /* The steps whose end the controller has not stored. */
 const struct held_step *held_list(const struct daemon *node, struct arena *arena, size_t *count);
+/* The runs of steps that have ended, and wait only for their srun or their run's end. */
+const uint64_t *held_lingering(const struct daemon *node, struct arena *arena, size_t *count);
 
 /* Does nothing if the supervisor has gone. */
 void held_send(struct held *held, const struct wire_type *type, const void *message);

@@ -81,6 +81,7 @@ void registration_renew(struct registration *registration)
     host_describe(&arena, &request);
     checks_describe(node->checks, &request);
     request.steps = held_list(node, &arena, &request.steps_count);
+    request.lingering = held_lingering(node, &arena, &request.lingering_count);
     site_list(node, &arena, &request);
 
     node->registered = false;

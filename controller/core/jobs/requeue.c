@@ -59,7 +59,7 @@ static struct job next_run_of(struct core *core, const struct run *run, const st
     forget_last_run(&next);
     next.first_serial = job_first_serial(job);
     next.restarts++;
-    next.submit_time = wall_time(core);
+    next.submit_time = MAX(wall_time(core), job->submit_time); /* sacct lists runs by it */
     if (run->member)
         next.array_throttle = run->member->array->throttle;
     apply_hold(core, &next, requeue);

@@ -67,6 +67,18 @@ static void stop_unknown_runs(struct core *core, struct live_node *node,
     node_refresh(core, node);
 }
 
+/* A node that was given up has missed the end of its runs. These use nothing, so it may work. */
+static void end_lingering_runs(struct core *core, struct live_node *node,
+                               const struct node_register *report)
+{
+    for (size_t i = 0; i < report->lingering_count; i++)
+        if (!share_find(node, report->lingering[i]))
+            command_node(core, node, &run_stop_type,
+                         &(struct run_stop){ .incarnation = node->memory->incarnation,
+                                             .job_serial = report->lingering[i],
+                                             .cause = END_CAUSE_JOB_ENDED });
+}
+
 static void forget_stray(struct core *core, struct live_node *node, uint64_t serial)
 {
     for (size_t i = 0; i < node->stray_count; i++) {
@@ -149,7 +161,7 @@ int handle_node_register(struct core *core, const struct request *request, struc
     for (size_t i = 0; i < census.count; i++)
         census.steps[i] = report.steps[i];
     qsort(census.steps, census.count, sizeof *census.steps, compare_held);
-    report.steps_count = 0;
+    report.steps_count = report.lingering_count = 0;
     free(node->report);
     node->report = wire_clone(&node_register_type, &report);
 
@@ -169,6 +181,7 @@ int handle_node_register(struct core *core, const struct request *request, struc
            &(struct node_registered){ .settings = &settings,
                                       .since_serial = node->memory->since_serial });
     stop_unknown_runs(core, node, &census);
+    end_lingering_runs(core, node, request->body);
     for (struct share *share = node->shares; share; share = share->next)
         send_what_is_owed(core, share, &census);
     return 0;

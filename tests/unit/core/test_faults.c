@@ -57,12 +57,39 @@ static void a_script_that_its_node_could_not_start_is_requeued_if_it_may_be(void
     assert_int_equal(sim_stored_job(sim, 2)->state, JOB_STATE_NODE_FAIL);
 }
 
+static void runs_keep_their_order_when_the_clock_is_set_back(void **state)
+{
+    SCOPED_SIM(sim, TWO_NODES);
+    submit(sim, ALICE, SPEC(.required_nodes = "n1"));
+    sim->clock_stepped = -HOUR;
+    requeue(sim, "1", false);
+    assert_int_equal(sim_stored_job(sim, 1)->restarts, 1);
+    assert_int_equal(sim_stored_job(sim, 1)->submit_time, SIM_EPOCH);
+}
+
+static void a_node_hears_that_a_run_whose_output_it_keeps_is_over(void **state)
+{
+    enum { FORGOTTEN = 999 };
+    SCOPED_SIM(sim, TWO_NODES);
+    struct fake_node *node = sim_node(sim, "n1");
+    submit(sim, ALICE, ALLOCATION(.min_nodes = 2));
+    const uint64_t runs[] = { sim_stored_job(sim, 1)->serial, FORGOTTEN };
+    sim_send_as_node(sim, node, &node_register_type,
+                     &(struct node_register){ .incarnation = node->incarnation,
+                                              .lingering = runs,
+                                              .lingering_count = COUNT_OF(runs) });
+    assert_int_equal(node->barred_count, 1);
+    assert_int_equal(node->barred[0], FORGOTTEN);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(jobs_start_whichever_way_the_clock_is_stepped),
         cmocka_unit_test(a_step_on_its_way_outlasts_a_step_of_the_clock),
         cmocka_unit_test(a_script_that_its_node_could_not_start_is_requeued_if_it_may_be),
+        cmocka_unit_test(runs_keep_their_order_when_the_clock_is_set_back),
+        cmocka_unit_test(a_node_hears_that_a_run_whose_output_it_keeps_is_over),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
