@@ -33,10 +33,13 @@ struct party {
     const struct chance *chance; /* if it is starting */
 };
 
+/* Nodes that are taken or given back on trial are no news, or each pass would ask for another. */
 static void occupy(const struct party *party, const struct seeker *seeker)
 {
     if (!party->rooms) {
+        bool must_schedule = party->core->must_schedule;
         allocation_create(party->core, seeker->run, seeker->chosen, &seeker->fit);
+        party->core->must_schedule = must_schedule;
         return;
     }
     for (uint32_t i = 0; i < seeker->fit.count; i++) {
@@ -59,7 +62,9 @@ static void vacate(const struct party *party, const struct seeker *seeker)
     FREED int64_t *last_busy = xcalloc(seeker->fit.count, sizeof *last_busy);
     for (uint32_t i = 0; i < seeker->fit.count; i++)
         last_busy[i] = seeker->fit.picks[i].node->last_busy;
+    bool must_schedule = party->core->must_schedule;
     allocation_destroy(party->core, &seeker->run->allocation);
+    party->core->must_schedule = must_schedule;
     for (uint32_t i = 0; i < seeker->fit.count; i++)
         seeker->fit.picks[i].node->last_busy = last_busy[i];
 }
@@ -231,12 +236,8 @@ bool together_start(struct core *core, const struct run *run, const struct chanc
     SCRATCH_SCOPE(core);
     struct party party = party_of(core, run, chance->open);
     party.chance = chance;
-    bool must_schedule = core->must_schedule;
-    if (components_obstacle(core, run) || !seat_all(&party) || !is_within_limits(&party)) {
-        /* Nodes that were taken and given back are no news, or each pass would ask for another. */
-        core->must_schedule = must_schedule;
+    if (components_obstacle(core, run) || !seat_all(&party) || !is_within_limits(&party))
         return false;
-    }
     /* The leader's script, or its client, is told where the others run. */
     qsort(party.seekers, party.count, sizeof *party.seekers, leader_last);
     for (const struct seeker *seeker = party.seekers; seeker < party.seekers + party.count;

@@ -305,6 +305,12 @@ static size_t play(uint64_t seed)
     return game.waits;
 }
 
+/* In this one, components wait for idle nodes that a limit keeps from them. */
+static void the_scheduler_comes_to_rest(void **state)
+{
+    assert_true(play(41) > 0);
+}
+
 static void no_limit_is_ever_exceeded(void **state)
 {
     const char *wanted = getenv("SLUICE_SEEDS");
@@ -320,6 +326,7 @@ static void no_limit_is_ever_exceeded(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_scheduler_comes_to_rest),
         cmocka_unit_test(no_limit_is_ever_exceeded),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
