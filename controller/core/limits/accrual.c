@@ -26,6 +26,7 @@ static struct tab *full_tab(struct core *core, const struct charge *charge)
 static void stand_in_line(struct charge *charge, struct tab *tab)
 {
     if (charge->accrues_after)
+        // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a lone one is its own prev
         DL_DELETE(charge->accrues_after->accruers, charge);
     charge->accrues_after = tab;
     if (tab)

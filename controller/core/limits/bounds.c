@@ -83,10 +83,10 @@ static bool search_in(const struct search *search, const struct live_limits *lim
 
 static bool search_all(const struct search *search, bool on_tres)
 {
-    const struct live_qos *qos[] = { search->first, search->second };
-    for (size_t i = 0; i < COUNT_OF(qos); i++)
-        if (qos[i] && search_in(search, &qos[i]->limits, (struct bound){ .qos = qos[i] }, on_tres))
-            return true;
+    const struct live_qos *first = search->first, *second = search->second;
+    if (search_in(search, &first->limits, (struct bound){ .qos = first }, on_tres) ||
+        (second && search_in(search, &second->limits, (struct bound){ .qos = second }, on_tres)))
+        return true;
     for (struct live_association *at = search->debtor->association; at; at = at->parent)
         if (search_in(search, &at->limits, (struct bound){ .association = at }, on_tres))
             return true;

@@ -3,6 +3,8 @@
 #include "controller/core/priority/usage.h"
 #include "schemas/base/text.h"
 
+#include <assert.h>
+
 struct node_use {
     uint32_t rank, jobs;
     UT_hash_handle hh;
@@ -157,6 +159,7 @@ static void count_node(struct tab *tab, uint32_t rank, int sign)
     use->jobs += (uint32_t)sign;
     if (use->jobs)
         return;
+    assert(tab->nodes);
     HASH_DELETE(hh, tab->nodes, use);
     free(use);
 }
