@@ -118,6 +118,12 @@ void gate_hold_briefly(struct core *core, struct lane *lane, enum job_reason rea
     hold_at(core, tab_of_nothing(core), (struct gate_key){ .latch = LATCH_BRIEF }, lane, reason);
 }
 
+void gate_hold_for_other_fit(struct core *core, struct lane *lane, const struct breach *breach)
+{
+    hold_at(core, breach->tab ? breach->tab : tab_of_nothing(core),
+            (struct gate_key){ .latch = LATCH_BRIEF }, lane, breach_reason(core, breach));
+}
+
 void gate_hold(struct core *core, struct lane *lane, const struct breach *breach)
 {
     enum job_reason reason = breach_reason(core, breach);

@@ -9,6 +9,8 @@
 void gate_hold(struct core *core, struct lane *lane, const struct breach *breach);
 /* For what no tab tells the end of. The lane is tried again in a few seconds. */
 void gate_hold_briefly(struct core *core, struct lane *lane, enum job_reason reason);
+/* Likewise, and also whenever the breach's tab falls. */
+void gate_hold_for_other_fit(struct core *core, struct lane *lane, const struct breach *breach);
 
 /* The tab has fallen, or its nodes may have room. */
 void gates_loosen(struct core *core, struct tab *tab);

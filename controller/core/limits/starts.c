@@ -236,16 +236,12 @@ bool limits_hold_back(struct core *core, const struct ticket *ticket)
     return ticket->lane->list;
 }
 
-/* If this fit is too large by itself, other nodes may yet give a smaller one. */
+/* What the job asks for is within the limit, so other nodes may yet give a fit that is. */
 static void hold_for_fit(struct core *core, const struct ticket *ticket,
                          const struct breach *breach)
 {
-    if (ticket->lane->list)
-        return;
-    if (breach->tab && breach->need <= breach->bound.value)
-        gate_hold(core, ticket->lane, breach);
-    else
-        gate_hold_briefly(core, ticket->lane, breach_reason(core, breach));
+    if (!ticket->lane->list)
+        gate_hold_for_other_fit(core, ticket->lane, breach);
 }
 
 bool limits_allow_fit(struct core *core, const struct ticket *ticket, const struct fit *fit)

@@ -311,6 +311,12 @@ static void the_scheduler_comes_to_rest(void **state)
     assert_true(play(41) > 0);
 }
 
+/* In this one, a job is too large on the first nodes that come free, and not on a later one. */
+static void a_job_is_tried_again_on_other_nodes(void **state)
+{
+    assert_true(play(134) > 0);
+}
+
 static void no_limit_is_ever_exceeded(void **state)
 {
     const char *wanted = getenv("SLUICE_SEEDS");
@@ -327,6 +333,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_scheduler_comes_to_rest),
+        cmocka_unit_test(a_job_is_tried_again_on_other_nodes),
         cmocka_unit_test(no_limit_is_ever_exceeded),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
