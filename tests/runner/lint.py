@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -105,6 +106,15 @@ def layers(name: str) -> Result:
     return verdict(name, not faults, "\n".join([*faults, rule]))
 
 
+def symbols(name: str) -> Result:
+    """A linker takes the first archive's definition of a name, and says nothing of the second."""
+    archives = sorted(build_folder("default").glob("*/libsluice_*.a"))
+    succeeded, said = execute("nm", "--portability", "--extern-only", "--defined-only", *archives)
+    counts = Counter(re.findall(r"^(\w+) [BDRT] ", said, re.M))
+    twice = [f"{symbol} is defined twice" for symbol, count in counts.items() if count > 1]
+    return verdict(name, succeeded and bool(counts) and not twice, "\n".join(twice) or said)
+
+
 def suite() -> Suite:
     checks: dict[str, Callable[[str], Result]] = {
         "clang-format": clang_format,
@@ -113,6 +123,7 @@ def suite() -> Suite:
         "mypy": mypy,
         "layers": layers,
         "protocol": protocol,
+        "symbols": symbols,
     }
     # One case for each folder, which spreads the slowest check over the cores. The conformance
     # cases' programs are compiled by the cases, against libraries that may not be installed.
@@ -122,7 +133,7 @@ def suite() -> Suite:
         checks[f"clang-tidy/{folder}"] = partial(clang_tidy, files=files)
 
     def task(case: str) -> Task:
-        needs_build = case.startswith(("clang-tidy", "protocol"))
+        needs_build = case.startswith(("clang-tidy", "protocol", "symbols"))
         name = f"lint/{case}"
         return Task(name, lambda: [checks[case](name)], ("default",) if needs_build else ())
 
