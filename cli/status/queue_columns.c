@@ -317,7 +317,7 @@ static const struct column columns[] = {
     { 0, "ClusterFeature", "CLUSTER_FEATURES", &cell_text, NEVER_SET, NIL, "cluster_features", LACKED },
     { 0, "Container", "CONTAINER", &cell_text, NEVER_SET, NIL, "container", LACKED },
     { 0, "ContainerID", "CONTAINERID", &cell_text, NEVER_SET, NIL, "container_id", LACKED },
-    { 'X', "CoreSpec", "CORE_SPEC", &cell_number, NEVER_SET, "N/A", "core_spec", LACKED },
+    { 'X', "CoreSpec", "CORE_SPEC", &cell_optional, FROM(SPEC(core_spec)), "N/A", "core_spec", "--core-spec" },
     { 0, "cpus-per-tres", "CPUS_PER_TRES", &cell_text, BY(row_cpus_per_gres), "N/A", "cpus_per_tres", "its --cpus-per-gpu" },
     { 0, "DelayBoot", "DELAY_BOOT", &cell_minutes, NEVER_SET, NULL, "delay_boot", LACKED },
     { 0, "gres", "TRES_PER_NODE", &cell_text, BY(row_gres_per_node), "N/A" },

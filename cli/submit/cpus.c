@@ -63,6 +63,12 @@ READER(read_least)
     return text[length] ? text_to_u32(text + length + 1, *least, MAX_NODE_CPUS, &most, error) : 0;
 }
 
+READER(read_specialized)
+{
+    ((struct submit_request *)parser->target)->spec.sharing = SHARING_EXCLUSIVE;
+    return text_to_u32(text, 0, MAX_NODE_CPUS, field, error);
+}
+
 READER(read_node_info)
 {
     static const enum cpu_unit units[] = { CPU_UNIT_SOCKETS, CPU_UNIT_CORES, CPU_UNIT_THREADS };
@@ -189,6 +195,9 @@ int cpus_settle(struct submit_request *request, struct arena *arena, struct erro
 {
     struct job_spec *spec = &request->spec;
     struct binding_request *binding = &request->binding;
+    if (spec->core_spec && spec->thread_spec)
+        return fail(error, ERROR_CODE_INVALID,
+                    "--core-spec and --thread-spec exclude each other; drop one");
     follow_hint(request);
     spec->threads_per_core = request->step.threads_per_core = request->threads_per_core.value;
     spec->tasks_per_core = request->step.tasks_per_core = request->tasks_per_core.value;

@@ -31,7 +31,6 @@
 
 #define NO_TOPOLOGY "the only topology is a tree of switches; see --switches"
 #define NO_BUFFERS "there are no burst buffers"
-#define NO_SPECIAL "only a node's CoreSpecCount sets cores aside; use --exclusive with fewer tasks"
 #define NO_REBOOT "nodes are not rebooted for jobs"
 #define NO_POWER "power and clock rates are not managed"
 
@@ -184,6 +183,10 @@ static const struct option_row rows[] = {
            INTO(read_memory_bind, spec.memory_bind), "bind tasks to local memory, ...; see help"),
     OPTION("switches", 0, ALL, NEEDS("N[@TIME]"), IN_EACH("REQ_SWITCH"),
            INTO(read_switches, spec), "wait that long for nodes under N leaf switches"),
+    OPTION("core-spec", 'S', ALL, NEEDS("N"), IN_EACH("CORE_SPEC"),
+           INTO(read_specialized, spec.core_spec), "take whole nodes, and leave N cores of each idle"),
+    OPTION("thread-spec", 0, ALL, NEEDS("N"), IN_EACH("THREAD_SPEC"),
+           INTO(read_specialized, spec.thread_spec), "likewise, the cores of N threads"),
     OPTION("spread-job", 0, ALL, NONE, IN_EACH("SPREAD_JOB"),
            FLAG(spec.spread), "use as many nodes as there are for the tasks"),
     OPTION("use-min-nodes", 0, ALL, NONE, IN_EACH("USE_MIN_NODES"),
@@ -301,8 +304,6 @@ static const struct option_row rows[] = {
 
     /* Slurm has these, and Sluice does not. */
     LACKING("gpu-freq", 0, ALL, NEEDS("RATE"), IN_EACH("GPU_FREQ"), NO_POWER),
-    LACKING("core-spec", 'S', ALL, NEEDS("N"), IN_EACH("CORE_SPEC"), NO_SPECIAL),
-    LACKING("thread-spec", 0, ALL, NEEDS("N"), IN_EACH("THREAD_SPEC"), NO_SPECIAL),
     LACKING("cluster-constraint", 0, ALL, NEEDS("FEATURES"), NULL, "there are no federations"),
     LACKING("segment", 0, ALL, NEEDS("N"), NULL, NO_TOPOLOGY),
     LACKING("network", 0, ALL, NEEDS("TYPE"), IN_EACH("NETWORK"), NO_TOPOLOGY),

@@ -16,7 +16,7 @@
 struct room {
     uint64_t memory;
     uint32_t cores, jobs;
-    uint32_t keepers, keeper_uid; /* jobs with --exclusive=user, and their owner */
+    uint32_t keepers, keeper_uid; /* jobs that keep the node, and for whom */
     const struct stock *stock;    /* its generic resources; NULL if it has none */
     bool is_unshared; /* cores that are in use cannot be had, even by a job that shares */
 };
@@ -147,7 +147,8 @@ struct allocation {
     bool keeps_cores;       /* it will be resumed by the controller */
     uint32_t partition;     /* its index; INFINITE32 if the settings have lost it */
     uint32_t jobs_per_core; /* zero if its cores are its own */
-    bool keeps_nodes;       /* --exclusive=user */
+    uint32_t keeper_uid;    /* with keeps_nodes */
+    bool keeps_nodes;       /* see spec_keeps_nodes */
     bool abandoned;
     uint32_t lead; /* the share with the script: the first, unless --batch chose another */
     uint32_t held; /* shares that have a node */

@@ -193,7 +193,8 @@ static void add_counts(struct record *record, const struct job *job, bool is_pla
     record_add(record, "NtasksPerN:B:S:C=%u:0", spec->tasks_per_node);
     add_count_or_any(record, ":", spec->tasks_per_socket);
     add_count_or_any(record, ":", spec->tasks_per_core);
-    record_add(record, "CoreSpec=*");
+    add_count_or_any(record, spec->thread_spec ? " ThreadSpec=" : " CoreSpec=",
+                     spec->thread_spec ? spec->thread_spec : spec->core_spec);
 }
 
 static bool same_share(const struct placement *placement, size_t a, size_t b)

@@ -53,7 +53,7 @@ static void share_hold(struct core *core, struct allocation *allocation, struct 
     room->jobs++;
     if (allocation->keeps_nodes) {
         room->keepers++;
-        room->keeper_uid = allocation->run->uid;
+        room->keeper_uid = allocation->keeper_uid;
     }
     node->unsettled += share->unsettled;
     node->sharers += allocation->jobs_per_core != 0;
@@ -86,6 +86,7 @@ void allocation_create(struct core *core, struct run *run, const struct shape *s
                        const struct fit *fit)
 {
     struct allocation *allocation = allocation_new(run, fit->count, shape->demand.keeps_nodes);
+    allocation->keeper_uid = shape->demand.keeper_uid;
     allocation->jobs_per_core = shape->demand.cpus.jobs_per_core;
     allocation->partition = shape->demand.partition;
     for (size_t i = 0; i < fit->count; i++) {
@@ -112,7 +113,8 @@ void allocation_restore(struct core *core, struct run *run, const struct job *jo
     const struct placement *placement = job->placement;
     const char **names = placement_names(core, placement);
     struct allocation *allocation =
-        allocation_new(run, placement->cpus_count, job->spec->sharing == SHARING_USER);
+        allocation_new(run, placement->cpus_count, spec_keeps_nodes(job->spec));
+    allocation->keeper_uid = spec_keeper(job->spec, job->uid);
     allocation->jobs_per_core = job->jobs_per_core;
     allocation->lead = job->batch_node;
     allocation->keeps_cores = job->pause_order;

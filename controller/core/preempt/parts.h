@@ -40,6 +40,7 @@ struct live_promise {
     struct run *run;
     struct promise *record;
     struct licenses *licenses;
+    uint32_t keeper_uid;
     bool keeps_nodes;
     bool is_void; /* the job was held or changed since, or a node of it is gone */
     struct live_promise *prev, *next;

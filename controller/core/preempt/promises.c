@@ -89,7 +89,8 @@ void promise_update(struct core *core, struct run *run, const struct job *job)
     promise->run = run;
     promise->record = wire_clone(&promise_type, job->promise);
     promise->licenses = licenses_of(core, job);
-    promise->keeps_nodes = job->spec->sharing == SHARING_USER;
+    promise->keeps_nodes = spec_keeps_nodes(job->spec);
+    promise->keeper_uid = spec_keeper(job->spec, job->uid);
     promise->is_void = !has_ticket_for(run, partition_find(core, job->promise->partition),
                                        job->promise->reservation_id);
     promise->count = placement->cpus_count;

@@ -110,7 +110,7 @@ static void deduct(struct core *core, const struct pledge *pledge, struct room *
     occupy(core, room, placement->cpus[at] / pledge->node->threads, placement->memory[at]);
     stock_take(stock, devices_placed(core, stock, placement, at));
     if (promise->keeps_nodes && !room->keepers++)
-        room->keeper_uid = promise->run->uid;
+        room->keeper_uid = promise->keeper_uid;
 }
 
 void trial_take_node(struct trial *trial, uint32_t rank)

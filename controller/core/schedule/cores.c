@@ -9,7 +9,9 @@ static uint32_t jobs_per_core(const struct partition *partition, const struct jo
     bool shares =
         partition->oversubscribe == OVERSUBSCRIBE_FORCE ||
         (partition->oversubscribe == OVERSUBSCRIBE_YES && spec->sharing == SHARING_OVERSUBSCRIBE);
-    return shares && partition->jobs_per_core > 1 ? partition->jobs_per_core : 0;
+    return shares && partition->jobs_per_core > 1 && !spec_leaves_cores(spec)
+               ? partition->jobs_per_core
+               : 0;
 }
 
 struct cpu_demand cpu_demand_of(const struct settings *settings, const struct partition *partition,
@@ -27,7 +29,9 @@ struct cpu_demand cpu_demand_of(const struct settings *settings, const struct pa
         .jobs_per_core = jobs_per_core(partition, spec),
         .switches = switches,
         .switch_wait = switches ? MIN(spec->switch_wait, placing->max_switch_wait) : 0,
-        .across_sockets = spec->socket_order >= CPU_ORDER_CYCLIC,
+        .idle_cores = spec->core_spec,
+        .idle_threads = spec->thread_spec,
+        .across_sockets = spec->socket_order >= CPU_ORDER_CYCLIC || spec_leaves_cores(spec),
         .spread = spec->spread,
         .use_min_nodes = spec->use_min_nodes,
         .least_loaded = placing->least_loaded || partition->least_loaded,
@@ -93,6 +97,14 @@ static uint32_t count_open(const uint32_t *loads, uint32_t first, uint32_t count
     for (uint32_t core = first; core < first + count; core++)
         open += loads[core] != closed;
     return open;
+}
+
+/* What the node itself keeps counts towards the idle ones. */
+uint32_t cores_of_whole(const struct demand *demand, const struct live_node *node)
+{
+    uint64_t idle =
+        MAX(demand->cpus.idle_cores, divide_up(demand->cpus.idle_threads, node->threads));
+    return MIN(bitmap_count(node->usable_cores), node->cores - (uint32_t)MIN(idle, node->cores));
 }
 
 uint32_t cores_open_to(const struct demand *demand, const struct live_node *node,

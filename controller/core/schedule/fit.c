@@ -45,7 +45,7 @@ static uint64_t cores_on(const struct shape *shape, const struct room *room,
     if (demand->memory_per_cpu)
         cores = MIN(cores, MIN(room->memory, shape->max_memory) / demand->memory_per_cpu / threads);
     if (demand->whole_nodes)
-        return cores < bitmap_count(node->usable_cores) ? 0 : cores;
+        return cores < bitmap_count(node->usable_cores) ? 0 : cores_of_whole(demand, node);
     return cores - cores % node->grain;
 }
 
@@ -235,7 +235,7 @@ static struct pick pick_for(const struct search *search, const struct offer *off
     uint64_t cores = divide_up(divide_up(least, threads), node->grain) * node->grain;
     cores = MAX(cores, cores_needed(demand, node, demand->overcommit ? 1 : tasks));
     if (demand->whole_nodes)
-        cores = bitmap_count(node->usable_cores);
+        cores = cores_of_whole(demand, node);
     uint64_t cpus = cores * threads;
     if (!demand->tasks && !demand->tasks_per_node)
         tasks = cores_capacity(demand, node, cores, false); /* as many as its CPUs allow */

@@ -19,7 +19,7 @@
 /* Making a shape looks at every node, so some are kept for the next job of their kind. */
 enum { UNUSED_SHAPES_KEPT = 512 };
 
-_Static_assert(sizeof(struct demand) == 104, "a demand must have no padding");
+_Static_assert(sizeof(struct demand) == 112, "a demand must have no padding");
 
 static uint64_t first_set(uint64_t preferred, uint64_t otherwise)
 {
@@ -77,10 +77,10 @@ static struct demand demand_of(const struct core *core, const struct job *job,
         .tasks_per_node = spec->tasks_per_node,
         .cpus_per_task = MAX(spec->cpus_per_task, 1),
         .min_cpus = MAX(spec->min_cpus, 1),
-        .keeper_uid = spec->sharing == SHARING_USER ? job->uid : 0,
-        .whole_nodes = spec->sharing == SHARING_EXCLUSIVE || settings->whole_nodes ||
-                       partition->oversubscribe == OVERSUBSCRIBE_EXCLUSIVE,
-        .keeps_nodes = spec->sharing == SHARING_USER,
+        .keeper_uid = spec_keeps_nodes(spec) ? spec_keeper(spec, job->uid) : 0,
+        .whole_nodes = spec->sharing == SHARING_EXCLUSIVE || spec_leaves_cores(spec) ||
+                       settings->whole_nodes || partition->oversubscribe == OVERSUBSCRIBE_EXCLUSIVE,
+        .keeps_nodes = spec_keeps_nodes(spec),
         .contiguous = spec->contiguous,
         .overcommit = spec->overcommit,
         .arbitrary = spec->distribution == DISTRIBUTION_ARBITRARY && spec->required_nodes,

@@ -123,6 +123,21 @@ static void only_willing_jobs_share_and_never_their_memory(void **state)
     POLICY "NodeName=r Sockets=2 CoresPerSocket=3 ThreadsPerCore=2 RealMemory=4000 " how \
            "\n" PARTITION
 
+static void a_job_may_leave_cores_idle(void **state)
+{
+    check_first(RESERVED(""), SPEC(.core_spec = 2), "r 0-1,3-4");
+    check_first(RESERVED(""), SPEC(.thread_spec = 3), "r 0-1,3-4");
+    check_first(RESERVED("CoreSpecCount=3"), SPEC(.core_spec = 1), "r 0-1,3");
+
+    SCOPED_SIM(sim, RESERVED(""));
+    refusal(sim, ALICE, SPEC(.core_spec = 6));
+    refusal(sim, ALICE, SPEC(.core_spec = 1, .tasks = 11));
+    check_start(sim, SPEC(.core_spec = 1, .tasks = 10), "r 0-4");
+    check_start(sim, SPEC(), "waits");
+    sim_restart_controller(sim);
+    assert_string_equal(queue(sim), "1 R r; 2 PD Resources");
+}
+
 static void what_a_node_keeps_goes_to_no_job(void **state)
 {
     check_first(RESERVED("CoreSpecCount=3"), SPEC(.sharing = SHARING_EXCLUSIVE), "r 0-1,3");
@@ -199,6 +214,7 @@ int main(void)
         cmocka_unit_test(nodes_are_chosen_as_preferred),
         cmocka_unit_test(cores_are_shared_last_and_up_to_the_count),
         cmocka_unit_test(only_willing_jobs_share_and_never_their_memory),
+        cmocka_unit_test(a_job_may_leave_cores_idle),
         cmocka_unit_test(what_a_node_keeps_goes_to_no_job),
         cmocka_unit_test(jobs_go_under_the_fewest_and_fullest_switches),
         cmocka_unit_test(a_job_waits_for_its_switches_only_so_long),
