@@ -205,7 +205,7 @@ FORMULA(is_held, SPEC(hold))
 #define TRES_FIELDS                                                                    \
     JOB(state), JOB(placement), JOB(request_cpus), JOB(request_nodes), JOB(cpu_count), \
         JOB(node_count), JOB(memory_per_node), JOB(memory_per_cpu), JOB(request_tres), \
-        JOB(request_gpus), JOB(memory_per_gpu)
+        JOB(request_gpus), JOB(memory_per_gpu), JOB(is_weighted), JOB(request_billing)
 
 FORMULA(requested_tres, TRES_FIELDS)
 {
