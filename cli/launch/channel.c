@@ -202,7 +202,7 @@ struct channel *channel_open(struct session *session, const struct tree_plan *fi
     return channel;
 }
 
-void channel_close(struct channel *channel)
+void channel_leave(struct channel *channel)
 {
     for (size_t i = 0; i < channel->tree_count; i++) {
         struct tree_close close = { .channel = channel->trees[i].serial, .finished = true };

@@ -24,12 +24,12 @@ struct tree_plan {
 };
 
 /* Each piece of a heterogeneous step has its own tree, and the channel counts their nodes one after
- * another. Grants and commands must last until channel_close. */
+ * another. Grants and commands must last until channel_leave. */
 struct channel *channel_open(struct session *session, const struct tree_plan *first,
                              const struct tree_plan *others, size_t other_count,
                              const struct channel_handlers *handlers, void *context);
 /* Tells the nodes to keep nothing more for us, whether or not they are done. */
-void channel_close(struct channel *channel);
+void channel_leave(struct channel *channel);
 
 /* Numbers the control, and keeps a copy until every node has carried it out. */
 void channel_send(struct channel *channel, struct step_control control);

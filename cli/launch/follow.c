@@ -399,7 +399,7 @@ struct follow_result follow(struct session *session, const struct follow_plan *p
     follower.result.finished &= channel_is_done(follower.channel);
     if (follower.abort_code) /* it says more than the deaths of the ranks that we killed */
         follower.result.wait_status = W_EXITCODE(follower.abort_code, 0);
-    channel_close(follower.channel);
+    channel_leave(follower.channel);
     exchange_destroy(follower.exchange);
     writer_destroy(follower.writer);
     terminal_restore(&follower.terminal);

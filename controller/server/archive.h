@@ -12,7 +12,7 @@ struct archive *archive_new(struct ev_loop *loop, const struct store *store, str
                             const char *cluster, struct error *error);
 void archive_destroy(struct archive **archive);
 
-bool archive_takes(const struct wire_type *type); /* but for event_replay, which is the feed's */
+bool archive_takes(const struct wire_type *type); /* but for event_replay, which is the herald's */
 /* Replies later, unless it fails now. */
 int archive_ask(struct archive *archive, const struct incoming *request,
                 const struct audience *audience, struct error *error);

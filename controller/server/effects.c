@@ -30,7 +30,7 @@ static void put_content(void *context, struct bytes hash, struct bytes content)
 
 static void add_event(void *context, const struct event *event)
 {
-    feed_add(((struct server *)context)->feed, event);
+    herald_add(((struct server *)context)->herald, event);
 }
 
 /* NULL if the core has held it back. */

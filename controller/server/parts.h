@@ -1,7 +1,7 @@
 /* What the server's own files share. */
 #pragma once
 
-#include "controller/server/feed.h"
+#include "controller/server/herald.h"
 #include "controller/server/keeper.h"
 #include "controller/server/mailer.h"
 #include "controller/server/outbox.h"
@@ -28,7 +28,7 @@ struct server {
     struct outbox *outbox;
     struct archive *archive;
     struct keeper *keeper;
-    struct feed *feed;
+    struct herald *herald;
     struct mailer *mailer;
     struct replies *replies;
     struct users *users;

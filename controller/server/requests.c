@@ -200,7 +200,7 @@ static int route(struct server *server, const struct incoming *request, struct e
     if (statistics_takes(type))
         return statistics_ask(server, request, error);
     if (type == &event_replay_type)
-        return feed_replay(server->feed, request, error);
+        return herald_replay(server->herald, request, error);
     if (keeper_takes(type))
         return keeper_ask(server->keeper, request, error);
     if (archive_takes(type))

@@ -52,7 +52,7 @@ void server_committed(struct server *server)
         outbox_refuse_views(server->outbox, trouble);
     server->troubled = trouble != NULL;
     outbox_flush(server->outbox);
-    feed_publish(server->feed, server->configuration.settings->accounting.private_data);
+    herald_publish(server->herald, server->configuration.settings->accounting.private_data);
     server_stir(server);
 }
 
@@ -131,7 +131,7 @@ int server_start(struct server *server, struct error *error)
     server->archive = archive_new(server->loop, server->store, server->outbox, cluster, error);
     if (!server->archive || !(server->keeper = keeper_new(server, error)))
         return -1;
-    server->feed = feed_new(server->store, server->hub, server->archive, server->newest_event);
+    server->herald = herald_new(server->store, server->hub, server->archive, server->newest_event);
     server->mailer = mailer_new(server->loop, server->store);
     server_apply_configuration(server);
     core_start(server->core, instant_now());
@@ -196,7 +196,7 @@ void server_destroy(struct server **pointer)
     turns_destroy(&server->turns);
     users_destroy(&server->users);
     mailer_destroy(&server->mailer);
-    feed_destroy(&server->feed);
+    herald_destroy(&server->herald);
     keeper_destroy(&server->keeper);
     archive_destroy(&server->archive);
     outbox_destroy(&server->outbox);

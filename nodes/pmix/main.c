@@ -30,7 +30,7 @@ static void serve(struct helper *helper, const struct mpi_world *world)
     struct error error;
     helper->world = wire_clone(&mpi_world_type, world);
     helper->folder = folder_make(world->tmp_fs, helper->node_name, &error);
-    if (!helper->folder || server_start(helper->world, helper->node_name, helper->folder,
+    if (!helper->folder || server_serve(helper->world, helper->node_name, helper->folder,
                                         &helper->splicer.port, &error) < 0)
         questions_tell_failure("the PMIx server cannot start: %s", error.message);
     else

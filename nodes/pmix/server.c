@@ -190,7 +190,7 @@ static int find_port(uint16_t *port, struct error *error)
     return *port ? 0 : fail(error, ERROR_CODE_SYSTEM, "libpmix does not listen on 127.0.0.1");
 }
 
-int server_start(const struct mpi_world *world, const char *node_name, const char *folder,
+int server_serve(const struct mpi_world *world, const char *node_name, const char *folder,
                  uint16_t *port, struct error *error)
 {
     the_world = world;

@@ -5,7 +5,7 @@
 
 /* The world and the folder must last. Sets *port to where the server listens on
  * 127.0.0.1. */
-int server_start(const struct mpi_world *world, const char *node_name, const char *folder,
+int server_serve(const struct mpi_world *world, const char *node_name, const char *folder,
                  uint16_t *port, struct error *error);
 /* Removes the files that ranks have asked it to, such as their shared memory. */
 void server_forget_world(void);

@@ -9,7 +9,7 @@
 
 enum { BYTES_PER_BLOCK = 512, KIBIBYTE = 1024, MICROSECONDS_PER_MILLISECOND = 1000 };
 
-void meter_release(struct meter *meter)
+void meter_finish(struct meter *meter)
 {
     free(meter->pids);
     free(meter->owners);

@@ -25,7 +25,7 @@ struct meter {
     struct usage usage;
 };
 
-void meter_release(struct meter *meter);
+void meter_finish(struct meter *meter);
 
 /* Like wait4 for a child that is known to have ended, and is no helper. */
 void meter_reap(struct supervisor *supervisor, pid_t pid, int *status);

@@ -265,7 +265,7 @@ static void release(struct supervisor *supervisor)
         clients_remove(supervisor, supervisor->clients);
     report_queue_release(&supervisor->recent_output);
     tasks_release(supervisor);
-    meter_release(&supervisor->meter);
+    meter_finish(&supervisor->meter);
     free(supervisor->helpers);
     ev_loop_destroy(supervisor->loop);
 }

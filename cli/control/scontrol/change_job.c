@@ -35,8 +35,8 @@ static void report_refusal(const struct job_failure *failure)
         report_bare("%s: %s", failure->job, failure->message);
 }
 
-int change_jobs(const struct scontrol *self, const struct wire_type *type, const void *request,
-                struct error *error)
+int ask_job_change(const struct scontrol *self, const struct wire_type *type, const void *request,
+                   struct error *error)
 {
     const struct job_results *results =
         client_call(self->client, type, request, self->arena, error);
@@ -56,8 +56,8 @@ static int hold_matching(const struct scontrol *self, const struct job_filter *f
 {
     if (filter->jobs_count == 0 && filter->names_count == 0)
         return 0;
-    return change_jobs(self, &job_hold_type, &(struct job_hold){ .filter = filter, .hold = hold },
-                       error);
+    return ask_job_change(self, &job_hold_type,
+                          &(struct job_hold){ .filter = filter, .hold = hold }, error);
 }
 
 static int set_hold(const struct scontrol *self, struct words words, enum hold hold,
@@ -87,17 +87,17 @@ static int set_hold(const struct scontrol *self, struct words words, enum hold h
     return second ? second : first;
 }
 
-int run_hold(struct scontrol *self, struct words words, struct error *error)
+int verb_hold(struct scontrol *self, struct words words, struct error *error)
 {
     return set_hold(self, words, HOLD_ADMIN, error);
 }
 
-int run_user_hold(struct scontrol *self, struct words words, struct error *error)
+int verb_user_hold(struct scontrol *self, struct words words, struct error *error)
 {
     return set_hold(self, words, HOLD_USER, error);
 }
 
-int run_release(struct scontrol *self, struct words words, struct error *error)
+int verb_release(struct scontrol *self, struct words words, struct error *error)
 {
     return set_hold(self, words, HOLD_NONE, error);
 }
@@ -139,7 +139,7 @@ static int write_batch_script(const struct scontrol *self, struct words words, s
     return 0;
 }
 
-int run_write(struct scontrol *self, struct words words, struct error *error)
+int verb_write(struct scontrol *self, struct words words, struct error *error)
 {
     const char *what = words_take(&words);
     if (keyword_matches(&(struct keyword){ "batch_script", 5 }, what))
@@ -150,7 +150,7 @@ int run_write(struct scontrol *self, struct words words, struct error *error)
                 what);
 }
 
-int run_wait_job(struct scontrol *self, struct words words, struct error *error)
+int verb_wait_job(struct scontrol *self, struct words words, struct error *error)
 {
     struct job_await request = { .until = JOB_MILESTONE_STARTED };
     if (text_to_u32(words_take(&words), 1, UINT32_MAX, &request.job_id, error) < 0)

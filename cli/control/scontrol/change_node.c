@@ -175,7 +175,7 @@ static int read_next_state(const char *text, enum node_action *out, struct error
     return 0;
 }
 
-int run_reboot(struct scontrol *self, struct words words, struct error *error)
+int verb_reboot(struct scontrol *self, struct words words, struct error *error)
 {
     struct reboot_order order = { 0 };
     struct node_update update = { .reboot = &order };
@@ -199,7 +199,7 @@ int run_reboot(struct scontrol *self, struct words words, struct error *error)
     return send_update(self, update, error);
 }
 
-int run_cancel_reboot(struct scontrol *self, struct words words, struct error *error)
+int verb_cancel_reboot(struct scontrol *self, struct words words, struct error *error)
 {
     struct node_update update = { .nodes = words_take(&words),
                                   .action = NODE_ACTION_CANCEL_REBOOT };
@@ -208,7 +208,7 @@ int run_cancel_reboot(struct scontrol *self, struct words words, struct error *e
     return send_update(self, update, error);
 }
 
-int run_shutdown(struct scontrol *self, struct words words, struct error *error)
+int verb_shutdown(struct scontrol *self, struct words words, struct error *error)
 {
     const char *which = words_take(&words);
     if (words_expect_end(&words, "shutdown", error) < 0)

@@ -25,7 +25,7 @@ static int ask(const struct scontrol *self, const struct wire_type *type, const 
     return 0;
 }
 
-int run_reconfigure(struct scontrol *self, struct words words, struct error *error)
+int verb_reconfigure(struct scontrol *self, struct words words, struct error *error)
 {
     if (words_expect_end(&words, "reconfigure", error) < 0)
         return -1;
@@ -160,12 +160,12 @@ static int amend_entity(const struct scontrol *self, enum amendment_kind kind, s
                 verb, words.items[0]);
 }
 
-int run_create(struct scontrol *self, struct words words, struct error *error)
+int verb_create(struct scontrol *self, struct words words, struct error *error)
 {
     return amend_entity(self, AMENDMENT_KIND_CREATE, words, error);
 }
 
-int run_delete(struct scontrol *self, struct words words, struct error *error)
+int verb_delete(struct scontrol *self, struct words words, struct error *error)
 {
     return amend_entity(self, AMENDMENT_KIND_DELETE, words, error);
 }

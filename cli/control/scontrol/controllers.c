@@ -92,7 +92,7 @@ static int fail_if_all_are_down(const struct roll_call *roll_call, struct error 
     return -1;
 }
 
-int run_ping(struct scontrol *self, struct words words, struct error *error)
+int verb_ping(struct scontrol *self, struct words words, struct error *error)
 {
     if (words_expect_end(&words, "ping", error) < 0)
         return -1;
@@ -146,7 +146,7 @@ int show_controllers(struct scontrol *self, const char *which, struct error *err
     return fail_if_all_are_down(&roll_call, error);
 }
 
-int run_takeover(struct scontrol *self, struct words words, struct error *error)
+int verb_takeover(struct scontrol *self, struct words words, struct error *error)
 {
     uint32_t index = BACKUP;
     struct controller_takeover request = { 0 };

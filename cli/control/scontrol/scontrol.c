@@ -43,29 +43,29 @@ static const struct verb {
     size_t offset;
 } verbs[] = {
     // clang-format off
-    { { "show", 3 }, run_show, "ENTITY [ID]", "show jobs, steps, nodes, partitions, reservations or config", .needs_argument = true },
-    { { "hold", 4 }, run_hold, "JOBS|Name=NAME", "keep jobs from starting", .needs_argument = true },
-    { { "uhold", 2 }, run_user_hold, "JOBS|Name=NAME", "likewise, but their owners may release them", .needs_argument = true },
-    { { "holdu", 5 }, run_user_hold, .needs_argument = true },
-    { { "release", 3 }, run_release, "JOBS|Name=NAME", "let held jobs start", .needs_argument = true },
-    { { "requeue", 3 }, run_requeue, "[Incomplete] JOBS", "run batch jobs again from their start", .needs_argument = true },
-    { { "requeuehold", 8 }, run_requeue_hold, "[State=SpecialExit] JOBS", "likewise, and hold them", .needs_argument = true },
-    { { "update", 1 }, run_update, "ENTITY=NAME KEY=VALUE...", "change a JobId, StepId, NodeName, PartitionName or Reservation", .needs_argument = true },
-    { { "create", 2 }, run_create, "ENTITY=NAME KEY=VALUE...", "add a NodeName, PartitionName or Reservation", .needs_argument = true },
-    { { "delete", 3 }, run_delete, "ENTITY=NAME", "remove a partition, a reservation, or nodes that create made", .needs_argument = true },
-    { { "reconfigure", 3 }, run_reconfigure, "", .help = "read slurm.conf and the roster again" },
-    { { "suspend", 2 }, run_suspend, "JOBS", "stop running jobs, and free their cores", .needs_argument = true },
-    { { "resume", 3 }, run_resume, "JOBS", "let suspended jobs go on", .needs_argument = true },
-    { { "notify", 1 }, run_notify, "JOB MESSAGE", "write to a job's standard error", .needs_argument = true },
-    { { "top", 3 }, run_top, "JOBS", "put jobs ahead of their owner's others", .needs_argument = true },
-    { { "completing", 2 }, run_completing, "", .help = "list the jobs whose nodes have yet to finish them" },
-    { { "reboot_nodes", 3 }, run_reboot, "[KEY]... NODES|ALL", "when idle; ASAP, nextstate=RESUME|DOWN, reason=TEXT", .needs_argument = true },
-    { { "cancel_reboot", 3 }, run_cancel_reboot, "NODES", "withdraw that", .needs_argument = true },
-    { { "shutdown", 4 }, run_shutdown, "[controller]", .help = "end the daemons; jobs run on" },
-    { { "write", 5 }, run_write, "batch_script JOB [FILE]", "save a job's script; - prints it", .needs_argument = true },
-    { { "wait_job", 2 }, run_wait_job, "JOB", "wait until a job has its nodes", .needs_argument = true },
-    { { "ping", 3 }, run_ping, "", .help = "say whether the controllers are up" },
-    { { "takeover", 2 }, run_takeover, "[1|0] [force]", .help = "give control to the standby, or back to the primary" },
+    { { "show", 3 }, verb_show, "ENTITY [ID]", "show jobs, steps, nodes, partitions, reservations or config", .needs_argument = true },
+    { { "hold", 4 }, verb_hold, "JOBS|Name=NAME", "keep jobs from starting", .needs_argument = true },
+    { { "uhold", 2 }, verb_user_hold, "JOBS|Name=NAME", "likewise, but their owners may release them", .needs_argument = true },
+    { { "holdu", 5 }, verb_user_hold, .needs_argument = true },
+    { { "release", 3 }, verb_release, "JOBS|Name=NAME", "let held jobs start", .needs_argument = true },
+    { { "requeue", 3 }, verb_requeue, "[Incomplete] JOBS", "run batch jobs again from their start", .needs_argument = true },
+    { { "requeuehold", 8 }, verb_requeue_hold, "[State=SpecialExit] JOBS", "likewise, and hold them", .needs_argument = true },
+    { { "update", 1 }, verb_update, "ENTITY=NAME KEY=VALUE...", "change a JobId, StepId, NodeName, PartitionName or Reservation", .needs_argument = true },
+    { { "create", 2 }, verb_create, "ENTITY=NAME KEY=VALUE...", "add a NodeName, PartitionName or Reservation", .needs_argument = true },
+    { { "delete", 3 }, verb_delete, "ENTITY=NAME", "remove a partition, a reservation, or nodes that create made", .needs_argument = true },
+    { { "reconfigure", 3 }, verb_reconfigure, "", .help = "read slurm.conf and the roster again" },
+    { { "suspend", 2 }, verb_suspend, "JOBS", "stop running jobs, and free their cores", .needs_argument = true },
+    { { "resume", 3 }, verb_resume, "JOBS", "let suspended jobs go on", .needs_argument = true },
+    { { "notify", 1 }, verb_notify, "JOB MESSAGE", "write to a job's standard error", .needs_argument = true },
+    { { "top", 3 }, verb_top, "JOBS", "put jobs ahead of their owner's others", .needs_argument = true },
+    { { "completing", 2 }, verb_completing, "", .help = "list the jobs whose nodes have yet to finish them" },
+    { { "reboot_nodes", 3 }, verb_reboot, "[KEY]... NODES|ALL", "when idle; ASAP, nextstate=RESUME|DOWN, reason=TEXT", .needs_argument = true },
+    { { "cancel_reboot", 3 }, verb_cancel_reboot, "NODES", "withdraw that", .needs_argument = true },
+    { { "shutdown", 4 }, verb_shutdown, "[controller]", .help = "end the daemons; jobs run on" },
+    { { "write", 5 }, verb_write, "batch_script JOB [FILE]", "save a job's script; - prints it", .needs_argument = true },
+    { { "wait_job", 2 }, verb_wait_job, "JOB", "wait until a job has its nodes", .needs_argument = true },
+    { { "ping", 3 }, verb_ping, "", .help = "say whether the controllers are up" },
+    { { "takeover", 2 }, verb_takeover, "[1|0] [force]", .help = "give control to the standby, or back to the primary" },
     { { "cluster", 3 }, .run = run_cluster },
     { { "help", 2 }, run_help, "", .help = "show this help" },
     { { "version", 4 }, run_version, "", .help = "show the version" },
@@ -151,7 +151,7 @@ static int run_verb(struct scontrol *self, const struct verb *verb, struct words
     if (verb->needs_argument && words.count == 0)
         return fail(error, ERROR_CODE_INVALID,
                     "too few arguments for keyword:%s; see scontrol --help", name);
-    if (self->notation != NOTATION_TEXT && verb->run && verb->run != run_show)
+    if (self->notation != NOTATION_TEXT && verb->run && verb->run != verb_show)
         return fail_not_yet(error, "command", arena_printf(self->arena, "%s --json", name));
     if (verb->run)
         return verb->run(self, words, error);

@@ -17,14 +17,14 @@ struct scontrol {
 
 /* These return an exit status, or -1 with the error. */
 typedef int verb_runner(struct scontrol *self, struct words words, struct error *error);
-verb_runner run_show, run_ping, run_update, run_hold, run_user_hold, run_release, run_write,
-    run_wait_job;
+verb_runner verb_show, verb_ping, verb_update, verb_hold, verb_user_hold, verb_release, verb_write,
+    verb_wait_job;
 verb_runner show_assoc_mgr;
-verb_runner run_takeover;
-verb_runner run_requeue, run_requeue_hold;
-verb_runner run_suspend, run_resume, run_notify, run_top, run_completing, update_steps;
-verb_runner run_reconfigure, run_create, run_delete, update_partition;
-verb_runner run_reboot, run_cancel_reboot, run_shutdown, update_nodes;
+verb_runner verb_takeover;
+verb_runner verb_requeue, verb_requeue_hold;
+verb_runner verb_suspend, verb_resume, verb_notify, verb_top, verb_completing, update_steps;
+verb_runner verb_reconfigure, verb_create, verb_delete, update_partition;
+verb_runner verb_reboot, verb_cancel_reboot, verb_shutdown, update_nodes;
 
 /* Whether any key is ReservationName. */
 bool names_reservation(const struct scontrol *self, struct words words);
@@ -56,8 +56,8 @@ int filter_choose_jobs(struct job_filter *filter, const char *text, struct arena
                        struct error *error);
 
 /* Sends a request whose reply is job_results, and reports each job that refused it. */
-int change_jobs(const struct scontrol *self, const struct wire_type *type, const void *request,
-                struct error *error);
+int ask_job_change(const struct scontrol *self, const struct wire_type *type, const void *request,
+                   struct error *error);
 
 /* For --help. */
 void print_job_keys(void);

@@ -76,7 +76,7 @@ static int show_config(struct scontrol *self, const char *which, struct error *e
     for (size_t i = 0; i < list->settings_count; i++)
         say_setting(&list->settings[i]);
     putchar('\n');
-    return run_ping(self, (struct words){ 0 }, error);
+    return verb_ping(self, (struct words){ 0 }, error);
 }
 
 static int show_hostnames(struct scontrol *self, const char *which, struct error *error)
@@ -156,7 +156,7 @@ static const struct entity {
     { { "topology", 1 }, .show = show_topology },
 };
 
-int run_show(struct scontrol *self, struct words words, struct error *error)
+int verb_show(struct scontrol *self, struct words words, struct error *error)
 {
     struct assignment named = assignment_of(words_take(&words), self->arena);
     const struct entity *entity = KEYWORD_FIND(entities, named.key);

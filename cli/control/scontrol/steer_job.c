@@ -30,21 +30,21 @@ static int set_suspended(const struct scontrol *self, struct words words, bool r
     struct job_filter filter = { 0 };
     if (take_jobs(self, words, &filter, error) < 0)
         return -1;
-    return change_jobs(self, &job_suspend_type,
-                       &(struct job_suspend){ .filter = &filter, .resume = resume }, error);
+    return ask_job_change(self, &job_suspend_type,
+                          &(struct job_suspend){ .filter = &filter, .resume = resume }, error);
 }
 
-int run_suspend(struct scontrol *self, struct words words, struct error *error)
+int verb_suspend(struct scontrol *self, struct words words, struct error *error)
 {
     return set_suspended(self, words, false, error);
 }
 
-int run_resume(struct scontrol *self, struct words words, struct error *error)
+int verb_resume(struct scontrol *self, struct words words, struct error *error)
 {
     return set_suspended(self, words, true, error);
 }
 
-int run_top(struct scontrol *self, struct words words, struct error *error)
+int verb_top(struct scontrol *self, struct words words, struct error *error)
 {
     struct job_filter filter = { 0 };
     if (take_jobs(self, words, &filter, error) < 0)
@@ -53,10 +53,10 @@ int run_top(struct scontrol *self, struct words words, struct error *error)
     for (size_t i = 0; i < filter.jobs_count; i++)
         reversed[i] = filter.jobs[filter.jobs_count - 1 - i];
     filter.jobs = reversed;
-    return change_jobs(self, &job_top_type, &(struct job_top){ .filter = &filter }, error);
+    return ask_job_change(self, &job_top_type, &(struct job_top){ .filter = &filter }, error);
 }
 
-int run_notify(struct scontrol *self, struct words words, struct error *error)
+int verb_notify(struct scontrol *self, struct words words, struct error *error)
 {
     struct job_filter filter = { 0 };
     if (filter_choose_jobs(&filter, words_take(&words), self->arena, error) < 0)
@@ -67,9 +67,9 @@ int run_notify(struct scontrol *self, struct words words, struct error *error)
     if (!text.size)
         return fail(error, ERROR_CODE_INVALID,
                     "too few arguments for keyword:notify; give a job and a message");
-    return change_jobs(self, &job_notify_type,
-                       &(struct job_notify){ .filter = &filter, .text = buffer_text(&text) },
-                       error);
+    return ask_job_change(self, &job_notify_type,
+                          &(struct job_notify){ .filter = &filter, .text = buffer_text(&text) },
+                          error);
 }
 
 static void add_nodes(struct buffer *line, const struct node_page *page, bool down)
@@ -111,7 +111,7 @@ static void print_completing(void *context, const struct job_page *page)
     }
 }
 
-int run_completing(struct scontrol *self, struct words words, struct error *error)
+int verb_completing(struct scontrol *self, struct words words, struct error *error)
 {
     const struct job_filter filter = { .states = &(enum job_state){ JOB_STATE_COMPLETING },
                                        .states_count = 1 };

@@ -347,7 +347,7 @@ static int update_jobs(struct scontrol *self, struct words words, struct error *
         !request.has_throttle && !request.keep_nodes && !request.end_time)
         return fail(error, ERROR_CODE_INVALID,
                     "No changes specified; add one such as TimeLimit=30");
-    int status = change_jobs(self, &job_update_type, &request, error);
+    int status = ask_job_change(self, &job_update_type, &request, error);
     bool resizes = request.keep_nodes || change.takes_field[WIRE_TAG(job_spec, min_nodes)];
     return status == 0 && resizes ? write_resize_scripts(self, &change.filter, error) : status;
 }
@@ -377,7 +377,7 @@ int update_steps(struct scontrol *self, struct words words, struct error *error)
                                    .time_change = change.request.time_change };
     if (!request.time_limit && !request.time_change)
         return fail(error, ERROR_CODE_INVALID, "No changes specified; add TimeLimit=TIME");
-    return change_jobs(self, &step_update_type, &request, error);
+    return ask_job_change(self, &step_update_type, &request, error);
 }
 
 /* The first row that any key of the command matches says what it is about: Partition= names a
@@ -397,7 +397,7 @@ static const struct entity {
     { .keyword = { "SlurmctldDebug", 2 } },
 };
 
-int run_update(struct scontrol *self, struct words words, struct error *error)
+int verb_update(struct scontrol *self, struct words words, struct error *error)
 {
     const struct entity *entity = NULL;
     for (size_t i = 0; i < words.count; i++) {

@@ -27,15 +27,15 @@ static int requeue(const struct scontrol *self, struct words words, bool hold, s
     }
     if (filter_choose_jobs(&filter, buffer_text(&ids), self->arena, error) < 0)
         return -1;
-    return change_jobs(self, &job_requeue_type, &request, error);
+    return ask_job_change(self, &job_requeue_type, &request, error);
 }
 
-int run_requeue(struct scontrol *self, struct words words, struct error *error)
+int verb_requeue(struct scontrol *self, struct words words, struct error *error)
 {
     return requeue(self, words, false, error);
 }
 
-int run_requeue_hold(struct scontrol *self, struct words words, struct error *error)
+int verb_requeue_hold(struct scontrol *self, struct words words, struct error *error)
 {
     return requeue(self, words, true, error);
 }

@@ -1,4 +1,4 @@
-#include "controller/server/feed.h"
+#include "controller/server/herald.h"
 #include "controller/server/withholding.h"
 
 #include "broker/runtime/clock.h"
@@ -34,7 +34,7 @@ struct wait {
     UT_hash_handle hh;
 };
 
-struct feed {
+struct herald {
     struct store *store;
     struct hub *hub;
     struct archive *archive;
@@ -44,11 +44,11 @@ struct feed {
     struct quota quota;
 };
 
-struct feed *feed_new(struct store *store, struct hub *hub, struct archive *archive,
-                      uint64_t newest)
+struct herald *herald_new(struct store *store, struct hub *hub, struct archive *archive,
+                          uint64_t newest)
 {
-    struct feed *feed = xmalloc(sizeof *feed);
-    *feed = (struct feed){
+    struct herald *herald = xmalloc(sizeof *herald);
+    *herald = (struct herald){
         .store = store,
         .hub = hub,
         .archive = archive,
@@ -56,52 +56,52 @@ struct feed *feed_new(struct store *store, struct hub *hub, struct archive *arch
         .published = newest,
         .quota = { "requests waiting for events", WAITING_BYTES, WAITING_BYTES_PER_USER },
     };
-    return feed;
+    return herald;
 }
 
-static void remove_wait(struct feed *feed, struct wait *wait)
+static void remove_wait(struct herald *herald, struct wait *wait)
 {
-    HASH_DEL(feed->waits, wait);
+    HASH_DEL(herald->waits, wait);
     quota_return(&wait->charge);
     free(wait);
 }
 
-static void drop_unpublished(struct feed *feed, size_t count)
+static void drop_unpublished(struct herald *herald, size_t count)
 {
-    for (; count > 0 && feed->unpublished; count--) {
-        struct unpublished *first = feed->unpublished;
-        feed->unpublished = first->next;
+    for (; count > 0 && herald->unpublished; count--) {
+        struct unpublished *first = herald->unpublished;
+        herald->unpublished = first->next;
         free(first->event);
         free(first);
     }
 }
 
-void feed_destroy(struct feed **pointer)
+void herald_destroy(struct herald **pointer)
 {
-    struct feed *feed = *pointer;
-    if (!feed)
+    struct herald *herald = *pointer;
+    if (!herald)
         return;
-    while (feed->waits)
-        remove_wait(feed, feed->waits);
-    drop_unpublished(feed, SIZE_MAX);
-    free(feed);
+    while (herald->waits)
+        remove_wait(herald, herald->waits);
+    drop_unpublished(herald, SIZE_MAX);
+    free(herald);
     *pointer = NULL;
 }
 
-void feed_add(struct feed *feed, const struct event *event)
+void herald_add(struct herald *herald, const struct event *event)
 {
     struct unpublished *added = xcalloc(1, sizeof *added);
     added->event = wire_clone(&event_type, event);
-    added->event->sequence = ++feed->numbered;
+    added->event->sequence = ++herald->numbered;
     if (!added->event->time_us)
         added->event->time_us = clock_wall_us();
-    store_put_event(feed->store, added->event);
-    added->written = store_written(feed->store);
-    if (feed->unpublished)
-        feed->last_unpublished->next = added;
+    store_put_event(herald->store, added->event);
+    added->written = store_written(herald->store);
+    if (herald->unpublished)
+        herald->last_unpublished->next = added;
     else
-        feed->unpublished = added;
-    feed->last_unpublished = added;
+        herald->unpublished = added;
+    herald->last_unpublished = added;
 }
 
 static size_t text_size(const char *text)
@@ -109,12 +109,12 @@ static size_t text_size(const char *text)
     return text ? strlen(text) : 0;
 }
 
-static bool publish_page(struct feed *feed, uint32_t private_data)
+static bool publish_page(struct herald *herald, uint32_t private_data)
 {
     FREED struct event *events = NULL;
     size_t count = 0, size = 0;
-    for (const struct unpublished *item = feed->unpublished;
-         item && item->written <= store_durable(feed->store) && count < MAX_PAGE &&
+    for (const struct unpublished *item = herald->unpublished;
+         item && item->written <= store_durable(herald->store) && count < MAX_PAGE &&
          size < HISTORY_PAGE_BYTES;
          item = item->next) {
         APPEND(events, count, *item->event);
@@ -122,49 +122,49 @@ static bool publish_page(struct feed *feed, uint32_t private_data)
     }
     if (count == 0)
         return false;
-    feed->published = events[count - 1].sequence;
+    herald->published = events[count - 1].sequence;
     events_withhold(events, count, &(struct sender){ .hidden = private_data });
     hub_publish(
-        feed->hub,
-        &(struct events){ .events = events, .events_count = count, .newest = feed->published });
-    drop_unpublished(feed, count);
+        herald->hub,
+        &(struct events){ .events = events, .events_count = count, .newest = herald->published });
+    drop_unpublished(herald, count);
     return true;
 }
 
-static int replay_after(struct feed *feed, struct incoming request, uint64_t after,
+static int replay_after(struct herald *herald, struct incoming request, uint64_t after,
                         struct error *error)
 {
     SCOPED_BUFFER(body);
     wire_encode(&event_replay_type, &(struct event_replay){ .after = after }, &body);
     request.message.body = buffer_bytes(&body);
-    return archive_ask(feed->archive, &request, &(struct audience){ 0 }, error);
+    return archive_ask(herald->archive, &request, &(struct audience){ 0 }, error);
 }
 
-static void forget_stale_waits(struct feed *feed)
+static void forget_stale_waits(struct herald *herald)
 {
-    while (feed->waits && clock_monotonic_us() - feed->waits->repeated_us > FORGET_WAIT_US)
-        remove_wait(feed, feed->waits);
+    while (herald->waits && clock_monotonic_us() - herald->waits->repeated_us > FORGET_WAIT_US)
+        remove_wait(herald, herald->waits);
 }
 
-void feed_publish(struct feed *feed, uint32_t private_data)
+void herald_publish(struct herald *herald, uint32_t private_data)
 {
-    uint64_t before = feed->published;
-    while (publish_page(feed, private_data))
+    uint64_t before = herald->published;
+    while (publish_page(herald, private_data))
         continue;
-    forget_stale_waits(feed);
-    if (feed->published == before)
+    forget_stale_waits(herald);
+    if (herald->published == before)
         return;
     /* One that the archive has no room for stays, until the next event or its next repeat. */
     struct wait *wait, *next;
-    HASH_ITER (hh, feed->waits, wait, next) {
+    HASH_ITER (hh, herald->waits, wait, next) {
         struct error error;
-        if (wait->after < feed->published &&
-            replay_after(feed, wait->request, wait->after, &error) == 0)
-            remove_wait(feed, wait);
+        if (wait->after < herald->published &&
+            replay_after(herald, wait->request, wait->after, &error) == 0)
+            remove_wait(herald, wait);
     }
 }
 
-int feed_replay(struct feed *feed, const struct incoming *request, struct error *error)
+int herald_replay(struct herald *herald, const struct incoming *request, struct error *error)
 {
     SCOPED_ARENA(arena);
     const struct event_replay *replay = message_decode(&request->message, &arena, error);
@@ -180,21 +180,21 @@ int feed_replay(struct feed *feed, const struct incoming *request, struct error 
     /* In a repeat, "the newest" still means what was newest at first. */
     uint64_t after = replay->after;
     struct wait *wait;
-    HASH_FIND(hh, feed->waits, &name, sizeof name, wait);
+    HASH_FIND(hh, herald->waits, &name, sizeof name, wait);
     if (replay->wait && after == INFINITE64)
-        after = wait ? wait->after : feed->published;
+        after = wait ? wait->after : herald->published;
     if (wait)
-        remove_wait(feed, wait);
-    if (!replay->wait || after < feed->published || after > feed->numbered)
-        return replay_after(feed, *request, after, error);
+        remove_wait(herald, wait);
+    if (!replay->wait || after < herald->published || after > herald->numbered)
+        return replay_after(herald, *request, after, error);
 
     struct charge charge;
-    forget_stale_waits(feed);
-    if (quota_take(&feed->quota, name.uid, 0, &charge, error) < 0)
+    forget_stale_waits(herald);
+    if (quota_take(&herald->quota, name.uid, 0, &charge, error) < 0)
         return -1;
     wait = xmalloc(sizeof *wait);
     *wait = (struct wait){ name, *request, after, clock_monotonic_us(), .charge = charge };
     wait->request.message.body = bytes_of(NULL, 0);
-    HASH_ADD(hh, feed->waits, name, sizeof name, wait);
+    HASH_ADD(hh, herald->waits, name, sizeof name, wait);
     return 0;
 }

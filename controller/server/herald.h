@@ -1,0 +1,18 @@
+/* Numbered events: stored with the commit, published after it, and replayed on request. */
+#pragma once
+
+#include "controller/server/archive.h"
+
+struct herald;
+
+/* `newest` is the last sequence number in the store. */
+struct herald *herald_new(struct store *store, struct hub *hub, struct archive *archive,
+                          uint64_t newest);
+void herald_destroy(struct herald **herald);
+
+void herald_add(struct herald *herald, const struct event *event);
+/* After a commit: publishes what it made durable, and answers those who waited for it. */
+void herald_publish(struct herald *herald, uint32_t private_data);
+
+/* An event_replay. Replies later, unless it fails now. */
+int herald_replay(struct herald *herald, const struct incoming *request, struct error *error);
