@@ -71,8 +71,7 @@ enum vacancy vacancy_of(const struct past_period *reservation)
                                                             : VACANCY_ALLOCATED;
 }
 
-bool reservation_admits(const struct past_period *reservation,
-                        const struct association *association)
+bool booking_admits(const struct past_period *reservation, const struct association *association)
 {
     bool names_account = text_list_has(reservation->account, association->account);
     if (text_is_empty(reservation->user) || *reservation->user == '-')
@@ -85,6 +84,6 @@ void reservation_add_associations(const struct past_period *reservation, const s
                                   struct buffer *ids)
 {
     FOR_EACH_ENTRY (entry, book, SHELF_ASSOCIATIONS)
-        if (reservation_admits(reservation, entry->association))
+        if (booking_admits(reservation, entry->association))
             buffer_printf(ids, "%s%u", ids->size ? "," : "", entry->id);
 }

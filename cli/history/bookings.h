@@ -26,7 +26,6 @@ enum vacancy { VACANCY_ALLOCATED, VACANCY_PLANNED_DOWN, VACANCY_IDLE };
 enum vacancy vacancy_of(const struct past_period *reservation);
 
 /* The users that it names, within any accounts that it names; or else those accounts themselves. */
-bool reservation_admits(const struct past_period *reservation,
-                        const struct association *association);
+bool booking_admits(const struct past_period *reservation, const struct association *association);
 void reservation_add_associations(const struct past_period *reservation, const struct book *book,
                                   struct buffer *ids);

@@ -40,7 +40,7 @@ static int add_vacancies(struct report *report, struct use_sheet *sheet, struct 
         size_t count = 0, tres_count = report->query.tres_count;
         FOR_EACH_ENTRY (entry, book, SHELF_ASSOCIATIONS)
             if (vacancy_of(booking->period) == VACANCY_ALLOCATED &&
-                reservation_admits(booking->period, entry->association))
+                booking_admits(booking->period, entry->association))
                 APPEND(holders, count, entry->association);
         for (size_t i = 0; i < count; i++) {
             uint64_t share[MAX_TRES];

@@ -329,6 +329,8 @@ static size_t assert_documented(const struct key_table *table, const char *manua
         if (key->aliases)
             buffer_printf(&row, ", `%s`", key->aliases);
         buffer_printf(&row, " | %s |", key->fallback ? key->fallback : "-");
+        if (!strstr(manual, buffer_text(&row)))
+            print_error("docs/settings.md lacks:%s\n", buffer_text(&row));
         assert_contains(manual, buffer_text(&row));
     }
     return honoured;
