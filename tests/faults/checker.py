@@ -15,6 +15,7 @@ from .history import Entry, Kind
 # shorter than this can get no node given up.
 BRIEF_S = NODE_TIMEOUT_S * 0.4
 IN_DOUBT = "may have been made"
+NO_ROOM_TO_START = re.compile(r"status 1\n.*sluice\.db.*(No space left|disk is full).*")
 TICK = re.compile(r"^tick (\d+) (\d+) (\d+)$", re.M)
 
 
@@ -45,6 +46,7 @@ class Licence:
 
     since: float
     until: float
+    target: str
     hosts: frozenset[str]
     refuses: str
 
@@ -102,7 +104,9 @@ def licences(entries: Sequence[Entry]) -> Iterator[Licence]:
         elif entry.kind is Kind.RECOVERED:
             for fault in begun:
                 hidden = fault.hosts if mended - begun[0].at > BRIEF_S else []
-                yield Licence(fault.at, entry.at, frozenset(fault.ruins + hidden), fault.refuses)
+                yield Licence(
+                    fault.at, entry.at, fault.host, frozenset(fault.ruins + hidden), fault.refuses
+                )
             begun = []
 
 
@@ -236,6 +240,12 @@ def what_was_shown_stays_true(story: Story) -> Iterator[str]:
 
 def the_cluster_goes_on(story: Story) -> Iterator[str]:
     for entry in story.of_kind[Kind.CRASHED]:
+        has_full_disk = any(
+            it.refuses and it.target == entry.host and it.since <= entry.at <= it.until
+            for it in story.licences
+        )
+        if has_full_disk and NO_ROOM_TO_START.fullmatch(entry.text):
+            continue  # a controller that said so in the only line of its life
         yield f"{entry.host} ended by itself: {entry.text}"
     for entry in story.of_kind[Kind.STALLED]:
         yield entry.text

@@ -45,10 +45,12 @@ class Daemon:
         self.data = data
         self._command = command
         self._log = log
+        self._log_start = 0
         self._process: subprocess.Popen[bytes] | None = None
 
     def start(self) -> None:
         with open(self._log, "ab") as log:
+            self._log_start = log.tell()
             self._process = self.host.start(self._command, {"PATH": SYSTEM_PATH}, log)
 
     def send(self, signal_number: int) -> None:
@@ -69,7 +71,9 @@ class Daemon:
         """Its last words, if it has ended without being stopped."""
         if not self._process or self._process.poll() is None:
             return None
-        last_lines = self._log.read_text(errors="replace").splitlines()[-3:]
+        last_lines = (
+            self._log.read_bytes()[self._log_start :].decode(errors="replace").splitlines()[-3:]
+        )
         return "\n".join([f"status {self._process.returncode}", *last_lines])
 
     def wipe(self) -> None:

@@ -41,6 +41,9 @@ def during(fault: Entry, seconds: float, history: list[Entry]) -> list[Entry]:
 HIDING = Entry(Kind.FAULT, 4, hosts=["n1"])
 RUINING = Entry(Kind.FAULT, 4, ruins=["n1"])
 FAILED = changed(RECORD, NODE_FAIL)
+FULL_DISK = Entry(Kind.FAULT, 1, host="head1", refuses="is full")
+NO_START = Entry(Kind.CRASHED, 2, host="head1", text="status 1\nsluice.db: No space left")
+LATE_CRASH = replace(NO_START, text="status 1\nin control\nsluice.db: No space left")
 NEVER_TAKEN = [ASKED, REFUSED, STORED]
 
 CASES = {
@@ -49,7 +52,8 @@ CASES = {
     "one after the other": (with_neighbour(5.5, 4, [0]), None),
     "lost with its node": (during(RUINING, 1, FAILED), None),
     "lost in a long outage": (during(HIDING, 30, FAILED), None),
-    "refused in words": (during(Entry(Kind.FAULT, 1, refuses="is full"), 1, NEVER_TAKEN), None),
+    "refused in words": (during(FULL_DISK, 1, NEVER_TAKEN), None),
+    "no room to start": (during(FULL_DISK, 1, [*GOOD, NO_START]), None),
     "lost": (with_neighbour(4, 1, [])[:-1], "acknowledged_means_stored"),
     "submitted twice": ([*GOOD, replace(STARTED, job=9, at=7)], "one_request_is_one_job"),
     "refused and queued": (changed(ANSWERED, REFUSED), "one_request_is_one_job"),
@@ -80,6 +84,8 @@ CASES = {
         "what_was_shown_stays_true",
     ),
     "a crash": ([*GOOD, Entry(Kind.CRASHED, host="n1")], "the_cluster_goes_on"),
+    "a crash on a full disk": (during(FULL_DISK, 1, [*GOOD, LATE_CRASH]), "the_cluster_goes_on"),
+    "no start, with room": ([*GOOD, NO_START], "the_cluster_goes_on"),
     "a stall": ([*GOOD, Entry(Kind.STALLED)], "the_cluster_goes_on"),
     "no end": (changed(STORED), "the_cluster_goes_on"),
 }

@@ -175,11 +175,10 @@ static void set_timer(struct core *core, struct live_step *step, bool check_laun
 {
     const struct step *record = step->record;
     int64_t launched_by = launch_deadline(core, record);
-    if (record->stop_cause || record->id == STEP_BATCH || step->allocation->suspended)
-        timer_cancel(&core->calendar, &step->timer);
-    else if (check_launch && launched_by < limit_time(record))
+    bool is_timed = !record->stop_cause && record->id != STEP_BATCH && !step->allocation->suspended;
+    if (is_timed && check_launch && launched_by < limit_time(record))
         timer_set(&core->calendar, &step->timer, SECONDS(launched_by), ask_about_launch);
-    else if (record->time_limit)
+    else if (is_timed && record->time_limit)
         timer_set(&core->calendar, &step->timer, SECONDS(limit_time(record)), reach_limit);
     else
         timer_cancel(&core->calendar, &step->timer);
