@@ -151,9 +151,12 @@ static bool add_bid(struct trial *trial, struct run *run)
     SCOPED_BITMAP(nodes);
     for (size_t i = 0; i < run->promise->count; i++)
         hwloc_bitmap_set(nodes, run->promise->pledges[i].node->rank);
+    hwloc_bitmap_t promised = bitmap_new();
+    hwloc_bitmap_copy(promised, nodes);
     const struct wish wish = wish_of(run, shape);
     bounds_narrow(core, &wish, nodes);
     trial_add_bid(trial, run, shape, nodes);
+    trial->bids[trial->bid_count - 1].promised = promised;
     return true;
 }
 

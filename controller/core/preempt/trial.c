@@ -20,8 +20,10 @@ struct trial trial_new(struct core *core)
 
 void trial_release(struct trial *trial)
 {
-    for (size_t i = 0; i < trial->bid_count; i++)
+    for (size_t i = 0; i < trial->bid_count; i++) {
         bitmap_destroy(&trial->bids[i].nodes);
+        bitmap_destroy(&trial->bids[i].promised);
+    }
     free(trial->bids);
     bitmap_destroy(&trial->nodes);
 }
@@ -171,6 +173,18 @@ static void seat(struct trial *trial, const struct fit *fit)
     }
 }
 
+/* On only some of the nodes of its promise, the victims on the others would have left in vain. */
+static bool find_fit(struct core *core, const struct bid *bid, const struct pool *pool,
+                     struct fit *out)
+{
+    if (!bid->promised)
+        return fit_find(core, bid->shape, pool, out);
+    struct shape pinned = *bid->shape;
+    pinned.required = bid->promised;
+    pinned.nodes.least = pinned.nodes.wanted = pinned.nodes.most = bitmap_count(bid->promised);
+    return fit_find(core, &pinned, pool, out);
+}
+
 bool trial_fits(struct trial *trial)
 {
     struct core *core = trial->core;
@@ -184,7 +198,7 @@ bool trial_fits(struct trial *trial)
         const struct bid *bid = &trial->bids[seated];
         hwloc_bitmap_and(nodes, trial->nodes, bid->nodes);
         const struct pool pool = { core->preemption->rooms, nodes, .uid = bid->run->uid };
-        if (!fit_find(core, bid->shape, &pool, &fits[seated]))
+        if (!find_fit(core, bid, &pool, &fits[seated]))
             break;
         if (seated + 1 < trial->bid_count)
             seat(trial, &fits[seated]);

@@ -9,8 +9,9 @@ struct bid {
     const struct shape *shape;
     struct footing footing;
     uint32_t priority;
-    hwloc_bitmap_t nodes; /* where it may go */
-    struct fit fit;       /* from the last trial that succeeded */
+    hwloc_bitmap_t nodes;    /* where it may go */
+    hwloc_bitmap_t promised; /* where it must go, on every node; or NULL */
+    struct fit fit;          /* from the last trial that succeeded */
 };
 
 struct trial {

@@ -135,6 +135,18 @@ static void preemptors_wait_side_by_side(void **state)
     assert_int_equal(show(sim, 3)->restarts, 0);
 }
 
+static void a_preemptor_starts_on_every_node_that_was_promised(void **state)
+{
+    SCOPED_SIM(sim, TWO);
+    add(sim, "safe", 2);
+    add(sim, "grace", 2);
+    submit(sim, ALICE, SPEC(.partition = "safe", .tasks = 2, .command = "10"));
+    submit(sim, BOB, SPEC(.tasks = 4));
+    assert_int_equal(show(sim, 2)->preempt_time, SIM_EPOCH);
+    sim_run_until(sim, 60);
+    assert_string_equal(show(sim, 4)->placement->nodes, "n[1-2]");
+}
+
 static void a_promise_ends_with_its_job_or_its_node(void **state)
 {
     SCOPED_SIM(sim, TWO);
@@ -372,6 +384,7 @@ int main(void)
         cmocka_unit_test(the_youngest_goes_first_if_the_site_says_so),
         cmocka_unit_test(room_is_kept_through_a_grace_time_and_a_restart),
         cmocka_unit_test(preemptors_wait_side_by_side),
+        cmocka_unit_test(a_preemptor_starts_on_every_node_that_was_promised),
         cmocka_unit_test(a_promise_ends_with_its_job_or_its_node),
         cmocka_unit_test(a_checkpoint_is_asked_for_and_found_again),
         cmocka_unit_test(the_users_signal_replaces_the_notice_if_the_site_says_so),
