@@ -37,6 +37,7 @@ struct game {
     bool is_stormy;
     uint32_t last_id;
     const struct job_page *before; /* the last move */
+    size_t writes_before;          /* of jobs to the store, by then */
     struct preemption_seen *seen;
     size_t seen_count;
 };
@@ -169,7 +170,7 @@ static void check_gains(struct game *game)
     }
 }
 
-static size_t check(struct game *game)
+static size_t check(struct game *game, bool has_restarted)
 {
     struct sim *sim = game->sim;
     size_t count = 0;
@@ -184,7 +185,10 @@ static size_t check(struct game *game)
         count += preemptor != NULL;
     }
     check_gains(game);
-    game->before = jobs_now(sim);
+    /* Listing the jobs takes most of the time, and in most seconds none changes. */
+    if (has_restarted || sim->puts[TABLE_JOBS] != game->writes_before)
+        game->before = jobs_now(sim);
+    game->writes_before = sim->puts[TABLE_JOBS];
     check_cores(sim, game->before);
     return count;
 }
@@ -204,21 +208,22 @@ static void check_whole_runs(struct sim *sim)
 
 static size_t play(uint64_t seed)
 {
+    enum { RESTART = 4 };
     SCOPED_SIM(sim, CONF);
     struct game game = { sim, seed, .is_stormy = seed % 2, .before = jobs_now(sim) };
     size_t count = 0;
     for (int i = 0; i < MOVES; i++) {
         uint32_t move = below(&game, 12);
-        if (move < 4)
+        if (move < RESTART)
             submit_job(&game);
-        else if (move == 4)
+        else if (move == RESTART)
             sim_restart_controller(sim);
         else if (move < 7 && game.is_stormy)
             make_trouble(&game);
-        count += check(&game);
+        count += check(&game, move == RESTART);
         for (uint32_t seconds = below(&game, 4); seconds; seconds--) {
             sim_run_until(sim, sim->time + 1);
-            count += check(&game);
+            count += check(&game, false);
         }
     }
     free(game.seen);
