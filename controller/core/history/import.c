@@ -1,5 +1,6 @@
 /* history_import, once the store has left out what it holds already. */
 #include "controller/core/accounts/charging.h"
+#include "controller/core/limits/limits.h"
 #include "controller/core/output.h"
 #include "controller/core/priority/usage.h"
 #include "controller/core/requests/handlers.h"
@@ -85,8 +86,10 @@ int handle_history_import(struct core *core, const struct request *request, stru
     }
     for (size_t i = 0; !import->dry_run && i < import->periods_count; i++)
         add_period(core, &import->periods[i]);
-    if (!import->dry_run)
+    if (!import->dry_run) {
         skip_job_ids(core, import->last_job_id);
+        limits_usage_was_added(core);
+    }
     reply.next_job_id = MAX(core->counters.next_job_id, MAX(core->settings->first_job_id, 1));
     answer(core, &request->asker, &history_imported_type, &reply);
     return 0;

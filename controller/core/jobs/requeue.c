@@ -4,6 +4,7 @@
 #include "controller/core/jobs/arrays.h"
 #include "controller/core/jobs/components.h"
 #include "controller/core/jobs/runs.h"
+#include "controller/core/limits/limits.h"
 #include "controller/core/output.h"
 #include "controller/core/waiters.h"
 #include "controller/core/workflow/mail.h"
@@ -20,7 +21,6 @@ static void forget_last_run(struct job *job)
 {
     job->state = JOB_STATE_PENDING;
     job->reason = JOB_REASON_NONE;
-    job->partition = job->spec->partition;
     job->node_count = job->request_nodes;
     job->cpu_count = job->request_cpus;
     job->eligible_time = job->start_time = job->end_time = job->suspend_time = 0;
@@ -57,6 +57,7 @@ static struct job next_run_of(struct core *core, const struct run *run, const st
 {
     struct job next = *job;
     forget_last_run(&next);
+    next.partition = limits_partitions_on_requeue(core, job);
     next.first_serial = job_first_serial(job);
     next.restarts++;
     next.submit_time = MAX(wall_time(core), job->submit_time); /* sacct lists runs by it */

@@ -102,23 +102,32 @@ static bool stint_stands(const struct charge *charge, const struct job *job)
 
 static void count_jobs(struct core *core, const struct charge *charge, int64_t more)
 {
-    FOR_EACH_TAB (tab, core, &charge->tabs)
+    FOR_EACH_TAB (tab, core, &charge->places)
         tab->submitted += (uint64_t)more;
 }
 
-/* A job that waits is submitted to the QOS of each of its partitions. */
-static struct tab_set tabs_of(struct core *core, struct debtor *debtor, const struct job *job)
+static const char *qos_of_partition(struct core *core, const char *name)
 {
+    const struct live_partition *partition = partition_find(core, name);
+    return partition ? partition->declared->qos : NULL;
+}
+
+/* A job that waits is submitted to the QOS of each of its partitions. One with a promise holds room
+ * in one of them, and keeps its places in the others in case the promise is withdrawn. */
+static struct charge charge_of(struct core *core, struct run *run, const struct job *job)
+{
+    struct debtor debtor = { .association = run->association, .qos = run->qos, .uid = run->uid };
     size_t count;
-    const char **names = text_split(
-        &core->scratch, job->promise ? job->promise->partition : job->partition, ',', &count);
-    struct tab_set set = tab_set_of(core, debtor, count);
-    for (size_t i = 0; i < count; i++) {
-        const struct live_partition *partition = partition_find(core, names[i]);
-        debtor->partition_qos = partition ? partition->declared->qos : NULL;
-        tab_set_add_qos(core, &set, debtor->partition_qos, debtor);
-    }
-    return set;
+    const char **names = text_split(&core->scratch, job->partition, ',', &count);
+    debtor.partition_qos =
+        qos_of_partition(core, job->promise ? job->promise->partition : job->partition);
+    const struct tab_set held = tab_set_of(core, &debtor, count);
+    struct tab_set places = held;
+    for (size_t i = 0; i < count; i++)
+        tab_set_add_qos(core, &places, qos_of_partition(core, names[i]), &debtor);
+    return (struct charge){
+        .run = run, .debtor = debtor, .tabs = job->promise ? held : places, .places = places
+    };
 }
 
 static bool are_same(const struct tab_set *a, const struct tab_set *b)
@@ -129,19 +138,20 @@ static bool are_same(const struct tab_set *a, const struct tab_set *b)
 
 static struct charge *charge_get(struct core *core, struct run *run, const struct job *job)
 {
-    struct debtor debtor = { .association = run->association, .qos = run->qos, .uid = run->uid };
-    struct tab_set set = tabs_of(core, &debtor, job);
-    if (run->charge && !are_same(&run->charge->tabs, &set))
-        charges_drop(core, run);
-    if (!run->charge) {
-        size_t size = set.count * sizeof *set.in_qos;
-        run->charge = xmalloc(sizeof *run->charge + size);
-        *run->charge = (struct charge){ .run = run, .tabs = set };
-        run->charge->tabs.in_qos =
-            (struct tab **)memcpy((void *)run->charge->in_qos, (void *)set.in_qos, size);
+    const struct charge wanted = charge_of(core, run, job);
+    struct charge *charge = run->charge;
+    if (charge && charge->tabs.count == wanted.tabs.count &&
+        are_same(&charge->places, &wanted.places)) {
+        charge->debtor = wanted.debtor;
+        return charge;
     }
-    run->charge->debtor = debtor;
-    return run->charge;
+    charges_drop(core, run);
+    size_t size = wanted.places.count * sizeof *wanted.places.in_qos;
+    charge = run->charge = xmalloc(sizeof *charge + size);
+    *charge = wanted;
+    charge->tabs.in_qos = charge->places.in_qos =
+        (struct tab **)memcpy((void *)charge->in_qos, (void *)wanted.places.in_qos, size);
+    return charge;
 }
 
 void charges_update(struct core *core, struct run *run, const struct job *job)

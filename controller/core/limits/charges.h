@@ -7,7 +7,8 @@ struct charge {
     struct run *run;
     struct debtor debtor; /* the partition's QOS is that of a job that has started */
     struct tab_set tabs;
-    uint32_t jobs; /* as submitted: each task of an array is one */
+    struct tab_set places; /* where it is submitted: more than those, while it has a promise */
+    uint32_t jobs;         /* as submitted: each task of an array is one */
     bool is_accruing;
     struct tab *accrues_after;      /* where it waits to, if it does */
     struct stint *stint;            /* while it runs, is suspended or has a promise */

@@ -39,6 +39,11 @@ void limits_start(struct core *core)
     }
 }
 
+void limits_usage_was_added(struct core *core)
+{
+    tabs_visit(core, quotas_watch);
+}
+
 void limits_usage_was_reset(struct core *core)
 {
     gates_open_all(core);

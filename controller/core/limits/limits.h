@@ -18,6 +18,9 @@ int limits_admit(struct core *core, const struct job *job, const struct shape *s
 /* Fails if a job that has ended may not join the queue again. */
 int limits_readmit(struct core *core, const struct run *run, const struct job *job,
                    struct error *error);
+/* A job gives up its places in other partitions when it starts. This lists those of its partitions
+ * that have one for its next run. */
+const char *limits_partitions_on_requeue(struct core *core, const struct job *job);
 
 /* starts.c. All the jobs of a lane fare alike, so these take any ticket of it. */
 
@@ -82,6 +85,7 @@ bool limits_defer_age(const struct run *run);
 struct policy_in_force limits_enforcement(const struct core *core);
 void limits_start(struct core *core); /* logs what is set and has no effect */
 
+void limits_usage_was_added(struct core *core); /* other than by jobs that run */
 void limits_usage_was_reset(struct core *core);
 void limits_will_change(struct core *core, bool accounts_move);
 void limits_have_changed(struct core *core, bool accounts_moved);

@@ -6,6 +6,7 @@
 #include "controller/core/jobs/runs.h"
 #include "controller/core/limits/charges.h"
 #include "controller/core/limits/wording.h"
+#include "schemas/base/text.h"
 #include "schemas/wire/wire.h"
 
 uint8_t qos_waivers(const struct live_qos *qos)
@@ -61,13 +62,13 @@ uint32_t limits_default_time(struct core *core, const struct job *job, const str
     return allowance.minutes < most ? (uint32_t)allowance.minutes : 0;
 }
 
-/* A job that is being changed keeps its place in the counts that it is in. */
+/* A job that is being changed or requeued keeps its place in the counts that it is in. */
 static bool is_counted_on(struct core *core, const struct job *job, const struct tab *tab)
 {
     const struct run *run = job->serial ? run_by_serial(core, job->serial) : NULL;
-    if (!run || !run->charge)
+    if (!run || !run->charge || !run->charge->jobs)
         return false;
-    FOR_EACH_TAB (own, core, &run->charge->tabs)
+    FOR_EACH_TAB (own, core, &run->charge->places)
         if (own == tab)
             return true;
     return false;
@@ -105,18 +106,48 @@ static int refuse_as_full(struct core *core, const struct plea *plea, const stru
                       error);
 }
 
-static int readmit_alone(struct core *core, const struct job *job, struct error *error)
+static struct plea plea_to_return(struct core *core, const struct job *job, const char *name,
+                                  uint32_t jobs)
 {
-    const struct live_partition *partition = partition_find(core, job->partition);
-    const struct plea plea = {
+    const struct live_partition *partition = partition_find(core, name);
+    return (struct plea){
         .debtor = { association_by_id(core, job->association_id), qos_by_id(core, job->qos_id),
                     partition ? partition->declared->qos : NULL, job->uid },
-        .jobs = MAX(array_task_count(job), job->het_count),
+        .jobs = jobs,
     };
-    struct breach breach;
-    return breach_find(core, &plea, HURDLE_SUBMIT, &breach)
-               ? refuse_as_full(core, &plea, &breach, error)
-               : 0;
+}
+
+/* One that never started has all its partitions still, and needs a place in any. */
+static int readmit_alone(struct core *core, const struct job *job, struct error *error)
+{
+    size_t count;
+    const char **names = text_split(&core->scratch, job->partition, ',', &count);
+    for (size_t i = 0; i < count; i++) {
+        const struct plea plea =
+            plea_to_return(core, job, names[i], MAX(array_task_count(job), job->het_count));
+        struct breach breach;
+        if (!breach_find(core, &plea, HURDLE_SUBMIT, &breach))
+            return 0;
+        if (i + 1 == count)
+            return refuse_as_full(core, &plea, &breach, error);
+    }
+    return 0;
+}
+
+const char *limits_partitions_on_requeue(struct core *core, const struct job *job)
+{
+    if (!limits_are_enforced(core))
+        return job->spec->partition;
+    size_t count;
+    const char **names = text_split(&core->scratch, job->spec->partition, ',', &count);
+    SCOPED_BUFFER(open);
+    for (size_t i = 0; i < count; i++) {
+        const struct plea plea = plea_to_return(core, job, names[i], array_task_count(job));
+        struct entrance entrance = { .job = job, .plea = &plea };
+        if (!bounds_any(core, &plea.debtor, is_full, &entrance))
+            buffer_printf(&open, ",%s", names[i]);
+    }
+    return open.size ? arena_strdup(&core->scratch, buffer_text(&open) + 1) : job->partition;
 }
 
 int limits_readmit(struct core *core, const struct run *run, const struct job *job,

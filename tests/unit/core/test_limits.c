@@ -207,6 +207,52 @@ static void submissions_are_counted_by_task_until_they_end(void **state)
     }
 }
 
+static void a_requeue_returns_a_job_to_the_partitions_that_have_a_place(void **state)
+{
+    SCOPED_SITE(sim, CONF);
+    limit_qos(sim, (struct qos){ .name = "cap" }, "MaxSubmitJobs=1 MaxJobs=0");
+    submit(sim, ALICE, SPEC(.partition = "main,capped"));
+    submit(sim, ALICE, SPEC(.partition = "capped"));
+    requeue(sim, "1", false);
+    assert_string_equal(show(sim, 1)->partition, "main");
+    sim_restart_controller(sim);
+    cancel(sim, ALICE, "2");
+    sim_run_until(sim, 10);
+    requeue(sim, "1", false);
+    assert_string_equal(show(sim, 1)->partition, "main,capped");
+}
+
+static void a_job_that_never_started_needs_a_place_to_be_requeued(void **state)
+{
+    SCOPED_SITE(sim, CONF "PartitionName=also Nodes=ALL QOS=cap\n");
+    limit_qos(sim, (struct qos){ .name = "cap" }, "MaxSubmitJobs=1 MaxJobs=0");
+    submit(sim, ALICE, SPEC(.partition = "capped,also"));
+    cancel(sim, ALICE, "1");
+    submit(sim, ALICE, SPEC(.partition = "capped,main", .hold = HOLD_USER));
+    cancel(sim, ALICE, "2");
+    submit(sim, ALICE, SPEC(.partition = "capped"));
+    requeue(sim, "1", false);
+    requeue(sim, "2", false);
+    assert_int_equal(show(sim, 1)->state, JOB_STATE_CANCELLED);
+    assert_string_equal(show(sim, 2)->partition, "main");
+}
+
+static void a_preemptor_keeps_its_places_until_it_starts(void **state)
+{
+    SCOPED_SITE(sim, POLICY NODES("1") ENFORCED PARTITION
+                "PreemptType=preempt/partition_prio\nPreemptMode=CANCEL\n"
+                "PartitionName=capped Nodes=ALL PriorityTier=0 QOS=cap\n"
+                "PartitionName=spot Nodes=ALL PriorityTier=0 GraceTime=30\n");
+    limit_qos(sim, (struct qos){ .name = "cap" }, "MaxSubmitJobs=1 MaxJobs=0");
+    submit(sim, BOB, SPEC(.partition = "spot", .tasks = 4));
+    submit(sim, ALICE, SPEC(.partition = "main,capped"));
+    assert_int_equal(show(sim, 1)->preempt_time, SIM_EPOCH);
+    assert_refused(sim, ALICE, SPEC(.partition = "capped"), "QOSMaxSubmitJobPerUserLimit");
+    sim_run_until(sim, 30);
+    submit(sim, ALICE, SPEC(.partition = "capped"));
+    assert_string_equal(queue(sim), "2 R n1; 3 PD QOSMaxJobsPerUserLimit");
+}
+
 static void deny_on_limit_refuses_only_what_could_never_run(void **state)
 {
     SCOPED_SITE(sim, CONF);
@@ -314,6 +360,27 @@ static void a_quota_that_is_used_up_ends_its_jobs_until_it_is_reset(void **state
     association_usage_reset(sim->core, association_find(sim->core, "physics", NULL, NULL));
     sim_settle(sim);
     assert_string_equal(queue(sim), "2 R n1; 3 R n1");
+}
+
+static void imported_usage_ends_the_jobs_whose_quota_it_uses_up(void **state)
+{
+    SCOPED_SITE(sim, CONF);
+    limit_association(sim, "physics", NULL, "GrpTRESMins=cpu=100");
+    submit(sim, ALICE, SPEC(.time_limit = 600));
+    sim_run_until(sim, 60);
+    struct job past = *sim_stored_job(sim, 1);
+    past.serial = 0;
+    past.id = 900;
+    past.state = JOB_STATE_COMPLETED;
+    past.submit_time = past.eligible_time = past.start_time = SIM_EPOCH - 98 * 60;
+    past.end_time = SIM_EPOCH;
+    sim_ask(
+        sim, ROOT, &history_import_type,
+        &(struct history_import){ .jobs = &(struct past_run){ .job = &past }, .jobs_count = 1 });
+    sim_run_until(sim, 119);
+    assert_int_equal(show(sim, 1)->state, JOB_STATE_RUNNING);
+    sim_run_until(sim, 121);
+    assert_int_equal(show(sim, 1)->state, JOB_STATE_TIMEOUT);
 }
 
 static void a_quota_grows_back_unless_it_does_not_decay(void **state)
@@ -492,6 +559,9 @@ int main(void)
         cmocka_unit_test(the_first_to_set_a_limit_decides),
         cmocka_unit_test(an_explanation_names_the_account_that_set_the_limit),
         cmocka_unit_test(submissions_are_counted_by_task_until_they_end),
+        cmocka_unit_test(a_requeue_returns_a_job_to_the_partitions_that_have_a_place),
+        cmocka_unit_test(a_job_that_never_started_needs_a_place_to_be_requeued),
+        cmocka_unit_test(a_preemptor_keeps_its_places_until_it_starts),
         cmocka_unit_test(deny_on_limit_refuses_only_what_could_never_run),
         cmocka_unit_test(a_job_that_is_held_blocks_nobody_and_keeps_its_place),
         cmocka_unit_test(what_a_job_gets_counts_and_not_what_it_names),
@@ -501,6 +571,7 @@ int main(void)
         cmocka_unit_test(time_min_takes_what_the_limits_leave),
         cmocka_unit_test(running_minutes_come_free_as_jobs_run),
         cmocka_unit_test(a_quota_that_is_used_up_ends_its_jobs_until_it_is_reset),
+        cmocka_unit_test(imported_usage_ends_the_jobs_whose_quota_it_uses_up),
         cmocka_unit_test(a_quota_grows_back_unless_it_does_not_decay),
         cmocka_unit_test(a_usage_factor_weighs_what_is_spent),
         cmocka_unit_test(a_limit_factor_scales_the_limits_of_associations),
