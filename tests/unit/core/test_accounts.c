@@ -493,6 +493,17 @@ static void changes_are_remembered(void **state)
                         "arts; root Remove Associations arts; ");
 }
 
+static void a_standby_refuses_a_job_that_comes_before_its_qos(void **state)
+{
+    SCOPED_SIM(sim, ONE_NODE);
+    submit(sim, ALICE, SPEC(.hold = HOLD_USER));
+    sim_add_standby(sim);
+    struct job job = *sim_stored_job(sim, 1);
+    assert_true(core_follow(sim->standby, TABLE_JOBS, job.serial, &job));
+    job.qos_id++;
+    assert_false(core_follow(sim->standby, TABLE_JOBS, job.serial, &job));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -509,6 +520,7 @@ int main(void)
         cmocka_unit_test(slurm_s_dumps_are_loaded),
         cmocka_unit_test(any_accounts_come_back_from_their_dump),
         cmocka_unit_test(changes_are_remembered),
+        cmocka_unit_test(a_standby_refuses_a_job_that_comes_before_its_qos),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -208,6 +208,7 @@ static void play(uint64_t seed, struct coverage *coverage)
     FREED struct game *game = xcalloc(1, sizeof *game);
     game->sim = sim;
     game->random = seed;
+    sim->fails_over = seed % 3 == 0;
     put_account(sim, "lab", "root", 1);
     put_user(sim, "alice", "lab", 1);
     put_user(sim, "bob", "lab", 1);

@@ -283,6 +283,7 @@ static size_t play(uint64_t seed)
 {
     SCOPED_SIM(sim, CONF);
     struct game game = { sim, .random = seed };
+    sim->fails_over = seed % 3 == 0;
     put_sciences(sim);
     draw_rules(&game);
     set_rules(&game, RULES);

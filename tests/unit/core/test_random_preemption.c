@@ -212,6 +212,7 @@ static size_t play(uint64_t seed)
     SCOPED_SIM(sim, CONF);
     struct game game = { sim, seed, .is_stormy = seed % 2, .before = jobs_now(sim) };
     size_t count = 0;
+    sim->fails_over = seed % 3 == 0;
     for (int i = 0; i < MOVES; i++) {
         uint32_t move = below(&game, 12);
         if (move < RESTART)

@@ -263,6 +263,23 @@ static void nodes_are_replaced(void **state)
     assert_string_equal(find(sim, "fresh")->nodes, "n5");
 }
 
+static void a_standby_stays_warm_while_nodes_are_replaced(void **state)
+{
+    SCOPED_SIM(sim, FOUR_NODES);
+    sim_add_standby(sim);
+    RESERVE(.name = "r", USUAL, .asked_nodes = 1, .flags = FLAG(REPLACE));
+    submit(sim, ALICE, SPEC(.reservation = "r"));
+    submit(sim, ALICE, SPEC(.reservation = "r", .begin = AT(0) + 10));
+    sim_run_until(sim, 5);
+    assert_string_equal(find(sim, "r")->nodes, "n2");
+    assert_non_null(sim->standby);
+
+    sim->fails_over = true;
+    sim_restart_controller(sim);
+    sim_run_until(sim, 10);
+    assert_string_equal(queue(sim), "1 R n1; 2 R n2");
+}
+
 static void a_floating_one_stays_ahead(void **state)
 {
     SCOPED_SIM(sim, ONE_NODE);
@@ -464,6 +481,7 @@ static uint32_t play(uint64_t seed)
     static const char *const subjects[] = { "n1", "n2", "n3", "n4", NULL };
     SCOPED_SIM(sim, FOUR_NODES "Licenses=seat:4\nMinJobAge=0\n");
     struct game game = { sim, seed, .random = seed };
+    sim->fails_over = seed % 3 == 0;
     for (int turn = 0; turn < TURNS; turn++) {
         if (draw(&game, 4))
             submit_any(&game);
@@ -513,6 +531,7 @@ int main(void)
         cmocka_unit_test(jobs_outlast_it_only_as_allowed),
         cmocka_unit_test(a_magnetic_one_takes_jobs_and_an_idle_one_is_purged),
         cmocka_unit_test(nodes_are_replaced),
+        cmocka_unit_test(a_standby_stays_warm_while_nodes_are_replaced),
         cmocka_unit_test(a_floating_one_stays_ahead),
         cmocka_unit_test(each_kind_recurs_by_the_local_calendar),
         cmocka_unit_test(jobs_fit_between_occurrences),
