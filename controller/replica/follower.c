@@ -6,6 +6,19 @@
 #include "broker/runtime/log.h"
 #include "controller/store/lineage.h"
 
+/* Longer than the witness may take to dial the other again. */
+enum { BEATS_UNTIL_BETTER_PLACED = BEATS_UNTIL_REDIAL + BEATS_UNTIL_UNCONFIRMED };
+
+/* The witness stands for the rest of the cluster: a controller that has lost it, while the other
+ * has not, has most likely lost the nodes and the users too. */
+void follower_beat(struct replica *replica)
+{
+    const struct replica_beat *other = other_if_heard(replica, BEATS_UNTIL_LOST);
+    bool in_step = other && other->in_step, hears = hears_witness(replica, BEATS_UNTIL_LOST);
+    count_while(in_step && (hears || other->lacks_witness), &replica->follower.steady);
+    count_while(in_step && hears && other->lacks_witness, &replica->follower.better_placed);
+}
+
 bool witness_vouches(const struct replica *replica, uint64_t store)
 {
     return hears_witness(replica, BEATS_UNTIL_LOST) &&
@@ -77,5 +90,6 @@ bool follower_wants_control(const struct replica *replica)
 {
     bool fails_back = replica->is_primary && !replica->follower.has_yielded &&
                       replica->follower.steady * BEAT_SECONDS > replica->failback_delay;
-    return replica->is_warm && (replica->wish != WISH_NONE || fails_back);
+    return replica->is_warm && (replica->wish != WISH_NONE || fails_back ||
+                                replica->follower.better_placed >= BEATS_UNTIL_BETTER_PLACED);
 }

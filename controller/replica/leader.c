@@ -9,6 +9,11 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
+enum {
+    BEATS_UNTIL_HUNG = 40,
+    BEATS_UNTIL_UNHELPED = 4 * BEATS_UNTIL_LOST,
+};
+
 /* Whatever it knew before, the witness may since have given control away. So it waits. */
 void leader_begin(struct replica *replica)
 {
@@ -28,6 +33,25 @@ void leader_end(struct replica *replica)
     shipper_end(replica->shipper);
     replica->led_epoch = 0;
     replica->follower.leaderless = replica->follower.steady = 0;
+    replica->follower.better_placed = 0;
+}
+
+void leader_beat(struct replica *replica)
+{
+    shipper_beat(replica->shipper);
+    struct shipping shipping = shipper_status(replica->shipper);
+    count_while(replica->leader.waits && !shipping.keeps_up &&
+                    shipping.confirmed_written < shipping.newest_written,
+                &replica->leader.unhelped);
+    count_while(!store_is_idle(replica->store), &replica->leader.writing);
+    if (replica->leader.writing == BEATS_UNTIL_HUNG)
+        log_error("the store's disk has spent %.0f seconds on one commit, and counts as failed",
+                  BEATS_UNTIL_HUNG * BEAT_SECONDS);
+}
+
+bool leader_is_hung(const struct replica *replica)
+{
+    return replica->leader.writing >= BEATS_UNTIL_HUNG;
 }
 
 static const struct replica_beat *find_follower(const struct replica *replica, unsigned patience)
@@ -97,6 +121,7 @@ static void keep_step(struct replica *replica, const struct replica_beat *follow
         replica->options.confirmed(replica->options.context);
 }
 
+/* To be heard is not enough: one of the others must also take what it is sent. */
 static void confirm(struct replica *replica)
 {
     const struct reign *reign = store_reign(replica->store);
@@ -105,7 +130,9 @@ static void confirm(struct replica *replica)
     const struct replica_beat *follower = find_follower(replica, patience);
     bool by_witness = hears_witness(replica, patience) && replica->testimony.term == reign->term &&
                       (was_confirmed || !replica->leader.waits);
-    replica->leader.confirmed = reign->alone || by_witness || (follower && !follower->failing);
+    bool is_heard = by_witness || (follower && !follower->failing);
+    replica->leader.confirmed =
+        reign->alone || (is_heard && replica->leader.unhelped < BEATS_UNTIL_UNHELPED);
 }
 
 /* While the two are in step, or the other can take over in no case, a witness may be replaced. */
@@ -149,8 +176,8 @@ void leader_decide(struct replica *replica, bool is_serving)
 
     bool can_yield = follower && replica->leader.in_step &&
                      follower->reign->term == store_reign(replica->store)->term;
-    if (can_yield && follower->wants_control && !replica->leader.yielding)
-        replica->follower.has_yielded = follower->by_hand;
+    if (!replica->leader.yielding)
+        replica->follower.has_yielded = can_yield && follower->wants_control && follower->by_hand;
     replica->leader.yielding = can_yield && (replica->leader.yielding || follower->wants_control);
     struct shipping shipping = shipper_status(replica->shipper);
     if (!replica->leader.yielding)

@@ -45,12 +45,15 @@ struct replica {
     uint64_t led_epoch; /* zero while it follows */
     struct {
         unsigned beats;     /* since it began */
+        unsigned writing;   /* beats that its disk has spent on one commit */
+        unsigned unhelped;  /* beats in which neither of the others has let it acknowledge that */
         bool waits;         /* for the other at each commit */
         uint64_t threshold; /* the last commit that it did not wait for */
         bool in_step, confirmed, yielding;
     } leader;
     struct {
         unsigned leaderless, steady; /* beats without a leader, and in step with one */
+        unsigned better_placed;      /* beats in which only this one has heard the witness */
         bool has_yielded;            /* to an admin's takeover, so it does not fail back */
     } follower;
 
@@ -58,6 +61,7 @@ struct replica {
 };
 
 /* replica.c */
+void count_while(bool holds, unsigned *beats); /* for each beat; it begins again otherwise */
 const struct replica_beat *other_if_heard(const struct replica *replica, unsigned patience);
 bool hears_witness(const struct replica *replica, unsigned patience);
 /* Asks the witness to replace the record that it last reported. `wanted` has no version. */
@@ -68,10 +72,13 @@ bool is_recorded(const struct replica *replica, struct testimony wanted);
 /* leader.c */
 void leader_begin(struct replica *replica);
 void leader_end(struct replica *replica);
+void leader_beat(struct replica *replica);
+bool leader_is_hung(const struct replica *replica); /* on its disk */
 void leader_decide(struct replica *replica, bool is_serving);
 enum duty leader_duty(const struct replica *replica);
 
 /* follower.c */
+void follower_beat(struct replica *replica);
 void follower_decide(struct replica *replica);
 enum duty follower_duty(const struct replica *replica);
 bool follower_wants_control(const struct replica *replica);

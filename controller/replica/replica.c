@@ -86,7 +86,7 @@ static void send_beat(struct replica *replica, bool to_witness, bool shutdown)
         .reign = store_reign(replica->store),
         .position = &position,
         .leads = leads && replica->led_epoch == store_reign(replica->store)->epoch,
-        .failing = store_trouble(replica->store) != NULL,
+        .failing = store_trouble(replica->store) || (leads && leader_is_hung(replica)),
         .idle = store_is_idle(replica->store),
         .session = replica->receiver.session,
         .pieces = replica->receiver.pieces,
@@ -97,6 +97,7 @@ static void send_beat(struct replica *replica, bool to_witness, bool shutdown)
         .format = STORE_FORMAT,
         .signing_key = replica->options.signing_key,
         .shutdown = shutdown,
+        .lacks_witness = !hears_witness(replica, BEATS_UNTIL_LOST),
         .steady_us = replica->options.steady->is_known ? clock_steady_us() : 0,
     };
     replica->owes_beat = false;
@@ -119,6 +120,14 @@ static void count_up(unsigned *beats)
     *beats += *beats < UINT_MAX;
 }
 
+void count_while(bool holds, unsigned *beats)
+{
+    if (holds)
+        count_up(beats);
+    else
+        *beats = 0;
+}
+
 static void on_beat(struct ev_loop *loop, ev_timer *timer, int events)
 {
     struct replica *replica = CONTAINER_OF(timer, struct replica, beat);
@@ -126,15 +135,12 @@ static void on_beat(struct ev_loop *loop, ev_timer *timer, int events)
     count_up(&replica->other_silence);
     count_up(&replica->witness_silence);
     count_up(&replica->follower.leaderless);
-    const struct replica_beat *other = other_if_heard(replica, BEATS_UNTIL_LOST);
-    if (other && other->in_step)
-        count_up(&replica->follower.steady);
-    else
-        replica->follower.steady = 0;
     if (replica->other_silence % BEATS_UNTIL_REDIAL == 0)
         links_redial(replica->links);
     if (replica->led_epoch)
-        shipper_beat(replica->shipper);
+        leader_beat(replica);
+    else
+        follower_beat(replica);
     replica->swapped_this_beat = false;
     send_beat(replica, true, false);
     ev_timer_again(loop, timer); /* so that beats missed in a stall are not made up for */
@@ -264,6 +270,7 @@ void replica_committed(struct replica *replica)
 {
     const struct reign *reign = store_reign(replica->store);
     replica->owes_beat |= !replica->led_epoch;
+    replica->leader.writing = 0;
     if (reign->term == replica->term)
         return;
     replica->term = reign->term;
@@ -291,6 +298,11 @@ void replica_shut_down_other(struct replica *replica)
 bool replica_is_primary(const struct replica *replica)
 {
     return replica->is_primary;
+}
+
+bool replica_may_be_ahead(const struct replica *replica)
+{
+    return replica->led_epoch && replica->leader.waits && !replica->leader.in_step;
 }
 
 const char *replica_trouble(const struct replica *replica)

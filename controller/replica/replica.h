@@ -59,6 +59,8 @@ void replica_wish(struct replica *replica, enum wish wish);
 void replica_shut_down_other(struct replica *replica);
 
 bool replica_is_primary(const struct replica *replica); /* it is the roster's first controller */
+/* Whether its store may hold, from before, what is neither acknowledged nor safe to tell of. */
+bool replica_may_be_ahead(const struct replica *replica);
 /* Why the cluster is not served, or NULL. Borrowed until the next replica_advance. */
 const char *replica_trouble(const struct replica *replica);
 void replica_describe(const struct replica *replica, struct controller_status *status);

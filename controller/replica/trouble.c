@@ -12,6 +12,8 @@ static void describe_witness(const struct replica *replica, struct buffer *out)
         buffer_printf(out, "the witness %s is missing", reign->witness);
     else if (replica->testimony.term != reign->term)
         buffer_printf(out, "the witness %s has no record of this store", reign->witness);
+    else if (replica->led_epoch)
+        buffer_printf(out, "the witness %s cannot write its record", reign->witness);
     else if (store_trouble(replica->store))
         buffer_add_text(out, "its own store takes no changes");
     else if (!witness_vouches(replica, reign->store))

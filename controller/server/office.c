@@ -111,7 +111,8 @@ static void tell_standing(struct office *office)
     struct controller_status status = { 0 };
     if (trouble && office->stage == SERVER_RUNNING)
         replica_describe(office->replica, &status);
-    office->steps_aside = trouble && status.may_take_over;
+    office->steps_aside =
+        trouble && (status.may_take_over || replica_may_be_ahead(office->replica));
     hub_set_standing(office->hub,
                      &(struct hub_standing){
                          office->stage == SERVER_RUNNING && !office->steps_aside, reign->epoch,
@@ -339,21 +340,27 @@ static int open_store(struct office *office, struct configuration *configuration
     return office->store ? peeked : -1;
 }
 
-/* Should it get a standby later, it need not wait for that. */
+/* Should it get a standby later, it need not wait for that. Doors that still know of an earlier one
+ * obey only a newer epoch. */
 static int start_alone(struct office *office, struct configuration *configuration,
                        struct error *error)
 {
     const struct reign *old = store_reign(office->store);
-    if (old->leader != old->store || !old->alone || old->witness)
-        store_set_reign(office->store, &(struct reign){ .epoch = epoch_far_ahead(old->epoch),
+    uint64_t epoch = old->epoch;
+    if (old->leader != old->store || !old->alone || old->witness) {
+        if (epoch)
+            log_warning("the roster has no other controller any more: taking control by force");
+        epoch = epoch_far_ahead(epoch);
+        store_set_reign(office->store, &(struct reign){ .epoch = epoch,
                                                         .leader = old->store,
                                                         .term = random_u64(),
                                                         .alone = true });
+    }
     make_server(office);
     if (server_load(office->server, configuration, error) < 0 ||
         server_complete(office->server, error) < 0 || start_server(office, error) < 0)
         return -1;
-    hub_set_standing(office->hub, &(struct hub_standing){ .serves = true });
+    hub_set_standing(office->hub, &(struct hub_standing){ .serves = true, .epoch = epoch });
     return 0;
 }
 

@@ -39,7 +39,7 @@ struct office {
     struct error load_error;
 
     struct takeover *takeovers;
-    bool steps_aside; /* its store fails, and the other controller is about to take over */
+    bool steps_aside; /* its store fails, and the other controller may take over */
     bool is_troubled, has_failed, finishing;
 };
 

@@ -1,9 +1,14 @@
 """Two controllers and their witness: takeover, catching up, failback and being stuck."""
 
+import contextlib
+import ctypes
+import os
 import shutil
 import signal
+from pathlib import Path
 
 import pytest
+from bus import Dealer, Refused, batch_job
 from harness import BUILD, eventually
 
 BASE = """\
@@ -82,6 +87,23 @@ def refusal(cluster, words):
         return words in said and said
 
     return eventually(ask, f"squeue fails with: {words}")
+
+
+@contextlib.contextmanager
+def hung_disk(cluster, daemon):
+    """Stops the one thread that commits, as a write that does not return would."""
+    seize, interrupt, detach, any_thread = 0x4206, 0x4207, 17, 0x40000000
+    names = Path(f"/proc/{cluster.pid(daemon)}/task").glob("*/comm")
+    thread = next(int(name.parent.name) for name in names if name.read_text() == "commit\n")
+    ptrace = ctypes.CDLL(None).ptrace
+    if ptrace(seize, thread, None, None) < 0:
+        pytest.skip("ptrace is not allowed")
+    ptrace(interrupt, thread, None, None)
+    os.waitpid(thread, any_thread)
+    try:
+        yield
+    finally:
+        ptrace(detach, thread, None, None)
 
 
 def assert_stores_are_alike(cluster):
@@ -277,6 +299,15 @@ def test_the_primary_takes_control_back_unless_an_admin_took_it(make_cluster):
     cluster.run("srun sleep 1")
     assert statuses(cluster)["standby"]["Epoch"] == epoch
 
+    cluster.run("scontrol takeover 0")
+    roles(cluster)
+    cluster.kill("controller", signal.SIGSTOP)
+    try:
+        hold(cluster)
+    finally:
+        cluster.kill("controller", signal.SIGCONT)
+    eventually(lambda: roles(cluster) == ["controller", "standby"])
+
 
 @pytest.mark.slow
 def test_the_witness_can_be_changed_or_done_without(make_cluster):
@@ -329,3 +360,70 @@ def test_a_controller_that_cannot_write_is_replaced(make_cluster):
     assert roles(cluster) == ["standby", "controller"]
     assert queue(cluster) == [job]
     assert_stores_are_alike(cluster)
+
+
+@pytest.mark.slow
+def test_a_controller_whose_disk_hangs_is_replaced(make_cluster):
+    cluster = make_cluster(CONF)
+    roles(cluster)
+    with hung_disk(cluster, "controller"):
+        job = hold(cluster)
+        assert statuses(cluster)["standby"]["State"] == "IN_CONTROL"
+    assert roles(cluster) == ["standby", "controller"]
+    assert queue(cluster) == [job]
+    assert_stores_are_alike(cluster)
+
+
+@pytest.mark.slow
+def test_a_witness_that_cannot_write_counts_as_lost(make_cluster):
+    cluster = make_cluster(CONF)
+    roles(cluster)
+    draft = cluster.dir / "spool/n1@witness.new"
+    draft.mkdir()
+    cluster.kill("standby")
+    waiting = cluster.popen("sbatch --parsable --hold --wrap true")
+    refusal(cluster, "is missing, and the witness n1 cannot write its record")
+    cluster.run("scontrol takeover 0 force")
+    assert waiting.communicate()[0].split() == queue(cluster) != []
+    draft.rmdir()
+    cluster.revive()
+    assert roles(cluster) == ["controller", "standby"]
+
+
+@pytest.mark.slow
+def test_a_failing_store_repeats_no_reply_that_only_it_has(make_cluster):
+    cluster = make_cluster(CONF)
+    roles(cluster)
+    job = batch_job(cluster, "true")
+    jobs = ("sqlite3", "-readonly", cluster.dir / "state/sluice.db", "SELECT count(*) FROM jobs")
+    with Dealer(cluster.door()) as caller:
+        cluster.kill("n1")
+        cluster.kill("standby")
+        caller.send("job_submit", job, token=7)
+        eventually(lambda: cluster.out(*jobs) == "1")
+    cluster.kill("controller")
+    start_only(cluster, "controller")
+    refusal(cluster, "the standby (standby) is missing")
+    cluster.run("prlimit", f"--pid={cluster.pid('controller')}", "--fsize=1000:unlimited")
+    start_only(cluster, "standby")
+    refusal(cluster, "made room")
+    with Dealer(cluster.door()) as caller, pytest.raises(Refused, match="made room"):
+        caller.ask("job_submit", job, token=7, ttl_ms=1000)
+
+    cluster.run("prlimit", f"--pid={cluster.pid('controller')}", "--fsize=unlimited")
+    cluster.revive()
+    with Dealer(cluster.door()) as caller:
+        assert caller.ask("job_submit", job, token=7)["job_id"] == 1
+
+
+@pytest.mark.slow
+def test_doors_follow_a_controller_whose_standby_has_left_the_roster(make_cluster):
+    cluster = make_cluster(CONF)
+    job = hold(cluster)
+    cluster.kill("standby")
+    cluster.kill("controller")
+    roster = cluster.dir / "state/roster"
+    lines = roster.read_text().splitlines(keepends=True)
+    roster.write_text("".join(line for line in lines if not line.startswith("standby ")))
+    start_only(cluster, "controller")
+    assert queue(cluster) == [job]

@@ -49,10 +49,11 @@ Episode = tuple[Blow, ...]
 def must_go_on(episode: Episode) -> bool:
     """Whether the cluster has to serve users while it lasts: any one host but theirs may fail."""
     blow = episode[0]
+    is_noticed = blow.target is Role.LEADER and Role.WITNESS in blow.peers
     return (
         len(episode) == 1
         and blow.target is not Role.LOGIN
-        and Role.LOGIN not in blow.peers
+        and (Role.LOGIN not in blow.peers or is_noticed)
         and blow.fault is not faults.lose_packets
     )
 
@@ -131,6 +132,7 @@ NAMED = {
             (Blow(faults.fill_disk, Role.LEAF, 5), Blow(faults.kill, Role.LEAF, 1, after=2)),
             (Blow(faults.fill_disk, Role.RELAY, 5),),
             (Blow(faults.stop, Role.LOGIN, 3),),
+            (Blow(faults.cut, Role.LEADER, 3, peers=(Role.WITNESS, Role.LOGIN)),),
         ],
     ),
     "tour": Schedule(
