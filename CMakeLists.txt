@@ -20,6 +20,7 @@ add_compile_options(
     -Werror -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla
     -Wno-unused-parameter -Wno-format-nonliteral
     $<$<C_COMPILER_ID:Clang>:-Wno-missing-field-initializers> # it objects to nested { 0 }
+    $<$<C_COMPILER_ID:Clang>:-Wno-string-concatenation> # and to a long text in a table
     -fno-strict-aliasing # libev's watcher macros need this
     -fstack-protector-strong -ffunction-sections -fdata-sections)
 add_link_options(LINKER:--gc-sections,--as-needed,-z,relro,-z,now)
