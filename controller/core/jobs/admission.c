@@ -9,6 +9,7 @@
 #include "controller/core/reservations/tenants.h"
 #include "controller/core/rights.h"
 #include "controller/core/schedule/queue.h"
+#include "controller/core/schedule/refusal.h"
 #include "schemas/base/text.h"
 #include "schemas/values/duration.h"
 #include "schemas/wire/wire.h"
@@ -111,11 +112,13 @@ static enum standing judge(struct core *core, const struct applicant *applicant,
     const struct partition *partition = shape->partition->declared;
     if (check_access(applicant, job, partition, error) < 0)
         return NO_ACCESS;
-    if (shape->obstacle != JOB_REASON_PARTITION_CONFIG && limits_admit(core, job, shape, error) < 0)
+    bool is_refused = shape->obstacle == JOB_REASON_PARTITION_CONFIG &&
+                      !(core->settings->queues_oversized && refusal_is_for_size(core, shape));
+    if (!is_refused && limits_admit(core, job, shape, error) < 0)
         return NO_ACCESS;
     if (shape->obstacle) {
         *error = *shape->refusal;
-        return shape->obstacle == JOB_REASON_PARTITION_NODE_LIMIT ? OVER_LIMIT : NEVER_FITS;
+        return is_refused ? NEVER_FITS : OVER_LIMIT;
     }
     if (shape_obstacle(shape, job) != JOB_REASON_PARTITION_TIME_LIMIT)
         return ADMITTED;

@@ -80,6 +80,11 @@ static int check_required(struct core *core, const struct shape *shape,
     return check_node_size(shape, &supply, error);
 }
 
+static uint64_t total_cpus_of(const struct demand *demand)
+{
+    return demand->overcommit ? 0 : (uint64_t)demand->tasks * demand->cpus_per_task;
+}
+
 static int check_totals(const struct shape *shape, const struct supply *supply, struct error *error)
 {
     const struct demand *demand = &shape->demand;
@@ -87,7 +92,7 @@ static int check_totals(const struct shape *shape, const struct supply *supply, 
         return fail(error, ERROR_CODE_NODE_CONFIG,
                     "the job asks for %u nodes, and only %u %s are large enough",
                     shape->nodes.least, supply->nodes, supply->which);
-    uint64_t cpus = demand->overcommit ? 0 : (uint64_t)demand->tasks * demand->cpus_per_task;
+    uint64_t cpus = total_cpus_of(demand);
     uint64_t most = MIN(supply->total_cpus, (uint64_t)shape->nodes.most * supply->largest.cpus);
     if (cpus > most)
         return fail(error, ERROR_CODE_CPU_COUNT,
@@ -149,4 +154,11 @@ void refusal_explain(struct core *core, const struct shape *shape, hwloc_const_b
         "no set of nodes %s holds these tasks with their CPUs, memory, GPUs and constraints; the "
         "largest have %u CPUs and %" PRIu64 "M, and MaxTasksPerNode is %u",
         all.which, all.largest.cpus, all.largest.memory, core->settings->max_tasks_per_node);
+}
+
+bool refusal_is_for_size(struct core *core, const struct shape *shape)
+{
+    struct supply all = supply_of(core, shape, shape->partition->nodes);
+    return shape->nodes.least > all.nodes || shape->node_cpus > all.largest.cpus ||
+           total_cpus_of(&shape->demand) > all.total_cpus;
 }

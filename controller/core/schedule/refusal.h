@@ -6,3 +6,6 @@
 /* `allowed` are the nodes of its partition that its constraint and exclusions leave. */
 void refusal_explain(struct core *core, const struct shape *shape, hwloc_const_bitmap_t allowed,
                      struct error *error);
+
+/* Whether it asks for more nodes or CPUs than its whole partition has. */
+bool refusal_is_for_size(struct core *core, const struct shape *shape);

@@ -52,6 +52,15 @@ static void limits_are_enforced_as_the_site_says(void **state)
     submit(lenient, ALICE, SPEC(.partition = "short", .time_limit = 31));
     submit(lenient, ALICE, SPEC(.partition = "short", .tasks = 9));
     assert_string_equal(queue(lenient), "1 PD PartitionTimeLimit; 2 PD PartitionNodeLimit");
+    submit(lenient, ALICE, SPEC(.partition = "long", .min_nodes = 80));
+    submit(lenient, ALICE, SPEC(.partition = "long", .tasks = 80));
+    submit(lenient, ALICE, SPEC(.partition = "long", .cpus_per_task = 80));
+    submit(lenient, ALICE, SPEC(.partition = "long"));
+    sim_restart_controller(lenient);
+    for (uint32_t id = 3; id <= 5; id++)
+        assert_int_equal(show(lenient, id)->reason, JOB_REASON_PARTITION_CONFIG);
+    assert_int_equal(show(lenient, 6)->state, JOB_STATE_RUNNING);
+    refusal(lenient, ALICE, SPEC(.partition = "long", .memory_per_node = 1000000));
 
     SCOPED_SIM(any, LIMITED "EnforcePartLimits=ANY\n");
     assert_int_equal(refusal(any, ALICE, SPEC(.partition = "short", .time_limit = 31))->code,
