@@ -109,6 +109,12 @@ struct bytes broker_signing_key(const struct broker *broker)
     return broker->hosts.directory ? broker->hosts.directory->signing_key : bytes_of("", 0);
 }
 
+const char *broker_endpoint_of(const struct broker *broker, const char *host)
+{
+    const struct host *found = hosts_named(&broker->hosts, host);
+    return found ? found->address : NULL;
+}
+
 void broker_report(struct broker *broker, uint64_t channel, struct bytes step_report)
 {
     tree_report(broker->tree, channel, step_report);

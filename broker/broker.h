@@ -47,5 +47,9 @@ void broker_forget(struct broker *broker, uint64_t request);
 int64_t broker_now_us(const struct broker *broker);
 struct bytes broker_signing_key(const struct broker *broker);
 
+/* Where that host listens for the tree; NULL unless it is a compute node. Good until the loop
+ * turns. */
+const char *broker_endpoint_of(const struct broker *broker, const char *host);
+
 /* Sends an encoded step_report towards the client. It is dropped if the channel is not open. */
 void broker_report(struct broker *broker, uint64_t channel, struct bytes step_report);

@@ -67,6 +67,8 @@ struct word_list {
     size_t count;
 };
 
+/* Whether the option came, with no word in it. */
+bool words_given_empty(const struct word_list *list);
 /* In any case. An empty list allows every word. */
 bool words_allow(const struct word_list *list, const char *word);
 

@@ -62,6 +62,11 @@ int read_more_words(const char *text, void *field, const struct option_parser *p
     return 0;
 }
 
+bool words_given_empty(const struct word_list *list)
+{
+    return list->words && !list->count;
+}
+
 bool words_allow(const struct word_list *list, const char *word)
 {
     for (size_t i = 0; i < list->count; i++)

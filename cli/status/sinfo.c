@@ -137,7 +137,7 @@ static bool shows_node(const struct sinfo *self, const struct node *node)
     for (size_t i = 0; i < self->states.count; i++)
         if (node_is_in_state(node, self->states.words[i], &checked_before) > 0)
             return true;
-    return self->states.count == 0;
+    return !self->states.words;
 }
 
 static bool shows_partition(const struct sinfo *self, const struct partition *partition)
@@ -145,7 +145,7 @@ static bool shows_partition(const struct sinfo *self, const struct partition *pa
     for (size_t i = 0; i < self->partitions.count; i++)
         if (text_equal(self->partitions.words[i], partition->name))
             return true;
-    return self->partitions.count == 0;
+    return !self->partitions.words;
 }
 
 static struct node_page chosen_part(const struct sinfo *self, const struct node_page *all,

@@ -352,7 +352,7 @@ static const struct column columns[] = {
 
     { 'S', "AllocNodes", "ALLOCNODES", &cell_text, NEVER_SET, "all", NULL, LACKED },
     { 'V', "Cluster", "CLUSTER", &cell_text, NEVER_SET, "N/A", "cluster", LACKED },
-    { 0, "Extra", "EXTRA", &cell_text, NEVER_SET, NIL, "extra", LACKED },
+    { 0, "Extra", "EXTRA", &cell_text, FROM(NODE(extra)), NIL, "extra", "more text that an admin has stored", PARTS },
     { 0, "GresUsed", "GRES_USED", &cell_text, FROM(NODE(gres_used)), NIL, "gres.used", "those that jobs hold", PARTS },
     { 'B', "MaxCPUsPerNode", "MAX_CPUS_PER_NODE", &cell_text, NEVER_SET, "UNLIMITED", NULL, LACKED },
     { 0, "Port", "PORT", &cell_number, NEVER_SET, NULL, NULL, LACKED },

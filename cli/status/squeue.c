@@ -144,6 +144,18 @@ static void choose_jobs(struct squeue *self)
     self->all |= self->filter.jobs_count > 0 || self->filter.partitions_count > 0;
 }
 
+/* What an unset shell variable leaves of -u $NAME must not list everybody's jobs, for xargs
+ * scancel. */
+static bool chooses_nothing(const struct squeue *self)
+{
+    const struct word_list *lists[] = { &self->accounts, &self->partitions, &self->names,
+                                        &self->qos,      &self->licenses,   &self->reservations };
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        if (words_given_empty(lists[i]))
+            return true;
+    return self->users.ids && !self->users.count;
+}
+
 static const char *default_format(const struct squeue *self)
 {
     if (self->jobs.steps)
@@ -217,6 +229,8 @@ static int fetch_rows(struct squeue *self, struct job_view *view, struct queue_r
             return -1;
         view->cluster = page->cluster;
         view->now = page->now;
+        if (chooses_nothing(self))
+            break;
         if (self->jobs.steps)
             queue_rows_add_steps(found, page, view);
         else if (queue_rows_add_jobs(found, page, &self->rules, view, arena, error) < 0)

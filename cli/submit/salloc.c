@@ -271,9 +271,7 @@ static struct submit_request *read_request(struct part whole, struct arena *aren
         request->spec.kind = request->no_shell ? JOB_KIND_DETACHED : JOB_KIND_INTERACTIVE;
         request->spec.command = program;
         if (!request->spec.name)
-            request->spec.name = program             ? basename(program)
-                                 : request->no_shell ? "no-shell"
-                                                     : "interactive";
+            request->spec.name = request->no_shell ? "no-shell" : "interactive";
     }
     return first;
 }

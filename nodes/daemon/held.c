@@ -14,6 +14,7 @@
 #include "nodes/processes/host_cpus.h"
 #include "nodes/processes/spool_files.h"
 #include "schemas/base/file.h"
+#include "schemas/base/text.h"
 #include "schemas/values/job_times.h"
 
 #include <errno.h>
@@ -281,6 +282,21 @@ static void catch_up_on_suspension(struct held *held)
                       .clock_offset_us = node_clock_offset_us(held->node), .suspended = true });
 }
 
+/* The roster has no address for a login host. Its name will do, unless all run on loopback. */
+static char *address_of_launcher(const struct daemon *node, const struct step *step)
+{
+    if (!step->host)
+        return NULL;
+    const char *endpoint = broker_endpoint_of(node->broker, step->host);
+    if (!endpoint)
+        endpoint = text_after(node->passport->listen, "tcp://127.") ? node->passport->listen : "";
+    const char *start = text_after(endpoint, "tcp://"), *end = start ? strrchr(start, ':') : NULL;
+    if (!end)
+        return xstrdup(step->host);
+    size_t brackets = *start == '[' && end - start > 2;
+    return xstrndup(start + brackets, (size_t)(end - start) - 2 * brackets);
+}
+
 static int start_supervisor(struct daemon *node, const struct work *work,
                             struct ledger_entry *entry, struct error *error)
 {
@@ -292,6 +308,7 @@ static int start_supervisor(struct daemon *node, const struct work *work,
     if (node_record(node, entry, error) < 0)
         return fail_within(error, "in the spool %s", node->spool);
 
+    FREED char *launcher = address_of_launcher(node, work->credential->step);
     struct supervisor_launch launch = { .credential = work->encoded_credential,
                                         .command = work->command,
                                         .script = work->script,
@@ -301,6 +318,7 @@ static int start_supervisor(struct daemon *node, const struct work *work,
                                         .spool = node->spool,
                                         .conf = node->conf,
                                         .door = node->passport->door,
+                                        .launcher = launcher,
                                         .host_cpus = host_cpus_own(),
                                         .clock_offset_us = node_clock_offset_us(node),
                                         .end_time = end_time_of(node, work->credential->job) };

@@ -6,10 +6,18 @@
 
 /* Never inherited from the step that the submitter ran in. */
 static const char *const step_variables[] = {
-    "SLURM_STEP_ID",         "SLURM_STEPID",         "SLURM_STEP_NODELIST",
-    "SLURM_STEP_NUM_NODES",  "SLURM_STEP_NUM_TASKS", "SLURM_STEP_TASKS_PER_NODE",
-    "SLURM_STEP_GPUS",       "SLURM_PTY_WIN_ROW",    "SLURM_PTY_WIN_COL",
+    "SLURM_STEP_ID",
+    "SLURM_STEPID",
+    "SLURM_STEP_NODELIST",
+    "SLURM_STEP_NUM_NODES",
+    "SLURM_STEP_NUM_TASKS",
+    "SLURM_STEP_TASKS_PER_NODE",
+    "SLURM_STEP_GPUS",
+    "SLURM_PTY_WIN_ROW",
+    "SLURM_PTY_WIN_COL",
     "SLURM_STEP_RESV_PORTS",
+    "SLURM_LAUNCH_NODE_IPADDR",
+    "SLURM_SRUN_COMM_HOST",
 };
 
 /* What a job asked for. A script may have changed them before it ran srun, and srun may have too.
@@ -60,6 +68,8 @@ static void describe_step(struct environment *environment, const struct plan *pl
     set_number(environment, "SLURM_STEP_NUM_TASKS", step->task_count);
     environment_set_counts(environment, "SLURM_STEP_TASKS_PER_NODE", placement->tasks,
                            placement->tasks_count);
+    set_text(environment, "SLURM_LAUNCH_NODE_IPADDR", plan->launch.launcher);
+    set_text(environment, "SLURM_SRUN_COMM_HOST", plan->launch.launcher);
     if (plan->command.has_umask)
         environment_set(environment, "SLURM_UMASK", "%04o", plan->command.umask);
     if (plan->command.preserve_environment) {

@@ -194,6 +194,7 @@ static const struct key keys[] = {
     { "GresTypes", TEXT_IN(struct settings, gres_types) },
     { "InteractiveStepOptions", TEXT(interactive_step_options),
       .fallback = "--interactive --preserve-env --pty $SHELL" },
+    { "DisableRootJobs", FLAG(disable_root_jobs), .fallback = "No" },
     { "JobFileAppend", FLAG(job_file_append), .fallback = "0" },
     { "JobRequeue", FLAG(job_requeue), .fallback = "1" },
     { "KillOnBadExit", FLAG(kill_on_bad_exit), .fallback = "0" },
@@ -398,7 +399,6 @@ static const struct key keys[] = {
     /* Priority, preemption and limits. */
     { "AccountingStorageExternalHost", NOT_BUILT },
     { "CompleteWait", NOT_BUILT, .fallback = "0" },
-    { "DisableRootJobs", NOT_BUILT, .fallback = "No", .harmless = "0" },
     { "FederationParameters", NOT_BUILT },
     { "InactiveLimit", NOT_BUILT, .fallback = "0" },
     { "JobSubmitPlugins", NOT_BUILT },

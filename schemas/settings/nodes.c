@@ -241,7 +241,7 @@ static int check_updatable(const struct line *line, struct error *error)
 {
     for (size_t i = 1; i < line->count; i++) {
         const char *name = key_find(&node_keys, line->pairs[i].key)->name;
-        if (!text_list_has("Features,Gres,Weight", name))
+        if (!text_list_has("CpuBind,Features,Gres,Weight", name))
             return fail(error, ERROR_CODE_INVALID,
                         "Update of this parameter is not supported: %s; change it in slurm.conf, "
                         "and run scontrol reconfigure",

@@ -97,6 +97,19 @@ static int parse_over_time(const struct assignment *assignment, struct error *er
                                   &partition->over_time, error);
 }
 
+/* A flag that is left to the cluster unless it is given. */
+static int parse_choice(const struct assignment *assignment, struct error *error)
+{
+    bool yes;
+    struct assignment as_flag = *assignment;
+    as_flag.field = &yes;
+    if (flag_value.parse(&as_flag, error) < 0)
+        return -1;
+    *(enum choice *)assignment->field = yes ? CHOICE_YES : CHOICE_NO;
+    return 0;
+}
+
+static const struct value_type choice_value = { parse_choice, NULL };
 static const struct value_type over_time_value = { parse_over_time, NULL };
 static const struct value_type max_time_value = { parse_max_time, NULL };
 static const struct value_type default_time_value = { parse_default_time, NULL };
@@ -118,6 +131,7 @@ static const struct key rows[] = {
     { "AllowGroups", FIELD(allow_groups, const char *, groups_value), .fallback = "ALL" },
     { "AllowQos", NAMES(allow_qos), .fallback = "ALL" },
     { "AllowReserve", NAMES(allow_reserve) },
+    { "Alternate", TEXT_IN(struct partition, alternate) },
     { "CpuBind", FIELD(cpu_bind, enum cpu_unit, cpu_bind_value) },
     { "Default", FLAG(is_default) },
     { "DefaultTime", FIELD(default_time, uint32_t, default_time_value), .fallback = "NONE" },
@@ -127,6 +141,8 @@ static const struct key rows[] = {
     { "DefMemPerNode", SIZE(default_memory_per_node) },
     { "DenyAccounts", NAMES(deny_accounts) },
     { "DenyQos", NAMES(deny_qos) },
+    { "DisableRootJobs", FIELD(disable_root_jobs, enum choice, choice_value) },
+    { "ExclusiveUser", FLAG(exclusive_user) },
     { "GraceTime", NUMBER(grace_time, 0, INT32_MAX), .fallback = "0" },
     { "Hidden", FLAG(hidden) },
     { "LLN", FLAG(least_loaded) },
@@ -150,10 +166,7 @@ static const struct key rows[] = {
     { "State", .type = &state_value, .fallback = "UP" },
     { "TRESBillingWeights", TEXT_IN(struct partition, billing_text) },
     { "AllocNodes", NOT_BUILT, .fallback = "ALL" },
-    { "Alternate", NOT_BUILT },
-    { "DisableRootJobs", NOT_BUILT, .fallback = "NO" },
     { "ExclusiveTopo", NOT_BUILT, .fallback = "NO" },
-    { "ExclusiveUser", NOT_BUILT, .fallback = "NO" },
     { "MaxCPUsPerNode", NOT_BUILT, .fallback = "UNLIMITED", .harmless = "INFINITE" },
     { "MaxCPUsPerSocket", NOT_BUILT, .fallback = "UNLIMITED", .harmless = "INFINITE" },
     { "PowerDownOnIdle", NOT_BUILT, .fallback = "NO" },
@@ -314,6 +327,8 @@ int finish_partitions(struct reading *reading, struct error *error)
         struct partition *partition = &settings->partitions[i];
         struct place place = reading->partition_lines[i].place;
         *partition = reading->partition_lines[i].partition;
+        if (!partition->disable_root_jobs && settings->disable_root_jobs)
+            partition->disable_root_jobs = CHOICE_YES;
         if (settle_limits(settings, partition, place, error) < 0)
             return -1;
         if (fill_with_nodes(reading, partition, error) < 0) {

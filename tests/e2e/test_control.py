@@ -95,6 +95,11 @@ def test_a_full_signal_reaches_the_shell_its_child_and_the_step(cluster):
         ("NumNodes=2-3", "NumNodes=2-3"),
         ("NumTasks=3", "NumTasks=3"),
         ("CPUsPerTask=2", "CPUs/Task=2"),
+        ("NumCPUs=3-4", "NumCPUs=3"),
+        ("NumCPUs=4 NumTasks=2", "CPUs/Task=2"),
+        ("NumCPUs=6 CPUsPerTask=2", "NumTasks=3"),
+        ("NodeList=n2", "ReqNodeList=n2"),
+        ("Switches=1@2", "JobState=PENDING"),
         ("TasksPerNode=2", "NtasksPerN:B:S:C=2:0:*:*"),
         ("MinCPUsNode=3", "MinCPUsNode=3"),
         ("MinMemoryCPU=200", "MinMemoryCPU=200M"),
@@ -121,6 +126,9 @@ def test_an_update_shows_in_the_job(cluster, change, shown):
         ("Colour=red", "not supported: Colour=red"),
         ("BurstBuffer=x", '"BurstBuffer" is a Slurm key that Sluice does not have yet'),
         ("NumTasks=99999999999", "Invalid NumTasks value"),
+        ("NumCPUs=3-2", "Invalid NumCPUs value"),
+        ("NumCPUs=5000", "More processors requested"),
+        ("NodeList=nowhere", "Invalid node name"),
         ("NumNodes=3-2", "Invalid NumNodes value"),
         ("NumTasks+=1", "not += or -="),
         ("TimeLimit=+UNLIMITED", "Invalid TimeLimit value"),
@@ -133,6 +141,39 @@ def test_a_bad_update_changes_nothing(cluster, change, said):
     job = held(cluster, "-J", "before")
     assert said in cluster.fails("scontrol", "update", f"JobId={job}", "JobName=after", change)
     assert keys(cluster, "job", job)["JobName"] == "before"
+
+
+def test_cpus_are_shared_out_among_the_tasks_or_refused(cluster):
+    job = held(cluster, "-n2", "-c2")
+    assert "give NumTasks" in cluster.fails("scontrol", "update", f"JobId={job}", "NumCPUs=5")
+    cluster.run("scontrol", "update", f"JobId={job}", "NumCPUs=6")
+    assert cluster.out("squeue", "-hj", job, "-O", "NumTasks:/,cpus-per-task:") == "2/3"
+
+
+def test_active_features_never_replace_the_available_ones(cluster):
+    update = ["scontrol", "update", "NodeName=n4"]
+    cluster.run(*update, "ActiveFeatures=b,a", "AvailableFeatures=a,b", "Extra=rack7")
+    cluster.run(*update, "ActiveFeatures=a,b")
+    assert "not subset" in cluster.fails(*update, "ActiveFeatures=c")
+    assert "inactive features" in cluster.fails(*update, "ActiveFeatures=a")
+    assert "inactive features" in cluster.fails(*update, "Features=a,b,c", "ActiveFeatures=a")
+    assert cluster.out("sinfo -hn n4 -O Features:/,Extra:") == "a,b/rack7"
+
+
+def test_the_processes_of_a_job_are_listed_and_traced(cluster):
+    script = "srun -n2 sh -c 'echo $$ >pid.$SLURM_PROCID; exec sleep 600'"
+    job = cluster.submit("-N2", "-w", "n[1-2]", "--wrap", script)
+    files = [cluster.work / f"pid.{rank}" for rank in (0, 1)]
+    eventually(lambda: all(file.exists() and file.read_text() for file in files))
+    first, second = (file.read_text().strip() for file in files)
+    rows = [line.split() for line in cluster.out("scontrol", "listpids", job, "n2").splitlines()]
+    assert rows == [["PID", "JOBID", "STEPID", "LOCALID", "GLOBALID"], [second, job, "0", "0", "1"]]
+    assert "batch" in cluster.out("scontrol", "listpids", "*", "n1")
+    assert "batch" not in cluster.out("scontrol", "listpids", f"{job}.0", "n1")
+    assert "no steps for job" in cluster.fails("scontrol", "listpids", job, "n3")
+    here = {"SLURMD_NODENAME": "n1"}
+    assert f"JobId={job} ends at" in cluster.out("scontrol", "pidinfo", first, env=here)
+    assert "Failed to locate job" in cluster.fails("scontrol", "pidinfo", second, env=here)
 
 
 def test_a_name_chooses_jobs_to_update_hold_and_release(cluster):

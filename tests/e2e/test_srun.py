@@ -230,3 +230,9 @@ def test_a_terminated_srun_does_not_wait_for_a_stalled_reader(cluster):
     eventually(lambda: unread_bytes(srun.stdout) > 4096)
     srun.terminate()
     assert srun.wait(PATIENCE_S) == 128 + signal.SIGTERM
+
+
+def test_tasks_know_where_srun_runs_and_that_salloc_is_interactive(cluster):
+    names = ["SLURM_LAUNCH_NODE_IPADDR", "SLURM_SRUN_COMM_HOST", "SLURM_JOB_NAME"]
+    said = cluster.out("salloc", "srun", "printenv", *names)
+    assert said.split() == ["127.0.0.1", "127.0.0.1", "interactive"]

@@ -47,6 +47,14 @@ def parsed(cluster, *command):
     return json.loads(cluster.out(*command))
 
 
+def test_an_empty_filter_lists_nothing(cluster):
+    held(cluster)
+    for option in ["-u", "-A", "-p", "-n", "-q", "-L", "-R"]:
+        assert cluster.out("squeue", "-h", option, "") == "", option
+    assert cluster.out("sinfo", "-h", "-p", "") == ""
+    assert cluster.out("sinfo", "-h", "-t", "", "-o", "%N").strip() == ""
+
+
 def test_unknown_ids_fail_only_when_alone(cluster):
     said = cluster.fails("squeue", "-h", "-j", "999999")
     assert said.startswith("slurm_load_jobs error: Invalid job id specified")
@@ -298,7 +306,6 @@ def test_listings_go_on_beyond_a_page(cluster):
         ("squeue -u no-such-user", "Invalid user"),
         ("squeue -w n9", "Invalid node name"),
         ("squeue -M elsewhere", "No cluster 'elsewhere'"),
-        ("squeue -R night", "Slurm option that Sluice does not have"),
         ("squeue --json=v0.0.37", "use v0.0.41"),
         ("squeue 17", "name jobs with -j"),
         ("sinfo -t sleepy", "Bad state string"),

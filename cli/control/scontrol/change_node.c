@@ -1,4 +1,5 @@
 /* update for nodes, reboot, cancel_reboot and shutdown. */
+#include "cli/control/scontrol/record.h"
 #include "cli/control/scontrol/scontrol.h"
 #include "cli/status/node_pages.h"
 #include "schemas/base/text.h"
@@ -27,7 +28,7 @@ static const struct action {
     { .keyword = { "POWER_UP", 7 } },
 };
 
-enum use { NAMES, STATE, REASON, COMMENT, EXTRA, RESUME_AFTER, SETTING, NOT_YET };
+enum use { NAMES, STATE, REASON, COMMENT, EXTRA, RESUME_AFTER, SETTING, ACTIVE_FEATURES, NOT_YET };
 
 static const struct node_key {
     struct keyword keyword;
@@ -40,12 +41,12 @@ static const struct node_key {
     { { "Comment", 2 }, .use = COMMENT },
     { { "Extra", 1 }, .use = EXTRA },
     { { "ResumeAfter", 3 }, .use = RESUME_AFTER },
-    { { "ActiveFeatures", 3 }, SETTING, "Features" },
+    { { "ActiveFeatures", 3 }, .use = ACTIVE_FEATURES },
     { { "AvailableFeatures", 3 }, SETTING, "Features" },
     { { "Features", 1 }, SETTING, "Features" },
     { { "Gres", 1 }, SETTING, "Gres" },
     { { "Weight", 1 }, SETTING, "Weight" },
-    { { "CpuBind", 3 }, .use = NOT_YET },
+    { { "CpuBind", 3 }, SETTING, "CpuBind" },
     { { "NodeAddr", 5 }, .use = NOT_YET },
     { { "NodeHostname", 5 }, .use = NOT_YET },
 };
@@ -54,6 +55,7 @@ struct node_change {
     struct node_update update;
     const char **pairs; /* for an amendment, whose first is yet to be filled in */
     size_t pair_count;
+    const char *features, *active_features; /* if they were given */
 };
 
 /* Health checks pass a reason with its quotes still on. */
@@ -90,25 +92,26 @@ static int read_node_key(struct node_change *change, struct assignment given, st
     if (!key || given.sign)
         return fail(error, ERROR_CODE_INVALID,
                     "Update of this parameter is not supported: %s; a node has State, Reason, "
-                    "ResumeAfter, Comment, Extra, Weight, Features and Gres, each with =",
+                    "ResumeAfter, Comment, Extra, Weight, Features, CpuBind and Gres, each with =",
                     given.key);
     if (!given.value)
         return fail_no_value(error, key->keyword.name);
     const char **texts[] = { [NAMES] = &update->nodes,
                              [REASON] = &update->reason,
                              [COMMENT] = &update->comment,
-                             [EXTRA] = &update->extra };
+                             [EXTRA] = &update->extra,
+                             [ACTIVE_FEATURES] = &change->active_features };
     switch (key->use) {
     case STATE:
         return read_action(given.value, &update->action, error);
     case RESUME_AFTER:
         return read_resume_after(given.value, &update->resume_after, error);
-    case SETTING: {
-        const char *pair = arena_printf(arena, "%s=%s", key->setting, given.value);
-        if (!text_equal(pair, change->pairs[change->pair_count - 1]))
-            change->pairs[change->pair_count++] = pair;
+    case SETTING:
+        change->pairs[change->pair_count++] =
+            arena_printf(arena, "%s=%s", key->setting, given.value);
+        if (text_equal(key->setting, "Features"))
+            change->features = given.value;
         return 0;
-    }
     case NOT_YET:
         return fail_not_yet(error, "key", key->keyword.name);
     default:
@@ -144,6 +147,43 @@ static int amend_nodes(const struct scontrol *self, struct node_change *change, 
     return amend_settings(self, AMENDMENT_KIND_UPDATE, change->pairs, change->pair_count, error);
 }
 
+static bool has_all(const char *list, const char *wanted, struct arena *arena)
+{
+    size_t count;
+    const char **words = text_split(arena, wanted, ',', &count);
+    while (count > 0 && text_list_has(list, words[count - 1]))
+        count--;
+    return count == 0;
+}
+
+/* Every feature of a node is active, so ActiveFeatures can only repeat them. */
+static int check_active_features(const struct scontrol *self, const struct node_change *change,
+                                 struct error *error)
+{
+    const char *named = change->update.nodes, *active = change->active_features;
+    struct node_query query = { .nodes = text_equal_nocase(named, "ALL") ? NULL : named,
+                                .hidden = true };
+    const struct node_page *page = node_pages_fetch(self->client, query, self->arena, error);
+    if (!page)
+        return -1;
+    if (!page->nodes_count)
+        return fail(error, ERROR_CODE_NODE_NAME, "there is no node %s; sinfo -N lists them", named);
+    for (const struct node *node = page->nodes; node < page->nodes + page->nodes_count; node++) {
+        const char *available = change->features ? change->features : node->features;
+        if (!has_all(available, active, self->arena))
+            return fail(error, ERROR_CODE_INVALID,
+                        "Active features not subset of available features: %s would have \"%s\"; "
+                        "set AvailableFeatures",
+                        node->name, text_or(available, ""));
+        if (!has_all(active, available, self->arena))
+            return fail(error, ERROR_CODE_UNSUPPORTED,
+                        "Sluice does not have inactive features, and %s would have \"%s\"; set "
+                        "AvailableFeatures to those that jobs may use",
+                        node->name, available);
+    }
+    return 0;
+}
+
 int update_nodes(struct scontrol *self, struct words words, struct error *error)
 {
     struct node_change change = { .pairs = ARENA_NEW(self->arena, const char *, words.count + 1),
@@ -157,7 +197,9 @@ int update_nodes(struct scontrol *self, struct words words, struct error *error)
         return fail_no_value(error, "NodeName");
     bool changes_state = update->action || update->reason || update->comment || update->extra ||
                          update->resume_after;
-    if (!changes_state && change.pair_count == 1)
+    if (change.active_features && check_active_features(self, &change, error) < 0)
+        return fail_within(error, "slurm_update error");
+    if (!changes_state && change.pair_count == 1 && !change.active_features)
         return fail(error, ERROR_CODE_INVALID,
                     "No changes specified; add one such as State=RESUME");
     /* The settings come first, so that a node never resumes with its old ones. */

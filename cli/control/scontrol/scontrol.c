@@ -64,6 +64,8 @@ static const struct verb {
     { { "shutdown", 4 }, verb_shutdown, "[controller]", .help = "end the daemons; jobs run on" },
     { { "write", 5 }, verb_write, "batch_script JOB [FILE]", "save a job's script; - prints it", .needs_argument = true },
     { { "wait_job", 2 }, verb_wait_job, "JOB", "wait until a job has its nodes", .needs_argument = true },
+    { { "listpids", 1 }, verb_list_pids, "[JOB[.STEP]|*] [NODE]", .help = "list the processes of jobs on this node" },
+    { { "pidinfo", 3 }, verb_pid_info, "PID", "say which job a process here belongs to", .needs_argument = true },
     { { "ping", 3 }, verb_ping, "", .help = "say whether the controllers are up" },
     { { "takeover", 2 }, verb_takeover, "[1|0] [force]", .help = "give control to the standby, or back to the primary" },
     { { "cluster", 3 }, .run = run_cluster },
@@ -81,10 +83,10 @@ static const struct verb {
 };
 
 static const struct keyword verbs_not_yet[] = {
-    { "abort", 5 },    { "errnumstr", 2 },     { "fsdampeningfactor", 3 }, { "getaddrs", 4 },
-    { "listjobs", 5 }, { "listpids", 1 },      { "liststeps", 5 },         { "pidinfo", 3 },
-    { "power", 2 },    { "schedloglevel", 2 }, { "setdebug", 2 },          { "setdebugflags", 9 },
-    { "token", 3 },
+    { "abort", 5 },         { "errnumstr", 2 },     { "fsdampeningfactor", 3 },
+    { "getaddrs", 4 },      { "listjobs", 5 },      { "liststeps", 5 },
+    { "power", 2 },         { "schedloglevel", 2 }, { "setdebug", 2 },
+    { "setdebugflags", 9 }, { "token", 3 },
 };
 
 static void print_verbs(void)

@@ -28,7 +28,10 @@ static void add_access(struct record *record, const struct partition *partition)
     add_access_list(record, "Accounts", partition->allow_accounts, partition->deny_accounts);
     add_access_list(record, "Qos", partition->allow_qos, partition->deny_qos);
     record_next_line(record);
-    record_add(record, "AllocNodes=ALL Default=%s QoS=%s", yes_or_no(partition->is_default),
+    record_add(record, "AllocNodes=ALL");
+    if (partition->alternate)
+        record_add(record, "Alternate=%s", partition->alternate);
+    record_add(record, "Default=%s QoS=%s", yes_or_no(partition->is_default),
                text_or(partition->qos, "N/A"));
 }
 
@@ -47,8 +50,10 @@ static void add_limits(struct record *record, const struct partition *partition)
         record_add_minutes(record, "DefaultTime", partition->default_time);
     else
         record_add(record, "DefaultTime=NONE");
-    record_add(record, "DisableRootJobs=NO ExclusiveUser=NO GraceTime=%u Hidden=%s",
-               partition->grace_time, yes_or_no(partition->hidden));
+    record_add(record, "DisableRootJobs=%s ExclusiveUser=%s GraceTime=%u Hidden=%s",
+               yes_or_no(partition->disable_root_jobs == CHOICE_YES),
+               yes_or_no(partition->exclusive_user), partition->grace_time,
+               yes_or_no(partition->hidden));
     record_next_line(record);
     add_limit(record, "MaxNodes", partition->max_nodes, partition->max_nodes == INFINITE32);
     record_add_minutes(record, "MaxTime", partition->max_time);

@@ -129,6 +129,30 @@ static int read_node_range(const char *text, void *field, const struct option_pa
                        &spec->max_nodes, error);
 }
 
+/* A job gets the CPUs that it asks for, so the upper end of a range is never reached. */
+static int read_cpu_range(const char *text, void *field, const struct option_parser *parser,
+                          struct error *error)
+{
+    size_t length = strcspn(text, "-");
+    uint32_t *least = field, most;
+    if (read_count(arena_strndup(parser->arena, text, length), least, parser, error) < 0)
+        return -1;
+    return text[length] ? text_to_u32(text + length + 1, *least, UINT32_MAX, &most, error) : 0;
+}
+
+static int read_switches(const char *text, void *field, const struct option_parser *parser,
+                         struct error *error)
+{
+    struct job_change *change = parser->target;
+    size_t length = strcspn(text, "@");
+    if (text[length]) {
+        TAKE_FIELD(change, switch_wait);
+        if (duration_parse_seconds(text + length + 1, &change->spec.switch_wait, error) < 0)
+            return -1;
+    }
+    return read_number(arena_strndup(parser->arena, text, length), field, parser, error);
+}
+
 static int read_gres(const char *text, void *field, const struct option_parser *parser,
                      struct error *error)
 {
@@ -236,6 +260,7 @@ static const struct job_key {
     { { "Name", 2 }, INTO(read_text, spec.name) },
     { { "Nice", 2 }, INTO(read_nice, spec.nice), .value_optional = true },
     { { "NodeList", 5 }, INTO(read_text, request.keep_nodes) },
+    { { "NumCPUs", 4 }, INTO(read_cpu_range, request.cpus) },
     { { "NumNodes", 4 }, INTO(read_node_range, spec.min_nodes) },
     { { "NumTasks", 4 }, INTO(read_count, spec.tasks) },
     { { "OverSubscribe", 2 }, INTO(read_sharing, spec.sharing) },
@@ -251,25 +276,26 @@ static const struct job_key {
     { { "ReqSockets", 4 }, INTO(read_number, spec.sockets_per_node) },
     { { "ReqThreads", 4 }, INTO(read_number, spec.threads_per_core) },
     { { "Requeue", 4 }, INTO(read_choice, spec.requeue) },
+    { { "ResetAccrueTime", 5 }, INTO(read_flag, request.restart_age), .value_optional = true },
     { { "Shared", 2 }, INTO(read_sharing, spec.sharing) },
     { { "StartTime", 3 }, INTO(read_moment, spec.begin) },
     { { "ReservationName", 4 }, INTO(read_text_or_none, spec.reservation) },
     { { "StdErr", 4 }, INTO(read_text_or_none, spec.error) },
     { { "StdIn", 4 }, INTO(read_text_or_none, spec.input) },
     { { "StdOut", 4 }, INTO(read_text_or_none, spec.output) },
-    { { "Switches", 2 }, INTO(read_number, spec.switches) },
+    { { "Switches", 2 }, INTO(read_switches, spec.switches) },
     { { "TasksPerNode", 2 }, INTO(read_number, spec.tasks_per_node) },
     { { "TimeLimit", 4 }, INTO(read_time_limit, spec.time_limit), .takes_sign = true },
     { { "TimeMin", 5 }, INTO(read_minutes, spec.time_min) },
+    { { "TresPerNode", 11 }, INTO(read_gres, spec.gres) },
     { { "wait-for-switch", 2 }, INTO(read_number, spec.switch_wait) },
     { { "WCKey", 2 }, INTO(read_text_or_none, spec.wckey) },
     { { "WorkDir", 2 }, INTO(read_folder, spec.work_dir) },
 };
 
 static const struct keyword job_keys_not_yet[] = {
-    { "BurstBuffer", 1 }, { "Clusters", 8 },   { "ClusterFeatures", 8 }, { "CoreSpec", 4 },
-    { "DelayBoot", 3 },   { "NumCPUs", 4 },    { "Reboot", 3 },          { "ResetAccrueTime", 5 },
-    { "SiteFactor", 2 },  { "ThreadSpec", 2 }, { "TresPerTask", 2 },
+    { "BurstBuffer", 1 }, { "Clusters", 8 }, { "ClusterFeatures", 8 }, { "CoreSpec", 4 },
+    { "DelayBoot", 3 },   { "Reboot", 3 },   { "ThreadSpec", 2 },      { "TresPerTask", 2 },
 };
 
 static int apply_key(struct job_change *change, const struct job_key *key, const char *value,
@@ -344,7 +370,8 @@ static int update_jobs(struct scontrol *self, struct words words, struct error *
         if (change.takes_field[tag])
             tags[request.spec_fields_count++] = tag;
     if (!request.spec_fields_count && !request.time_change && !request.admin_comment &&
-        !request.has_throttle && !request.keep_nodes && !request.end_time)
+        !request.has_throttle && !request.keep_nodes && !request.end_time && !request.cpus &&
+        !request.restart_age)
         return fail(error, ERROR_CODE_INVALID,
                     "No changes specified; add one such as TimeLimit=30");
     int status = ask_job_change(self, &job_update_type, &request, error);

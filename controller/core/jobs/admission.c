@@ -77,15 +77,24 @@ static bool passes(const char *allowed, const char *denied, const char *name)
     return !name || !text_list_has(denied, name);
 }
 
+static bool takes_jobs(const struct partition *partition)
+{
+    return partition->state == PARTITION_STATE_UP || partition->state == PARTITION_STATE_DOWN;
+}
+
 static int check_access(const struct applicant *applicant, const struct job *job,
                         const struct partition *partition, struct error *error)
 {
     const struct job_spec *spec = job->spec;
-    if (partition->state == PARTITION_STATE_DRAIN || partition->state == PARTITION_STATE_INACTIVE)
+    if (!takes_jobs(partition))
         return fail(error, ERROR_CODE_PARTITION_STATE, "partition %s is %s and takes no jobs",
                     partition->name, wire_enum_label(&partition_state_enum, partition->state));
     if (partition->root_only && !is_operator(applicant->sender))
         return fail(error, ERROR_CODE_DENIED, "only root may submit to partition %s (RootOnly)",
+                    partition->name);
+    if (partition->disable_root_jobs == CHOICE_YES && job->uid == 0)
+        return fail(error, ERROR_CODE_USER,
+                    "partition %s runs no jobs of root (DisableRootJobs); name a user with --uid",
                     partition->name);
     if (partition->requires_reservation && !spec->reservation)
         return fail(error, ERROR_CODE_DENIED,
@@ -131,6 +140,19 @@ static enum standing judge(struct core *core, const struct applicant *applicant,
     return OVER_LIMIT;
 }
 
+/* The first along its chain of Alternates that takes jobs, or else itself. The chain may loop. */
+static struct live_partition *stand_in_for(struct core *core, struct live_partition *asked)
+{
+    struct live_partition *partition = asked;
+    for (size_t hops = 0; partition && hops < core->partition_count; hops++) {
+        const struct partition *declared = partition->declared;
+        if (takes_jobs(declared))
+            return partition;
+        partition = declared->alternate ? partition_find(core, declared->alternate) : NULL;
+    }
+    return asked;
+}
+
 /* Each once, and a NULL after the last. */
 static struct live_partition **find_partitions(struct core *core, const char *list,
                                                struct error *error)
@@ -146,6 +168,7 @@ static struct live_partition **find_partitions(struct core *core, const char *li
                       names[i]);
             return NULL;
         }
+        partition = stand_in_for(core, partition);
         if (!is_named[partition - core->partitions])
             found[found_count++] = partition;
         is_named[partition - core->partitions] = true;
@@ -155,6 +178,8 @@ static struct live_partition **find_partitions(struct core *core, const char *li
                   "no partition was specified and there is no default one; name one with -p");
         return NULL;
     }
+    if (!count)
+        found[0] = stand_in_for(core, found[0]);
     return found;
 }
 

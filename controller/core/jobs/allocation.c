@@ -112,13 +112,13 @@ void allocation_restore(struct core *core, struct run *run, const struct job *jo
 {
     const struct placement *placement = job->placement;
     const char **names = placement_names(core, placement);
+    const struct live_partition *partition = partition_find(core, job->partition);
     struct allocation *allocation =
-        allocation_new(run, placement->cpus_count, spec_keeps_nodes(job->spec));
+        allocation_new(run, placement->cpus_count, spec_keeps_nodes(job->spec, partition));
     allocation->keeper_uid = spec_keeper(job->spec, job->uid);
     allocation->jobs_per_core = job->jobs_per_core;
     allocation->lead = job->batch_node;
     allocation->keeps_cores = job->pause_order;
-    const struct live_partition *partition = partition_find(core, job->partition);
     allocation->partition = partition ? (uint32_t)(partition - core->partitions) : INFINITE32;
     for (size_t i = 0; i < allocation->count; i++) {
         struct live_node *node = node_find(core, names[i]);

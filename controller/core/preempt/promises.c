@@ -89,10 +89,10 @@ void promise_update(struct core *core, struct run *run, const struct job *job)
     promise->run = run;
     promise->record = wire_clone(&promise_type, job->promise);
     promise->licenses = licenses_of(core, job);
-    promise->keeps_nodes = spec_keeps_nodes(job->spec);
+    struct live_partition *partition = partition_find(core, job->promise->partition);
+    promise->keeps_nodes = spec_keeps_nodes(job->spec, partition);
     promise->keeper_uid = spec_keeper(job->spec, job->uid);
-    promise->is_void = !has_ticket_for(run, partition_find(core, job->promise->partition),
-                                       job->promise->reservation_id);
+    promise->is_void = !has_ticket_for(run, partition, job->promise->reservation_id);
     promise->count = placement->cpus_count;
     for (size_t i = 0; i < promise->count; i++) {
         struct pledge *pledge = &promise->pledges[i];

@@ -1,6 +1,7 @@
 /* job_update, and job_hold, which is an update of one field. */
 #include "controller/core/accounts/charging.h"
 #include "controller/core/burdens.h"
+#include "controller/core/cluster/nodes.h"
 #include "controller/core/cluster/users.h"
 #include "controller/core/gres/jobs.h"
 #include "controller/core/jobs/admission.h"
@@ -134,12 +135,12 @@ static int set_hold(struct core *core, const struct target *target, enum hold ea
     return 0;
 }
 
-/* The count of nodes is what a pending job asks for, and what a running one keeps. */
+/* A count or list of nodes is what a pending job asks for, and what a running one keeps. */
 static bool shrinks(const struct target *target)
 {
     const struct job_update *update = target->request->body;
-    return update->keep_nodes ||
-           (target->run->state != JOB_STATE_PENDING && SETS(update, min_nodes));
+    return target->run->state != JOB_STATE_PENDING &&
+           (update->keep_nodes || SETS(update, min_nodes));
 }
 
 static int choose_kept(struct core *core, const struct target *target, hwloc_bitmap_t kept,
@@ -195,6 +196,45 @@ static int copy_fields(const struct target *target, struct job_spec *spec, bool 
         wire_copy_field(field, spec, update->spec ? update->spec : &nothing);
     }
     return 0;
+}
+
+/* Tasks of several CPUs grow or shrink, and those of one become more or fewer, unless the same
+ * update fixes their number or size. */
+static int spread_cpus(const struct job_update *update, const struct job *job,
+                       struct job_spec *spec, struct error *error)
+{
+    uint32_t cpus = update->cpus, each = MAX(spec->cpus_per_task, 1);
+    uint32_t tasks = spec->tasks ? spec->tasks : MAX(job->task_count, 1);
+    if (!SETS(update, cpus_per_task) && (SETS(update, tasks) || each > 1))
+        spec->cpus_per_task = each = MAX(cpus / tasks, 1);
+    else if (!SETS(update, tasks))
+        spec->tasks = tasks = MAX(cpus / each, 1);
+    if ((uint64_t)tasks * each != cpus)
+        return fail(error, ERROR_CODE_INVALID,
+                    "%u CPUs are not %u tasks of %u each; give NumTasks and CPUsPerTask to match",
+                    cpus, tasks, each);
+    return 0;
+}
+
+/* The changes to a pending job's request that are not just a field's new value. */
+static int reshape(struct core *core, const struct target *target, struct job_spec *spec,
+                   bool *must_readmit, struct error *error)
+{
+    const struct job_update *update = target->request->body;
+    const struct job *job = target->job;
+    if (job->state != JOB_STATE_PENDING)
+        return update->cpus
+                   ? fail(error, ERROR_CODE_JOB_STARTED,
+                          "the CPUs of job %u can be changed only before it starts", job->id)
+                   : 0;
+    if (update->keep_nodes)
+        spec->required_nodes = *update->keep_nodes ? update->keep_nodes : NULL;
+    /* As in Slurm, a DefaultTime stays with the job that it was given to. */
+    const struct live_partition *present = partition_find(core, job->partition);
+    if (SETS(update, partition) && !spec->time_limit && present && present->declared->default_time)
+        spec->time_limit = job->time_limit;
+    *must_readmit |= update->keep_nodes || update->cpus;
+    return update->cpus ? spread_cpus(update, job, spec, error) : 0;
 }
 
 /* Priority zero is a hold, and an operator's other priority a release. */
@@ -253,7 +293,8 @@ static bool changes_time(const struct job_update *update)
     return update->time_change || update->end_time || SETS(update, time_limit);
 }
 
-static int set_extras(const struct request *request, struct job *job, struct error *error)
+static int set_extras(const struct core *core, const struct request *request, struct job *job,
+                      struct error *error)
 {
     const struct job_update *update = request->body;
     if (update->admin_comment && !is_operator(&request->sender))
@@ -263,6 +304,8 @@ static int set_extras(const struct request *request, struct job *job, struct err
                     job->id);
     if (update->admin_comment)
         job->admin_comment = *update->admin_comment ? update->admin_comment : NULL;
+    if (update->restart_age && job->state == JOB_STATE_PENDING)
+        job->accrue_time = wall_time(core);
     if (update->has_throttle)
         job->array_throttle = update->array_throttle;
     if (job->spec->requeue)
@@ -300,11 +343,12 @@ static int prepare_update(struct core *core, const struct target *target, struct
     struct job_spec *spec = job_edit_spec(core, job);
     bool must_readmit = false;
     if (check_not_ended(target->run, error) < 0 ||
-        copy_fields(target, spec, &must_readmit, error) < 0 || check_spec(spec, error) < 0 ||
+        copy_fields(target, spec, &must_readmit, error) < 0 ||
+        reshape(core, target, spec, &must_readmit, error) < 0 || check_spec(spec, error) < 0 ||
         check_paths(&request->sender, job, earlier, error) < 0 ||
         (grows(earlier, spec) && check_job_size(core, job, error) < 0) ||
         settle_priority(core, target, earlier, spec, error) < 0 ||
-        set_extras(request, job, error) < 0 ||
+        set_extras(core, request, job, error) < 0 ||
         (SETS(request->body, wckey) && settle_wckey(core, job, spec, error) < 0) ||
         (changes_time(request->body) && settle_time_limit(core, request, job, spec, error) < 0))
         return -1;
@@ -333,6 +377,8 @@ static const char *describe(struct core *core, const struct job_update *update)
                       wire_field_by_tag(&job_spec_type, update->spec_fields[i])->name);
     buffer_add_text(&names, update->time_change || update->end_time ? ",time_limit" : "");
     buffer_add_text(&names, update->keep_nodes ? ",nodes" : "");
+    buffer_add_text(&names, update->cpus ? ",cpus" : "");
+    buffer_add_text(&names, update->restart_age ? ",accrue_time" : "");
     buffer_add_text(&names, update->admin_comment ? ",admin_comment" : "");
     buffer_add_text(&names, update->has_throttle ? ",array_throttle" : "");
     return names.size ? arena_strdup(&core->scratch, buffer_text(&names) + 1) : "nothing";

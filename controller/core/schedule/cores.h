@@ -33,10 +33,13 @@ static inline bool spec_leaves_cores(const struct job_spec *spec)
     return spec->core_spec || spec->thread_spec;
 }
 
-/* Whether the job's nodes are closed to all users but the one that spec_keeper names. */
-static inline bool spec_keeps_nodes(const struct job_spec *spec)
+/* Whether the job's nodes are closed to all users but the one that spec_keeper names. The partition
+ * may be NULL. */
+static inline bool spec_keeps_nodes(const struct job_spec *spec,
+                                    const struct live_partition *partition)
 {
-    return spec->sharing == SHARING_USER || spec_leaves_cores(spec);
+    return spec->sharing == SHARING_USER || spec_leaves_cores(spec) ||
+           (partition && partition->declared->exclusive_user);
 }
 
 static inline uint32_t spec_keeper(const struct job_spec *spec, uint32_t uid)

@@ -67,8 +67,9 @@ static int check_required(struct core *core, const struct shape *shape,
     const char *name = core->ranked_nodes[rank]->declared->name;
     if (!hwloc_bitmap_isset(shape->partition->nodes, rank))
         return fail(error, ERROR_CODE_NODE_CONFIG,
-                    "node %s is not in partition %s; choose its partition with -p", name,
-                    shape->partition->declared->name);
+                    "Requested nodes not in this partition: node %s is not in partition %s; "
+                    "choose its partition with -p",
+                    name, shape->partition->declared->name);
     if (!hwloc_bitmap_isset(allowed, rank))
         return fail(error, ERROR_CODE_NODE_CONFIG, "node %s lacks the features of --constraint",
                     name);

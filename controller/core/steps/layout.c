@@ -322,8 +322,8 @@ static int explain(struct plan *plan, struct error *error)
     }
     if (choose(plan, CPUS_ALONE))
         return fail(error, ERROR_CODE_MEMORY,
-                    "the step asks for %" PRIu64 "M for each %s, and job %u has %" PRIu64
-                    "M at most on a node",
+                    "Memory required by task is not available: the step asks for %" PRIu64
+                    "M for each %s, and job %u has %" PRIu64 "M at most on a node",
                     MAX(asked->memory_per_node, asked->memory_per_cpu),
                     asked->memory_per_node ? "node" : "CPU", plan->job->id, memory);
     uint64_t tasks = plan->shortlist.tasks;

@@ -77,6 +77,53 @@ static void a_node_can_be_kept_for_one_user(void **state)
     assert_string_equal(queue(sim), "1 R n1; 2 R n2; 3 R n2; 4 PD Resources");
 }
 
+static void a_partition_can_keep_each_node_for_one_user(void **state)
+{
+    SCOPED_SIM(sim, TWO_NODES "PartitionName=own Nodes=ALL ExclusiveUser=YES\n");
+    submit(sim, BOB, SPEC());
+    submit(sim, ALICE, SPEC(.partition = "own"));
+    submit(sim, ALICE, SPEC(.partition = "own"));
+    sim_restart_controller(sim);
+    submit(sim, BOB, SPEC(.required_nodes = "n2"));
+    assert_string_equal(queue(sim), "1 R n1; 2 R n2; 3 R n2; 4 PD Resources");
+}
+
+static void a_closed_partition_passes_jobs_to_its_alternate(void **state)
+{
+    SCOPED_SIM(sim, ONE_NODE "PartitionName=old Nodes=ALL State=DRAIN Alternate=older\n"
+                             "PartitionName=older Nodes=ALL State=INACTIVE Alternate=main\n"
+                             "PartitionName=loop Nodes=ALL State=DRAIN Alternate=loop\n");
+    assert_string_equal(show(sim, submit(sim, ALICE, SPEC(.partition = "old,main")))->partition,
+                        "main");
+    assert_int_equal(refusal(sim, ALICE, SPEC(.partition = "loop"))->code,
+                     ERROR_CODE_PARTITION_STATE);
+}
+
+static void root_can_be_kept_out_of_partitions(void **state)
+{
+    SCOPED_SIM(sim,
+               ONE_NODE "PartitionName=admin Nodes=ALL DisableRootJobs=NO\nDisableRootJobs=YES\n");
+    assert_int_equal(refusal(sim, ROOT, SPEC())->code, ERROR_CODE_USER);
+    submit(sim, ROOT, SPEC(.partition = "admin"));
+    submit(sim, ALICE, SPEC());
+    assert_string_equal(queue(sim), "1 R n1; 2 R n1");
+}
+
+static void a_moved_job_keeps_its_default_time_and_can_lose_its_age(void **state)
+{
+    SCOPED_SIM(sim, ONE_NODE "PartitionName=short Nodes=ALL DefaultTime=10\n");
+    submit(sim, ALICE, SPEC(.tasks = 4));
+    uint32_t id = submit(sim, ALICE, SPEC(.partition = "short"));
+    sim_run_until(sim, 50);
+    update(sim, ALICE, "2", WIRE_TAG(job_spec, partition), SPEC(.partition = "main"));
+    assert_string_equal(show(sim, id)->partition, "main");
+    assert_int_equal(show(sim, id)->time_limit, 10);
+    assert_int_equal(show(sim, id)->accrue_time, SIM_EPOCH);
+    sim_ask(sim, ALICE, &job_update_type,
+            &(struct job_update){ .filter = named(sim, "2"), .restart_age = true });
+    assert_int_equal(show(sim, id)->accrue_time, SIM_EPOCH + 50);
+}
+
 static void jobs_start_by_tier_then_priority_then_age(void **state)
 {
     SCOPED_SIM(sim, ONE_NODE "PartitionName=urgent Nodes=ALL PriorityTier=9\n");
@@ -208,6 +255,10 @@ int main(void)
         cmocka_unit_test(cores_sockets_and_nodes_are_given_whole),
         cmocka_unit_test(contiguous_jobs_wait_for_a_row),
         cmocka_unit_test(a_node_can_be_kept_for_one_user),
+        cmocka_unit_test(a_partition_can_keep_each_node_for_one_user),
+        cmocka_unit_test(a_closed_partition_passes_jobs_to_its_alternate),
+        cmocka_unit_test(root_can_be_kept_out_of_partitions),
+        cmocka_unit_test(a_moved_job_keeps_its_default_time_and_can_lose_its_age),
         cmocka_unit_test(jobs_start_by_tier_then_priority_then_age),
         cmocka_unit_test(a_wide_job_does_not_starve),
         cmocka_unit_test(a_job_blocks_only_the_nodes_that_it_could_use),

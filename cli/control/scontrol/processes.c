@@ -1,0 +1,162 @@
+/* listpids and pidinfo: the processes of jobs on one node, as its supervisors know them. */
+#include "cli/command/report.h"
+#include "cli/control/dialogue.h"
+#include "cli/control/scontrol/record.h"
+#include "cli/control/scontrol/scontrol.h"
+#include "cli/status/node_pages.h"
+#include "schemas/base/file.h"
+#include "schemas/base/text.h"
+#include "schemas/values/hostlist.h"
+#include "schemas/values/job_name.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/param.h>
+#include <time.h>
+
+#define PID_LINE "%-8s %-8s %-8s %-7s %-8s"
+
+struct search {
+    struct scontrol *self;
+    struct job_filter filter;
+    struct hostlist nodes; /* sorted; several if they share this host */
+    void (*found)(struct search *search, const struct job *job, const struct step *step,
+                  uint32_t pid);
+    uint32_t wanted_pid;
+    size_t count;
+};
+
+/* Inside a job its variable tells apart the nodes that share a host. */
+static int choose_node(struct search *search, const char *name, struct error *error)
+{
+    const struct scontrol *self = search->self;
+    name = name ? name : text_or(getenv("SLURMD_NODENAME"), "localhost");
+    search->filter.nodes = node_names_resolve(self->client, name, self->arena, error);
+    if (!search->filter.nodes ||
+        hostlist_expand(search->filter.nodes, self->arena, &search->nodes, error) < 0)
+        return fail_within(error, "this works on a compute node");
+    hostlist_sort(&search->nodes);
+    return 0;
+}
+
+/* Steps that have just ended, and those of other users, are passed over. */
+static int search_step(struct search *search, const struct job *job, const struct step *step,
+                       struct error *error)
+{
+    SCOPED_ARENA(arena);
+    struct hostlist names;
+    struct job_ref ref = { .id = job->id, .has_step = true, .step_id = step->id };
+    const struct usage_now *now =
+        client_call(search->self->client, &usage_query_type,
+                    &(struct usage_query){ .job = &ref, .pids = true }, &arena, error);
+    if (!now)
+        return error->code == ERROR_CODE_JOB_ID || error->code == ERROR_CODE_DENIED ? 0 : -1;
+    if (now->silent)
+        report_warning("%s did not answer for job %u", now->silent, job->id);
+    if (hostlist_expand(step->placement->nodes, &arena, &names, error) < 0)
+        return -1;
+    for (size_t i = 0; i < now->processes_count; i++) {
+        const struct node_processes *each = &now->processes[i];
+        if (each->node >= names.count ||
+            !hostlist_sorted_has(&search->nodes, names.names[each->node]))
+            continue;
+        for (size_t j = 0; j < each->pids_count; j++)
+            search->found(search, job, step, each->pids[j]);
+    }
+    return 0;
+}
+
+static int search_steps(struct search *search, struct error *error)
+{
+    struct step_query query = { .filter = &search->filter, .hidden = true };
+    do {
+        SCOPED_ARENA(arena);
+        const struct job_page *page =
+            client_call(search->self->client, &step_query_type, &query, &arena, error);
+        if (!page)
+            return -1;
+        const struct job *job = page->jobs;
+        for (size_t i = 0; i < page->steps_count; i++) {
+            while (job->serial != page->steps[i].job_serial)
+                job++;
+            if (search_step(search, job, &page->steps[i], error) < 0)
+                return -1;
+        }
+        query.after = page->next;
+    } while (query.after);
+    return 0;
+}
+
+static const char *variable_in(struct buffer *variables, const char *name_and_sign)
+{
+    const char *at = buffer_text(variables), *end = at + variables->size;
+    while (at < end && !text_after(at, name_and_sign))
+        at += strlen(at) + 1;
+    return at < end ? text_after(at, name_and_sign) : "-";
+}
+
+/* Only a task itself has ranks, although its children inherit the variables. */
+static void print_pid(struct search *search, const struct job *job, const struct step *step,
+                      uint32_t pid)
+{
+    SCOPED_ARENA(arena);
+    SCOPED_BUFFER(variables);
+    SCOPED_BUFFER(step_id);
+    struct error ignored;
+    const char *digits = arena_printf(&arena, "%u", pid);
+    file_read(arena_printf(&arena, "/proc/%u/environ", pid), MAX_COMMAND, &variables, &ignored);
+    bool is_task = text_equal(variable_in(&variables, "SLURM_TASK_PID="), digits);
+    step_id_format(step->id, &step_id);
+    say(PID_LINE, digits, arena_printf(&arena, "%u", job->id), buffer_text(&step_id),
+        is_task ? variable_in(&variables, "SLURM_LOCALID=") : "-",
+        is_task ? variable_in(&variables, "SLURM_PROCID=") : "-");
+    search->count++;
+}
+
+int verb_list_pids(struct scontrol *self, struct words words, struct error *error)
+{
+    struct search search = { self, .found = print_pid };
+    const char *id = words_take(&words), *node = words_take(&words);
+    id = text_equal(id, "*") ? NULL : id;
+    if (words_expect_end(&words, "listpids", error) < 0 ||
+        (id && filter_choose_ids(&search.filter, id, self->arena, error) < 0) ||
+        choose_node(&search, node, error) < 0)
+        return -1;
+    say(PID_LINE, "PID", "JOBID", "STEPID", "LOCALID", "GLOBALID");
+    if (search_steps(&search, error) < 0)
+        return -1;
+    if (id && !search.count)
+        return fail(error, ERROR_CODE_INVALID,
+                    "There are no steps for job %s on node %s that you may see", id,
+                    search.filter.nodes);
+    return 0;
+}
+
+static void print_owner(struct search *search, const struct job *job, const struct step *step,
+                        uint32_t pid)
+{
+    if (pid != search->wanted_pid)
+        return;
+    char date[64] = "Unknown";
+    struct tm local;
+    if (localtime_r(&(time_t){ job->end_time }, &local))
+        strftime(date, sizeof date, "%a %b %d %T %Y", &local);
+    say("Slurm JobId=%u ends at %s", job->id, date);
+    say("Job remaining time is %" PRId64 " seconds", MAX(job->end_time - (int64_t)time(NULL), 0));
+    search->count++;
+}
+
+int verb_pid_info(struct scontrol *self, struct words words, struct error *error)
+{
+    struct search search = { self, .found = print_owner };
+    if (text_to_u32(words_take(&words), 1, INT32_MAX, &search.wanted_pid, error) < 0)
+        return fail_within(error, "Invalid process id");
+    if (words_expect_end(&words, "pidinfo", error) < 0 || choose_node(&search, NULL, error) < 0 ||
+        search_steps(&search, error) < 0)
+        return -1;
+    if (!search.count)
+        return fail(
+            error, ERROR_CODE_INVALID,
+            "Failed to locate job for requested pid; scontrol listpids lists those of jobs");
+    return 0;
+}
