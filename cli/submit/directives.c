@@ -16,6 +16,13 @@ static const struct {
     const char *bytes, *name, *cure;
 } lookalikes[] = {
     { "\xc2\xa0", "a no-break space (U+00A0)", "a plain space" },
+    { "\xe2\x80\x87", "a no-break space (U+2007)", "a plain space" },
+    { "\xe2\x80\xaf", "a no-break space (U+202F)", "a plain space" },
+    { "\xe2\x80\x82", "an en space (U+2002)", "a plain space" },
+    { "\xe2\x80\x83", "an em space (U+2003)", "a plain space" },
+    { "\xe2\x80\x89", "a thin space (U+2009)", "a plain space" },
+    { "\xe3\x80\x80", "an ideographic space (U+3000)", "a plain space" },
+    { "\xc2\xad", "a soft hyphen (U+00AD)", "nothing" },
     { "\xe2\x80\x8b", "a zero-width space (U+200B)", "nothing" },
     { "\xe2\x80\x90", "a typographic hyphen (U+2010)", "-" },
     { "\xe2\x80\x91", "a no-break hyphen (U+2011)", "-" },
@@ -26,6 +33,8 @@ static const struct {
     { "\xe2\x80\x99", "a curly quote (U+2019)", "'" },
     { "\xe2\x80\x9c", "a curly quote (U+201C)", "\"" },
     { "\xe2\x80\x9d", "a curly quote (U+201D)", "\"" },
+    { "\xe2\x80\x9a", "a curly quote (U+201A)", "'" },
+    { "\xe2\x80\x9e", "a curly quote (U+201E)", "\"" },
     { BYTE_ORDER_MARK, "a byte order mark (U+FEFF)", "nothing" },
 };
 
@@ -72,6 +81,10 @@ int script_check(struct bytes script, struct error *error)
                     "Batch script contains DOS line breaks (\\r\\n), the first on line %zu; "
                     "convert it with dos2unix",
                     line_of(script, dos));
+    if (memchr(script.data, '\r', script.size) && !memchr(script.data, '\n', script.size))
+        return fail(
+            error, ERROR_CODE_INVALID,
+            "Batch script ends its lines with carriage returns (\\r); convert it with mac2unix");
     return 0;
 }
 
@@ -172,11 +185,20 @@ static bool is_foreign(const char *line)
     return rest && (*rest == ' ' || *rest == '\t');
 }
 
-/* What looks like an indented directive may have a no-break space before it. */
-static int check_disguise(const char *start, const char *end, struct error *error)
+/* A no-break space makes a command of what looks like a blank line or an indented directive, and so
+ * would end the directives unseen. */
+static int check_disguise(const char *start, struct error *error)
 {
-    return memmem(start, (size_t)(end - start), MARK, strlen(MARK)) ? refuse_lookalike(start, error)
-                                                                    : 0;
+    return refuse_lookalike(start, error) < 0 && strstr(start, MARK) ? -1 : 0;
+}
+
+/* The kernel would take it for a part of the interpreter's name, and only once the job starts. */
+static int check_first_line(const char *start, const char *end, struct error *error)
+{
+    for (; start < end; start++)
+        if (refuse_lookalike(start, error) < 0)
+            return -1;
+    return 0;
 }
 
 static void note_first(size_t *first, size_t line)
@@ -203,8 +225,10 @@ int directives_find(const char *script, bool reads_foreign, struct arena *arena,
             status = add_own(&finding, number, options, (size_t)(end - options), error);
         else if (in_header && is_foreign(script))
             status = add_foreign(&finding, number, script, (size_t)(end - script), error);
+        else if (number == 1)
+            status = check_first_line(start, end, error);
         else if (in_header)
-            status = check_disguise(start, end, error);
+            status = check_disguise(start, error);
         if (status < 0)
             return fail_within(error, "line %zu", number);
         in_header &= start == end || *start == '#';

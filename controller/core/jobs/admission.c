@@ -261,5 +261,7 @@ void job_review_eligibility(const struct core *core, struct job *job)
     if (job->spec->hold)
         return;
     job->hold_reason = JOB_REASON_NONE;
+    if (job->special_exit)
+        job->wait_status = 0;
     job->special_exit = false;
 }

@@ -77,6 +77,8 @@ static void requeue_alone(struct core *core, struct run *run, struct job *job, s
 {
     bool has_ended = run_has_ended(run);
     struct job next = next_run_of(core, run, job, requeue);
+    if (requeue.special_exit) /* so that its owner can see what it is held for */
+        next.wait_status = has_ended ? job->wait_status : ending.wait_status;
     if (run->is_settled && run->member)
         tally_retract(core, job);
     struct waiter *waiters = NULL;

@@ -7,6 +7,7 @@
 #include "controller/core/priority/priority.h"
 #include "controller/core/requests/handlers.h"
 #include "controller/core/rights.h"
+#include "controller/core/schedule/queue.h"
 #include "schemas/base/text.h"
 #include "schemas/values/job_filter.h"
 #include "schemas/wire/wire.h"
@@ -97,6 +98,23 @@ static bool add_steps(struct page *page, const struct run *run, const struct job
     return page->step_count > before;
 }
 
+/* A job that asks nothing about sharing is shown with what its partition imposes. */
+static void show_sharing(struct core *core, const struct run *run, struct job *job)
+{
+    if (job->spec->sharing)
+        return;
+    const struct live_partition *live = run->tickets && !run->tickets->next
+                                            ? run->tickets->shape->partition
+                                            : partition_find(core, job->partition);
+    const struct partition *partition = live ? live->declared : &(struct partition){ 0 };
+    if (partition->exclusive_user)
+        job_edit_spec(core, job)->sharing = SHARING_USER;
+    else if (partition->oversubscribe == OVERSUBSCRIBE_EXCLUSIVE)
+        job_edit_spec(core, job)->sharing = SHARING_EXCLUSIVE;
+    else if (partition->oversubscribe == OVERSUBSCRIBE_FORCE && partition->jobs_per_core > 1)
+        job_edit_spec(core, job)->sharing = SHARING_OVERSUBSCRIBE;
+}
+
 static void consider(struct page *page, const struct run *run)
 {
     const struct job_query *query = &page->query;
@@ -119,6 +137,7 @@ static void consider(struct page *page, const struct run *run)
     }
     if (job->array_pending)
         narrow_tasks(page, job);
+    show_sharing(page->core, run, job);
     job->spec =
         cut(page->core, &job_spec_type, job->spec, query->spec_fields, query->spec_fields_count);
     const struct job *shown = cut(page->core, &job_type, job, query->fields, query->fields_count);

@@ -171,6 +171,13 @@ static void bad_scripts_are_refused_with_the_line_and_the_cause(void **state)
         { "#!/bin/sh\ntrue\r\n", "DOS line breaks (\\r\\n), the first on line 2" },
         { "#!/bin/sh\n#SBATCH\xc2\xa0-n 2\n", "line 2: it has a no-break space" },
         { "#!/bin/sh\n\xc2\xa0#SBATCH -n 2\n", "line 2: it has a no-break space" },
+        { "#!/bin/sh\n\xc2\xa0\n#SBATCH -n 2\n", "line 2: it has a no-break space" },
+        { "#!/bin/sh\xc2\xa0\n", "line 1: it has a no-break space" },
+        { "#!/bin/sh\n#SBATCH -J x\xe2\x80\xaf-n2\n", "line 2: it has a no-break space (U+202F)" },
+        { "#!/bin/sh\n#SBATCH -J \xe2\x80\x9e"
+          "x\n",
+          "line 2: it has a curly quote (U+201E)" },
+        { "#!/bin/sh\r#SBATCH -n 2\r", "carriage returns" },
         { "#!/bin/sh\n\n#SBATCH \xe2\x80\x93time=5\n", "line 3: it has an en dash" },
         { "#!/bin/sh\n#SBATCH -J \xe2\x80\x9cx\xe2\x80\x9d\n", "line 2: it has a curly quote" },
         { "#!/bin/sh\n#SBATCH -J 'x\n", "line 2: a ' is opened and never closed" },

@@ -76,6 +76,17 @@ static void limits_are_enforced_as_the_site_says(void **state)
     assert_int_equal(show(all, 1)->time_limit, 30);
 }
 
+static void a_job_shows_the_sharing_that_its_partition_imposes(void **state)
+{
+    SCOPED_SIM(sim, ONE_NODE "PartitionName=whole Nodes=ALL OverSubscribe=EXCLUSIVE\n"
+                             "PartitionName=crowd Nodes=ALL OverSubscribe=FORCE\n");
+    assert_int_equal(show(sim, submit(sim, ALICE, SPEC(.partition = "whole")))->spec->sharing,
+                     SHARING_EXCLUSIVE);
+    assert_int_equal(show(sim, submit(sim, ALICE, SPEC(.partition = "crowd")))->spec->sharing,
+                     SHARING_OVERSUBSCRIBE);
+    assert_int_equal(show(sim, submit(sim, ALICE, SPEC()))->spec->sharing, SHARING_DEFAULT);
+}
+
 static void partitions_choose_their_users(void **state)
 {
     SCOPED_SIM(sim, POLICY NODES("1") "PartitionName=staff Nodes=ALL RootOnly=YES\n"
@@ -162,6 +173,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(impossible_jobs_are_told_what_there_is),
         cmocka_unit_test(limits_are_enforced_as_the_site_says),
+        cmocka_unit_test(a_job_shows_the_sharing_that_its_partition_imposes),
         cmocka_unit_test(partitions_choose_their_users),
         cmocka_unit_test(much_memory_for_a_cpu_takes_more_cpus),
         cmocka_unit_test(ids_wrap_around_those_in_use),

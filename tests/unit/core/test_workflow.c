@@ -45,11 +45,13 @@ static void exit_codes_requeue_and_hold(void **state)
     sim_restart_controller(sim);
     assert_string_equal(queue(sim), "1 PD JobHoldMaxRequeue; 2 SE JobHeldUser; 3 R n1");
     assert_int_equal(show(sim, 1)->restarts, 3);
+    assert_int_equal(show(sim, 2)->wait_status, 9 << 8);
     assert_int_equal(show(sim, 3)->restarts, 10);
     assert_int_equal(sim_stored_job(sim, 4)->state, JOB_STATE_FAILED);
     assert_int_equal(hold(sim, ALICE, "1,2", HOLD_NONE)->failures[0].code, ERROR_CODE_DENIED);
     hold(sim, ROOT, "1", HOLD_NONE);
     assert_string_equal(queue(sim), "1 R n1; 2 R n1; 3 R n1");
+    assert_int_equal(show(sim, 2)->wait_status, 0);
 }
 
 static void a_deadline_drops_a_job_or_shortens_it(void **state)
