@@ -182,7 +182,7 @@ void deadlines_set(struct core *core, struct run *run, const struct job *job)
     watch_holder(core, run,
                  job->spec->kind == JOB_KIND_INTERACTIVE && !job->het_offset &&
                      !run_has_ended(run));
-    if (run->allocation)
+    if (run->allocation && !job->pause_order) /* pauses_review foresees the end of those */
         timeline_set_end(core, run->allocation,
                          job->state == JOB_STATE_SUSPENDED ? 0 : with_cutoff(job, job->end_time));
     if (job->state == JOB_STATE_PENDING) {

@@ -1,10 +1,12 @@
 #include "controller/core/preempt/pauses.h"
 
 #include "controller/core/jobs/allocation.h"
+#include "controller/core/jobs/lifecycle.h"
 #include "controller/core/jobs/runs.h"
 #include "controller/core/jobs/suspension.h"
 #include "controller/core/output.h"
 #include "controller/core/preempt/tenures.h"
+#include "controller/core/timeline/timeline.h"
 
 struct runs {
     struct run **items;
@@ -89,11 +91,17 @@ static void resume(struct core *core, struct run *run)
     run_resume(core, run, run_load(core, run));
 }
 
+/* One that was resumed has no tenure, if preemption has been turned off meanwhile. */
+static bool is_paused(const struct run *run)
+{
+    return run->tenure && run->tenure->pause_order;
+}
+
 /* The components of a job go on together. */
 static void resume_if_free(struct core *core, struct run *run)
 {
     struct tenure *party[MAX_COMPONENTS];
-    size_t count = run->tenure->pause_order ? tenure_party(core, run->tenure, party) : 0;
+    size_t count = is_paused(run) ? tenure_party(core, run->tenure, party) : 0;
     for (size_t i = 0; i < count; i++)
         if (party[i]->pause_order && is_blocked(core, party[i], NULL, 0))
             return;
@@ -149,6 +157,26 @@ static void pause_newcomers(struct core *core, const struct live_node *node)
     }
 }
 
+/* What it has left, after the jobs that have its cores; zero if that is not known. */
+static int64_t foresee_end(struct core *core, struct run *run)
+{
+    SCRATCH_SCOPE(core);
+    const struct job *job = run_load(core, run);
+    if (run->tenure->takes_turns || !job_limit_time(job))
+        return 0;
+    int64_t resumption = wall_time(core);
+    FOR_EACH_SHARE (own, run->allocation)
+        for (const struct share *share = own->node->shares; share; share = share->next) {
+            if (share == own || !hwloc_bitmap_intersects(share->cores, own->cores) ||
+                !is_in_the_way(core, share->allocation, run->tenure))
+                continue;
+            if (!share->allocation->expected_end)
+                return 0;
+            resumption = MAX(resumption, share->allocation->expected_end);
+        }
+    return resumption + MAX(job_limit_time(job) - job->suspend_time, 0);
+}
+
 static int by_pause_order(const void *left, const void *right)
 {
     uint64_t a = (*(struct run *const *)left)->tenure->pause_order;
@@ -173,6 +201,10 @@ static void resume_on(struct core *core, hwloc_const_bitmap_t nodes)
         qsort((void *)paused.items, paused.count, sizeof *paused.items, by_pause_order);
     for (size_t i = 0; i < paused.count; i++)
         resume_if_free(core, paused.items[i]);
+    /* The latest first, since those that were paused earlier may be waiting for it. */
+    for (size_t i = paused.count; i-- > 0;)
+        if (is_paused(paused.items[i]))
+            timeline_set_end(core, paused.items[i]->allocation, foresee_end(core, paused.items[i]));
 }
 
 void pauses_review(struct core *core, hwloc_const_bitmap_t nodes)

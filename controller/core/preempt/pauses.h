@@ -7,7 +7,8 @@
 /* Harmless if it is suspended. Its tenure is replaced. */
 void run_pause(struct core *core, struct run *run);
 
-/* On these nodes: pauses jobs that must wait for their turn, and resumes those that can go on. */
+/* On these nodes: pauses jobs that must wait for their turn, resumes those that can go on, and
+ * tells the timeline when the others will end. */
 void pauses_review(struct core *core, hwloc_const_bitmap_t nodes);
 
 bool has_waited_longer(const struct heap_item *a, const struct heap_item *b);

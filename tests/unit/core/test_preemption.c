@@ -374,6 +374,33 @@ static void an_operator_takes_a_job_out_of_its_turns(void **state)
     assert_string_equal(queue(sim), "1 S n1; 2 R n1");
 }
 
+static void jobs_are_booked_behind_one_that_is_suspended(void **state)
+{
+    SCOPED_SIM(sim, ONE);
+    submit(sim, ALICE, SPEC(.partition = "pause", .tasks = 4, .time_limit = 10));
+    sim_run_until(sim, 60);
+    submit(sim, BOB, SPEC(.time_limit = 5));
+    submit(sim, ALICE, SPEC(.partition = "pause", .tasks = 4, .time_limit = 10));
+    assert_int_equal(show(sim, 3)->start_time, SIM_EPOCH + 15 * 60);
+    update(sim, ROOT, "2", WIRE_TAG(job_spec, time_limit), SPEC(.time_limit = 7));
+    assert_int_equal(show(sim, 3)->start_time, SIM_EPOCH + 17 * 60);
+    sim_restart_controller(sim);
+    assert_int_equal(show(sim, 3)->start_time, SIM_EPOCH + 17 * 60);
+    sim_run_until(sim, 17 * 60 + 5);
+    assert_string_equal(queue(sim), "3 R n1");
+}
+
+static void a_suspended_job_resumes_after_preemption_is_turned_off(void **state)
+{
+    SCOPED_SIM(sim, ONE);
+    add(sim, "pause", 4);
+    add(sim, "main", 4);
+    sim_stop_controller(sim);
+    sim_start_controller(sim, ONE_NODE "PartitionName=pause Nodes=ALL\n");
+    cancel(sim, ALICE, "2");
+    assert_string_equal(queue(sim), "1 R n1");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -399,6 +426,8 @@ int main(void)
         cmocka_unit_test(within_a_qos_the_higher_priority_preempts),
         cmocka_unit_test(jobs_on_one_core_take_turns),
         cmocka_unit_test(an_operator_takes_a_job_out_of_its_turns),
+        cmocka_unit_test(jobs_are_booked_behind_one_that_is_suspended),
+        cmocka_unit_test(a_suspended_job_resumes_after_preemption_is_turned_off),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
