@@ -111,6 +111,8 @@ static int compare_siblings(const void *first, const void *second)
     if (!a->user != !b->user)
         return a->user ? -1 : 1;
     int order = a->user ? compare_names(a->user, b->user) : compare_names(a->account, b->account);
+    if (!order && !a->partition != !b->partition)
+        return a->partition ? -1 : 1;
     return order ? order : compare_names(a->partition, b->partition);
 }
 

@@ -275,18 +275,31 @@ static int parse_gres_list(const struct assignment *assignment, struct error *er
     return 0;
 }
 
-/* Slurm's standard ones are always counted, or never. */
+/* These are always counted, or never. */
+static const char standard_tres[] = "cpu,mem,energy,node,billing,fs/disk,vmem,pages";
+
 static int parse_tracked_tres(const struct assignment *assignment, struct error *error)
 {
     struct arena *arena = &assignment->settings->arena;
     const char *list = lower_case_copy(arena, assignment->value);
     for (const char **item = text_split(arena, list, ',', &(size_t){ 0 }); *item; item++)
         if (!text_after(*item, "gres/") && !text_after(*item, "license/") &&
-            !text_list_has("cpu,mem,energy,node,billing,fs/disk,vmem,pages", *item))
+            !text_list_has(standard_tres, *item))
             warn_not_built(assignment, *item);
     *(const char **)assignment->field = list;
     return 0;
 }
 
+static void show_tracked_tres(const void *field, struct buffer *out)
+{
+    SCOPED_ARENA(arena);
+    const char *list = *(const char *const *)field;
+    buffer_add_text(out, standard_tres);
+    for (const char **item = text_split(&arena, list ? list : "", ',', &(size_t){ 0 }); *item;
+         item++)
+        if (text_after(*item, "gres/") || text_after(*item, "license/"))
+            buffer_printf(out, ",%s", *item);
+}
+
 const struct value_type gres_list_value = { parse_gres_list, NULL };
-const struct value_type tracked_tres_value = { parse_tracked_tres, NULL };
+const struct value_type tracked_tres_value = { parse_tracked_tres, show_tracked_tres };

@@ -253,6 +253,11 @@ static void show_flag(const void *field, struct buffer *out)
     buffer_add_number(out, *(const bool *)field);
 }
 
+static void show_yes_no(const void *field, struct buffer *out)
+{
+    buffer_add_text(out, *(const bool *)field ? "Yes" : "No");
+}
+
 static int parse_size(const struct assignment *assignment, struct error *error)
 {
     bool unset = !*assignment->value || means_unlimited(assignment->value);
@@ -272,4 +277,5 @@ const struct value_type number_value = { parse_number, show_number };
 const struct value_type text_value = { parse_text, show_text };
 const struct value_type hostlist_value = { parse_text, show_text };
 const struct value_type flag_value = { parse_flag, show_flag };
+const struct value_type yes_no_value = { parse_flag, show_yes_no };
 const struct value_type size_value = { parse_size, show_size };

@@ -65,8 +65,8 @@ extern const struct value_type number_value; /* UNLIMITED too, if max is INFINIT
 extern const struct value_type text_value;
 extern const struct value_type hostlist_value; /* left folded, and checked when it is expanded */
 extern const struct value_type gres_list_value, tracked_tres_value;
-extern const struct value_type flag_value;
-extern const struct value_type size_value; /* UNLIMITED is zero */
+extern const struct value_type flag_value, yes_no_value; /* shown as 1, or as Yes */
+extern const struct value_type size_value;               /* UNLIMITED is zero */
 
 const struct key *key_find(const struct key_table *table, const char *name); /* or NULL */
 bool key_is_known(const char *name);                                         /* in any table */

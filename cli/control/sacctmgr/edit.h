@@ -19,6 +19,7 @@ enum entity {
     ENTITY_PROBLEM = 1 << 9,
     ENTITY_EVENT = 1 << 10,
     ENTITY_RESERVATION = 1 << 11,
+    ENTITY_ANY = (1 << 12) - 1,
 };
 
 struct edit {

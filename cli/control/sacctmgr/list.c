@@ -37,9 +37,11 @@ int print_subjects(const struct sacctmgr *self, const struct specification *give
     for (size_t i = 0; i < count; i++) {
         const char *name = arena_strndup(self->arena, items[i], strcspn(items[i], "%"));
         fields[i] = attribute_find(given->entity, name);
-        if (!fields[i] || !fields[i]->heading)
+        /* A field of another entity is an empty column, which sites' aliases rely on. */
+        const struct attribute *titled = fields[i] ? fields[i] : attribute_find(ENTITY_ANY, name);
+        if (!titled || !titled->heading)
             return fail(error, ERROR_CODE_INVALID, "Unknown field '%s'; see sacctmgr --help", name);
-        if (add_field(&layout, fields[i], items[i], self->arena, error) < 0)
+        if (add_field(&layout, titled, items[i], self->arena, error) < 0)
             return -1;
     }
     if (self->layout != PADDED)
@@ -55,7 +57,8 @@ int print_subjects(const struct sacctmgr *self, const struct specification *give
         SCOPED_ARENA(arena);
         const char **texts = ARENA_NEW(&arena, const char *, count);
         for (size_t i = 0; i < count; i++)
-            texts[i] = arena_strdup(&arena, attribute_text(&subjects.items[row], fields[i], &cell));
+            texts[i] = arena_strdup(
+                &arena, fields[i] ? attribute_text(&subjects.items[row], fields[i], &cell) : "");
         layout_add_texts(&layout, texts, &text);
     }
     fputs(buffer_text(&text), stdout);

@@ -50,6 +50,17 @@ static const struct report_type {
     { { "user", 1 }, { "TopUsage", 1 }, TOP_USERS, report_owners },
 };
 
+static const struct {
+    struct keyword keyword;
+    const char *report;
+} nicknames[] = {
+    { { "AU", 2 }, "AccountUtilizationByUser" },
+    { { "UA", 2 }, "UserUtilizationByAccount" },
+    { { "UW", 2 }, "UserUtilizationByWckey" },
+    { { "WU", 2 }, "WCKeyUtilizationByUser" },
+    { { "TopUsers", 6 }, "TopUsage" },
+};
+
 #define TO(reader, member) .read = (reader), .offset = offsetof(struct report, member)
 
 static const struct condition condition_rows[] = {
@@ -225,6 +236,8 @@ static int find_report(const struct sreport *self, const char *family, struct wo
 {
     SCOPED_BUFFER(choices);
     const char *name = words_take(&words);
+    if (name && KEYWORD_FIND(nicknames, name))
+        name = KEYWORD_FIND(nicknames, name)->report;
     for (const struct report_type *type = types; type < types + COUNT_OF(types); type++) {
         if (!keyword_matches(&type->family, family))
             continue;

@@ -29,7 +29,7 @@ struct licenses *licenses_new(const struct core *core, const char *text, struct 
             continue;
         }
         if (one->count > settings->licenses[index].count)
-            error_set(error, ERROR_CODE_LICENSES, "the job asks for %u of %s, and there are %u",
+            error_set(error, ERROR_CODE_LICENSES, "%u of %s are asked for, and there are %u",
                       one->count, one->name, settings->licenses[index].count);
         if (one->count)
             licenses->needs[licenses->count++] = (struct need){ index, one->count };
