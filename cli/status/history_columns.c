@@ -9,6 +9,7 @@
 #include "schemas/wire/wire.h"
 
 #include <ctype.h>
+#include <sys/param.h>
 #include <time.h>
 
 #define FORMULA(name) DEFINE_FORMULA(name, struct job_row, NULL)
@@ -68,14 +69,20 @@ FORMULA(state)
     return text_cell(buffer_text(scratch));
 }
 
-/* The reasons of waiting jobs are computed and never stored, so these follow from the request. */
+/* A waiting job's reason is never stored, so all but a past limit follow from the request. */
 static enum job_reason obstacle_to(const struct job *job)
 {
-    if (job->state != JOB_STATE_PENDING || !job->spec)
+    const struct job_spec *spec = job->spec;
+    if (!spec)
         return JOB_REASON_NONE;
-    if (job->spec->hold != HOLD_NONE)
-        return job->spec->hold == HOLD_USER ? JOB_REASON_HELD_USER : JOB_REASON_HELD_ADMIN;
-    return job->spec->begin > time(NULL) ? JOB_REASON_BEGIN_TIME : JOB_REASON_NONE;
+    if (job->state == JOB_STATE_PENDING && spec->hold != HOLD_NONE)
+        return spec->hold == HOLD_USER ? JOB_REASON_HELD_USER : JOB_REASON_HELD_ADMIN;
+    if (job->last_obstacle)
+        return job->last_obstacle;
+    if (!text_is_empty(spec->dependency) &&
+        (!job->eligible_time || job->eligible_time > MAX(job->submit_time, spec->begin)))
+        return JOB_REASON_DEPENDENCY;
+    return spec->begin > job->submit_time ? JOB_REASON_BEGIN_TIME : JOB_REASON_NONE;
 }
 
 const char *history_obstacle(const struct job *job)
@@ -345,7 +352,7 @@ static const struct column columns[] = {
     { 0, "QOS", NULL, &cell_text, FROM(SPEC(qos)), NULL, "qos", "its quality of service", 10, JOBS },
     { 0, "QOSRAW", NULL, &cell_number, FROM(JOB(qos_id)), NULL, NULL, "the id of that", 6, JOBS },
     { 0, "QOSREQ", NULL, &cell_text, FROM(SPEC(qos)), NULL, "qosreq", "the quality of service that it asked for", 10, JOBS },
-    { 0, "Reason", NULL, &cell_text, BY(obstacle), NULL, "state.reason", "the hold or begin time that keeps it waiting", 22, JOBS },
+    { 0, "Reason", NULL, &cell_text, BY(obstacle), NULL, "state.reason", "what last kept it waiting, other than its turn", 22, JOBS },
     { 0, "ReqCPUFreq", NULL, &cell_text, NEVER_SET, "Unknown", NULL, LACKED, 10 },
     { 0, "ReqCPUFreqGov", NULL, &cell_text, NEVER_SET, "Unknown", NULL, LACKED, 13 },
     { 0, "ReqCPUFreqMax", NULL, &cell_text, NEVER_SET, "Unknown", NULL, LACKED, 13 },

@@ -134,6 +134,9 @@ void core_age(struct core *core, int64_t time); /* before it is restored, and wi
  * Taking over is in place of core_start, and the old core must then be destroyed. */
 int core_check_successor(struct core *core, const struct settings *settings,
                          const char *deleted_partition, struct error *error);
+/* For scontrol alone: a slurm.conf may name a QOS before there is a cluster to add it to. */
+int core_check_partition_qos(struct core *core, const struct settings *settings,
+                             struct error *error);
 bool core_is_sweeping(const struct core *core); /* if so, it cannot be replaced yet */
 void core_take_over(struct core *core, struct core *old, struct instant now);
 

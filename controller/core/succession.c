@@ -1,4 +1,5 @@
 /* What a core with new settings takes over from the old one: the little that is in no record. */
+#include "controller/core/accounts/accounts.h"
 #include "controller/core/cluster/health.h"
 #include "controller/core/cluster/nodes.h"
 #include "controller/core/jobs/arrays.h"
@@ -50,6 +51,20 @@ int core_check_successor(struct core *core, const struct settings *settings,
     if (deleted_partition && check_unused(core, deleted_partition, error) < 0)
         return -1;
     return check_nodes_stay(core, settings, error);
+}
+
+int core_check_partition_qos(struct core *core, const struct settings *settings,
+                             struct error *error)
+{
+    for (size_t i = 0; i < settings->partition_count; i++) {
+        const struct partition *partition = &settings->partitions[i];
+        const struct live_partition *earlier = partition_find(core, partition->name);
+        if (partition->qos && !qos_find(core, partition->qos) &&
+            !(earlier && text_equal(earlier->declared->qos, partition->qos)))
+            return fail(error, ERROR_CODE_QOS, "there is no QOS %s; add it first with sacctmgr",
+                        partition->qos);
+    }
+    return 0;
 }
 
 bool core_is_sweeping(const struct core *core)

@@ -140,7 +140,9 @@ static void report(const struct reconfiguration *change, const struct settings *
 static int adopt(struct server *server, struct reconfiguration *change, struct error *error)
 {
     const char *deleted = change->amendment ? amendment_deleted_partition(change->amendment) : NULL;
-    if (core_check_successor(server->core, change->next.settings, deleted, error) < 0)
+    if (core_check_successor(server->core, change->next.settings, deleted, error) < 0 ||
+        (change->amendment &&
+         core_check_partition_qos(server->core, change->next.settings, error) < 0))
         return -1;
     struct core *core = server_restore_core(server, &change->next, error);
     if (!core)

@@ -1,5 +1,6 @@
 #include "controller/core/accounts/accounts.h"
 
+#include "controller/core/accounts/charging.h"
 #include "controller/core/accounts/notices.h"
 #include "controller/core/accounts/transactions.h"
 #include "controller/core/cluster/users.h"
@@ -208,9 +209,30 @@ static bool moves_an_account(const struct core *core, const struct book *draft)
     return false;
 }
 
+static bool have_same_names(struct name_list a, struct name_list b)
+{
+    for (size_t i = 0; a.count == b.count && i < a.count; i++)
+        if (!text_equal(a.items[i], b.items[i]))
+            return false;
+    return a.count == b.count;
+}
+
+/* So that other changes need no walk through the queue. */
+static bool changes_rights_in_use(const struct core *core, const struct book *draft)
+{
+    FOR_EACH_ENTRY (entry, draft, SHELF_ASSOCIATIONS) {
+        const struct live_association *live = association_by_id(core, entry->id);
+        if (live && live->open_runs &&
+            (entry_is_deleted(live->entry) ||
+             !have_same_names(live->entry->allowed_qos, entry->allowed_qos)))
+            return true;
+    }
+    return false;
+}
+
 void accounts_adopt(struct core *core, struct book *draft)
 {
-    bool moved = moves_an_account(core, draft);
+    bool moved = moves_an_account(core, draft), has_new_rights = changes_rights_in_use(core, draft);
     accounts_will_change(core, moved);
     store_changes(core, draft);
     book_release(&core->accounts.book);
@@ -220,6 +242,8 @@ void accounts_adopt(struct core *core, struct book *draft)
     follow_qos(core);
     follow_users(&core->accounts);
     accounts_have_changed(core, moved);
+    if (has_new_rights)
+        charging_review(core);
 }
 
 void accounts_put(struct core *core, const struct account_rows *rows)

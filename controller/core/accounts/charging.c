@@ -72,6 +72,13 @@ static const char *usual_qos(const struct live_association *association)
     return entry && entry->allowed_qos.count == 1 ? entry->allowed_qos.items[0] : normal_qos;
 }
 
+static bool lacks_qos(const struct core *core, const struct live_association *association,
+                      const struct live_qos *qos)
+{
+    return enforces(core, ENFORCE_QOS) && association &&
+           !names_have(association->entry->allowed_qos, qos->record->name);
+}
+
 static int refuse_qos(const struct live_association *association, const char *name,
                       struct error *error)
 {
@@ -100,12 +107,13 @@ static int settle_qos(struct core *core, struct applicant *applicant, struct job
                                     name, qos->record->name));
     }
     /* An operator may give any QOS to another's job, and it then stays through its updates. */
-    bool is_given =
-        (is_operator(applicant->sender) && applicant->sender->uid != job->uid && job->qos_id) ||
-        (job->qos_id == qos->record->id && keeps_association);
-    if (enforces(core, ENFORCE_QOS) && association && !is_given &&
-        !names_have(association->entry->allowed_qos, name))
-        return refuse_qos(association, name, error);
+    bool may_give =
+        is_operator(applicant->sender) && applicant->sender->uid != job->uid && job->qos_id;
+    if (job->qos_id != qos->record->id || !keeps_association) {
+        job->has_granted_qos = lacks_qos(core, association, qos);
+        if (job->has_granted_qos && !may_give)
+            return refuse_qos(association, name, error);
+    }
     job->qos_id = qos->record->id;
     spec->qos = arena_strdup(&core->scratch, qos->record->name);
     return 0;
@@ -153,6 +161,25 @@ int settle_charging(struct core *core, struct applicant *applicant, struct job *
     if (settle_qos(core, applicant, job, spec, job->association_id == earlier, error) < 0)
         return -1;
     return settle_wckey(core, job, spec, error);
+}
+
+enum job_reason charging_obstacle(const struct core *core, const struct run *run, bool is_granted)
+{
+    if (run->association && entry_is_deleted(run->association->entry))
+        return enforces(core, ENFORCE_ASSOCIATIONS) ? JOB_REASON_INVALID_ACCOUNT : JOB_REASON_NONE;
+    return !is_granted && lacks_qos(core, run->association, run->qos) ? JOB_REASON_INVALID_QOS
+                                                                      : JOB_REASON_NONE;
+}
+
+void charging_review(struct core *core)
+{
+    for (size_t i = 0; i < core->slot_count; i++) {
+        struct run *run = core->slots[i].run;
+        if (run && run->state == JOB_STATE_PENDING &&
+            (run->obstacle == JOB_REASON_INVALID_ACCOUNT ||
+             run->obstacle == JOB_REASON_INVALID_QOS || charging_obstacle(core, run, false)))
+            run_reconsider(core, run);
+    }
 }
 
 bool settle_past_charging(struct core *core, struct job *job)

@@ -82,6 +82,12 @@ static bool takes_jobs(const struct partition *partition)
     return partition->state == PARTITION_STATE_UP || partition->state == PARTITION_STATE_DOWN;
 }
 
+bool partition_is_open_to(const struct partition *partition, const struct job_spec *spec)
+{
+    return passes(partition->allow_accounts, partition->deny_accounts, spec->account) &&
+           passes(partition->allow_qos, partition->deny_qos, spec->qos);
+}
+
 static int check_access(const struct applicant *applicant, const struct job *job,
                         const struct partition *partition, struct error *error)
 {

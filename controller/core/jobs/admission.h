@@ -20,6 +20,9 @@ int check_spec(const struct job_spec *spec, struct error *error);
 int check_priority_rights(const struct sender *sender, const struct job_spec *earlier,
                           const struct job_spec *spec, uint32_t present, struct error *error);
 
+/* By its account and QOS. */
+bool partition_is_open_to(const struct partition *partition, const struct job_spec *spec);
+
 /* Settles the job's account, QOS and partitions, and fills in what it asks of the first. */
 int admit(struct core *core, struct applicant *applicant, struct job *job, struct error *error);
 

@@ -59,6 +59,7 @@ static uint32_t choose_lead(struct core *core, struct allocation *allocation, co
 void run_start(struct core *core, struct run *run, struct job *job, const struct shape *shape,
                const struct fit *fit)
 {
+    queue_note_obstacle(run, job);
     job_describe_start(shape, fit, wall_time(core), job);
     limits_fit_time(core, run, shape, fit, job);
     job->state = JOB_STATE_RUNNING;
@@ -182,6 +183,7 @@ void run_end(struct core *core, struct run *run, struct job *job, struct ending 
         components_end(core, job, ending);
     if (job->state == JOB_STATE_SUSPENDED)
         suspension_end(core, run, job);
+    queue_note_obstacle(run, job);
     job->priority = priority_of_run(core, run, job);
     job->state = ending.state;
     job->reason = ending.reason;

@@ -20,7 +20,7 @@ enum { PROGRESS_SECONDS = 60 };
 static void forget_last_run(struct job *job)
 {
     job->state = JOB_STATE_PENDING;
-    job->reason = JOB_REASON_NONE;
+    job->reason = job->last_obstacle = JOB_REASON_NONE;
     job->node_count = job->request_nodes;
     job->cpu_count = job->request_cpus;
     job->eligible_time = job->start_time = job->end_time = job->suspend_time = 0;

@@ -110,6 +110,7 @@ static void hold_at(struct core *core, struct tab *tab, struct gate_key key, str
     if (opens_unannounced(&key))
         retry_soon(core, tab);
     lane->gate = gate;
+    lane->last_limit = reason;
     lane_park(core, lane, reason, &gate->list);
 }
 
@@ -155,6 +156,7 @@ void gates_review_lane(struct lane *lane)
     }
     heap_remove(&gate->lanes, &lane->at_gate);
     lane->gate = NULL;
+    lane->releases++;
     if (gate->lanes.count)
         return;
     HASH_DELETE(hh, gate->tab->gates, gate);

@@ -38,6 +38,7 @@ bool promise_make(struct trial *trial)
                                              reservation_id_of(bid->shape->reservation) };
         struct job *job = run_load(core, bid->run);
         billing_describe(core, job, bid->shape->partition, placement);
+        queue_note_obstacle(bid->run, job);
         if (job->array_pending && !(bid->run = array_take_next(core, bid->run, job)))
             return false;
         job->promise = &promise;

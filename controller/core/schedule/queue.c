@@ -1,6 +1,8 @@
 #include "controller/core/schedule/queue.h"
 
+#include "controller/core/accounts/charging.h"
 #include "controller/core/cluster/nodes.h"
+#include "controller/core/jobs/admission.h"
 #include "controller/core/jobs/arrays.h"
 #include "controller/core/jobs/deadlines.h"
 #include "controller/core/limits/gates.h"
@@ -215,7 +217,7 @@ static enum job_reason issue_ticket(struct core *core, struct run *run, const st
     if (!tenants_may_enter(reservation))
         return JOB_REASON_RESERVATION;
     struct live_partition *partition = partition_find(core, partition_name);
-    if (!partition)
+    if (!partition || !partition_is_open_to(partition->declared, job->spec))
         return JOB_REASON_PARTITION_CONFIG;
     struct error error;
     struct shape *shape = shape_get_in(core, job, partition, reservation, &error);
@@ -227,6 +229,10 @@ static enum job_reason issue_ticket(struct core *core, struct run *run, const st
     struct lane_key key = { .shape = shape, .cohort = run->cohort, .qos = run->qos };
     double merit = priority_merit(core, run, job, partition, &key.drift);
     limits_key_lane(core, run, job, shape, &key);
+    /* Only a lane's first job may preempt, and a reservation can be in the way of the long alone.
+     */
+    if (core->settings->preempt.type)
+        key.minutes = job_shortest_limit(partition->declared, job);
     struct lane *lane = lane_get(core, &key);
     struct ticket *ticket = xmalloc(sizeof *ticket);
     *ticket = (struct ticket){ .merit = merit,
@@ -234,7 +240,8 @@ static enum job_reason issue_ticket(struct core *core, struct run *run, const st
                                .shape = shape,
                                .lane = lane,
                                .next = run->tickets,
-                               .choice = choice };
+                               .choice = choice,
+                               .releases = lane->releases };
     run->tickets = ticket;
     core->ticket_count++;
     heap_put(&lane->tickets, &ticket->item);
@@ -258,6 +265,9 @@ void queue_add(struct core *core, struct run *run, const struct job *job)
         run->obstacle = JOB_REASON_BEGIN_TIME;
         return;
     }
+    run->obstacle = charging_obstacle(core, run, job->has_granted_qos);
+    if (run->obstacle)
+        return;
     size_t count;
     const char **names = text_split(&core->scratch, job->partition, ',', &count);
     const struct reservation_list choices = tenants_choices(core, job);
@@ -279,6 +289,15 @@ void queue_remove(struct core *core, struct run *run)
         free(ticket);
     }
     run->obstacle = JOB_REASON_NONE;
+}
+
+void queue_note_obstacle(const struct run *run, struct job *job)
+{
+    if (run->obstacle && !run->tickets && !run->promise && !job->spec->hold)
+        job->last_obstacle = run->obstacle;
+    for (const struct ticket *ticket = run->tickets; ticket; ticket = ticket->next)
+        if (ticket->lane->gate || ticket->releases != ticket->lane->releases)
+            job->last_obstacle = ticket->lane->last_limit;
 }
 
 enum job_reason queue_reason(struct core *core, const struct run *run)

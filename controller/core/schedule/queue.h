@@ -17,6 +17,7 @@ struct ticket {
     struct lane *lane;
     struct ticket *next; /* of the run */
     uint32_t choice;     /* which of its reservations it is for */
+    uint32_t releases;   /* its lane's, when it joined */
 };
 
 /* It has no padding: it is hashed. */
@@ -25,7 +26,8 @@ struct lane_key {
     struct cohort *cohort;
     const struct live_qos *qos;
     enum drift drift;
-    uint32_t uid, minutes, time_waived; /* from here on zero, unless limits are enforced */
+    uint32_t minutes;          /* zero, unless limits are enforced or jobs preempt */
+    uint32_t uid, time_waived; /* from here on zero, unless limits are enforced */
     const struct live_association *association;
 };
 
@@ -38,6 +40,8 @@ struct lane {
     enum job_reason reason; /* why it is parked */
     struct gate *gate;      /* where, if by a limit */
     struct heap_item at_gate;
+    enum job_reason last_limit;
+    uint32_t releases; /* from gates */
     UT_hash_handle hh;
 };
 
@@ -67,4 +71,6 @@ void lanes_unpark(struct core *core, struct lane **list);
 
 /* Why a job cannot start in this shape however long it waits; none if it can. */
 enum job_reason shape_obstacle(const struct shape *shape, const struct job *job);
+/* As a job leaves the queue: keeps what held it up, for sacct. */
+void queue_note_obstacle(const struct run *run, struct job *job);
 enum job_reason queue_reason(struct core *core, const struct run *run);

@@ -74,6 +74,7 @@ static bool start_alone(struct core *core, struct ticket *ticket, const struct c
     if (!find_fit(core, ticket, &wish, chance, &fit))
         return false;
     struct job *job = run_load(core, run);
+    queue_note_obstacle(run, job); /* a task that is split off has no tickets */
     struct run *task = job->array_pending ? array_take_next(core, run, job) : run;
     if (!task)
         return false;

@@ -504,6 +504,56 @@ static void a_standby_refuses_a_job_that_comes_before_its_qos(void **state)
     assert_false(core_follow(sim->standby, TABLE_JOBS, job.serial, &job));
 }
 
+static void a_job_waits_while_its_owner_lacks_its_qos(void **state)
+{
+    SCOPED_SIM(sim, ENFORCED);
+    add_faculty(sim);
+    DO("add qos high");
+    DO("modify user alice set qos+=high");
+    submit(sim, ALICE, SPEC(.qos = "high", .tasks = 4));
+    submit(sim, ALICE, SPEC(.qos = "high"));
+    submit(sim, BOB, SPEC());
+    assert_int_equal(update(sim, ROOT, "3", WIRE_TAG(job_spec, qos), SPEC(.qos = "high"))->changed,
+                     1);
+    DO("modify user alice set qos-=high");
+    update(sim, ROOT, "2", WIRE_TAG(job_spec, time_limit), SPEC(.time_limit = 5));
+    assert_string_equal(queue(sim), "1 R n1; 2 PD InvalidQOS; 3 PD Resources");
+    sim_restart_controller(sim);
+    cancel(sim, ALICE, "1");
+    assert_string_equal(queue(sim), "2 PD InvalidQOS; 3 R n1");
+    DO("modify user alice set qos+=high");
+    assert_string_equal(queue(sim), "2 R n1; 3 R n1");
+}
+
+static void a_requeued_job_needs_its_association(void **state)
+{
+    SCOPED_SIM(sim, ENFORCED);
+    add_faculty(sim);
+    submit(sim, ALICE, SPEC());
+    cancel(sim, ALICE, "1");
+    DO("delete user alice");
+    assert_int_equal(requeue(sim, "1", false)->changed, 1);
+    sim_run_until(sim, 10);
+    assert_string_equal(queue(sim), "1 PD InvalidAccount");
+    DO("add user alice account=science");
+    assert_string_equal(queue(sim), "1 R n1");
+}
+
+static void a_job_waits_while_its_partition_is_closed_to_it(void **state)
+{
+#define WITH(keys) POLICY NODES("1") "PartitionName=main Nodes=ALL Default=YES " keys "\n"
+    SCOPED_SIM(sim, WITH("State=DOWN"));
+    add_faculty(sim);
+    submit(sim, ALICE, SPEC());
+    submit(sim, BOB, SPEC());
+    sim_stop_controller(sim);
+    sim_start_controller(sim, WITH("DenyQos=normal"));
+    assert_string_equal(queue(sim), "1 PD PartitionConfig; 2 PD PartitionConfig");
+    sim_stop_controller(sim);
+    sim_start_controller(sim, WITH("AllowAccounts=physics"));
+    assert_string_equal(queue(sim), "1 PD PartitionConfig; 2 R n1");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -521,6 +571,9 @@ int main(void)
         cmocka_unit_test(any_accounts_come_back_from_their_dump),
         cmocka_unit_test(changes_are_remembered),
         cmocka_unit_test(a_standby_refuses_a_job_that_comes_before_its_qos),
+        cmocka_unit_test(a_job_waits_while_its_owner_lacks_its_qos),
+        cmocka_unit_test(a_requeued_job_needs_its_association),
+        cmocka_unit_test(a_job_waits_while_its_partition_is_closed_to_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -551,6 +551,21 @@ static void the_log_tells_of_what_has_no_effect(void **state)
     assert_non_null(strstr(log, "until sacctmgr adds QOS cap"));
 }
 
+static void a_job_remembers_the_limit_that_held_it(void **state)
+{
+    SCOPED_SITE(sim, CONF);
+    limit_qos(sim, NORMAL(), "MaxJobs=1");
+    submit(sim, ALICE, SPEC(.command = "10"));
+    submit(sim, ALICE, SPEC(.command = "10"));
+    submit(sim, ALICE, SPEC());
+    cancel(sim, ALICE, "3");
+    sim_run_until(sim, 30);
+    submit(sim, ALICE, SPEC());
+    for (uint32_t id = 1; id <= 4; id++)
+        assert_int_equal(sim_stored_job(sim, id)->last_obstacle,
+                         id == 2 || id == 3 ? JOB_REASON_USER_JOBS : JOB_REASON_NONE);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -584,6 +599,7 @@ int main(void)
         cmocka_unit_test(nobody_makes_way_for_a_job_that_a_limit_would_hold),
         cmocka_unit_test(a_partitions_qos_sets_the_exempt_time_first),
         cmocka_unit_test(the_log_tells_of_what_has_no_effect),
+        cmocka_unit_test(a_job_remembers_the_limit_that_held_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
