@@ -11,6 +11,7 @@
 #include "controller/core/reservations/bounds.h"
 #include "controller/core/schedule/preferences.h"
 #include "controller/core/schedule/walk.h"
+#include "controller/core/timeline/plans.h"
 #include "controller/core/workflow/licenses.h"
 
 enum {
@@ -25,6 +26,7 @@ enum {
 /* The nodes that jobs on one footing wait for. Only those who may preempt them pass them there. */
 struct bar {
     struct footing footing;
+    int64_t from; /* jobs that have ended by then pass too */
     hwloc_bitmap_t nodes;
 };
 
@@ -91,28 +93,53 @@ static struct ticket *first_in_lane(const struct contest *contest, size_t index)
     return lane && !lane->list ? lane_first_ticket(lane) : NULL;
 }
 
+static bool is_barred(const struct core *core, const struct ticket *ticket, const struct bar *bar)
+{
+    const struct footing footing = footing_of(ticket);
+    const struct wish wish = wish_of(ticket->run, ticket->shape);
+    return wish_end(&wish, wall_time(core), wish.minutes) > bar->from &&
+           (bar->footing.qos == footing.qos || !footing_outranks(core, footing, bar->footing));
+}
+
+/* A job that reservations keep waiting has no use for nodes until its booked start, and neither
+ * has one that must let it go first. */
+static int64_t wanted_from(const struct contest *contest, const struct ticket *ticket)
+{
+    struct core *core = contest->core;
+    if (bounds_reason(core, ticket->run, ticket->shape)) {
+        const struct plan *plan = plan_find(core, ticket->run->serial, ticket->shape->partition, 0);
+        return plan ? plan->booking.start : NEVER;
+    }
+    int64_t from = 0;
+    for (const struct bar *bar = contest->bars; bar < contest->bars + contest->bar_count; bar++)
+        if (bar->from > from && is_barred(core, ticket, bar) &&
+            hwloc_bitmap_isincluded(ticket->shape->eligible, bar->nodes))
+            from = bar->from;
+    return from;
+}
+
 static void raise_bar(struct contest *contest, const struct ticket *ticket)
 {
     const struct footing footing = footing_of(ticket);
     const struct shape *shape = ticket->shape;
+    int64_t from = wanted_from(contest, ticket);
     size_t at = 0;
-    while (at < contest->bar_count && (contest->bars[at].footing.partition != footing.partition ||
-                                       contest->bars[at].footing.qos != footing.qos))
+    while (at < contest->bar_count &&
+           (contest->bars[at].footing.partition != footing.partition ||
+            contest->bars[at].footing.qos != footing.qos || contest->bars[at].from != from))
         at++;
     if (at == contest->bar_count)
-        APPEND(contest->bars, contest->bar_count, (struct bar){ footing, bitmap_new() });
+        APPEND(contest->bars, contest->bar_count, (struct bar){ footing, from, bitmap_new() });
     hwloc_bitmap_or(contest->bars[at].nodes, contest->bars[at].nodes,
                     shape->needs_only_required ? shape->required : shape->eligible);
 }
 
 static void add_bid(const struct contest *contest, struct trial *trial, const struct ticket *ticket)
 {
-    const struct footing footing = footing_of(ticket);
     SCOPED_BITMAP(nodes);
     hwloc_bitmap_copy(nodes, contest->core->ready);
     for (const struct bar *bar = contest->bars; bar < contest->bars + contest->bar_count; bar++)
-        if (bar->footing.qos == footing.qos ||
-            !footing_outranks(contest->core, footing, bar->footing))
+        if (is_barred(contest->core, ticket, bar))
             hwloc_bitmap_andnot(nodes, nodes, bar->nodes);
     const struct wish wish = wish_of(ticket->run, ticket->shape);
     bounds_narrow(contest->core, &wish, nodes);

@@ -518,6 +518,21 @@ static void reservations_hold_in_seeded_runs(void **state)
     assert_true(inside > 100);
 }
 
+static void a_job_that_must_wait_for_one_keeps_no_shorter_job_from_preempting(void **state)
+{
+    SCOPED_SIM(sim, TWO_NODES "PreemptType=preempt/partition_prio\nPreemptMode=CANCEL\n"
+                              "PartitionName=top Nodes=ALL PriorityTier=2\n");
+    RESERVE(.name = "r", .users = "bob", .start = AT(30), .minutes = 30, .nodes = "n1");
+    submit(sim, BOB, SPEC(.tasks = 8, .time_limit = 20));
+    submit(sim, ALICE, SPEC(.partition = "top", .tasks = 8, .time_limit = 40));
+    submit(sim, ALICE, SPEC(.partition = "top", .time_limit = 70)); /* would delay that one */
+    assert_int_equal(show(sim, 2)->start_time, AT(60));
+    assert_int_equal(show(sim, 1)->state, JOB_STATE_RUNNING);
+    submit(sim, ALICE, SPEC(.partition = "top", .tasks = 8, .time_limit = 30));
+    assert_int_equal(show(sim, 1)->state, JOB_STATE_PREEMPTED);
+    assert_int_equal(show(sim, 4)->state, JOB_STATE_RUNNING);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -539,6 +554,7 @@ int main(void)
         cmocka_unit_test(preemptors_keep_to_reservations),
         cmocka_unit_test(owners_reserve_their_own_nodes_for_a_time),
         cmocka_unit_test(reservations_hold_in_seeded_runs),
+        cmocka_unit_test(a_job_that_must_wait_for_one_keeps_no_shorter_job_from_preempting),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
