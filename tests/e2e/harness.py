@@ -8,6 +8,7 @@ def test_hello(cluster):
 """
 
 import contextlib
+import ctypes
 import os
 import pwd
 import re
@@ -17,6 +18,8 @@ import subprocess
 import tempfile
 import time
 from pathlib import Path
+
+import pytest
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("SLUICE_BUILD", REPOSITORY / "build/default")).resolve()
@@ -63,6 +66,21 @@ def is_alive(pid):
     except OSError:
         return False
     return not (re.search(r"^State:\s+[ZX]", status, re.M) and "\nThreads:\t1\n" in status)
+
+
+@contextlib.contextmanager
+def stopped_thread(thread):
+    """The rest of its process runs on."""
+    seize, interrupt, detach, any_thread = 0x4206, 0x4207, 17, 0x40000000
+    ptrace = ctypes.CDLL(None).ptrace
+    if ptrace(seize, thread, None, None) < 0:
+        pytest.skip("ptrace is not allowed")
+    ptrace(interrupt, thread, None, None)
+    os.waitpid(thread, any_thread)
+    try:
+        yield
+    finally:
+        ptrace(detach, thread, None, None)
 
 
 def as_user(user):

@@ -1,15 +1,12 @@
 """Two controllers and their witness: takeover, catching up, failback and being stuck."""
 
-import contextlib
-import ctypes
-import os
 import shutil
 import signal
 from pathlib import Path
 
 import pytest
 from bus import Dealer, Refused, batch_job
-from harness import BUILD, eventually
+from harness import BUILD, eventually, stopped_thread
 
 BASE = """\
 ClusterName=test
@@ -89,21 +86,10 @@ def refusal(cluster, words):
     return eventually(ask, f"squeue fails with: {words}")
 
 
-@contextlib.contextmanager
 def hung_disk(cluster, daemon):
     """Stops the one thread that commits, as a write that does not return would."""
-    seize, interrupt, detach, any_thread = 0x4206, 0x4207, 17, 0x40000000
     names = Path(f"/proc/{cluster.pid(daemon)}/task").glob("*/comm")
-    thread = next(int(name.parent.name) for name in names if name.read_text() == "commit\n")
-    ptrace = ctypes.CDLL(None).ptrace
-    if ptrace(seize, thread, None, None) < 0:
-        pytest.skip("ptrace is not allowed")
-    ptrace(interrupt, thread, None, None)
-    os.waitpid(thread, any_thread)
-    try:
-        yield
-    finally:
-        ptrace(detach, thread, None, None)
+    return stopped_thread(next(int(n.parent.name) for n in names if n.read_text() == "commit\n"))
 
 
 def assert_stores_are_alike(cluster):
@@ -235,7 +221,7 @@ def test_a_store_that_is_behind_takes_over_only_by_force(make_cluster):
     cluster = make_cluster(CONF)
     kept = hold(cluster)
     cluster.kill("standby")
-    hold(cluster)
+    lost = hold(cluster)
     cluster.kill("controller")
     start_only(cluster, "standby")
     said = refusal(cluster, "the witness n1 knows that")
@@ -247,6 +233,34 @@ def test_a_store_that_is_behind_takes_over_only_by_force(make_cluster):
     cluster.revive()
     assert roles(cluster) == ["standby", "controller"]
     assert queue(cluster) == [kept]
+
+    replaced = state_of(cluster, "controller") / "sluice.db.replaced"
+    assert f"kept as {replaced}" in cluster.log("controller")
+    cluster.kill("controller")
+    hold(cluster)
+    cluster.revive()
+    assert_stores_are_alike(cluster)
+    cluster.down()
+    cluster.sluice("restore", replaced)
+    cluster.revive()
+    assert queue(cluster) == [kept, lost]
+
+
+@pytest.mark.slow
+def test_an_older_store_that_is_copied_back_destroys_no_job(make_cluster):
+    cluster = make_cluster(CONF)
+    older = hold(cluster)
+    cluster.sluice("backup", cluster.work / "older.db")
+    newer = hold(cluster)
+    cluster.down()
+    for log in state_of(cluster, "controller").glob("sluice.db-*"):
+        log.unlink()
+    shutil.copy(cluster.work / "older.db", state_of(cluster, "controller") / "sluice.db")
+    cluster.revive()
+    assert_stores_are_alike(cluster)
+    assert queue(cluster) == [older]
+    replaced = state_of(cluster, "standby") / "sluice.db.replaced"
+    assert cluster.out("sqlite3", replaced, "SELECT id FROM jobs").split() == [older, newer]
 
 
 @pytest.mark.slow
