@@ -98,7 +98,7 @@ struct effects {
     /* PrologSlurmctld or EpilogSlurmctld. The driver answers with core_program_ended. */
     void (*run_program)(void *context, uint64_t job_serial, enum site_stage stage,
                         const struct site_run *run);
-    void (*mail)(void *context, const struct mail *mail);
+    void (*mail)(void *context, uint32_t owner_uid, const struct mail *mail);
     void (*log)(void *context, const char *line);
     /* Where the core counts its work, and microseconds to time it by. Either may be NULL. */
     struct work_counts *counts;

@@ -122,10 +122,11 @@ static void start_batch(void *context, const char *node, const struct batch_star
         outbox_add_start(server->outbox, (uint32_t)host, start, script_hash, command_hash);
 }
 
-static void send_mail(void *context, const struct mail *mail)
+static void send_mail(void *context, uint32_t owner_uid, const struct mail *mail)
 {
     struct server *server = context;
-    mailer_add(server->mailer, server->configuration.settings->workflow.mail_program, mail);
+    mailer_add(server->mailer, server->configuration.settings->workflow.mail_program, owner_uid,
+               mail);
 }
 
 static void write_log(void *context, const char *line)

@@ -1,9 +1,11 @@
 #include "controller/server/mailer.h"
 
 #include "broker/runtime/log.h"
+#include "controller/server/quota.h"
 #include "schemas/wire/wire.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <signal.h>
 #include <spawn.h>
 #include <sys/wait.h>
@@ -11,14 +13,16 @@
 #include <utlist.h>
 
 /* Sites' programs, such as smail, may sleep for a minute or two before they send. */
-enum { MAX_RUNNING = 32, MAX_SECONDS = 300, MAX_QUEUED_BYTES = 64 << 20 };
+enum { MAX_RUNNING = 32, MAX_SECONDS = 300 };
+
+enum { MAX_QUEUED_BYTES = 64 << 20, MAX_USER_QUEUED_BYTES = 48 << 20 };
 
 struct delivery {
     struct mailer *mailer;
     struct mail *mail;
     char *program;
-    size_t size;
-    uint64_t written; /* the store's count when it was added */
+    struct charge charge; /* while it is queued */
+    uint64_t written;     /* the store's count when it was added */
     ev_child exit;
     ev_timer limit;
     struct delivery *prev, *next;
@@ -28,13 +32,17 @@ struct mailer {
     struct ev_loop *loop;
     const struct store *store;
     struct delivery *queued, *running;
-    size_t queued_bytes, running_count, dropped;
+    struct quota quota;
+    size_t running_count, dropped;
 };
 
 struct mailer *mailer_new(struct ev_loop *loop, const struct store *store)
 {
     struct mailer *mailer = xmalloc(sizeof *mailer);
-    *mailer = (struct mailer){ .loop = loop, .store = store };
+    *mailer =
+        (struct mailer){ .loop = loop,
+                         .store = store,
+                         .quota = { "mails waiting", MAX_QUEUED_BYTES, MAX_USER_QUEUED_BYTES } };
     return mailer;
 }
 
@@ -53,32 +61,38 @@ void mailer_destroy(struct mailer **pointer)
     struct mailer *mailer = *pointer;
     if (!mailer)
         return;
-    while (mailer->queued)
+    while (mailer->queued) {
+        quota_return(&mailer->queued->charge);
         delivery_destroy(&mailer->queued, mailer->queued);
+    }
     while (mailer->running)
         delivery_destroy(&mailer->running, mailer->running);
     free(mailer);
     *pointer = NULL;
 }
 
-void mailer_add(struct mailer *mailer, const char *program, const struct mail *mail)
+bool mailer_add(struct mailer *mailer, const char *program, uint32_t uid, const struct mail *mail)
 {
-    size_t size = sizeof(struct delivery) + strlen(mail->subject);
+    struct charge charge;
+    struct error error;
+    size_t size = strlen(mail->address) + strlen(mail->subject);
     for (size_t i = 0; i < mail->variables_count; i++)
         size += sizeof(char *) + strlen(mail->variables[i]);
-    if (mailer->queued_bytes + size > MAX_QUEUED_BYTES) {
+    if (quota_take(&mailer->quota, uid, size, &charge, &error) < 0) {
         if (mailer->dropped++ == 0)
-            log_warning("MailProg does not keep up, so mail is being dropped");
-        return;
+            log_warning(
+                "MailProg does not keep up, so mail is being dropped, first that of uid %" PRIu32,
+                uid);
+        return false;
     }
     struct delivery *delivery = xmalloc(sizeof *delivery);
     *delivery = (struct delivery){ .mailer = mailer,
                                    .mail = wire_clone(&mail_type, mail),
                                    .program = xstrdup(program),
-                                   .size = size,
+                                   .charge = charge,
                                    .written = store_written(mailer->store) };
-    mailer->queued_bytes += size;
     DL_APPEND(mailer->queued, delivery);
+    return true;
 }
 
 static void on_exit_of_program(struct ev_loop *loop, ev_child *watcher, int events)
@@ -139,7 +153,7 @@ static void start(struct mailer *mailer, struct delivery *delivery)
         program = "/usr/bin/mail";
     pid_t pid;
     int failure = spawn(program, delivery->mail, &pid);
-    mailer->queued_bytes -= delivery->size;
+    quota_return(&delivery->charge);
     if (failure) {
         log_warning("no mail was sent to %s: cannot run %s: %s; install it, or set MailProg",
                     delivery->mail->address, program, strerror(failure));

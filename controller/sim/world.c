@@ -187,7 +187,7 @@ static void ignore_event(void *context, const struct event *event)
 {
 }
 
-static void ignore_mail(void *context, const struct mail *mail)
+static void ignore_mail(void *context, uint32_t owner_uid, const struct mail *mail)
 {
 }
 

@@ -22,6 +22,7 @@ unit_tests(nodes sluice_supervisor sluice_node)
 unit_tests(cli sluice_cli)
 
 target_link_libraries(core_accounts PRIVATE sluice_cli) # for the edits of sacctmgr
+target_link_libraries(server_mailer PRIVATE fixtures_store)
 target_compile_definitions(schemas_generator PRIVATE GENERATOR="$<TARGET_FILE:sluice-schema>")
 
 # For the end-to-end tests, in place of the library that comes with NVIDIA's driver.

@@ -152,7 +152,7 @@ static void post(struct core *core, const struct job *job, enum mail_type type, 
                  is_summary);
     if (tally)
         add_outcome(&letter, tally, is_summary);
-    core->effects.mail(core->effects.context,
+    core->effects.mail(core->effects.context, job->uid,
                        &(struct mail){ .address = job->spec->mail_user,
                                        .subject = buffer_text(&letter.subject),
                                        .variables = (const char **)letter.variables.entries,
