@@ -62,7 +62,7 @@ struct request {
     struct asker asker;
     /* For job_submit, the user whom the job would run as, and the name of its group. For a
      * node_query, the asker, if some partition has AllowGroups. Likewise for the requests about
-     * reservations. */
+     * reservations, and for a node_update by an admin other than root. */
     const struct identity *identity;
     const char *group_name;
     const struct recall *recall; /* as the history has completed it, or NULL */

@@ -126,11 +126,13 @@ static void hand_to_core(struct server *server, const struct incoming *request, 
     outbox_flush(server->outbox);
 }
 
-/* Whether the answer depends on the asker's groups. */
-static bool lists_by_group(const struct server *server, const struct incoming *request,
+/* Whether the answer depends on the asker's name or groups. */
+static bool needs_identity(const struct server *server, const struct incoming *request,
                            const void *body)
 {
     const struct settings *settings = server->configuration.settings;
+    if (request->message.type == &node_update_type)
+        return request->sender.uid != 0 && (request->sender.roles & ROLE_ADMIN);
     if (request->message.type == &reservation_change_type)
         return true;
     if (request->message.type == &reservation_query_type)
@@ -163,7 +165,7 @@ static int ask_core(struct server *server, const struct incoming *request, const
     if (reconfiguration_takes(message->type))
         return reconfiguration_ask(server, request, body, error);
     bool submits = message->type == &job_submit_type;
-    if (!user && (submits || lists_by_group(server, request, body))) {
+    if (!user && (submits || needs_identity(server, request, body))) {
         /* Anybody else is refused, and must not be able to fill the cache with strangers. */
         const struct run_as *other = submits && (request->sender.roles & ROLE_OPERATOR)
                                          ? ((const struct job_submit *)body)->run_as

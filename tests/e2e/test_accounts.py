@@ -142,6 +142,7 @@ def test_admin_levels_reach_the_controller_s_requests(cluster):
     manage(cluster, f"modify user {USER} set adminlevel=admin")
     cluster.run("scontrol reconfigure", user=USER)
     cluster.run(drain, user=USER)
+    assert cluster.out("sinfo -hR -o %u") == USER
     cluster.run("scontrol update NodeName=n4 State=RESUME", user=USER)
 
 

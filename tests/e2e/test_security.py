@@ -52,7 +52,7 @@ def test_no_text_of_a_job_reaches_a_terminal_or_a_log_raw(cluster):
         allocation = {**spec, "kind": "detached", "command": trap}
         dealer.send("job_submit", {"spec": allocation, "step": step})
         dealer.socket.recv_multipart()
-        dealer.ask("node_update", {"nodes": "n4", "comment": trap, "extra": trap, "user": trap})
+        dealer.ask("node_update", {"nodes": "n4", "comment": trap, "extra": trap})
     cluster.wait_state(failing, "FAILED")
     logs = b"".join(log.read_bytes() for log in cluster.dir.glob("log/*"))
     for shown in (all_listings(cluster), logs):

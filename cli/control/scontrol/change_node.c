@@ -5,9 +5,6 @@
 #include "schemas/base/text.h"
 #include "schemas/values/hostlist.h"
 
-#include <pwd.h>
-#include <unistd.h>
-
 static const struct action {
     struct keyword keyword;
     enum node_action action; /* none if it is not there yet */
@@ -122,8 +119,6 @@ static int read_node_key(struct node_change *change, struct assignment given, st
 
 static int send_update(const struct scontrol *self, struct node_update update, struct error *error)
 {
-    const struct passwd *user = getpwuid(getuid());
-    update.user = user ? user->pw_name : arena_printf(self->arena, "%u", getuid());
     return client_call(self->client, &node_update_type, &update, self->arena, error) ? 0 : -1;
 }
 

@@ -30,6 +30,15 @@ static bool is_in_service(const struct live_node *node)
     return !node_is_down(node) && !node_is_drained(node) && !node->memory->reboot;
 }
 
+static const char *name_of_caller(const struct request *request, struct arena *arena)
+{
+    if (request->sender.uid == 0)
+        return "root";
+    if (request->identity && request->identity->name)
+        return request->identity->name;
+    return arena_printf(arena, "%u", request->sender.uid);
+}
+
 int handle_node_update(struct core *core, const struct request *request, struct error *error)
 {
     const struct node_update *update = request->body;
@@ -51,7 +60,8 @@ int handle_node_update(struct core *core, const struct request *request, struct 
         return fail(error, ERROR_CODE_NODE_STATE,
                     "RESUME is for nodes that are down or drained, and none of %.200s is",
                     update->nodes);
-    const char *user = request->sender.uid == 0 || !update->user ? "root" : update->user;
+    SCOPED_ARENA(arena);
+    const char *user = name_of_caller(request, &arena);
     FOR_EACH_BIT (rank, ranks) {
         SCRATCH_SCOPE(core);
         service_apply(core, core->ranked_nodes[rank], update, user);
