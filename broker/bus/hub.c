@@ -11,6 +11,9 @@ enum { QUEUED_PER_HOST = 1 << 17 };
 /* For the last messages, such as the answer to a shutdown, to leave. */
 enum { FAREWELL_MS = 500 };
 
+/* A farewell is repeated, since only a send that fails tells that a host has gone. */
+enum { FAREWELL_REPEAT_US = 20000, HUNG_HOST_MS = 3000 };
+
 struct connection {
     struct route route;
     uint64_t number; /* zero until the host has spoken */
@@ -21,6 +24,7 @@ struct seat {
     struct host *host;
     struct connection connection;         /* its newest */
     uint64_t hello_id, directory_version; /* from its last hello */
+    bool has_read_all;                    /* it has answered a farewell */
 };
 
 struct hub {
@@ -267,4 +271,45 @@ void hub_publish(struct hub *hub, const struct events *events)
 void hub_pause(struct hub *hub, bool paused)
 {
     bus_socket_pause(hub->router, paused);
+}
+
+static void on_parting_frames(void *owner, const struct frames *frames)
+{
+    struct hub *hub = owner;
+    struct route route;
+    struct message message;
+    struct error error;
+    uint64_t connection;
+    const struct host *host = zap_sender(hub->zap, frames, &connection);
+    if (host && frames_parse(frames, &route, &message, &error) == 0 && message.type == &ack_type)
+        hub->seats[seat_of(hub, host)].has_read_all = true;
+}
+
+/* Returns whether that host is still to be waited for. */
+static bool bid_farewell(struct hub *hub, uint32_t host)
+{
+    SCOPED_BUFFER(storage);
+    struct message message = message_of(&farewell_type, &(struct farewell){ 0 }, &storage);
+    return !hub->seats[host].has_read_all && hub_send(hub, host, &message) == 0;
+}
+
+static void await_readers(struct hub *hub, uint32_t first, size_t count, int64_t patience_ms)
+{
+    int64_t until_us = clock_monotonic_us() + patience_ms * 1000;
+    for (uint32_t host = first; host < first + count; host++) {
+        bool is_awaited;
+        while ((is_awaited = bid_farewell(hub, host)) && clock_monotonic_us() < until_us)
+            bus_socket_receive_for(hub->router, FAREWELL_REPEAT_US, on_parting_frames);
+        if (is_awaited)
+            log_warning("%s does not answer, and may not have heard of the shutdown",
+                        hub->seats[host].host->name);
+    }
+}
+
+void hub_take_leave(struct hub *hub, uint32_t asker)
+{
+    for (uint32_t host = 0; host < hub->seat_count; host++)
+        bid_farewell(hub, host);
+    await_readers(hub, 0, hub->seat_count, HUNG_HOST_MS);
+    await_readers(hub, asker, 1, DEFAULT_TTL_MS);
 }

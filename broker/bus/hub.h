@@ -51,3 +51,8 @@ void hub_publish(struct hub *hub, const struct events *events);
 
 /* While paused no request is read, which is how a busy store pushes back. */
 void hub_pause(struct hub *hub, bool paused);
+
+/* A daemon's socket drops what it has not read when its connection closes. So this blocks until
+ * every host has read all that was sent to it, or has gone; requests are passed over meanwhile. A
+ * host that hangs is given up, the asker of the shutdown only when its command has. */
+void hub_take_leave(struct hub *hub, uint32_t asker);

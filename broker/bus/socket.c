@@ -48,7 +48,7 @@ void bus_close(struct bus *bus)
         continue;
 }
 
-static bool receive_one(struct bus_socket *socket)
+static bool receive_one(struct bus_socket *socket, frames_handler *handler)
 {
     zmq_msg_t held[MAX_FRAMES];
     struct frames frames = { 0 };
@@ -70,7 +70,7 @@ static bool receive_one(struct bus_socket *socket)
     }
     if (!more && !too_long) {
         frames.user_id = zmq_msg_gets(&held[frames.count - 1], "User-Id");
-        socket->handler(socket->owner, &frames);
+        handler(socket->owner, &frames);
     }
     for (size_t i = 0; i < frames.count; i++)
         zmq_msg_close(&held[i]);
@@ -87,7 +87,7 @@ static void receive(void *context)
     for (int i = 0; i < MESSAGES_PER_TURN; i++) {
         if (socket->paused)
             return;
-        if (!receive_one(socket)) {
+        if (!receive_one(socket, socket->handler)) {
             soon_cancel(&socket->recheck);
             return;
         }
@@ -176,6 +176,16 @@ void bus_socket_pause(struct bus_socket *socket, bool paused)
         ev_io_start(socket->bus->loop, &socket->edge);
         touched(socket);
     }
+}
+
+void bus_socket_receive_for(struct bus_socket *socket, int64_t duration_us, frames_handler *handler)
+{
+    zmq_pollitem_t item = { .socket = socket->zmq, .events = ZMQ_POLLIN };
+    int64_t until_us = clock_monotonic_us() + duration_us;
+    for (int64_t left_us = duration_us; left_us > 0; left_us = until_us - clock_monotonic_us())
+        if (zmq_poll(&item, 1, left_us / 1000 + 1) > 0)
+            receive_one(socket, handler);
+    touched(socket);
 }
 
 static void on_monitor_event(void *owner, const struct frames *frames)

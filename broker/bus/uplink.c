@@ -289,6 +289,14 @@ static void take_welcome(struct line *line, const struct message *message)
             transmit(request);
 }
 
+static void answer_farewell(struct line *line, const struct message *farewell)
+{
+    SCOPED_BUFFER(storage);
+    struct message ack =
+        message_reply(farewell->envelope.id, &ack_type, &(struct ack){ 0 }, &storage);
+    bus_socket_send(line->socket, NULL, &ack);
+}
+
 /* Whatever a controller says once it has lost control is passed over. */
 static void on_frames(void *owner, const struct frames *frames)
 {
@@ -299,6 +307,8 @@ static void on_frames(void *owner, const struct frames *frames)
     line->silent_hellos = 0;
     if (frames_parse(frames, NULL, &message, &error) < 0) {
         log_warning("from the controller: %s", error.message);
+    } else if (message.type == &farewell_type) {
+        answer_farewell(line, &message);
     } else if (!message.envelope.is_reply) {
         if (line == uplink->followed || uplink->line_count == 1)
             uplink->handlers->command(uplink->context, &message);

@@ -436,8 +436,6 @@ void office_reload(struct office *office)
         log_info("not in control, so the settings are the other controller's");
 }
 
-#define PARTING_SECONDS 0.5
-
 int office_finish(struct office *office, struct error *error)
 {
     if (office->has_failed) {
@@ -447,17 +445,17 @@ int office_finish(struct office *office, struct error *error)
     office->finishing = true;
     if (office->stage != SERVER_RUNNING)
         return 0;
-    bool was_asked = server_is_shut_down(office->server);
+    uint32_t asker;
+    bool was_asked = server_is_shut_down(office->server, &asker);
     server_wind_down(office->server, true);
     while (office->stage == SERVER_RUNNING && !store_trouble(office->store) &&
            !server_is_drained(office->server))
         ev_run(office->loop, EVRUN_ONCE);
     if (was_asked && office->replica)
         replica_shut_down_other(office->replica);
-    /* A daemon's socket drops what it has not read when its connection closes, and nobody will be
-     * here to repeat the reply to scontrol, or the nodes' order to end. */
+    /* Nobody will be here to repeat the reply to scontrol, or the nodes' order to end. */
     if (was_asked)
-        ev_sleep(PARTING_SECONDS);
+        hub_take_leave(office->hub, asker);
     if (store_durable(office->store) == store_written(office->store))
         return 0;
     return fail(error, ERROR_CODE_STORE,

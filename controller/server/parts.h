@@ -53,6 +53,7 @@ struct server {
     struct unfollowed *unfollowed;
     size_t unfollowed_size;
     bool paused, troubled, finishing, is_shut_down;
+    uint32_t shut_down_by; /* the host */
 };
 
 struct instant instant_now(void);

@@ -182,6 +182,7 @@ static int ask_core(struct server *server, const struct incoming *request, const
     hand_to_core(server, request, body, user, recall);
     if (message->type == &cluster_shutdown_type) {
         server->is_shut_down = true;
+        server->shut_down_by = request->host;
         ev_break(server->loop, EVBREAK_ALL);
     }
     return 0;

@@ -178,8 +178,9 @@ bool server_is_drained(const struct server *server)
            outbox_size(server->outbox) == 0;
 }
 
-bool server_is_shut_down(const struct server *server)
+bool server_is_shut_down(const struct server *server, uint32_t *by_host)
 {
+    *by_host = server->shut_down_by;
     return server->is_shut_down;
 }
 

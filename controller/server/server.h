@@ -51,4 +51,4 @@ void server_reload(struct server *server);
 /* Stops reading requests, or goes on after all. It is drained when all is durable and sent. */
 void server_wind_down(struct server *server, bool winds_down);
 bool server_is_drained(const struct server *server);
-bool server_is_shut_down(const struct server *server); /* by scontrol */
+bool server_is_shut_down(const struct server *server, uint32_t *by_host); /* with scontrol */

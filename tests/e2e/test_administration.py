@@ -5,7 +5,8 @@ import signal
 from pathlib import Path
 
 import pytest
-from harness import DEFAULT_CONF, OTHER_USER, USER, eventually, is_alive
+from bus import Dealer, Refused
+from harness import DEFAULT_CONF, OTHER_USER, USER, eventually, is_alive, stopped_thread
 
 UNTIL_STOP = "until [ -e stop ]; do sleep 0.05; done"
 
@@ -81,6 +82,24 @@ def test_a_bad_file_is_refused_and_the_stored_settings_outlast_a_restart(make_cl
     eventually(
         lambda: [name for name, pid in cluster.pids().items() if is_alive(pid)] == ["broker"]
     )
+
+
+@pytest.mark.slow
+def test_a_door_that_reads_late_still_gets_the_reply_to_a_shutdown(make_cluster):
+    cluster = make_cluster()
+    controller = cluster.pid("controller")
+    with Dealer(cluster.door()) as dealer:
+        cluster.kill("controller", signal.SIGSTOP)
+        asked = dealer.send("cluster_shutdown")
+        with pytest.raises(Refused, match="malformed"):  # by the door, so it has passed that on
+            dealer.ask("tree_close", b"\xc1")
+        with stopped_thread(cluster.pid("broker")):
+            cluster.kill("controller", signal.SIGCONT)
+            eventually(lambda: "broker does not answer" in cluster.log("controller"))
+            assert is_alive(controller)
+        assert dealer.reply(asked) == {}
+    eventually(lambda: not is_alive(controller))
+    assert cluster.log("controller").count("does not answer") == 1
 
 
 def test_nodes_get_new_settings(make_cluster):
