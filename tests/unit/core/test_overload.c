@@ -126,6 +126,24 @@ static void a_long_list_of_jobs_is_changed_in_slices_and_users_take_turns(void *
     assert_int_equal(sim->core->burdens.totals[BURDEN_SWEEPS], 0);
 }
 
+static void a_user_has_so_many_changes_under_way(void **state)
+{
+    SCOPED_SIM(sim, ONE_NODE);
+    submit(sim, ALICE, SPEC(.hold = HOLD_USER));
+    struct job_filter filter = repeated(sim, (struct job_ref){ .id = 1 }, 1000);
+    struct job_hold slow = { &filter, HOLD_USER };
+    for (int i = 0; i < 256; i++)
+        assert_null(sim_reply(sim, begin(sim, ALICE, &job_hold_type, &slow)));
+    const struct reply *refused = sim_reply(sim, begin(sim, ALICE, &job_hold_type, &slow));
+    assert_non_null(refused);
+    assert_ptr_equal(refused->type, &failure_type);
+    assert_non_null(strstr(((const struct failure *)refused->body)->message, "256 changes"));
+    assert_null(sim_reply(sim, begin(sim, BOB, &job_hold_type, &slow)));
+    while (core_is_sweeping(sim->core))
+        core_advance(sim->core, sim->core->now);
+    assert_null(sim_reply(sim, begin(sim, ALICE, &job_hold_type, &slow)));
+}
+
 static void a_task_that_starts_between_two_slices_is_still_cancelled(void **state)
 {
     SCOPED_SIM(sim, ONE_NODE);
@@ -175,6 +193,7 @@ int main(void)
         cmocka_unit_test(all_components_must_fit_one_credential),
         cmocka_unit_test(one_users_waits_leave_room_for_anothers),
         cmocka_unit_test(a_long_list_of_jobs_is_changed_in_slices_and_users_take_turns),
+        cmocka_unit_test(a_user_has_so_many_changes_under_way),
         cmocka_unit_test(a_task_that_starts_between_two_slices_is_still_cancelled),
         cmocka_unit_test(a_filter_cannot_name_tasks_without_end),
         cmocka_unit_test(a_record_with_an_overlong_text_is_still_read),
