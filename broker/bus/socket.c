@@ -273,22 +273,53 @@ static int send_part(struct bus_socket *socket, struct bytes part, bool more)
     return sent;
 }
 
-int bus_socket_send_frames(struct bus_socket *socket, const struct bytes *parts, size_t count)
+static int send_parts(struct bus_socket *socket, const struct bytes *parts, size_t count, bool more)
 {
     touched(socket);
-    if (send_part(socket, parts[0], count > 1) < 0) {
+    if (send_part(socket, parts[0], count > 1 || more) < 0) {
         /* A send looks at news from the I/O thread only now and then; asking for events makes it.
          */
         int events;
         zmq_getsockopt(socket->zmq, ZMQ_EVENTS, &events, &(size_t){ sizeof events });
-        if (send_part(socket, parts[0], count > 1) < 0)
+        if (send_part(socket, parts[0], count > 1 || more) < 0)
             return -1;
     }
     int result = 0;
     for (size_t i = 1; i < count; i++)
-        if (send_part(socket, parts[i], i + 1 < count) < 0)
+        if (send_part(socket, parts[i], i + 1 < count || more) < 0)
             result = -1;
     return result;
+}
+
+int bus_socket_send_frames(struct bus_socket *socket, const struct bytes *parts, size_t count)
+{
+    return send_parts(socket, parts, count, false);
+}
+
+static void on_parcel_sent(void *data, void *hint)
+{
+    struct parcel *parcel = hint;
+    parcel_release(&parcel);
+}
+
+int bus_socket_send_parcel(struct bus_socket *socket, const struct route *route,
+                           const struct envelope *envelope, struct parcel *body)
+{
+    SCOPED_BUFFER(head);
+    wire_encode(&envelope_type, envelope, &head);
+    struct bytes parts[] = { bytes_of(route, ROUTE_SIZE), buffer_bytes(&head) };
+    if (send_parts(socket, parts, COUNT_OF(parts), true) < 0)
+        return -1;
+    zmq_msg_t part;
+    parcel_hold(body);
+    must(zmq_msg_init_data(&part, body->data, body->size, on_parcel_sent, body) == 0,
+         "take a message");
+    int sent;
+    do
+        sent = zmq_msg_send(&part, socket->zmq, ZMQ_DONTWAIT);
+    while (sent < 0 && errno == EINTR);
+    zmq_msg_close(&part);
+    return sent < 0 ? -1 : 0;
 }
 
 int bus_socket_send(struct bus_socket *socket, const struct route *route,

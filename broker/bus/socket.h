@@ -1,6 +1,7 @@
 /* A libzmq socket on the event loop, with the options that every socket of ours needs. */
 #pragma once
 
+#include "broker/bus/parcel.h"
 #include "broker/keys/passport.h"
 #include "broker/local/message.h"
 
@@ -64,6 +65,8 @@ void bus_socket_bind_within(struct bus_socket *socket, const char *address);
 int bus_socket_send_frames(struct bus_socket *socket, const struct bytes *parts, size_t count);
 int bus_socket_send(struct bus_socket *socket, const struct route *route,
                     const struct message *message);
+int bus_socket_send_parcel(struct bus_socket *socket, const struct route *route,
+                           const struct envelope *envelope, struct parcel *body);
 
 /* The message in the frames, and with a `route` to fill in, a ROUTER's frame before it. */
 int frames_parse(const struct frames *frames, struct route *route, struct message *out,

@@ -251,6 +251,12 @@ static void on_message(void *owner, const struct message *message)
     bool refused = take(visitor, message, &error) < 0;
     if (refused)
         visitor_refuse(visitor, message->envelope.id, &error);
+    /* Its stream now has a gap, so nothing that follows is of any use. */
+    if (refused && message->type == &tree_down_type && error.code == ERROR_CODE_OVERLOADED) {
+        log_warning("closed a connection: %s", error.message);
+        on_closed(visitor, NULL);
+        return;
+    }
     /* An srun's signals must pass however much output is waiting for it. */
     if ((refused || !visitor->has_trees) && link_backlog(visitor->link) > PAUSING_BACKLOG)
         visitor->is_behind = true;

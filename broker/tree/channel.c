@@ -58,23 +58,25 @@ void channel_pass_down(struct channel *channel, const struct message *message,
                        const struct tree_down *down)
 {
     const struct tree *tree = channel->tree;
+    OWNED(parcel_release) struct parcel *body = NULL;
     for (size_t i = 0; i < channel->branch_count; i++) {
         const struct branch *branch = &channel->branches[i];
         if (branch->connected && (!down->one_node || down->node - branch->first < branch->count))
-            peers_send_down(tree->peers, &branch->child, message);
+            peers_send_down_for(tree->peers, channel->uid, &branch->child, message, &body);
     }
     if (!channel->client && (!down->one_node || down->node == channel->given.first))
         tree->handlers->tree_control(tree->context, channel->serial, down->control);
 }
 
-struct channel *channel_new(struct tree *tree, uint64_t serial, struct link *client,
-                            const struct tree_branch *given, struct arena *arena,
-                            struct hostlist nodes)
+struct channel *channel_new(struct tree *tree, const struct credential *credential,
+                            struct link *client, const struct tree_branch *given,
+                            struct arena *arena, struct hostlist nodes)
 {
     struct channel *channel = xmalloc(sizeof *channel);
     *channel = (struct channel){
         .tree = tree,
-        .serial = serial,
+        .serial = credential->serial,
+        .uid = credential->identity->uid,
         .client = client,
         .arena = *arena,
         .nodes = nodes,
@@ -89,7 +91,7 @@ struct channel *channel_new(struct tree *tree, uint64_t serial, struct link *cli
         channel->given.command = arena_bytes(&channel->arena, given->command);
     }
     soon_init(&channel->send_reports, tree->loop, SOON_GATHER, send_gathered, channel);
-    HASH_ADD(hh, *table_of(channel), serial, sizeof serial, channel);
+    HASH_ADD(hh, *table_of(channel), serial, sizeof channel->serial, channel);
     return channel;
 }
 

@@ -19,6 +19,7 @@ struct branch {
 struct channel {
     struct tree *tree;
     uint64_t serial;
+    uint32_t uid;        /* the credential's */
     struct link *client; /* above a root */
     struct route parent; /* above a relay */
     unsigned checks_since_parent;
@@ -52,9 +53,9 @@ struct tree {
 struct channel *channel_find(struct channel *table, uint64_t serial);
 
 /* Takes the arena, in which the nodes live. */
-struct channel *channel_new(struct tree *tree, uint64_t serial, struct link *client,
-                            const struct tree_branch *given, struct arena *arena,
-                            struct hostlist nodes);
+struct channel *channel_new(struct tree *tree, const struct credential *credential,
+                            struct link *client, const struct tree_branch *given,
+                            struct arena *arena, struct hostlist nodes);
 void channel_destroy(struct channel *channel);
 /* Tells the branches and this node, and destroys it. */
 void channel_close(struct channel *channel, bool finished);

@@ -29,6 +29,13 @@ struct letter_to_self {
     uint8_t body[];
 };
 
+/* It outlives its user's trees and connections, as what they have queued does. */
+struct backlog {
+    uint32_t uid;
+    struct scales *scales;
+    struct backlog *next;
+};
+
 struct peers {
     const struct bus *bus;
     const struct passport *passport;
@@ -41,6 +48,7 @@ struct peers {
     struct child *by_route, *by_address;
     uint64_t routes_made;
     struct letter_to_self *letters;
+    struct backlog *backlogs;
     struct soon read_letters, bury;
     ev_timer sweep;
 };
@@ -215,6 +223,49 @@ void peers_send_down(struct peers *peers, const struct route *route, const struc
     }
 }
 
+static struct backlog *find_backlog(const struct peers *peers, uint32_t uid)
+{
+    struct backlog *backlog;
+    LL_SEARCH_SCALAR(peers->backlogs, backlog, uid, uid);
+    return backlog;
+}
+
+static struct scales *scales_for(struct peers *peers, uint32_t uid)
+{
+    struct backlog *backlog = find_backlog(peers, uid);
+    for (struct backlog *each = peers->backlogs; each && !backlog; each = each->next)
+        if (scales_read(each->scales) == 0)
+            backlog = each;
+    if (!backlog) {
+        backlog = xmalloc(sizeof *backlog);
+        backlog->scales = scales_new();
+        LL_PREPEND(peers->backlogs, backlog);
+    }
+    backlog->uid = uid;
+    return backlog->scales;
+}
+
+size_t peers_backlog_of(const struct peers *peers, uint32_t uid)
+{
+    const struct backlog *backlog = find_backlog(peers, uid);
+    return backlog ? scales_read(backlog->scales) : 0;
+}
+
+void peers_send_down_for(struct peers *peers, uint32_t uid, const struct route *route,
+                         const struct message *message, struct parcel **body)
+{
+    struct child *child = child_at(peers, route);
+    if (!child || child->lost) { /* or it is this daemon */
+        peers_send_down(peers, route, message);
+        return;
+    }
+    if (!*body)
+        *body = parcel_new(scales_for(peers, uid), message->body);
+    child->used = true;
+    if (bus_socket_send_parcel(peers->children, route, &message->envelope, *body) < 0)
+        lose(peers, child);
+}
+
 /* If this fails the parent has lost its connection, and will build the branch again. */
 void peers_send_up(struct peers *peers, const struct route *parent, const struct message *message)
 {
@@ -263,6 +314,11 @@ void peers_destroy(struct peers **pointer)
         remove_child(peers, peers->by_route);
     DL_FOREACH_SAFE (peers->letters, letter, next)
         free(letter);
+    for (struct backlog *backlog = peers->backlogs, *later; backlog; backlog = later) {
+        later = backlog->next;
+        scales_release(backlog->scales);
+        free(backlog);
+    }
     soon_cancel(&peers->read_letters);
     soon_cancel(&peers->bury);
     ev_timer_stop(peers->bus->loop, &peers->sweep);

@@ -29,6 +29,11 @@ int peers_reach(struct peers *peers, const char *node, struct route *route, stru
 void peers_abandon(struct peers *peers, const struct route *child);
 
 void peers_send_down(struct peers *peers, const struct route *route, const struct message *message);
+/* For what a user sends at will. Begin with `*body` NULL, pass it again for each child that gets
+ * the same message, and then release it. */
+void peers_send_down_for(struct peers *peers, uint32_t uid, const struct route *route,
+                         const struct message *message, struct parcel **body);
+size_t peers_backlog_of(const struct peers *peers, uint32_t uid); /* bytes of that, not yet sent */
 void peers_send_up(struct peers *peers, const struct route *parent, const struct message *message);
 
 static inline bool route_equal(const struct route *a, const struct route *b)

@@ -3,8 +3,26 @@
 #include "broker/runtime/log.h"
 #include "broker/tree/channel.h"
 
+#include <inttypes.h>
+
 /* It is passed on as it came, with the fields of later releases. */
 enum { MAX_DOWN_PADDING = 4096 };
+
+/* Of one user's input that waits for the network. A relay takes more, so that a root in the same
+ * daemon is the first to refuse. After a repair a client sends its window again for each node. */
+enum { ROOT_BACKLOG_MIB = 512, RELAY_BACKLOG_MIB = 640, BACKLOG_MIB_PER_NODE = 1 };
+
+static int check_backlog(const struct channel *channel, struct error *error)
+{
+    size_t most_mib = (channel->client ? ROOT_BACKLOG_MIB : RELAY_BACKLOG_MIB) +
+                      (size_t)channel->given.count * BACKLOG_MIB_PER_NODE;
+    if (peers_backlog_of(channel->tree->peers, channel->uid) >> 20 < most_mib)
+        return 0;
+    return fail(error, ERROR_CODE_OVERLOADED,
+                "%zu MiB of input from uid %" PRIu32
+                " wait at this host for the nodes; keep at most 1 MiB of a step's unacknowledged",
+                most_mib, channel->uid);
+}
 
 static const struct credential *verify(const struct tree *tree, const struct tree_branch *order,
                                        struct arena *arena, struct error *error)
@@ -41,7 +59,7 @@ static int open_root(struct tree *tree, struct link *client, const struct sender
         channel_destroy(channel);
     whole.count = (uint32_t)nodes.count;
     whole.generation = (uint64_t)clock_steady_us();
-    branches_grow(channel_new(tree, credential->serial, client, &whole, &arena, nodes),
+    branches_grow(channel_new(tree, credential, client, &whole, &arena, nodes),
                   credential->tree_width);
     return 0;
 }
@@ -68,6 +86,8 @@ int tree_take(struct tree *tree, struct link *client, const struct sender *sende
         struct message onward = { { .type = TAG_TREE_DOWN }, message->type, message->body };
         if (message->body.size > down->control.size + MAX_DOWN_PADDING)
             return fail(error, ERROR_CODE_MALFORMED, "tree_down has too many unknown fields");
+        if (channel && check_backlog(channel, error) < 0)
+            return -1;
         if (channel)
             channel_pass_down(channel, &onward, down);
     } else if (message->type == &tree_close_type) {
@@ -119,7 +139,7 @@ static int open_relay(struct tree *tree, const struct route *parent,
         return 0;
     if (channel)
         channel_destroy(channel);
-    channel = channel_new(tree, credential->serial, NULL, order, &arena, nodes);
+    channel = channel_new(tree, credential, NULL, order, &arena, nodes);
     channel->parent = *parent;
     branches_grow(channel, credential->tree_width);
     struct tree_arrival arrival = { .credential = credential,
@@ -149,6 +169,19 @@ static void answer_check(struct tree *tree, const struct route *parent, uint64_t
     peers_send_up(tree->peers, parent, &message);
 }
 
+/* A relay that gives up is found missing by its parent's next check, and is then mended. */
+static void relay_down(struct channel *channel, const struct message *message,
+                       const struct tree_down *down)
+{
+    struct error error;
+    if (check_backlog(channel, &error) == 0) {
+        channel_pass_down(channel, message, down);
+        return;
+    }
+    log_warning("left a tree: %s", error.message);
+    channel_close(channel, false);
+}
+
 static void from_parent(void *context, const struct route *parent, const struct message *message)
 {
     SCOPED_ARENA(arena);
@@ -162,7 +195,7 @@ static void from_parent(void *context, const struct route *parent, const struct 
     } else if (message->type == &tree_down_type) {
         const struct tree_down *down = body;
         if ((channel = relay_under(tree, parent, down->channel)))
-            channel_pass_down(channel, message, down);
+            relay_down(channel, message, down);
     } else if (message->type == &tree_close_type) {
         const struct tree_close *close = body;
         if ((channel = relay_under(tree, parent, close->channel)))

@@ -19,7 +19,8 @@ void tree_start(struct tree *tree); /* once there is a directory */
 bool tree_has_started(const struct tree *tree);
 void tree_destroy(struct tree **tree);
 
-/* At the root: a local client's tree_open, tree_down or tree_close, and its going away. */
+/* At the root: a local client's tree_open, tree_down or tree_close, and its going away. A
+ * tree_down fails as overloaded if too much of its user's input has yet to leave this daemon. */
 int tree_take(struct tree *tree, struct link *client, const struct sender *sender,
               const struct message *message, struct error *error);
 void tree_forget_client(struct tree *tree, const struct link *client);

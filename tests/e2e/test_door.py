@@ -20,10 +20,10 @@ GREETING = b"\xff" + bytes(8) + b"\x7f\x03\x00" + b"NULL".ljust(52, b"\0")
 READY = b"\x04\x1c\x05READY\x0bSocket-Type\x00\x00\x00\x06DEALER"
 
 
-def raw_connection(cluster):
+def raw_connection(cluster, door="broker"):
     connection = socket.socket(socket.AF_UNIX)
     connection.settimeout(60)
-    connection.connect(str(cluster.door()))
+    connection.connect(str(cluster.door(door)))
     return connection
 
 
