@@ -30,7 +30,7 @@ def keys(cluster, *what):
 @pytest.mark.parametrize(
     "arguments",
     [[], [""], [","], ["-v"], ["-s", "USR1"], ["-n", ""], ["-u", ""], ["-p", ","], ["-w", ""]]
-    + [["-t", ""], ["-A", " "], ["-w", "/dev/null"], ["-t", "CD"], ["-R", "maintenance"]]
+    + [["-t", ""], ["-A", " "], ["-w", "/dev/null"], ["-t", "CD"], ["-R", ""]]
     + [["--me", "-M", "elsewhere"], ["--me", "-s", "0"], ["--me", "99999999999"]],
     ids=" ".join,
 )

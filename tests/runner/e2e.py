@@ -22,6 +22,15 @@ from .model import (
 
 FOLDER = SOURCE / "tests/e2e"
 TEST_FUNCTION = re.compile(r"^(@pytest\.mark\.slow\n(?:[@ )\]].*\n)*)?def test_(\w+)", re.M)
+SLOW_MODULE = re.compile(r"^pytestmark = .*\bmark\.slow\b", re.M)
+
+
+def tests_in(path: Path) -> dict[str, Tier]:
+    text = path.read_text()
+    return {
+        test: Tier.SLOW if slow or SLOW_MODULE.search(text) else Tier.USUAL
+        for slow, test in TEST_FUNCTION.findall(text)
+    }
 
 
 def read_report(name: str, report: Path) -> list[Result]:
@@ -51,11 +60,11 @@ def run_pytest(name: str, install: Path, targets: Sequence[str]) -> list[Result]
 
 def suite(name: str, preset: str, scratch: Path) -> Suite:
     all_cases = {
-        f"{path.stem.removeprefix('test_')}/{test}": Tier.SLOW if slow else Tier.USUAL
+        f"{path.stem.removeprefix('test_')}/{test}": tier
         for path in sorted(FOLDER.glob("test_*.py"))
-        for slow, test in TEST_FUNCTION.findall(path.read_text())
+        for test, tier in tests_in(path).items()
         # Hundreds of daemons are too much under the sanitizers, and the demo builds for itself.
-        if not (slow and preset == "sanitize")
+        if not (tier is Tier.SLOW and preset == "sanitize")
     }
 
     def targets(subject: str, cases: Sequence[str]) -> list[str]:
