@@ -203,7 +203,13 @@ class Cluster:
         eventually(lambda: self.state(job) == state, f"job {job} is {state}")
 
     def wait_done(self, job):
-        eventually(lambda: not self.out("squeue", "-h", "-j", job), f"job {job} has left the queue")
+        def has_left():
+            listed = self.run("squeue", "-h", "-j", job, check=False)
+            # With a short MinJobAge it may be forgotten between two looks.
+            assert listed.returncode == 0 or "Invalid job id" in listed.stderr, listed.stderr
+            return not listed.stdout
+
+        eventually(has_left, f"job {job} has left the queue")
 
     def clear_queue(self):
         def is_empty():

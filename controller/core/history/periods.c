@@ -9,6 +9,8 @@
 #include "schemas/values/use_sheet.h"
 #include "schemas/wire/wire.h"
 
+#include <assert.h>
+
 /* Many nodes register at once, and the size is a sum over all of them. */
 enum { SIZE_REVIEW_SECONDS = 1 };
 
@@ -35,6 +37,7 @@ static void forget(struct core *core, struct open_period *open)
 
 static void close_period(struct core *core, struct open_period *open, int64_t end)
 {
+    assert(open->record);
     open->record->end = MAX(end, open->record->start);
     store(core, TABLE_PERIODS, open->key, open->record);
     core->effects.erase(core->effects.context, TABLE_OPEN_PERIODS, open->key);

@@ -9,6 +9,7 @@
 #include "controller/core/timeline/timeline.h"
 #include "schemas/values/job_times.h"
 
+#include <assert.h>
 #include <sys/wait.h>
 
 enum {
@@ -182,6 +183,8 @@ void deadlines_set(struct core *core, struct run *run, const struct job *job)
     watch_holder(core, run,
                  job->spec->kind == JOB_KIND_INTERACTIVE && !job->het_offset &&
                      !run_has_ended(run));
+    assert(run->allocation ||
+           (job->state != JOB_STATE_RUNNING && job->state != JOB_STATE_SUSPENDED));
     if (run->allocation && !job->pause_order) /* pauses_review foresees the end of those */
         timeline_set_end(core, run->allocation,
                          job->state == JOB_STATE_SUSPENDED ? 0 : with_cutoff(job, job->end_time));
