@@ -39,7 +39,7 @@ static const char **find_name(const struct hostlist *sorted, const char *name)
                 : NULL;
 }
 
-static const char *this_host(struct arena *arena)
+const char *this_host(struct arena *arena)
 {
     char name[HOST_NAME_MAX + 1] = "";
     gethostname(name, sizeof name - 1);

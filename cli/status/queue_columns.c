@@ -9,19 +9,19 @@
 #define FORMULA(name, ...) DEFINE_FORMULA(name, struct job_row, NEEDS(__VA_ARGS__))
 
 FORMULA(long_state, JOB(state), JOB(special_exit), JOB(hold_reason), JOB(completing),
-        JOB(site_stage))
+        JOB(site_stage), JOB(is_stopped))
 {
     return text_cell(wire_enum_label(&job_state_enum, job_shown_state(row->job)));
 }
 
 FORMULA(short_state, JOB(state), JOB(special_exit), JOB(hold_reason), JOB(completing),
-        JOB(site_stage))
+        JOB(site_stage), JOB(is_stopped))
 {
     return text_cell(wire_enum_value(&job_state_enum, job_shown_state(row->job))->short_label);
 }
 
 FORMULA(state_and_flags, JOB(state), JOB(special_exit), JOB(hold_reason), JOB(completing),
-        JOB(site_stage))
+        JOB(site_stage), JOB(is_stopped))
 {
     buffer_add_text(scratch, wire_enum_label(&job_state_enum, row->job->state));
     if (job_shown_state(row->job) != row->job->state)

@@ -350,11 +350,11 @@ static const struct column columns[] = {
     { 'w', "Weight", "WEIGHT", &cell_number, BY(weight), NULL, NULL, "lighter nodes are used first", RANGES },
     { 0, "#P", "POSITION", &cell_number, BY(partition_position), PARTS },
 
-    { 'S', "AllocNodes", "ALLOCNODES", &cell_text, NEVER_SET, "all", NULL, LACKED },
+    { 'S', "AllocNodes", "ALLOCNODES", &cell_text, FROM(PARTITION(alloc_nodes)), "all", NULL, "the hosts that may submit to the partition", PARTS },
     { 'V', "Cluster", "CLUSTER", &cell_text, NEVER_SET, "N/A", "cluster", LACKED },
     { 0, "Extra", "EXTRA", &cell_text, FROM(NODE(extra)), NIL, "extra", "more text that an admin has stored", PARTS },
     { 0, "GresUsed", "GRES_USED", &cell_text, FROM(NODE(gres_used)), NIL, "gres.used", "those that jobs hold", PARTS },
-    { 'B', "MaxCPUsPerNode", "MAX_CPUS_PER_NODE", &cell_text, NEVER_SET, "UNLIMITED", NULL, LACKED },
+    { 'B', "MaxCPUsPerNode", "MAX_CPUS_PER_NODE", &cell_optional, FROM(PARTITION(max_cpus_per_node)), "UNLIMITED", NULL, "the CPUs of a node that the partition may use", PARTS },
     { 0, "Port", "PORT", &cell_number, NEVER_SET, NULL, NULL, LACKED },
 };
 // clang-format on

@@ -16,6 +16,7 @@ static const struct {
     const char *bytes, *name, *cure;
 } lookalikes[] = {
     { "\xc2\xa0", "a no-break space (U+00A0)", "a plain space" },
+    { "\xa0", "a no-break space (byte 0xA0 of Latin-1)", "a plain space" },
     { "\xe2\x80\x87", "a no-break space (U+2007)", "a plain space" },
     { "\xe2\x80\xaf", "a no-break space (U+202F)", "a plain space" },
     { "\xe2\x80\x82", "an en space (U+2002)", "a plain space" },
@@ -195,7 +196,7 @@ static int check_disguise(const char *start, struct error *error)
 /* The kernel would take it for a part of the interpreter's name, and only once the job starts. */
 static int check_first_line(const char *start, const char *end, struct error *error)
 {
-    for (; start < end; start++)
+    for (; start < end; start += character_size(start))
         if (refuse_lookalike(start, error) < 0)
             return -1;
     return 0;

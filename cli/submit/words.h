@@ -13,3 +13,6 @@ struct word_rules {
  * after its last word. */
 int words_split(const char *line, const struct word_rules *rules, struct arena *arena,
                 struct word_list *out, struct error *error);
+
+/* The bytes of the UTF-8 character that the text begins with; 1 if it begins with none. */
+size_t character_size(const char *text);

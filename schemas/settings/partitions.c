@@ -78,6 +78,27 @@ static int parse_groups(const struct assignment *assignment, struct error *error
     return 0;
 }
 
+static int parse_hosts(const struct assignment *assignment, struct error *error)
+{
+    SCOPED_ARENA(arena);
+    struct hostlist hosts;
+    if (hostlist_expand(assignment->value, &arena, &hosts, error) < 0)
+        return -1;
+    bool all = !hosts.count || text_equal_nocase(assignment->value, "ALL");
+    *(const char **)assignment->field = all ? NULL : assignment->value;
+    return 0;
+}
+
+static int parse_max_cpus(const struct assignment *assignment, struct error *error)
+{
+    const char *value = assignment->value;
+    uint32_t *cpus = assignment->field;
+    *cpus = 0;
+    if (text_equal_nocase(value, "UNLIMITED") || text_equal_nocase(value, "INFINITE"))
+        return 0;
+    return text_to_u32(value, 1, INT32_MAX, cpus, error);
+}
+
 /* Accounts and QOS are stored in lower case. */
 static int parse_names(const struct assignment *assignment, struct error *error)
 {
@@ -117,6 +138,8 @@ static const struct value_type state_value = { parse_state, NULL };
 static const struct value_type oversubscribe_value = { parse_oversubscribe, NULL };
 static const struct value_type priority_value = { parse_priority, NULL };
 static const struct value_type groups_value = { parse_groups, NULL };
+static const struct value_type hosts_value = { parse_hosts, NULL };
+static const struct value_type max_cpus_value = { parse_max_cpus, NULL };
 static const struct value_type names_value = { parse_names, NULL };
 
 #define FIELD(field, c_type, value_type) KEY_FIELD(struct partition, field, c_type, value_type)
@@ -127,6 +150,7 @@ static const struct value_type names_value = { parse_names, NULL };
 
 static const struct key rows[] = {
     { "PartitionName", TEXT_IN(struct partition, name) },
+    { "AllocNodes", FIELD(alloc_nodes, const char *, hosts_value), .fallback = "ALL" },
     { "AllowAccounts", NAMES(allow_accounts), .fallback = "ALL" },
     { "AllowGroups", FIELD(allow_groups, const char *, groups_value), .fallback = "ALL" },
     { "AllowQos", NAMES(allow_qos), .fallback = "ALL" },
@@ -146,6 +170,8 @@ static const struct key rows[] = {
     { "GraceTime", NUMBER(grace_time, 0, INT32_MAX), .fallback = "0" },
     { "Hidden", FLAG(hidden) },
     { "LLN", FLAG(least_loaded) },
+    { "MaxCPUsPerNode", FIELD(max_cpus_per_node, uint32_t, max_cpus_value),
+      .fallback = "UNLIMITED" },
     { "MaxMemPerCPU", SIZE(max_memory_per_cpu) },
     { "MaxMemPerNode", SIZE(max_memory_per_node) },
     { "MaxNodes", NUMBER(max_nodes, 0, INFINITE32), .fallback = "UNLIMITED" },
@@ -165,9 +191,7 @@ static const struct key rows[] = {
     { "RootOnly", FLAG(root_only) },
     { "State", .type = &state_value, .fallback = "UP" },
     { "TRESBillingWeights", TEXT_IN(struct partition, billing_text) },
-    { "AllocNodes", NOT_BUILT, .fallback = "ALL" },
     { "ExclusiveTopo", NOT_BUILT, .fallback = "NO" },
-    { "MaxCPUsPerNode", NOT_BUILT, .fallback = "UNLIMITED", .harmless = "INFINITE" },
     { "MaxCPUsPerSocket", NOT_BUILT, .fallback = "UNLIMITED", .harmless = "INFINITE" },
     { "PowerDownOnIdle", NOT_BUILT, .fallback = "NO" },
     { "ResumeTimeout", NOT_BUILT },

@@ -310,7 +310,9 @@ static bool allows_state(const struct job_filter *filter, enum job_state state)
 
 bool job_matcher_accepts(const struct job_matcher *matcher, const struct job *job)
 {
-    return allows_state(matcher->filter, job_shown_state(job)) &&
+    enum job_state shown = job_shown_state(job);
+    return (allows_state(matcher->filter, shown) ||
+            (shown == JOB_STATE_STOPPED && allows_state(matcher->filter, JOB_STATE_RUNNING))) &&
            (!matcher->target_count || is_named(matcher, job)) &&
            job_matcher_accepts_traits(matcher, job);
 }

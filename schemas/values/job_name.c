@@ -184,5 +184,7 @@ enum job_state job_shown_state(const struct job *job)
         return JOB_STATE_RESV_DEL_HOLD;
     if (job->state == JOB_STATE_RUNNING && job->site_stage == SITE_STAGE_CONTROLLER_PROLOG)
         return JOB_STATE_CONFIGURING;
+    if (job->state == JOB_STATE_RUNNING && job->is_stopped)
+        return JOB_STATE_STOPPED;
     return job->completing ? JOB_STATE_COMPLETING : job->state;
 }

@@ -2,6 +2,7 @@
 #include "schemas/values/environment.h"
 
 #include "schemas/base/text.h"
+#include "schemas/values/ranges.h"
 #include "schemas/wire/wire.h"
 
 #include <inttypes.h>
@@ -154,6 +155,25 @@ static void describe_counts(struct environment *environment, const char *name,
         environment_unset(environment, name);
 }
 
+/* Without the threads that --threads-per-core leaves idle, though the job is charged for them. */
+static void describe_cpus(struct environment *environment, const struct job_spec *spec,
+                          const struct placement *placed)
+{
+    FREED uint32_t *usable = xcalloc(placed->cpus_count + 1, sizeof *usable);
+    for (size_t i = 0; i < placed->cpus_count; i++) {
+        SCOPED_RANGES(cores);
+        struct error ignored;
+        usable[i] = placed->cpus[i];
+        if (!spec->threads_per_core || i >= placed->cores_count ||
+            ranges_parse(placed->cores[i], MAX_NODE_CPUS, &cores, &ignored) < 0)
+            continue;
+        size_t threads = ranges_size(&cores) * spec->threads_per_core;
+        if (threads && threads < usable[i])
+            usable[i] = (uint32_t)threads;
+    }
+    describe_counts(environment, "SLURM_JOB_CPUS_PER_NODE", usable, placed->cpus_count);
+}
+
 /* mpirun starts its daemons with srun, and they need all that the job has on their nodes. What the
  * user has chosen is kept. */
 static void instruct_launchers(struct environment *environment, const struct job *job)
@@ -195,7 +215,7 @@ void environment_describe_job(struct environment *environment, const struct job 
     describe_texts(environment, job, spec, cluster);
     describe_numbers(environment, job, spec);
     describe_tres_per_task(environment, spec);
-    describe_counts(environment, "SLURM_JOB_CPUS_PER_NODE", placed->cpus, placed->cpus_count);
+    describe_cpus(environment, spec, placed);
     describe_counts(environment, "SLURM_TASKS_PER_NODE", placed->tasks, placed->tasks_count);
     instruct_launchers(environment, job);
 }

@@ -2,6 +2,7 @@
 
 import re
 import signal
+import socket
 from pathlib import Path
 
 import pytest
@@ -231,3 +232,49 @@ def test_a_job_only_shrinks_and_keeps_its_script(cluster):
     assert "only shrink" in cluster.fails("scontrol", "update", f"JobId={job}", "NumNodes=3")
     restart_controller(cluster)
     assert cluster.out(f"srun --jobid {job} printenv SLURMD_NODENAME | sort") == "n1\nn3"
+
+
+def test_a_partition_takes_hosts_a_share_of_cpus_and_job_defaults(cluster):
+    update = "scontrol update PartitionName=main "
+    columns = "sinfo -h -o '%S %B'"
+    assert cluster.out(columns) == "all UNLIMITED"
+    cluster.run(update + "AllocNodes=gate1 MaxCPUsPerNode=3 JobDefaults=DefMemPerGPU=2G")
+    cluster.run(update + "AllocNodes+=gate2")
+    assert cluster.out(columns) == "gate[1-2] 3"
+    shown = set(cluster.out("scontrol show partition main").split())
+    assert {"AllocNodes=gate[1-2]", "MaxCPUsPerNode=3", "JobDefaults=DefMemPerGPU=2048"} <= shown
+    assert "only from gate[1-2] (AllocNodes)" in cluster.fails("sbatch --wrap true")
+    assert "would allow all" in cluster.fails(update + "AllocNodes-=gate[1-2]")
+    assert "JobDefaults takes" in cluster.fails(update + "JobDefaults=MaxTime=1")
+    cluster.run(update + f"AllocNodes={socket.gethostname()} JobDefaults=DefCpuPerGPU=2")
+    assert "JobDefaults=DefCpuPerGPU=2" in cluster.out("scontrol show partition main").split()
+    assert cluster.out("srun -n4 printenv SLURM_JOB_NUM_NODES").split() == ["2"] * 4
+
+
+def test_a_stopped_job_is_listed_as_such(cluster):
+    job = running(cluster)
+    cluster.run(f"scancel -s STOP {job}")
+    assert cluster.out("squeue -h -o '%T %t'") == "STOPPED ST"
+    assert cluster.out("squeue -h -t R -o %i") == cluster.out("squeue -h -t ST -o %i") == job
+    cluster.run(f"scancel -s CONT {job}")
+    assert cluster.out("squeue -h -o %T") == "RUNNING"
+
+
+def test_srun_names_the_node_that_it_goes_on_without(cluster):
+    errors = cluster.write("errors", "")
+    srun = f"exec srun -k -w n1,n2 sh -c 'echo began; {UNTIL_STOP}' 2>errors"
+    step = cluster.popen("sh", "-c", srun)
+    assert [step.stdout.readline() for _ in range(2)] == ["began\n"] * 2
+    cluster.run("scontrol update NodeName=n2 State=DOWN Reason=fan")
+    eventually(lambda: "error: Node failure on n2" in errors.read_text())
+    assert step.poll() is None
+    cluster.write("stop", "")
+
+
+def test_the_nodes_and_daemons_of_a_host_are_named(make_cluster):
+    here = socket.gethostname().split(".")[0]
+    cluster = make_cluster(DEFAULT_CONF + f"NodeName=v[1-2] NodeHostname={here}\n")
+    assert cluster.out("scontrol show aliases") == "v1 v2"
+    assert cluster.out("scontrol show aliases n3") == "n3"
+    assert cluster.out("scontrol show aliases v1") == ""
+    assert cluster.out("scontrol show daemons") == "slurmctld slurmd"

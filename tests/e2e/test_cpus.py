@@ -105,9 +105,9 @@ def test_cpus_that_the_host_lacks_are_not_bound(cluster):
     ("options", "expected"),
     [
         ("-n4", "4 4 400M"),
-        ("-n4 --hint=nomultithread", "8 4 400M"),
+        ("-n4 --hint=nomultithread", "4 4 400M"),
         ("-n4 --ntasks-per-core=1", "8 4 800M"),
-        ("-n2 -c3 --threads-per-core=1", "12 2 600M"),
+        ("-n2 -c3 --threads-per-core=1", "6 2 600M"),
         ("-N1 -B 2:2:2", "8 8 800M"),
     ],
 )

@@ -47,6 +47,7 @@ static const struct {
     size_t offset;
 } lists[] = {
     { "Nodes", offsetof(struct partition, nodes) },
+    { "AllocNodes", offsetof(struct partition, alloc_nodes) },
     { "AllowGroups", offsetof(struct partition, allow_groups) },
     { "AllowAccounts", offsetof(struct partition, allow_accounts) },
     { "AllowQos", offsetof(struct partition, allow_qos) },
@@ -90,12 +91,14 @@ static int settle_sign(const struct scontrol *self, const char *partition, struc
     for (size_t i = 0; i < all.count; i++)
         if (given->sign > 0 || !hostlist_sorted_has(&named, all.names[i]))
             all.names[kept++] = all.names[i];
-    if (!kept && text_after(given->key, "Allow") && !text_equal(given->key, "AllowReserve"))
+    bool is_of_hosts = text_equal(given->key, "AllocNodes");
+    if (!kept && (is_of_hosts || text_after(given->key, "Allow")) &&
+        !text_equal(given->key, "AllowReserve"))
         return fail(error, ERROR_CODE_INVALID,
                     "an empty %s would allow all; give the whole list, or State=INACTIVE",
                     given->key);
     SCOPED_BUFFER(text);
-    if (text_equal(given->key, "Nodes"))
+    if (is_of_hosts || text_equal(given->key, "Nodes"))
         hostlist_fold(all.names, kept, &text);
     else
         for (size_t i = 0; i < kept; i++)
@@ -114,13 +117,37 @@ static const char *find_subject(const struct scontrol *self, const char *entity,
     return NULL;
 }
 
+static const char *const job_default_keys[] = { "DefCpuPerGPU", "DefMemPerGPU" };
+
+/* JobDefaults=KEY=VALUE,... gives a pair for each of those keys, and clears any that it omits. */
+static int spell_job_defaults(const struct scontrol *self, const char *list, const char **pairs,
+                              struct error *error)
+{
+    for (size_t key = 0; key < COUNT_OF(job_default_keys); key++)
+        pairs[key] = arena_printf(self->arena, "%s=0", job_default_keys[key]);
+    size_t count;
+    const char **items = text_split(self->arena, list, ',', &count);
+    for (size_t i = 0; i < count; i++) {
+        struct assignment item = assignment_of(items[i], self->arena);
+        size_t key = 0;
+        while (!item.value || item.sign || !text_equal_nocase(item.key, job_default_keys[key]))
+            if (++key == COUNT_OF(job_default_keys))
+                return fail(error, ERROR_CODE_INVALID,
+                            "JobDefaults takes DefCpuPerGPU=COUNT and DefMemPerGPU=SIZE, not %s",
+                            items[i]);
+        pairs[key] = items[i];
+    }
+    return 0;
+}
+
 static int amend(const struct scontrol *self, enum amendment_kind kind, const char *entity,
                  struct words words, struct error *error)
 {
     const char *name = find_subject(self, entity, words);
     if (text_is_empty(name))
         return fail_no_value(error, entity);
-    const char **pairs = ARENA_NEW(self->arena, const char *, words.count + 1);
+    const char **pairs =
+        ARENA_NEW(self->arena, const char *, words.count *COUNT_OF(job_default_keys) + 1);
     size_t count = 0;
     pairs[count++] = arena_printf(self->arena, "%s=%s", entity, name);
     while (words.count > 0) {
@@ -132,7 +159,12 @@ static int amend(const struct scontrol *self, enum amendment_kind kind, const ch
             return fail_no_value(error, given.key);
         if (given.sign && settle_sign(self, name, &given, error) < 0)
             return -1;
-        pairs[count++] = arena_printf(self->arena, "%s=%s", given.key, given.value);
+        if (!text_equal_nocase(given.key, "JobDefaults"))
+            pairs[count++] = arena_printf(self->arena, "%s=%s", given.key, given.value);
+        else if (spell_job_defaults(self, given.value, &pairs[count], error) < 0)
+            return -1;
+        else
+            count += COUNT_OF(job_default_keys);
     }
     if (kind == AMENDMENT_KIND_UPDATE && count == 1)
         return fail(error, ERROR_CODE_INVALID, "No changes specified; add one such as State=UP");

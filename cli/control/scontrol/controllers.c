@@ -1,8 +1,10 @@
-/* scontrol ping, takeover and show controllers: what is asked of each controller by itself. */
+/* scontrol ping, takeover, show controllers and show daemons: what is asked of each controller by
+ * itself. */
 #include "cli/command/report.h"
 #include "cli/control/dialogue.h"
 #include "cli/control/scontrol/record.h"
 #include "cli/control/scontrol/scontrol.h"
+#include "cli/status/node_pages.h"
 #include "schemas/base/text.h"
 #include "schemas/settings/settings.h"
 
@@ -163,4 +165,23 @@ int verb_takeover(struct scontrol *self, struct words words, struct error *error
     OWNED(client_destroy) struct client *client = client_new(NULL);
     client_set_controller(client, index + 1);
     return client_call(client, &controller_takeover_type, &request, self->arena, error) ? 0 : -1;
+}
+
+/* By Slurm's names, which start-up scripts look for. */
+int show_daemons(struct scontrol *self, const char *which, struct error *error)
+{
+    if (which)
+        return fail(error, ERROR_CODE_INVALID,
+                    "show daemons is about this host, and takes no name");
+    const char *host = this_host(self->arena), *nodes = nodes_on_host(self, host, error);
+    if (!nodes)
+        return -1;
+    OWNED(roll_call_release) struct roll_call roll_call = { 0 };
+    call_the_roll(&roll_call);
+    bool controls = false;
+    for (size_t i = 0; i < roll_call.count; i++)
+        controls |= is_same_host(self, host_of(&roll_call, i), host);
+    say("%s%s%s", controls ? "slurmctld" : "", controls && *nodes ? " " : "",
+        *nodes ? "slurmd" : "");
+    return 0;
 }

@@ -43,8 +43,13 @@ int write_resize_scripts(const struct scontrol *self, const struct job_filter *f
 
 /* `which` is what follows the entity, or NULL. */
 typedef int entity_shower(struct scontrol *self, const char *which, struct error *error);
-entity_shower show_controllers;
+entity_shower show_controllers, show_aliases, show_daemons;
 entity_shower show_licenses, show_jobs, show_steps, show_nodes, show_partitions, show_reservations;
+
+/* The names of the nodes on a host, with spaces; NULL with the error. */
+const char *nodes_on_host(const struct scontrol *self, const char *host, struct error *error);
+/* Whether a host that the settings name is that one. They may call this host localhost. */
+bool is_same_host(const struct scontrol *self, const char *declared, const char *host);
 
 /* Says that there is no such thing, and returns the exit status for that. */
 int say_not_found(const struct scontrol *self, const char *kind, const char *name);

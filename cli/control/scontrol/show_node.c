@@ -1,4 +1,5 @@
 /* scontrol show node. */
+#include "cli/control/dialogue.h"
 #include "cli/control/scontrol/record.h"
 #include "cli/control/scontrol/scontrol.h"
 #include "cli/status/json.h"
@@ -162,4 +163,35 @@ int show_nodes(struct scontrol *self, const char *which, struct error *error)
     if (self->notation != NOTATION_TEXT)
         document_end(&document, page->cluster);
     return status;
+}
+
+bool is_same_host(const struct scontrol *self, const char *declared, const char *host)
+{
+    if (text_equal(declared, host))
+        return true;
+    if (text_equal(declared, "localhost"))
+        return text_equal(host, this_host(self->arena));
+    const char *domain = declared ? text_after(declared, host) : NULL;
+    return domain && *domain == '.';
+}
+
+const char *nodes_on_host(const struct scontrol *self, const char *host, struct error *error)
+{
+    const struct node_page *all =
+        node_pages_fetch(self->client, (struct node_query){ .hidden = true }, self->arena, error);
+    if (!all)
+        return NULL;
+    SCOPED_BUFFER(names);
+    for (const struct node *node = all->nodes; node < all->nodes + all->nodes_count; node++)
+        if (is_same_host(self, text_or(node->hostname, node->name), host))
+            buffer_printf(&names, "%s%s", names.size ? " " : "", node->name);
+    return arena_strdup(self->arena, buffer_text(&names));
+}
+
+int show_aliases(struct scontrol *self, const char *which, struct error *error)
+{
+    const char *names = nodes_on_host(self, which ? which : this_host(self->arena), error);
+    if (!text_is_empty(names))
+        say("%s", names);
+    return names ? 0 : -1;
 }

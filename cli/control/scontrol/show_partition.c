@@ -28,7 +28,7 @@ static void add_access(struct record *record, const struct partition *partition)
     add_access_list(record, "Accounts", partition->allow_accounts, partition->deny_accounts);
     add_access_list(record, "Qos", partition->allow_qos, partition->deny_qos);
     record_next_line(record);
-    record_add(record, "AllocNodes=ALL");
+    record_add(record, "AllocNodes=%s", text_or(partition->alloc_nodes, "ALL"));
     if (partition->alternate)
         record_add(record, "Alternate=%s", partition->alternate);
     record_add(record, "Default=%s QoS=%s", yes_or_no(partition->is_default),
@@ -57,8 +57,10 @@ static void add_limits(struct record *record, const struct partition *partition)
     record_next_line(record);
     add_limit(record, "MaxNodes", partition->max_nodes, partition->max_nodes == INFINITE32);
     record_add_minutes(record, "MaxTime", partition->max_time);
-    record_add(record, "MinNodes=%u LLN=%s MaxCPUsPerNode=UNLIMITED", partition->min_nodes,
+    record_add(record, "MinNodes=%u LLN=%s", partition->min_nodes,
                yes_or_no(partition->least_loaded));
+    add_limit(record, "MaxCPUsPerNode", partition->max_cpus_per_node,
+              !partition->max_cpus_per_node);
 }
 
 static void add_policy(struct record *record, const struct partition *partition)

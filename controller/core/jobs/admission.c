@@ -12,6 +12,7 @@
 #include "controller/core/schedule/refusal.h"
 #include "schemas/base/text.h"
 #include "schemas/values/duration.h"
+#include "schemas/values/hostlist.h"
 #include "schemas/wire/wire.h"
 
 enum { MAX_WARN_SECONDS = 65535 };
@@ -88,6 +89,21 @@ bool partition_is_open_to(const struct partition *partition, const struct job_sp
            passes(partition->allow_qos, partition->deny_qos, spec->qos);
 }
 
+/* The list may have the host with its domain or without. */
+static bool lists_host(const char *folded, const char *host)
+{
+    SCOPED_ARENA(arena);
+    struct hostlist list;
+    struct error ignored;
+    if (!host || hostlist_expand(folded, &arena, &list, &ignored) < 0)
+        return false;
+    const char *short_name = arena_strndup(&arena, host, strcspn(host, "."));
+    for (size_t i = 0; i < list.count; i++)
+        if (text_equal(list.names[i], host) || text_equal(list.names[i], short_name))
+            return true;
+    return false;
+}
+
 static int check_access(const struct applicant *applicant, const struct job *job,
                         const struct partition *partition, struct error *error)
 {
@@ -102,6 +118,11 @@ static int check_access(const struct applicant *applicant, const struct job *job
         return fail(error, ERROR_CODE_USER,
                     "partition %s runs no jobs of root (DisableRootJobs); name a user with --uid",
                     partition->name);
+    if (partition->alloc_nodes && !lists_host(partition->alloc_nodes, spec->submit_host))
+        return fail(error, ERROR_CODE_DENIED,
+                    "partition %s takes no jobs from host %.64s, only from %.200s (AllocNodes)",
+                    partition->name, spec->submit_host ? spec->submit_host : "(unknown)",
+                    partition->alloc_nodes);
     if (partition->requires_reservation && !spec->reservation)
         return fail(error, ERROR_CODE_DENIED,
                     "jobs of partition %s must name a --reservation (ReqResv)", partition->name);
@@ -118,6 +139,14 @@ static int check_access(const struct applicant *applicant, const struct job *job
     return 0;
 }
 
+static bool is_refused_outright(struct core *core, const struct shape *shape)
+{
+    bool queues = core->settings->queues_oversized;
+    if (shape->obstacle == JOB_REASON_PARTITION_CONFIG)
+        return !queues || !refusal_is_for_size(core, shape);
+    return shape->obstacle == JOB_REASON_MAX_MEMORY && !queues;
+}
+
 /* How a job stands with one partition, from worst to best. */
 enum standing { NO_ACCESS, NEVER_FITS, OVER_LIMIT, ADMITTED };
 
@@ -127,8 +156,7 @@ static enum standing judge(struct core *core, const struct applicant *applicant,
     const struct partition *partition = shape->partition->declared;
     if (check_access(applicant, job, partition, error) < 0)
         return NO_ACCESS;
-    bool is_refused = shape->obstacle == JOB_REASON_PARTITION_CONFIG &&
-                      !(core->settings->queues_oversized && refusal_is_for_size(core, shape));
+    bool is_refused = is_refused_outright(core, shape);
     if (!is_refused && limits_admit(core, job, shape, error) < 0)
         return NO_ACCESS;
     if (shape->obstacle) {

@@ -34,7 +34,7 @@ static void forget_last_run(struct job *job)
     job->wait_status = job->derived_status = job->cancelled_by = job->next_step_id = 0;
     job->priority = job->suspended_seconds = job->mailed_percent = 0;
     job->site_stage = SITE_STAGE_NONE;
-    job->completing = job->warned = false;
+    job->completing = job->warned = job->is_stopped = false;
     job->reservation = job->spec->reservation;
     job->cutoff_time = job->reservation_id = 0;
 }

@@ -33,6 +33,7 @@ void suspension_end(struct core *core, struct run *run, struct job *job)
     job->suspended_seconds += seconds;
     job->suspend_time = wall_time(core);
     job->pause_order = 0;
+    job->is_stopped = false;
     allocation_set_suspended(core, run->allocation, false);
     for (struct live_step *step = run->allocation->steps; step; step = step->next) {
         step->record->suspended_seconds += seconds;

@@ -1,6 +1,7 @@
 #include "controller/core/jobs/lifecycle.h"
 #include "controller/core/jobs/runs.h"
 #include "controller/core/jobs/selection.h"
+#include "controller/core/output.h"
 #include "controller/core/requests/handlers.h"
 #include "controller/core/steps/steps.h"
 
@@ -48,19 +49,31 @@ static int check(struct core *core, const struct target *target, struct error *e
     return 0;
 }
 
+static void signal_job(struct core *core, const struct target *target)
+{
+    const struct job_signal *asked = target->request->body;
+    enum signal_scope scope = asked->batch ? SIGNAL_SCOPE_BATCH : SIGNAL_SCOPE_STEPS;
+    struct job *job = target->job;
+    if (asked->signal == (job->is_stopped ? SIGCONT : SIGSTOP)) {
+        job->is_stopped = !job->is_stopped;
+        run_store(core, target->run, job);
+        announce_job(core, job, job->is_stopped ? "stopped" : "continued");
+    }
+    run_send_signal(core, target->run, asked->full ? SIGNAL_SCOPE_FULL : scope, asked->signal);
+}
+
 static void carry_out(struct core *core, const struct target *target)
 {
     const struct job_signal *asked = target->request->body;
     uint32_t uid = target->request->sender.uid;
     struct live_step *step =
         names_step(target) ? step_by_id(target->run, target->ref->step_id) : NULL;
-    enum signal_scope scope = asked->batch ? SIGNAL_SCOPE_BATCH : SIGNAL_SCOPE_STEPS;
     if (step && cancels(target))
         step_stop(core, step, END_CAUSE_CANCELLED, uid);
     else if (step)
         step_send_signal(core, step, asked->signal);
     else if (!cancels(target))
-        run_send_signal(core, target->run, asked->full ? SIGNAL_SCOPE_FULL : scope, asked->signal);
+        signal_job(core, target);
     else {
         struct run *run = target->run;
         run_end(core, run, target->job,

@@ -33,12 +33,29 @@ uint64_t fit_node_memory(const struct core *core, const struct shape *shape,
     return demand->memory_per_node;
 }
 
+/* The cores that MaxCPUsPerNode leaves. A room of the future does not tell whose its busy cores
+ * are, so the partition is taken to keep as many of its present ones as it can. */
+static uint64_t cores_left_to_partition(const struct shape *shape, const struct room *room,
+                                        const struct live_node *node)
+{
+    uint32_t held = 0, usable = bitmap_count(node->usable_cores);
+    for (const struct share *share = node->shares; share; share = share->next)
+        if (share->allocation->partition == shape->demand.partition &&
+            allocation_holds_cores(share->allocation))
+            held += bitmap_count(share->cores);
+    held = MIN(held, usable - MIN(room->cores, usable));
+    uint32_t most = shape->partition->declared->max_cpus_per_node / node->threads;
+    return most >= usable ? usable : most - MIN(held, most);
+}
+
 /* The cores that the shape could have there. */
 static uint64_t cores_on(const struct shape *shape, const struct room *room,
                          const struct live_node *node)
 {
     const struct demand *demand = &shape->demand;
     uint64_t cores = cores_open_to(demand, node, room);
+    if (shape->partition->declared->max_cpus_per_node)
+        cores = MIN(cores, cores_left_to_partition(shape, room, node));
     if (shape->reservation && shape->reservation->cores && reservation_confines(shape->reservation))
         cores = MIN(cores, shape->reservation->cores[node->rank]);
     uint32_t threads = threads_used(node, demand->cpus.threads_per_core);

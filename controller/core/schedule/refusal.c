@@ -7,6 +7,7 @@ struct supply {
     struct hardware largest; /* each amount by itself */
     uint64_t total_cpus;
     uint32_t nodes;
+    bool is_capped;    /* MaxCPUsPerNode keeps part of some node from it */
     const char *which; /* the nodes, in words */
 };
 
@@ -14,10 +15,13 @@ static struct supply supply_of(struct core *core, const struct shape *shape,
                                hwloc_const_bitmap_t nodes)
 {
     struct supply supply = { 0 };
+    uint32_t max_cpus = shape->partition->declared->max_cpus_per_node;
     FOR_EACH_BIT (rank, nodes) {
         const struct hardware *hardware = &core->ranked_nodes[rank]->declared->hardware;
         const struct room *room = &core->empty_rooms[rank];
-        uint32_t cpus = room->cores * core->ranked_nodes[rank]->threads;
+        uint32_t threads = core->ranked_nodes[rank]->threads;
+        uint32_t cpus = MIN(room->cores, max_cpus ? max_cpus / threads : UINT32_MAX) * threads;
+        supply.is_capped |= cpus < room->cores * threads;
         supply.largest.cpus = MAX(supply.largest.cpus, cpus);
         supply.largest.memory = MAX(supply.largest.memory, room->memory);
         supply.largest.tmp_disk = MAX(supply.largest.tmp_disk, hardware->tmp_disk);
@@ -41,8 +45,15 @@ static int check_node_size(const struct shape *shape, const struct supply *suppl
                     demand->tmp_disk, supply->which, supply->largest.tmp_disk);
     if (shape->node_cpus > supply->largest.cpus)
         return fail(error, ERROR_CODE_NODE_CONFIG,
-                    "the job asks for %" PRIu64 " CPUs on a node, and the most %s is %u",
-                    shape->node_cpus, supply->which, supply->largest.cpus);
+                    "the job asks for %" PRIu64 " CPUs on a node, and the most %s is %u%s",
+                    shape->node_cpus, supply->which, supply->largest.cpus,
+                    supply->is_capped       ? " (MaxCPUsPerNode)"
+                    : demand->has_more_cpus ? "; MaxMemPerCPU turns its memory into CPUs"
+                                            : "");
+    if (demand->whole_nodes && supply->is_capped && hwloc_bitmap_iszero(shape->eligible))
+        return fail(error, ERROR_CODE_NODE_CONFIG,
+                    "the job asks for whole nodes, and MaxCPUsPerNode %s is %u", supply->which,
+                    shape->partition->declared->max_cpus_per_node);
     uint64_t memory = demand->memory_per_node == INFINITE64 ? 0 : demand->memory_per_node;
     uint64_t cpus = demand->whole_nodes ? supply->largest.cpus : shape->node_cpus;
     if (demand->memory_per_cpu && __builtin_mul_overflow(demand->memory_per_cpu, cpus, &memory))
@@ -162,4 +173,12 @@ bool refusal_is_for_size(struct core *core, const struct shape *shape)
     struct supply all = supply_of(core, shape, shape->partition->nodes);
     return shape->nodes.least > all.nodes || shape->node_cpus > all.largest.cpus ||
            total_cpus_of(&shape->demand) > all.total_cpus;
+}
+
+bool refusal_is_for_raised_cpus(struct core *core, const struct shape *shape)
+{
+    const struct demand *demand = &shape->demand;
+    struct supply all = supply_of(core, shape, shape->partition->nodes);
+    return shape->node_cpus > all.largest.cpus && demand->memory_per_node <= all.largest.memory &&
+           demand->memory_per_cpu <= all.largest.memory / shape->node_cpus;
 }

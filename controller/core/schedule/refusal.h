@@ -9,3 +9,5 @@ void refusal_explain(struct core *core, const struct shape *shape, hwloc_const_b
 
 /* Whether it asks for more nodes or CPUs than its whole partition has. */
 bool refusal_is_for_size(struct core *core, const struct shape *shape);
+/* Whether a node of its partition has its memory, but none the CPUs that must go with that. */
+bool refusal_is_for_raised_cpus(struct core *core, const struct shape *shape);

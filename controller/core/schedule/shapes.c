@@ -51,10 +51,12 @@ static void apply_max_memory_per_cpu(uint64_t limit, struct demand *demand)
         uint64_t factor = MIN(divide_up(demand->memory_per_cpu, limit), too_many);
         demand->memory_per_cpu = divide_up(demand->memory_per_cpu, factor);
         demand->cpus_per_task = (uint32_t)MIN(demand->cpus_per_task * factor, too_many);
+        demand->has_more_cpus = true;
     } else if (demand->memory_per_node == INFINITE64) {
         demand->whole_nodes = true;
     } else {
         uint64_t cpus = MIN(divide_up(demand->memory_per_node, limit), too_many);
+        demand->has_more_cpus = cpus > MAX(demand->min_cpus, demand->cpus_per_task);
         demand->min_cpus = MAX(demand->min_cpus, (uint32_t)cpus);
     }
 }
@@ -238,6 +240,17 @@ static bool meets_node_limits(struct core *core, struct shape *shape, struct err
     return false;
 }
 
+/* For a shape that does not fit: whether MaxMemPerNode or MaxMemPerCPU is the cause. */
+static bool exceeds_max_memory(struct core *core, const struct shape *shape, hwloc_bitmap_t allowed)
+{
+    if (shape->demand.has_more_cpus && refusal_is_for_raised_cpus(core, shape))
+        return true;
+    struct shape unlimited = *shape;
+    unlimited.max_memory = INFINITE64;
+    unlimited.eligible = allowed;
+    return shape->max_memory != INFINITE64 && fits_idle(core, &unlimited, allowed);
+}
+
 static void judge(struct core *core, struct shape *shape)
 {
     SCOPED_BITMAP(allowed);
@@ -245,7 +258,8 @@ static void judge(struct core *core, struct shape *shape)
     drop_small_nodes(core, shape);
     struct error error;
     if (!fits_idle(core, shape, shape->eligible)) {
-        shape->obstacle = JOB_REASON_PARTITION_CONFIG;
+        shape->obstacle = exceeds_max_memory(core, shape, allowed) ? JOB_REASON_MAX_MEMORY
+                                                                   : JOB_REASON_PARTITION_CONFIG;
         refusal_explain(core, shape, allowed, &error);
         if (shape->reservation && reservation_confines(shape->reservation))
             error_set(&error, ERROR_CODE_NODE_CONFIG,

@@ -17,8 +17,9 @@ struct demand {
     uint32_t cpus_per_task, min_cpus; /* at least 1 */
     uint32_t keeper_uid;              /* with keeps_nodes */
     bool whole_nodes, keeps_nodes, contiguous, overcommit, arbitrary;
-    uint8_t waivers; /* the limits of the partition that its QOS lifts */
-    bool unused[2];
+    uint8_t waivers;    /* the limits of the partition that its QOS lifts */
+    bool has_more_cpus; /* than it asked for, because of MaxMemPerCPU */
+    bool unused[1];
 };
 
 /* What a pass of backfill has learned: a job at least as long would fare no better. */

@@ -407,11 +407,30 @@ static bool must_stop_for_lost_node(const struct live_step *step)
            !run_has_ended(step->allocation->run);
 }
 
+/* The lost node is cut off from srun, so another says it. */
+static void tell_of_loss(struct core *core, const struct part *lost)
+{
+    const struct live_step *step = lost->step;
+    for (const struct part *part = step->parts; part < step->parts + step->count; part++) {
+        if (part == lost || !part->share || !part->share->node->registered)
+            continue;
+        FREED char *text = xasprintf("Node failure on %s", lost->share->node->declared->name);
+        command_node(core, part->share->node, &step_notice_type,
+                     &(struct step_notice){ .incarnation = part->share->node->memory->incarnation,
+                                            .step = step->record->serial,
+                                            .text = text });
+        return;
+    }
+}
+
 void part_give_up(struct core *core, struct part *part, enum end_cause cause)
 {
     struct live_step *step = part->step;
     if (step->running > 1 && must_stop_for_lost_node(step))
         step_stop(core, step, cause, 0);
+    else if (cause == END_CAUSE_NODE_FAIL && step->record->no_kill &&
+             !run_has_ended(step->allocation->run))
+        tell_of_loss(core, part);
     part_end(core, part,
              &(struct step_ended){ .job_serial = step->record->job_serial,
                                    .step = step->record->serial,

@@ -160,6 +160,8 @@ static void directives_are_words_with_quotes_and_comments(void **state)
     assert_int_equal(directives.indented, 7);
     assert_int_equal(request.spec.min_nodes, 1);
     assert_int_equal(directives.after_code, 10);
+    accepts(SBATCH, "#!/voil\xc3\xa0/sh\n#SBATCH -J \xc3\xa0\\\xc3\xa0'\xa0'\n", "");
+    assert_string_equal(request.spec.name, "\xc3\xa0\xc3\xa0\xa0");
 }
 
 static void bad_scripts_are_refused_with_the_line_and_the_cause(void **state)
@@ -177,6 +179,10 @@ static void bad_scripts_are_refused_with_the_line_and_the_cause(void **state)
         { "#!/bin/sh\n#SBATCH -J \xe2\x80\x9e"
           "x\n",
           "line 2: it has a curly quote (U+201E)" },
+        { "#!/bin/sh\n#SBATCH -J x\xa0-n2\n", "line 2: it has a no-break space (byte 0xA0" },
+        { "#!/bin/sh\n#SBATCH -J \xe9\xa0-n2\n", "line 2: it has a no-break space (byte 0xA0" },
+        { "#!/bin/sh\n\xa0#SBATCH -n2\n", "line 2: it has a no-break space (byte 0xA0" },
+        { "#!/bin/sh\xa0\n", "line 1: it has a no-break space (byte 0xA0" },
         { "#!/bin/sh\r#SBATCH -n 2\r", "carriage returns" },
         { "#!/bin/sh\n\n#SBATCH \xe2\x80\x93time=5\n", "line 3: it has an en dash" },
         { "#!/bin/sh\n#SBATCH -J \xe2\x80\x9cx\xe2\x80\x9d\n", "line 2: it has a curly quote" },

@@ -1,6 +1,9 @@
 /* Suspension, OverTimeLimit, nodes out of service and reboots, under the virtual clock. */
+#include "schemas/values/job_name.h"
 #include "tests/unit/core/fixtures/clusters.h"
 #include "tests/unit/core/fixtures/sim.h"
+
+#include <signal.h>
 
 static void suspend(struct sim *sim, const char *jobs, bool resume)
 {
@@ -36,6 +39,31 @@ static void a_suspension_does_not_count_against_the_limits(void **state)
     assert_int_equal(sim_stored_job(sim, 1)->state, JOB_STATE_TIMEOUT);
     assert_int_equal(sim_stored_job(sim, 1)->end_time, SIM_EPOCH + 1120);
     assert_int_equal(sim_stored_job(sim, 1)->suspended_seconds, 1000);
+}
+
+static enum job_state state_after(struct sim *sim, uint32_t signal)
+{
+    sim_ask(sim, ALICE, &job_signal_type,
+            &(struct job_signal){ .filter = named(sim, "1"), .signal = signal });
+    return job_shown_state(show(sim, 1));
+}
+
+static void a_job_is_stopped_until_something_continues_it(void **state)
+{
+    SCOPED_SIM(sim, ONE_NODE);
+    submit(sim, ALICE, SPEC());
+    assert_int_equal(state_after(sim, SIGSTOP), JOB_STATE_STOPPED);
+    sim_restart_controller(sim);
+    assert_int_equal(state_after(sim, SIGUSR1), JOB_STATE_STOPPED);
+    assert_int_equal(state_after(sim, SIGCONT), JOB_STATE_RUNNING);
+    state_after(sim, SIGSTOP);
+    suspend(sim, "1", false);
+    suspend(sim, "1", true);
+    assert_int_equal(job_shown_state(show(sim, 1)), JOB_STATE_RUNNING);
+    state_after(sim, SIGSTOP);
+    requeue(sim, "1", false);
+    sim_run_until(sim, 600);
+    assert_int_equal(job_shown_state(show(sim, 1)), JOB_STATE_RUNNING);
 }
 
 static void cores_of_two_jobs_are_free_only_when_both_have_ended(void **state)
@@ -159,6 +187,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_suspension_does_not_count_against_the_limits),
+        cmocka_unit_test(a_job_is_stopped_until_something_continues_it),
         cmocka_unit_test(cores_of_two_jobs_are_free_only_when_both_have_ended),
         cmocka_unit_test(a_partitions_over_time_limit_overrides_the_clusters),
         cmocka_unit_test(a_node_that_is_set_down_stays_so_until_resume_after),

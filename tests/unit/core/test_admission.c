@@ -76,6 +76,72 @@ static void limits_are_enforced_as_the_site_says(void **state)
     assert_int_equal(show(all, 1)->time_limit, 30);
 }
 
+#define RATIONED                                                          \
+    POLICY NODES("1") "PartitionName=node Nodes=ALL MaxMemPerNode=1000\n" \
+                      "PartitionName=cpu Nodes=ALL MaxMemPerCPU=500\n"
+
+static void too_much_memory_waits_only_if_the_site_says_so(void **state)
+{
+    const struct job_spec *greedy[] = {
+        SPEC(.partition = "node", .memory_per_node = 1001),
+        SPEC(.partition = "node", .memory_per_cpu = 600, .cpus_per_task = 2),
+        SPEC(.partition = "cpu", .memory_per_node = 2001),
+        SPEC(.partition = "cpu", .memory_per_cpu = 2500),
+    };
+    SCOPED_SIM(strict, RATIONED);
+    SCOPED_SIM(lenient, RATIONED "EnforcePartLimits=NO\n");
+    for (size_t i = 0; i < COUNT_OF(greedy); i++) {
+        assert_non_null(strstr(refusal(strict, ALICE, greedy[i])->message, "MaxMemPer"));
+        assert_int_equal(show(lenient, submit(lenient, ALICE, greedy[i]))->reason,
+                         JOB_REASON_MAX_MEMORY);
+    }
+    assert_int_equal(
+        refusal(lenient, ALICE, SPEC(.partition = "node", .memory_per_node = 4001))->code,
+        ERROR_CODE_MEMORY);
+    sim_stop_controller(lenient);
+    sim_start_controller(
+        lenient,
+        POLICY NODES(
+            "1") "PartitionName=node Nodes=ALL\nPartitionName=cpu Nodes=ALL MaxMemPerCPU=500\n");
+    sim_run_until(lenient, 60);
+    assert_string_equal(queue(lenient), "1 R n1; 2 R n1; 3 PD MaxMemPerLimit; 4 PD MaxMemPerLimit");
+}
+
+static void the_jobs_of_a_partition_share_its_cpus_of_a_node(void **state)
+{
+    SCOPED_SIM(sim, POLICY NODES(
+                        "1") "PartitionName=cpu Nodes=ALL Default=YES MaxTime=30 MaxCPUsPerNode=3\n"
+                             "PartitionName=gpu Nodes=ALL\n");
+    assert_non_null(
+        strstr(refusal(sim, ALICE, SPEC(.cpus_per_task = 4))->message, "is 3 (MaxCPUsPerNode)"));
+    assert_non_null(strstr(refusal(sim, ALICE, SPEC(.sharing = SHARING_EXCLUSIVE))->message,
+                           "whole nodes, and MaxCPUsPerNode"));
+    submit(sim, ALICE, SPEC(.tasks = 2));
+    submit(sim, ALICE, SPEC());
+    submit(sim, ALICE, SPEC());
+    sim_restart_controller(sim);
+    sim_run_until(sim, 100);
+    assert_string_equal(queue(sim), "1 R n1; 2 R n1; 3 PD Resources");
+    submit(sim, BOB, SPEC(.partition = "gpu"));
+    sim_run_until(sim, 200);
+    assert_string_equal(queue(sim), "1 R n1; 2 R n1; 3 PD Resources; 4 R n1");
+    cancel(sim, ALICE, "2");
+    assert_string_equal(queue(sim), "1 R n1; 3 R n1; 4 R n1");
+}
+
+static void a_partition_takes_jobs_from_its_alloc_nodes(void **state)
+{
+    SCOPED_SIM(sim, ONE_NODE "PartitionName=inner Nodes=ALL AllocNodes=login[1-2]\n");
+    assert_int_equal(
+        refusal(sim, ALICE, SPEC(.partition = "inner", .submit_host = "login12"))->code,
+        ERROR_CODE_DENIED);
+    assert_int_equal(refusal(sim, ALICE, SPEC(.partition = "inner"))->code, ERROR_CODE_DENIED);
+    submit(sim, ALICE, SPEC(.partition = "inner", .submit_host = "login2.example.org"));
+    submit(sim, ALICE, SPEC(.partition = "inner,main", .submit_host = "desk"));
+    assert_string_equal(show(sim, 1)->partition, "inner");
+    assert_string_equal(show(sim, 2)->partition, "main");
+}
+
 static void a_job_shows_the_sharing_that_its_partition_imposes(void **state)
 {
     SCOPED_SIM(sim, ONE_NODE "PartitionName=whole Nodes=ALL OverSubscribe=EXCLUSIVE\n"
@@ -173,6 +239,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(impossible_jobs_are_told_what_there_is),
         cmocka_unit_test(limits_are_enforced_as_the_site_says),
+        cmocka_unit_test(too_much_memory_waits_only_if_the_site_says_so),
+        cmocka_unit_test(the_jobs_of_a_partition_share_its_cpus_of_a_node),
+        cmocka_unit_test(a_partition_takes_jobs_from_its_alloc_nodes),
         cmocka_unit_test(a_job_shows_the_sharing_that_its_partition_imposes),
         cmocka_unit_test(partitions_choose_their_users),
         cmocka_unit_test(much_memory_for_a_cpu_takes_more_cpus),
