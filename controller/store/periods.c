@@ -1,6 +1,6 @@
 #include "controller/store/periods.h"
 
-#define ROWS_AFTER(table) "SELECT key, record FROM " table " WHERE key > ? ORDER BY key"
+#define ROWS_AFTER(table) ("SELECT key, record FROM " table " WHERE key > ? ORDER BY key")
 
 static const char *const statements[TABLE_COUNT] = {
     [TABLE_PERIODS] = ROWS_AFTER("periods"),

@@ -117,10 +117,11 @@ static void start_in_order(struct core *core)
         struct ticket *ticket = queue_first_ticket(shape);
         struct run *run = ticket->run;
         bool has_other_tickets = run->tickets->next;
-        if (array_is_at_limit(run)) {
-            array_hold_back(core, run);
-        } else if (limits_hold_back(core, ticket)) {
+        bool is_throttled = array_is_at_limit(run);
+        if (!is_throttled && limits_hold_back(core, ticket))
             continue;
+        if (is_throttled) {
+            array_hold_back(core, run);
         } else if (!licenses_suffice(core, licensed_shape(core, shape))) {
             if (!has_unlicensed)
                 close_booked_for_licenses(core, open);
