@@ -114,13 +114,13 @@ static void describe_tables(struct database *database, struct buffer *out)
         buffer_printf(out, "%.*s\n", (int)query_bytes(&row, 0).size, query_bytes(&row, 0).data);
 }
 
-static void a_sample_of_each_older_format_is_migrated(void **state)
+static void a_sample_of_each_format_opens_whole(void **state)
 {
     struct bench *bench = *state;
     SCOPED_BUFFER(new_tables);
     describe_tables(bench->reader, &new_tables);
     assert_contains(buffer_text(&new_tables), "lineage");
-    for (int format = 1; format < STORE_FORMAT; format++) {
+    for (int format = 1; format <= STORE_FORMAT; format++) {
         SCOPED_BUFFER(sample);
         SCOPED_BUFFER(tables);
         SCOPED_BUFFER(names);
@@ -199,7 +199,7 @@ int main(void)
         BENCH_TEST(a_second_controller_is_refused),
         BENCH_TEST(another_cluster_is_refused),
         BENCH_TEST(a_newer_format_is_refused),
-        BENCH_TEST(a_sample_of_each_older_format_is_migrated),
+        BENCH_TEST(a_sample_of_each_format_opens_whole),
         BENCH_TEST(another_program_s_file_is_refused),
         BENCH_TEST(a_missing_table_or_a_bad_record_is_refused),
         BENCH_TEST(a_file_that_was_cut_is_refused),
