@@ -125,6 +125,8 @@ static void send_if_well_formed(struct sim *sim, uint32_t uid, const struct wire
 {
     SCOPED_BUFFER(encoded);
     struct error error;
+    if (type == &job_submit_type) /* the fake nodes are sent no command to check */
+        ((struct job_submit *)body)->command = (struct bytes){ 0 };
     wire_encode(type, body, &encoded);
     if (wire_decode(type, buffer_bytes(&encoded), arena, body, &error) == 0)
         sim_send(sim, uid, type, body, 0);
