@@ -156,8 +156,13 @@ def test_oom_kill_step_ends_the_step_on_every_node(guest):
     script = f"[ $SLURM_PROCID != 3 ] || {HOG}; exec sleep 1000"
     status, said = guest.run(f"srun -N2 -n4 --mem=50 --oom-kill-step sh -c '{script}'")
     assert status == 1
-    assert "n2: tasks 2-3: Out Of Memory" in said
-    assert "n1: tasks 0-1: Terminated" in said
+    # Tasks share a line only if they end together.
+    ends = {
+        task: f"{node} {cause}"
+        for node, first, last, cause in re.findall(r"(n\d): tasks? (\d)(?:-(\d))?: (.*)", said)
+        for task in range(int(first), int(last or first) + 1)
+    }
+    assert [ends.get(task) for task in range(4)] == ["n1 Terminated"] * 2 + ["n2 Out Of Memory"] * 2
     job = re.search(r"StepId=(\d+)", said)[1]
     assert states(guest, job) == ["OUT_OF_MEMORY|0:125"] * 2
 
