@@ -2,6 +2,7 @@
 manage() { sacctmgr -i "$@" >/dev/null || echo "failed: $*"; }
 trap 'manage delete user lp' EXIT
 for report in "user topuser" "user TopUsers" "cluster AU" "cluster UA" "cluster UW" "cluster WU"; do
+    # shellcheck disable=SC2086 # its words are the arguments
     sreport $report start=2020-03-02 end=2020-03-03 | sed -n 2p
 done
 manage add user lp account=physics
