@@ -58,7 +58,9 @@ static struct event event_about(const struct job *job)
                            .array_job_id = job->array_job_id,
                            .array_task_id = job->array_task_id,
                            .user = job->user,
-                           .uid = job->uid };
+                           .uid = job->uid,
+                           .account = job->spec->account,
+                           .partition = job->partition };
 }
 
 void announce_job(struct core *core, const struct job *job, const char *change)

@@ -76,7 +76,7 @@ void archive_destroy(struct archive **archive)
 static int replay_events(const struct inquiry *inquiry, const struct event_replay *replay,
                          struct arena *arena, struct events *page, struct error *error)
 {
-    if (history_events(inquiry->reader, replay->after, arena, page, error) < 0)
+    if (history_events(inquiry->reader, replay, arena, page, error) < 0)
         return -1;
     events_withhold((struct event *)page->events, page->events_count, &inquiry->request->sender);
     return 0;

@@ -170,6 +170,11 @@ int herald_replay(struct herald *herald, const struct incoming *request, struct 
     const struct event_replay *replay = message_decode(&request->message, &arena, error);
     if (!replay)
         return -1;
+    if (replay->job_id && replay->wait)
+        return fail(error, ERROR_CODE_INVALID,
+                    "one job's events cannot be waited for; subscribe to job.%u.", replay->job_id);
+    if (replay->job_id)
+        return archive_ask(herald->archive, request, &(struct audience){ 0 }, error);
     const struct envelope *envelope = &request->message.envelope;
     struct wait_name name;
     memset(&name, 0, sizeof name); /* it is hashed as bytes */

@@ -192,7 +192,7 @@ static void skip_events(struct database *database, const struct marks *marks)
                            .state = "RESTORED" };
     wire_encode(&event_type, &event, &record);
     database_script(database, "DELETE FROM events");
-    CHANGE(database, "INSERT INTO events VALUES (?, ?)", INTEGER(event.sequence),
+    CHANGE(database, "INSERT INTO events VALUES (?, ?, 0)", INTEGER(event.sequence),
            BLOB(buffer_bytes(&record)));
 }
 

@@ -194,6 +194,17 @@ static void write_reply(const struct store_write *reply, struct database *databa
         key++;
 }
 
+static void write_event(const struct store_write *write, struct database *database)
+{
+    SCOPED_ARENA(arena);
+    struct error error;
+    struct event event;
+    uint32_t job =
+        wire_decode(&event_type, write->record, &arena, &event, &error) ? 0 : event.job_id;
+    CHANGE(database, "REPLACE INTO events VALUES (?, ?, ?)", INTEGER(write->key),
+           BLOB(write->record), INTEGER(job));
+}
+
 struct destination {
     struct database *database;
     int64_t now;
@@ -205,8 +216,7 @@ static void write_one(void *context, const struct store_write *write)
     if (write->kind == WRITE_KIND_CONTENT)
         contents_add(to->database, write->hash, write->record, to->now);
     else if (write->kind == WRITE_KIND_EVENT)
-        CHANGE(to->database, "REPLACE INTO events VALUES (?, ?)", INTEGER(write->key),
-               BLOB(write->record));
+        write_event(write, to->database);
     else if (write->kind == WRITE_KIND_REPLY)
         write_reply(write, to->database);
     else

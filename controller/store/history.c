@@ -283,31 +283,36 @@ int history_script(struct database *database, const struct job_script_query *que
     return 0;
 }
 
-static void read_events(struct database *database, uint64_t after, struct arena *arena,
-                        struct events *out)
+static void read_events(struct database *database, const struct event_replay *replay,
+                        struct arena *arena, struct events *out)
 {
     struct event *events = NULL;
     size_t count = 0, size = 0;
-    SCOPED_QUERY(row, database, "SELECT record FROM events WHERE sequence > ? ORDER BY sequence",
-                 INTEGER(after));
+    SCOPED_QUERY(row, database,
+                 replay->job_id
+                     ? "SELECT record FROM events WHERE sequence > ?1"
+                       " AND job = ?2 AND job != 0 ORDER BY sequence"
+                     : "SELECT record FROM events WHERE sequence > ?1 AND ?2 = 0 ORDER BY sequence",
+                 INTEGER(replay->after), INTEGER(replay->job_id));
     for (struct event event; count < MAX_PAGE && size < HISTORY_PAGE_BYTES && query_next(&row) &&
                              query_record(&row, 0, &event_type, arena, &event);) {
         APPEND(events, count, event);
         size += query_bytes(&row, 0).size;
     }
-    out->purged = count > 0 && events[0].sequence != after + 1;
+    out->purged = !replay->job_id && count > 0 && events[0].sequence != replay->after + 1;
     out->events = move_to_arena(arena, events, count, sizeof *events);
     out->events_count = count;
 }
 
-int history_events(struct database *database, uint64_t after, struct arena *arena,
-                   struct events *out, struct error *error)
+int history_events(struct database *database, const struct event_replay *replay,
+                   struct arena *arena, struct events *out, struct error *error)
 {
+    uint64_t after = replay->after;
     database_begin(database);
     *out = (struct events){ .newest = (uint64_t)database_integer(
                                 database, "SELECT max(sequence) FROM events") };
     if (after < out->newest)
-        read_events(database, after, arena, out);
+        read_events(database, replay, arena, out);
     /* Whoever has seen more than there is has followed a store that is gone. */
     out->purged |= after > out->newest && after != INFINITE64;
     return database_end(database, error);

@@ -17,5 +17,5 @@ int history_script(struct database *database, const struct job_script_query *que
                    const struct sender *sender, struct arena *arena, struct job_script *out,
                    struct error *error);
 
-int history_events(struct database *database, uint64_t after, struct arena *arena,
-                   struct events *out, struct error *error);
+int history_events(struct database *database, const struct event_replay *replay,
+                   struct arena *arena, struct events *out, struct error *error);

@@ -40,6 +40,7 @@ static const char *const tables[] = {
     PLAIN_TABLE("array_tallies"),
     PLAIN_TABLE("open_periods"),
     PLAIN_TABLE("periods"),
+    PLAIN_TABLE("triggers"),
 
     /* A family is an array or a heterogeneous job. jobs.c explains the last index. */
     "CREATE TABLE jobs (serial INTEGER PRIMARY KEY, id INTEGER NOT NULL, family INTEGER NOT NULL,"
@@ -59,13 +60,18 @@ static const char *const tables[] = {
     "CREATE INDEX unheld_contents ON contents (last_held) WHERE holders = 0",
     "CREATE TABLE bodies (key INTEGER PRIMARY KEY, bytes BLOB NOT NULL)",
 
-    "CREATE TABLE events (sequence INTEGER PRIMARY KEY, record BLOB NOT NULL)",
+    "CREATE TABLE events (sequence INTEGER PRIMARY KEY, record BLOB NOT NULL,"
+    "                     job INTEGER NOT NULL DEFAULT 0)",
+    "CREATE INDEX events_by_job ON events (job) WHERE job != 0",
     "CREATE TABLE replies (expires_us INTEGER PRIMARY KEY, record BLOB NOT NULL)",
 };
 
 /* What turns each format into the next, beyond the tables and indexes that are simply new. A
  * record that only gains fields needs nothing. */
-static const char *const migrations[STORE_FORMAT] = { [1] = "" };
+static const char *const migrations[STORE_FORMAT] = {
+    [1] = "",
+    [2] = "ALTER TABLE events ADD COLUMN job INTEGER NOT NULL DEFAULT 0;",
+};
 
 const struct table_statements table_statements[TABLE_COUNT] = {
     [TABLE_SETTINGS] = PLAIN_STATEMENTS("settings"),

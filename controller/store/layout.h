@@ -4,7 +4,7 @@
 #include "controller/core/core.h"
 #include "controller/store/database.h"
 
-enum { STORE_APPLICATION_ID = 0x536c7563 /* "Sluc" */, STORE_FORMAT = 2 };
+enum { STORE_APPLICATION_ID = 0x536c7563 /* "Sluc" */, STORE_FORMAT = 3 };
 
 #define STORE_FILE "sluice.db"
 

@@ -198,7 +198,9 @@ static struct events replay(struct bench *bench, uint64_t after)
 {
     struct events page;
     struct error error;
-    assert_int_equal(history_events(bench->reader, after, &bench->arena, &page, &error), 0);
+    assert_int_equal(history_events(bench->reader, &(struct event_replay){ .after = after },
+                                    &bench->arena, &page, &error),
+                     0);
     return page;
 }
 
