@@ -77,6 +77,7 @@ static struct errand *send_errand(struct visitor *visitor, const struct message 
         .uid = visitor->sender.uid,
         .gid = visitor->sender.gid,
         .controller = given->controller,
+        .cluster = given->cluster,
     };
     struct errand *errand = xmalloc(sizeof *errand);
     *errand = (struct errand){ .visitor = visitor,

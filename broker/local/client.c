@@ -4,6 +4,7 @@
 #include "broker/local/unix_socket.h"
 #include "broker/runtime/clock.h"
 #include "schemas/base/text.h"
+#include "schemas/values/cluster_name.h"
 
 #include <assert.h>
 #include <errno.h>
@@ -37,7 +38,7 @@ struct client {
     ev_timer retry;
     int connect_errno;
     struct call *calls;
-    uint64_t last_id;
+    uint64_t last_id, cluster;
     uint32_t ttl_ms, controller;
     const struct client_listener *listener;
     void *context;
@@ -208,6 +209,7 @@ static struct call *start_call(struct client *client, const struct wire_type *ty
     call->message.envelope.id = ++client->last_id;
     call->message.envelope.token = random_u64();
     call->message.envelope.controller = client->controller;
+    call->message.envelope.cluster = client->cluster;
     DL_APPEND(client->calls, call);
 
     /* Last in a turn, so that a command that was stopped reads its reply before it gives up. */
@@ -256,10 +258,13 @@ const void *client_call(struct client *client, const struct wire_type *type, con
 
 void client_send(struct client *client, const struct wire_type *type, const void *body)
 {
+    SCOPED_BUFFER(storage);
+    struct message message = message_of(type, body, &storage);
+    message.envelope.cluster = client->cluster;
     if (should_connect(client))
         connect_door(client);
     if (client->link)
-        link_send(client->link, type, body);
+        link_send_message(client->link, &message);
 }
 
 void client_set_ttl(struct client *client, uint32_t ttl_ms)
@@ -270,6 +275,11 @@ void client_set_ttl(struct client *client, uint32_t ttl_ms)
 void client_set_controller(struct client *client, uint32_t controller)
 {
     client->controller = controller;
+}
+
+void client_set_cluster(struct client *client, const char *name)
+{
+    client->cluster = cluster_tag(name);
 }
 
 bool client_has_found_door(const struct client *client)
@@ -292,6 +302,9 @@ struct client *client_new(struct ev_loop *loop)
     if (!loop)
         client->loop = ev_loop_new(EVBACKEND_POLL | EVFLAG_NOENV);
     ev_init(&client->retry, on_retry);
+
+    FREED char *working = cluster_name_of_working();
+    client_set_cluster(client, working);
 
     const char *timeout = getenv("SLUICE_TIMEOUT");
     uint64_t seconds;

@@ -38,6 +38,10 @@ void client_set_ttl(struct client *client, uint32_t ttl_ms);
 /* Later requests go to the primary (1) or the standby (2), and not to the one in control (0). */
 void client_set_controller(struct client *client, uint32_t controller);
 
+/* Later requests and messages go to the linked cluster of that name, through this one's controller.
+ * NULL, or this cluster's own name, is this one. The default is that of SLURM_WORKING_CLUSTER. */
+void client_set_cluster(struct client *client, const char *name);
+
 bool client_has_found_door(const struct client *client);
 
 /* A message without a reply. It is lost if the door is away. */

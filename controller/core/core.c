@@ -14,6 +14,7 @@
 #include "controller/core/jobs/selection.h"
 #include "controller/core/limits/limits.h"
 #include "controller/core/limits/tabs.h"
+#include "controller/core/links/links.h"
 #include "controller/core/output.h"
 #include "controller/core/preempt/preempt.h"
 #include "controller/core/priority/factors.h"
@@ -38,6 +39,7 @@ enum { TIMERS_IN_A_SLICE = 512 };
 const struct wire_type *const table_types[TABLE_COUNT] = {
     [TABLE_SETTINGS] = &settings_version_type,
     [TABLE_COUNTERS] = &counters_type,
+    [TABLE_LINKS] = &cluster_link_type,
     [TABLE_IDENTITIES] = &identity_type,
     [TABLE_ACCOUNTS] = &account_type,
     [TABLE_USERS] = &account_user_type,
@@ -80,6 +82,7 @@ static const struct {
     HANDLER(job_notify),         HANDLER(job_top),           HANDLER(step_update),
     HANDLER(weights_query),      HANDLER(share_query),       HANDLER(history_amend),
     HANDLER(reservation_change), HANDLER(reservation_query), HANDLER(limit_use_query),
+    HANDLER(link_change),        HANDLER(link_contacts),     HANDLER(link_farewell),
 };
 
 struct core *core_new(const struct settings *settings, const struct signing_key *key,
@@ -119,6 +122,7 @@ void core_destroy(struct core **pointer)
     backfill_release(core);
     nodes_release(core);
     users_release(core);
+    links_release(core);
     accounts_release(core);
     factors_forget_supply(core);
     habits_release(core);
@@ -149,6 +153,9 @@ void core_apply(struct core *core, enum table table, uint64_t key, const void *r
     case TABLE_COUNTERS:
         core->counters = *(const struct counters *)record;
         core->next_serial = MAX(core->counters.next_serial, 1);
+        break;
+    case TABLE_LINKS:
+        link_restore(core, key, record);
         break;
     case TABLE_IDENTITIES:
         user_restore(core, record);
@@ -256,8 +263,13 @@ void core_handle(struct core *core, struct instant now, const struct request *re
     handler *handle = handler_for(request->type);
     if (!handle)
         error_set(&error, ERROR_CODE_UNSUPPORTED, "%s is not taken here", request->type->name);
-    if (!handle || handle(core, request, &error) < 0)
-        refuse(core, &request->asker, &error);
+    if (!handle || handle(core, request, &error) < 0) {
+        if (request->sender.roles & ROLE_PEER)
+            note(core, "refused %s from cluster %s: %s", request->type->name, peer_of(request),
+                 error.message);
+        else
+            refuse(core, &request->asker, &error);
+    }
     core->recall = NULL;
     tidy(core);
 }
@@ -269,6 +281,13 @@ void core_node_unreachable(struct core *core, const char *name)
         return;
     node->registered = false;
     node_refresh(core, node);
+}
+
+void core_link_changed(struct core *core, struct instant now, const char *cluster, bool is_up)
+{
+    core->now = now;
+    link_set_up(core, cluster, is_up);
+    tidy(core);
 }
 
 void core_program_ended(struct core *core, struct instant now, uint64_t job_serial,

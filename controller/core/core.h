@@ -18,6 +18,7 @@ struct instant {
 enum table {
     TABLE_SETTINGS,     /* struct settings_version, with key 0; the driver's own */
     TABLE_COUNTERS,     /* struct counters, with key 0 */
+    TABLE_LINKS,        /* struct cluster_link, by a key of the core's choosing */
     TABLE_IDENTITIES,   /* struct identity, by uid */
     TABLE_ACCOUNTS,     /* struct account, by id; this and the next four are the book's shelves */
     TABLE_USERS,        /* struct account_user, by id */
@@ -103,6 +104,10 @@ struct effects {
     /* Where the core counts its work, and microseconds to time it by. Either may be NULL. */
     struct work_counts *counts;
     int64_t (*stopwatch)(void);
+    /* For a core that has links: see links/links.h. */
+    void (*tell_cluster)(void *context, const char *cluster, const struct wire_type *type,
+                         const void *body);
+    void (*forward)(void *context, const char *cluster, const struct request *request);
 };
 
 struct core;
@@ -167,6 +172,21 @@ struct job_census core_census(const struct core *core);
 
 /* The node's connection has been replaced or could not be written to; it will register again. */
 void core_node_unreachable(struct core *core, const char *node);
+
+/* The linked clusters, in order of name. `version` is another after each change to the links. */
+struct link_table {
+    struct live_link {
+        struct cluster_link *record;
+        uint64_t key;
+        bool is_up;
+    } * items;
+    size_t count;
+    uint64_t version;
+};
+
+const struct link_table *core_links(const struct core *core);
+/* There is a new connection to that cluster's controller, or there is none any more. */
+void core_link_changed(struct core *core, struct instant now, const char *cluster, bool is_up);
 
 /* Stores a period that is over, under a new serial. */
 void core_keep_period(struct core *core, const struct past_period *period);

@@ -326,6 +326,7 @@ struct core {
     struct accounts accounts;
     struct priorities priority;
     struct limits limits;
+    struct link_table links;
 };
 
 static inline int64_t wall_time(const struct core *core)

@@ -24,6 +24,7 @@ static const char *const tables[] = {
     PLAIN_TABLE("lineage"),
     PLAIN_TABLE("settings"),
     PLAIN_TABLE("counters"),
+    PLAIN_TABLE("links"),
     PLAIN_TABLE("identities"),
     PLAIN_TABLE("accounts"),
     PLAIN_TABLE("users"),
@@ -76,6 +77,7 @@ static const char *const migrations[STORE_FORMAT] = {
 const struct table_statements table_statements[TABLE_COUNT] = {
     [TABLE_SETTINGS] = PLAIN_STATEMENTS("settings"),
     [TABLE_COUNTERS] = PLAIN_STATEMENTS("counters"),
+    [TABLE_LINKS] = PLAIN_STATEMENTS("links"),
     [TABLE_IDENTITIES] = PLAIN_STATEMENTS("identities"),
     [TABLE_ACCOUNTS] = PLAIN_STATEMENTS("accounts"),
     [TABLE_USERS] = PLAIN_STATEMENTS("users"),
