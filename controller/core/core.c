@@ -15,6 +15,7 @@
 #include "controller/core/limits/limits.h"
 #include "controller/core/limits/tabs.h"
 #include "controller/core/links/links.h"
+#include "controller/core/membership/membership.h"
 #include "controller/core/output.h"
 #include "controller/core/preempt/preempt.h"
 #include "controller/core/priority/factors.h"
@@ -51,6 +52,7 @@ const struct wire_type *const table_types[TABLE_COUNT] = {
     [TABLE_HABITS] = &habit_type,
     [TABLE_NODES] = &node_memory_type,
     [TABLE_RESERVATIONS] = &reservation_type,
+    [TABLE_CHART] = &chart_type,
     [TABLE_FATES] = &fate_type,
     [TABLE_TALLIES] = &array_tally_type,
     [TABLE_JOBS] = &job_type,
@@ -94,6 +96,7 @@ struct core *core_new(const struct settings *settings, const struct signing_key 
     core->hash_key = hash_of(bytes_of(key->secret_key, sizeof key->secret_key));
     timers_init(&core->calendar);
     timers_init(&core->timeouts);
+    membership_init(core);
     backfill_init(core);
     nodes_init(core);
     preempt_init(core);
@@ -126,6 +129,7 @@ void core_destroy(struct core **pointer)
     accounts_release(core);
     factors_forget_supply(core);
     habits_release(core);
+    membership_release(core);
     burdens_release(core);
     timers_release(&core->calendar);
     timers_release(&core->timeouts);
@@ -181,6 +185,9 @@ void core_apply(struct core *core, enum table table, uint64_t key, const void *r
         break;
     case TABLE_RESERVATIONS:
         reservation_restore(core, record);
+        break;
+    case TABLE_CHART:
+        membership_restore(core, record);
         break;
     case TABLE_FATES:
         fate_restore(core, record);

@@ -30,6 +30,7 @@ enum table {
     TABLE_HABITS,       /* struct habit, by uid */
     TABLE_NODES,        /* struct node_memory, by a key of the core's choosing */
     TABLE_RESERVATIONS, /* struct reservation, by id */
+    TABLE_CHART,        /* struct chart, with key 0 */
     TABLE_FATES,        /* struct fate, by serial */
     TABLE_TALLIES,      /* struct array_tally, by id */
     TABLE_JOBS,         /* struct job, by serial */

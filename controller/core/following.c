@@ -27,7 +27,7 @@ bool core_follow(struct core *core, enum table table, uint64_t key, const void *
 {
     if (table == TABLE_NODES && record)
         return hardware_follow(core, key, record);
-    if (table != TABLE_JOBS && !(table == TABLE_IDENTITIES && record))
+    if (table != TABLE_JOBS && !((table == TABLE_IDENTITIES || table == TABLE_CHART) && record))
         return false;
     if (table == TABLE_JOBS && record && !knows_qos_of(core, record))
         return false;

@@ -323,6 +323,7 @@ struct core {
         uint64_t totals[BURDEN_COUNT];
     } burdens;
     struct known_user *users;
+    struct membership *membership;
     struct accounts accounts;
     struct priorities priority;
     struct limits limits;

@@ -5,6 +5,7 @@
 #include "schemas/settings/accounting_keys.h"
 #include "schemas/settings/addresses.h"
 #include "schemas/settings/containment.h"
+#include "schemas/settings/federation_keys.h"
 #include "schemas/settings/label_keys.h"
 #include "schemas/settings/mpi_keys.h"
 #include "schemas/settings/placing.h"
@@ -283,6 +284,10 @@ static const struct key keys[] = {
     { "SchedulerTimeSlice", NUMBER(preempt.time_slice, 1, UINT16_MAX), .unit = "sec",
       .fallback = "30" },
 
+    /* Federation. */
+    { "DebugFlags", FIELD(federation.debug, bool, debug_flags_value) },
+    { "FederationParameters", FIELD(federation.display, bool, federation_parameters_value) },
+
     /* Workflows. */
     { "DependencyParameters", .type = &dependency_parameters_value },
     { "Licenses", .type = &licenses_value },
@@ -354,7 +359,6 @@ static const struct key keys[] = {
 
     /* Slurm's files, logs and inner plugins. */
     { "DataParserParameters", NOT_NEEDED },
-    { "DebugFlags", NOT_NEEDED },
     { "FastSchedule", NOT_NEEDED },
     { "HttpParserType", NOT_NEEDED },
     { "KillTree", NOT_NEEDED },
@@ -401,7 +405,6 @@ static const struct key keys[] = {
     /* Priority, preemption and limits. */
     { "AccountingStorageExternalHost", NOT_BUILT },
     { "CompleteWait", NOT_BUILT, .fallback = "0" },
-    { "FederationParameters", NOT_BUILT },
     { "InactiveLimit", NOT_BUILT, .fallback = "0" },
     { "JobSubmitPlugins", NOT_BUILT },
     { "LicenseParameters", NOT_BUILT },

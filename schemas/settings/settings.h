@@ -127,6 +127,11 @@ struct address_settings {
 };
 
 /* The second controller. */
+struct federation_settings {
+    bool display; /* FederationParameters=fed_display */
+    bool debug;   /* DebugFlags=Federation */
+};
+
 struct standby_settings {
     const char *host;    /* NULL if the settings name none */
     const char *witness; /* NULL for the first node */
@@ -223,6 +228,7 @@ struct settings {
     struct placing_settings placing;
     struct priority_settings priority;
     struct standby_settings standby;
+    struct federation_settings federation;
     struct address_settings addresses;
     bool trust_hardware; /* SlurmdParameters=config_overrides */
 
