@@ -4,11 +4,13 @@ add_executable(sluice-schema ${generator_sources})
 file(GLOB schema_files CONFIGURE_DEPENDS *.schema)
 set(generated ${PROJECT_BINARY_DIR}/generated/schemas)
 file(MAKE_DIRECTORY ${generated})
+set(outputs messages.h messages.c protocol.md messages.py)
+list(TRANSFORM outputs PREPEND ${generated}/)
 add_custom_command(
-    OUTPUT ${generated}/messages.h ${generated}/messages.c ${generated}/protocol.md
+    OUTPUT ${outputs}
     # The generator keeps all that it reads until it exits.
     COMMAND ${CMAKE_COMMAND} -E env ASAN_OPTIONS=detect_leaks=0 $<TARGET_FILE:sluice-schema>
-            ${generated}/messages.h ${generated}/messages.c ${generated}/protocol.md ${schema_files}
+            ${outputs} ${schema_files}
     DEPENDS sluice-schema ${schema_files}
     COMMENT "Generating messages from the schemas")
 
@@ -17,4 +19,5 @@ target_sources(sluice_schemas PRIVATE ${generated}/messages.c)
 
 add_custom_target(reference
     COMMAND ${CMAKE_COMMAND} -E copy ${generated}/protocol.md ${PROJECT_SOURCE_DIR}/docs/protocol.md
+    COMMAND ${CMAKE_COMMAND} -E copy ${generated}/messages.py ${PROJECT_SOURCE_DIR}/python/sluice
     DEPENDS sluice_schemas)

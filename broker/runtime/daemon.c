@@ -3,6 +3,7 @@
 #include "broker/runtime/heap.h"
 #include "broker/runtime/install.h"
 #include "broker/runtime/log.h"
+#include "broker/runtime/service.h"
 #include "schemas/base/buffer.h"
 
 #include <errno.h>
@@ -84,7 +85,7 @@ static const char *read_options(int argc, char **argv, const struct own_options 
         } else if (found == OPTION_PID_FILE) {
             pid_file = optarg;
         } else if (found == OPTION_VERBOSE) {
-            log_threshold = LOG_LEVEL_DEBUG;
+            log_be_verbose();
         } else if (found == OPTION_VERSION) {
             printf("Sluice %s\n", sluice_version);
             exit(0);
@@ -175,5 +176,6 @@ struct ev_loop *daemon_start_with(int argc, char **argv, const struct daemon_pat
     ev_signal_init(&interrupt, on_stop_signal, SIGINT);
     ev_signal_start(loop, &terminate);
     ev_signal_start(loop, &interrupt);
+    service_attend(loop);
     return loop;
 }

@@ -53,6 +53,7 @@ static void configure(void *context, const struct configuration *configuration)
                     settings->standby.host);
     free(office->host);
     office->host = name_host(office, settings);
+    log_configure(&settings->controller_log, office->host);
 }
 
 static void keep_alive(void *context)

@@ -4,6 +4,7 @@
 #include "nodes/cgroups/device_filter.h"
 #include "schemas/base/text.h"
 
+#include <fcntl.h>
 #include <linux/magic.h>
 #include <sys/vfs.h>
 #include <unistd.h>
@@ -11,6 +12,8 @@
 /* A daemon in a group of this name has made way already, so the group above is the delegated one.
  */
 #define DAEMONS_GROUP "sluiced"
+#define STEPS_UNIT_VARIABLE "SLUICE_STEPS_UNIT"
+#define SYSTEMD_MOUNTPOINT "/sys/fs/cgroup"
 
 static char *find_own_group(const char *mountpoint, struct error *error)
 {
@@ -35,6 +38,21 @@ static char *find_own_group(const char *mountpoint, struct error *error)
     if (text_equal(last_slash, "/") || text_equal(last_slash, "/" DAEMONS_GROUP))
         *last_slash = '\0';
     return path;
+}
+
+/* Beside the daemon's own unit, if the variable names one and it runs. */
+static char *find_steps_unit(const char *mountpoint)
+{
+    const char *unit = getenv(STEPS_UNIT_VARIABLE);
+    struct error ignored;
+    FREED char *own = unit ? find_own_group(mountpoint, &ignored) : NULL;
+    if (!own)
+        return NULL;
+    char *group = xasprintf("%.*s/%s", (int)(strrchr(own, '/') - own), own, unit);
+    if (cgroup_has(group, DAEMONS_GROUP))
+        return group;
+    free(group);
+    return NULL;
 }
 
 /* Only the root may both have processes and hand controllers down. We move nobody but ourselves. */
@@ -74,8 +92,8 @@ static int equip(const char *own, const char *group, const struct cgroup_setting
 char *delegation_claim(const struct cgroup_settings *settings, const char *name,
                        struct error *error)
 {
-    FREED char *own = find_own_group(settings->mountpoint, error);
-    if (!own)
+    FREED char *own = find_steps_unit(settings->mountpoint);
+    if (!own && !(own = find_own_group(settings->mountpoint, error)))
         return NULL;
     char *group = xasprintf("%s/%s", own, name);
     if (equip(own, group, settings, error) == 0)
@@ -83,4 +101,17 @@ char *delegation_claim(const struct cgroup_settings *settings, const char *name,
     rmdir(group);
     free(group);
     return NULL;
+}
+
+int delegation_hold(struct error *error)
+{
+    FREED char *own = find_own_group(SYSTEMD_MOUNTPOINT, error);
+    return own ? make_way(own, error) : -1;
+}
+
+int delegation_open_for_supervisors(void)
+{
+    FREED char *unit = find_steps_unit(SYSTEMD_MOUNTPOINT);
+    FREED char *group = unit ? xasprintf("%s/" DAEMONS_GROUP, unit) : NULL;
+    return group ? open(group, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
 }

@@ -47,6 +47,7 @@ static void on_registered(void *context, const void *reply, const struct error *
     if (registered) {
         free(node->settings);
         node->settings = wire_clone(&node_settings_type, registered->settings);
+        log_configure(node->settings->log, node->passport->name);
     }
     if (registered && (registered->survey_first || registered->check_first)) {
         checks_run_first(node->checks, registered->survey_first, registered->check_first);

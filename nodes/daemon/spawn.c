@@ -1,15 +1,18 @@
 #include "nodes/daemon/spawn.h"
 
 #include "broker/local/unix_socket.h"
+#include "nodes/cgroups/delegation.h"
 #include "nodes/processes/spool_files.h"
 #include "schemas/base/file.h"
 #include "schemas/wire/wire.h"
 
 #include <errno.h>
+#include <linux/sched.h>
 #include <signal.h>
 #include <spawn.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 struct inheritance {
@@ -43,9 +46,45 @@ static char *title_of(const struct credential *credential)
                                  : xasprintf("%" PRIu32 ".%" PRIu32, job_id, step_id);
 }
 
+_Noreturn static void become_supervisor(char *const *argv, const struct inheritance *inheritance)
+{
+    /* The C library's sigaction refuses its own two signals. */
+    static const uint64_t default_action[4];
+    for (int number = 1; number < NSIG; number++)
+        syscall(SYS_rt_sigaction, number, default_action, NULL, sizeof(uint64_t));
+    if (setsid() >= 0 && dup2(inheritance->launch, SUPERVISOR_LAUNCH_FD) >= 0 &&
+        dup2(inheritance->link, SUPERVISOR_LINK_FD) >= 0 &&
+        dup2(inheritance->listener, SUPERVISOR_LISTENER_FD) >= 0) {
+        closefrom(SUPERVISOR_LISTENER_FD + 1);
+        execv(argv[0], argv);
+    }
+    _exit(127);
+}
+
+/* A process that is born in a cgroup is spared the milliseconds that a move takes, and posix_spawn
+ * cannot do that before glibc 2.39. False before Linux 5.7. */
+static bool spawn_in_group(int group, char *const *argv, const struct inheritance *inheritance,
+                           pid_t *pid)
+{
+    struct clone_args how = { .flags = CLONE_INTO_CGROUP,
+                              .exit_signal = SIGCHLD,
+                              .cgroup = (uint64_t)group };
+    uint64_t all = UINT64_MAX, before;
+    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &all, &before, sizeof all);
+    *pid = (pid_t)syscall(SYS_clone3, &how, sizeof how);
+    if (*pid == 0)
+        become_supervisor(argv, inheritance);
+    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &before, NULL, sizeof before);
+    return *pid > 0;
+}
+
 /* Returns an error number. The supervisor begins with every signal blocked and none ignored. */
 static int spawn(char *const *argv, const struct inheritance *inheritance, pid_t *pid)
 {
+    OWNED(close_fd) int group = delegation_open_for_supervisors();
+    if (group >= 0 && spawn_in_group(group, argv, inheritance, pid))
+        return 0;
+
     /* sigfillset would leave out the C library's own two, and posix_spawn would then have them
      * ignored, in the tasks too. */
     sigset_t all;

@@ -1,11 +1,15 @@
 /* sluice-step: supervises one step on one node. sluiced starts it, and it outlives sluiced. */
 #include "broker/runtime/heap.h"
 #include "broker/runtime/log.h"
+#include "broker/runtime/service.h"
+#include "nodes/cgroups/delegation.h"
 #include "nodes/processes/spool_files.h"
 #include "nodes/step/supervisor.h"
+#include "schemas/base/text.h"
 
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 static struct bytes map_launch(void)
 {
@@ -17,8 +21,22 @@ static struct bytes map_launch(void)
     return data == MAP_FAILED ? bytes_of(NULL, 0) : bytes_of(data, size);
 }
 
-int main(void)
+/* systemd keeps a unit's cgroup only while a process is in it. Without cgroup v2 the steps stay in
+ * the daemon's unit. */
+_Noreturn static void hold_unit(void)
 {
+    struct error error;
+    if (delegation_hold(&error) < 0)
+        log_warning("steps get no unit of their own: %s", error.message);
+    service_report_ready();
+    for (;;)
+        pause();
+}
+
+int main(int argc, char **argv)
+{
+    if (argc == 2 && text_equal(argv[1], "--hold-unit"))
+        hold_unit();
     SCOPED_ARENA(arena);
     struct plan plan;
     struct error error;

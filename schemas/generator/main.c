@@ -1,4 +1,5 @@
-/* sluice-schema HEADER TABLES REFERENCE SCHEMA...: turns the .schema files into C and Markdown. */
+/* sluice-schema HEADER TABLES REFERENCE PYTHON SCHEMA...: turns the .schema files into C,
+ * Markdown and Python. */
 #include "schemas/generator/schema.h"
 
 #include <errno.h>
@@ -17,15 +18,16 @@ static void write_file(const struct schema *schema, const char *path,
 int main(int argc, char **argv)
 {
     static struct schema schema;
-    if (argc < 5) {
-        fputs("usage: sluice-schema HEADER TABLES REFERENCE SCHEMA...\n", stderr);
+    if (argc < 6) {
+        fputs("usage: sluice-schema HEADER TABLES REFERENCE PYTHON SCHEMA...\n", stderr);
         return 2;
     }
-    for (int i = 4; i < argc; i++)
+    for (int i = 5; i < argc; i++)
         schema_read(&schema, argv[i]);
     schema_check(&schema);
     write_file(&schema, argv[1], write_header);
     write_file(&schema, argv[2], write_tables);
     write_file(&schema, argv[3], write_reference);
+    write_file(&schema, argv[4], write_python);
     return 0;
 }

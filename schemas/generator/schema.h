@@ -1,4 +1,4 @@
-/* The parsed form of the .schema files, shared by the generator's reader and its two writers. */
+/* The parsed form of the .schema files, shared by the generator's reader and its writers. */
 #pragma once
 
 #include <stdbool.h>
@@ -65,3 +65,4 @@ uint64_t member_max_count(const struct schema *schema, const struct member *memb
 void write_header(const struct schema *schema, FILE *out);
 void write_tables(const struct schema *schema, FILE *out);
 void write_reference(const struct schema *schema, FILE *out);
+void write_python(const struct schema *schema, FILE *out);

@@ -7,6 +7,7 @@
 #include "schemas/settings/containment.h"
 #include "schemas/settings/federation_keys.h"
 #include "schemas/settings/label_keys.h"
+#include "schemas/settings/log_keys.h"
 #include "schemas/settings/mpi_keys.h"
 #include "schemas/settings/placing.h"
 #include "schemas/settings/priority_keys.h"
@@ -120,14 +121,16 @@ static int parse_select_parameters(const struct assignment *assignment, struct e
 
 static int parse_scheduler(const struct assignment *assignment, struct error *error)
 {
-    enum { BACKFILL, BUILTIN };
+    enum { BACKFILL, BUILTIN, EXTERNAL };
     int choice = choose_word(
         assignment->value,
-        "sched/backfill,sched/builtin,sched/hold,sched/wiki,sched/wiki2,sched/gang", error);
+        "sched/backfill,sched/builtin,sched/external,sched/hold,sched/wiki,sched/wiki2,sched/gang",
+        error);
     if (choice < 0)
         return -1;
     assignment->settings->strict_fifo = choice == BUILTIN;
-    if (choice > BUILTIN)
+    assignment->settings->external_scheduler = choice == EXTERNAL;
+    if (choice > EXTERNAL)
         warn_not_built(assignment, assignment->value);
     return 0;
 }
@@ -242,6 +245,14 @@ static const struct key keys[] = {
     { "SlurmctldPort", FIELD(addresses.controller_ports, const char *, ports_value),
       .fallback = "6817" },
     { "SlurmdPort", NUMBER(addresses.node_port, 1, UINT16_MAX), .fallback = "6818" },
+
+    /* Logs. */
+    { "SlurmctldDebug", FIELD(controller_log.detail, enum log_detail, log_detail_value),
+      .fallback = "info" },
+    { "SlurmctldLogFile", FIELD(controller_log.file, const char *, log_file_value) },
+    { "SlurmdDebug", FIELD(node_log.detail, enum log_detail, log_detail_value),
+      .fallback = "info" },
+    { "SlurmdLogFile", FIELD(node_log.file, const char *, log_file_value) },
 
     /* Confining and measuring tasks. */
     { "JobAcctGatherFrequency", "JobAcctFrequency", .type = &gather_frequency_value,
@@ -368,12 +379,8 @@ static const struct key keys[] = {
     { "PluginDir", NOT_NEEDED },
     { "PrEpParameters", NOT_NEEDED },
     { "PrEpPlugins", NOT_NEEDED },
-    { "SlurmctldDebug", NOT_NEEDED },
-    { "SlurmctldLogFile", NOT_NEEDED },
     { "SlurmctldPidFile", NOT_NEEDED },
     { "SlurmctldSyslogDebug", NOT_NEEDED },
-    { "SlurmdDebug", NOT_NEEDED },
-    { "SlurmdLogFile", NOT_NEEDED },
     { "SlurmdPidFile", NOT_NEEDED },
     { "SlurmdSpoolDir", NOT_NEEDED },
     { "SlurmdSyslogDebug", NOT_NEEDED },

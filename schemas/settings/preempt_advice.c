@@ -60,7 +60,10 @@ void advise_on_preempt_modes(struct reading *reading)
             warn_at(settings, place,
                     "GraceTime has no effect here with preempt/qos; set the QOS's");
     }
-    if (settings->preempt.rule.action && !has_victims)
+    if (type && settings->external_scheduler)
+        warn_at(settings, place_of(reading, "PreemptType"),
+                "no job is preempted under sched/external, unless that scheduler does it");
+    else if (settings->preempt.rule.action && !has_victims)
         warn_of(reading, place_of(reading, "PreemptMode"), settings->preempt.rule.action, NULL,
                 type ? "no partition that has it shares nodes with one of a higher PriorityTier"
                      : causes[type]);

@@ -218,7 +218,9 @@ struct settings {
     struct mcs_settings mcs;
     uint32_t first_port, last_port; /* MpiParams=ports; zero if not set */
 
-    bool strict_fifo; /* SchedulerType=sched/builtin */
+    bool strict_fifo;        /* SchedulerType=sched/builtin */
+    bool external_scheduler; /* sched/external */
+    struct log_settings controller_log, node_log;
     struct backfill_settings backfill;
     const char *task_prolog, *task_epilog, *tmp_fs;
     struct site_settings site;

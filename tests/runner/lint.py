@@ -24,7 +24,7 @@ MAY_INCLUDE = {
 
 
 def project_files() -> Iterator[Path]:
-    for top in (*MAY_INCLUDE, "tests", "deploy", ".ci"):
+    for top in (*MAY_INCLUDE, "python", "tests", "deploy", ".ci"):
         for path in sorted((SOURCE / top).rglob("*")):
             if path.is_file():
                 yield path.relative_to(SOURCE)
@@ -88,10 +88,11 @@ def mypy(name: str) -> Result:
 
 
 def protocol(name: str) -> Result:
-    generated = build_folder("default") / "generated/schemas/protocol.md"
-    same, difference = execute("diff", "-u", "docs/protocol.md", generated)
-    cure = "To renew it: cmake --build build/default --target reference"
-    return verdict(name, same, f"{difference}{cure}")
+    generated = build_folder("default") / "generated/schemas"
+    kept = (Path("docs/protocol.md"), Path("python/sluice/messages.py"))
+    differences = "".join(execute("diff", "-u", path, generated / path.name)[1] for path in kept)
+    cure = "To renew them: cmake --build build/default --target reference"
+    return verdict(name, not differences, f"{differences}{cure}")
 
 
 def layers(name: str) -> Result:

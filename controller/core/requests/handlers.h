@@ -11,6 +11,7 @@ handler handle_job_await;
 handler handle_job_release, handle_client_gone;
 handler handle_job_signal;
 handler handle_job_hold;
+handler handle_job_start;
 handler handle_job_update;
 handler handle_job_requeue, handle_license_query;
 handler handle_job_query, handle_step_query;

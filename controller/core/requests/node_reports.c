@@ -124,6 +124,7 @@ static struct node_settings settings_for_nodes(const struct settings *settings)
                                    .task_prolog = settings->task_prolog,
                                    .task_epilog = settings->task_epilog,
                                    .containment = &settings->containment,
+                                   .log = &settings->node_log,
                                    .tmp_fs = settings->tmp_fs };
 }
 

@@ -321,6 +321,8 @@ enum job_reason queue_reason(struct core *core, const struct run *run)
             reason = reason == JOB_REASON_PRIORITY ? reason : bar;
             continue;
         }
+        if (core->settings->external_scheduler)
+            return JOB_REASON_EXTERNAL_SCHEDULER;
         bool leads = shape->lacks_room || heap_first(&shape->partition->shapes) == &shape->item;
         if (leads && queue_first_of(shape) == run)
             return JOB_REASON_RESOURCES;

@@ -5,6 +5,7 @@
 #include "controller/core/jobs/components.h"
 #include "controller/core/limits/gates.h"
 #include "controller/core/limits/limits.h"
+#include "controller/core/output.h"
 #include "controller/core/reservations/reservations.h"
 #include "controller/core/schedule/queue.h"
 #include "controller/core/schedule/together.h"
@@ -150,10 +151,24 @@ static void start_in_order(struct core *core)
     core->must_schedule = starts == STARTS_IN_A_SLICE || has_stale_claim;
 }
 
+/* Not every chance has an event of its own: a begin time comes, or a node confirms an end. */
+static void call_external_scheduler(struct core *core)
+{
+    if (core->must_schedule)
+        announce(core, (struct event){ .topic = TOPIC_CLUSTER,
+                                       .state = "SCHEDULE",
+                                       .name = core->settings->cluster_name });
+    core->must_schedule = false;
+}
+
 void scheduler_run(struct core *core)
 {
     reservations_notice_changes(core);
     gates_let_through(core);
+    if (core->settings->external_scheduler) {
+        call_external_scheduler(core);
+        return;
+    }
     bool has_changed = core->must_schedule;
     if (has_changed)
         start_in_order(core);
