@@ -1,6 +1,7 @@
 #include "cli/command/options.h"
 
 #include "broker/runtime/install.h"
+#include "cli/command/manual.h"
 #include "cli/command/report.h"
 #include "schemas/base/text.h"
 
@@ -9,15 +10,34 @@
 
 enum { FOUND_HELP = 256, FOUND_VERSION, FOUND_FIRST_ROW, HELP_COLUMN = 34 };
 
-static bool applies(const struct option_parser *parser, const struct option_row *row)
+const struct option_row options_of_all[] = {
+    { .name = "help", .help = "show this help" },
+    { .name = "version", .letter = 'V', .help = "show the version" },
+};
+
+bool option_applies(const struct option_parser *parser, const struct option_row *row)
 {
     return !row->commands || (row->commands & parser->command);
+}
+
+bool option_is_offered(const struct option_parser *parser, const struct option_row *row)
+{
+    return option_applies(parser, row) && row->help && !row->unsupported;
+}
+
+const char *option_own_variable(const char *word)
+{
+    if (!strchr(word, ':'))
+        return word;
+    const char *rest = text_after(word, command_name);
+    return rest && *rest == ':' ? rest + 1 : NULL;
 }
 
 static const struct option_row *row_with_letter(const struct option_parser *parser, int letter)
 {
     for (size_t i = 0; i < parser->table->count; i++)
-        if (parser->table->rows[i].letter == letter && applies(parser, &parser->table->rows[i]))
+        if (parser->table->rows[i].letter == letter &&
+            option_applies(parser, &parser->table->rows[i]))
             return &parser->table->rows[i];
     return NULL;
 }
@@ -47,10 +67,10 @@ void options_print_help(const struct option_parser *parser)
     const struct option_table *table = parser->table;
     printf("Usage: %s %s\n\nOptions:\n", command_name, table->usage);
     for (size_t i = 0; i < table->count; i++)
-        if (applies(parser, &table->rows[i]) && table->rows[i].help && !table->rows[i].unsupported)
+        if (option_is_offered(parser, &table->rows[i]))
             print_row(&table->rows[i]);
-    print_row(&(struct option_row){ .name = "help", .help = "show this help" });
-    print_row(&(struct option_row){ .name = "version", .letter = 'V', .help = "show the version" });
+    for (size_t i = 0; i < COUNT_OF(options_of_all); i++)
+        print_row(&options_of_all[i]);
     if (table->print_more)
         table->print_more();
 }
@@ -59,7 +79,7 @@ static void print_standings(const struct option_parser *parser)
 {
     const struct option_table *table = parser->table;
     for (const struct option_row *row = table->rows; row < table->rows + table->count; row++) {
-        if (!applies(parser, row) || !row->name)
+        if (!option_applies(parser, row) || !row->name)
             continue;
         if (row->unsupported)
             printf("%s\trefused\t%s\n", row->name, row->unsupported);
@@ -101,7 +121,7 @@ static int explain_unknown(const struct option_parser *parser, const char *word,
     size_t length = strcspn(word + 2, "=");
     for (size_t i = 0; i < parser->table->count; i++) {
         const struct option_row *row = &parser->table->rows[i];
-        if (applies(parser, row) && row->name && strncmp(row->name, word + 2, length) == 0)
+        if (option_applies(parser, row) && row->name && strncmp(row->name, word + 2, length) == 0)
             buffer_printf(&candidates, " --%s", row->name);
     }
     if (candidates.size > 0)
@@ -119,7 +139,7 @@ static struct option *describe_to_getopt(const struct option_parser *parser, str
     for (size_t i = 0; i < table->count; i++) {
         const struct option_row *row = &table->rows[i];
         int colons = row->optional ? optional_argument : row->argument != NULL;
-        if (!applies(parser, row))
+        if (!option_applies(parser, row))
             continue;
         if (row->name)
             *next++ = (struct option){ row->name, colons, NULL, FOUND_FIRST_ROW + (int)i };
@@ -162,6 +182,10 @@ int options_parse(const struct option_parser *parser, int argc, char **argv, str
             continue;
         if (found == FOUND_HELP && text_equal(optarg, "table"))
             print_standings(parser);
+        else if (found == FOUND_HELP && text_equal(optarg, "man"))
+            manual_print_page(parser);
+        else if (found == FOUND_HELP && text_equal(optarg, "words"))
+            manual_print_words(parser);
         else if (found == FOUND_HELP || found == 'h')
             options_print_help(parser);
         else
@@ -183,13 +207,8 @@ static int apply_variables(const struct option_parser *parser, const struct opti
     size_t count;
     const char **names = text_split(parser->arena, row->variables, ' ', &count);
     for (size_t i = 0; i < count; i++) {
-        const char *name = names[i];
-        if (strchr(name, ':')) {
-            name = text_after(name, command_name);
-            if (!name || *name++ != ':')
-                continue;
-        }
-        const char *value = getenv(name);
+        const char *name = option_own_variable(names[i]);
+        const char *value = name ? getenv(name) : NULL;
         if (!value || (!row->argument && means_no(value)))
             continue;
         if (row->argument && !row->optional && !*value)
@@ -207,7 +226,8 @@ int options_parse_variables(const struct option_parser *parser, struct error *er
 {
     for (size_t i = 0; i < parser->table->count; i++) {
         const struct option_row *row = &parser->table->rows[i];
-        if (row->variables && applies(parser, row) && apply_variables(parser, row, error) < 0)
+        if (row->variables && option_applies(parser, row) &&
+            apply_variables(parser, row, error) < 0)
             return -1;
     }
     return 0;

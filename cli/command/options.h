@@ -51,12 +51,19 @@ struct option_parser {
 
 /* Reads argv[1...] and returns the index of the first operand, having moved operands to the end.
  * --help, --usage and --version print and exit; so do -h and -V unless a row has that letter.
- * --usage=table prints each row's name, standing and reason, for docs/compatibility.md. */
+ * --usage=table prints each row's name, standing and reason, for docs/compatibility.md;
+ * --usage=man prints the manual page, and --usage=words what a shell may complete. */
 int options_parse(const struct option_parser *parser, int argc, char **argv, struct error *error);
 int options_parse_variables(const struct option_parser *parser, struct error *error);
 
 /* Variables, and then the command line. */
 int options_read(const struct option_parser *parser, int argc, char **argv, struct error *error);
+
+extern const struct option_row options_of_all[2]; /* --help and --version */
+bool option_applies(const struct option_parser *parser, const struct option_row *row);
+bool option_is_offered(const struct option_parser *parser, const struct option_row *row);
+/* The variable that one word of a row's `variables` names, or NULL if it is another command's. */
+const char *option_own_variable(const char *word);
 
 void options_print_help(const struct option_parser *parser);
 void options_print_version(void);

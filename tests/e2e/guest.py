@@ -1,7 +1,7 @@
 """A virtual machine with a real kernel and Sluice's programs, under qemu's software emulation.
 
-Debian's qemu, kernel and busybox are unpacked into a cache, not installed. The guest has no disk
-and no network; it takes commands on a serial port.
+Debian's qemu, kernel and busybox are unpacked into a cache, not installed. The guest has no
+network; it takes commands on a serial port.
 """
 
 import base64
@@ -20,16 +20,7 @@ PACKAGES = ["qemu-system-x86", "qemu-system-common", "busybox-static"]
 KERNEL = "linux-image-cloud-amd64"
 PATIENCE_S = 180
 
-INIT = """#!/bin/busybox sh
-/bin/busybox --install -s /bin
-export PATH=/sluice/libexec/sluice/slurm:/sluice/bin:/bin HOME=/tmp
-export SLURM_CONF=/tmp/cluster/slurm.conf
-mount -t proc proc /proc
-mount -t sysfs sysfs /sys
-mount -t devtmpfs dev /dev
-mount -t cgroup2 cgroup2 /sys/fs/cgroup
-mount -t tmpfs tmp /tmp
-ip link set lo up
+COMMAND_LOOP = """\
 cd /tmp
 exec <>/dev/ttyS1 >&0
 stty raw -echo
@@ -40,6 +31,18 @@ while read -r command; do
     echo "$? $(base64 -w0 /said)"
 done
 """
+
+INIT = f"""#!/bin/busybox sh
+/bin/busybox --install -s /bin
+export PATH=/sluice/libexec/sluice/slurm:/sluice/bin:/bin HOME=/tmp
+export SLURM_CONF=/tmp/cluster/slurm.conf
+mount -t proc proc /proc
+mount -t sysfs sysfs /sys
+mount -t devtmpfs dev /dev
+mount -t cgroup2 cgroup2 /sys/fs/cgroup
+mount -t tmpfs tmp /tmp
+ip link set lo up
+{COMMAND_LOOP}"""
 
 FILES = {
     "init": INIT,
@@ -104,9 +107,16 @@ def write_initramfs(path, files):
 
 
 class Guest:
-    def __init__(self, folder):
+    def __init__(self, folder, disk=None):
+        """Boots the image of an ext4 `disk` that runs COMMAND_LOOP, or else only the build."""
         unpack_packages()
-        write_initramfs(folder / "initramfs", guest_files())
+        if disk:
+            drive = f"file={disk},format=raw,if=none,id=root,cache=unsafe"
+            system = ("-drive", drive, "-device", "nvme,drive=root,serial=root")
+        else:
+            write_initramfs(folder / "initramfs", guest_files())
+            system = ("-initrd", folder / "initramfs")
+        options = "console=ttyS0 quiet panic=-1 mitigations=off cryptomgr.notests"
         self.console = folder / "console"
         libraries = [CACHE / top / "x86_64-linux-gnu" for top in ("usr/lib", "lib")]
         self.qemu = subprocess.Popen(
@@ -116,8 +126,8 @@ class Guest:
                 *("-accel", "tcg", "-smp", "2", "-m", "1024", "-no-reboot"),
                 *("-nodefaults", "-nic", "none", "-display", "none"),
                 *("-serial", f"file:{self.console}", "-serial", "stdio"),
-                *("-kernel", max(CACHE.glob("boot/vmlinuz-*")), "-initrd", folder / "initramfs"),
-                *("-append", "console=ttyS0 quiet panic=-1 mitigations=off cryptomgr.notests"),
+                *("-kernel", max(CACHE.glob("boot/vmlinuz-*")), *system),
+                *("-append", f"{options} root=/dev/nvme0n1 rootwait rw" if disk else options),
             ],
             env={
                 "LD_LIBRARY_PATH": ":".join(map(str, libraries)),
