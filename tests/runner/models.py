@@ -14,8 +14,14 @@ CASES = {
     "takeover/without_epoch_check": ("takeover", ("WITHOUT_EPOCH_CHECK",), False),
     "takeover/without_in_step_check": ("takeover", ("WITHOUT_IN_STEP_CHECK",), False),
     "takeover/longer": ("takeover", ("LAST_EPOCH=4", "FAULTS=2"), True),
+    "start_lock/whole": ("start_lock", ("ATTEMPTS=3",), True),
+    "start_lock/without_attempts": ("start_lock", ("WITHOUT_ATTEMPTS", "ATTEMPTS=3"), False),
+    "start_lock/without_stored_votes": ("start_lock", ("WITHOUT_STORED_VOTES",), False),
+    "start_lock/without_verdict": ("start_lock", ("WITHOUT_VERDICT",), False),
+    "start_lock/starts_without_origin": ("start_lock", ("PROVE_USE",), False),
+    "start_lock/longer": ("start_lock", ("ATTEMPTS=3", "IN_FLIGHT=4"), True),
 }
-SLOW_CASES = {"takeover/longer"}
+SLOW_CASES = {"takeover/longer", "start_lock/longer"}
 
 
 def check(case: str) -> list[Result]:
