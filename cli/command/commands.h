@@ -7,6 +7,7 @@
     VERB(env,               "print the shell lines that point at that cluster") \
     VERB(down,              "end its jobs and stop it") \
     VERB(passports,         "make the keys of a cluster on many hosts") \
+    VERB(check,             "tell what a slurm.conf means here, and its mistakes") \
     VERB(backup,            "copy the store while the cluster runs") \
     VERB(restore,           "put such a copy in its place") \
     VERB(events,            "print changes of state as they happen") \

@@ -1,4 +1,5 @@
 /* The settings of each trial: a whole slurm.conf, or lines that are laid over the base. */
+#include "broker/runtime/site_conf.h"
 #include "cli/command/report.h"
 #include "cli/sim/study.h"
 #include "schemas/base/text.h"
@@ -32,7 +33,7 @@ static struct settings *load_default_base(const struct workload *workload, struc
 {
     if (workload->cpus)
         return make_machine(workload->cpus, error);
-    const char *path = getenv("SLURM_CONF");
+    const char *path = site_conf_find();
     if (workload->is_standard || text_is_empty(path)) {
         error_set(error, ERROR_CODE_INVALID,
                   "%s does not say what machine it is for; give --cpus, or --conf with a "

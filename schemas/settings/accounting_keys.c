@@ -92,9 +92,8 @@ static int parse_enforcement(const struct assignment *assignment, struct error *
     if (parse_words(enforcements, assignment, error) < 0)
         return -1;
     if (*(uint32_t *)assignment->field & ENFORCE_NO_STEPS)
-        warn_at(assignment->settings, assignment->place,
-                "AccountingStorageEnforce: nojobs and nosteps have no effect, since all jobs are "
-                "recorded; PurgeJobAfter and PurgeStepAfter keep the history small");
+        warn_not_built(assignment,
+                       *(uint32_t *)assignment->field & ENFORCE_NO_JOBS ? "nojobs" : "nosteps");
     return 0;
 }
 

@@ -196,6 +196,7 @@ static const struct key keys[] = {
       .fallback = "NO" },
     { "FirstJobId", NUMBER(first_job_id, 1, LAST_JOB_ID), .fallback = "1" },
     { "GresTypes", TEXT_IN(struct settings, gres_types) },
+    { "GroupUpdateTime", SECONDS(group_update_seconds, 0), .fallback = "600" },
     { "InteractiveStepOptions", TEXT(interactive_step_options),
       .fallback = "--interactive --preserve-env --pty $SHELL" },
     { "DisableRootJobs", FLAG(disable_root_jobs), .fallback = "No" },
@@ -271,6 +272,7 @@ static const struct key keys[] = {
     { "Epilog", PROGRAM(nodes.epilog) },
     { "EpilogSlurmctld", PROGRAM(controller_epilog) },
     { "EpilogTimeout", TIMEOUT(nodes.epilog_seconds) },
+    { "FastSchedule", .type = &fast_schedule_value, .fallback = "1" },
     { "HealthCheckInterval", SECONDS(site.check_interval, 0), .fallback = "0" },
     { "HealthCheckNodeState", .type = &checked_states_value, .fallback = "ANY" },
     { "HealthCheckProgram", PROGRAM(nodes.health_check) },
@@ -319,7 +321,6 @@ static const struct key keys[] = {
     { "CertmgrType", NOT_NEEDED },
     { "CredType", "CryptoType", NOT_NEEDED },
     { "GroupUpdateForce", NOT_NEEDED },
-    { "GroupUpdateTime", NOT_NEEDED },
     { "HashPlugin", NOT_NEEDED },
     { "JobCredentialPrivateKey", NOT_NEEDED, .secret = true },
     { "JobCredentialPublicCertificate", NOT_NEEDED },
@@ -354,7 +355,6 @@ static const struct key keys[] = {
     { "CommunicationParameters", NOT_NEEDED },
     { "EioTimeout", NOT_NEEDED },
     { "EpilogMsgTime", NOT_NEEDED },
-    { "GetEnvTimeout", NOT_NEEDED },
     { "HashBase", NOT_NEEDED },
     { "HeartbeatInterval", NOT_NEEDED },
     { "KeepAliveTime", NOT_NEEDED },
@@ -369,8 +369,6 @@ static const struct key keys[] = {
     { "TCPTimeout", NOT_NEEDED },
 
     /* Slurm's files, logs and inner plugins. */
-    { "DataParserParameters", NOT_NEEDED },
-    { "FastSchedule", NOT_NEEDED },
     { "HttpParserType", NOT_NEEDED },
     { "KillTree", NOT_NEEDED },
     { "LaunchType", NOT_NEEDED },
@@ -421,15 +419,10 @@ static const struct key keys[] = {
     { "ReconfigFlags", NOT_BUILT },
     { "SchedulerParameters", NOT_BUILT, .type = &scheduler_parameters_value,
       .harmless =
-          "bf_busy_nodes,bf_continue,bf_hetjob_immediate,bf_interval,bf_job_part_count_reserve,"
-          "bf_licenses,bf_max_job_array_resv,bf_max_job_assoc,bf_max_job_part,bf_max_job_start,"
-          "bf_max_job_test,bf_max_job_user,bf_max_job_user_part,bf_max_time,bf_min_age_reserve,"
-          "bf_min_prio_reserve,bf_node_space_size,bf_one_resv_per_job,bf_resolution,"
-          "bf_running_job_reserve,bf_window,bf_window_linear,bf_yield_interval,bf_yield_sleep,"
-          "batch_sched_delay,default_"
-          "queue_depth,defer,max_rpc_cnt,max_sched_time,max_switch_wait,sched_interval,sched_min_"
-          "interval,nohold_on_prolog_fail,"
-          "max_array_tasks,max_script_size,"
+          "bf_interval,bf_job_part_count_reserve,bf_max_job_array_resv,bf_max_job_assoc,"
+          "bf_max_job_part,bf_max_job_start,bf_max_job_test,bf_max_job_user,bf_max_job_user_part,"
+          "bf_max_time,bf_min_age_reserve,bf_min_prio_reserve,bf_one_resv_per_job,bf_resolution,"
+          "bf_window,max_array_tasks,max_script_size,max_switch_wait,nohold_on_prolog_fail,"
           "preempt_reorder_count,preempt_strict_order,preempt_youngest_first" },
     { "ScronParameters", NOT_BUILT },
 
@@ -453,10 +446,11 @@ static const struct key keys[] = {
     /* How tasks are launched. */
     { "BcastParameters", "SbcastParameters", NOT_BUILT },
     { "ChosLoc", NOT_BUILT },
+    { "FrontendName", NOT_BUILT },
+    { "GetEnvTimeout", NOT_BUILT },
     { "CliFilterParameters", NOT_BUILT },
     { "CliFilterPlugins", NOT_BUILT },
-    { "LaunchParameters", NOT_BUILT,
-      .harmless = "disable_send_gids,send_gids,use_interactive_step" },
+    { "LaunchParameters", NOT_BUILT, .harmless = "use_interactive_step" },
     { "PlugStackConfig", NOT_BUILT },
     { "PropagatePrioProcess", NOT_BUILT, .fallback = "0" },
     { "SallocDefaultCommand", NOT_BUILT },
@@ -495,6 +489,7 @@ static const struct key keys[] = {
     { "BurstBufferParameters", NOT_BUILT },
     { "BurstBufferType", NOT_BUILT },
     { "CheckpointType", NOT_BUILT, .harmless = "checkpoint/none" },
+    { "DataParserParameters", NOT_BUILT },
     { "DynAllocPort", NOT_BUILT },
     { "ExtSensorsFreq", NOT_BUILT, .fallback = "0" },
     { "ExtSensorsType", NOT_BUILT, .fallback = "ext_sensors/none" },

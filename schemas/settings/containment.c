@@ -205,6 +205,7 @@ static int read_cgroup_conf(struct settings *settings, struct sources *sources, 
                                   .is_key = is_cgroup_key,
                                   .take = read_line,
                                   .context = settings,
+                                  .findings = settings->findings,
                                   .copy = &copy };
     if (lines_read_beside(&reader, conf, "cgroup.conf", error) < 0)
         return -1;

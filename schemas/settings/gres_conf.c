@@ -196,6 +196,7 @@ static int read_file_beside(struct gres_reading *gres, const char *conf_path, st
                                   .is_key = is_gres_key,
                                   .take = read_gres_line,
                                   .context = gres,
+                                  .findings = settings->findings,
                                   .copy = &copy };
     if (lines_read_beside(&reader, conf_path, "gres.conf", error) < 0)
         return -1;

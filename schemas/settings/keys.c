@@ -7,39 +7,15 @@
 #include <ctype.h>
 #include <strings.h>
 
-enum { MAX_WARNINGS = 1000, LONGEST_KEY = 64 };
+enum { LONGEST_KEY = 64, MOST_SLIPS = 2 };
+
+static const char defaults[] = "the defaults"; /* in place of a file */
 
 static const struct key_table *const tables[] = {
     &cluster_keys, &node_keys, &partition_keys, &down_node_keys, &node_set_keys,
 };
 
-void warn_at(struct settings *settings, struct place place, const char *format, ...)
-{
-    if (settings->warning_count == MAX_WARNINGS)
-        return;
-    if (!settings->warnings)
-        settings->warnings = ARENA_NEW(&settings->arena, const char *, MAX_WARNINGS);
-    SCOPED_BUFFER(text);
-    if (place.line)
-        buffer_printf(&text, "%s:%u: ", place.file, place.line);
-    va_list arguments;
-    va_start(arguments, format);
-    buffer_vprintf(&text, format, arguments);
-    va_end(arguments);
-    if (settings->warning_count == MAX_WARNINGS - 1)
-        buffer_add_text(&text, " (no more warnings are listed)");
-    settings->warnings[settings->warning_count++] =
-        arena_strdup(&settings->arena, buffer_text(&text));
-}
-
-void warn_not_built(const struct assignment *assignment, const char *item)
-{
-    warn_at(assignment->settings, assignment->place,
-            "%s=%.200s is not supported yet, and has no effect", assignment->key->name, item);
-}
-
-/* The place of the word in a list with commas, in any case, or -1. */
-static int place_in_list(const char *word, size_t length, const char *list)
+int place_in_list(const char *word, size_t length, const char *list)
 {
     for (int place = 0; list && *list; place++) {
         size_t size = strcspn(list, ",");
@@ -48,15 +24,6 @@ static int place_in_list(const char *word, size_t length, const char *list)
         list += size + (list[size] == ',');
     }
     return -1;
-}
-
-int choose_word(const char *word, const char *choices_with_commas, struct error *error)
-{
-    int place = place_in_list(word, strlen(word), choices_with_commas);
-    if (place < 0)
-        return fail(error, ERROR_CODE_INVALID, "\"%s\" is not one of %s", word,
-                    choices_with_commas);
-    return place;
 }
 
 const struct key *key_find(const struct key_table *table, const char *name)
@@ -108,6 +75,22 @@ static const char *nearer(const char *word, const char *a, const char *b)
     return edit_distance(word, b) < edit_distance(word, a) ? b : a;
 }
 
+int choose_word(const char *word, const char *choices_with_commas, struct error *error)
+{
+    int place = place_in_list(word, strlen(word), choices_with_commas);
+    if (place >= 0)
+        return place;
+    SCOPED_ARENA(arena);
+    const char **choice = text_split(&arena, choices_with_commas, ',', &(size_t){ 0 });
+    const char *nearest = "";
+    for (; *choice; choice++)
+        nearest = *nearest ? nearer(word, nearest, *choice) : *choice;
+    if (edit_distance(word, nearest) <= smaller(MOST_SLIPS, strlen(word) / 2))
+        return fail(error, ERROR_CODE_INVALID, "\"%s\" is not one of %s; did you mean %s?", word,
+                    choices_with_commas, nearest);
+    return fail(error, ERROR_CODE_INVALID, "\"%s\" is not one of %s", word, choices_with_commas);
+}
+
 static const char *nearest_key(const struct key_table *table, const char *name)
 {
     const char *nearest = table->keys->name;
@@ -130,29 +113,17 @@ const struct key *key_require(const struct key_table *table, const struct pair *
         error_set(error, ERROR_CODE_INVALID, "%s belongs on %s, and this is %s", pair->key, home,
                   table->line_kind);
     else
-        error_set(error, ERROR_CODE_INVALID, "unknown setting %s; the nearest known one is %s",
+        error_set(error, ERROR_CODE_INVALID,
+                  "unknown setting %.100s; the nearest known one is %s. Correct it, or take it out",
                   pair->key, nearest_key(table, pair->key));
     error_add_place(error, pair->place);
     return NULL;
 }
 
-bool key_takes_effect(const struct key *key, const char *value)
-{
-    if (key->standing != KEY_NOT_BUILT)
-        return true;
-    for (const char *item = value; *item; item += strspn(item, ",")) {
-        size_t length = strcspn(item, ",=");
-        if (place_in_list(item, length, key->fallback) < 0 &&
-            place_in_list(item, length, key->harmless) < 0)
-            return false;
-        item += strcspn(item, ",");
-    }
-    return true;
-}
-
 int key_assign(struct settings *settings, const struct key *key, const struct pair *pair,
                void *record, struct error *error)
 {
+    SCOPED_BUFFER(judged);
     const struct assignment assignment = {
         .settings = settings,
         .key = key,
@@ -160,6 +131,8 @@ int key_assign(struct settings *settings, const struct key *key, const struct pa
         .value = *pair->value || !key->fallback ? pair->value : key->fallback,
         .record = record,
         .field = (char *)record + key->offset,
+        .is_on_many_lines = record != settings && record != &settings->cgroup_conf,
+        .judged = &judged,
     };
     if (key->type != &hostlist_value && strlen(pair->value) > MAX_TEXT)
         return fail_at(error, pair->place, "the value of %s is longer than %u bytes", key->name,
@@ -168,8 +141,8 @@ int key_assign(struct settings *settings, const struct key *key, const struct pa
         error_prefix(error, pair->place.line ? "%s" : "Invalid %s value", key->name);
         return fail_within_place(error, pair->place);
     }
-    if (!key_takes_effect(key, pair->value))
-        warn_not_built(&assignment, key->secret ? "..." : pair->value);
+    if (pair->place.file != defaults)
+        key_judge(&assignment);
     return 0;
 }
 
@@ -179,8 +152,11 @@ int keys_assign_line(struct settings *settings, const struct key_table *table,
     FREED bool *seen = xcalloc(table->count, sizeof *seen);
     for (const struct pair *pair = line->pairs; pair < line->pairs + line->count; pair++) {
         const struct key *key = key_require(table, pair, error);
-        if (!key || key_assign(settings, key, pair, record, error) < 0)
+        if (!key || key_assign(settings, key, pair, record, error) < 0) {
+            if (findings_forgive(settings->findings, error))
+                continue;
             return -1;
+        }
         if (seen[key - table->keys])
             warn_at(settings, pair->place, "%s is on this line twice; the later one holds",
                     key->name);
@@ -195,7 +171,7 @@ void keys_assign_defaults(struct settings *settings, const struct key_table *tab
         if (!key->fallback || key->standing != KEY_HONOURED)
             continue;
         struct error error;
-        const struct pair pair = { key->name, "", { "the defaults", 0 } };
+        const struct pair pair = { key->name, "", { defaults, 0 } };
         int result = key_assign(settings, key, &pair, record, &error);
         assert(result == 0);
     }

@@ -2,14 +2,14 @@
 #pragma once
 
 #include "schemas/base/buffer.h"
-#include "schemas/settings/lines.h"
+#include "schemas/settings/findings.h"
 #include "schemas/settings/settings.h"
 
 enum { LAST_JOB_ID = (1 << 26) - 1 }; /* the bits above it name a federation's cluster */
 
 enum standing {
     KEY_HONOURED,
-    KEY_NOT_NEEDED, /* it sets up a part of Slurm that Sluice does without */
+    KEY_NOT_NEEDED, /* it sets up a part of Slurm that Sluice does without; notes.c says why */
     KEY_NOT_BUILT,  /* it draws a warning, unless it asks for what Sluice does anyway */
 };
 
@@ -20,6 +20,8 @@ struct assignment {
     struct place place;
     const char *value;
     void *record, *field;
+    bool is_on_many_lines; /* as a node's keys are */
+    struct buffer *judged; /* the items on which its parser has given a verdict */
 };
 
 struct value_type {
@@ -76,6 +78,10 @@ const struct key *key_require(const struct key_table *table, const struct pair *
 
 /* Whether the value does what it says. */
 bool key_takes_effect(const struct key *key, const char *value);
+/* Those of its items that do, or NULL. */
+const char *key_value_in_force(const struct key *key, const char *value, struct arena *arena);
+/* Gives the verdict on a value that has been parsed, and warns if it is not supported. */
+void key_judge(const struct assignment *assignment);
 
 /* An empty value means the default. Warns if the value has no effect. */
 int key_assign(struct settings *settings, const struct key *key, const struct pair *pair,
@@ -84,9 +90,11 @@ int keys_assign_line(struct settings *settings, const struct key_table *table,
                      const struct line *line, void *record, struct error *error);
 void keys_assign_defaults(struct settings *settings, const struct key_table *table, void *record);
 
+/* The place of the word in a list with commas, in any case, or -1. */
+int place_in_list(const char *word, size_t length, const char *list);
 /* For parsers: the place of the word among the choices, in any case, or -1 with an error. */
 int choose_word(const char *word, const char *choices_with_commas, struct error *error);
-/* Warns that the value, or one item of it, has no effect. */
+/* Warns that the value, or one item of it, has no effect; notes.c says what follows from that. */
 void warn_not_built(const struct assignment *assignment, const char *item);
 void warn_at(struct settings *settings, struct place place, const char *format, ...)
     PRINTF_LIKE(3, 4);

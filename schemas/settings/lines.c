@@ -1,7 +1,10 @@
 #include "schemas/settings/lines.h"
 
 #include "schemas/base/text.h"
+#include "schemas/settings/findings.h"
 
+#include <errno.h>
+#include <iconv.h>
 #include <strings.h>
 #include <sys/stat.h>
 
@@ -175,6 +178,26 @@ static const char *included_path(const struct line_reader *reader, const char *n
     return arena_strdup(reader->arena, buffer_text(&path));
 }
 
+/* As Windows saves "Unicode". What cannot be converted is left, to be refused as binary. */
+static void convert_utf16(struct buffer *text)
+{
+    const char *start = buffer_text(text);
+    if (!text_after(start, "\xff\xfe") && !text_after(start, "\xfe\xff"))
+        return;
+    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+    if ((intptr_t)converter == -1)
+        return;
+    struct buffer converted = { 0 };
+    size_t left = text->size, room = 2 * left;
+    char *from = text->data, *to = buffer_reserve(&converted, room);
+    bool is_whole = iconv(converter, &from, &left, &to, &room) != (size_t)-1;
+    iconv_close(converter);
+    converted.size = (size_t)(to - converted.data);
+    buffer_release(is_whole ? text : &converted);
+    if (is_whole)
+        *text = converted;
+}
+
 static int load(struct line_reader *reader, const char *path, struct buffer *text,
                 struct error *error)
 {
@@ -185,6 +208,7 @@ static int load(struct line_reader *reader, const char *path, struct buffer *tex
         return fail(error, ERROR_CODE_INVALID,
                     "with %s the settings are more than %d files or %d bytes", path, MAX_FILES,
                     MAX_TOTAL_BYTES);
+    convert_utf16(text);
     buffer_text(text);
     return 0;
 }
@@ -223,6 +247,10 @@ static int include(struct line_reader *reader, const char *rest, struct place pl
     if (!reader->sources->stored && stat(path, &status) == 0 && !S_ISREG(status.st_mode))
         return fail_at(error, place, "cannot include %s, which is not a regular file", path);
     SCOPED_BUFFER(text);
+    if (!sources_have(reader->sources, path))
+        return fail_at(error, place,
+                       "cannot include %s: %s; correct the name, or take the line out", path,
+                       strerror(ENOENT));
     if (load(reader, path, &text, error) < 0)
         return fail_within_place(error, place);
     if (reader->copy)
@@ -250,8 +278,11 @@ static int read_text(struct line_reader *reader, struct bytes text, const char *
         if (reader->copy && !included)
             buffer_add(reader->copy, start, (size_t)(at - start));
         if ((included ? include(reader, included, place, depth, error)
-                      : take_pairs(reader, &line, error)) < 0)
-            return -1;
+                      : take_pairs(reader, &line, error)) < 0) {
+            if (!findings_forgive(reader->findings, error))
+                return -1;
+            reader->findings->has_lost_line = true;
+        }
         place.line += 1 + (unsigned)line.break_count;
     }
     return 0;

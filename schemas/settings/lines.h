@@ -29,6 +29,7 @@ struct line_reader {
     bool (*is_key)(const char *word);
     int (*take)(void *context, const struct line *line, struct error *error);
     void *context;
+    struct findings *findings; /* if set, gets the mistakes in lines, and the reading goes on */
     struct buffer *copy; /* if set, gets the text, with each included file written out in place */
 
     size_t files, bytes; /* read so far */

@@ -34,10 +34,7 @@ static int parse_state(const struct assignment *assignment, struct error *error)
     struct node_declaration *node = &((struct node_line *)assignment->record)->node;
     node->down = choice == DOWN || choice == FUTURE;
     node->drain = choice >= DRAIN;
-    if (choice == FUTURE)
-        warn_at(assignment->settings, assignment->place,
-                "State=FUTURE is not supported yet; these nodes begin DOWN");
-    else if (choice == CLOUD)
+    if (choice == FUTURE || choice == CLOUD)
         warn_not_built(assignment, assignment->value);
     return 0;
 }
@@ -70,7 +67,7 @@ static const struct key node_rows[] = {
     { "ThreadsPerCore", COUNT(node.hardware.threads_per_core) },
     { "TmpDisk", SIZE_IN(struct node_line, node.hardware.tmp_disk) },
     { "Weight", NUMBER_IN(struct node_line, node.weight, 0, INFINITE32), .fallback = "1" },
-    { "BcastAddr", NOT_NEEDED },
+    { "BcastAddr", NOT_BUILT },
     { "Parameters", NOT_BUILT },
     { "RestrictedCoresPerGPU", NOT_BUILT, .fallback = "0" },
     { "Topology", NOT_BUILT },
@@ -173,8 +170,8 @@ static int declare(struct reading *reading, const struct node_declaration *node,
     if (entry && !place.line)
         return 0; /* scontrol created it, and since then the file has come to declare it */
     if (entry)
-        return fail_at(error, place, "node %s is declared already, at %s:%u", node->name,
-                       entry->place.file, entry->place.line);
+        return fail_at(error, place, "node %s is declared already, at %s:%u; keep one line",
+                       node->name, entry->place.file, entry->place.line);
     if (HASH_COUNT(reading->nodes) == MAX_NODES)
         return fail_at(error, place, "a cluster has at most %u nodes", (unsigned)MAX_NODES);
     entry = ARENA_NEW(&reading->scratch, struct declared_node, 1);
@@ -218,8 +215,13 @@ int read_node_line(struct reading *reading, const struct line *line, struct erro
         return fail_at(error, read.place, "NodeName needs a name, or a list such as n[1-4]");
     if (expand_beside(arena, "NodeHostname", read.hostnames, names, names.count, &hosts, error) <
             0 ||
-        expand_beside(arena, "NodeAddr", read.addresses, hosts, names.count, &addresses, error) < 0)
-        return fail_within_place(error, read.place);
+        expand_beside(arena, "NodeAddr", read.addresses, hosts, names.count, &addresses, error) <
+            0) {
+        error_add_place(error, read.place);
+        if (!findings_forgive(settings->findings, error))
+            return -1;
+        hosts = addresses = names;
+    }
     SCOPED_RANGES(ports);
     if (ports_for_nodes(read.ports, names.count, &ports, error) < 0)
         return fail_within_place(error, read.place);
@@ -347,8 +349,11 @@ static int add_named(struct reading *reading, const char *text, bool sets_too,
                 (set->feature && add_matching(reading, set->feature, out, error) < 0))
                 return -1;
         } else if (!text_equal_nocase(name, "ALL")) {
-            return fail(error, ERROR_CODE_INVALID, "no NodeName%s line declares %s",
-                        sets_too ? " or NodeSet" : "", name);
+            const struct findings *findings = reading->settings->findings;
+            if (!findings || !findings->has_lost_line)
+                return fail(error, ERROR_CODE_INVALID,
+                            "no NodeName%s line declares %s; add one, or take the name out",
+                            sets_too ? " or NodeSet" : "", name);
         } else if (add_matching(reading, NULL, out, error) < 0) {
             return -1;
         }
@@ -423,10 +428,12 @@ int finish_nodes(struct reading *reading, struct error *error)
             settings->nodes[settings->node_count++] = entry->node;
     }
     for (size_t i = 0; i < reading->node_set_count; i++)
-        if (check_set(reading, &reading->node_sets[i], error) < 0)
+        if (check_set(reading, &reading->node_sets[i], error) < 0 &&
+            !findings_forgive(settings->findings, error))
             return -1;
     for (size_t i = 0; i < reading->down_line_count; i++)
-        if (take_down(reading, &reading->down_lines[i], error) < 0)
+        if (take_down(reading, &reading->down_lines[i], error) < 0 &&
+            !findings_forgive(settings->findings, error))
             return -1;
     return 0;
 }

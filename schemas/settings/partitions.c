@@ -235,7 +235,8 @@ static int check_name(const struct reading *reading, const struct partition_line
     for (size_t i = 0; i < reading->partition_line_count; i++) {
         const struct partition_line *other = &reading->partition_lines[i];
         if (text_equal(other->partition.name, name))
-            return fail_at(error, read->place, "partition %s is declared already, at %s:%u", name,
+            return fail_at(error, read->place,
+                           "partition %s is declared already, at %s:%u; keep one line", name,
                            other->place.file, other->place.line);
     }
     return 0;
@@ -303,8 +304,8 @@ static int settle_limits(struct settings *settings, struct partition *partition,
                          struct error *error)
 {
     if (partition->min_nodes > partition->max_nodes)
-        return fail_at(error, place, "MinNodes=%u is above MaxNodes=%u", partition->min_nodes,
-                       partition->max_nodes);
+        return fail_at(error, place, "MinNodes=%u is above MaxNodes=%u; lower it",
+                       partition->min_nodes, partition->max_nodes);
     if (partition->default_time > partition->max_time) {
         warn_at(settings, place, "DefaultTime is above MaxTime, which is used instead");
         partition->default_time = 0;
@@ -353,11 +354,14 @@ int finish_partitions(struct reading *reading, struct error *error)
         *partition = reading->partition_lines[i].partition;
         if (!partition->disable_root_jobs && settings->disable_root_jobs)
             partition->disable_root_jobs = CHOICE_YES;
-        if (settle_limits(settings, partition, place, error) < 0)
+        if (settle_limits(settings, partition, place, error) < 0 &&
+            !findings_forgive(settings->findings, error))
             return -1;
         if (fill_with_nodes(reading, partition, error) < 0) {
             error_prefix(error, "partition %s", partition->name);
-            return fail_within_place(error, place);
+            error_add_place(error, place);
+            if (!findings_forgive(settings->findings, error))
+                return -1;
         }
         if (!partition->is_default)
             continue;

@@ -76,7 +76,8 @@ static int take_size_limit(const struct assignment *assignment, const char *item
         (bytes && text_to_u32(bytes, 1, INFINITE32, &settings->max_script_size, error) < 0))
         return fail_within(error, "%s", item);
     if (bytes && settings->max_script_size > MAX_SCRIPT)
-        warn_not_built(assignment, item);
+        warn_at(settings, assignment->place, "max_script_size counts only up to its limit, %u",
+                (unsigned)MAX_SCRIPT);
     return 0;
 }
 
@@ -333,6 +334,7 @@ int finish_topology(struct reading *reading, const char *conf, struct error *err
                                   .is_key = is_switch_key,
                                   .take = read_switch_line,
                                   .context = &topology,
+                                  .findings = settings->findings,
                                   .copy = &copy };
     int result = lines_read_file(&reader, path, error);
     if (result == 0)

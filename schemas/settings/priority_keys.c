@@ -4,6 +4,8 @@
 #include "schemas/settings/reading.h"
 #include "schemas/values/duration.h"
 
+#include <math.h>
+
 static int parse_type(const struct assignment *assignment, struct error *error)
 {
     int choice = choose_word(assignment->value, "priority/basic,priority/multifactor", error);
@@ -104,15 +106,18 @@ static int read_tres_weights(struct settings *settings, struct place place, stru
     struct factors *weights = &settings->priority.weights;
     size_t count;
     const char **items = text_split(&settings->arena, settings->priority.tres_weights, ',', &count);
-    int64_t *by_index = ARENA_NEW(&settings->arena, int64_t, settings->tres.count);
+    double *by_index = ARENA_NEW(&settings->arena, double, settings->tres.count);
     for (size_t i = 0; i < count; i++) {
         const char *equals = strchr(items[i], '=');
-        int64_t weight;
         if (!equals)
             return fail(error, ERROR_CODE_INVALID, "%s has no weight; write as in CPU=1000",
                         items[i]);
-        if (text_to_i64(equals + 1, -(int64_t)UINT32_MAX, UINT32_MAX, &weight, error) < 0)
-            return -1;
+        char *end;
+        double weight = strtod(equals + 1, &end);
+        if (end == equals + 1 || *end || !(fabs(weight) <= UINT32_MAX))
+            return fail(error, ERROR_CODE_INVALID,
+                        "\"%s\" is not a weight; write a number up to %u, as in 1000 or 0.5",
+                        equals + 1, UINT32_MAX);
         const char *name = arena_strndup(&settings->arena, items[i], (size_t)(equals - items[i]));
         int index = tres_index(&settings->tres, name);
         if (index >= 0)
@@ -125,11 +130,10 @@ static int read_tres_weights(struct settings *settings, struct place place, stru
     struct tres_real *list = ARENA_NEW(&settings->arena, struct tres_real, settings->tres.count);
     size_t *indices = ARENA_NEW(&settings->arena, size_t, settings->tres.count);
     for (size_t i = 0; i < settings->tres.count; i++) {
-        if (!by_index[i])
+        if (by_index[i] == 0)
             continue;
         indices[weights->tres_count] = i;
-        list[weights->tres_count++] =
-            (struct tres_real){ settings->tres.names[i], (double)by_index[i] };
+        list[weights->tres_count++] = (struct tres_real){ settings->tres.names[i], by_index[i] };
     }
     weights->tres = list;
     settings->priority.tres_indices = indices;

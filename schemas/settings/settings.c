@@ -31,9 +31,10 @@ static int read_cluster_pair(struct reading *reading, const struct pair *pair, s
                 pair->place.file, pair->place.line);
     reading->set_at[row] = pair->place;
     reading->set_to[row] = pair->value;
-    settings->in_force[row] =
-        *pair->value && key_takes_effect(key, pair->value) ? pair->value : NULL;
-    return key_assign(settings, key, pair, settings, error);
+    if (key_assign(settings, key, pair, settings, error) < 0)
+        return -1;
+    settings->in_force[row] = key_value_in_force(key, pair->value, &settings->arena);
+    return 0;
 }
 
 /* The first key of a line says what kind of line it is. */
@@ -52,13 +53,12 @@ static int read_line(void *context, const struct line *line, struct error *error
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         if (text_equal_nocase(line->pairs->key, kinds[i].table->keys->name))
             return kinds[i].read(reading, line, error);
-    if (text_equal_nocase(line->pairs->key, "FrontendName")) {
-        warn_at(reading->settings, line->pairs->place,
-                "FrontendName is not supported, and has no effect: every node runs its own daemon");
-        return 0;
-    }
+    /* Of a FrontendName line, and of one whose kind is misspelt, the rest means nothing. */
+    if (text_equal_nocase(line->pairs->key, "FrontendName") || !key_is_known(line->pairs->key))
+        return read_cluster_pair(reading, line->pairs, error);
     for (size_t i = 0; i < line->count; i++)
-        if (read_cluster_pair(reading, &line->pairs[i], error) < 0)
+        if (read_cluster_pair(reading, &line->pairs[i], error) < 0 &&
+            !findings_forgive(reading->settings->findings, error))
             return -1;
     return 0;
 }
@@ -75,30 +75,49 @@ void settle_memory(struct settings *settings, struct place place, const char *st
 static int finish(struct reading *reading, struct error *error)
 {
     struct settings *settings = reading->settings;
-    settings->queues_oversized =
-        settings->enforce_part_limits == ENFORCE_NO && place_of(reading, "EnforcePartLimits").file;
     settle_memory(settings, place_of(reading, "DefMemPerCPU"), "DefMem",
                   &settings->default_memory_per_cpu, &settings->default_memory_per_node);
     settle_memory(settings, place_of(reading, "MaxMemPerCPU"), "MaxMem",
                   &settings->max_memory_per_cpu, &settings->max_memory_per_node);
     finish_site(settings);
     if (tres_catalog_make(settings->tracked_tres, &settings->arena, &settings->tres, error) < 0)
-        return -1;
+        return fail_within_place(error, place_of(reading, "AccountingStorageTRES"));
     if (settings->max_job_id > LAST_JOB_ID) { /* as the defaults of older releases are */
         warn_at(settings, place_of(reading, "MaxJobId"), "MaxJobId is lowered to its limit, %d",
                 LAST_JOB_ID);
         settings->max_job_id = LAST_JOB_ID;
     }
-    if (settings->first_job_id > settings->max_job_id)
-        return fail_at(error, place_of(reading, "FirstJobId"), "FirstJobId=%u is above MaxJobId=%u",
-                       settings->first_job_id, settings->max_job_id);
     return finish_nodes(reading, error) < 0 ? -1 : finish_partitions(reading, error);
+}
+
+static int check_job_ids(const struct reading *reading, struct error *error)
+{
+    const struct settings *settings = reading->settings;
+    if (settings->first_job_id > settings->max_job_id)
+        return fail_at(error, place_of(reading, "FirstJobId"),
+                       "FirstJobId=%u is above MaxJobId=%u; lower it", settings->first_job_id,
+                       settings->max_job_id);
+    return 0;
+}
+
+/* None of these needs another to have succeeded. `conf` is for the files beside it. */
+static int finish_parts(struct reading *reading, const char *conf, struct error *error)
+{
+    struct settings *settings = reading->settings;
+#define FAILS(call) ((call) < 0 && !findings_forgive(settings->findings, error))
+    bool has_failed =
+        FAILS(check_job_ids(reading, error)) || FAILS(finish_topology(reading, conf, error)) ||
+        FAILS(finish_preempt(reading, error)) || FAILS(finish_gres(reading, conf, error)) ||
+        FAILS(finish_priority(reading, error)) || FAILS(finish_limits(reading, error)) ||
+        FAILS(finish_containment(settings, &reading->sources, conf, error));
+    return has_failed ? -1 : 0;
 }
 
 struct origin {
     const char *text, *name; /* without a text, the file of that name is read */
     struct buffer *copy;
     const struct settings_version *amended_as, *stored; /* either may be NULL */
+    struct findings *findings;
 };
 
 static void keep_files(struct settings *settings, struct sources *sources)
@@ -115,6 +134,9 @@ static struct settings *read_settings(struct origin origin, struct error *error)
     struct settings *settings = xcalloc(1, sizeof *settings);
     struct reading reading = { .settings = settings,
                                .sources = { &settings->arena, origin.stored } };
+    settings->findings = origin.findings;
+    if (origin.findings)
+        origin.findings->sources = &reading.sources;
     settings->in_force = ARENA_NEW(&settings->arena, const char *, cluster_keys.count);
     reading.set_at = ARENA_NEW(&reading.scratch, struct place, cluster_keys.count);
     reading.set_to = ARENA_NEW(&reading.scratch, const char *, cluster_keys.count);
@@ -134,17 +156,20 @@ static struct settings *read_settings(struct origin origin, struct error *error)
         .is_key = key_is_known,
         .take = read_line,
         .context = &reading,
+        .findings = origin.findings,
         .copy = origin.copy,
     };
     int result = origin.text ? lines_read_text(&reader, origin.text, origin.name, error)
                              : lines_read_file(&reader, origin.name, error);
-    const char *conf = origin.text ? NULL : origin.name; /* for the files beside it */
-    if (result < 0 ||
+    bool has_failed =
+        result < 0 ||
         (origin.amended_as && read_amendments(&reading, origin.amended_as, error) < 0) ||
-        finish(&reading, error) < 0 || finish_topology(&reading, conf, error) < 0 ||
-        finish_preempt(&reading, error) < 0 || finish_gres(&reading, conf, error) < 0 ||
-        finish_priority(&reading, error) < 0 || finish_limits(&reading, error) < 0 ||
-        finish_containment(settings, &reading.sources, conf, error) < 0)
+        finish(&reading, error) < 0 ||
+        finish_parts(&reading, origin.text ? NULL : origin.name, error) < 0;
+    if (has_failed)
+        findings_forgive(origin.findings, error);
+    settings->findings = NULL;
+    if (has_failed && !origin.findings)
         settings_destroy(&settings);
     else
         keep_files(settings, &reading.sources);
@@ -177,6 +202,13 @@ struct settings *settings_load_version(const struct settings_version *version, c
                                           .amended_as = version,
                                           .stored = path ? NULL : version },
                          error);
+}
+
+struct settings *settings_check(const struct settings_version *stored, const char *path,
+                                struct findings *findings)
+{
+    return read_settings((struct origin){ .name = path, .stored = stored, .findings = findings },
+                         &(struct error){ 0 });
 }
 
 void settings_destroy(struct settings **settings)

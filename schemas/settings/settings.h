@@ -9,6 +9,8 @@
 #include "schemas/settings/purge_keys.h"
 #include "schemas/values/tres_catalog.h"
 
+struct findings;
+
 enum enforce_limits { ENFORCE_NO, ENFORCE_ANY, ENFORCE_ALL };
 
 /* AccountingStorageEnforce. Each comes with those that it implies. */
@@ -192,7 +194,6 @@ struct settings {
     uint32_t return_to_service, tree_width;
     bool job_requeue, job_file_append, disable_root_jobs;
     enum enforce_limits enforce_part_limits;
-    bool queues_oversized; /* that is NO, and not merely by default */
     struct accounting_settings accounting;
     struct tres_catalog tres;
 
@@ -232,7 +233,9 @@ struct settings {
     struct standby_settings standby;
     struct federation_settings federation;
     struct address_settings addresses;
-    bool trust_hardware; /* SlurmdParameters=config_overrides */
+    bool trust_hardware;    /* SlurmdParameters=config_overrides */
+    uint32_t fast_schedule; /* whose 2 is the old way to write that */
+    uint32_t group_update_seconds;
 
     bool proctrack_cgroup, task_cgroup, task_affinity; /* ProctrackType and TaskPlugin */
     struct containment containment;
@@ -247,6 +250,7 @@ struct settings {
     /* One for each setting that was read and has no effect, with its file and line. */
     const char **warnings;
     size_t warning_count;
+    struct findings *findings; /* while settings_check reads them */
 
     uint32_t over_time_limit;     /* in minutes; INFINITE32 is no limit */
     uint32_t reservation_overrun; /* likewise */
@@ -267,6 +271,10 @@ struct settings *settings_load_copy(const char *path, struct buffer *copy, struc
 /* Applies the version's amendments to its own files, or to those on disk if `path` is given. */
 struct settings *settings_load_version(const struct settings_version *version, const char *path,
                                        struct error *error);
+/* Goes on after mistakes, and notes them with a verdict on each setting. What it returns is never
+ * NULL, and after a mistake it is fit only to be looked at. */
+struct settings *settings_check(const struct settings_version *stored, const char *path,
+                                struct findings *findings);
 void settings_destroy(struct settings **settings);
 
 /* Whether any Constrain setting is in force. Takes NULL. */

@@ -36,8 +36,7 @@ static int parse_prolog_flags(const struct assignment *assignment, struct error 
         site->force_requeue |= choice == FORCE_REQUEUE;
         site->nodes.serial |= choice == SERIAL;
         if (choice >= CONTAIN && choice <= RUN_IN_JOB)
-            warn_at(assignment->settings, assignment->place,
-                    "PrologFlags=%s is not supported yet, beyond implying Alloc", items[i]);
+            warn_not_built(assignment, items[i]);
     }
     return 0;
 }
@@ -78,6 +77,16 @@ static int parse_slurmd_parameters(const struct assignment *assignment, struct e
     return 0;
 }
 
+static int parse_fast_schedule(const struct assignment *assignment, struct error *error)
+{
+    if (text_to_u32(assignment->value, 0, 2, &assignment->settings->fast_schedule, error) < 0)
+        return -1;
+    if (assignment->settings->fast_schedule == 0)
+        warn_not_built(assignment, "0");
+    return 0;
+}
+
+const struct value_type fast_schedule_value = { parse_fast_schedule, NULL };
 const struct value_type program_value = { parse_program, show_program };
 const struct value_type prolog_flags_value = { parse_prolog_flags, NULL };
 const struct value_type checked_states_value = { parse_checked_states, NULL };
@@ -86,6 +95,7 @@ const struct value_type slurmd_parameters_value = { parse_slurmd_parameters, NUL
 void finish_site(struct settings *settings)
 {
     struct site_settings *site = &settings->site;
+    settings->trust_hardware |= settings->fast_schedule == 2;
     if (!site->nodes.prolog_seconds)
         site->nodes.prolog_seconds = site->common_seconds;
     if (!site->nodes.epilog_seconds)

@@ -36,8 +36,7 @@ static int take_hosts(const struct assignment *assignment, bool with_primary, st
             settings->standby.host = host;
             addresses->standby = address ? address : addresses->standby;
         } else {
-            warn_at(settings, assignment->place,
-                    "%.200s would be a second standby controller, and is not used", host);
+            warn_not_built(assignment, items[i]);
         }
     }
     return 0;

@@ -1,6 +1,9 @@
 /* slurm.conf and the files that go with it, which lines of ==== part in the input. */
 #include "schemas/settings/settings.h"
+#include "schemas/settings/findings.h"
 #include "tests/fuzz/fuzz.h"
+
+#include <assert.h>
 
 static const char *const paths[] = { "/etc/slurm.conf", "/etc/gres.conf", "/etc/cgroup.conf",
                                      "/etc/topology.conf", "/etc/more.conf" };
@@ -27,4 +30,8 @@ void fuzz(struct bytes input, const char *text, struct arena *arena)
     struct settings_list described = { 0 };
     if (accepted(settings ? 0 : -1, &error))
         settings_describe(settings, arena, &described);
+
+    OWNED(findings_release) struct findings findings = { 0 };
+    OWNED(settings_destroy) struct settings *checked = settings_check(&version, *paths, &findings);
+    assert(!settings == (findings.totals[VERDICT_ERROR] > 0));
 }

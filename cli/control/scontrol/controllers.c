@@ -1,5 +1,6 @@
 /* scontrol ping, takeover, show controllers and show daemons: what is asked of each controller by
  * itself. */
+#include "broker/runtime/site_conf.h"
 #include "cli/command/report.h"
 #include "cli/control/dialogue.h"
 #include "cli/control/scontrol/record.h"
@@ -61,7 +62,7 @@ static void call_the_roll(struct roll_call *roll_call)
     ev_loop_destroy(loop);
 
     struct error ignored;
-    const char *path = getenv("SLURM_CONF");
+    const char *path = site_conf_find();
     bool has_backup = backup->error.code != ERROR_CODE_UNSUPPORTED;
     if (path && (!primary->status || (has_backup && !backup->status)))
         roll_call->settings = settings_load(path, &ignored);

@@ -81,7 +81,8 @@ static void what_has_no_effect_draws_one_warning(void **state)
 {
     static const char *const cases[][2] = {
         { "\nCompleteWait=9", "conf:2: CompleteWait=9 is not supported" },
-        { "SchedulerParameters=defer,max_depend_depth=5", "max_depend_depth" },
+        { "SchedulerParameters=defer,pack_serial_at_end",
+          "pack_serial_at_end is not supported. Nodes" },
         { "SchedulerParameters=max_script_size=5000000", "max_script_size" },
         { "SelectTypeParameters=CR_Core,NHC_NO", "SelectTypeParameters=NHC_NO" },
         { "NodeName=n[1-9] \\\n TRESWeights=CPU", "conf:2: TRESWeights=CPU" },
@@ -265,7 +266,7 @@ static void files_include_those_beside_them(void **state)
     write_file(part, bytes_of_text("\nKillWait=x"));
     assert_refused(top, bytes_of_text("Include alpha.conf"), "alpha.conf:2: KillWait");
     assert_refused(top, bytes_of_text("Include slurm.conf"), "include itself");
-    assert_refused(top, bytes_of_text("\nInclude missing"), "slurm.conf:2: cannot open");
+    assert_refused(top, bytes_of_text("\nInclude missing"), "slurm.conf:2: cannot include");
     assert_refused(top, bytes_of("A\0=\0", 4), "binary file or UTF-16");
     assert_refused(top, bytes_of_text(""), "is empty");
     assert_true(unlink(part) == 0 && mkfifo(part, 0600) == 0);
