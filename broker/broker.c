@@ -30,6 +30,10 @@ static void on_command(void *context, const struct message *message)
     struct broker *broker = context;
     struct error error;
     const void *body = NULL;
+    if (message->type == &stream_item_type) {
+        door_take_item(broker->door, message);
+        return;
+    }
     if (access_check(message->type, ROLE_CONTROLLER, broker->handlers ? ROLE_NODE : 0, &error) == 0)
         body = message_decode_own(message, &arena, &error);
     if (body && broker->handlers)

@@ -25,6 +25,7 @@ struct seat {
     struct connection connection;         /* its newest */
     uint64_t hello_id, directory_version; /* from its last hello */
     bool has_read_all;                    /* it has answered a farewell */
+    struct scales *scales;                /* for hub_send_within, once that is used */
 };
 
 struct hub {
@@ -33,6 +34,8 @@ struct hub {
     struct seat *seats;
     size_t seat_count;
     uint32_t *seat_numbers; /* for each host of the directory */
+    struct hosts peers;
+    uint32_t *peer_seats; /* likewise */
     struct zap *zap;
     struct bus_socket *router, *publisher;
     const struct passport *passport;
@@ -44,6 +47,8 @@ struct hub {
 
 static uint32_t seat_of(const struct hub *hub, const struct host *listed)
 {
+    if (listed->peer)
+        return hub->peer_seats[listed - hub->peers.directory->hosts];
     return hub->seat_numbers[listed - hub->hosts.directory->hosts];
 }
 
@@ -51,7 +56,9 @@ static void welcome(struct hub *hub, const struct seat *seat, bool with_director
 {
     SCOPED_BUFFER(storage);
     struct welcome welcome = *hub->standing;
-    bool is_witness = welcome.witness_at && text_equal(welcome.witness_at, seat->host->name);
+    with_directory = with_directory && !seat->host->peer;
+    bool is_witness =
+        !seat->host->peer && welcome.witness_at && text_equal(welcome.witness_at, seat->host->name);
     welcome.now_us = clock_wall_us();
     welcome.steady_us = clock_steady_us();
     welcome.directory = with_directory && !welcome.idle ? hub->hosts.directory : NULL;
@@ -179,11 +186,36 @@ void hub_reconfigure(struct hub *hub, const struct directory *directory, uint32_
     hub->hosts.directory->version = version;
     for (size_t i = 0; i < hub->seat_count; i++) {
         struct seat *seat = &hub->seats[i];
-        if (hub_find_host(hub, seat->host->name) != (int)i)
+        if (!seat->host->peer && hub_find_host(hub, seat->host->name) != (int)i)
             seat->connection.number = 0;
         if (seat->connection.number && seat->hello_id)
             welcome(hub, seat, true);
     }
+}
+
+static uint32_t find_peer_seat(struct hub *hub, const struct host *peer)
+{
+    const struct host *known = hosts_with_key(&hub->peers, peer->key);
+    if (known && text_equal(known->name, peer->name))
+        return seat_of(hub, known);
+    APPEND(hub->seats, hub->seat_count, (struct seat){ .host = wire_clone(&host_type, peer) });
+    return (uint32_t)hub->seat_count - 1;
+}
+
+void hub_admit_peers(struct hub *hub, const struct host *peers, size_t count)
+{
+    uint32_t *numbers = xcalloc(count, sizeof *numbers);
+    for (size_t i = 0; i < count; i++) {
+        numbers[i] = find_peer_seat(hub, &peers[i]);
+        hub->seats[numbers[i]].host->trusted = peers[i].trusted;
+    }
+    free(hub->peer_seats);
+    hub->peer_seats = numbers;
+    hosts_replace(&hub->peers, &(struct directory){ .hosts = peers, .hosts_count = count });
+    zap_admit_peers(hub->zap, &hub->peers);
+    for (struct seat *seat = hub->seats; seat < hub->seats + hub->seat_count; seat++)
+        if (seat->host->peer && !hosts_with_key(&hub->peers, seat->host->key))
+            seat->connection.number = 0;
 }
 
 struct hub *hub_new(struct ev_loop *loop, const struct passport *passport,
@@ -225,8 +257,13 @@ void hub_destroy(struct hub **pointer)
     zap_destroy(&hub->zap);
     bus_close(&hub->bus);
     hosts_release(&hub->hosts);
-    for (size_t i = 0; i < hub->seat_count; i++)
+    hosts_release(&hub->peers);
+    for (size_t i = 0; i < hub->seat_count; i++) {
         free(hub->seats[i].host);
+        if (hub->seats[i].scales)
+            scales_release(hub->seats[i].scales);
+    }
+    free(hub->peer_seats);
     free(hub->seats);
     free(hub->seat_numbers);
     free(hub->standing);
@@ -244,6 +281,11 @@ const struct host *hub_host(const struct hub *hub, uint32_t host)
     return hub->seats[host].host;
 }
 
+const struct hosts *hub_directory(const struct hub *hub)
+{
+    return &hub->hosts;
+}
+
 int hub_send(struct hub *hub, uint32_t host, const struct message *message)
 {
     if (host >= hub->seat_count || hub->seats[host].connection.number == 0)
@@ -259,6 +301,17 @@ int hub_send(struct hub *hub, uint32_t host, const struct message *message)
     if (message->envelope.is_reply)
         refuse(hub, route, message->envelope.id, &error);
     return -1;
+}
+
+int hub_send_within(struct hub *hub, uint32_t host, const struct message *message, size_t limit)
+{
+    if (host >= hub->seat_count || hub->seats[host].connection.number == 0)
+        return -1;
+    struct seat *seat = &hub->seats[host];
+    if (!seat->scales)
+        seat->scales = scales_new();
+    return bus_socket_send_within(hub->router, &seat->connection.route, message, seat->scales,
+                                  limit);
 }
 
 void hub_publish(struct hub *hub, const struct events *events)

@@ -3,6 +3,7 @@
  * access_check refuses. */
 #pragma once
 
+#include "broker/bus/hosts.h"
 #include "broker/keys/passport.h"
 #include "broker/local/access.h"
 #include "broker/local/message.h"
@@ -31,6 +32,10 @@ void hub_destroy(struct hub **hub);
  */
 void hub_reconfigure(struct hub *hub, const struct directory *directory, uint32_t operator_uid);
 
+/* Copies the controllers of linked clusters, in place of the earlier ones. They are admitted like
+ * hosts, and have numbers like them, but get no directory and are in none. */
+void hub_admit_peers(struct hub *hub, const struct host *peers, size_t count);
+
 /* What the daemons are told of this controller. A new hub is idle. */
 struct hub_standing {
     bool serves;
@@ -42,10 +47,13 @@ struct hub_standing {
 void hub_set_standing(struct hub *hub, const struct hub_standing *standing);
 
 const struct host *hub_host(const struct hub *hub, uint32_t host);
+const struct hosts *hub_directory(const struct hub *hub);
 
 /* These two return -1 if there is no such host, or it cannot be written to. */
 int hub_find_host(const struct hub *hub, const char *name);
 int hub_send(struct hub *hub, uint32_t host, const struct message *message);
+/* For what nothing else bounds. Fails while `limit` bytes of such wait for that host. */
+int hub_send_within(struct hub *hub, uint32_t host, const struct message *message, size_t limit);
 
 void hub_publish(struct hub *hub, const struct events *events);
 

@@ -308,7 +308,7 @@ int bus_socket_send_parcel(struct bus_socket *socket, const struct route *route,
     SCOPED_BUFFER(head);
     wire_encode(&envelope_type, envelope, &head);
     struct bytes parts[] = { bytes_of(route, ROUTE_SIZE), buffer_bytes(&head) };
-    if (send_parts(socket, parts, COUNT_OF(parts), true) < 0)
+    if (send_parts(socket, route ? parts : parts + 1, route ? 2 : 1, true) < 0)
         return -1;
     zmq_msg_t part;
     parcel_hold(body);
@@ -320,6 +320,15 @@ int bus_socket_send_parcel(struct bus_socket *socket, const struct route *route,
     while (sent < 0 && errno == EINTR);
     zmq_msg_close(&part);
     return sent < 0 ? -1 : 0;
+}
+
+int bus_socket_send_within(struct bus_socket *socket, const struct route *route,
+                           const struct message *message, struct scales *scales, size_t limit)
+{
+    if (scales_read(scales) >= limit || message->body.size > MAX_MESSAGE)
+        return -1;
+    OWNED(parcel_release) struct parcel *body = parcel_new(scales, message->body);
+    return bus_socket_send_parcel(socket, route, &message->envelope, body);
 }
 
 int bus_socket_send(struct bus_socket *socket, const struct route *route,

@@ -67,6 +67,9 @@ int bus_socket_send(struct bus_socket *socket, const struct route *route,
                     const struct message *message);
 int bus_socket_send_parcel(struct bus_socket *socket, const struct route *route,
                            const struct envelope *envelope, struct parcel *body);
+/* Fails while `limit` bytes of what was sent on these scales wait for the network. */
+int bus_socket_send_within(struct bus_socket *socket, const struct route *route,
+                           const struct message *message, struct scales *scales, size_t limit);
 
 /* The message in the frames, and with a `route` to fill in, a ROUTER's frame before it. */
 int frames_parse(const struct frames *frames, struct route *route, struct message *out,

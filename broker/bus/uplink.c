@@ -9,9 +9,12 @@
 
 #define REPEAT_SECONDS 20.0
 #define HELLO_SECONDS 10.0
+#define PEER_HELLO_SECONDS \
+    1.0 /* commands are told that a cluster is away, and do not wait for it */
 
 enum {
     SILENT_HELLOS = 3, /* then the socket is made anew: libzmq can stop retrying for good */
+    SILENT_PEER_HELLOS = 10,
     FIRST_RECONNECT_MS = 20,
     SLOWEST_RECONNECT_MS = 500,
 };
@@ -35,7 +38,7 @@ struct line {
     const char *address;
     const uint8_t *key;
     struct bus_socket *socket;
-    bool is_up;
+    bool is_up, was_cut;
     uint64_t hello_id;
     unsigned silent_hellos;
     struct welcome *welcome; /* the last on this connection, without its directory; or NULL */
@@ -53,6 +56,7 @@ struct uplink {
     size_t line_count;
     struct line *followed; /* NULL while no controller is known to be in control */
     struct witness *witness;
+    struct scales *told;
     uint64_t connections, last_id, newest_epoch;
     ev_timer hello;
     int64_t clock_offset_us;  /* the controller's wall clock, less our monotonic one */
@@ -87,11 +91,17 @@ static void answer(struct request *request, const struct message *reply)
     free(request);
 }
 
+/* In a request for a linked cluster, it is one of that cluster's that is named. */
+static uint32_t named_controller(const struct request *request)
+{
+    return request->message.envelope.cluster ? 0 : request->message.envelope.controller;
+}
+
 /* NULL if it cannot be sent now. */
 static struct line *line_for(const struct request *request)
 {
     struct uplink *uplink = request->uplink;
-    uint32_t named = request->message.envelope.controller;
+    uint32_t named = named_controller(request);
     if (!named)
         return uplink->followed;
     return uplink->lines[named - 1].welcome ? &uplink->lines[named - 1] : NULL;
@@ -100,7 +110,7 @@ static struct line *line_for(const struct request *request)
 static void explain_silence(const struct request *request, struct buffer *out)
 {
     const struct uplink *uplink = request->uplink;
-    uint32_t named = request->message.envelope.controller;
+    uint32_t named = named_controller(request);
     for (size_t i = 0; i < uplink->line_count && !named; i++) {
         const struct welcome *welcome = uplink->lines[i].welcome;
         if (welcome && welcome->trouble) {
@@ -120,7 +130,7 @@ static void expire(struct request *request)
     SCOPED_BUFFER(cause);
     struct error error;
     bool in_doubt = request->sent_on && request->message.type->changes;
-    if (request->message.envelope.controller > request->uplink->line_count) {
+    if (named_controller(request) > request->uplink->line_count) {
         error_set(&error, ERROR_CODE_UNSUPPORTED, "this cluster has no standby controller");
     } else {
         explain_silence(request, &cause);
@@ -166,7 +176,7 @@ static struct request *enlist(struct uplink *uplink, const struct message *messa
         envelope->token = random_u64();
     if (envelope->ttl_ms)
         request->deadline_us = clock_monotonic_us() + (int64_t)envelope->ttl_ms * 1000;
-    if (envelope->controller > uplink->line_count)
+    if (named_controller(request) > uplink->line_count)
         request->deadline_us = clock_monotonic_us();
     ev_init(&request->timer, on_request_timer);
     HASH_ADD(hh, uplink->requests, message.envelope.id, sizeof envelope->id, request);
@@ -188,6 +198,12 @@ uint64_t uplink_call(struct uplink *uplink, const struct wire_type *type, const 
     struct message message = message_of(type, request, &storage);
     enlist(uplink, &message, context)->on_reply = handler;
     return uplink->last_id;
+}
+
+int uplink_tell(struct uplink *uplink, const struct message *message, size_t limit)
+{
+    const struct line *line = uplink->followed;
+    return line ? bus_socket_send_within(line->socket, NULL, message, uplink->told, limit) : -1;
 }
 
 bool uplink_has_sent(const struct uplink *uplink, uint64_t id)
@@ -217,7 +233,8 @@ int64_t uplink_now_us(const struct uplink *uplink)
 static void say_hello(struct line *line)
 {
     SCOPED_BUFFER(storage);
-    const struct directory *directory = line->uplink->hosts->directory;
+    const struct hosts *hosts = line->uplink->hosts;
+    const struct directory *directory = hosts ? hosts->directory : NULL;
     struct hello hello = { .directory_version = directory ? directory->version : 0 };
     struct message message = message_of(&hello_type, &hello, &storage);
     message.envelope.id = line->hello_id;
@@ -238,16 +255,19 @@ static void drop_if_out_of_control(struct uplink *uplink)
         return;
     log_warning("lost the controller at %s", uplink->followed->address);
     uplink->followed = NULL;
+    if (uplink->handlers->lost)
+        uplink->handlers->lost(uplink->context);
 }
 
 static void follow(struct line *line, const struct welcome *welcome)
 {
     struct uplink *uplink = line->uplink;
     uplink->clock_offset_us = welcome->now_us - clock_monotonic_us();
-    clock_set_steady(welcome->steady_us);
-    if (welcome->directory)
+    if (uplink->hosts)
+        clock_set_steady(welcome->steady_us);
+    if (uplink->hosts && welcome->directory)
         hosts_replace(uplink->hosts, welcome->directory);
-    if (uplink->followed == line || !uplink->hosts->directory)
+    if (uplink->followed == line || (uplink->hosts && !uplink->hosts->directory))
         return;
     log_info("connected to the controller at %s", line->address);
     uplink->followed = line;
@@ -327,6 +347,7 @@ static void on_connection(void *owner, const char *endpoint, bool is_up)
     free(line->welcome);
     line->welcome = NULL;
     line->is_up = is_up;
+    line->was_cut = !is_up;
     drop_if_out_of_control(line->uplink);
     if (is_up) {
         line->hello_id = ++line->uplink->last_id;
@@ -340,6 +361,7 @@ static int open_socket(struct line *line, struct error *error)
     bus_socket_destroy(&line->socket);
     on_connection(line, line->address, false);
     line->silent_hellos = 0;
+    line->was_cut = false;
     line->socket = bus_socket_new(uplink->bus, ZMQ_DEALER, on_frames, line);
     bus_socket_set(line->socket, ZMQ_IMMEDIATE, 1); /* nothing queues for a later controller */
     bus_socket_set(line->socket, ZMQ_SNDHWM, 0);    /* the door bounds what is open */
@@ -349,18 +371,37 @@ static int open_socket(struct line *line, struct error *error)
     return bus_socket_connect(line->socket, line->address, uplink->passport, line->key, error);
 }
 
-static void greet(struct line *line)
+static void open_again(struct line *line)
 {
     struct error error;
-    if (line->silent_hellos++ < SILENT_HELLOS) {
+    if (open_socket(line, &error) < 0)
+        log_error("%s", error.message);
+}
+
+void uplink_knock_again(struct uplink *uplink)
+{
+    for (size_t i = 0; i < uplink->line_count; i++)
+        if (uplink->lines[i].was_cut)
+            open_again(&uplink->lines[i]);
+}
+
+/* Another cluster refuses this one's key until it has the link too, and libzmq takes that as final.
+ */
+static void greet(struct line *line)
+{
+    bool is_peer = !line->uplink->hosts;
+    if (is_peer && line->was_cut) {
+        open_again(line);
+        return;
+    }
+    if (line->silent_hellos++ < (is_peer ? SILENT_PEER_HELLOS : SILENT_HELLOS)) {
         if (line->is_up)
             say_hello(line);
         return;
     }
     log_warning("no word from the controller at %s: it is down, or one of us has the wrong key",
                 line->address);
-    if (open_socket(line, &error) < 0)
-        log_error("%s", error.message);
+    open_again(line);
 }
 
 static void on_hello_timer(struct ev_loop *loop, ev_timer *timer, int events)
@@ -384,12 +425,14 @@ struct uplink *uplink_new(const struct bus *bus, const struct passport *passport
         .lines = { { uplink, passport->controller, passport->controller_key, .socket = NULL },
                    { uplink, passport->standby, passport->standby_key, .socket = NULL } },
         .line_count = passport->standby ? 2 : 1,
-        .witness = passport->standby ? witness_new(bus, passport) : NULL,
+        .witness = hosts && passport->standby ? witness_new(bus, passport) : NULL,
+        .told = scales_new(),
         /* So that a late reply to this daemon's last life matches nothing in this one. */
         .last_id = random_u64() >> 1,
         .clock_offset_us = clock_wall_us() - clock_monotonic_us(),
     };
-    ev_timer_init(&uplink->hello, on_hello_timer, HELLO_SECONDS, HELLO_SECONDS);
+    double seconds = hosts ? HELLO_SECONDS : PEER_HELLO_SECONDS;
+    ev_timer_init(&uplink->hello, on_hello_timer, seconds, seconds);
     ev_timer_start(bus->loop, &uplink->hello);
     for (size_t i = 0; uplink && i < uplink->line_count; i++)
         if (open_socket(&uplink->lines[i], error) < 0)
@@ -407,6 +450,7 @@ void uplink_destroy(struct uplink **pointer)
         uplink_forget(uplink, uplink->requests->message.envelope.id);
     ev_timer_stop(uplink->bus->loop, &uplink->hello);
     witness_destroy(&uplink->witness);
+    scales_release(uplink->told);
     for (size_t i = 0; i < uplink->line_count; i++) {
         bus_socket_destroy(&uplink->lines[i].socket);
         free(uplink->lines[i].welcome);

@@ -11,6 +11,8 @@ struct uplink_handlers {
     void (*connected)(void *context);
     /* A message that is no reply. */
     void (*command)(void *context, const struct message *message);
+    /* No controller is known to be in control any more. May be NULL. */
+    void (*lost)(void *context);
 };
 
 /* Gets the reply; when the time to live has passed, a failure of the uplink's own making. */
@@ -18,7 +20,9 @@ typedef void answer_handler(void *context, const struct message *reply);
 
 struct uplink;
 
-/* Borrows all, and keeps `hosts` up to date. */
+/* Borrows all, and keeps `hosts` up to date. With NULL for those, it is a controller's connection
+ * to another cluster's, from which it takes neither directory nor time, nor any duty as a witness.
+ */
 struct uplink *uplink_new(const struct bus *bus, const struct passport *passport,
                           struct hosts *hosts, const struct uplink_handlers *handlers,
                           void *context, struct error *error);
@@ -31,6 +35,12 @@ uint64_t uplink_ask(struct uplink *uplink, const struct message *request, answer
 /* The same for a daemon's own requests, with both ends decoded. The handler may be NULL. */
 uint64_t uplink_call(struct uplink *uplink, const struct wire_type *type, const void *request,
                      reply_handler *handler, void *context);
+
+/* Sends a message that has no reply, once. Fails while there is no controller, and while `limit`
+ * bytes of such messages wait for the network. */
+int uplink_tell(struct uplink *uplink, const struct message *message, size_t limit);
+/* There is reason to think that a controller which has refused this one's key takes it now. */
+void uplink_knock_again(struct uplink *uplink);
 
 /* Whether the controller may have seen the request. */
 bool uplink_has_sent(const struct uplink *uplink, uint64_t id);

@@ -13,17 +13,23 @@ enum { HEX_LENGTH = 2 * KEY_SIZE, SECONDS_BETWEEN_COMPLAINTS = 1 };
 struct zap {
     struct ev_loop *loop;
     struct bus_socket *socket;
-    const struct hosts *hosts;
+    const struct hosts *hosts, *peers;
     uint64_t connections;
     ev_tstamp complained;
 };
+
+static const struct host *holder_of(const struct zap *zap, struct bytes key)
+{
+    const struct host *host = hosts_with_key(zap->hosts, key);
+    return host || !zap->peers ? host : hosts_with_key(zap->peers, key);
+}
 
 static bool admits(const struct zap *zap, const struct frames *request)
 {
     if (request->count != CURVE_FRAMES ||
         !bytes_equal(request->parts[MECHANISM], bytes_of_text("CURVE")))
         return false;
-    const struct host *host = hosts_with_key(zap->hosts, request->parts[CLIENT_KEY]);
+    const struct host *host = holder_of(zap, request->parts[CLIENT_KEY]);
     return host && (host->controller || host->login ||
                     bytes_equal(request->parts[DOMAIN], bytes_of_text(DOMAIN_REQUESTS)));
 }
@@ -76,6 +82,11 @@ void zap_start(struct zap *zap)
     bus_socket_pause(zap->socket, false);
 }
 
+void zap_admit_peers(struct zap *zap, const struct hosts *peers)
+{
+    zap->peers = peers;
+}
+
 void zap_destroy(struct zap **zap)
 {
     if (*zap)
@@ -93,6 +104,5 @@ const struct host *zap_sender(const struct zap *zap, const struct frames *frames
         sodium_hex2bin(key, sizeof key, id, HEX_LENGTH, NULL, NULL, NULL) != 0)
         return NULL;
     id += HEX_LENGTH;
-    return text_scan_u64(&id, connection) ? hosts_with_key(zap->hosts, bytes_of(key, sizeof key))
-                                          : NULL;
+    return text_scan_u64(&id, connection) ? holder_of(zap, bytes_of(key, sizeof key)) : NULL;
 }

@@ -13,6 +13,8 @@ struct zap;
 /* Borrows the hosts. Handshakes wait until zap_start, which is for when there is a directory. */
 struct zap *zap_new(const struct bus *bus, const struct hosts *hosts);
 void zap_start(struct zap *zap);
+/* Borrows these too: the controllers of linked clusters, which are in no directory. */
+void zap_admit_peers(struct zap *zap, const struct hosts *peers);
 void zap_destroy(struct zap **zap);
 
 /* The sender, or NULL. It is looked up for each message, so that a key that has left the directory

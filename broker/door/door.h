@@ -12,5 +12,7 @@ struct door *door_new(struct ev_loop *loop, const char *path, struct uplink *upl
                       struct tree *tree, struct feed *feed, struct error *error);
 /* The tree has started: clients that were waiting for it go on. */
 void door_resume(struct door *door);
+/* A stream_item from the controller. */
+void door_take_item(struct door *door, const struct message *message);
 /* Ends no tied job, since the clients will find the next door. */
 void door_destroy(struct door **door);

@@ -41,7 +41,8 @@ static void close_link(struct visitor *visitor)
     if (!visitor->link)
         return;
     if (visitor->has_trees)
-        tree_forget_client(visitor->door->tree, visitor->link);
+        tree_forget_client(visitor->door->tree, &visitor->tree_client);
+    stream_close(&visitor->stream);
     feed_forget(visitor->door->feed, visitor->link);
     struct tally *tally = visitor->tally;
     tally->bytes -= visitor->gathering;
@@ -79,6 +80,10 @@ static struct errand *send_errand(struct visitor *visitor, const struct message 
         .controller = given->controller,
         .cluster = given->cluster,
     };
+    if (tree_is_in_cluster(visitor->door->tree, given->cluster))
+        vouched.envelope.cluster = 0;
+    if (message->type == &stream_open_type)
+        vouched.envelope.stream = stream_id(visitor->stream);
     struct errand *errand = xmalloc(sizeof *errand);
     *errand = (struct errand){ .visitor = visitor,
                                .type = message->type,
@@ -101,6 +106,7 @@ static void wind_up(struct visitor *visitor)
         struct client_gone gone = { .job_id = visitor->tie.job_id, .step = visitor->tie.step };
         struct message message = message_of(&client_gone_type, &gone, &storage);
         message.envelope.ttl_ms = MAX_TTL_MS;
+        message.envelope.cluster = visitor->tie_cluster;
         visitor->tie = (struct tie){ 0 };
         send_errand(visitor, &message);
     }
@@ -130,17 +136,27 @@ static void on_closed(void *owner, const struct error *error)
     wind_up(visitor);
 }
 
+void visitor_send_round(struct visitor *visitor)
+{
+    visitor->tie = (struct tie){ 0 };
+    on_closed(visitor, NULL);
+}
+
 static void on_answer(void *context, const struct message *reply)
 {
     struct errand *errand = context;
     struct visitor *visitor = errand->visitor;
     struct message passed = *reply;
     passed.envelope.id = errand->visitor_id;
-    if (reply->envelope.tie_job)
+    if (reply->envelope.tie_job) {
         visitor->tie =
             (struct tie){ .job_id = reply->envelope.tie_job, .step = reply->envelope.tie_step };
-    else if (errand->releases == visitor->tie.job_id && reply->type == &ack_type)
+        visitor->tie_cluster = reply->envelope.cluster;
+    } else if (errand->releases == visitor->tie.job_id && reply->type == &ack_type) {
         visitor->tie = (struct tie){ 0 };
+    }
+    if (errand->type == &stream_open_type && reply->type == &ack_type && visitor->stream)
+        stream_opened(visitor->stream);
     pace_answered(&visitor->tally->pace, errand->size);
     end_errand(errand);
 
@@ -182,7 +198,7 @@ static int make_room_for_tree(struct visitor *visitor, size_t size, struct error
     size_t others = tally->tree_bytes - visitor->tree_bytes;
     size_t own = size + TREE_OVERHEAD;
     if (visitor->has_trees)
-        own += tree_held_for(visitor->door->tree, visitor->link);
+        own += tree_held_for(visitor->door->tree, &visitor->tree_client);
     if (others + own > MAX_USER_TREE_BYTES)
         return fail(error, ERROR_CODE_OVERLOADED,
                     "a user's steps may take %d MiB at one host; wait for some to end",
@@ -190,6 +206,20 @@ static int make_room_for_tree(struct visitor *visitor, size_t size, struct error
     visitor->tree_bytes = own;
     tally->tree_bytes = others + own;
     return 0;
+}
+
+static int take_for_stream(struct visitor *visitor, const struct message *message,
+                           struct error *error)
+{
+    if (message->type != &tree_open_type)
+        return visitor->stream ? stream_pass_down(visitor->stream, message, error) : 0;
+    if (stream_prepare(&visitor->stream, visitor, message->envelope.cluster, error) < 0)
+        return -1;
+    struct message open = *message;
+    open.type = &stream_open_type;
+    open.envelope.type = TAG_STREAM_OPEN;
+    visitor->has_trees = true;
+    return forward(visitor, &open, error);
 }
 
 static int take_for_tree(struct visitor *visitor, const struct message *message,
@@ -203,10 +233,12 @@ static int take_for_tree(struct visitor *visitor, const struct message *message,
         review_pause(visitor);
         return 0;
     }
+    if (!tree_is_in_cluster(visitor->door->tree, message->envelope.cluster))
+        return take_for_stream(visitor, message, error);
     if (message->type == &tree_open_type &&
         make_room_for_tree(visitor, message->body.size, error) < 0)
         return -1;
-    if (tree_take(visitor->door->tree, visitor->link, &visitor->sender, message, error) < 0)
+    if (tree_take(visitor->door->tree, &visitor->tree_client, &visitor->sender, message, error) < 0)
         return -1;
     if (message->type == &tree_open_type) {
         struct message ack =
@@ -235,6 +267,7 @@ static int take(struct visitor *visitor, const struct message *message, struct e
     if (wire_decode(&tie_type, message->body, NULL, &tie, error) < 0)
         return -1;
     visitor->tie = tie;
+    visitor->tie_cluster = envelope->cluster;
     return 0;
 }
 
@@ -339,6 +372,11 @@ static bool may_hold(void *owner, size_t size)
     return visitor->gathering == size;
 }
 
+static void take_reports(struct tree_client *client, const struct tree_up *up)
+{
+    link_send(CONTAINER_OF(client, struct visitor, tree_client)->link, &tree_up_type, up);
+}
+
 void visitor_greet(struct visitor *visitor, int fd)
 {
     static const struct link_handlers handlers = {
@@ -350,5 +388,6 @@ void visitor_greet(struct visitor *visitor, int fd)
         .took = on_took,
         .resized = on_resized,
     };
+    visitor->tree_client.take = take_reports;
     visitor->link = link_new(visitor->door->loop, fd, LINK_SERVER, &handlers, visitor);
 }

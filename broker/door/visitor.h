@@ -3,6 +3,7 @@
 
 #include "broker/door/door.h"
 #include "broker/door/pace.h"
+#include "broker/door/stream.h"
 
 /* What one user has at this door, over all their connections. */
 struct tally {
@@ -20,6 +21,9 @@ struct visitor {
     struct tally *tally;
     struct errand *errands;
     struct tie tie;
+    uint64_t tie_cluster; /* as in an envelope */
+    struct tree_client tree_client;
+    struct stream *stream;    /* if its trees are in a linked cluster */
     size_t gathering;         /* the size of a large message that is on its way in */
     struct message postponed; /* a tree_open that came before the tree had started */
     struct buffer postponed_body;
@@ -38,6 +42,7 @@ struct door {
     struct feed *feed;
     struct visitor *visitors;
     struct tally *tallies;
+    struct stream *streams;
     size_t visitor_count, max_visitors;
 };
 
@@ -46,6 +51,9 @@ void visitor_greet(struct visitor *visitor, int fd);
 void visitor_take_turn(struct place_in_line *place);
 void visitor_resume(struct visitor *visitor);
 void visitor_refuse(struct visitor *visitor, uint64_t id, const struct error *error);
+/* Closes the link as a restart of the door would, so that the client comes back and opens its
+ * trees. */
+void visitor_send_round(struct visitor *visitor);
 /* Closes the link and forgets the requests, without ending what is tied. */
 void visitor_release(struct visitor *visitor);
 

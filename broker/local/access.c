@@ -4,6 +4,10 @@ struct sender sender_behind(const struct host *host, const struct envelope *enve
                             uint32_t operator_uid)
 {
     struct sender sender = { .host = host };
+    if (host->peer) { /* it vouches only by name, in a link_request */
+        sender.roles = ROLE_PEER;
+        return sender;
+    }
     if (!envelope->vouched) {
         sender.roles = ROLE_DAEMON | (host->node ? ROLE_NODE : 0);
         sender.roles |= host->controller ? ROLE_CONTROLLER : 0;

@@ -13,6 +13,9 @@ struct sender {
     uint32_t uid, gid;       /* with ROLE_USER */
     const struct host *host; /* whose key it came under; NULL on a local socket */
     uint32_t hidden; /* enum privacy: what PrivateData keeps from this user, at the controller */
+    /* Of a linked cluster's user. */
+    uint8_t hops;
+    bool is_ordinary; /* no AdminLevel or coordinator of their name gives them anything */
 };
 
 /* The sender of a message that came under a host's key: a user if the envelope is vouched for, else

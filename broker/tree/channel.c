@@ -19,7 +19,7 @@ static void send_up(struct channel *channel, const struct bytes *reports, size_t
 {
     struct tree_up up = { .channel = channel->serial, .reports = reports, .reports_count = count };
     if (channel->client) {
-        link_send(channel->client, &tree_up_type, &up);
+        channel->client->take(channel->client, &up);
         return;
     }
     SCOPED_BUFFER(storage);
@@ -69,7 +69,7 @@ void channel_pass_down(struct channel *channel, const struct message *message,
 }
 
 struct channel *channel_new(struct tree *tree, const struct credential *credential,
-                            struct link *client, const struct tree_branch *given,
+                            struct tree_client *client, const struct tree_branch *given,
                             struct arena *arena, struct hostlist nodes)
 {
     struct channel *channel = xmalloc(sizeof *channel);

@@ -19,9 +19,9 @@ struct branch {
 struct channel {
     struct tree *tree;
     uint64_t serial;
-    uint32_t uid;        /* the credential's */
-    struct link *client; /* above a root */
-    struct route parent; /* above a relay */
+    uint32_t uid;               /* the credential's */
+    struct tree_client *client; /* above a root */
+    struct route parent;        /* above a relay */
     unsigned checks_since_parent;
 
     struct arena arena;       /* holds the next two */
@@ -54,7 +54,7 @@ struct channel *channel_find(struct channel *table, uint64_t serial);
 
 /* Takes the arena, in which the nodes live. */
 struct channel *channel_new(struct tree *tree, const struct credential *credential,
-                            struct link *client, const struct tree_branch *given,
+                            struct tree_client *client, const struct tree_branch *given,
                             struct arena *arena, struct hostlist nodes);
 void channel_destroy(struct channel *channel);
 /* Tells the branches and this node, and destroys it. */

@@ -38,7 +38,7 @@ static const struct credential *verify(const struct tree *tree, const struct tre
 
 /* From a client. */
 
-static int open_root(struct tree *tree, struct link *client, const struct sender *sender,
+static int open_root(struct tree *tree, struct tree_client *client, const struct sender *sender,
                      const struct tree_open *open, struct error *error)
 {
     SCOPED_ARENA(scratch);
@@ -64,13 +64,14 @@ static int open_root(struct tree *tree, struct link *client, const struct sender
     return 0;
 }
 
-static struct channel *root_of(const struct tree *tree, const struct link *client, uint64_t serial)
+static struct channel *root_of(const struct tree *tree, const struct tree_client *client,
+                               uint64_t serial)
 {
     struct channel *channel = channel_find(tree->roots, serial);
     return channel && channel->client == client ? channel : NULL;
 }
 
-int tree_take(struct tree *tree, struct link *client, const struct sender *sender,
+int tree_take(struct tree *tree, struct tree_client *client, const struct sender *sender,
               const struct message *message, struct error *error)
 {
     SCOPED_ARENA(arena);
@@ -99,7 +100,7 @@ int tree_take(struct tree *tree, struct link *client, const struct sender *sende
     return 0;
 }
 
-void tree_forget_client(struct tree *tree, const struct link *client)
+void tree_forget_client(struct tree *tree, const struct tree_client *client)
 {
     struct channel *channel, *next;
     HASH_ITER (hh, tree->roots, channel, next)
@@ -107,7 +108,7 @@ void tree_forget_client(struct tree *tree, const struct link *client)
             channel_close(channel, false);
 }
 
-size_t tree_held_for(const struct tree *tree, const struct link *client)
+size_t tree_held_for(const struct tree *tree, const struct tree_client *client)
 {
     size_t size = 0;
     for (const struct channel *root = tree->roots; root; root = root->hh.next)
@@ -286,6 +287,11 @@ void tree_start(struct tree *tree)
 bool tree_has_started(const struct tree *tree)
 {
     return tree->started;
+}
+
+bool tree_is_in_cluster(const struct tree *tree, uint64_t tag)
+{
+    return !tag || (tree->started && tag == tree->hosts->directory->cluster);
 }
 
 void tree_destroy(struct tree **pointer)

@@ -3,6 +3,7 @@
 #include "cli/cluster/conf.h"
 #include "cli/cluster/daemons.h"
 #include "cli/cluster/folder.h"
+#include "cli/cluster/peering.h"
 #include "cli/cluster/quote.h"
 #include "cli/command/commands.h"
 #include "cli/command/report.h"
@@ -15,7 +16,7 @@
 #include <unistd.h>
 
 struct up_options {
-    const char *dir, *conf;
+    const char *dir, *conf, *peer;
     uint32_t nodes;
     bool standby;
 };
@@ -38,7 +39,10 @@ static const struct option_row rows[] = {
       .help = "add a standby controller, as a second SlurmctldHost does" },
     { .name = "peer",
       .argument = "FOLDER",
-      .unsupported = "links between clusters are not built yet" },
+      .read = read_text,
+      .offset = offsetof(struct up_options, peer),
+      .help =
+          "link with the local cluster in this folder and with its peers, for -M and federations" },
 };
 
 static const struct option_table table = {
@@ -196,6 +200,9 @@ static int up(const struct up_options *options, struct arena *arena, struct erro
     for (size_t i = 0; conf.settings && i < conf.settings->warning_count; i++)
         report_warning("%s", conf.settings->warnings[i]);
 
+    struct cluster peer = { .arena = arena };
+    if (options->peer && peering_find(options->peer, folder, conf.settings, &peer, error) < 0)
+        return fail_within(error, "--peer");
     if (folder_create(folder, error) < 0)
         return -1;
     OWNED(close_fd) int lock = folder_lock(folder, error);
@@ -212,7 +219,7 @@ static int up(const struct up_options *options, struct arena *arena, struct erro
         follow_controller(&cluster, &name, &started, error) < 0)
         return -1;
     announce(options, &cluster, name, started);
-    return 0;
+    return options->peer ? peering_link(&cluster, name, &peer, error) : 0;
 }
 
 int up_main(int argc, char **argv)

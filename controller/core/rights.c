@@ -17,7 +17,12 @@ bool is_admin(const struct sender *sender)
 
 bool is_confined(const struct sender *sender)
 {
-    return sender->host && !sender->host->login && !sender->host->controller;
+    return sender->host && !sender->host->login && !sender->host->controller && !sender->host->peer;
+}
+
+static bool may_hold_office(const struct sender *sender)
+{
+    return (sender->roles & ROLE_USER) && !is_confined(sender) && !sender->is_ordinary;
 }
 
 /* A daemon passes what it hears on to anybody, so it is told no more than they may be. */
@@ -25,17 +30,17 @@ void core_grant(struct core *core, struct sender *sender)
 {
     if (is_admin(sender))
         return;
-    bool is_trusted = (sender->roles & ROLE_USER) && !is_confined(sender);
-    const struct account_user *user = is_trusted ? account_user_of(core, sender->uid) : NULL;
+    const struct account_user *user =
+        may_hold_office(sender) ? account_user_of(core, sender->uid) : NULL;
     if (user && user->admin_level != ADMIN_LEVEL_NONE)
         sender->roles |= ROLE_OPERATOR | (user->admin_level == ADMIN_LEVEL_ADMIN ? ROLE_ADMIN : 0);
-    else
+    else if (!is_operator(sender))
         sender->hidden = core->settings->accounting.private_data;
 }
 
 bool is_coordinator(struct core *core, const struct sender *sender, const char *account)
 {
-    return (sender->roles & ROLE_USER) && !is_confined(sender) &&
+    return may_hold_office(sender) &&
            book_coordinates(&core->accounts.book, account_user_of(core, sender->uid), account);
 }
 
@@ -44,7 +49,7 @@ struct name_list core_coordinated_accounts(struct core *core, const struct sende
 {
     const struct book *book = &core->accounts.book;
     const struct account_user *user =
-        is_confined(sender) ? NULL : account_user_of(core, sender->uid);
+        may_hold_office(sender) ? account_user_of(core, sender->uid) : NULL;
     if (!user || !user->coordinates_count)
         return (struct name_list){ 0 };
     const char **names = ARENA_NEW(arena, const char *, book->shelves[SHELF_ACCOUNTS].count);

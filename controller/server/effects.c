@@ -148,6 +148,8 @@ struct effects effects_for(struct server *server)
         .run_program = programs_ask,
         .mail = send_mail,
         .log = write_log,
+        .tell_cluster = liaison_tell,
+        .forward = liaison_forward,
         .counts = &server->statistics.work,
         .stopwatch = clock_monotonic_us,
     };

@@ -1,5 +1,6 @@
 #include "controller/server/name_service.h"
 
+#include "broker/local/access.h"
 #include "schemas/base/text.h"
 
 #include <errno.h>
@@ -33,12 +34,12 @@ static bool room_try_again(struct room *room)
 }
 
 /* Some modules say ENOENT or ESRCH where POSIX wants zero and no entry. */
-static int check(const struct room *room, const char *kind, uint32_t id, struct error *error)
+static int check(const struct room *room, const char *kind, const char *id, struct error *error)
 {
     if (room->result == 0 || room->result == ENOENT || room->result == ESRCH)
         return 0;
     return fail(error, ERROR_CODE_USER,
-                "the controller's name service failed for %s %" PRIu32 " (%s); try again, or tell "
+                "the controller's name service failed for %s %s (%s); try again, or tell "
                 "an admin",
                 kind, id, strerrordesc_np(room->result));
 }
@@ -56,7 +57,7 @@ int name_service_group(uint32_t gid, struct arena *arena, const char **name, str
     while (room_try_again(&room))
         room.result = getgrgid_r(gid, &entry, room.data, room.size, &found);
     *name = found ? within(arena, found->gr_name, MAX_NAME) : NULL;
-    return check(&room, "gid", gid, error);
+    return check(&room, "gid", arena_printf(arena, "%" PRIu32, gid), error);
 }
 
 static int find_groups(struct arena *arena, struct identity *identity, struct error *error)
@@ -81,6 +82,17 @@ static int find_groups(struct arena *arena, struct identity *identity, struct er
     return 0;
 }
 
+static int describe(const struct passwd *found, struct arena *arena, struct identity *out,
+                    struct error *error)
+{
+    out->uid = found->pw_uid;
+    out->gid = found->pw_gid;
+    out->name = within(arena, found->pw_name, MAX_NAME);
+    out->home = within(arena, found->pw_dir, MAX_PATH);
+    out->shell = within(arena, found->pw_shell, MAX_PATH);
+    return out->name ? find_groups(arena, out, error) : 0;
+}
+
 int name_service_identity(uint32_t uid, struct arena *arena, struct identity *out,
                           struct error *error)
 {
@@ -89,13 +101,19 @@ int name_service_identity(uint32_t uid, struct arena *arena, struct identity *ou
     while (room_try_again(&room))
         room.result = getpwuid_r(uid, &entry, room.data, room.size, &found);
     *out = (struct identity){ .uid = uid };
-    if (!found)
-        return check(&room, "uid", uid, error);
-    out->gid = found->pw_gid;
-    out->name = within(arena, found->pw_name, MAX_NAME);
-    out->home = within(arena, found->pw_dir, MAX_PATH);
-    out->shell = within(arena, found->pw_shell, MAX_PATH);
-    return out->name ? find_groups(arena, out, error) : 0;
+    return found ? describe(found, arena, out, error)
+                 : check(&room, "uid", arena_printf(arena, "%" PRIu32, uid), error);
+}
+
+int name_service_named(const char *name, struct arena *arena, struct identity *out,
+                       struct error *error)
+{
+    SCOPED_ROOM(room);
+    struct passwd entry, *found = NULL;
+    while (room_try_again(&room))
+        room.result = getpwnam_r(name, &entry, room.data, room.size, &found);
+    *out = (struct identity){ .uid = UID_NOBODY, .gid = UID_NOBODY };
+    return found ? describe(found, arena, out, error) : check(&room, "user", name, error);
 }
 
 int name_service_uid(const char *user, uint32_t *out, struct error *error)

@@ -7,6 +7,9 @@
 /* A uid or gid that NSS does not know is no failure: it has no name. */
 int name_service_identity(uint32_t uid, struct arena *arena, struct identity *out,
                           struct error *error);
+/* Likewise a name, which is never taken for a number. Then the uid is UID_NOBODY. */
+int name_service_named(const char *name, struct arena *arena, struct identity *out,
+                       struct error *error);
 int name_service_group(uint32_t gid, struct arena *arena, const char **name, struct error *error);
 
 /* A name, or a number. */

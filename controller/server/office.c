@@ -6,6 +6,7 @@
 #include "broker/runtime/soon.h"
 #include "controller/store/lineage.h"
 #include "controller/store/restore.h"
+#include "schemas/values/cluster_name.h"
 
 #include <sodium.h>
 #include <unistd.h>
@@ -24,6 +25,7 @@ static struct directory directory_of(const struct office *office,
         .hosts_count = configuration->roster->hosts_count,
         .signing_key = bytes_of(office->key.public_key, sizeof office->key.public_key),
         .fan_out = configuration->settings->tree_width,
+        .cluster = cluster_tag(configuration->settings->cluster_name),
     };
 }
 
@@ -68,12 +70,15 @@ static void on_hub_request(void *context, uint32_t host, const struct sender *se
 {
     struct office *office = context;
     bool serves = office->stage == SERVER_RUNNING && !office->steps_aside;
-    /* The door asks again, of whichever controller says that it is in control. */
-    if (!serves && !message->envelope.controller)
-        return;
     struct incoming request = { host, *sender, *message };
+    struct envelope *envelope = &request.message.envelope;
+    if (sender->host->peer || envelope->cluster == hub_directory(office->hub)->directory->cluster)
+        envelope->cluster = 0;
+    /* The door asks again, of whichever controller says that it is in control. */
+    if (!serves && (!envelope->controller || envelope->cluster))
+        return;
     struct error error;
-    if (standing_answer(office, &request)) {
+    if (!envelope->cluster && standing_answer(office, &request)) {
         stir(office);
     } else if (serves) {
         server_take_request(office->server, &request);
@@ -256,6 +261,8 @@ static void keep_warm(struct office *office)
 {
     if (office->stage == SERVER_WARM && !office->is_stale)
         office->is_stale = !server_catch_up(office->server);
+    if (office->stage == SERVER_WARM && !office->is_stale)
+        server_admit_peers(office->server);
     if (office->is_stale && office->stage != SERVER_LOADING && office->stage != SERVER_COMPLETING)
         drop_server(office);
     if (office->stage == SERVER_NONE)

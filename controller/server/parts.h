@@ -3,6 +3,7 @@
 
 #include "controller/server/herald.h"
 #include "controller/server/keeper.h"
+#include "controller/server/links/liaison.h"
 #include "controller/server/mailer.h"
 #include "controller/server/outbox.h"
 #include "controller/server/quota.h"
@@ -30,6 +31,7 @@ struct server {
     struct keeper *keeper;
     struct herald *herald;
     struct mailer *mailer;
+    struct liaison *liaison;
     struct replies *replies;
     struct users *users;
     struct turns *turns;
@@ -48,8 +50,9 @@ struct server {
     ev_prepare round;
     ev_timer deadline;
     int64_t deadline_us;
-    uint64_t newest_event;  /* when it was loaded */
-    struct position loaded; /* likewise */
+    uint64_t admitted_links; /* their version */
+    uint64_t newest_event;   /* when it was loaded */
+    struct position loaded;  /* likewise */
     struct unfollowed *unfollowed;
     size_t unfollowed_size;
     bool paused, troubled, finishing, is_shut_down;

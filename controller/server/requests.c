@@ -200,6 +200,8 @@ static int ask_archive(struct server *server, const struct incoming *request, st
 static int route(struct server *server, const struct incoming *request, struct error *error)
 {
     const struct wire_type *type = request->message.type;
+    if (liaison_takes(request))
+        return liaison_ask(server->liaison, request, error);
     if (statistics_takes(type))
         return statistics_ask(server, request, error);
     if (type == &event_replay_type)

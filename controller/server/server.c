@@ -42,6 +42,8 @@ void server_connection_lost(void *context, uint32_t host)
     const struct host *lost = hub_host(server->hub, host);
     if (lost->node)
         core_node_unreachable(server->core, lost->name);
+    if (lost->peer)
+        liaison_heard_from(server->liaison, lost->name);
     server_stir(server);
 }
 
@@ -87,6 +89,7 @@ static void on_round(struct ev_loop *loop, ev_prepare *watcher, int events)
     if (requests_advance(server))
         next_us = now.monotonic_us;
     push_back(server);
+    liaison_follow_core(server->liaison);
     now = instant_now();
     if (!server->paused && !store_trouble(server->store)) {
         int64_t due_us = core_advance(server->core, now);
@@ -97,6 +100,7 @@ static void on_round(struct ev_loop *loop, ev_prepare *watcher, int events)
     store_commit(server->store);
     outbox_flush(server->outbox);
     mailer_flush(server->mailer);
+    liaison_flush(server->liaison);
     wake_at(server, next_us);
 }
 
@@ -133,8 +137,10 @@ int server_start(struct server *server, struct error *error)
         return -1;
     server->herald = herald_new(server->store, server->hub, server->archive, server->newest_event);
     server->mailer = mailer_new(server->loop, server->store);
+    server->liaison = liaison_new(server);
     server_apply_configuration(server);
     core_start(server->core, instant_now());
+    liaison_follow_core(server->liaison);
     ev_prepare_start(server->loop, &server->round);
     server_stir(server);
     return 0;
@@ -196,6 +202,7 @@ void server_destroy(struct server **pointer)
     reconfigurations_release(server);
     turns_destroy(&server->turns);
     users_destroy(&server->users);
+    liaison_destroy(&server->liaison);
     mailer_destroy(&server->mailer);
     herald_destroy(&server->herald);
     keeper_destroy(&server->keeper);

@@ -35,6 +35,8 @@ int server_load(struct server *server, struct configuration *configuration, stru
  * and the core catches up with them after it. If either fails, a new server has to be loaded. */
 bool server_note_commit(struct server *server, const struct shipped_commit *commit);
 bool server_catch_up(struct server *server);
+/* Once it is loaded: lets the linked clusters in, so that they hear at once of a takeover. */
+void server_admit_peers(struct server *server);
 /* Restores the rest, on any thread. The store must hold what the core has caught up with, and stay
  * so until the start. */
 int server_complete(struct server *server, struct error *error);

@@ -7,6 +7,7 @@
 #include "schemas/wire/wire.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <uthash.h>
 #include <utlist.h>
 
@@ -22,7 +23,9 @@ enum {
 };
 
 struct entry {
-    uint64_t key;
+    char *key;         /* "uid 7" or "user ada", for messages too; then a NUL, and the gid */
+    const char *name;  /* in the key, if the user is sought by that */
+    uint32_t uid, gid; /* if not */
     struct users *users;
     struct user user; /* owned; its identity is NULL until the first answer */
     int64_t fresh_until_us;
@@ -43,6 +46,7 @@ struct users {
 struct lookup {
     struct task task;
     struct entry *entry;
+    const char *name;
     uint32_t uid, gid;
     struct arena arena;
     struct identity identity;
@@ -82,6 +86,7 @@ static void remove_entry(struct users *users, struct entry *entry)
     ev_timer_stop(users->loop, &entry->patience);
     resume_all(entry, NULL, NULL);
     set_user(entry, NULL, NULL);
+    free(entry->key);
     free(entry);
 }
 
@@ -97,11 +102,6 @@ void users_destroy(struct users **pointer)
     *pointer = NULL;
 }
 
-static uint32_t uid_of(const struct entry *entry)
-{
-    return (uint32_t)(entry->key >> 32);
-}
-
 static void resume_with_what_is_known(struct entry *entry, const struct error *error)
 {
     if (entry->user.identity)
@@ -113,25 +113,23 @@ static void resume_with_what_is_known(struct entry *entry, const struct error *e
 static void describe_silence(const struct entry *entry, struct error *error)
 {
     error_set(error, ERROR_CODE_OVERLOADED,
-              "the controller's name service does not answer for uid %" PRIu32
-              "; try again, or tell an admin",
-              uid_of(entry));
+              "the controller's name service does not answer for %s; try again, or tell an admin",
+              entry->key);
 }
 
 static void on_patience_over(struct ev_loop *loop, ev_timer *timer, int events)
 {
     struct entry *entry = CONTAINER_OF(timer, struct entry, patience);
     struct error error;
-    log_warning("the name service is slow to answer for uid %" PRIu32, uid_of(entry));
+    log_warning("the name service is slow to answer for %s", entry->key);
     describe_silence(entry, &error);
     resume_with_what_is_known(entry, &error);
 }
 
-static struct entry *entry_for(struct users *users, uint32_t uid, uint32_t gid)
+static struct entry *entry_with_key(struct users *users, const char *key, size_t size)
 {
-    uint64_t key = (uint64_t)uid << 32 | gid;
     struct entry *entry;
-    HASH_FIND(hh, users->entries, &key, sizeof key, entry);
+    HASH_FIND(hh, users->entries, key, size, entry);
     if (entry)
         return entry;
     if (HASH_COUNT(users->entries) >= MAX_CACHED) {
@@ -141,9 +139,27 @@ static struct entry *entry_for(struct users *users, uint32_t uid, uint32_t gid)
         remove_entry(users, oldest);
     }
     entry = xmalloc(sizeof *entry);
-    *entry = (struct entry){ .key = key, .users = users };
+    *entry = (struct entry){ .key = memcpy(xmalloc(size), key, size), .users = users };
     ev_init(&entry->patience, on_patience_over);
-    HASH_ADD(hh, users->entries, key, sizeof key, entry);
+    HASH_ADD_KEYPTR(hh, users->entries, entry->key, size, entry);
+    return entry;
+}
+
+static struct entry *entry_for(struct users *users, uint32_t uid, uint32_t gid)
+{
+    char key[32];
+    int size = snprintf(key, sizeof key, "uid %" PRIu32 "%c%" PRIu32, uid, 0, gid);
+    struct entry *entry = entry_with_key(users, key, (size_t)size);
+    entry->uid = uid;
+    entry->gid = gid;
+    return entry;
+}
+
+static struct entry *entry_named(struct users *users, const char *name)
+{
+    FREED char *key = xasprintf("user %s", name);
+    struct entry *entry = entry_with_key(users, key, strlen(key) + 1);
+    entry->name = strchr(entry->key, ' ') + 1;
     return entry;
 }
 
@@ -159,8 +175,14 @@ void users_recall(struct users *users, const struct identity *identity)
 static void run_lookup(struct task *task)
 {
     struct lookup *lookup = CONTAINER_OF(task, struct lookup, task);
-    lookup->result =
-        name_service_identity(lookup->uid, &lookup->arena, &lookup->identity, &lookup->error);
+    struct identity *identity = &lookup->identity;
+    if (lookup->name) {
+        lookup->result = name_service_named(lookup->name, &lookup->arena, identity, &lookup->error);
+        lookup->gid = identity->gid;
+    } else {
+        lookup->result =
+            name_service_identity(lookup->uid, &lookup->arena, identity, &lookup->error);
+    }
     if (lookup->result == 0)
         lookup->result =
             name_service_group(lookup->gid, &lookup->arena, &lookup->group_name, &lookup->error);
@@ -193,15 +215,17 @@ static void release_lookup(struct task *task)
     free(lookup);
 }
 
-static void start_lookup(struct users *users, struct entry *entry, uint32_t uid, uint32_t gid)
+static void start_lookup(struct users *users, struct entry *entry)
 {
     struct lookup *lookup = xmalloc(sizeof *lookup);
     *lookup = (struct lookup){
-        .task = { run_lookup, on_looked_up, release_lookup, .owner = uid },
+        .task = { run_lookup, on_looked_up, release_lookup,
+                  .owner = entry->name ? entry->hh.hashv : entry->uid },
         .entry = entry,
-        .uid = uid,
-        .gid = gid,
+        .uid = entry->uid,
+        .gid = entry->gid,
     };
+    lookup->name = entry->name ? arena_strdup(&lookup->arena, entry->name) : NULL;
     entry->looking = true;
     users->lookup_count++;
     ev_timer_set(&entry->patience,
@@ -215,18 +239,16 @@ static bool is_worth_waiting(const struct entry *entry)
     return ev_is_active(&entry->patience) || ev_is_pending(&entry->patience);
 }
 
-const struct user *users_find(struct users *users, uint32_t uid, uint32_t gid)
+static const struct user *find(struct users *users, struct entry *entry)
 {
-    struct entry *entry = entry_for(users, uid, gid);
     bool fresh = entry->user.identity && clock_monotonic_us() < entry->fresh_until_us;
     if (!fresh && !entry->looking && users->lookup_count < MAX_LOOKUPS)
-        start_lookup(users, entry, uid, gid);
+        start_lookup(users, entry);
     return entry->user.identity && !is_worth_waiting(entry) ? &entry->user : NULL;
 }
 
-void users_await(struct users *users, uint32_t uid, uint32_t gid, struct user_waiter *waiter)
+static void await(struct entry *entry, struct user_waiter *waiter)
 {
-    struct entry *entry = entry_for(users, uid, gid);
     if (is_worth_waiting(entry)) {
         DL_APPEND(entry->waiters, waiter);
         return;
@@ -234,4 +256,24 @@ void users_await(struct users *users, uint32_t uid, uint32_t gid, struct user_wa
     struct error error;
     describe_silence(entry, &error);
     waiter->resume(waiter, NULL, &error);
+}
+
+const struct user *users_find(struct users *users, uint32_t uid, uint32_t gid)
+{
+    return find(users, entry_for(users, uid, gid));
+}
+
+void users_await(struct users *users, uint32_t uid, uint32_t gid, struct user_waiter *waiter)
+{
+    await(entry_for(users, uid, gid), waiter);
+}
+
+const struct user *users_find_named(struct users *users, const char *name)
+{
+    return find(users, entry_named(users, name));
+}
+
+void users_await_named(struct users *users, const char *name, struct user_waiter *waiter)
+{
+    await(entry_named(users, name), waiter);
 }

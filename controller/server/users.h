@@ -31,3 +31,8 @@ void users_recall(struct users *users, const struct identity *identity);
 const struct user *users_find(struct users *users, uint32_t uid, uint32_t gid);
 /* After users_find has returned NULL. It may resume the waiter at once. */
 void users_await(struct users *users, uint32_t uid, uint32_t gid, struct user_waiter *waiter);
+
+/* The same two for a linked cluster's user, in their primary group. If this cluster has no such
+ * user, the identity has no name. */
+const struct user *users_find_named(struct users *users, const char *name);
+void users_await_named(struct users *users, const char *name, struct user_waiter *waiter);

@@ -20,3 +20,13 @@ char *cluster_name_of_working(void)
     const char *value = getenv(WORKING_CLUSTER);
     return text_is_empty(value) ? NULL : xstrndup(value, strcspn(value, ":"));
 }
+
+bool cluster_link_has_contacts(const struct cluster_link *link, const struct contact *contacts,
+                               size_t count)
+{
+    bool is_same = link->controllers_count == count;
+    for (size_t i = 0; is_same && i < count; i++)
+        is_same = text_equal(link->controllers[i].address, contacts[i].address) &&
+                  bytes_equal(link->controllers[i].key, contacts[i].key);
+    return is_same;
+}

@@ -1,7 +1,8 @@
-/* Naming a cluster: in an envelope, and in the environment. Case is of no account. */
+/* Naming a cluster: in an envelope, in the environment, and by its controllers. Case is of no
+ * account. */
 #pragma once
 
-#include <stdint.h>
+#include "schemas/base/error.h"
 
 #define WORKING_CLUSTER "SLURM_WORKING_CLUSTER"
 
@@ -10,3 +11,7 @@ uint64_t cluster_tag(const char *name);
 
 /* The name that WORKING_CLUSTER begins with, for free(); or NULL. */
 char *cluster_name_of_working(void);
+
+/* Whether these are its controllers, in this order. */
+bool cluster_link_has_contacts(const struct cluster_link *link, const struct contact *contacts,
+                               size_t count);

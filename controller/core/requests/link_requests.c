@@ -124,20 +124,12 @@ int handle_link_change(struct core *core, const struct request *request, struct 
     return 0;
 }
 
-static bool has_contacts(const struct cluster_link *link, const struct link_contacts *told)
-{
-    bool is_same = link->controllers_count == told->controllers_count;
-    for (size_t i = 0; is_same && i < told->controllers_count; i++)
-        is_same = text_equal(link->controllers[i].address, told->controllers[i].address) &&
-                  bytes_equal(link->controllers[i].key, told->controllers[i].key);
-    return is_same;
-}
-
 int handle_link_contacts(struct core *core, const struct request *request, struct error *error)
 {
     const struct link_contacts *told = request->body;
     const struct live_link *known = link_find(core, peer_of(request));
-    if (!known || has_contacts(known->record, told))
+    if (!known ||
+        cluster_link_has_contacts(known->record, told->controllers, told->controllers_count))
         return 0;
     struct cluster_link link = *known->record;
     link.controllers = told->controllers;

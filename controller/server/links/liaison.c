@@ -1,0 +1,366 @@
+#include "controller/server/links/parts.h"
+
+#include "broker/runtime/clock.h"
+#include "broker/runtime/log.h"
+#include "schemas/base/text.h"
+#include "schemas/values/cluster_name.h"
+
+#include <sodium.h>
+#include <strings.h>
+#include <utlist.h>
+
+#define FAREWELL_SECONDS 2.0
+
+enum { REQUEST_BYTES = 512 << 20, REQUEST_BYTES_PER_USER = 64 << 20 };
+
+/* One of the core's messages. */
+struct dispatch {
+    struct dispatch *prev, *next;
+    uint64_t written; /* the store's count when it was made */
+    struct message message;
+    uint8_t body[];
+};
+
+struct partner *partner_with_tag(const struct liaison *liaison, uint64_t tag)
+{
+    struct partner *partner;
+    DL_SEARCH_SCALAR(liaison->partners, partner, tag, tag);
+    return partner;
+}
+
+const struct bus *liaison_bus(struct liaison *liaison)
+{
+    if (!liaison->bus.context)
+        bus_open(&liaison->bus, liaison->server->loop);
+    return &liaison->bus;
+}
+
+/* This cluster's controllers, as others reach them. */
+static struct cluster_link own_link(const struct server *server, struct arena *arena)
+{
+    const struct passport *passport = server->options.passport;
+    struct contact *contact = ARENA_NEW(arena, struct contact, 1);
+    *contact = (struct contact){ passport->listen, bytes_of(passport->public_key, KEY_SIZE) };
+    return (struct cluster_link){ .name = server->configuration.settings->cluster_name,
+                                  .controllers = contact,
+                                  .controllers_count = 1 };
+}
+
+static void set_up(struct partner *partner, bool is_up)
+{
+    partner->is_up = partner->is_news = is_up;
+    partner->changed = instant_now();
+    server_stir(partner->liaison->server);
+}
+
+static void on_connected(void *context)
+{
+    struct partner *partner = context;
+    log_info("the link with cluster %s is up", partner->record->name);
+    set_up(partner, true);
+}
+
+static void on_lost(void *context)
+{
+    struct partner *partner = context;
+    log_warning("the link with cluster %s is down", partner->record->name);
+    set_up(partner, false);
+}
+
+/* The door holds the stream against the cluster, so one cannot write into another's. */
+static void on_command(void *context, const struct message *message)
+{
+    const struct partner *partner = context;
+    struct message item = *message;
+    item.envelope = (struct envelope){ .type = TAG_STREAM_ITEM,
+                                       .cluster = partner->tag,
+                                       .stream = message->envelope.stream };
+    if (message->type == &stream_item_type)
+        hub_send_within(partner->liaison->server->hub, message->envelope.door, &item, MAX_UNSENT);
+}
+
+static void connect_partner(struct partner *partner)
+{
+    static const struct uplink_handlers handlers = { on_connected, on_command, on_lost };
+    const struct passport *own = partner->liaison->server->options.passport;
+    const struct contact *contacts = partner->record->controllers;
+    struct passport *passport = &partner->passport;
+    struct error error;
+    *passport = (struct passport){ .name = own->name, .controller = contacts[0].address };
+    memcpy(passport->secret_key, own->secret_key, KEY_SIZE);
+    memcpy(passport->public_key, own->public_key, KEY_SIZE);
+    memcpy(passport->controller_key, contacts[0].key.data, KEY_SIZE);
+    if (partner->record->controllers_count > 1) {
+        passport->standby = contacts[1].address;
+        memcpy(passport->standby_key, contacts[1].key.data, KEY_SIZE);
+    }
+    set_up(partner, false);
+    partner->uplink =
+        uplink_new(liaison_bus(partner->liaison), passport, NULL, &handlers, partner, &error);
+    if (!partner->uplink)
+        log_error("cluster %s: %s", partner->record->name, error.message);
+}
+
+static void drop_dispatch(struct partner *partner)
+{
+    struct dispatch *dispatch = partner->dispatches;
+    partner->dispatch_bytes -= sizeof *dispatch + dispatch->message.body.size;
+    DL_DELETE(partner->dispatches, dispatch);
+    free(dispatch);
+}
+
+static void partner_destroy(struct partner **list, struct partner *partner)
+{
+    DL_DELETE(*list, partner);
+    ev_timer_stop(partner->liaison->server->loop, &partner->farewell);
+    while (partner->dispatches)
+        drop_dispatch(partner);
+    uplink_destroy(&partner->uplink);
+    sodium_memzero(&partner->passport, sizeof partner->passport);
+    free(partner->record);
+    free(partner);
+}
+
+static void on_farewell(struct ev_loop *loop, ev_timer *timer, int events)
+{
+    struct partner *partner = CONTAINER_OF(timer, struct partner, farewell);
+    partner_destroy(&partner->liaison->former, partner);
+}
+
+static void retire(struct partner *partner)
+{
+    struct liaison *liaison = partner->liaison;
+    DL_DELETE(liaison->partners, partner);
+    DL_APPEND(liaison->former, partner);
+    relays_start_over(partner);
+    ev_timer_init(&partner->farewell, on_farewell, FAREWELL_SECONDS, 0);
+    ev_timer_start(liaison->server->loop, &partner->farewell);
+}
+
+static void follow_link(struct liaison *liaison, const struct cluster_link *record)
+{
+    uint64_t tag = cluster_tag(record->name);
+    struct partner *old = partner_with_tag(liaison, tag);
+    if (old &&
+        cluster_link_has_contacts(old->record, record->controllers, record->controllers_count))
+        return;
+    struct partner *partner = xmalloc(sizeof *partner);
+    *partner = (struct partner){ .liaison = liaison,
+                                 .tag = tag,
+                                 .record = wire_clone(&cluster_link_type, record) };
+    connect_partner(partner);
+    DL_PREPEND(liaison->partners, partner);
+    if (!old)
+        return;
+    relays_start_over(old);
+    partner_destroy(&liaison->partners, old);
+}
+
+static const struct live_link *link_with_tag(const struct link_table *links, uint64_t tag)
+{
+    for (size_t i = 0; i < links->count; i++)
+        if (cluster_tag(links->items[i].record->name) == tag)
+            return &links->items[i];
+    return NULL;
+}
+
+void server_admit_peers(struct server *server)
+{
+    const struct link_table *links = core_links(server->core);
+    if (server->admitted_links == links->version + 1)
+        return;
+    FREED struct host *peers = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < links->count; i++) {
+        const struct cluster_link *link = links->items[i].record;
+        for (size_t j = 0; j < link->controllers_count; j++)
+            APPEND(peers, count,
+                   (struct host){ .name = link->name,
+                                  .key = link->controllers[j].key,
+                                  .peer = true,
+                                  .trusted = link->trusted });
+    }
+    hub_admit_peers(server->hub, peers, count);
+    server->admitted_links = links->version + 1;
+}
+
+static void follow_links(struct liaison *liaison)
+{
+    struct server *server = liaison->server;
+    const struct link_table *links = core_links(server->core);
+    struct partner *partner, *next;
+    if (liaison->followed_core == server->core && liaison->followed_version == links->version)
+        return;
+    liaison->followed_core = server->core;
+    liaison->followed_version = links->version;
+    server->admitted_links = 0;
+    server_admit_peers(server);
+    DL_FOREACH_SAFE (liaison->partners, partner, next)
+        if (!link_with_tag(links, partner->tag))
+            retire(partner);
+    for (size_t i = 0; i < links->count; i++)
+        follow_link(liaison, links->items[i].record);
+}
+
+void liaison_follow_core(struct liaison *liaison)
+{
+    struct server *server = liaison->server;
+    const struct link_table *links = core_links(server->core);
+    follow_links(liaison);
+    if (server->paused || store_trouble(server->store))
+        return;
+    for (size_t i = 0; i < links->count; i++) {
+        const struct live_link *link = &links->items[i];
+        struct partner *partner = partner_with_tag(liaison, cluster_tag(link->record->name));
+        if (link->is_up == partner->is_up && !partner->is_news)
+            continue;
+        partner->is_news = false;
+        core_link_changed(server->core, instant_now(), link->record->name, partner->is_up);
+    }
+}
+
+void liaison_heard_from(struct liaison *liaison, const char *cluster)
+{
+    const struct partner *partner = partner_with_tag(liaison, cluster_tag(cluster));
+    if (partner && partner->uplink)
+        uplink_knock_again(partner->uplink);
+}
+
+void liaison_tell(void *context, const char *cluster, const struct wire_type *type,
+                  const void *body)
+{
+    const struct server *server = context;
+    struct partner *partner = partner_with_tag(server->liaison, cluster_tag(cluster));
+    if (!partner || !partner->is_up || partner->dispatch_bytes >= MAX_UNSENT)
+        return;
+    SCOPED_BUFFER(encoded);
+    struct message message = message_of(type, body, &encoded);
+    struct dispatch *dispatch = xmalloc(sizeof *dispatch + encoded.size);
+    *dispatch = (struct dispatch){ .written = store_written(server->store), .message = message };
+    dispatch->message.body.data = memcpy(dispatch->body, message.body.data, encoded.size);
+    partner->dispatch_bytes += sizeof *dispatch + encoded.size;
+    DL_APPEND(partner->dispatches, dispatch);
+}
+
+static void flush(struct partner *partners, uint64_t durable)
+{
+    for (struct partner *partner = partners; partner; partner = partner->next)
+        for (; partner->dispatches && partner->dispatches->written <= durable;
+             drop_dispatch(partner))
+            uplink_tell(partner->uplink, &partner->dispatches->message, MAX_UNSENT);
+}
+
+void liaison_flush(struct liaison *liaison)
+{
+    flush(liaison->partners, store_durable(liaison->server->store));
+    flush(liaison->former, store_durable(liaison->server->store));
+}
+
+static struct link_status status_of(const struct liaison *liaison, const struct cluster_link *link)
+{
+    const struct partner *partner = partner_with_tag(liaison, cluster_tag(link->name));
+    bool is_up = partner && partner->is_up;
+    bool is_standby = is_up && uplink_follows_standby(partner->uplink);
+    return (struct link_status){
+        .link = link,
+        .is_up = is_up,
+        .changed = (partner ? partner->changed.wall_us : clock_wall_us()) / MICROSECONDS_PER_SECOND,
+        .address = is_standby ? partner->passport.standby : link->controllers[0].address,
+    };
+}
+
+static int by_name(const void *a, const void *b)
+{
+    return strcasecmp(((const struct link_status *)a)->link->name,
+                      ((const struct link_status *)b)->link->name);
+}
+
+static void list_links(const struct liaison *liaison, const struct incoming *request)
+{
+    SCOPED_ARENA(arena);
+    SCOPED_BUFFER(storage);
+    const struct server *server = liaison->server;
+    const struct link_table *links = core_links(server->core);
+    struct cluster_link own = own_link(server, &arena);
+    struct link_status *all = ARENA_NEW(&arena, struct link_status, links->count + 1);
+    for (size_t i = 0; i < links->count; i++)
+        all[i] = status_of(liaison, links->items[i].record);
+    all[links->count] =
+        (struct link_status){ .link = &own, .is_up = true, .address = own.controllers[0].address };
+    qsort(all, links->count + 1, sizeof *all, by_name);
+    struct link_list list = { .cluster = own.name,
+                              .clusters = all,
+                              .clusters_count = links->count + 1 };
+    struct message reply =
+        message_reply(request->message.envelope.id, &link_list_type, &list, &storage);
+    outbox_add_view(server->outbox, request->host, &reply);
+}
+
+static void pass_item(struct liaison *liaison, const struct incoming *request)
+{
+    const struct envelope *given = &request->message.envelope;
+    const struct partner *partner = partner_with_tag(liaison, given->cluster);
+    struct message item = request->message;
+    item.envelope = (struct envelope){ .type = TAG_STREAM_ITEM,
+                                       .stream = given->stream,
+                                       .door = request->host };
+    if (request->sender.roles & ROLE_PEER)
+        gateway_take_item(liaison, request);
+    else if (partner && partner->is_up)
+        uplink_tell(partner->uplink, &item, MAX_UNSENT);
+}
+
+bool liaison_takes(const struct incoming *request)
+{
+    const struct wire_type *type = request->message.type;
+    return request->message.envelope.cluster || type == &link_request_type ||
+           type == &link_query_type || type == &uid_query_type || type == &stream_item_type ||
+           type == &stream_open_type;
+}
+
+int liaison_ask(struct liaison *liaison, const struct incoming *request, struct error *error)
+{
+    const struct wire_type *type = request->message.type;
+    if (type == &stream_item_type)
+        pass_item(liaison, request);
+    else if (request->message.envelope.cluster)
+        return relay_ask(liaison, request, error);
+    else if (type == &link_request_type)
+        return arrival_take(liaison, request, error);
+    else if (type == &uid_query_type)
+        return uids_ask(liaison, request, error);
+    else if (type == &stream_open_type)
+        return gateway_open(liaison, request, error);
+    else
+        list_links(liaison, request);
+    return 0;
+}
+
+struct liaison *liaison_new(struct server *server)
+{
+    struct liaison *liaison = xmalloc(sizeof *liaison);
+    *liaison = (struct liaison){
+        .server = server,
+        .relayed = { "requests waiting for other clusters", REQUEST_BYTES, REQUEST_BYTES_PER_USER },
+        .arriving = { "requests from other clusters waiting for the name service", REQUEST_BYTES,
+                      REQUEST_BYTES_PER_USER },
+    };
+    return liaison;
+}
+
+void liaison_destroy(struct liaison **pointer)
+{
+    struct liaison *liaison = *pointer;
+    if (!liaison)
+        return;
+    *pointer = NULL;
+    relays_release(liaison);
+    gateway_destroy(&liaison->gateway);
+    while (liaison->partners)
+        partner_destroy(&liaison->partners, liaison->partners);
+    while (liaison->former)
+        partner_destroy(&liaison->former, liaison->former);
+    if (liaison->bus.context)
+        bus_close(&liaison->bus);
+    free(liaison);
+}
