@@ -159,21 +159,19 @@ static int pass_down(struct guest *guest, const struct stream_item *item, struct
     return tree_take(guest->gateway->tree, &guest->client, &guest->sender, &message, error);
 }
 
-void gateway_take_item(struct liaison *liaison, const struct incoming *request)
+void gateway_take_item(struct liaison *liaison, const struct incoming *request,
+                       const struct stream_item *item)
 {
     struct guest *guest = find(liaison->gateway, key_of(request));
-    struct stream_item item;
     struct error error;
-    if (wire_decode(&stream_item_type, request->message.body, NULL, &item, &error) < 0)
-        return;
-    if (guest && !item.is_cut && item.count == ++guest->taken) {
-        if (pass_down(guest, &item, &error) == 0)
+    if (guest && !item->is_cut && item->count == ++guest->taken) {
+        if (pass_down(guest, item, &error) == 0)
             return;
         log_warning("cut a stream from cluster %s: %s", request->sender.host->name, error.message);
     }
     if (guest)
         see_off(guest);
-    if (!item.is_cut)
+    if (!item->is_cut)
         send_item(liaison->server->hub, key_of(request), request->message.envelope.door,
                   &(struct stream_item){ .is_cut = true });
 }

@@ -296,18 +296,22 @@ static void list_links(const struct liaison *liaison, const struct incoming *req
     outbox_add_view(server->outbox, request->host, &reply);
 }
 
-static void pass_item(struct liaison *liaison, const struct incoming *request)
+static int pass_item(struct liaison *liaison, const struct incoming *request, struct error *error)
 {
+    struct stream_item item;
+    if (wire_decode(&stream_item_type, request->message.body, NULL, &item, error) < 0)
+        return -1;
     const struct envelope *given = &request->message.envelope;
     const struct partner *partner = partner_with_tag(liaison, given->cluster);
-    struct message item = request->message;
-    item.envelope = (struct envelope){ .type = TAG_STREAM_ITEM,
-                                       .stream = given->stream,
-                                       .door = request->host };
+    struct message onward = request->message;
+    onward.envelope = (struct envelope){ .type = TAG_STREAM_ITEM,
+                                         .stream = given->stream,
+                                         .door = request->host };
     if (request->sender.roles & ROLE_PEER)
-        gateway_take_item(liaison, request);
+        gateway_take_item(liaison, request, &item);
     else if (partner && partner->is_up)
-        uplink_tell(partner->uplink, &item, MAX_UNSENT);
+        uplink_tell(partner->uplink, &onward, MAX_UNSENT);
+    return 0;
 }
 
 bool liaison_takes(const struct incoming *request)
@@ -322,17 +326,16 @@ int liaison_ask(struct liaison *liaison, const struct incoming *request, struct 
 {
     const struct wire_type *type = request->message.type;
     if (type == &stream_item_type)
-        pass_item(liaison, request);
-    else if (request->message.envelope.cluster)
+        return pass_item(liaison, request, error);
+    if (request->message.envelope.cluster)
         return relay_ask(liaison, request, error);
-    else if (type == &link_request_type)
+    if (type == &link_request_type)
         return arrival_take(liaison, request, error);
-    else if (type == &uid_query_type)
+    if (type == &uid_query_type)
         return uids_ask(liaison, request, error);
-    else if (type == &stream_open_type)
+    if (type == &stream_open_type)
         return gateway_open(liaison, request, error);
-    else
-        list_links(liaison, request);
+    list_links(liaison, request);
     return 0;
 }
 

@@ -51,5 +51,6 @@ int uids_ask(struct liaison *liaison, const struct incoming *request, struct err
 
 /* gateway.c: the roots of the trees that other clusters' users have on our nodes. */
 int gateway_open(struct liaison *liaison, const struct incoming *request, struct error *error);
-void gateway_take_item(struct liaison *liaison, const struct incoming *request);
+void gateway_take_item(struct liaison *liaison, const struct incoming *request,
+                       const struct stream_item *item);
 void gateway_destroy(struct gateway **gateway);
