@@ -75,8 +75,8 @@ static struct errand *send_errand(struct visitor *visitor, const struct message 
         .token = given->token,
         .ttl_ms = given->ttl_ms ? given->ttl_ms : usual_ttl_ms,
         .vouched = true,
-        .uid = visitor->sender.uid,
-        .gid = visitor->sender.gid,
+        .uid = given->anonymous ? UID_NOBODY : visitor->sender.uid,
+        .gid = given->anonymous ? UID_NOBODY : visitor->sender.gid,
         .controller = given->controller,
         .cluster = given->cluster,
     };
@@ -257,6 +257,8 @@ static int take(struct visitor *visitor, const struct message *message, struct e
                     "the kernel says who is calling (uid %" PRIu32
                     "); leave it out of the envelope",
                     visitor->sender.uid);
+    if (envelope->anonymous && message->type->changes)
+        return fail(error, ERROR_CODE_DENIED, "a change cannot be anonymous");
     if (message->type->receivers & ROLE_CONTROLLER)
         return forward(visitor, message, error); /* which alone knows who is an operator */
     if (access_check(message->type, visitor->sender.roles, ROLE_DOOR, error) < 0)

@@ -42,7 +42,7 @@ struct client {
     uint32_t ttl_ms, controller;
     const struct client_listener *listener;
     void *context;
-    bool owns_loop, found_door, delivering;
+    bool owns_loop, found_door, delivering, is_anonymous;
 };
 
 char *client_door_path(void)
@@ -210,6 +210,7 @@ static struct call *start_call(struct client *client, const struct wire_type *ty
     call->message.envelope.token = random_u64();
     call->message.envelope.controller = client->controller;
     call->message.envelope.cluster = client->cluster;
+    call->message.envelope.anonymous = client->is_anonymous;
     DL_APPEND(client->calls, call);
 
     /* Last in a turn, so that a command that was stopped reads its reply before it gives up. */
@@ -280,6 +281,11 @@ void client_set_controller(struct client *client, uint32_t controller)
 void client_set_cluster(struct client *client, const char *name)
 {
     client->cluster = cluster_tag(name);
+}
+
+void client_be_anonymous(struct client *client)
+{
+    client->is_anonymous = true;
 }
 
 bool client_has_found_door(const struct client *client)

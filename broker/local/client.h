@@ -42,6 +42,9 @@ void client_set_controller(struct client *client, uint32_t controller);
  * NULL, or this cluster's own name, is this one. The default is that of SLURM_WORKING_CLUSTER. */
 void client_set_cluster(struct client *client, const char *name);
 
+/* Later requests are answered as for a user who owns nothing and has no rights. */
+void client_be_anonymous(struct client *client);
+
 bool client_has_found_door(const struct client *client);
 
 /* A message without a reply. It is lost if the door is away. */

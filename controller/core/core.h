@@ -7,6 +7,8 @@
 #include "broker/local/access.h"
 #include "schemas/accounts/book.h"
 #include "schemas/settings/settings.h"
+#include "schemas/values/histogram.h"
+#include "schemas/values/job_name.h"
 
 struct instant {
     int64_t wall_us;      /* for records and calendars */
@@ -77,8 +79,15 @@ struct reply {
     uint64_t tie_step;
 };
 
+/* For monitoring, and so never reset. */
+struct work_totals {
+    uint64_t submitted, entered[JOB_STATE_COUNT];
+    struct histogram waits, passes, backfills;
+};
+
 /* For sdiag. */
 struct work_counts {
+    struct work_totals totals;
     struct job_counts jobs;
     struct pass_counts main, backfill;
     uint64_t all_backfilled, backfilled_components;

@@ -22,14 +22,20 @@ static void count_pass(const struct core *core, struct pass_counts *counts,
 
 void diagnostics_count_pass(struct core *core, struct pass_report report)
 {
-    if (core->effects.counts)
-        count_pass(core, &core->effects.counts->main, report);
+    struct work_counts *counts = core->effects.counts;
+    if (!counts)
+        return;
+    count_pass(core, &counts->main, report);
+    histogram_add(&counts->totals.passes, HISTOGRAM_LATENCY, report.duration_us);
 }
 
 void diagnostics_count_backfill(struct core *core, struct pass_report report)
 {
-    if (core->effects.counts)
-        count_pass(core, &core->effects.counts->backfill, report);
+    struct work_counts *counts = core->effects.counts;
+    if (!counts)
+        return;
+    count_pass(core, &counts->backfill, report);
+    histogram_add(&counts->totals.backfills, HISTOGRAM_LATENCY, report.duration_us);
 }
 
 void diagnostics_count_backfilled(struct core *core, uint32_t components)
@@ -66,6 +72,16 @@ static void count_change(struct job_counts *counts, const struct job *job, enum 
     }
 }
 
+static void total_change(struct work_totals *totals, const struct job *job, enum job_state earlier)
+{
+    if (job->state == JOB_STATE_RUNNING && earlier != JOB_STATE_PENDING)
+        return;
+    totals->entered[job->state] += array_task_count(job);
+    if (job->state == JOB_STATE_RUNNING)
+        histogram_add(&totals->waits, HISTOGRAM_WAIT,
+                      (job->start_time - MAX(job->eligible_time, job->submit_time)) * 1000000);
+}
+
 static bool has_resources(enum job_state state)
 {
     return state == JOB_STATE_RUNNING || state == JOB_STATE_SUSPENDED;
@@ -78,10 +94,14 @@ void diagnostics_follow(struct core *core, const struct run *run, const struct j
     struct work_counts *counts = core->effects.counts;
     if (!counts || !core->now.wall_us)
         return;
-    if (!run->record && !job->first_serial)
+    if (!run->record && !job->first_serial) {
         counts->jobs.submitted += array_task_count(job);
-    if (job->state != earlier)
+        counts->totals.submitted += array_task_count(job);
+    }
+    if (job->state != earlier) {
         count_change(&counts->jobs, job, earlier);
+        total_change(&counts->totals, job, earlier);
+    }
 }
 
 struct job_census core_census(const struct core *core)

@@ -18,6 +18,7 @@ struct statistics statistics_new(void)
     for (int i = 0; i < CLOCK_READINGS; i++)
         wall_us = clock_wall_us();
     return (struct statistics){ .since = wall_us / MICROSECONDS_PER_SECOND,
+                                .began = wall_us / MICROSECONDS_PER_SECOND,
                                 .clock_us = (uint64_t)(clock_monotonic_us() - before_us) };
 }
 
@@ -40,7 +41,8 @@ void statistics_release(struct statistics *statistics)
 static void reset_work(struct server *server, int64_t time)
 {
     struct work_counts *work = &server->statistics.work;
-    *work = (struct work_counts){ .all_backfilled = work->all_backfilled,
+    *work = (struct work_counts){ .totals = work->totals,
+                                  .all_backfilled = work->all_backfilled,
                                   .backfilled_components = work->backfilled_components };
     *store_commit_counts(server->store) = (struct commit_counts){ 0 };
     server->statistics.since = time;
@@ -71,6 +73,7 @@ static void count(struct counted **table, uint32_t id, int64_t duration_us)
 void statistics_count_request(struct statistics *statistics, const struct incoming *request,
                               int64_t duration_us)
 {
+    histogram_add(&statistics->requests, HISTOGRAM_LATENCY, duration_us);
     count(&statistics->by_type, request->message.type->tag, duration_us);
     count(&statistics->by_user, request->sender.uid, duration_us);
 }
@@ -121,9 +124,45 @@ static void report(struct server *server, const struct incoming *request)
         });
 }
 
+static void report_totals(struct server *server, const struct incoming *request)
+{
+    const struct statistics *statistics = &server->statistics;
+    const struct work_totals *totals = &statistics->work.totals;
+    const struct commit_totals *store = store_commit_totals(server->store);
+    struct job_census census = core_census(server->core);
+    struct duration_spread waits = histogram_spread(&totals->waits, HISTOGRAM_WAIT);
+    struct duration_spread passes = histogram_spread(&totals->passes, HISTOGRAM_LATENCY);
+    struct duration_spread backfills = histogram_spread(&totals->backfills, HISTOGRAM_LATENCY);
+    struct duration_spread commits = histogram_spread(&store->durations, HISTOGRAM_LATENCY);
+    struct duration_spread requests = histogram_spread(&statistics->requests, HISTOGRAM_LATENCY);
+    incoming_answer(
+        request, server->hub,
+        &(struct metrics){
+            .cluster = server->configuration.settings->cluster_name,
+            .now = clock_wall_us() / MICROSECONDS_PER_SECOND,
+            .since = statistics->began,
+            .hidden = request->sender.hidden,
+            .pending = census.pending,
+            .running = census.running,
+            .submitted = totals->submitted,
+            .entered = totals->entered,
+            .entered_count = COUNT_OF(totals->entered),
+            .backfilled = statistics->work.all_backfilled,
+            .waits = &waits,
+            .passes = &passes,
+            .backfills = &backfills,
+            .commits = &commits,
+            .requests = &requests,
+            .failed_commits = store->failures,
+            .store_failing = store_trouble(server->store) != NULL,
+            .undurable_writes = store_written(server->store) - store_durable(server->store),
+        });
+}
+
 bool statistics_takes(const struct wire_type *type)
 {
-    return type == &diagnostics_query_type || type == &diagnostics_reset_type;
+    return type == &diagnostics_query_type || type == &diagnostics_reset_type ||
+           type == &metrics_query_type;
 }
 
 /* It does not wait for the store, since it is wanted most when that is in trouble. */
@@ -134,6 +173,10 @@ int statistics_ask(struct server *server, const struct incoming *request, struct
         return -1;
     if (request->message.type == &diagnostics_query_type) {
         report(server, request);
+        return 0;
+    }
+    if (request->message.type == &metrics_query_type) {
+        report_totals(server, request);
         return 0;
     }
     reset_work(server, clock_wall_us() / MICROSECONDS_PER_SECOND);

@@ -1,13 +1,14 @@
-/* The counters that sdiag shows. They are the daemon's, so they outlast a change of settings. */
+/* The counters of sdiag and monitoring. They are the daemon's, and outlast a change of settings. */
 #pragma once
 
 #include "controller/core/core.h"
 #include "controller/server/incoming.h"
 
 struct statistics {
-    int64_t since;
+    int64_t since, began;
     uint64_t clock_us;
     struct work_counts work;
+    struct histogram requests;
     struct counted *by_type, *by_user;
 };
 

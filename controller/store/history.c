@@ -270,7 +270,7 @@ int history_script(struct database *database, const struct job_script_query *que
     if (!found)
         return fail(error, ERROR_CODE_JOB_ID, "there is no record of %sjob %" PRIu32,
                     ref->tasks ? "that task of " : "", ref->id);
-    if (job.uid != sender->uid && !(sender->roles & ROLE_OPERATOR))
+    if ((job.uid != sender->uid || job.uid == UID_NOBODY) && !(sender->roles & ROLE_OPERATOR))
         return fail(error, ERROR_CODE_DENIED,
                     "only its owner or an operator may read the script of job %" PRIu32, ref->id);
     if (job.script_hash.size == 0)

@@ -49,6 +49,7 @@ struct store {
     struct retention retention; /* for the next commit */
     struct commit commit;
     struct commit_counts counts;
+    struct commit_totals totals;
     bool committing; /* until it succeeds */
     bool troubled;
     struct error trouble;
@@ -116,8 +117,10 @@ static void count_commit(struct store *store)
     struct commit_counts *counts = &store->counts;
     if (store->commit.result < 0) {
         counts->failures++;
+        store->totals.failures++;
         return;
     }
+    histogram_add(&store->totals.durations, HISTOGRAM_LATENCY, store->commit.duration_us);
     counts->count++;
     counts->writes += store->commit.written - store->durable;
     counts->total_us += counts->last_us = (uint64_t)store->commit.duration_us;
@@ -128,6 +131,11 @@ static void count_commit(struct store *store)
 struct commit_counts *store_commit_counts(struct store *store)
 {
     return &store->counts;
+}
+
+const struct commit_totals *store_commit_totals(const struct store *store)
+{
+    return &store->totals;
 }
 
 static void start_timer(struct store *store, ev_timer *timer, ev_tstamp seconds)

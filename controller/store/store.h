@@ -3,6 +3,7 @@
 #pragma once
 
 #include "controller/store/writer.h"
+#include "schemas/values/histogram.h"
 
 #include <ev.h>
 
@@ -13,6 +14,11 @@ struct store_options {
     /* From the loop, after each commit, whether it succeeded or not. */
     void (*committed)(void *context);
     void *context;
+};
+
+struct commit_totals {
+    struct histogram durations;
+    uint64_t failures;
 };
 
 struct store;
@@ -42,6 +48,7 @@ void store_commit(struct store *store);
 uint64_t store_written(const struct store *store);
 uint64_t store_durable(const struct store *store);
 struct commit_counts *store_commit_counts(struct store *store); /* for sdiag, which resets them */
+const struct commit_totals *store_commit_totals(const struct store *store);
 /* Bytes that are not yet durable. */
 size_t store_backlog(const struct store *store);
 

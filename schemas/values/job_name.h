@@ -19,6 +19,8 @@ void job_id_format(const struct job *job, struct buffer *out);
 bool step_id_parse(const char *text, uint32_t *out);
 void step_id_format(uint32_t step_id, struct buffer *out);
 
+enum { JOB_STATE_COUNT = JOB_STATE_STOPPED + 1 };
+
 bool job_state_has_ended(enum job_state state);
 /* Its state, or COMPLETING while nodes have yet to confirm its end. */
 enum job_state job_shown_state(const struct job *job);
