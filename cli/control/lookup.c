@@ -1,19 +1,16 @@
 #include "cli/control/lookup.h"
 
+#include "cli/command/logins.h"
 #include "schemas/base/file.h"
 #include "schemas/base/text.h"
 
 #include <ctype.h>
-#include <pwd.h>
 
 enum { MAX_HOST_FILE = 16 << 20 };
 
 int lookup_uid(const char *user, uint32_t *uid, struct error *error)
 {
-    const struct passwd *entry = getpwnam(user);
-    if (entry)
-        *uid = entry->pw_uid;
-    else if (text_to_u32(user, 0, UINT32_MAX - 1, uid, error) < 0)
+    if (!login_uid(user, uid))
         return fail(error, ERROR_CODE_INVALID, "Invalid user name: %s", user);
     return 0;
 }

@@ -1,5 +1,6 @@
 #include "cli/status/listing.h"
 
+#include "cli/command/logins.h"
 #include "cli/command/report.h"
 #include "schemas/base/text.h"
 #include "schemas/values/hostlist.h"
@@ -8,7 +9,6 @@
 #include "schemas/wire/wire.h"
 
 #include <grp.h>
-#include <pwd.h>
 #include <stdio.h>
 #include <time.h>
 #include <unistd.h>
@@ -38,19 +38,18 @@ static void *with_room(struct arena *arena, const void *items, size_t count, siz
 
 static int find_user(const char *name, uint32_t *id, struct error *error)
 {
-    const struct passwd *user = getpwnam(name);
-    if (!user)
+    if (!login_uid(name, id))
         return fail(error, ERROR_CODE_USER, "%s; give a login name or a uid", name);
-    *id = user->pw_uid;
     return 0;
 }
 
 static int find_group(const char *name, uint32_t *id, struct error *error)
 {
     const struct group *group = getgrnam(name);
-    if (!group)
+    if (group)
+        *id = group->gr_gid;
+    else if (text_to_u32(name, 0, UINT32_MAX, id, error) < 0)
         return fail(error, ERROR_CODE_INVALID, "Invalid group id: %s; give a group or a gid", name);
-    *id = group->gr_gid;
     return 0;
 }
 
@@ -63,7 +62,7 @@ static int read_ids(const char *text, struct id_list *list,
     list->ids = with_room(arena, list->ids, list->count, count, sizeof *list->ids);
     for (size_t i = 0; i < count; i++) {
         uint32_t *id = &list->ids[list->count++];
-        if (text_to_u32(words[i], 0, UINT32_MAX, id, error) < 0 && find(words[i], id, error) < 0)
+        if (find(words[i], id, error) < 0)
             return -1;
     }
     return 0;

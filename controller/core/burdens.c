@@ -38,6 +38,11 @@ static uint64_t amount_of(const struct core *core, uint32_t uid, enum burden bur
     return user ? user->amounts[burden] : 0;
 }
 
+bool burden_is_borne(const struct core *core, uint32_t uid, enum burden burden)
+{
+    return amount_of(core, uid, burden) > 0;
+}
+
 void burden_change(struct core *core, uint32_t uid, enum burden burden, int64_t amount)
 {
     if (!amount)

@@ -7,6 +7,7 @@ void burden_change(struct core *core, uint32_t uid, enum burden burden, int64_t 
 /* Whether the user may have so many more bytes of it. */
 int burden_check(struct core *core, uint32_t uid, enum burden burden, size_t bytes,
                  struct error *error);
+bool burden_is_borne(const struct core *core, uint32_t uid, enum burden burden);
 void burdens_release(struct core *core);
 
 /* What a held request counts as. */

@@ -174,6 +174,10 @@ void core_handle(struct core *core, struct instant now, const struct request *re
 struct recall core_forgotten_targets(struct core *core, const struct wire_type *type,
                                      const void *body);
 
+/* Those with jobs in the queue, with their primary groups; for free(). */
+struct run_as *core_job_owners(const struct core *core, size_t *count);
+void core_learn_user(struct core *core, const struct identity *identity); /* for later launches */
+
 struct job_census {
     uint64_t pending, running;
 };

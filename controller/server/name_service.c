@@ -7,6 +7,7 @@
 #include <grp.h>
 #include <inttypes.h>
 #include <pwd.h>
+#include <sys/param.h>
 
 enum { FIRST_ROOM = 4096, MOST_ROOM = 64 << 20 /* a group's entry lists all of its members */ };
 
@@ -114,6 +115,38 @@ int name_service_named(const char *name, struct arena *arena, struct identity *o
         room.result = getpwnam_r(name, &entry, room.data, room.size, &found);
     *out = (struct identity){ .uid = UID_NOBODY, .gid = UID_NOBODY };
     return found ? describe(found, arena, out, error) : check(&room, "user", name, error);
+}
+
+const char *identity_group_name(const struct identity *identity, uint32_t gid)
+{
+    for (size_t i = 0; i < identity->groups_count && i < identity->group_names_count; i++)
+        if (identity->groups[i] == gid)
+            return identity->group_names[i];
+    return NULL;
+}
+
+bool name_service_keep_groups(const struct identity *earlier, struct arena *arena,
+                              struct identity *now)
+{
+    size_t count = now->groups_count, most = MIN(count + earlier->groups_count, MAX_GROUPS);
+    uint32_t *gids = memcpy(ARENA_NEW(arena, uint32_t, most), now->groups, count * sizeof *gids);
+    const char **names = ARENA_NEW(arena, const char *, most);
+    memcpy((void *)names, (const void *)now->group_names, count * sizeof *names);
+    for (size_t i = 0; i < earlier->group_names_count && count < most; i++) {
+        const char *name;
+        if (identity_group_name(now, earlier->groups[i]))
+            continue;
+        name_service_group(earlier->groups[i], arena, &name, &(struct error){ 0 });
+        if (name)
+            continue; /* the user has left it */
+        gids[count] = earlier->groups[i];
+        names[count++] = earlier->group_names[i];
+    }
+    bool has_kept = count > now->groups_count;
+    now->groups = gids;
+    now->group_names = names;
+    now->groups_count = now->group_names_count = count;
+    return has_kept;
 }
 
 int name_service_uid(const char *user, uint32_t *out, struct error *error)

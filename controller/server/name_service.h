@@ -12,5 +12,11 @@ int name_service_named(const char *name, struct arena *arena, struct identity *o
                        struct error *error);
 int name_service_group(uint32_t gid, struct arena *arena, const char **name, struct error *error);
 
+/* Gives `now` those of the earlier groups that NSS no longer knows at all, as when a local user has
+ * groups in a directory that is down. Returns whether there were any. */
+bool name_service_keep_groups(const struct identity *earlier, struct arena *arena,
+                              struct identity *now);
+const char *identity_group_name(const struct identity *identity, uint32_t gid); /* or NULL */
+
 /* A name, or a number. */
 int name_service_uid(const char *user, uint32_t *out, struct error *error);

@@ -34,6 +34,7 @@ struct server {
     struct liaison *liaison;
     struct replies *replies;
     struct users *users;
+    int64_t groups_updated_us;
     struct turns *turns;
     struct quota awaiting_users;
     struct statistics statistics;

@@ -2,6 +2,7 @@
 
 #include "broker/runtime/clock.h"
 #include "broker/runtime/soon.h"
+#include "controller/server/group_updates.h"
 #include "controller/server/programs.h"
 #include "controller/store/workers.h"
 
@@ -95,6 +96,8 @@ static void on_round(struct ev_loop *loop, ev_prepare *watcher, int events)
         int64_t due_us = core_advance(server->core, now);
         next_us = due_us < next_us ? due_us : next_us;
     }
+    int64_t groups_due_us = group_updates_advance(server, now.monotonic_us);
+    next_us = groups_due_us < next_us ? groups_due_us : next_us;
     programs_advance(server);
     keeper_advance(server->keeper);
     store_commit(server->store);

@@ -4,17 +4,24 @@
 #include "broker/runtime/log.h"
 #include "controller/server/name_service.h"
 #include "controller/store/workers.h"
+#include "schemas/base/text.h"
 #include "schemas/wire/wire.h"
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/param.h>
 #include <uthash.h>
 #include <utlist.h>
 
 enum {
-    LOOKUP_THREADS = 16,
+    /* A dead directory holds a thread for each lookup, so those who are known, and can do without
+     * an answer, have threads apart from those who cannot. */
+    STRANGER_THREADS = 256,
+    REFRESH_THREADS = 16,
     MAX_CACHED = 65536,
     MAX_LOOKUPS = 4096,
+    MAX_REFRESHES = MAX_LOOKUPS / 2,
+    DOUBT_SECONDS = 3600, /* for which a user keeps groups that the directory has ceased to know */
     FRESH_SECONDS = 60,
     UNKNOWN_SECONDS = 5, /* an account that is missing may be about to be made */
     /* How long a request waits for the directory, with an older answer at hand and without. */
@@ -28,7 +35,7 @@ struct entry {
     uint32_t uid, gid; /* if not */
     struct users *users;
     struct user user; /* owned; its identity is NULL until the first answer */
-    int64_t fresh_until_us;
+    int64_t fresh_until_us, doubted_since_us;
     bool looking;
     ev_timer patience; /* once it has run out, nobody waits for this lookup */
     struct user_waiter *waiters;
@@ -37,7 +44,8 @@ struct entry {
 
 struct users {
     struct ev_loop *loop;
-    struct workers *workers;
+    struct workers *workers, *refreshers;
+    uint32_t fresh_seconds;
     struct entry *entries;
     size_t lookup_count;
 };
@@ -48,6 +56,8 @@ struct lookup {
     struct entry *entry;
     const char *name;
     uint32_t uid, gid;
+    struct identity *earlier; /* or NULL */
+    bool may_doubt, has_doubted;
     struct arena arena;
     struct identity identity;
     const char *group_name;
@@ -58,8 +68,16 @@ struct lookup {
 struct users *users_new(struct ev_loop *loop)
 {
     struct users *users = xmalloc(sizeof *users);
-    *users = (struct users){ .loop = loop, .workers = workers_new(loop, "names", LOOKUP_THREADS) };
+    *users = (struct users){ .loop = loop,
+                             .workers = workers_new(loop, "names", STRANGER_THREADS),
+                             .refreshers = workers_new(loop, "refresh", REFRESH_THREADS),
+                             .fresh_seconds = FRESH_SECONDS };
     return users;
+}
+
+void users_limit_age(struct users *users, uint32_t seconds)
+{
+    users->fresh_seconds = seconds && seconds < FRESH_SECONDS ? seconds : FRESH_SECONDS;
 }
 
 static void resume_all(struct entry *entry, const struct user *user, const struct error *error)
@@ -96,6 +114,7 @@ void users_destroy(struct users **pointer)
     if (!users)
         return;
     workers_abandon(&users->workers);
+    workers_abandon(&users->refreshers);
     while (users->entries)
         remove_entry(users, users->entries);
     free(users);
@@ -165,10 +184,36 @@ static struct entry *entry_named(struct users *users, const char *name)
 
 void users_recall(struct users *users, const struct identity *identity)
 {
-    for (size_t i = 0; i < identity->groups_count && i < identity->group_names_count; i++) {
-        if (identity->groups[i] == identity->gid)
-            set_user(entry_for(users, identity->uid, identity->gid), identity,
-                     identity->group_names[i]);
+    const char *group_name = identity_group_name(identity, identity->gid);
+    if (group_name)
+        set_user(entry_for(users, identity->uid, identity->gid), identity, group_name);
+}
+
+/* A user who is known stays so after newgrp, and when sought by name. */
+static void borrow_identity(const struct users *users, struct entry *entry)
+{
+    for (const struct entry *other = users->entries; other && !entry->user.identity;
+         other = other->hh.next) {
+        const struct identity *known = other->user.identity;
+        if (known && known->name &&
+            (entry->name ? text_equal(known->name, entry->name) : known->uid == entry->uid))
+            set_user(entry, known,
+                     identity_group_name(known, entry->name ? known->gid : entry->gid));
+    }
+}
+
+/* NSS says of a directory that is down what it says of a user or group that does not exist. */
+static void fill_in_from_earlier(struct lookup *lookup)
+{
+    if (!lookup->identity.name) {
+        lookup->result = fail(&lookup->error, ERROR_CODE_USER,
+                              "the name service has ceased to know %s, who goes on from the cache",
+                              lookup->earlier->name);
+    } else if (lookup->may_doubt) {
+        lookup->has_doubted =
+            name_service_keep_groups(lookup->earlier, &lookup->arena, &lookup->identity);
+        if (!lookup->group_name)
+            lookup->group_name = identity_group_name(lookup->earlier, lookup->gid);
     }
 }
 
@@ -189,6 +234,8 @@ static void run_lookup(struct task *task)
     /* Left at zero, it would name root's group. */
     if (!lookup->identity.name)
         lookup->identity.gid = lookup->gid;
+    if (lookup->result == 0 && lookup->earlier && lookup->earlier->name)
+        fill_in_from_earlier(lookup);
 }
 
 static void on_looked_up(struct task *task)
@@ -202,8 +249,13 @@ static void on_looked_up(struct task *task)
         set_user(entry, &lookup->identity, lookup->group_name);
     else
         log_warning("%s", lookup->error.message);
-    int64_t seconds =
-        lookup->result == 0 && lookup->identity.name ? FRESH_SECONDS : UNKNOWN_SECONDS;
+    if (lookup->result == 0 && !lookup->has_doubted)
+        entry->doubted_since_us = 0;
+    else if (lookup->has_doubted && !entry->doubted_since_us)
+        entry->doubted_since_us = clock_monotonic_us();
+    int64_t seconds = entry->users->fresh_seconds;
+    if (lookup->result < 0 || !lookup->identity.name)
+        seconds = MIN(seconds, UNKNOWN_SECONDS);
     entry->fresh_until_us = clock_monotonic_us() + seconds * MICROSECONDS_PER_SECOND;
     resume_with_what_is_known(entry, &lookup->error);
 }
@@ -212,11 +264,16 @@ static void release_lookup(struct task *task)
 {
     struct lookup *lookup = CONTAINER_OF(task, struct lookup, task);
     arena_release(&lookup->arena);
+    free(lookup->earlier);
     free(lookup);
 }
 
 static void start_lookup(struct users *users, struct entry *entry)
 {
+    borrow_identity(users, entry);
+    const struct identity *earlier = entry->user.identity;
+    int64_t doubted_us =
+        entry->doubted_since_us ? clock_monotonic_us() - entry->doubted_since_us : 0;
     struct lookup *lookup = xmalloc(sizeof *lookup);
     *lookup = (struct lookup){
         .task = { run_lookup, on_looked_up, release_lookup,
@@ -224,6 +281,8 @@ static void start_lookup(struct users *users, struct entry *entry)
         .entry = entry,
         .uid = entry->uid,
         .gid = entry->gid,
+        .earlier = earlier ? wire_clone(&identity_type, earlier) : NULL,
+        .may_doubt = doubted_us / MICROSECONDS_PER_SECOND < DOUBT_SECONDS,
     };
     lookup->name = entry->name ? arena_strdup(&lookup->arena, entry->name) : NULL;
     entry->looking = true;
@@ -231,7 +290,7 @@ static void start_lookup(struct users *users, struct entry *entry)
     ev_timer_set(&entry->patience,
                  entry->user.identity ? REFRESH_PATIENCE_SECONDS : FIRST_PATIENCE_SECONDS, 0);
     ev_timer_start(users->loop, &entry->patience);
-    workers_add(users->workers, &lookup->task);
+    workers_add(earlier ? users->refreshers : users->workers, &lookup->task);
 }
 
 static bool is_worth_waiting(const struct entry *entry)
@@ -242,7 +301,8 @@ static bool is_worth_waiting(const struct entry *entry)
 static const struct user *find(struct users *users, struct entry *entry)
 {
     bool fresh = entry->user.identity && clock_monotonic_us() < entry->fresh_until_us;
-    if (!fresh && !entry->looking && users->lookup_count < MAX_LOOKUPS)
+    if (!fresh && !entry->looking &&
+        users->lookup_count < (entry->user.identity ? MAX_REFRESHES : MAX_LOOKUPS))
         start_lookup(users, entry);
     return entry->user.identity && !is_worth_waiting(entry) ? &entry->user : NULL;
 }

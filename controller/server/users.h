@@ -27,6 +27,9 @@ void users_destroy(struct users **users);
 /* From the store: good enough for as long as the directory does not answer. */
 void users_recall(struct users *users, const struct identity *identity);
 
+/* An answer is trusted for a minute, or for so many seconds if that is less and not zero. */
+void users_limit_age(struct users *users, uint32_t seconds);
+
 /* The user as a member of that group, or NULL if that must be awaited. */
 const struct user *users_find(struct users *users, uint32_t uid, uint32_t gid);
 /* After users_find has returned NULL. It may resume the waiter at once. */

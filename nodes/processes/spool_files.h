@@ -17,6 +17,9 @@ enum { SUPERVISOR_LAUNCH_FD = 0, SUPERVISOR_LINK_FD = 1, SUPERVISOR_LISTENER_FD 
 #define SPOOL_PROLOG "prolog" /* the outcome */
 #define SPOOL_EPILOG "epilog"
 
+/* A folder with a file for each uid, which holds its name on this host. */
+#define SPOOL_USERS "users"
+
 struct spool_name {
     char text[32];
 };

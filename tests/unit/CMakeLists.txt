@@ -30,11 +30,18 @@ add_library(nvidia-ml SHARED nvml/stand_in.c)
 set_target_properties(nvidia-ml PROPERTIES SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY nvml)
 target_compile_options(nvidia-ml PRIVATE -Wno-missing-prototypes)
 
+# Likewise in place of LDAP. Every program that looks up a user loads it, sanitized or not.
+add_library(nss_directory MODULE nss/stand_in.c)
+set_target_properties(nss_directory PROPERTIES SUFFIX .so.2 LIBRARY_OUTPUT_DIRECTORY nss)
+target_compile_options(nss_directory PRIVATE -fno-sanitize=all)
+target_link_libraries(nss_directory PRIVATE -fno-sanitize=all)
+
 # For tests/e2e/test_mpi.py. It stands for a user's program, so the sanitizers leave it alone.
 add_executable(pmix_client ../e2e/mpi/pmix_client.c)
 target_link_libraries(pmix_client PRIVATE PkgConfig::PMIX -fno-sanitize=all)
 target_compile_options(pmix_client PRIVATE -fno-sanitize=all)
 
-# The end-to-end tests find these two in an install as they do in a build folder.
+# The end-to-end tests find these in an install as they do in a build folder.
 install(TARGETS nvidia-ml DESTINATION tests/unit/nvml COMPONENT tests EXCLUDE_FROM_ALL)
+install(TARGETS nss_directory DESTINATION tests/unit/nss COMPONENT tests EXCLUDE_FROM_ALL)
 install(TARGETS pmix_client DESTINATION tests/unit COMPONENT tests EXCLUDE_FROM_ALL)

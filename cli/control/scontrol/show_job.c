@@ -296,6 +296,7 @@ static void add_work(struct record *record, const struct job *job, struct hostli
     record_add_optional_line(record, "Command", text_or_null(job->spec->command));
     record_add_optional_line(record, "WorkDir", text_or_null(job->spec->work_dir));
     record_add_optional_line(record, "AdminComment", job->admin_comment);
+    record_add_optional_line(record, "SystemComment", job->system_comment);
     record_add_optional_line(record, "Comment", job->spec->comment);
     record_add_optional_line(record, "Extra", job->spec->extra);
     if (job->spec->kind == JOB_KIND_BATCH) {

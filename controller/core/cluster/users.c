@@ -1,5 +1,6 @@
 #include "controller/core/cluster/users.h"
 
+#include "controller/core/burdens.h"
 #include "controller/core/output.h"
 #include "schemas/base/text.h"
 #include "schemas/wire/wire.h"
@@ -51,6 +52,21 @@ void user_learn(struct core *core, const struct identity *identity)
         return;
     user_restore(core, identity);
     store(core, TABLE_IDENTITIES, identity->uid, identity);
+}
+
+void core_learn_user(struct core *core, const struct identity *identity)
+{
+    user_learn(core, identity);
+}
+
+struct run_as *core_job_owners(const struct core *core, size_t *count)
+{
+    struct run_as *owners = xcalloc(HASH_COUNT(core->users) + 1, sizeof *owners);
+    *count = 0;
+    for (const struct known_user *user = core->users; user; user = user->hh.next)
+        if (burden_is_borne(core, user->uid, BURDEN_JOBS))
+            owners[(*count)++] = (struct run_as){ user->uid, user->identity->gid };
+    return owners;
 }
 
 static void user_destroy(struct known_user *user)

@@ -203,6 +203,18 @@ int handle_node_heartbeat(struct core *core, const struct request *request, stru
     return 0;
 }
 
+/* A script that never began has left no output, so its owner can read the cause only here. */
+static void take_detail(struct core *core, const struct part *part, const struct step_ended *report)
+{
+    struct run *run = part->step->allocation->run;
+    note(core, "job %u on node %s: %s", run->id, part->share->node->declared->name, report->detail);
+    if (report->cause != END_CAUSE_LAUNCH || part->step->record->id != STEP_BATCH)
+        return;
+    struct job *job = run_load(core, run);
+    job->system_comment = job->system_comment ? job->system_comment : report->detail;
+    run_store(core, run, job);
+}
+
 int handle_step_ended(struct core *core, const struct request *request, struct error *error)
 {
     const struct step_ended *report = request->body;
@@ -211,8 +223,7 @@ int handle_step_ended(struct core *core, const struct request *request, struct e
         return -1;
     struct part *part = part_find(share_find(node, report->job_serial), report->step);
     if (part && report->detail)
-        note(core, "job %u on node %s: %s", part->step->record->job_id, node->declared->name,
-             report->detail);
+        take_detail(core, part, report);
     /* Times are added up and subtracted everywhere, so none may be wild. */
     struct step_ended dated = *report;
     dated.end_time = MAX(MIN(report->end_time, wall_time(core)), 0);

@@ -1,0 +1,8 @@
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* By a login name, or else a number. Callers know their own name even while the directory is away.
+ */
+bool login_uid(const char *name, uint32_t *uid);
