@@ -11,6 +11,7 @@
 #define PATH_STORE_TOOL "libexec/sluice/sluice-store"
 #define PATH_PROBE "libexec/sluice/sluice-probe"
 #define PATH_PMIX_HELPER "libexec/sluice/sluice-pmix"
+#define PATH_SESSION_KEEPER "libexec/sluice/sluice-session"
 #define PATH_SIMULATOR "libexec/sluice/sluice-sim"
 #define PATH_SLURM_COMMANDS "libexec/sluice/slurm"
 

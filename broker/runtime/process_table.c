@@ -79,14 +79,19 @@ static bool read_process(int folder, const char *path, struct process *out)
     return read_start_of(folder, path, stat, sizeof stat) && process_parse(stat, out);
 }
 
-bool process_is_alive(pid_t pid)
+bool process_find(pid_t pid, struct process *out)
 {
     FREED char *path = xasprintf("/proc/%d/stat", pid);
+    return read_process(AT_FDCWD, path, out);
+}
+
+bool process_is_alive(pid_t pid)
+{
     FREED char *threads = xasprintf("/proc/%d/task", pid);
     struct process process;
     struct stat status;
     /* A main thread can be a zombie while the others still hold the files and sockets. */
-    return read_process(AT_FDCWD, path, &process) &&
+    return process_find(pid, &process) &&
            (!process.is_zombie || (stat(threads, &status) == 0 && status.st_nlink > 3));
 }
 

@@ -37,6 +37,7 @@ typedef bool process_test(const struct process *process, void *context);
 void process_table_families(const struct process_table *table, process_test *is_head, void *context,
                             struct process_table *out);
 
+bool process_find(pid_t pid, struct process *out);
 /* False for a zombie, which a container's first process may never collect. */
 bool process_is_alive(pid_t pid);
 

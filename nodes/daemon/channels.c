@@ -90,7 +90,8 @@ static size_t count_copies(const struct daemon *node, uint64_t job_serial)
 {
     size_t count = 0;
     for (const struct held *held = node->held; held; held = held->hh.next)
-        count += held->entry.is_copy && held->entry.job_serial == job_serial;
+        count +=
+            held->entry.is_copy && !held->entry.is_session && held->entry.job_serial == job_serial;
     return count;
 }
 
@@ -101,8 +102,10 @@ static struct held *admit(struct daemon *node, const struct work *work, struct e
         return NULL;
     if (credential->purpose == PURPOSE_ATTACH)
         return admit_attach(node, credential, error);
-    if (credential->purpose == PURPOSE_LAUNCH && credential->step->id == STEP_BATCH) {
-        error_set(error, ERROR_CODE_CREDENTIAL, "only the controller may start a batch script");
+    if (credential->purpose == PURPOSE_ADOPT ||
+        (credential->purpose == PURPOSE_LAUNCH && credential->step->id == STEP_BATCH)) {
+        error_set(error, ERROR_CODE_CREDENTIAL,
+                  "only the controller may start a batch script or adopt a session");
         return NULL;
     }
     if (credential->purpose == PURPOSE_COPY &&

@@ -45,6 +45,22 @@ static void start_batch(struct daemon *node, const void *body)
         held_start(node, &work, &error);
 }
 
+static void start_session(struct daemon *node, const void *body)
+{
+    const struct session_start *start = body;
+    SCOPED_ARENA(arena);
+    struct error error;
+    struct work work = { .credential =
+                             credential_verify(start->grant, broker_signing_key(node->broker),
+                                               start->command, &arena, &error),
+                         .encoded_credential = start->grant->credential,
+                         .command = start->command };
+    if (!work.credential || admission_check(node, work.credential, 0, &error) < 0)
+        log_error("cannot adopt a session: %s", error.message);
+    else if (node->settings && work.credential->purpose == PURPOSE_ADOPT)
+        held_start(node, &work, &error);
+}
+
 static bool in_scope(const struct ledger_entry *entry, const struct run_signal *signal)
 {
     if (entry->job_serial != signal->job_serial || entry->is_copy)
@@ -179,19 +195,13 @@ static const struct command {
     size_t incarnation_at;
     void (*obey)(struct daemon *node, const void *body);
 } commands[] = {
-    COMMAND(batch_start, start_batch),
-    COMMAND(run_signal, signal_run),
-    COMMAND(run_deadline, retime_run),
-    COMMAND(step_stop, stop_step),
-    COMMAND(run_stop, stop_run),
-    COMMAND(run_prepare, site_prepare),
-    COMMAND(health_check, checks_run_health),
-    COMMAND(step_notice, pass_notice),
-    COMMAND(step_retime, retime_step),
-    COMMAND(step_measure, measure_step),
-    COMMAND(node_recall, register_again),
-    COMMAND(node_reboot, reboot_host),
-    COMMAND(node_shutdown, shut_down),
+    COMMAND(batch_start, start_batch),   COMMAND(session_start, start_session),
+    COMMAND(run_signal, signal_run),     COMMAND(run_deadline, retime_run),
+    COMMAND(step_stop, stop_step),       COMMAND(run_stop, stop_run),
+    COMMAND(run_prepare, site_prepare),  COMMAND(health_check, checks_run_health),
+    COMMAND(step_notice, pass_notice),   COMMAND(step_retime, retime_step),
+    COMMAND(step_measure, measure_step), COMMAND(node_recall, register_again),
+    COMMAND(node_reboot, reboot_host),   COMMAND(node_shutdown, shut_down),
 };
 
 void commands_obey(void *context, const struct wire_type *type, const void *body)

@@ -331,13 +331,14 @@ static int start_supervisor(struct daemon *node, const struct work *work,
 struct held *held_start(struct daemon *node, const struct work *work, struct error *error)
 {
     const struct credential *credential = work->credential;
-    bool is_copy = credential->purpose == PURPOSE_COPY;
+    bool is_copy = credential->purpose != PURPOSE_LAUNCH;
     struct ledger_entry entry = { .serial = credential->serial,
                                   .state = LEDGER_STATE_HELD,
                                   .until_us = credential->expires_us,
                                   .job_serial = credential->job->serial,
                                   .is_batch = !is_copy && credential->step->id == STEP_BATCH,
                                   .is_copy = is_copy,
+                                  .is_session = credential->purpose == PURPOSE_ADOPT,
                                   .uid = credential->identity->uid,
                                   .start_ticks = process_ticks_now() };
     int socket = start_supervisor(node, work, &entry, error);

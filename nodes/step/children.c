@@ -90,7 +90,10 @@ static bool is_chosen(const struct process *process, void *context)
 void children_find(const struct supervisor *supervisor, bool helpers_too, struct process_table *out)
 {
     SCOPED_PROCESS_TABLE(all);
-    struct choice_of_children choice = { supervisor, getpid(), helpers_too };
+    struct choice_of_children choice = {
+        supervisor, supervisor->session.is_open ? supervisor->session.keeper.pid : getpid(),
+        helpers_too
+    };
     process_table_read(&all);
     process_table_families(&all, is_chosen, &choice, out);
 }

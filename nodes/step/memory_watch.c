@@ -77,7 +77,7 @@ static uint32_t sample_seconds(const struct plan *plan)
 void memory_watch_start(struct supervisor *supervisor)
 {
     ev_timer_init(&supervisor->memory.sample, on_sample, 0, sample_seconds(&supervisor->plan));
-    if (supervisor->plan.kind != PLAN_COPY)
+    if (supervisor->plan.kind != PLAN_COPY && supervisor->plan.kind != PLAN_SESSION)
         ev_timer_again(supervisor->loop, &supervisor->memory.sample);
     supervisor->meter.samples = ev_is_active(&supervisor->memory.sample);
 }

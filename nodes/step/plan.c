@@ -86,11 +86,15 @@ int plan_read(struct bytes launch, struct arena *arena, struct plan *out, struct
     out->identity = credential->identity;
     if (credential->purpose == PURPOSE_COPY)
         out->kind = PLAN_COPY;
+    else if (credential->purpose == PURPOSE_ADOPT)
+        out->kind = PLAN_SESSION;
     else if (credential->step->id == STEP_BATCH)
         out->kind = PLAN_BATCH;
     if (out->launch.command.size > 0 &&
         wire_decode(&step_command_type, out->launch.command, arena, &out->command, error) < 0)
         return -1;
+    if (out->kind == PLAN_SESSION)
+        return 0;
     plan_work(out, arena);
     out->binding = binding_make(out, arena);
     return 0;

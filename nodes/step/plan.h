@@ -4,7 +4,7 @@
 #include "schemas/base/arena.h"
 #include "schemas/base/error.h"
 
-enum plan_kind { PLAN_STEP, PLAN_BATCH, PLAN_COPY };
+enum plan_kind { PLAN_STEP, PLAN_BATCH, PLAN_COPY, PLAN_SESSION };
 
 enum { STANDARD_STREAMS = 3 };
 

@@ -7,6 +7,7 @@
 #include "nodes/step/course.h"
 #include "nodes/step/daemon_link.h"
 #include "nodes/step/input.h"
+#include "nodes/step/namesake.h"
 #include "nodes/step/output.h"
 #include "nodes/step/tasks.h"
 #include "schemas/values/timestamp.h"
@@ -108,7 +109,7 @@ static void end_step(struct supervisor *supervisor)
 
 void supervisor_reap(struct supervisor *supervisor)
 {
-    if (supervisor->ended)
+    if (supervisor->ended || supervisor->session.is_open)
         return;
     bool has_children = children_reap(supervisor);
     if (supervisor->tasks_running == 0)
@@ -131,6 +132,7 @@ static void kill_tasks(struct supervisor *supervisor)
 {
     ev_timer_stop(supervisor->loop, &supervisor->kill_wait);
     children_kill(supervisor, false);
+    session_sweep(supervisor);
     if (!ev_is_active(&supervisor->helper_wait))
         start_timer(supervisor, &supervisor->helper_wait, HELPER_WAIT_SECONDS);
 }
@@ -287,15 +289,19 @@ void supervisor_run(const struct plan *plan, const struct error *unreadable)
     prepare_timers(&supervisor);
     memory_watch_start(&supervisor);
     tasks_prepare(&supervisor);
-    if (plan->kind != PLAN_BATCH)
+    if (plan->kind != PLAN_BATCH && plan->kind != PLAN_SESSION)
         clients_add_launcher(&supervisor);
 
     struct error error;
     if (unreadable)
         error = *unreadable;
-    bool started = !unreadable && take_charge(&supervisor, &error) == 0 &&
-                   confinement_begin(&supervisor.confinement, plan, &error) == 0 &&
-                   tasks_start(&supervisor, &error) == 0;
+    bool started =
+        !unreadable && take_charge(&supervisor, &error) == 0 &&
+        namesake_check(plan->identity, plan->launch.node_name, &error) == 0 &&
+        confinement_begin(&supervisor.confinement, plan, &error) == 0 &&
+        (plan->kind == PLAN_SESSION ? session_adopt : tasks_start)(&supervisor, &error) == 0;
+    if (plan->kind == PLAN_SESSION)
+        session_tell_keeper(&supervisor, started);
     daemon_link_start(&supervisor);
     if (!started) {
         supervisor_note_failure(&supervisor, &error);

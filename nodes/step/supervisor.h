@@ -10,6 +10,7 @@
 #include "nodes/step/meter.h"
 #include "nodes/step/plan.h"
 #include "nodes/step/report_queue.h"
+#include "nodes/step/session.h"
 #include "nodes/step/unkillable.h"
 #include "schemas/base/buffer.h"
 #include "schemas/values/environment.h"
@@ -69,6 +70,7 @@ struct supervisor {
     struct gpu_watch gpus;
     struct meter meter;
     struct unkillable unkillable;
+    struct login_session session;
 
     bool stopping; /* the tasks have been told to end */
     bool ended;    /* no process is left */

@@ -15,7 +15,7 @@ handler handle_job_start;
 handler handle_job_update;
 handler handle_job_requeue, handle_license_query;
 handler handle_job_query, handle_step_query;
-handler handle_step_create, handle_step_join;
+handler handle_step_create, handle_step_join, handle_session_admit;
 handler handle_usage_query, handle_step_measured, handle_history_import, handle_history_amend;
 handler handle_node_register, handle_node_heartbeat, handle_step_ended, handle_run_stopped,
     handle_run_prepared, handle_node_drain;

@@ -53,6 +53,8 @@ int handle_step_join(struct core *core, const struct request *request, struct er
     const struct step_join *join = request->body;
     if (join->purpose == PURPOSE_LAUNCH)
         return fail(error, ERROR_CODE_INVALID, "a credential to launch comes from step_create");
+    if (join->purpose == PURPOSE_ADOPT)
+        return fail(error, ERROR_CODE_INVALID, "a session is adopted by session_admit");
     struct run *run = enter(core, request, join->job, error);
     if (!run)
         return -1;
