@@ -52,7 +52,6 @@ int conf_invent(uint32_t node_count, struct conf *out, struct error *error)
     buffer_add_text(&out->text, "ClusterName=local\n"
                                 "SelectType=select/cons_tres\n"
                                 "SelectTypeParameters=CR_Core\n"
-                                "EnforcePartLimits=ANY\n"
                                 "ReturnToService=2\n");
     /* A node finds its GPUs only if it is left to find its CPUs. */
     if (!node_count && has_gpu_driver())

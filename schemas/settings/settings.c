@@ -75,6 +75,8 @@ void settle_memory(struct settings *settings, struct place place, const char *st
 static int finish(struct reading *reading, struct error *error)
 {
     struct settings *settings = reading->settings;
+    settings->queues_oversized =
+        settings->enforce_part_limits == ENFORCE_NO && place_of(reading, "EnforcePartLimits").file;
     settle_memory(settings, place_of(reading, "DefMemPerCPU"), "DefMem",
                   &settings->default_memory_per_cpu, &settings->default_memory_per_node);
     settle_memory(settings, place_of(reading, "MaxMemPerCPU"), "MaxMem",

@@ -194,6 +194,7 @@ struct settings {
     uint32_t return_to_service, tree_width;
     bool job_requeue, job_file_append, disable_root_jobs;
     enum enforce_limits enforce_part_limits;
+    bool queues_oversized; /* that is NO, and not merely by default */
     struct accounting_settings accounting;
     struct tres_catalog tres;
 

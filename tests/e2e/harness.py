@@ -37,7 +37,6 @@ ClusterName=test
 SelectType=select/cons_tres
 SelectTypeParameters=CR_Core_Memory
 DefMemPerCPU=100
-EnforcePartLimits=ANY
 KillWait=2
 ReturnToService=2
 NodeName=n[1-4] CPUs=4 RealMemory=4000

@@ -141,7 +141,7 @@ static int check_access(const struct applicant *applicant, const struct job *job
 
 static bool is_refused_outright(struct core *core, const struct shape *shape)
 {
-    bool queues = core->settings->enforce_part_limits == ENFORCE_NO;
+    bool queues = core->settings->queues_oversized;
     if (shape->obstacle == JOB_REASON_PARTITION_CONFIG)
         return !queues || !refusal_is_for_size(core, shape);
     return shape->obstacle == JOB_REASON_MAX_MEMORY && !queues;

@@ -33,7 +33,7 @@ static void impossible_jobs_are_told_what_there_is(void **state)
         { SPEC(.nice = -1), ERROR_CODE_DENIED, "negative nice" },
         { SPEC(.priority = UINT32_MAX), ERROR_CODE_DENIED, "raise" },
     };
-    SCOPED_SIM(sim, MIXED_NODES "EnforcePartLimits=ANY\n");
+    SCOPED_SIM(sim, MIXED_NODES);
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         const struct failure *failure = refusal(sim, ALICE, cases[i].spec);
         if (failure->code != cases[i].code || !strstr(failure->message, cases[i].words))
@@ -48,7 +48,7 @@ static void impossible_jobs_are_told_what_there_is(void **state)
 
 static void limits_are_enforced_as_the_site_says(void **state)
 {
-    SCOPED_SIM(lenient, LIMITED);
+    SCOPED_SIM(lenient, LIMITED "EnforcePartLimits=NO\n");
     submit(lenient, ALICE, SPEC(.partition = "short", .time_limit = 31));
     submit(lenient, ALICE, SPEC(.partition = "short", .tasks = 9));
     assert_string_equal(queue(lenient), "1 PD PartitionTimeLimit; 2 PD PartitionNodeLimit");
@@ -80,7 +80,7 @@ static void limits_are_enforced_as_the_site_says(void **state)
     POLICY NODES("1") "PartitionName=node Nodes=ALL MaxMemPerNode=1000\n" \
                       "PartitionName=cpu Nodes=ALL MaxMemPerCPU=500\n"
 
-static void too_much_memory_waits_unless_limits_are_enforced(void **state)
+static void too_much_memory_waits_only_if_the_site_says_so(void **state)
 {
     const struct job_spec *greedy[] = {
         SPEC(.partition = "node", .memory_per_node = 1001),
@@ -88,8 +88,8 @@ static void too_much_memory_waits_unless_limits_are_enforced(void **state)
         SPEC(.partition = "cpu", .memory_per_node = 2001),
         SPEC(.partition = "cpu", .memory_per_cpu = 2500),
     };
-    SCOPED_SIM(strict, RATIONED "EnforcePartLimits=ANY\n");
-    SCOPED_SIM(lenient, RATIONED);
+    SCOPED_SIM(strict, RATIONED);
+    SCOPED_SIM(lenient, RATIONED "EnforcePartLimits=NO\n");
     for (size_t i = 0; i < COUNT_OF(greedy); i++) {
         assert_non_null(strstr(refusal(strict, ALICE, greedy[i])->message, "MaxMemPer"));
         assert_int_equal(show(lenient, submit(lenient, ALICE, greedy[i]))->reason,
@@ -111,7 +111,7 @@ static void the_jobs_of_a_partition_share_its_cpus_of_a_node(void **state)
 {
     SCOPED_SIM(sim, POLICY NODES(
                         "1") "PartitionName=cpu Nodes=ALL Default=YES MaxTime=30 MaxCPUsPerNode=3\n"
-                             "PartitionName=gpu Nodes=ALL\nEnforcePartLimits=ANY\n");
+                             "PartitionName=gpu Nodes=ALL\n");
     assert_non_null(
         strstr(refusal(sim, ALICE, SPEC(.cpus_per_task = 4))->message, "is 3 (MaxCPUsPerNode)"));
     assert_non_null(strstr(refusal(sim, ALICE, SPEC(.sharing = SHARING_EXCLUSIVE))->message,
@@ -239,7 +239,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(impossible_jobs_are_told_what_there_is),
         cmocka_unit_test(limits_are_enforced_as_the_site_says),
-        cmocka_unit_test(too_much_memory_waits_unless_limits_are_enforced),
+        cmocka_unit_test(too_much_memory_waits_only_if_the_site_says_so),
         cmocka_unit_test(the_jobs_of_a_partition_share_its_cpus_of_a_node),
         cmocka_unit_test(a_partition_takes_jobs_from_its_alloc_nodes),
         cmocka_unit_test(a_job_shows_the_sharing_that_its_partition_imposes),

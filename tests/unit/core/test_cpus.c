@@ -143,8 +143,7 @@ static void what_a_node_keeps_goes_to_no_job(void **state)
     check_first(RESERVED("CoreSpecCount=3"), SPEC(.sharing = SHARING_EXCLUSIVE), "r 0-1,3");
     check_first(RESERVED("CpuSpecList=1,4"), SPEC(.tasks = 4), "r 1,3");
 
-    SCOPED_SIM(sim, "EnforcePartLimits=ANY\n" RESERVED(
-                        "CoreSpecCount=1 MemSpecLimit=1000 CpuBind=socket"));
+    SCOPED_SIM(sim, RESERVED("CoreSpecCount=1 MemSpecLimit=1000 CpuBind=socket"));
     assert_non_null(strstr(refusal(sim, ALICE, SPEC(.cpus_per_task = 11))->message, "is 10"));
     assert_int_equal(refusal(sim, ALICE, SPEC(.memory_per_node = 3001))->code, ERROR_CODE_MEMORY);
     uint32_t id = submit(sim, ALICE, ALLOCATION(.memory_per_node = INFINITE64));

@@ -302,7 +302,6 @@ static void cancel_the_hopeless(struct sim *sim)
         if (job->reason == JOB_REASON_DEPENDENCY)
             continue;
         assert_true(job->reason == JOB_REASON_PARTITION_NODE_LIMIT || job->spec->hold ||
-                    job->reason == JOB_REASON_PARTITION_CONFIG ||
                     job->reason == JOB_REASON_DEPENDENCY_NEVER);
         SCOPED_BUFFER(name);
         struct job unthrottled = *job;
