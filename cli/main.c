@@ -3,6 +3,7 @@
 #include "cli/command/options.h"
 #include "cli/command/report.h"
 #include "schemas/base/text.h"
+#include "schemas/values/cluster_name.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -42,9 +43,18 @@ static void fill_closed_streams(void)
             exit(1);
 }
 
+/* In an allocation on another cluster, whatever manages a cluster still means this one. */
+static bool follows_jobs(const struct command *command)
+{
+    return command->is_slurm ? !text_equal(command->word, "sacctmgr")
+                             : text_list_has("why,wait,top", command->word);
+}
+
 static int run(const struct command *command, int argc, char **argv)
 {
     command_name = command->full_name;
+    if (!follows_jobs(command))
+        unsetenv(WORKING_CLUSTER);
     int status = command->run(argc, argv);
     if (fflush(stdout) != 0 || ferror(stdout)) {
         report_error("cannot write to standard output: %s", strerror(errno));

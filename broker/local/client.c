@@ -288,6 +288,11 @@ void client_be_anonymous(struct client *client)
     client->is_anonymous = true;
 }
 
+bool client_is_at_home(const struct client *client)
+{
+    return !client->cluster;
+}
+
 bool client_has_found_door(const struct client *client)
 {
     return client->found_door;

@@ -41,6 +41,7 @@ void client_set_controller(struct client *client, uint32_t controller);
 /* Later requests and messages go to the linked cluster of that name, through this one's controller.
  * NULL, or this cluster's own name, is this one. The default is that of SLURM_WORKING_CLUSTER. */
 void client_set_cluster(struct client *client, const char *name);
+bool client_is_at_home(const struct client *client); /* no cluster is named */
 
 /* Later requests are answered as for a user who owns nothing and has no rights. */
 void client_be_anonymous(struct client *client);

@@ -55,7 +55,7 @@ int env_main(int argc, char **argv)
     FREED char *program = install_path(PATH_SLUICE);
     printf("export SLURM_CONF=%s\n",
            shell_quote(&arena, arena_printf(&arena, "%s/" FOLDER_CONF, folder)));
-    printf("unset SLUICE_DOOR\n");
+    printf("unset SLUICE_DOOR SLURM_WORKING_CLUSTER\n");
     printf("export PATH=%s:%s:\"$PATH\"\n", shell_quote(&arena, slurm_commands),
            shell_quote(&arena, dirname(program)));
     return 0;

@@ -53,7 +53,7 @@ static const struct option_row rows[] = {
     { .name = "batch", .letter = 'b', .variables = "SCANCEL_BATCH",
       INTO(read_flag, batch), .help = "signal the batch shell alone" },
     CLUSTERS_OPTION(offsetof(struct scancel, clusters)),
-    { .name = "cluster", .argument = "NAME", INTO(read_words, clusters), .limited = ONE_CLUSTER },
+    { .name = "cluster", .argument = "NAME", INTO(read_words, clusters) },
     { .name = "ctld", .variables = "SCANCEL_CTLD",
       INTO(read_flag, always_so), .help = "go through the controller, as scancel always does",
       .limited = "every request goes through the controller" },
@@ -334,8 +334,6 @@ static int ask_about_each(struct scancel *self, const struct job_ref *named, str
 
 static int cancel(struct scancel *self, struct error *error)
 {
-    if (clusters_check(self->client, &self->clusters, error) < 0)
-        return -1;
     if (!self->interactive)
         return send_signal(self, &self->filter, error);
     if (self->filter.jobs_count == 0)
@@ -344,6 +342,17 @@ static int cancel(struct scancel *self, struct error *error)
         if (ask_about_each(self, &self->filter.jobs[i], error) < 0)
             return -1;
     return 0;
+}
+
+static int cancel_in_cluster(void *context, struct error *error)
+{
+    struct scancel *self = context;
+    const uint32_t *own_uids = self->filter.uids;
+    if (clusters_match_users(self->client, &self->filter, self->arena, error) < 0)
+        return -1;
+    int result = cancel(self, error);
+    self->filter.uids = own_uids;
+    return result;
 }
 
 int scancel_main(int argc, char **argv)
@@ -358,7 +367,8 @@ int scancel_main(int argc, char **argv)
 
     OWNED(client_destroy) struct client *client = client_new(NULL);
     self.client = client;
-    if (cancel(&self, &error) < 0)
+    int missed = clusters_visit(client, &self.clusters, cancel_in_cluster, &self, &error);
+    if (missed < 0)
         return report_failure(&error);
-    return self.failed;
+    return self.failed || missed;
 }

@@ -63,7 +63,7 @@ static int read_order(struct sacctmgr *self, struct words words, struct order *o
         return fail(
             error, ERROR_CODE_INVALID,
             "say which jobs and what to change, as in modify job where JobID=17 set Comment=TEXT");
-    return clusters_check(self->client, &order->clusters, error);
+    return 0;
 }
 
 /* Returns whether there were any, or -1. */
@@ -92,14 +92,20 @@ static int amend_all(const struct sacctmgr *self, struct history_amend amend, bo
     return found;
 }
 
-int modify_jobs(struct sacctmgr *self, enum entity entity, struct words words, struct error *error)
+struct errand {
+    struct sacctmgr *self;
+    struct order order;
+};
+
+static int modify_in_cluster(void *context, struct error *error)
 {
-    struct order order = { 0 };
-    if (read_order(self, words, &order, error) < 0)
-        return -1;
+    struct sacctmgr *self = ((struct errand *)context)->self;
+    struct order order = ((struct errand *)context)->order;
     struct job_filter filter = { LIST_FIELD(jobs, order.jobs.refs, order.jobs.count),
                                  LIST_FIELD(uids, order.users.ids, order.users.count),
                                  WORDS_FIELD(wckeys, order.wckeys) };
+    if (clusters_match_users(self->client, &filter, self->arena, error) < 0)
+        return -1;
     struct history_query query = { .filter = &filter,
                                    .since = order.start.time,
                                    .until = order.end.time,
@@ -114,4 +120,15 @@ int modify_jobs(struct sacctmgr *self, enum entity entity, struct words words, s
     if (found > 0 && !self->immediate && user_commits(self))
         found = amend_all(self, order.amend, false, error);
     return found < 0 ? -1 : 0;
+}
+
+int modify_jobs(struct sacctmgr *self, enum entity entity, struct words words, struct error *error)
+{
+    struct errand errand = { .self = self };
+    if (read_order(self, words, &errand.order, error) < 0)
+        return -1;
+    int missed =
+        clusters_visit(self->client, &errand.order.clusters, modify_in_cluster, &errand, error);
+    return missed > 0 ? fail(error, ERROR_CODE_INVALID, "not every cluster's jobs were modified")
+                      : missed;
 }

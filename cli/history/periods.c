@@ -168,36 +168,71 @@ static const struct condition rows[] = {
 };
 // clang-format on
 
-/* By default events begin yesterday, or now if states are named, and reservations today. */
-static const struct period_page *fetch(struct sacctmgr *self, enum entity entity,
-                                       struct words words, struct choice_of_periods *choice,
-                                       struct error *error)
+/* One table, with the rows of each chosen cluster in turn. */
+struct listing {
+    struct sacctmgr *self;
+    enum entity entity;
+    struct choice_of_periods choice;
+    int64_t since;
+    struct layout layout;
+};
+
+static void listing_release(struct listing *listing)
 {
-    struct option_parser parser = { .command = entity, .target = choice, .arena = self->arena };
+    layout_release(&listing->layout);
+}
+
+/* By default events begin yesterday, or now if states are named, and reservations today. */
+static int read_choice(struct listing *listing, struct words words, struct error *error)
+{
+    struct choice_of_periods *choice = &listing->choice;
+    struct option_parser parser = { .command = listing->entity,
+                                    .target = choice,
+                                    .arena = listing->self->arena };
     int64_t now = time(NULL), since;
     if (conditions_read((struct condition_table){ rows, COUNT_OF(rows) }, words, &parser, error) <
             0 ||
         timestamp_parse("today", now, TIMESTAMP_PAST, &since, error) < 0 ||
-        (entity == ENTITY_EVENT &&
+        (listing->entity == ENTITY_EVENT &&
          timestamp_parse("today", since - 1, TIMESTAMP_PAST, &since, error) < 0))
-        return NULL;
+        return -1;
     choice->only_open |= choice->states.count && !choice->start.set && !choice->all_time;
-    since = choice->all_time ? 0 : choice->start.set ? choice->start.time : since;
-    const struct period_page *page = past_periods(
-        self->client, since, choice->end.set ? choice->end.time : INT64_MAX, self->arena, error);
-    if (!page || clusters_check_known(page->cluster, &choice->clusters, error) < 0)
-        return NULL;
-    if (entity == ENTITY_EVENT ? !page->hides_outages : !page->hides_reservations)
+    listing->since = choice->all_time ? 0 : choice->start.set ? choice->start.time : since;
+    return 0;
+}
+
+static const struct period_page *fetch(const struct listing *listing, struct error *error)
+{
+    const struct moment *until = &listing->choice.end;
+    bool is_events = listing->entity == ENTITY_EVENT;
+    const struct period_page *page =
+        past_periods(listing->self->client, listing->since, until->set ? until->time : INT64_MAX,
+                     listing->self->arena, error);
+    if (!page || (is_events ? !page->hides_outages : !page->hides_reservations))
         return page;
     error_set(error, ERROR_CODE_DENIED, "PrivateData keeps %s for operators",
-              entity == ENTITY_EVENT ? "events" : "reservations");
+              is_events ? "events" : "reservations");
     return NULL;
 }
 
-static int begin_table(const struct sacctmgr *self, const struct column_table *columns,
-                       struct word_list format, const char *usual, struct layout *layout,
-                       struct error *error)
+static int list_each(struct listing *listing, struct words words, cluster_visitor *list,
+                     struct error *error)
 {
+    if (read_choice(listing, words, error) < 0)
+        return -1;
+    int missed =
+        clusters_visit(listing->self->client, &listing->choice.clusters, list, listing, error);
+    return missed > 0 ? fail(error, ERROR_CODE_UNREACHABLE, "the list is not complete") : missed;
+}
+
+static int begin_table(struct listing *listing, const struct column_table *columns,
+                       const char *usual, struct error *error)
+{
+    const struct sacctmgr *self = listing->self;
+    struct word_list format = listing->choice.format;
+    struct layout *layout = &listing->layout;
+    if (layout->count)
+        return 0;
     if (!format.count)
         format = (struct word_list){ &usual, 1 };
     for (size_t i = 0; i < format.count; i++)
@@ -223,43 +258,55 @@ static bool is_chosen_event(const struct choice_of_periods *choice,
            cpus >= choice->min_cpus && (!choice->max_cpus || cpus <= choice->max_cpus);
 }
 
-int list_events(struct sacctmgr *self, enum entity entity, struct words words, struct error *error)
+static int list_clusters_events(void *context, struct error *error)
 {
     static const struct column_table columns = { event_columns, COUNT_OF(event_columns), "event" };
-    struct choice_of_periods choice = { 0 };
-    SCOPED_LAYOUT(layout);
-    const struct period_page *page = fetch(self, entity, words, &choice, error);
-    if (!page || begin_table(self, &columns, choice.format,
-                             "Cluster,NodeName,Start,End,State,Reason,User", &layout, error) < 0)
+    struct listing *listing = context;
+    const struct period_page *page = fetch(listing, error);
+    if (!page ||
+        begin_table(listing, &columns, "Cluster,NodeName,Start,End,State,Reason,User", error) < 0)
         return -1;
     for (size_t i = 0; i < page->periods_count; i++)
-        if (is_chosen_event(&choice, &page->periods[i]))
-            ruled_print_row(&layout,
+        if (is_chosen_event(&listing->choice, &page->periods[i]))
+            ruled_print_row(&listing->layout,
                             &(struct period_row){ .page = page, .period = &page->periods[i] });
+    return 0;
+}
+
+int list_events(struct sacctmgr *self, enum entity entity, struct words words, struct error *error)
+{
+    OWNED(listing_release) struct listing listing = { .self = self, .entity = entity };
+    return list_each(&listing, words, list_clusters_events, error);
+}
+
+static int list_clusters_reservations(void *context, struct error *error)
+{
+    static const struct column_table columns = { reservation_columns, COUNT_OF(reservation_columns),
+                                                 "reservation" };
+    struct listing *listing = context;
+    struct sacctmgr *self = listing->self;
+    const struct choice_of_periods *choice = &listing->choice;
+    struct use_query query = { .until = INT64_MAX, LIST_FIELD(tres, (const char *[]){ "cpu" }, 1) };
+    struct bookings all;
+    SCOPED_EDIT(accounts);
+    const struct period_page *page = fetch(listing, error);
+    if (!page || fetch_accounts(self, (struct accounts_query){ 0 }, &accounts, error) < 0 ||
+        bookings_gather(self->client, page, query, self->arena, &all, error) < 0 ||
+        begin_table(listing, &columns, "Cluster,Name,TRES,Start,End,UnusedWall", error) < 0)
+        return -1;
+    for (const struct booking *booking = all.items; booking < all.items + all.count; booking++) {
+        const struct past_period *period = booking->period;
+        if (words_allow(&choice->names, period->name) && nodes_meet(choice->nodes, period->nodes) &&
+            words_allow(&choice->ids, arena_printf(self->arena, "%u", period->reservation_id)))
+            ruled_print_row(&listing->layout,
+                            &(struct period_row){ page, period, booking, &accounts.book });
+    }
     return 0;
 }
 
 int list_reservations(struct sacctmgr *self, enum entity entity, struct words words,
                       struct error *error)
 {
-    static const struct column_table columns = { reservation_columns, COUNT_OF(reservation_columns),
-                                                 "reservation" };
-    struct choice_of_periods choice = { 0 };
-    struct use_query query = { .until = INT64_MAX, LIST_FIELD(tres, (const char *[]){ "cpu" }, 1) };
-    struct bookings all;
-    SCOPED_LAYOUT(layout);
-    SCOPED_EDIT(accounts);
-    const struct period_page *page = fetch(self, entity, words, &choice, error);
-    if (!page || fetch_accounts(self, (struct accounts_query){ 0 }, &accounts, error) < 0 ||
-        bookings_gather(self->client, page, query, self->arena, &all, error) < 0 ||
-        begin_table(self, &columns, choice.format, "Cluster,Name,TRES,Start,End,UnusedWall",
-                    &layout, error) < 0)
-        return -1;
-    for (const struct booking *booking = all.items; booking < all.items + all.count; booking++) {
-        const struct past_period *period = booking->period;
-        if (words_allow(&choice.names, period->name) && nodes_meet(choice.nodes, period->nodes) &&
-            words_allow(&choice.ids, arena_printf(self->arena, "%u", period->reservation_id)))
-            ruled_print_row(&layout, &(struct period_row){ page, period, booking, &accounts.book });
-    }
-    return 0;
+    OWNED(listing_release) struct listing listing = { .self = self, .entity = entity };
+    return list_each(&listing, words, list_clusters_reservations, error);
 }

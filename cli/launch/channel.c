@@ -22,7 +22,7 @@ struct channel_tree {
     struct channel *channel;
     uint64_t serial;
     struct tree_open open;
-    bool is_open;
+    bool is_open, was_open;
     uint32_t first_node, node_count;
 };
 
@@ -147,11 +147,17 @@ static void on_opened(void *context, const void *reply, const struct error *erro
     const struct channel *channel = tree->channel;
     if (!channel->handlers)
         return;
+    /* A step outlives the controllers that its streams cross to another cluster. */
+    if (!reply && tree->was_open && error->code == ERROR_CODE_UNREACHABLE &&
+        !client_is_at_home(channel->session->client)) {
+        client_ask(channel->session->client, &tree_open_type, &tree->open, on_opened, tree);
+        return;
+    }
     if (!reply) {
         channel->handlers->failed(channel->context, error);
         return;
     }
-    tree->is_open = true;
+    tree->is_open = tree->was_open = true;
     send_kept(tree, NULL);
 }
 

@@ -1,17 +1,20 @@
 /* srun: runs tasks in parallel, as a step of the current job or in a job of their own. */
 #include "broker/keys/credential.h"
 #include "broker/runtime/clock.h"
+#include "cli/command/clusters.h"
 #include "cli/command/commands.h"
 #include "cli/command/report.h"
 #include "cli/launch/libraries.h"
 #include "cli/launch/pieces.h"
 #include "cli/launch/programs.h"
 #include "cli/submit/allocation.h"
+#include "cli/submit/destination.h"
 #include "cli/submit/paths.h"
 #include "cli/submit/shape.h"
 #include "cli/submit/surroundings.h"
 #include "schemas/base/file.h"
 #include "schemas/base/text.h"
+#include "schemas/values/cluster_name.h"
 #include "schemas/values/signals.h"
 
 #include <inttypes.h>
@@ -110,6 +113,17 @@ static void add_library_path(struct environment *environment, const char *folder
     environment_set(environment, "LD_LIBRARY_PATH", "%s", path);
 }
 
+static int seal_command(struct launch *launch, const struct environment *environment,
+                        struct arena *arena, struct error *error)
+{
+    launch->command.size = 0;
+    if (surroundings_encode(&launch->request, environment, &launch->command, error) < 0)
+        return -1;
+    struct hash hash = hash_of(buffer_bytes(&launch->command));
+    launch->step.command_hash = arena_bytes(arena, hash_bytes(&hash));
+    return 0;
+}
+
 static int prepare(struct launch *launch, struct part whole, struct arena *arena,
                    struct error *error)
 {
@@ -154,19 +168,49 @@ static int prepare(struct launch *launch, struct part whole, struct arena *arena
     spec->input = spec->output = spec->error = NULL; /* a job has these only for its script */
     if (request->broadcast && request->send_libraries)
         add_library_path(&environment, libraries_folder(request->command.argv[0], arena));
-    if (surroundings_encode(request, &environment, &launch->command, error) < 0)
-        return -1;
-    struct hash hash = hash_of(buffer_bytes(&launch->command));
+    if (!request->job_id)
+        environment_unset(&environment, WORKING_CLUSTER); /* the new job may be somewhere else */
     launch->step = shape_of_step(request);
-    launch->step.command_hash = arena_bytes(arena, hash_bytes(&hash));
+    return seal_command(launch, &environment, arena, error);
+}
+
+/* The credential covers the environment, so this must come before the step is asked for. */
+static int tell_of_cluster(const struct allocation *allocation, const struct launches *launches,
+                           struct error *error)
+{
+    struct session *session = allocation->session;
+    for (size_t i = 0; !client_is_at_home(session->client) && i < launches->count; i++) {
+        SCOPED_ARENA(arena);
+        SCOPED_ENVIRONMENT(environment);
+        struct launch *launch = &launches->items[i];
+        struct step_command sealed;
+        if (wire_decode(&step_command_type, buffer_bytes(&launch->command), &arena, &sealed,
+                        error) < 0)
+            return -1;
+        environment_import(&environment, sealed.environment, sealed.environment_count);
+        if (destination_describe(session, allocation->cluster, &environment, error) < 0 ||
+            seal_command(launch, &environment, &session->arena, error) < 0)
+            return -1;
+    }
     return 0;
+}
+
+/* Within a job, -M is left over from the choice of its cluster. */
+static bool names_other_job(const struct submit_request *request)
+{
+    char id[16];
+    snprintf(id, sizeof id, "%" PRIu32, request->job_id);
+    return !text_equal(getenv("SLURM_JOB_ID"), id) && !text_equal(getenv("SLURM_JOBID"), id);
 }
 
 static int run_in_job(struct session *session, const struct launches *launches)
 {
     struct error error;
-    const struct step_granted *granted = step_obtain(session, launches->items, launches->count,
-                                                     launches->items->request.job_id, &error);
+    const struct submit_request *request = &launches->items->request;
+    if (names_other_job(request) && clusters_enter(session->client, &request->clusters, &error) < 0)
+        return submit_failure(&error);
+    const struct step_granted *granted =
+        step_obtain(session, launches->items, launches->count, request->job_id, &error);
     if (!granted)
         return submit_failure(&error);
     struct follow_result result = step_run(session, launches->items, granted, NULL);
@@ -185,7 +229,9 @@ static int run_alone(struct session *session, const struct launches *launches)
         return submit_failure(&error);
     const struct step_granted *granted = &(struct step_granted){ .grant = allocation.grant };
     if (!allocation.grant)
-        granted = step_obtain(session, first, launches->count, allocation.id, &error);
+        granted = tell_of_cluster(&allocation, launches, &error) < 0
+                      ? NULL
+                      : step_obtain(session, first, launches->count, allocation.id, &error);
     struct follow_result result = { 0 };
     if (granted)
         result = step_run(session, first, granted, allocation.cluster);

@@ -139,6 +139,7 @@ struct sshare {
     size_t count;
     const char *listed[MAX_ACCOUNT_DEPTH + 1]; /* the last account at each indent */
     uint32_t listed_count;
+    size_t tables; /* printed so far, one for each cluster */
 };
 
 #define INTO(reader, member) .read = (reader), .offset = offsetof(struct sshare, member)
@@ -284,8 +285,11 @@ static const char *default_format(const struct sshare *self, bool fair_tree, str
         is_long && fair_tree ? ",LevelFS" : "", is_long ? ",GrpTRESMins,TRESRunMins" : "");
 }
 
-static int show(struct sshare *self, struct arena *arena, struct error *error)
+static int show(void *context, struct error *error)
 {
+    struct sshare *self = context;
+    SCOPED_ARENA(scratch);
+    struct arena *arena = &scratch;
     const struct listing_options *listing = &self->listing;
     SCOPED_LAYOUT(layout);
     if (listing->format.text &&
@@ -294,9 +298,9 @@ static int show(struct sshare *self, struct arena *arena, struct error *error)
     bool with_tres = listing->is_long || listing->notation;
     for (size_t i = 0; i < layout.count; i++)
         with_tres |= layout.slots[i].column->traits & NEEDS_TRES;
-    self->client = client_new(NULL);
+    self->count = self->listed_count = 0;
     const struct share_page *page = fetch_lines(self, with_tres, arena, error);
-    if (!page || clusters_check_known(page->cluster, &listing->clusters, error) < 0)
+    if (!page)
         return -1;
     if (listing->notation) {
         print_document(self, page);
@@ -306,6 +310,8 @@ static int show(struct sshare *self, struct arena *arena, struct error *error)
         layout_parse_report(&layout, &table, default_format(self, page->fair_tree, arena), arena,
                             error) < 0)
         return -1;
+    if (self->tables++)
+        putchar('\n');
     clusters_print_title(page->cluster, &listing->clusters);
     print_table(self, &layout);
     return 0;
@@ -330,9 +336,11 @@ int sshare_main(int argc, char **argv)
                  "Unrecognized option: %s; name users with -u and accounts with -A", argv[first]);
     if (first < 0)
         return report_failure(&error);
-    if (self.listing.help_format)
+    if (self.listing.help_format) {
         columns_print_names(&table);
-    else if (show(&self, &arena, &error) < 0)
-        return report_failure(&error);
-    return 0;
+        return 0;
+    }
+    self.client = client_new(NULL);
+    int missed = clusters_visit(self.client, &self.listing.clusters, show, &self, &error);
+    return missed < 0 ? report_failure(&error) : missed > 0;
 }

@@ -276,7 +276,7 @@ int sdiag_main(int argc, char **argv)
     if (first < 0)
         return report_failure(&error);
     OWNED(client_destroy) struct client *client = client_new(NULL);
-    if (clusters_check(client, &self.clusters, &error) < 0)
+    if (clusters_enter(client, &self.clusters, &error) < 0)
         return report_failure(&error);
     const void *reply = self.reset ? client_call(client, &diagnostics_reset_type,
                                                  &(struct diagnostics_reset){ 0 }, &arena, &error)

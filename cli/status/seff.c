@@ -209,7 +209,7 @@ int seff_main(int argc, char **argv)
         return 1;
     }
     OWNED(client_destroy) struct client *client = self.client = client_new(NULL);
-    if (clusters_check(client, &self.clusters, &error) < 0)
+    if (clusters_enter(client, &self.clusters, &error) < 0)
         return report_failure(&error);
     for (int i = first; i < argc; i++)
         if (show_named(&self, argv[i], &error) < 0)

@@ -1,7 +1,7 @@
 #include "cli/submit/allocation.h"
 
-#include "cli/command/clusters.h"
 #include "cli/command/report.h"
+#include "cli/submit/destination.h"
 #include "cli/submit/traps.h"
 #include "schemas/base/text.h"
 #include "schemas/values/timestamp.h"
@@ -16,8 +16,7 @@ const struct job_submitted *submit_job(struct session *session, struct submit_re
                                        struct job_submit message, struct error *error)
 {
     struct run_as *run_as;
-    if (request_run_as(request, &session->arena, &run_as, error) < 0 ||
-        clusters_check(session->client, &request->clusters, error) < 0)
+    if (request_run_as(request, &session->arena, &run_as, error) < 0)
         return NULL;
     struct job_spec *components =
         request->next ? ARENA_NEW(&session->arena, struct job_spec, MAX_COMPONENTS) : NULL;
@@ -28,6 +27,8 @@ const struct job_submitted *submit_job(struct session *session, struct submit_re
     message.run_as = run_as;
     message.test_only = request->test_only;
     message.immediate = request->immediate_seconds == 1;
+    if (destination_choose(session, request, &message, error) < 0)
+        return NULL;
     const struct job_submitted *reply = session_call(session, &job_submit_type, &message, error);
     for (size_t i = 0; reply && i < reply->warnings_count; i++)
         report_warning("%s", reply->warnings[i]);
@@ -56,8 +57,21 @@ struct waiting {
     ev_timer patience;
     struct allocation *allocation;
     struct error *error;
+    struct job_await await;
+    struct watch *watch;
     bool done;
 };
+
+static outcome_handler on_started;
+
+/* A sibling has started the federated job. All that is left to do is done there. */
+static void follow_to(struct waiting *waiting, const char *cluster)
+{
+    struct session *session = waiting->allocation->session;
+    waiting->allocation->cluster = arena_strdup(&session->arena, cluster);
+    session_move(session, cluster);
+    waiting->watch = session_watch(session, &waiting->await, 0, on_started, waiting);
+}
 
 static void on_started(void *context, const struct job_outcome *outcome)
 {
@@ -66,7 +80,10 @@ static void on_started(void *context, const struct job_outcome *outcome)
     if (waiting->done)
         return;
     waiting->done = true;
-    if (job && (job->state == JOB_STATE_RUNNING || job->state == JOB_STATE_SUSPENDED))
+    if (job && outcome->cluster && !text_equal(outcome->cluster, waiting->allocation->cluster)) {
+        waiting->done = false;
+        follow_to(waiting, outcome->cluster);
+    } else if (job && (job->state == JOB_STATE_RUNNING || job->state == JOB_STATE_SUSPENDED))
         waiting->allocation->job = wire_clone(&job_type, job);
     else
         error_set(waiting->error, ERROR_CODE_INVALID,
@@ -106,12 +123,12 @@ static int await_start(struct allocation *allocation, const struct submit_reques
     ev_timer_init(&waiting.patience, on_impatience, request->immediate_seconds, 0);
     if (request->immediate_seconds)
         ev_timer_start(session->loop, &waiting.patience);
-    struct job_await await = { .job_id = allocation->id,
-                               .until = JOB_MILESTONE_STARTED,
-                               .holder = request->spec.kind == JOB_KIND_INTERACTIVE };
-    struct watch *watch = session_watch(session, &await, 0, on_started, &waiting);
+    waiting.await = (struct job_await){ .job_id = allocation->id,
+                                        .until = JOB_MILESTONE_STARTED,
+                                        .holder = request->spec.kind == JOB_KIND_INTERACTIVE };
+    waiting.watch = session_watch(session, &waiting.await, 0, on_started, &waiting);
     session_run_until(session, &waiting.done);
-    watch_stop(watch);
+    watch_stop(waiting.watch);
     ev_timer_stop(session->loop, &waiting.patience);
     traps_stop(&traps);
 

@@ -4,6 +4,7 @@
 #include "cli/submit/allocation.h"
 #include "cli/submit/capture.h"
 #include "cli/submit/components.h"
+#include "cli/submit/destination.h"
 #include "cli/submit/surroundings.h"
 #include "cli/submit/traps.h"
 #include "schemas/base/file.h"
@@ -238,6 +239,8 @@ static int describe_job(const struct allocation *allocation, struct environment 
                         struct error *error)
 {
     environment_describe_job(environment, allocation->job, allocation->cluster);
+    if (destination_describe(allocation->session, allocation->cluster, environment, error) < 0)
+        return -1;
     if (!allocation->job->het_count)
         return 0;
     struct job_filter filter = { .jobs = &(struct job_ref){ .id = allocation->id },

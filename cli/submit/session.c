@@ -90,6 +90,13 @@ void session_untie(struct session *session)
     client_send(session->client, &tie_type, &session->tie);
 }
 
+void session_move(struct session *session, const char *cluster)
+{
+    client_set_cluster(session->client, cluster);
+    if (session->tie.job_id)
+        client_send(session->client, &tie_type, &session->tie);
+}
+
 void session_listen(struct session *session, const struct client_listener *listener, void *context)
 {
     session->listener = listener;

@@ -30,6 +30,9 @@ void session_run_until(struct session *session, const bool *done);
 void session_keep_tie(struct session *session, uint32_t job_id, uint64_t step);
 void session_untie(struct session *session);
 
+/* Later requests go to that cluster, where the tied job now is. */
+void session_move(struct session *session, const char *cluster);
+
 /* Replaces the listener; NULL leaves none. */
 void session_listen(struct session *session, const struct client_listener *listener, void *context);
 

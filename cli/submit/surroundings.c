@@ -2,6 +2,7 @@
 
 #include "schemas/base/file.h"
 #include "schemas/base/text.h"
+#include "schemas/values/cluster_name.h"
 #include "schemas/values/ulimits.h"
 #include "schemas/wire/wire.h"
 
@@ -144,6 +145,7 @@ int surroundings_of_job(const struct submit_request *request, struct arena *aren
     const struct job_spec *spec = &request->spec;
     if (import_selected(request, true, arena, out, error) < 0)
         return -1;
+    environment_unset(out, WORKING_CLUSTER); /* the new job may be somewhere else */
     if (request->export_list)
         environment_set(out, "SLURM_EXPORT_ENV", "%s", request->export_list);
     uint32_t sample_seconds = request->command.sample_seconds;

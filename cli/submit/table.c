@@ -292,13 +292,14 @@ static const struct option_row rows[] = {
     OPTION("allocate", 0, SRUN, NONE, NULL, INTO(read_allocate_mode, mode), "act as salloc"),
     OPTION("attach", 0, SRUN, NEEDS("JOB[.STEP]"), NULL, INTO(read_attach_mode, mode), "act as sattach"),
 
+    OPTION("clusters", 'M', ALL, NEEDS("NAMES"), "SLURM_CLUSTERS" IN_SBATCH("CLUSTERS") IN_SALLOC("CLUSTERS"),
+           INTO(read_words, clusters), "of these linked clusters, or all, use the one where it can start first"),
+    OPTION("cluster", 0, ALL, NEEDS("NAMES"), NULL, INTO(read_words, clusters), NULL),
+
     OPTION("quiet", 'Q', ALL, NONE, NULL, FLAG(quiet), "say nothing but errors"),
     OPTION("verbose", 'v', ALL, NONE, IN_EACH("DEBUG"), INTO(read_counter, verbosity), "say what is being done"),
 
     /* Taken with the values that ask for what Sluice does anyway. */
-    LIMITED("clusters", 'M', ALL, NEEDS("NAMES"), "SLURM_CLUSTERS" IN_SBATCH("CLUSTERS") IN_SALLOC("CLUSTERS"),
-            INTO(read_words, clusters), ONE_CLUSTER),
-    LIMITED("cluster", 0, ALL, NEEDS("NAMES"), NULL, INTO(read_words, clusters), ONE_CLUSTER),
     LIMITED("profile", 0, ALL, NEEDS("TYPES"), IN_EACH("PROFILE"), CHECKED(read_no_profile),
             "no profiles are collected, so it takes only none"),
 

@@ -4,7 +4,11 @@
 
 #include "schemas/base/error.h"
 
+/* NAME:HOST:PORT:RPC_VERSION, of which only the name is read. */
 #define WORKING_CLUSTER "SLURM_WORKING_CLUSTER"
+
+/* Where Slurm shows a version of its protocol. Ours needs none, since readers skip what is new. */
+enum { RPC_VERSION = 0 };
 
 /* What stands for the name in an envelope. Zero for NULL. */
 uint64_t cluster_tag(const char *name);

@@ -58,13 +58,14 @@ static void call_the_roll(struct roll_call *roll_call)
     while (!primary->is_known || !backup->is_known)
         ev_run(loop, EVRUN_ONCE);
     bool has_door = client_has_found_door(client);
+    bool is_at_home = client_is_at_home(client);
     client_destroy(&client);
     ev_loop_destroy(loop);
 
     struct error ignored;
     const char *path = site_conf_find();
     bool has_backup = backup->error.code != ERROR_CODE_UNSUPPORTED;
-    if (path && (!primary->status || (has_backup && !backup->status)))
+    if (path && is_at_home && (!primary->status || (has_backup && !backup->status)))
         roll_call->settings = settings_load(path, &ignored);
     if (!has_door)
         has_backup = roll_call->settings && roll_call->settings->standby.host;

@@ -28,7 +28,10 @@ static int run_cluster(struct scontrol *self, struct words words, struct error *
     const char *name = words_take(&words);
     if (words_expect_end(&words, "cluster", error) < 0)
         return -1;
-    return clusters_check(self->client, &(struct word_list){ &name, name != NULL }, error);
+    if (name)
+        return clusters_enter(self->client, &(struct word_list){ &name, 1 }, error);
+    clusters_leave(self->client);
+    return 0;
 }
 
 #define INTO(reader, field) .read = (reader), .offset = offsetof(struct scontrol, field)
@@ -68,7 +71,7 @@ static const struct verb {
     { { "pidinfo", 3 }, verb_pid_info, "PID", "say which job a process here belongs to", .needs_argument = true },
     { { "ping", 3 }, verb_ping, "", .help = "say whether the controllers are up" },
     { { "takeover", 2 }, verb_takeover, "[1|0] [force]", .help = "give control to the standby, or back to the primary" },
-    { { "cluster", 3 }, .run = run_cluster },
+    { { "cluster", 3 }, run_cluster, "[NAME]", .help = "send later commands to this linked cluster, or to this one again" },
     { { "help", 2 }, run_help, "", .help = "show this help" },
     { { "version", 4 }, run_version, "", .help = "show the version" },
     { { "exit", 1 }, .quits = true, .arguments = "", .help = "end the interactive mode" },
@@ -190,7 +193,7 @@ int scontrol_main(int argc, char **argv)
         return report_failure(&error);
     OWNED(client_destroy) struct client *client = client_new(NULL);
     self.client = client;
-    if (clusters_check(client, &self.clusters, &error) < 0)
+    if (clusters_enter(client, &self.clusters, &error) < 0)
         return report_failure(&error);
     return run_commands(words_from(argc, argv, first), run_command, &self);
 }

@@ -1,4 +1,5 @@
 /* scontrol update: finds which entity is meant, and for jobs turns the keys into a job_update. */
+#include "cli/command/clusters.h"
 #include "cli/command/options.h"
 #include "cli/control/lookup.h"
 #include "cli/control/scontrol/scontrol.h"
@@ -363,6 +364,8 @@ static int update_jobs(struct scontrol *self, struct words words, struct error *
 
     uint32_t tags[MAX_SPEC_TAG + 1];
     struct job_update request = change.request;
+    if (clusters_match_users(self->client, &change.filter, self->arena, error) < 0)
+        return -1;
     request.filter = &change.filter;
     request.spec = &change.spec;
     request.spec_fields = tags;

@@ -86,6 +86,8 @@ static bool is_hopeless(const struct relay *relay)
     const struct wire_type *type = relay->request->message.type;
     if (partner->is_up || is_report(type) || type == &step_create_type || type == &stream_open_type)
         return false;
+    if (relay->request->message.envelope.controller > partner->record->controllers_count)
+        return false; /* the uplink is about to say that there is no standby */
     if (type->changes && uplink_has_sent(partner->uplink, relay->uplink_id))
         return false;
     int64_t seconds = type->changes || partner->record->controllers_count > 1
