@@ -1,5 +1,5 @@
 # The half without libzmq, for commands and supervisors too.
-sluice_library(sluice_local FOLDERS runtime local keys USES sluice_schemas ${EV} ${SODIUM} m)
+sluice_library(sluice_local FOLDERS runtime local keys plugins USES sluice_schemas ${EV} ${SODIUM} m)
 set_source_files_properties(runtime/install.c PROPERTIES
     COMPILE_DEFINITIONS SLUICE_VERSION="${PROJECT_VERSION}")
 
@@ -8,3 +8,11 @@ target_sources(sluice_bus PRIVATE broker.c)
 
 sluice_program(sluice-broker sbin main.c sluice_bus)
 sluice_program(sluice-site libexec/sluice site/main.c sluice_local)
+sluice_program(sluice-plugins libexec/sluice plugins/main.c sluice_local)
+
+find_library(MUNGE munge REQUIRED)
+add_library(sluice_auth_munge MODULE munge/munge.c)
+target_link_libraries(sluice_auth_munge PRIVATE ${MUNGE})
+set_target_properties(sluice_auth_munge PROPERTIES
+    PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/sluice)
+install(TARGETS sluice_auth_munge DESTINATION lib/sluice)

@@ -24,6 +24,12 @@ static void on_connected(void *context)
     door_resume(broker->door);
 }
 
+static void on_directory_changed(void *context)
+{
+    struct broker *broker = context;
+    door_set_plugins(broker->door, broker->hosts.directory->plugins);
+}
+
 static void on_command(void *context, const struct message *message)
 {
     SCOPED_ARENA(arena);
@@ -45,6 +51,7 @@ static void on_command(void *context, const struct message *message)
 static int assemble(struct broker *broker, const struct passport *passport, struct error *error)
 {
     static const struct uplink_handlers handlers = { .connected = on_connected,
+                                                     .directory_changed = on_directory_changed,
                                                      .command = on_command };
     if (!passport->controller || !passport->door)
         return fail(error, ERROR_CODE_INVALID, "the passport must name a controller and a door");

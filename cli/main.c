@@ -1,4 +1,5 @@
 /* One program for every command: `sluice sbatch`, or a link to it that is named sbatch. */
+#include "broker/plugins/plugin.h"
 #include "cli/command/commands.h"
 #include "cli/command/options.h"
 #include "cli/command/report.h"
@@ -50,11 +51,22 @@ static bool follows_jobs(const struct command *command)
                              : text_list_has("why,wait,top", command->word);
 }
 
+static void report_for_plugin(enum sluice_log_level level, const char *line)
+{
+    if (level == SLUICE_LOG_ERROR)
+        report_error("%s", line);
+    else if (level == SLUICE_LOG_WARNING)
+        report_warning("%s", line);
+    else if (level == SLUICE_LOG_INFO)
+        report_note("%s", line);
+}
+
 static int run(const struct command *command, int argc, char **argv)
 {
     command_name = command->full_name;
     if (!follows_jobs(command))
         unsetenv(WORKING_CLUSTER);
+    plugin_teller = report_for_plugin;
     int status = command->run(argc, argv);
     if (fflush(stdout) != 0 || ferror(stdout)) {
         report_error("cannot write to standard output: %s", strerror(errno));
@@ -66,8 +78,8 @@ static int run(const struct command *command, int argc, char **argv)
 int main(int argc, char **argv)
 {
     static const struct option_table table = {
-        .usage =
-            "COMMAND [OPTION]...\nA workload manager for Linux clusters. Each command has --help.",
+        .usage = "COMMAND [OPTION]...\nA workload manager for Linux clusters. Each command has "
+                 "--help.",
         .stop_at_operand = true,
         .print_more = print_commands,
     };

@@ -7,3 +7,9 @@ sluice_library(sluice_world FOLDERS sim USES sluice_core)
 sluice_program(sluice-sim libexec/sluice sim/main.c sluice_world)
 sluice_program(sluicectld sbin server/main.c sluice_server)
 sluice_program(sluice-store libexec/sluice store/main.c sluice_store)
+
+# Only this helper has Lua, and the site's plugins.
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(LUA REQUIRED IMPORTED_TARGET lua5.4)
+sluice_library(sluice_policy FOLDERS policy USES sluice_local PkgConfig::LUA)
+sluice_program(sluice-policy libexec/sluice policy/main.c sluice_policy)

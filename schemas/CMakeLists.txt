@@ -17,6 +17,9 @@ add_custom_command(
 sluice_library(sluice_schemas FOLDERS base wire values accounts settings)
 target_sources(sluice_schemas PRIVATE ${generated}/messages.c)
 
+configure_file(public/plugin.h ${PROJECT_BINARY_DIR}/include/sluice/plugin.h COPYONLY)
+install(FILES public/plugin.h DESTINATION include/sluice)
+
 add_custom_target(reference
     COMMAND ${CMAKE_COMMAND} -E copy ${generated}/protocol.md ${PROJECT_SOURCE_DIR}/docs/protocol.md
     COMMAND ${CMAKE_COMMAND} -E copy ${generated}/messages.py ${PROJECT_SOURCE_DIR}/python/sluice

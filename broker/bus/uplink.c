@@ -267,6 +267,8 @@ static void follow(struct line *line, const struct welcome *welcome)
         clock_set_steady(welcome->steady_us);
     if (uplink->hosts && welcome->directory)
         hosts_replace(uplink->hosts, welcome->directory);
+    if (welcome->directory && uplink->handlers->directory_changed)
+        uplink->handlers->directory_changed(uplink->context);
     if (uplink->followed == line || (uplink->hosts && !uplink->hosts->directory))
         return;
     log_info("connected to the controller at %s", line->address);

@@ -1,3 +1,4 @@
+#include "broker/door/proofs.h"
 #include "broker/door/visitor.h"
 #include "broker/local/unix_socket.h"
 #include "broker/runtime/log.h"
@@ -147,6 +148,8 @@ struct door *door_new(struct ev_loop *loop, const char *path, struct uplink *upl
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0 && files.rlim_cur / 2 < door->max_visitors)
         door->max_visitors = files.rlim_cur / 2;
+    door->path = xstrdup(path);
+    proofs_start(door);
     ev_io_init(&door->listener, on_knock, fd, EV_READ);
     ev_timer_init(&door->rest, on_rested, 0, REST_SECONDS);
     ev_io_start(loop, &door->listener);
@@ -171,5 +174,7 @@ void door_destroy(struct door **pointer)
     close(door->listener.fd);
     DL_FOREACH_SAFE (door->visitors, visitor, next)
         door_see_off(visitor);
+    proofs_release(door);
+    free(door->path);
     free(door);
 }

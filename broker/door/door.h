@@ -14,5 +14,7 @@ struct door *door_new(struct ev_loop *loop, const char *path, struct uplink *upl
 void door_resume(struct door *door);
 /* A stream_item from the controller. */
 void door_take_item(struct door *door, const struct message *message);
+/* As the controller has them; NULL if there are none. */
+void door_set_plugins(struct door *door, const struct plugin_settings *settings);
 /* Ends no tied job, since the clients will find the next door. */
 void door_destroy(struct door **door);

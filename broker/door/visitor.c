@@ -1,5 +1,6 @@
 #include "broker/door/visitor.h"
 
+#include "broker/door/proofs.h"
 #include "broker/runtime/log.h"
 
 #include <inttypes.h>
@@ -49,6 +50,7 @@ static void close_link(struct visitor *visitor)
     tally->buffer_bytes -= visitor->buffer_bytes;
     tally->tree_bytes -= visitor->tree_bytes;
     tally->subscriptions -= visitor->subscriptions;
+    proofs_forget(visitor);
     pace_leave(&tally->pace, &visitor->place);
     visitor->postponed.type = NULL;
     buffer_release(&visitor->postponed_body);
@@ -186,8 +188,8 @@ static int forward(struct visitor *visitor, const struct message *message, struc
 
 static void review_pause(struct visitor *visitor)
 {
-    link_pause(visitor->link,
-               visitor->postponed.type || visitor->is_behind || visitor->place.is_waiting);
+    link_pause(visitor->link, visitor->postponed.type || visitor->check || visitor->is_behind ||
+                                  visitor->place.is_waiting);
 }
 
 /* A root keeps its credential and its command, to mend the tree with. Those that have been closed
@@ -252,6 +254,12 @@ static int take_for_tree(struct visitor *visitor, const struct message *message,
 static int take(struct visitor *visitor, const struct message *message, struct error *error)
 {
     const struct envelope *envelope = &message->envelope;
+    if (visitor->refusal) {
+        *error = *visitor->refusal;
+        return -1;
+    }
+    if (message->type == &identify_type)
+        return proofs_check(visitor, message, error);
     if (envelope->vouched || envelope->uid || envelope->gid)
         return fail(error, ERROR_CODE_DENIED,
                     "the kernel says who is calling (uid %" PRIu32
@@ -285,6 +293,7 @@ static void on_message(void *owner, const struct message *message)
     struct visitor *visitor = owner;
     struct error error;
     bool refused = take(visitor, message, &error) < 0;
+    visitor->has_spoken = true;
     if (refused)
         visitor_refuse(visitor, message->envelope.id, &error);
     /* Its stream now has a gap, so nothing that follows is of any use. */

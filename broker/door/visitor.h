@@ -29,6 +29,9 @@ struct visitor {
     struct buffer postponed_body;
     size_t buffer_bytes, tree_bytes, subscriptions; /* its parts of the tally */
     struct place_in_line place;
+    struct proof_under_check *check;
+    struct error *refusal; /* of its proof, and so of all that it asks */
+    bool has_spoken;
     bool has_trees, is_behind; /* in reading */
     struct visitor *prev, *next;
 };
@@ -44,6 +47,9 @@ struct door {
     struct tally *tallies;
     struct stream *streams;
     size_t visitor_count, max_visitors;
+    char *path;
+    struct plugin_helper *auth; /* NULL until there is an auth plugin */
+    bool checks_proofs;
 };
 
 /* Takes the descriptor. */

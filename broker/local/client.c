@@ -2,6 +2,7 @@
 
 #include "broker/local/link.h"
 #include "broker/local/unix_socket.h"
+#include "broker/plugins/auth.h"
 #include "broker/runtime/clock.h"
 #include "schemas/base/text.h"
 #include "schemas/values/cluster_name.h"
@@ -106,6 +107,20 @@ static void transmit(struct call *call)
     link_send_message(call->client->link, &call->message);
 }
 
+/* As in Slurm, the lines are errors if the request was refused. */
+static void pass_on_notice(const struct message *message)
+{
+    SCOPED_ARENA(arena);
+    struct notice_in_reply reply;
+    struct error ignored;
+    if (!wire_field_by_tag(message->type, PLUGINS_TAG) ||
+        wire_decode(&notice_in_reply_type, message->body, &arena, &reply, &ignored) < 0 ||
+        !reply.notice)
+        return;
+    for (const char **line = text_split(&arena, reply.notice, '\n', &(size_t){ 0 }); *line; line++)
+        plugin_teller(message->type == &failure_type ? SLUICE_LOG_ERROR : SLUICE_LOG_INFO, *line);
+}
+
 static void take_reply(struct client *client, const struct message *received)
 {
     /* The door's complaint about the connection itself has no id; the oldest call takes it. */
@@ -117,6 +132,7 @@ static void take_reply(struct client *client, const struct message *received)
     SCOPED_ARENA(scratch);
     struct error error;
     struct message message = *received;
+    pass_on_notice(received);
     if (call->arena)
         message.body = arena_bytes(call->arena, message.body);
     const void *reply = message_decode_reply(&message, call->message.type->reply,
@@ -176,6 +192,7 @@ static void connect_door(struct client *client)
     client->found_door = true;
     ev_timer_stop(client->loop, &client->retry);
     client->link = link_new(client->loop, fd, LINK_DEALER, &handlers, client);
+    auth_introduce(client->link, client->door);
     DL_FOREACH (client->calls, call)
         transmit(call);
     if (again && client->listener && client->listener->reconnected)

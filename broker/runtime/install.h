@@ -13,6 +13,9 @@
 #define PATH_PMIX_HELPER "libexec/sluice/sluice-pmix"
 #define PATH_SESSION_KEEPER "libexec/sluice/sluice-session"
 #define PATH_SIMULATOR "libexec/sluice/sluice-sim"
+#define PATH_POLICY_HELPER "libexec/sluice/sluice-policy"
+#define PATH_PLUGIN_HELPER "libexec/sluice/sluice-plugins"
+#define PATH_PLUGINS "lib/sluice"
 #define PATH_SLURM_COMMANDS "libexec/sluice/slurm"
 
 /* The absolute form of one of those, for free(). For programs in bin and sbin. */

@@ -82,6 +82,8 @@ static struct bytes text_or_nothing(const char *text)
 bool conf_is_live(const struct conf *conf, const char *folder)
 {
     return is_live(folder, FOLDER_CONF, buffer_bytes(&conf->text)) &&
+           (!conf->settings->job_submit_text ||
+            is_live(folder, JOB_SUBMIT_SCRIPT, bytes_of_text(conf->settings->job_submit_text))) &&
            is_live(folder, "gres.conf", text_or_nothing(conf->settings->gres_conf_text)) &&
            is_live(folder, "cgroup.conf", text_or_nothing(conf->settings->cgroup_conf_text)) &&
            is_live(folder, "topology.conf", text_or_nothing(conf->settings->placing.topology_text));
@@ -107,6 +109,9 @@ int conf_install(const struct conf *conf, const char *folder, struct error *erro
             0 ||
         install(folder, "topology.conf", text_or_nothing(conf->settings->placing.topology_text),
                 error) < 0)
+        return -1;
+    const char *script = conf->settings->job_submit_text;
+    if (script && install(folder, JOB_SUBMIT_SCRIPT, bytes_of_text(script), error) < 0)
         return -1;
     return install(folder, FOLDER_CONF, buffer_bytes(&conf->text), error);
 }

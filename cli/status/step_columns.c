@@ -1,6 +1,7 @@
 /* The columns of squeue --steps. */
 #include "cli/status/gres_columns.h"
 #include "cli/status/job_row.h"
+#include "schemas/values/step_ports.h"
 #include "schemas/wire/wire.h"
 
 DEFINE_FORMULA(state, struct job_row, NULL)
@@ -11,6 +12,12 @@ DEFINE_FORMULA(state, struct job_row, NULL)
 DEFINE_FORMULA(time_limit, struct job_row, NULL)
 {
     return limit_cell(row->step->time_limit ? row->step->time_limit : INFINITE32);
+}
+
+DEFINE_FORMULA(ports, struct job_row, NULL)
+{
+    step_ports_format(row->step, scratch);
+    return text_cell(row->step->port_count ? buffer_text(scratch) : NULL);
 }
 
 // clang-format off
@@ -40,8 +47,8 @@ static const struct column columns[] = {
     { 0, "gres", "TRES_PER_NODE", &cell_text, BY(row_gres_per_node), NIL },
     { 0, "mem-per-tres", "MEM_PER_TRES", &cell_text, BY(row_memory_per_gres), NIL, NULL, "its --mem-per-gpu" },
     { 0, "Network", "NETWORK", &cell_text, NEVER_SET, NIL, "network", LACKED },
-    { 0, "ResvPort", "RESERVED_PORTS", &cell_text, NEVER_SET, NIL },
-    { 0, "ResvPorts", "RESERVED_PORTS", &cell_text, NEVER_SET, NIL, NULL, LACKED },
+    { 0, "ResvPort", "RESERVED_PORTS", &cell_text, BY(ports), NIL },
+    { 0, "ResvPorts", "RESERVED_PORTS", &cell_text, BY(ports), NIL, NULL, "the ports that are reserved for it" },
     { 0, "tres-bind", "TRES_BIND", &cell_text, BY(row_gres_bind), NIL, NULL, "its --gpu-bind" },
     { 0, "tres-freq", "TRES_FREQ", &cell_text, NEVER_SET, NIL, NULL, LACKED },
     { 0, "tres-per-job", "TRES_PER_STEP", &cell_text, BY(row_gres_per_job), NIL },

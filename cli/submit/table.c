@@ -1,6 +1,7 @@
 /* Every option of sbatch, salloc and srun, with the variables that set it. */
 #include "cli/submit/cpus.h"
 #include "cli/submit/gres_options.h"
+#include "cli/submit/plugin_options.h"
 #include "cli/submit/readers.h"
 
 // clang-format off
@@ -344,7 +345,8 @@ static const struct option_table tables[] = {
 struct option_parser request_parser(enum submit_command command, struct submit_request *request,
                                     struct arena *arena)
 {
-    return (struct option_parser){
-        .table = &tables[command], .command = command, .target = request, .arena = arena
-    };
+    return (struct option_parser){ .table = with_plugin_options(&tables[command], command),
+                                   .command = command,
+                                   .target = request,
+                                   .arena = arena };
 }

@@ -325,10 +325,11 @@ int64_t core_advance(struct core *core, struct instant now)
     sweeps_advance(core);
     priority_advance(core);
     scheduler_run(core);
-    preempt_advance(core);
+    if (!core->pass_waits)
+        preempt_advance(core);
     fates_tidy(core);
     tidy(core);
-    if (core->must_schedule || core->limits.loosened || core->sweeps)
+    if ((core->must_schedule && !core->pass_waits) || core->limits.loosened || core->sweeps)
         return now.monotonic_us;
     int64_t next = timers_next(&core->timeouts), next_wall = timers_next(&core->calendar);
     if (next_wall != INT64_MAX)

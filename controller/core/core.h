@@ -70,7 +70,10 @@ struct request {
     const struct identity *identity;
     const char *group_name;
     const struct recall *recall; /* as the history has completed it, or NULL */
+    bool is_vetted;              /* by the site's plugins, so that the body's vetting is theirs */
 };
+
+const struct vetting *request_vetting(const struct request *request); /* or NULL */
 
 struct reply {
     const struct wire_type *type; /* the request's reply type, or failure */
@@ -111,6 +114,9 @@ struct effects {
                         const struct site_run *run);
     void (*mail)(void *context, uint32_t owner_uid, const struct mail *mail);
     void (*log)(void *context, const char *line);
+    /* With a sched plugin: whether it has been called since the last pass. If not, the driver sees
+     * to that, and then advances the core. May be NULL. */
+    bool (*may_pass)(void *context);
     /* Where the core counts its work, and microseconds to time it by. Either may be NULL. */
     struct work_counts *counts;
     int64_t (*stopwatch)(void);
@@ -160,6 +166,9 @@ void core_grant(struct core *core, struct sender *sender);
 /* With all beneath them. The names are borrowed until the core is next called. */
 struct name_list core_coordinated_accounts(struct core *core, const struct sender *sender,
                                            struct arena *arena);
+/* What the user's job would get if it asked for neither. */
+struct job_defaults core_job_defaults(struct core *core, const char *user,
+                                      const struct job_spec *spec, struct arena *arena);
 /* A key that has only the node role can name any user. Unless that one has a job there, this makes
  * them UID_NOBODY; root stays for the core's own requests, which know what root on a node may do.
  */

@@ -299,6 +299,7 @@ struct core {
     uint64_t queue_version; /* rises with each change of the queue */
     uint64_t pass, stalled_version;
     bool must_schedule;
+    bool pass_waits; /* for a sched plugin */
     uint64_t shapes_made;
     struct timeline *timeline;
     struct plans *plans; /* by serial */

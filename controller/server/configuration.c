@@ -3,6 +3,7 @@
 #include "broker/keys/passport.h"
 #include "broker/runtime/log.h"
 #include "controller/server/name_service.h"
+#include "controller/server/vetting.h"
 #include "schemas/base/text.h"
 #include "schemas/settings/amendments.h"
 #include "schemas/wire/wire.h"
@@ -53,7 +54,8 @@ int configuration_start(const struct configuration_paths *paths,
 {
     out->settings = settings_reload(stored ? stored : &(struct settings_version){ 0 }, paths->conf,
                                     stored != NULL, error);
-    if (!out->settings || find_operator(out, error) < 0) {
+    if (!out->settings || find_operator(out, error) < 0 ||
+        vetting_try(out->settings, paths->conf, error) < 0) {
         if (!stored)
             return -1;
         log_error("%s", error->message);
@@ -78,6 +80,8 @@ int configuration_reload(const struct configuration *current,
         return fail(error, ERROR_CODE_INVALID,
                     "%s: ClusterName cannot change, since the store belongs to %s; set it back",
                     paths->conf, current->settings->cluster_name);
+    if (vetting_try(out->settings, paths->conf, error) < 0)
+        return -1;
     return find_operator(out, error) < 0 ? -1 : read_roster(paths->roster, out, error);
 }
 

@@ -81,7 +81,14 @@ static void send_reply(void *context, const struct asker *asker, const struct re
 {
     struct server *server = context;
     SCOPED_BUFFER(body);
-    struct message message = message_reply(asker->id, reply->type, reply->body, &body);
+    SCOPED_ARENA(arena);
+    const char *notice = request_of(server, asker) ? server->notice : NULL;
+    struct message message =
+        message_reply(asker->id, reply->type, vetting_add_notice(reply, notice, &arena), &body);
+    if (asker->host == POLICY_HOST) {
+        vetting_answer_helper(server, &message);
+        return;
+    }
     message.envelope.tie_job = reply->tie_job;
     message.envelope.tie_step = reply->tie_step;
     if (asker->changes && asker->token && reply->type != &failure_type)
@@ -150,6 +157,7 @@ struct effects effects_for(struct server *server)
         .log = write_log,
         .tell_cluster = liaison_tell,
         .forward = liaison_forward,
+        .may_pass = vetting_may_pass,
         .counts = &server->statistics.work,
         .stopwatch = clock_monotonic_us,
     };

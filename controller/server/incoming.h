@@ -7,6 +7,7 @@ struct incoming {
     uint32_t host;
     struct sender sender;
     struct message message;
+    bool is_vetted; /* the body is as the site's plugins left it */
 };
 
 /* With its body, in one block, for free(). */

@@ -20,10 +20,12 @@ static void stir(void *context)
 static struct directory directory_of(const struct office *office,
                                      const struct configuration *configuration)
 {
+    const struct plugin_settings *plugins = &configuration->settings->plugins;
     return (struct directory){
         .hosts = configuration->roster->hosts,
         .hosts_count = configuration->roster->hosts_count,
         .signing_key = bytes_of(office->key.public_key, sizeof office->key.public_key),
+        .plugins = plugins->auth || plugins->task ? plugins : NULL,
         .fan_out = configuration->settings->tree_width,
         .cluster = cluster_tag(configuration->settings->cluster_name),
     };
@@ -70,7 +72,7 @@ static void on_hub_request(void *context, uint32_t host, const struct sender *se
 {
     struct office *office = context;
     bool serves = office->stage == SERVER_RUNNING && !office->steps_aside;
-    struct incoming request = { host, *sender, *message };
+    struct incoming request = { .host = host, .sender = *sender, .message = *message };
     struct envelope *envelope = &request.message.envelope;
     if (sender->host->peer || envelope->cluster == hub_directory(office->hub)->directory->cluster)
         envelope->cluster = 0;

@@ -12,6 +12,7 @@
 #include "controller/server/statistics.h"
 #include "controller/server/turns.h"
 #include "controller/server/users.h"
+#include "controller/server/vetting.h"
 
 /* Beyond this many bytes of writes and messages that wait for a commit, no request is read. */
 enum { MAX_BACKLOG = 64 << 20 };
@@ -36,6 +37,7 @@ struct server {
     struct users *users;
     int64_t groups_updated_us;
     struct turns *turns;
+    struct vetter *vetter; /* NULL until there are plugins */
     struct quota awaiting_users;
     struct statistics statistics;
     struct {
@@ -48,6 +50,7 @@ struct server {
     bool settling;                            /* it is read, and waits for all to be durable */
 
     const struct incoming *handling; /* the request that the core has now */
+    const char *notice;              /* what plugins tell its user */
     ev_prepare round;
     ev_timer deadline;
     int64_t deadline_us;
@@ -92,5 +95,7 @@ void recall_reply(void *server, const struct stored_reply *reply);
  * these even while the store fails. */
 bool is_report(const struct wire_type *type);
 struct asker asker_of(const struct incoming *request);
+/* For one that the plugins have passed. */
+void requests_resume(struct server *server, const struct incoming *request);
 /* In each round: serves a slice of the requests that wait. Returns whether more are ready. */
 bool requests_advance(struct server *server);

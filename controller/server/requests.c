@@ -79,6 +79,11 @@ static void on_recalled(void *context, const struct incoming *request, const str
     server_stir(server);
 }
 
+void requests_resume(struct server *server, const struct incoming *request)
+{
+    on_recalled(server, request, NULL);
+}
+
 static int park(struct server *server, const struct incoming *request, struct run_as who,
                 struct error *error)
 {
@@ -111,17 +116,20 @@ static void hand_to_core(struct server *server, const struct incoming *request, 
                          const struct user *user, const struct recall *recall)
 {
     const struct message *message = &request->message;
+    struct request handed = {
+        .type = message->type,
+        .body = body,
+        .sender = request->sender,
+        .asker = asker_of(request),
+        .identity = user ? user->identity : NULL,
+        .group_name = user ? user->group_name : NULL,
+        .recall = recall,
+        .is_vetted = request->is_vetted,
+    };
+    const struct vetting *vetting = request_vetting(&handed);
     server->handling = request;
-    core_handle(server->core, instant_now(),
-                &(struct request){
-                    .type = message->type,
-                    .body = body,
-                    .sender = request->sender,
-                    .asker = asker_of(request),
-                    .identity = user ? user->identity : NULL,
-                    .group_name = user ? user->group_name : NULL,
-                    .recall = recall,
-                });
+    server->notice = vetting ? vetting->notice : NULL;
+    core_handle(server->core, instant_now(), &handed);
     server->handling = NULL;
     outbox_flush(server->outbox);
 }
@@ -165,7 +173,8 @@ static int ask_core(struct server *server, const struct incoming *request, const
     if (reconfiguration_takes(message->type))
         return reconfiguration_ask(server, request, body, error);
     bool submits = message->type == &job_submit_type;
-    if (!user && (submits || needs_identity(server, request, body))) {
+    bool is_for_plugins = vetting_is_due(server, request);
+    if (!user && (submits || is_for_plugins || needs_identity(server, request, body))) {
         /* Anybody else is refused, and must not be able to fill the cache with strangers. */
         const struct run_as *other = submits && (request->sender.roles & ROLE_OPERATOR)
                                          ? ((const struct job_submit *)body)->run_as
@@ -176,6 +185,8 @@ static int ask_core(struct server *server, const struct incoming *request, const
         if (!user)
             return park(server, request, who, error);
     }
+    if (is_for_plugins)
+        return vetting_ask(server, request, body, user, error);
     struct recall forgotten = { 0 };
     if (!recall && (forgotten = core_forgotten_targets(server->core, message->type, body)).count)
         return archive_recall(server->archive, request, forgotten, on_recalled, server, error);

@@ -124,6 +124,7 @@ void server_apply_configuration(struct server *server)
     version.roster = server->configuration.roster;
     store_put(server->store, TABLE_SETTINGS, 0, &version);
     keeper_follow_settings(server->keeper);
+    vetting_follow_settings(server);
     server->host.configure(server->host.context, &server->configuration);
 }
 
@@ -202,6 +203,7 @@ void server_destroy(struct server **pointer)
     ev_timer_stop(server->loop, &server->deadline);
     loading_release(server);
     programs_release(server);
+    vetting_release(server);
     reconfigurations_release(server);
     turns_destroy(&server->turns);
     users_destroy(&server->users);

@@ -1,6 +1,7 @@
 #include "nodes/daemon/site.h"
 
 #include "broker/runtime/clock.h"
+#include "broker/runtime/install.h"
 #include "broker/runtime/log.h"
 #include "broker/runtime/site_process.h"
 #include "nodes/daemon/news.h"
@@ -24,6 +25,7 @@ struct site_work {
     uint64_t job_serial;
     struct site_run *run;
     struct site_process process;
+    char *plugin_failure; /* of job_end */
     bool is_stopped; /* its processes are gone, so its epilog is due, running or being reported */
     UT_hash_handle hh;
 };
@@ -50,6 +52,7 @@ static void destroy(struct daemon *node, struct site_work *work)
     HASH_DEL(node->site_work, work);
     site_process_abandon(&work->process);
     free(work->run);
+    free(work->plugin_failure);
     free(work);
 }
 
@@ -91,7 +94,7 @@ static void start(struct site_work *work, struct site_order order, const char *c
     order.variables = (const char **)environment.entries;
     order.variables_count = environment.count;
     order.locks = (const char *[]){ lock.text, SERIAL_LOCK };
-    order.locks_count = node->settings->site->serial ? 2 : 1;
+    order.locks_count = node->settings->site && node->settings->site->serial ? 2 : 1;
     order.outcome = outcome.text;
     site_process_start(&work->process, &order, done);
 }
@@ -127,14 +130,16 @@ static void on_stop_stored(void *context)
 static void on_epilog_ended(struct site_process *process, const char *failure)
 {
     struct site_work *work = CONTAINER_OF(process, struct site_work, process);
-    FREED char *reason = with_job(work, failure);
+    FREED char *reason = with_job(work, failure ? failure : work->plugin_failure);
     news_send(work->node, &run_stopped_type,
               &(struct run_stopped){ .job_serial = work->job_serial, .failure = reason },
               on_stop_stored, work);
 }
 
-static void start_epilog(struct site_work *work)
+static void on_plugins_told(struct site_process *process, const char *failure)
 {
+    struct site_work *work = CONTAINER_OF(process, struct site_work, process);
+    work->plugin_failure = xstrdup(failure);
     const struct site_programs *site = programs_of(work->node);
     struct site_order order = { .title = "Epilog",
                                 .program = site->epilog,
@@ -143,6 +148,26 @@ static void start_epilog(struct site_work *work)
         start(work, order, "epilog_slurmd", SPOOL_EPILOG, on_epilog_ended);
     else
         on_epilog_ended(&work->process, NULL);
+}
+
+/* The task plugins' job_end comes first. */
+static void start_epilog(struct site_work *work)
+{
+    const struct plugin_settings *plugins = work->node->settings->plugins;
+    if (!plugins || !plugins->task) {
+        on_plugins_told(&work->process, NULL);
+        return;
+    }
+    FREED char *program = install_path(PATH_PLUGIN_HELPER);
+    const char *arguments[] = { "job-end", plugins->task, plugins->folders,
+                                plugins->parameters ? plugins->parameters : "" };
+    struct site_order order = { .title = "TaskPlugin",
+                                .program = program,
+                                .is_path = true,
+                                .arguments = arguments,
+                                .arguments_count = COUNT_OF(arguments),
+                                .seconds = plugins->step_seconds };
+    start(work, order, "job_end", SPOOL_PLUGINS, on_plugins_told);
 }
 
 static void on_prolog_ended(struct site_process *process, const char *failure)

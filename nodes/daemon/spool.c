@@ -74,7 +74,7 @@ void spool_remove_step(uint64_t serial)
 void spool_remove_run(uint64_t serial)
 {
     /* The run's own file goes last, since a new daemon finds the others by it. */
-    static const char *const of_run[] = { SPOOL_PROLOG, SPOOL_EPILOG, SPOOL_RUN };
+    static const char *const of_run[] = { SPOOL_PROLOG, SPOOL_PLUGINS, SPOOL_EPILOG, SPOOL_RUN };
     for (size_t i = 0; i < COUNT_OF(of_run); i++)
         unlink(spool_name(serial, of_run[i]).text);
 }

@@ -16,6 +16,7 @@ enum { SUPERVISOR_LAUNCH_FD = 0, SUPERVISOR_LINK_FD = 1, SUPERVISOR_LISTENER_FD 
 #define SPOOL_RUN "run"       /* its site_run */
 #define SPOOL_PROLOG "prolog" /* the outcome */
 #define SPOOL_EPILOG "epilog"
+#define SPOOL_PLUGINS "plugins" /* that of their job_end */
 
 /* A folder with a file for each uid, which holds its name on this host. */
 #define SPOOL_USERS "users"

@@ -9,6 +9,7 @@
 #include "nodes/step/input.h"
 #include "nodes/step/namesake.h"
 #include "nodes/step/output.h"
+#include "nodes/step/plugins.h"
 #include "nodes/step/tasks.h"
 #include "schemas/values/timestamp.h"
 
@@ -97,6 +98,7 @@ static void end_step(struct supervisor *supervisor)
         ev_timer_stop(supervisor->loop, timers[i]);
     memory_watch_stop(supervisor);
     unkillable_forget(supervisor);
+    plugins_end_step();
     confinement_end(&supervisor->confinement);
     supervisor->ended = true;
     supervisor->end.usage = meter_usage(supervisor);

@@ -6,6 +6,7 @@
 #include "nodes/step/input.h"
 #include "nodes/step/mpi/mpi.h"
 #include "nodes/step/output.h"
+#include "nodes/step/plugins.h"
 #include "nodes/step/terminal.h"
 #include "nodes/step/user/copy.h"
 #include "nodes/step/user/files.h"
@@ -136,6 +137,7 @@ static int start_task(struct task *task, int barrier, struct error *error)
     process.fds[USER_EXTRA_FD] = barrier;
     process.pmi_fd = pmi_fd;
     process.takes_terminal = has_terminal;
+    process.task = plan->kind == PLAN_COPY ? NULL : &task->index;
     if (supervisor->confinement.active)
         process.cgroup = supervisor->confinement.tasks.text;
     process.failure = &supervisor->task_failures[task->index];
@@ -205,7 +207,8 @@ int tasks_start(struct supervisor *supervisor, struct error *error)
     }
     if (plan->kind != PLAN_COPY)
         variables_add_step(&supervisor->environment, plan);
-    if (mpi_start(supervisor, error) < 0)
+    if (plugins_begin_step(plan, &supervisor->environment, error) < 0 ||
+        mpi_start(supervisor, error) < 0)
         return -1;
 
     for (uint32_t i = 0; i < plan->task_count; i++) {
@@ -266,6 +269,8 @@ void tasks_take_exit(struct task *task, uint32_t wait_status)
     tell_progress(task, "ended with status", (uint32_t)wait_status_exit_code(wait_status));
     record_exit(task, memory_watch_judge(supervisor, wait_status));
     mpi_take_exit(task);
+    if (supervisor->plan.kind != PLAN_COPY)
+        plugins_end_task(task->index, task->pid, wait_status);
     start_epilogs(task);
 }
 

@@ -1,6 +1,7 @@
 #include "nodes/step/user_process.h"
 
 #include "nodes/cgroups/cgroup.h"
+#include "nodes/step/plugins.h"
 #include "schemas/base/file.h"
 
 #include <errno.h>
@@ -59,6 +60,8 @@ pid_t user_process_fork(const struct plan *plan, const struct user_process *proc
     struct error unheard;
     if (process->cgroup &&
         cgroup_join(process->cgroup, process->failure ? process->failure : &unheard) < 0)
+        _exit(EXIT_FAILURE);
+    if (process->task && plugins_prepare_task(*process->task, process->failure) < 0)
         _exit(EXIT_FAILURE);
     if (take_descriptors(process) < 0 || chdir("/") < 0 || become(plan->identity) < 0) {
         if (process->failure)

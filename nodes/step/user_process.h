@@ -18,6 +18,7 @@ struct user_process {
     int pmi_fd;                    /* becomes USER_PMI_FD, if it is above zero */
     bool takes_terminal;           /* its standard input */
     const char *cgroup;            /* to join, or NULL */
+    const uint32_t *task;          /* its index, if it is one; it then has a failure too */
     struct error *failure;         /* shared memory, for a failure to become the user; or NULL */
 };
 

@@ -10,6 +10,7 @@
 #include "schemas/settings/log_keys.h"
 #include "schemas/settings/mpi_keys.h"
 #include "schemas/settings/placing.h"
+#include "schemas/settings/plugin_keys.h"
 #include "schemas/settings/priority_keys.h"
 #include "schemas/settings/site.h"
 #include "schemas/settings/standby_keys.h"
@@ -311,9 +312,19 @@ static const struct key keys[] = {
     { "RequeueExit", FIELD(workflow.requeue_exit, const char *, exit_codes_value) },
     { "RequeueExitHold", FIELD(workflow.requeue_exit_hold, const char *, exit_codes_value) },
 
+    /* Plugins. */
+    { "AuthPlugin", .type = &auth_plugin_value, .fallback = "auth/kernel" },
+    { "JobSubmitPlugins", .type = &job_submit_plugins_value },
+    { "PluginDir", TEXT(plugin_folders) },
+    { "PluginParameters", .type = &plugin_parameters_value },
+    { "PluginTimeout", NUMBER(plugins.seconds, 1, 50), .unit = "sec", .fallback = "10" },
+    { "SchedulerPlugin", .type = &scheduler_plugin_value, .fallback = "sched/none" },
+    { "SwitchParameters", .type = &switch_parameters_value },
+    { "SwitchType", .type = &switch_type_value, .fallback = "switch/none" },
+
     /* Identity and keys are built in. */
-    { "AuthInfo", NOT_NEEDED, .secret = true },
-    { "AuthType", NOT_NEEDED },
+    { "AuthInfo", NOT_NEEDED, .type = &auth_info_value, .secret = true },
+    { "AuthType", NOT_NEEDED, .type = &auth_type_value },
     { "CacheGroups", NOT_NEEDED },
     { "CertgenParameters", NOT_NEEDED },
     { "CertgenType", NOT_NEEDED },
@@ -374,7 +385,6 @@ static const struct key keys[] = {
     { "LaunchType", NOT_NEEDED },
     { "LogTimeFormat", NOT_NEEDED },
     { "MaxNodeCount", NOT_NEEDED },
-    { "PluginDir", NOT_NEEDED },
     { "PrEpParameters", NOT_NEEDED },
     { "PrEpPlugins", NOT_NEEDED },
     { "SlurmctldPidFile", NOT_NEEDED },
@@ -411,7 +421,6 @@ static const struct key keys[] = {
     { "AccountingStorageExternalHost", NOT_BUILT },
     { "CompleteWait", NOT_BUILT, .fallback = "0" },
     { "InactiveLimit", NOT_BUILT, .fallback = "0" },
-    { "JobSubmitPlugins", NOT_BUILT },
     { "LicenseParameters", NOT_BUILT },
     { "Prioritize", NOT_BUILT },
     { "PrioritySiteFactorParameters", NOT_BUILT },
@@ -436,8 +445,6 @@ static const struct key keys[] = {
     { "NamespaceType", "JobContainerType", NOT_BUILT,
       .harmless = "job_container/none,namespace/none" },
     { "NodeFeaturesPlugins", NOT_BUILT },
-    { "SwitchParameters", NOT_BUILT },
-    { "SwitchType", NOT_BUILT, .fallback = "switch/none" },
     { "TaskPluginParam", .type = &task_parameters_value },
     { "TopologyParam", NOT_BUILT },
     { "TopologyPlugin", .type = &topology_plugin_value, .fallback = "topology/none" },

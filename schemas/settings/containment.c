@@ -1,6 +1,7 @@
 #include "schemas/settings/containment.h"
 
 #include "schemas/base/text.h"
+#include "schemas/settings/plugin_keys.h"
 #include "schemas/values/sampling.h"
 #include "schemas/values/ulimits.h"
 
@@ -33,12 +34,14 @@ static int parse_task_plugin(const struct assignment *assignment, struct error *
     enum { CGROUP, AFFINITY, NONE };
     struct settings *settings = assignment->settings;
     settings->task_cgroup = settings->task_affinity = false;
+    settings->plugins.task = NULL;
     size_t count;
     const char **items = text_split(&settings->arena, assignment->value, ',', &count);
     for (size_t i = 0; i < count; i++) {
         int choice =
             choose_plugin(items[i], "task/", "cgroup,affinity,none,cray_aries,cray", error);
-        if (choice < 0)
+        if (choice < 0 &&
+            plugin_name_add(assignment, "task/", items[i], &settings->plugins.task, error) < 0)
             return -1;
         if (choice > NONE)
             warn_not_built(assignment, items[i]);

@@ -4,6 +4,7 @@
 #include "schemas/settings/containment.h"
 #include "schemas/settings/limit_keys.h"
 #include "schemas/settings/placing.h"
+#include "schemas/settings/plugin_keys.h"
 #include "schemas/settings/site.h"
 #include "schemas/settings/standby_keys.h"
 
@@ -111,6 +112,7 @@ static int finish_parts(struct reading *reading, const char *conf, struct error 
         FAILS(check_job_ids(reading, error)) || FAILS(finish_topology(reading, conf, error)) ||
         FAILS(finish_preempt(reading, error)) || FAILS(finish_gres(reading, conf, error)) ||
         FAILS(finish_priority(reading, error)) || FAILS(finish_limits(reading, error)) ||
+        FAILS(finish_plugins(reading, conf, error)) ||
         FAILS(finish_containment(settings, &reading->sources, conf, error));
     return has_failed ? -1 : 0;
 }

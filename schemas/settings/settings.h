@@ -10,6 +10,7 @@
 #include "schemas/values/tres_catalog.h"
 
 struct findings;
+#define JOB_SUBMIT_SCRIPT "job_submit.lua" /* beside slurm.conf */
 
 enum enforce_limits { ENFORCE_NO, ENFORCE_ANY, ENFORCE_ALL };
 
@@ -237,6 +238,13 @@ struct settings {
     bool trust_hardware;    /* SlurmdParameters=config_overrides */
     uint32_t fast_schedule; /* whose 2 is the old way to write that */
     uint32_t group_update_seconds;
+
+    struct plugin_settings plugins;
+    const char *plugin_folders, *munge_socket; /* PluginDir, and from AuthInfo */
+    const char *job_submit_text;               /* NULL without the file */
+    bool trusts_callers;                       /* AuthType=auth/none */
+    bool reserves_ports;                       /* SwitchType */
+    uint32_t ports_per_step;
 
     bool proctrack_cgroup, task_cgroup, task_affinity; /* ProctrackType and TaskPlugin */
     struct containment containment;

@@ -104,9 +104,9 @@ class Cluster:
     A command is its words, or else one string, which bash runs with pipefail.
     """
 
-    def __init__(self, owner=None, name="cluster"):
+    def __init__(self, owner=None, name="cluster", parent="/tmp"):
         self.owner = owner
-        self.root = Path(tempfile.mkdtemp(prefix="sluice-e2e.", dir="/tmp")).resolve()
+        self.root = Path(tempfile.mkdtemp(prefix="sluice-e2e.", dir=parent)).resolve()
         self.root.chmod(0o755)
         self.dir = self.root / name
         self.work = self.root / "work"

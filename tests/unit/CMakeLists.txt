@@ -45,3 +45,10 @@ target_compile_options(pmix_client PRIVATE -fno-sanitize=all)
 install(TARGETS nvidia-ml DESTINATION tests/unit/nvml COMPONENT tests EXCLUDE_FROM_ALL)
 install(TARGETS nss_directory DESTINATION tests/unit/nss COMPONENT tests EXCLUDE_FROM_ALL)
 install(TARGETS pmix_client DESTINATION tests/unit COMPONENT tests EXCLUDE_FROM_ALL)
+
+# tests/e2e/test_plugins.py builds these against the installed header. Here the compiler's warnings
+# and clang-tidy see them.
+file(GLOB plugin_sources CONFIGURE_DEPENDS ../e2e/plugins/*.c ${PROJECT_SOURCE_DIR}/deploy/examples/plugins/*.c)
+add_library(sample_plugins OBJECT ${plugin_sources})
+target_include_directories(sample_plugins PRIVATE ${PROJECT_BINARY_DIR}/include)
+target_compile_options(sample_plugins PRIVATE -Wno-missing-field-initializers)

@@ -4,6 +4,7 @@
 #include "cli/control/scontrol/scontrol.h"
 #include "cli/control/scontrol/show_gres.h"
 #include "schemas/values/job_name.h"
+#include "schemas/values/step_ports.h"
 #include "schemas/values/tres.h"
 
 static const char *const distributions[] = {
@@ -33,7 +34,10 @@ static void print_step(const struct scontrol *self, const struct job *job, const
     tres.billing = 0;
     tres_format(&tres, TRES_BY_ID, record_key(&record, "TRES"));
     record_next_line(&record);
-    record_add(&record, "ResvPorts=(null)");
+    if (step->port_count)
+        step_ports_format(step, record_key(&record, "ResvPorts"));
+    else
+        record_add(&record, "ResvPorts=(null)");
     record_next_line(&record);
     record_add(&record, "CPUFreqReq=Default");
     if (step->id != STEP_BATCH)

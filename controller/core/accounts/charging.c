@@ -72,6 +72,24 @@ static const char *usual_qos(const struct live_association *association)
     return entry && entry->allowed_qos.count == 1 ? entry->allowed_qos.items[0] : normal_qos;
 }
 
+struct job_defaults core_job_defaults(struct core *core, const char *user,
+                                      const struct job_spec *spec, struct arena *arena)
+{
+    SCRATCH_SCOPE(core);
+    const struct entry *entry = user ? book_user(&core->accounts.book, user) : NULL;
+    if (!entry)
+        return (struct job_defaults){ 0 };
+    const char *account = entry->user->default_account;
+    struct job_spec charged = { .account = lower_or(core, spec->account, account),
+                                .partition = spec->partition };
+    const struct live_association *association = NULL;
+    struct error ignored;
+    find_association(core, &(struct job){ .user = user }, &charged, &association, &ignored);
+    return (struct job_defaults){ arena_strdup(arena, account),
+                                  association ? arena_strdup(arena, usual_qos(association))
+                                              : NULL };
+}
+
 static bool lacks_qos(const struct core *core, const struct live_association *association,
                       const struct live_qos *qos)
 {

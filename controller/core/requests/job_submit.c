@@ -15,6 +15,7 @@
 #include "controller/core/schedule/queue.h"
 #include "controller/core/schedule/scheduler.h"
 #include "controller/core/schedule/together.h"
+#include "controller/core/site/vetting.h"
 #include "controller/core/steps/creation.h"
 #include "controller/core/timeline/forecast.h"
 #include "controller/core/timeline/plans.h"
@@ -88,16 +89,19 @@ static int build_job(struct core *core, const struct request *request, struct ap
         return fail(error, ERROR_CODE_INVALID, "components must be of one kind");
     job->submit_time = wall_time(core);
     struct job_spec *spec = job_edit_spec(core, job);
+    struct site_choices choices = site_choices_in(request, job->het_offset);
+    struct job_spec granted = spec_as_granted(choices, &(struct job_spec){ 0 }, spec);
+    job->admin_comment = choices.admin_comment;
     if (set_owner(core, request, job, error) < 0 || check_kind(core, submit, error) < 0 ||
         check_spec(spec, error) < 0 || check_job_size(core, job, error) < 0 ||
-        check_priority_rights(&request->sender, &(struct job_spec){ 0 }, spec, 0, error) < 0 ||
+        check_priority_rights(&request->sender, &granted, spec, 0, error) < 0 ||
         (spec->array && array_parse(core, spec->array, job, error) < 0))
         return -1;
     if (!spec->name)
         spec->name = spec->kind == JOB_KIND_BATCH ? "sbatch" : "interactive";
     if (!spec->work_dir)
         spec->work_dir = request->identity->home ? request->identity->home : "/";
-    if (spec->hold && !is_operator(&request->sender))
+    if (spec->hold && !is_operator(&request->sender) && !(choices.fields & SITE_SET_HOLD))
         spec->hold = HOLD_USER;
     job->no_hydra_bootstrap = core->settings->no_hydra_bootstrap;
     job->may_requeue = spec->requeue ? spec->requeue == CHOICE_YES : core->settings->job_requeue;
@@ -211,7 +215,7 @@ static int number_jobs(struct core *core, struct job *job, uint32_t components, 
 static int start_or_drop(struct core *core, struct run *run, struct error *error)
 {
     while (scheduler_has_work(core) && run->tickets)
-        scheduler_run(core);
+        scheduler_run_at_once(core);
     if (run->state != JOB_STATE_PENDING)
         return 0;
     const char *reason = wire_enum_label(&job_reason_enum, queue_reason(core, run));

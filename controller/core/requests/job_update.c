@@ -16,6 +16,7 @@
 #include "controller/core/priority/priority.h"
 #include "controller/core/requests/handlers.h"
 #include "controller/core/rights.h"
+#include "controller/core/site/vetting.h"
 #include "controller/core/workflow/pairs.h"
 #include "controller/core/workflow/workflow.h"
 #include "schemas/base/text.h"
@@ -252,7 +253,8 @@ static int settle_priority(struct core *core, const struct target *target,
         hold = HOLD_NONE;
     }
     uint32_t present = priority_of_run(core, target->run, run_load(core, target->run));
-    if (check_priority_rights(&request->sender, earlier, spec, present, error) < 0)
+    struct job_spec granted = spec_as_granted(site_choices_in(request, 0), earlier, spec);
+    if (check_priority_rights(&request->sender, &granted, spec, present, error) < 0)
         return -1;
     return set_hold(core, target, earlier->hold, hold, spec, error);
 }
@@ -297,7 +299,8 @@ static int set_extras(const struct core *core, const struct request *request, st
                       struct error *error)
 {
     const struct job_update *update = request->body;
-    if (update->admin_comment && !is_operator(&request->sender))
+    if (update->admin_comment && !is_operator(&request->sender) &&
+        !(site_choices_in(request, 0).fields & SITE_SET_ADMIN_COMMENT))
         return fail(error, ERROR_CODE_DENIED, "only an operator may set a job's AdminComment");
     if (update->has_throttle && !job->array_job_id)
         return fail(error, ERROR_CODE_ARRAY, "job %u is not an array, so it has no throttle",

@@ -113,19 +113,20 @@ static void send_what_is_owed(struct core *core, struct share *share, const stru
 static struct node_settings settings_for_nodes(const struct settings *settings)
 {
     const struct site_programs *site = &settings->site.nodes;
-    return (struct node_settings){ .site = site->prolog || site->epilog || site->health_check
-                                               ? site
-                                               : NULL,
-                                   .cluster = settings->cluster_name,
-                                   .kill_wait = settings->kill_wait,
-                                   .mpi = settings->mpi_default,
-                                   .heartbeat_ms = heartbeat_ms(settings),
-                                   .append_files = settings->job_file_append,
-                                   .task_prolog = settings->task_prolog,
-                                   .task_epilog = settings->task_epilog,
-                                   .containment = &settings->containment,
-                                   .log = &settings->node_log,
-                                   .tmp_fs = settings->tmp_fs };
+    return (struct node_settings){
+        .site = site->prolog || site->epilog || site->health_check ? site : NULL,
+        .plugins = settings->plugins.task || settings->plugins.fabric ? &settings->plugins : NULL,
+        .cluster = settings->cluster_name,
+        .kill_wait = settings->kill_wait,
+        .mpi = settings->mpi_default,
+        .heartbeat_ms = heartbeat_ms(settings),
+        .append_files = settings->job_file_append,
+        .task_prolog = settings->task_prolog,
+        .task_epilog = settings->task_epilog,
+        .containment = &settings->containment,
+        .log = &settings->node_log,
+        .tmp_fs = settings->tmp_fs
+    };
 }
 
 /* A node that has yet to examine itself gets only the settings for that. It is alive meanwhile, and

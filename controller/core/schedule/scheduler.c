@@ -9,6 +9,7 @@
 #include "controller/core/reservations/reservations.h"
 #include "controller/core/schedule/queue.h"
 #include "controller/core/schedule/together.h"
+#include "controller/core/site/vetting.h"
 #include "controller/core/timeline/backfill.h"
 #include "controller/core/timeline/plans.h"
 #include "controller/core/workflow/licenses.h"
@@ -161,10 +162,12 @@ static void call_external_scheduler(struct core *core)
     core->must_schedule = false;
 }
 
-void scheduler_run(struct core *core)
+static void run_pass(struct core *core, bool may_wait)
 {
     reservations_notice_changes(core);
     gates_let_through(core);
+    if (may_wait && pass_awaits_plugin(core))
+        return;
     if (core->settings->external_scheduler) {
         call_external_scheduler(core);
         return;
@@ -173,6 +176,16 @@ void scheduler_run(struct core *core)
     if (has_changed)
         start_in_order(core);
     backfill_advance(core, has_changed);
+}
+
+void scheduler_run(struct core *core)
+{
+    run_pass(core, true);
+}
+
+void scheduler_run_at_once(struct core *core)
+{
+    run_pass(core, false);
 }
 
 bool scheduler_has_work(const struct core *core)

@@ -7,4 +7,5 @@
 
 /* One slice of each, if anything has changed. */
 void scheduler_run(struct core *core);
+void scheduler_run_at_once(struct core *core);    /* without waiting for a sched plugin */
 bool scheduler_has_work(const struct core *core); /* that it could do at once */

@@ -60,12 +60,18 @@ bool prologs_are_running(const struct allocation *allocation)
     return false;
 }
 
+/* Task plugins are told of a job's end on the way to the epilog. */
+static bool has_epilog(const struct settings *settings)
+{
+    return settings->site.nodes.epilog || settings->plugins.task;
+}
+
 /* With an epilog alone they are told of the run all the same, so that a node which is cut off at
  * the run's end knows on its return that an epilog is due. */
 static void ask_nodes(struct core *core, struct run *run, const struct job *job)
 {
     const struct site_settings *site = &core->settings->site;
-    if (!site->nodes.prolog && !site->nodes.epilog)
+    if (!site->nodes.prolog && !has_epilog(core->settings))
         return;
     if (site->at_allocation || job->spec->wait_all_nodes || !site->nodes.prolog) {
         FOR_EACH_SHARE (share, run->allocation)
@@ -193,7 +199,7 @@ void prologs_controller_answered(struct core *core, struct run *run, enum site_s
 
 const struct site_run *epilog_variables(struct core *core, const struct share *share)
 {
-    if (!core->settings->site.nodes.epilog)
+    if (!has_epilog(core->settings))
         return NULL;
     return site_describe_run(core, run_load(core, share->allocation->run), share);
 }

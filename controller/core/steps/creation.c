@@ -142,7 +142,9 @@ int step_plan(struct core *core, struct run *run, const struct job *job,
         *out = layout_of_shell(core, allocation_first_share(run->allocation));
     else if (layout_step(core, run->allocation, job, request, out, error) < 0)
         return -1;
-    if (ports_choose(core, request->ports, out, error) < 0)
+    uint32_t ports =
+        request->ports || request->interactive ? request->ports : core->settings->ports_per_step;
+    if (ports_choose(core, ports, out, error) < 0)
         return -1;
     return prologs_check_step(core, job, out, error);
 }

@@ -81,7 +81,9 @@ static void on_command(void *context, const struct message *message)
 
 static void connect_partner(struct partner *partner)
 {
-    static const struct uplink_handlers handlers = { on_connected, on_command, on_lost };
+    static const struct uplink_handlers handlers = { .connected = on_connected,
+                                                     .command = on_command,
+                                                     .lost = on_lost };
     const struct passport *own = partner->liaison->server->options.passport;
     const struct contact *contacts = partner->record->controllers;
     struct passport *passport = &partner->passport;

@@ -258,7 +258,7 @@ void liaison_forward(void *context, const char *cluster, const struct request *r
     struct server *server = context;
     const struct incoming *handled = server->handling;
     struct incoming onward = { request->asker.host, request->sender,
-                               message_of(request->type, request->body, &storage) };
+                               .message = message_of(request->type, request->body, &storage) };
     /* A request that the core has kept may come with made-up rights, and its door repeats it. */
     if (!handled || handled->host != onward.host ||
         handled->message.envelope.id != request->asker.id)

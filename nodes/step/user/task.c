@@ -2,6 +2,7 @@
 
 #include "broker/runtime/install.h"
 #include "nodes/step/binding.h"
+#include "nodes/step/plugins.h"
 #include "nodes/step/user/files.h"
 #include "nodes/step/user/hooks.h"
 #include "nodes/step/user_process.h"
@@ -152,6 +153,10 @@ void task_execute(const struct plan *plan, uint32_t task, struct environment *en
     settle_in(plan, task, getpid(), environment);
     run_prolog("TaskProlog", plan->launch.settings->task_prolog, environment);
     run_prolog("--task-prolog", plan->command.task_prolog, environment);
+    if (plugins_begin_task(task, &error) < 0) {
+        user_process_complain("%s", error.message);
+        _exit(EXIT_FAILURE);
+    }
 
     const char **argv = plan_argv(plan, task, &arena);
     if (!argv) {

@@ -114,8 +114,10 @@ static void a_long_list_of_jobs_is_changed_in_slices_and_users_take_turns(void *
     struct job_filter his = repeated(sim, (struct job_ref){ .id = 2 }, 1000);
     uint64_t last = 0;
     for (int i = 0; i < 5; i++)
-        last = begin(sim, ALICE, &job_hold_type, &(struct job_hold){ &hers, HOLD_USER });
-    uint64_t token = begin(sim, BOB, &job_hold_type, &(struct job_hold){ &his, HOLD_USER });
+        last = begin(sim, ALICE, &job_hold_type,
+                     &(struct job_hold){ .filter = &hers, .hold = HOLD_USER });
+    uint64_t token =
+        begin(sim, BOB, &job_hold_type, &(struct job_hold){ .filter = &his, .hold = HOLD_USER });
     assert_null(sim_reply(sim, token));
     for (int round = 0; round < 4; round++)
         core_advance(sim->core, sim->core->now);
@@ -131,7 +133,7 @@ static void a_user_has_so_many_changes_under_way(void **state)
     SCOPED_SIM(sim, ONE_NODE);
     submit(sim, ALICE, SPEC(.hold = HOLD_USER));
     struct job_filter filter = repeated(sim, (struct job_ref){ .id = 1 }, 1000);
-    struct job_hold slow = { &filter, HOLD_USER };
+    struct job_hold slow = { .filter = &filter, .hold = HOLD_USER };
     for (int i = 0; i < 256; i++)
         assert_null(sim_reply(sim, begin(sim, ALICE, &job_hold_type, &slow)));
     const struct reply *refused = sim_reply(sim, begin(sim, ALICE, &job_hold_type, &slow));

@@ -1,0 +1,571 @@
+#include "controller/policy/fields.h"
+
+#include "schemas/base/text.h"
+#include "schemas/values/gres.h"
+#include "schemas/wire/wire.h"
+
+#include <inttypes.h>
+#include <sys/param.h>
+
+enum { MAX_BYTES_SET = 64 << 20 };
+
+/* Slurm's numbers for job_desc.shared. */
+enum { SHARED_NONE, SHARED_OK, SHARED_USER, SHARED_MCS };
+
+#define SPEC(field) offsetof(struct job_spec, field)
+#define GETTER(name) \
+    static struct field_value name(struct view *view, const struct job_field *field)
+#define SETTER(name)                                                                            \
+    static int name(struct view *view, const struct job_field *field, struct field_value value, \
+                    struct error *error)
+
+static struct field_value of_text(const char *text)
+{
+    return (struct field_value){ text, SLUICE_UNSET };
+}
+
+static struct field_value of_number(int64_t number)
+{
+    return (struct field_value){ .number = number };
+}
+
+static struct field_value unless_zero(int64_t number)
+{
+    return of_number(number ? number : SLUICE_UNSET);
+}
+
+bool view_changes(const struct view *view, size_t at)
+{
+    uint32_t tag = wire_field_at(&job_spec_type, at)->tag;
+    for (size_t i = 0; view->update && i < view->update->spec_fields_count; i++)
+        if (view->changed_tags[i] == tag)
+            return true;
+    return false;
+}
+
+void view_mark(struct view *view, size_t at, bool changes)
+{
+    if (!view->update || (changes && view_changes(view, at)))
+        return;
+    uint32_t tag = wire_field_at(&job_spec_type, at)->tag;
+    size_t kept = 0;
+    for (size_t i = 0; i < view->update->spec_fields_count; i++)
+        if (view->changed_tags[i] != tag)
+            view->changed_tags[kept++] = view->changed_tags[i];
+    if (changes && kept < COUNT_OF(view->changed_tags))
+        view->changed_tags[kept++] = tag;
+    view->update->spec_fields_count = kept;
+}
+
+const char *view_keep(struct view *view, const char *text, struct error *error)
+{
+    view->bytes_set += strlen(text) + 1;
+    if (view->bytes_set <= MAX_BYTES_SET)
+        return arena_strdup(view->arena, text);
+    error_set(error, ERROR_CODE_PLUGIN, "more than %d MiB were set in one job",
+              MAX_BYTES_SET >> 20);
+    return NULL;
+}
+
+static int64_t number_at(const struct wire_field *field, const void *record)
+{
+    const void *place = (const char *)record + field->offset;
+    switch (field->kind) {
+    case WIRE_BOOL:
+        return *(const bool *)place;
+    case WIRE_I32:
+        return *(const int32_t *)place;
+    case WIRE_I64:
+        return *(const int64_t *)place;
+    case WIRE_U64:
+        return (int64_t)MIN(*(const uint64_t *)place, (uint64_t)SLUICE_UNLIMITED);
+    default:
+        return *(const uint32_t *)place == INFINITE32 ? SLUICE_UNLIMITED : *(const uint32_t *)place;
+    }
+}
+
+static struct field_value value_at(const struct wire_type *type, const void *record, size_t at)
+{
+    const struct wire_field *field = wire_field_at(type, at);
+    if (field->kind == WIRE_STRING)
+        return of_text(*(const char *const *)((const char *)record + at));
+    return of_number(number_at(field, record));
+}
+
+GETTER(get_spec)
+{
+    struct field_value value = value_at(&job_spec_type, &view->spec, field->at);
+    return value.number == 0 && !view_changes(view, field->at) ? of_number(SLUICE_UNSET) : value;
+}
+
+GETTER(get_job)
+{
+    return value_at(&job_type, &view->job, field->at);
+}
+
+GETTER(get_nothing)
+{
+    return of_text(NULL);
+}
+
+static int store_number(const struct wire_field *field, void *record, int64_t number,
+                        struct error *error)
+{
+    void *place = (char *)record + field->offset;
+    int64_t least = field->kind == WIRE_I32 ? INT32_MIN : 0;
+    int64_t most = field->kind == WIRE_I32                              ? INT32_MAX
+                   : field->kind == WIRE_I64 || field->kind == WIRE_U64 ? INT64_MAX
+                                                                        : INFINITE32;
+    number = number == SLUICE_UNSET ? 0 : number == SLUICE_UNLIMITED ? most : number;
+    if (number < least || number > most)
+        return fail(error, ERROR_CODE_PLUGIN, "%" PRId64 " is out of its range", number);
+    if (field->kind == WIRE_BOOL)
+        *(bool *)place = number != 0;
+    else if (most == INT64_MAX)
+        *(int64_t *)place = number;
+    else
+        *(uint32_t *)place = (uint32_t)number;
+    return 0;
+}
+
+/* In a change, a field without a value is left as the job has it, and an empty text clears it. */
+static int store(struct view *view, size_t at, struct field_value value, struct error *error)
+{
+    const struct wire_field *field = wire_field_at(&job_spec_type, at);
+    if (field->kind == WIRE_STRING && value.text && strlen(value.text) > field->max)
+        return fail(error, ERROR_CODE_PLUGIN, "it may have %" PRIu64 " bytes", field->max);
+    if (field->kind == WIRE_STRING)
+        *(const char **)((char *)&view->spec + at) = text_is_empty(value.text) ? NULL : value.text;
+    else if (store_number(field, &view->spec, value.number, error) < 0)
+        return -1;
+    view_mark(view, at, value.text || value.number != SLUICE_UNSET);
+    return 0;
+}
+
+SETTER(set_spec)
+{
+    return store(view, field->at, value, error);
+}
+
+GETTER(get_max_nodes)
+{
+    return unless_zero(view->spec.max_nodes ? view->spec.max_nodes : view->spec.min_nodes);
+}
+
+static int64_t implied_cpus(const struct job_spec *spec)
+{
+    int64_t tasks =
+        spec->tasks ? spec->tasks : (int64_t)MAX(spec->min_nodes, 1) * MAX(spec->tasks_per_node, 1);
+    return MIN(tasks, INT32_MAX) * MIN(MAX(spec->cpus_per_task, 1), INT32_MAX);
+}
+
+GETTER(get_cpus)
+{
+    if (view->kind == VIEW_REQUEST)
+        return of_number(implied_cpus(&view->spec));
+    return unless_zero(view->update ? view->update->cpus : view->job.request_cpus);
+}
+
+/* A job's CPUs follow from its tasks, so more of them become a minimum for each node. */
+SETTER(set_cpus)
+{
+    int64_t cpus = MIN(MAX(value.number, 0), MAX_TASKS), nodes = MAX(view->spec.min_nodes, 1);
+    if (view->update)
+        view->update->cpus = (uint32_t)cpus;
+    else if (cpus > implied_cpus(&view->spec))
+        view->spec.min_cpus = (uint32_t)((cpus + nodes - 1) / nodes);
+    return 0;
+}
+
+/* Zero is all of a node's memory. */
+GETTER(get_memory)
+{
+    struct field_value value = get_spec(view, field);
+    return value.number == SLUICE_UNLIMITED ? of_number(0) : value;
+}
+
+SETTER(set_memory)
+{
+    bool per_node = field->at == SPEC(memory_per_node);
+    if (store(view, field->at, value, error) < 0)
+        return -1;
+    if (value.number == SLUICE_UNSET)
+        return 0;
+    if (per_node && (value.number == 0 || value.number == SLUICE_UNLIMITED))
+        view->spec.memory_per_node = INFINITE64;
+    return store(view, per_node ? SPEC(memory_per_cpu) : SPEC(memory_per_node), of_text(NULL),
+                 error);
+}
+
+/* TimeLimit+= and EndTime= are shown as the limit that they come to. */
+GETTER(get_time_limit)
+{
+    const struct job_update *update = view->update;
+    const struct job *job = &view->job;
+    if (update && update->end_time)
+        return of_number((MAX(update->end_time, 0) - job->start_time) / 60);
+    if (update && update->time_change && job->time_limit != INFINITE32)
+        return of_number((int64_t)job->time_limit + update->time_change);
+    struct field_value value = get_spec(view, field);
+    return value.number == 0 ? of_number(SLUICE_UNLIMITED) : value;
+}
+
+SETTER(set_time_limit)
+{
+    if (view->update)
+        view->update->time_change = (int32_t)(view->update->end_time = 0);
+    return store(view, field->at, value.number ? value : of_number(SLUICE_UNLIMITED), error);
+}
+
+/* Zero is a hold, and in a change no limit is a release. */
+GETTER(get_priority)
+{
+    if (view->spec.hold)
+        return of_number(0);
+    return view_changes(view, SPEC(hold)) ? of_number(SLUICE_UNLIMITED) : get_spec(view, field);
+}
+
+SETTER(set_priority)
+{
+    if (value.number == get_priority(view, field).number)
+        return 0;
+    if (view->kind == VIEW_REQUEST)
+        view->spec.hold = value.number == 0 ? HOLD_ADMIN : HOLD_NONE;
+    return store(view, field->at, value.number == SLUICE_UNLIMITED ? of_text(NULL) : value, error);
+}
+
+GETTER(get_choice)
+{
+    struct field_value value = get_spec(view, field);
+    return value.number == SLUICE_UNSET ? value : of_number(value.number == CHOICE_YES);
+}
+
+SETTER(set_choice)
+{
+    if (value.number != SLUICE_UNSET)
+        value.number = value.number ? CHOICE_YES : CHOICE_NO;
+    return store(view, field->at, value, error);
+}
+
+static const enum sharing sharings[] = { [SHARED_NONE] = SHARING_EXCLUSIVE,
+                                         [SHARED_OK] = SHARING_OVERSUBSCRIBE,
+                                         [SHARED_USER] = SHARING_USER,
+                                         [SHARED_MCS] = SHARING_DEFAULT };
+
+GETTER(get_shared)
+{
+    for (size_t i = 0; i < SHARED_MCS; i++)
+        if (view->spec.sharing == sharings[i])
+            return of_number((int64_t)i);
+    return of_number(view->spec.mcs_exclusive ? SHARED_MCS : SLUICE_UNSET);
+}
+
+SETTER(set_shared)
+{
+    if (value.number != SLUICE_UNSET && (value.number < 0 || value.number > SHARED_MCS))
+        return fail(error, ERROR_CODE_PLUGIN, "it is 0, 1, 2 or 3");
+    view->spec.mcs_exclusive = value.number == SHARED_MCS;
+    if (value.number != SLUICE_UNSET)
+        value.number = sharings[value.number];
+    return store(view, field->at, value, error);
+}
+
+/* Slurm's MAIL_JOB_ bits, from the lowest. */
+static const enum mail_type mail_bits[] = {
+    MAIL_TYPE_BEGIN,          MAIL_TYPE_END,
+    MAIL_TYPE_FAIL,           MAIL_TYPE_REQUEUE,
+    MAIL_TYPE_TIME_LIMIT,     MAIL_TYPE_TIME_LIMIT_90,
+    MAIL_TYPE_TIME_LIMIT_80,  MAIL_TYPE_TIME_LIMIT_50,
+    MAIL_TYPE_STAGE_OUT,      MAIL_TYPE_ARRAY_TASKS,
+    MAIL_TYPE_INVALID_DEPEND,
+};
+
+GETTER(get_mail)
+{
+    int64_t bits = 0;
+    for (size_t i = 0; i < COUNT_OF(mail_bits); i++)
+        bits |= (int64_t)(view->spec.mail_types >> mail_bits[i] & 1) << i;
+    return unless_zero(bits);
+}
+
+SETTER(set_mail)
+{
+    int64_t types = 0;
+    for (size_t i = 0; i < COUNT_OF(mail_bits); i++)
+        types |= (value.number >> i & 1) << mail_bits[i];
+    return store(view, field->at, value.number == SLUICE_UNSET ? value : of_number(types), error);
+}
+
+GETTER(get_gres)
+{
+    return of_text(gres_request_text(view->spec.gres, (int)field->at, view->arena));
+}
+
+/* The GPUs of a list, as --gpus takes them: gres:gpu:a100:2 is a100:2. */
+static int as_gpus(struct view *view, const char *text, const char **out, struct error *error)
+{
+    struct gres_list list;
+    SCOPED_BUFFER(gpus);
+    if (gres_list_parse(text, NULL, view->arena, &list, error) < 0)
+        return -1;
+    for (const struct gres_item *item = list.items; item < list.items + list.count; item++) {
+        if (!text_equal(item->name, "gpu"))
+            return fail(error, ERROR_CODE_PLUGIN, "it takes only GPUs, as in gres:gpu:2");
+        buffer_printf(&gpus, "%s%s%s%" PRIu64, gpus.size ? "," : "", item->type ? item->type : "",
+                      item->type ? ":" : "", item->count);
+    }
+    *out = gpus.size ? arena_strdup(view->arena, buffer_text(&gpus)) : NULL;
+    return 0;
+}
+
+static int as_amount(struct view *view, const char *text, uint64_t most, uint64_t *out,
+                     struct error *error)
+{
+    const char *amount = NULL;
+    *out = 0;
+    if (as_gpus(view, text, &amount, error) < 0)
+        return -1;
+    return amount ? text_to_u64(amount, 0, most, out, error) : 0;
+}
+
+SETTER(set_gres)
+{
+    struct gres_request *gres = ARENA_NEW(view->arena, struct gres_request, 1);
+    if (view->spec.gres)
+        *gres = *view->spec.gres;
+    view->spec.gres = gres;
+    view_mark(view, SPEC(gres), true);
+    const char *text = text_is_empty(value.text) ? NULL : value.text;
+    uint64_t cpus;
+    switch (field->at) {
+    case PER_NODE:
+        gres->gpus_per_node = NULL;
+        gres->per_node = text;
+        return 0;
+    case PER_TASK:
+        gres->gpus_per_task = NULL;
+        gres->per_task = text;
+        return 0;
+    case PER_JOB:
+        return as_gpus(view, text, &gres->gpus, error);
+    case PER_SOCKET:
+        return as_gpus(view, text, &gres->gpus_per_socket, error);
+    case FACET_MEMORY:
+        return as_amount(view, text, INT64_MAX, &gres->memory_per_gpu, error);
+    default:
+        if (as_amount(view, text, MAX_NODE_CPUS, &cpus, error) < 0)
+            return -1;
+        gres->cpus_per_gpu = (uint32_t)cpus;
+        return 0;
+    }
+}
+
+GETTER(get_tasks_per_gpu)
+{
+    return unless_zero(view->spec.gres ? view->spec.gres->tasks_per_gpu : 0);
+}
+
+GETTER(get_admin_comment)
+{
+    return of_text(view->update ? view->update->admin_comment : view->job.admin_comment);
+}
+
+SETTER(set_admin_comment)
+{
+    if (value.text && strlen(value.text) > MAX_TEXT)
+        return fail(error, ERROR_CODE_PLUGIN, "it may have %d bytes", MAX_TEXT);
+    *(view->update ? &view->update->admin_comment : &view->job.admin_comment) = value.text;
+    return 0;
+}
+
+/* Text is kept with a NUL after it, so that reading it again costs nothing. */
+GETTER(get_script)
+{
+    const struct job_submit *submit = view->submission ? view->submission->message : NULL;
+    return of_text(submit && submit->script.size ? (const char *)submit->script.data : NULL);
+}
+
+SETTER(set_script)
+{
+    if (!get_script(view, field).text || text_is_empty(value.text))
+        return fail(error, ERROR_CODE_PLUGIN, "only a new batch job has one, and must keep one");
+    view->submission->message->script = bytes_of_text(value.text);
+    return 0;
+}
+
+GETTER(get_immediate)
+{
+    return of_number(view->submission && view->submission->message->immediate);
+}
+
+GETTER(get_default)
+{
+    return value_at(&job_defaults_type, &view->defaults, field->at);
+}
+
+GETTER(get_het_offset)
+{
+    return of_number(view->job.het_count ? view->job.het_offset : SLUICE_UNSET);
+}
+
+GETTER(get_task_id)
+{
+    bool is_task = view->job.array_job_id && !view->job.array_pending;
+    return of_number(is_task ? view->job.array_task_id : SLUICE_UNSET);
+}
+
+GETTER(get_nodes)
+{
+    return of_text(view->job.placement ? view->job.placement->nodes : NULL);
+}
+
+GETTER(get_state_name)
+{
+    return of_text(wire_enum_label(&job_state_enum, view->job.state));
+}
+
+// clang-format off
+#define TEXT(name, field) { name, IS_TEXT, get_spec, set_spec, .at = SPEC(field) }
+#define NUMBER(name, field, absence) { name, absence, get_spec, set_spec, .at = SPEC(field) }
+#define SPECIAL(name, field, absence, how) { name, absence, get_##how, set_##how, .at = SPEC(field) }
+#define GRES(name, facet) { name, IS_TEXT, get_gres, set_gres, .at = facet }
+#define FACT(name, field, absence) { name, absence, get_job, .at = offsetof(struct job, field) }
+#define QUEUED(name, field, absence) { name, absence, get_job, .at = offsetof(struct job, field), VIEW_QUEUED }
+#define LACKING(name, absence) { name, absence, .get = get_nothing }
+
+const struct job_field job_fields[] = {
+    TEXT("account", account),
+    TEXT("array_inx", array),
+    TEXT("batch_features", batch_features),
+    TEXT("comment", comment),
+    TEXT("dependency", dependency),
+    TEXT("exc_nodes", excluded_nodes),
+    TEXT("extra", extra),
+    TEXT("features", features),
+    TEXT("licenses", licenses),
+    TEXT("mail_user", mail_user),
+    TEXT("mcs_label", mcs_label),
+    TEXT("name", name),
+    TEXT("partition", partition),
+    TEXT("prefer", preferred),
+    TEXT("qos", qos),
+    TEXT("req_nodes", required_nodes),
+    TEXT("reservation", reservation),
+    TEXT("std_err", error),
+    TEXT("std_in", input),
+    TEXT("std_out", output),
+    TEXT("wckey", wckey),
+    TEXT("work_dir", work_dir),
+    { "admin_comment", IS_TEXT, get_admin_comment, .set = set_admin_comment },
+    { "script", IS_TEXT, get_script, .set = set_script },
+
+    NUMBER("begin_time", begin, AS_ZERO),
+    NUMBER("contiguous", contiguous, AS_NO_VAL16),
+    NUMBER("core_spec", core_spec, AS_NO_VAL16),
+    NUMBER("cores_per_socket", cores_per_socket, AS_NO_VAL16),
+    NUMBER("cpus_per_task", cpus_per_task, AS_NO_VAL16),
+    NUMBER("deadline", deadline, AS_ZERO),
+    NUMBER("min_nodes", min_nodes, AS_NO_VAL),
+    NUMBER("nice", nice, AS_NO_VAL),
+    NUMBER("ntasks_per_core", tasks_per_core, AS_NO_VAL16),
+    NUMBER("ntasks_per_node", tasks_per_node, AS_NO_VAL16),
+    NUMBER("ntasks_per_socket", tasks_per_socket, AS_NO_VAL16),
+    NUMBER("num_tasks", tasks, AS_NO_VAL),
+    NUMBER("pn_min_cpus", min_cpus, AS_NO_VAL16),
+    NUMBER("pn_min_tmp_disk", tmp_disk, AS_NO_VAL),
+    NUMBER("req_switch", switches, AS_NO_VAL),
+    NUMBER("site_factor", site_factor, AS_NO_VAL),
+    NUMBER("sockets_per_node", sockets_per_node, AS_NO_VAL16),
+    NUMBER("threads_per_core", threads_per_core, AS_NO_VAL16),
+    NUMBER("time_min", time_min, AS_NO_VAL),
+    NUMBER("wait4switch", switch_wait, AS_NO_VAL),
+    SPECIAL("mail_type", mail_types, AS_ZERO, mail),
+    SPECIAL("min_mem_per_cpu", memory_per_cpu, AS_NIL, memory),
+    SPECIAL("min_mem_per_node", memory_per_node, AS_NIL, memory),
+    SPECIAL("pn_min_memory", memory_per_node, AS_NO_VAL64, memory),
+    SPECIAL("priority", priority, AS_NO_VAL, priority),
+    SPECIAL("requeue", requeue, AS_NO_VAL16, choice),
+    SPECIAL("shared", sharing, AS_NO_VAL16, shared),
+    SPECIAL("oversubscribe", sharing, AS_NO_VAL16, shared),
+    SPECIAL("time_limit", time_limit, AS_NO_VAL, time_limit),
+    { "max_nodes", AS_NO_VAL, get_max_nodes, set_spec, .at = SPEC(max_nodes) },
+    { "min_cpus", AS_NO_VAL, get_cpus, .set = set_cpus },
+
+    GRES("gres", PER_NODE),
+    GRES("tres_per_job", PER_JOB),
+    GRES("tres_per_node", PER_NODE),
+    GRES("tres_per_socket", PER_SOCKET),
+    GRES("tres_per_task", PER_TASK),
+    GRES("cpus_per_tres", FACET_CPUS),
+    GRES("mem_per_tres", FACET_MEMORY),
+    { "tres_bind", IS_TEXT, get_gres, .at = FACET_BIND },
+    { "ntasks_per_tres", AS_NO_VAL16, .get = get_tasks_per_gpu },
+    { "ntasks_per_gpu", AS_NO_VAL16, .get = get_tasks_per_gpu },
+
+    FACT("user_id", uid, AS_ZERO),
+    FACT("user_name", user, IS_TEXT),
+    FACT("group_id", gid, AS_ZERO),
+    { "alloc_node", IS_TEXT, get_spec, .at = SPEC(submit_host) },
+    { "submit_line", IS_TEXT, get_spec, .at = SPEC(submit_line) },
+    { "default_account", IS_TEXT, get_default, .at = offsetof(struct job_defaults, account) },
+    { "default_qos", IS_TEXT, get_default, .at = offsetof(struct job_defaults, qos) },
+    { "het_job_offset", AS_NO_VAL, .get = get_het_offset },
+    { "pack_job_offset", AS_NO_VAL, .get = get_het_offset },
+    { "immediate", AS_ZERO, .get = get_immediate },
+
+    { "job_id", AS_ZERO, get_job, .at = offsetof(struct job, id), VIEW_QUEUED | VIEW_CHANGE },
+    QUEUED("array_job_id", array_job_id, AS_ZERO),
+    QUEUED("array_task_cnt", array_count, AS_ZERO),
+    QUEUED("derived_ec", derived_status, AS_ZERO),
+    QUEUED("eligible_time", eligible_time, AS_ZERO),
+    QUEUED("end_time", end_time, AS_ZERO),
+    QUEUED("exit_code", wait_status, AS_ZERO),
+    QUEUED("het_job_id", het_job_id, AS_ZERO),
+    QUEUED("job_state", state, AS_ZERO),
+    QUEUED("restart_cnt", restarts, AS_ZERO),
+    QUEUED("resv_name", reservation, IS_TEXT),
+    QUEUED("start_time", start_time, AS_ZERO),
+    QUEUED("submit_time", submit_time, AS_ZERO),
+    QUEUED("total_cpus", cpu_count, AS_ZERO),
+    QUEUED("total_nodes", node_count, AS_ZERO),
+    { "array_task_id", AS_NIL, get_task_id, .views = VIEW_QUEUED },
+    { "nodes", IS_TEXT, get_nodes, .views = VIEW_QUEUED },
+    { "state_name", IS_TEXT, get_state_name, .views = VIEW_QUEUED },
+
+    /* Nobody can ask for these here, and scripts compare them with numbers. */
+    LACKING("bitflags", AS_ZERO),
+    LACKING("boards_per_node", AS_NO_VAL16),
+    LACKING("cpu_freq_gov", AS_NO_VAL),
+    LACKING("cpu_freq_max", AS_NO_VAL),
+    LACKING("cpu_freq_min", AS_NO_VAL),
+    LACKING("delay_boot", AS_NO_VAL),
+    LACKING("max_cpus", AS_NO_VAL),
+    LACKING("ntasks_per_board", AS_NO_VAL16),
+    LACKING("reboot", AS_NO_VAL16),
+    LACKING("sockets_per_board", AS_NO_VAL16),
+    LACKING("x11", AS_ZERO),
+};
+// clang-format on
+
+const size_t job_field_count = COUNT_OF(job_fields);
+
+const struct job_field *field_find(const struct view *view, const char *name)
+{
+    for (const struct job_field *field = job_fields; field < job_fields + job_field_count; field++)
+        if (text_equal(field->name, name))
+            return !field->views || (field->views & view->kind) ? field : NULL;
+    return NULL;
+}
+
+int field_set(struct view *view, const struct job_field *field, struct field_value value,
+              struct error *error)
+{
+    if (!field->set || view->kind == VIEW_QUEUED)
+        return fail(error, ERROR_CODE_UNSUPPORTED, "%s cannot be set", field->name);
+    if ((value.text && !(value.text = view_keep(view, value.text, error))) ||
+        field->set(view, field, value, error) < 0) {
+        error->code = ERROR_CODE_PLUGIN;
+        return fail_within(error, "%s", field->name);
+    }
+    return 0;
+}
