@@ -25,6 +25,9 @@ struct subject {
     struct entry *of[SHELF_COUNT]; /* those that it has */
     const struct transaction *transaction;
     const char *tres, *problem;
+    const struct federation_info *federation;
+    const struct member_info *member; /* of a cluster, or of a federation's line for one */
+    const char *address;              /* of that cluster's controller */
 };
 
 struct clause {
@@ -46,6 +49,7 @@ enum naming {
     NAMES_QOS,
     NAMES_WCKEY,
     NAMES_CLUSTER,
+    NAMES_FEDERATION,
     NAMES_PARTITION,
     NAMES_PARENT,
     NAMES_DEFAULT_ACCOUNT
@@ -62,8 +66,9 @@ struct attribute {
     enum naming naming;
     size_t offset; /* of its field, for the getters and setters that several share */
     enum limit_kind limit;
-    const char *tres;  /* if it stands for one TRES of the limit */
-    const char *fixed; /* for get_fixed */
+    const char *tres;          /* if it stands for one TRES of the limit */
+    const char *fixed;         /* for get_fixed */
+    enum federation_verb verb; /* that sets it, if it is in the chart of federations; else zero */
 };
 
 const struct attribute *attribute_find(enum entity entity, const char *word); /* or NULL */
@@ -83,8 +88,10 @@ void names_add_text(struct name_list names, struct buffer *out);
 getter get_text, get_id, get_account, get_admin_level, get_shares, get_limit, get_qos_list,
     get_qos_ids, get_default_qos, get_parent, get_parent_id, get_left, get_right, get_coordinated,
     get_coordinators, get_wckeys, get_flags, get_preempt, get_preempt_mode, get_grace_time,
-    get_exempt_time, get_factor, get_cluster, get_host, get_size, get_tres_type, get_tres_name,
-    get_tres_id, get_problem, get_transaction, get_transaction_time, get_fixed;
+    get_exempt_time, get_factor, get_cluster, get_size, get_tres_type, get_tres_name, get_tres_id,
+    get_problem, get_transaction, get_transaction_time, get_fixed;
+getter get_federation, get_member, get_member_id, get_features, get_fed_state, get_fed_state_number,
+    get_host, get_port;
 setter set_text, set_lower_text, set_admin_level, set_shares, set_limit, set_qos_list,
     set_default_wckey, set_wckeys, set_coordinated, set_new_name, set_classification, set_raw_usage,
     set_flags, set_preempt, set_preempt_mode, set_grace_time, set_exempt_time, set_factor;

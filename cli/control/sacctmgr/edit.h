@@ -19,16 +19,17 @@ enum entity {
     ENTITY_PROBLEM = 1 << 9,
     ENTITY_EVENT = 1 << 10,
     ENTITY_RESERVATION = 1 << 11,
-    ENTITY_ANY = (1 << 12) - 1,
+    ENTITY_FEDERATION = 1 << 12,
+    ENTITY_ANY = (1 << 13) - 1,
 };
 
 struct edit {
     struct book book;
     const struct accounts_state *state;
     struct tres_catalog tres;
-    const struct pong *controller; /* or NULL */
-    struct buffer report;          /* lines that say what it does */
-    const char *nothing;           /* or what to say because it does nothing */
+    const struct roll *clusters; /* or NULL */
+    struct buffer report;        /* lines that say what it does */
+    const char *nothing;         /* or what to say because it does nothing */
     struct name_list warnings;
     uint32_t *reset_associations, *reset_qos;
     size_t reset_association_count, reset_qos_count;

@@ -232,18 +232,73 @@ GETTER(get_factor)
 
 GETTER(get_cluster)
 {
-    if (subject->of[SHELF_ASSOCIATIONS] ||
-        (!subject->of[SHELF_USERS] && !subject->of[SHELF_ACCOUNTS]) || subject->of[SHELF_WCKEYS])
+    if (subject->member)
+        add_text(subject->member->name, out);
+    else if (subject->of[SHELF_ASSOCIATIONS] ||
+             (!subject->of[SHELF_USERS] && !subject->of[SHELF_ACCOUNTS]) ||
+             subject->of[SHELF_WCKEYS])
         add_text(subject->edit->state->cluster, out);
+}
+
+GETTER(get_federation)
+{
+    if (!subject->federation)
+        add_text(subject->member ? subject->member->federation : NULL, out);
+    else if (!subject->member || !(subject->options & AS_TREE))
+        add_text(subject->federation->name, out);
+}
+
+GETTER(get_member)
+{
+    add_text(subject->member ? subject->member->name : NULL, out);
+}
+
+GETTER(get_member_id)
+{
+    if (subject->member)
+        buffer_add_number(out, subject->member->federation ? subject->member->id : 0);
+}
+
+GETTER(get_features)
+{
+    add_text(subject->member ? subject->member->features : NULL, out);
+}
+
+GETTER(get_fed_state)
+{
+    const struct member_info *member = subject->member;
+    if (member)
+        add_text(member->federation ? wire_enum_label(&fed_state_enum, member->state) : "NA", out);
+}
+
+GETTER(get_fed_state_number)
+{
+    static const uint32_t as_in_slurm[] = { [FED_STATE_ACTIVE] = 0x1,
+                                            [FED_STATE_INACTIVE] = 0x2,
+                                            [FED_STATE_DRAIN] = 0x11,
+                                            [FED_STATE_DRAIN_REMOVE] = 0x31 };
+    const struct member_info *member = subject->member;
+    if (member)
+        buffer_add_number(out, member->federation ? as_in_slurm[member->state] : 0);
 }
 
 GETTER(get_host)
 {
-    add_text(subject->edit->controller ? subject->edit->controller->host : NULL, out);
+    const char *port = subject->address ? strrchr(subject->address, ':') : NULL;
+    if (port)
+        buffer_add(out, subject->address, (size_t)(port - subject->address));
+}
+
+GETTER(get_port)
+{
+    const char *port = subject->address ? strrchr(subject->address, ':') : NULL;
+    add_text(port ? port + 1 : "0", out);
 }
 
 GETTER(get_size)
 {
+    if (subject->member && !subject->of[SHELF_ASSOCIATIONS])
+        return;
     const struct tres_catalog *catalog = &subject->edit->tres;
     struct tres_item *items;
     size_t count;

@@ -188,7 +188,7 @@ static const struct view {
     { ENTITY_ASSOCIATION, choose_subjects, "Cluster,Account,User,Partition", NULL,
       "Share,Priority,GrpJobs,GrpTRES,GrpSubmit,GrpWall,GrpTRESMins,MaxJobs,MaxTRES,"
       "MaxTRESPerNode,MaxSubmit,MaxWall,MaxTRESMins,QOS,DefaultQOS,GrpTRESRunMins" },
-    { ENTITY_CLUSTER, choose_subjects, "Cluster,ControlHost,ControlPort,RPC", NULL,
+    { ENTITY_CLUSTER, choose_clusters, "Cluster,ControlHost,ControlPort,RPC", NULL,
       "Share,GrpJobs,GrpTRES,GrpSubmit,MaxJobs,MaxTRES,MaxSubmit,MaxWall,QOS,DefaultQOS" },
     { ENTITY_QOS, choose_subjects,
       .format = "Name,Priority,GraceTime,Preempt,PreemptExemptTime,PreemptMode,Flags%40,"
@@ -230,9 +230,7 @@ int list_rows(struct sacctmgr *self, enum entity entity, struct words words, str
     if (read_window(&given, &given.since, &given.until, error) < 0)
         return -1;
     given.options |= self->with_associations ? WITH_ASSOCIATIONS : 0;
-    if (entity == ENTITY_CLUSTER &&
-        !(edit.controller =
-              client_call(self->client, &ping_type, &(struct ping){ 0 }, self->arena, error)))
+    if (entity == ENTITY_CLUSTER && fetch_clusters(self, &edit, error) < 0)
         return -1;
     const struct view *view = views;
     while (view->entity != entity)

@@ -31,11 +31,11 @@ static const struct entity_row {
     { { "accounts", 2 }, ENTITY_ACCOUNT, ALL_OPERATIONS },
     { { "acct", 4 }, ENTITY_ACCOUNT, ALL_OPERATIONS },
     { { "associations", 2 }, ENTITY_ASSOCIATION, { [LIST] = list_rows } },
-    { { "clusters", 2 }, ENTITY_CLUSTER, ALL_OPERATIONS },
+    { { "clusters", 2 }, ENTITY_CLUSTER, { add_clusters, modify_clusters, delete_rows, list_rows } },
     { { "configuration", 3 }, 0, { [LIST] = list_configuration } },
     { { "coordinators", 3 }, ENTITY_COORDINATOR, { [ADD] = add_rows, [DELETE] = delete_rows } },
     { { "events", 1 }, ENTITY_EVENT, { [LIST] = list_events } },
-    { { "federations", 1 }, 0, { not_yet, not_yet, not_yet, not_yet } },
+    { { "federations", 1 }, 0, { add_federations, modify_federations, delete_federations, list_federations } },
     { { "jobs", 1 }, 0, { [MODIFY] = modify_jobs } },
     { { "problems", 1 }, ENTITY_PROBLEM, { [LIST] = list_rows } },
     { { "qos", 1 }, ENTITY_QOS, ALL_OPERATIONS },
@@ -126,13 +126,16 @@ static const struct verb {
               "  add user NAMES account=NAMES [partition=NAMES] [KEY=VALUE]...\n"
               "  add qos NAMES [KEY=VALUE]...\n"
               "  add coordinator names=USERS account=NAMES\n"
-              "  add wckey NAMES user=NAMES" },
+              "  add wckey NAMES user=NAMES\n"
+              "  add federation NAME [clusters=NAMES]" },
     { { "create", 3 }, add, .changes = true },
     { { "modify", 1 }, modify, .changes = true,
-      .help = "modify account|user|qos|cluster [NAMES] [where KEY=VALUES...] set KEY[+|-]=VALUE..." },
+      .help = "modify account|user|qos|cluster [NAMES] [where KEY=VALUES...] set KEY[+|-]=VALUE...\n"
+              "  modify cluster NAMES set [federation=NAME] [features[+|-]=LIST] [fedstate=STATE]\n"
+              "  modify federation NAME set clusters[+|-]=NAMES" },
     { { "update", 1 }, modify, .changes = true },
     { { "delete", 3 }, delete_some, .changes = true,
-      .help = "delete account|user|qos|coordinator|wckey [NAMES] [where KEY=VALUES...]" },
+      .help = "delete account|user|qos|coordinator|wckey|federation [NAMES] [where KEY=VALUES...]" },
     { { "remove", 3 }, delete_some, .changes = true },
     { { "list", 3 }, list,
       .help = "list ENTITY [NAMES] [withassoc] [tree] [where KEY=VALUES...] [format=FIELDS]" },

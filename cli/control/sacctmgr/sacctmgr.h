@@ -34,6 +34,8 @@ bool user_commits(const struct sacctmgr *self); /* asks, unless --immediate */
 int sacctmgr_rehearse(struct edit *edit, struct words words, struct error *error);
 
 entity_action add_rows, modify_rows, delete_rows, list_rows;
+entity_action add_federations, modify_federations, delete_federations, list_federations;
+entity_action add_clusters, modify_clusters;
 verb_action dump_accounts, load_accounts;
 entity_action list_configuration, list_stats, list_runaway_jobs;
 verb_action clear_stats, ping_service, reconfigure_service, shut_down_service;

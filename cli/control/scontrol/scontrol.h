@@ -43,7 +43,7 @@ int write_resize_scripts(const struct scontrol *self, const struct job_filter *f
 
 /* `which` is what follows the entity, or NULL. */
 typedef int entity_shower(struct scontrol *self, const char *which, struct error *error);
-entity_shower show_controllers, show_aliases, show_daemons;
+entity_shower show_federation, show_controllers, show_aliases, show_daemons;
 entity_shower show_licenses, show_jobs, show_steps, show_nodes, show_partitions, show_reservations;
 
 /* The names of the nodes on a host, with spaces; NULL with the error. */

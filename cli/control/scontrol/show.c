@@ -148,7 +148,7 @@ static const struct entity {
     { { "cache", 2 }, .show_by_words = show_assoc_mgr },
     { { "daemons", 1 }, .show = show_daemons },
     { .keyword = { "dwstat", 2 } },
-    { .keyword = { "federations", 1 } },
+    { { "federations", 1 }, .show = show_federation },
     { .keyword = { "frontendname", 2 } },
     { { "reservations", 1 }, show_reservations, .has_json = true },
     { { "reservationname", 12 }, show_reservations, .has_json = true },

@@ -1,5 +1,6 @@
 #include "controller/core/accounts/transactions.h"
 
+#include "controller/core/accounts/accounts.h"
 #include "controller/core/output.h"
 #include "schemas/wire/wire.h"
 
@@ -18,6 +19,21 @@ void transaction_restore(struct core *core, const struct transaction *transactio
     free(*slot);
     *slot = wire_clone(&transaction_type, transaction);
     accounts->last_transaction = MAX(accounts->last_transaction, transaction->number);
+}
+
+void transaction_add(struct core *core, struct transaction transaction)
+{
+    transaction.number = core->accounts.last_transaction + 1;
+    transaction.time = wall_time(core);
+    transaction_restore(core, &transaction);
+    store(core, TABLE_TRANSACTIONS, place_of(transaction.number), &transaction);
+}
+
+const char *transaction_actor(struct core *core, uint32_t uid)
+{
+    const struct account_user *user = account_user_of(core, uid);
+    return user ? arena_strdup(&core->scratch, user->name)
+                : arena_printf(&core->scratch, "%u", uid);
 }
 
 enum action { ADD, MODIFY, REMOVE, ACTION_COUNT };
@@ -49,16 +65,13 @@ void transactions_note(struct core *core, const struct book *draft, const char *
             if (!names.size)
                 continue;
             names.size = MIN(names.size, MAX_NAME);
-            struct transaction transaction = {
-                .number = core->accounts.last_transaction + 1,
-                .time = wall_time(core),
-                .actor = actor,
-                .action = arena_printf(&core->scratch, "%s %s", verbs[action], nouns[shelf]),
-                .where = buffer_text(&names),
-                .info = command,
-            };
-            transaction_restore(core, &transaction);
-            store(core, TABLE_TRANSACTIONS, place_of(transaction.number), &transaction);
+            transaction_add(core, (struct transaction){
+                                      .actor = actor,
+                                      .action = arena_printf(&core->scratch, "%s %s", verbs[action],
+                                                             nouns[shelf]),
+                                      .where = buffer_text(&names),
+                                      .info = command,
+                                  });
         }
 }
 

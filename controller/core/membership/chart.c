@@ -130,6 +130,21 @@ bool chart_seats_match(const struct charted_cluster *a, const struct charted_clu
     return a && b && compare_seats(a, b) == 0;
 }
 
+bool chart_keeps_federation(const struct chart *chart, const struct chart *later,
+                            const struct charted_federation *federation)
+{
+    const struct charted_federation *then = federation_founded(later, federation->founded);
+    FOR_EACH_ROW (row, later, cluster) {
+        const struct charted_cluster *was = chart_cluster(chart, row->name);
+        if ((row->federation == federation->founded ||
+             chart_federation_of(chart, was) == federation) &&
+            !(chart_seats_match(was, row) && was->state == row->state &&
+              text_equal(was->features, row->features)))
+            return false;
+    }
+    return then && !then->dissolved && text_equal(then->name, federation->name);
+}
+
 static void merge_cluster(struct charted_cluster *into, const struct charted_cluster *other)
 {
     if (compare_seats(other, into) > 0) {
@@ -395,23 +410,25 @@ void chart_leave(struct charted_cluster *cluster)
     cluster->confirmed = false;
 }
 
-/* Half will do if the member with the lowest id is among them. Without members, the founder
- * decides. */
+/* The first members vote, since all agree on who those are; once they have left, the others do,
+ * and without members the founder. Half will do if the voter with the lowest id is among them. */
 static bool has_majority(const struct chart *chart, const struct charted_cluster *own,
                          claim_witness *knows_of_claim, const void *context)
 {
-    uint64_t members = 0, witnesses = 0;
+    uint64_t members = 0, first_members = 0, witnesses = 0;
     FOR_EACH_ROW (other, chart, cluster)
         if (other->federation == own->federation && chart_is_member(chart, other)) {
             members |= 1ULL << other->id;
+            first_members |= (uint64_t)!other->seat_revision << other->id;
             witnesses |= (uint64_t)knows_of_claim(context, other->name, own) << other->id;
         }
     if (!members) {
         const char *founder = chart_federation_of(chart, own)->founder;
         return text_equal(founder, own->name) || knows_of_claim(context, founder, own);
     }
-    int lead = 2 * __builtin_popcountll(witnesses) - __builtin_popcountll(members);
-    return lead > 0 || (lead == 0 && (witnesses & members & -members));
+    uint64_t voters = first_members ? first_members : members;
+    int lead = 2 * __builtin_popcountll(witnesses & voters) - __builtin_popcountll(voters);
+    return lead > 0 || (lead == 0 && (witnesses & voters & -voters));
 }
 
 void chart_settle(struct chart *draft, const char *cluster, claim_witness *knows_of_claim,

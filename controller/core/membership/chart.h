@@ -2,9 +2,10 @@
  * clusters that have heard of the same changes have the same chart, in whatever order they heard.
  *
  * Admins on two sides of a split can give one id to two clusters. So an id is only a claim until
- * the cluster that got it has confirmed it, which that does once most members have stored the claim
- * and told it of no rival. Two majorities share a member, so one of the rivals hears of the other
- * in time, and takes another id. */
+ * the cluster that got it has confirmed it, which that does once most voters have stored the claim
+ * and told it of no rival. Two majorities share a voter, so one of the rivals hears of the other
+ * in time, and takes another id. Should the voters change during the split, and both confirm, the
+ * later one is no member until it has another. */
 #pragma once
 
 #include "schemas/base/arena.h"
@@ -27,6 +28,10 @@ const char *chart_federation_name(const struct chart *chart,
 /* Whether the cluster is in a federation, and may use its id there. */
 bool chart_is_member(const struct chart *chart, const struct charted_cluster *cluster);
 bool chart_seats_match(const struct charted_cluster *a, const struct charted_cluster *b);
+
+/* Whether a later chart leaves one of the federations, and all its members, as they are. */
+bool chart_keeps_federation(const struct chart *chart, const struct chart *later,
+                            const struct charted_federation *federation);
 
 /* Refuses a chart that no controller would make, and a result beyond the limits. */
 int chart_merge(const struct chart *own, const struct chart *other, struct arena *arena,

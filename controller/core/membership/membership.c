@@ -1,25 +1,14 @@
 #include "controller/core/membership/membership.h"
 
-#include "controller/core/membership/chart.h"
+#include "controller/core/membership/gossip.h"
+#include "controller/core/membership/parts.h"
 #include "controller/core/output.h"
 #include "schemas/base/text.h"
 #include "schemas/wire/wire.h"
 
-struct membership {
-    struct chart *chart;
-    struct federation federation;
-    struct arena names; /* what the federation does not borrow from the chart */
-    struct timer departure;
-};
-
 const struct federation *federation_of(const struct core *core)
 {
     return &core->membership->federation;
-}
-
-const struct chart *membership_chart(const struct core *core)
-{
-    return core->membership->chart;
 }
 
 uint32_t federation_id_of(const struct federation *federation, const char *cluster)
@@ -67,11 +56,19 @@ static struct federation derive(const struct chart *chart, const char *cluster, 
     return federation;
 }
 
+static struct hash digest_of(const struct chart *chart)
+{
+    SCOPED_BUFFER(encoded);
+    wire_encode(&chart_type, chart, &encoded);
+    return hash_of(buffer_bytes(&encoded));
+}
+
 /* The former chart and names are the caller's to release. */
 static void install(struct core *core, const struct chart *chart)
 {
     struct membership *self = core->membership;
     self->chart = wire_clone(&chart_type, chart);
+    self->digest = digest_of(chart);
     self->names = (struct arena){ 0 };
     self->federation = derive(self->chart, core->settings->cluster_name, &self->names);
 }
@@ -97,6 +94,7 @@ void membership_restore(struct core *core, const struct chart *chart)
 void membership_release(struct core *core)
 {
     timer_cancel(&core->timeouts, &core->membership->departure);
+    gossip_release(core);
     release_parts(core->membership);
     free(core->membership);
 }
@@ -136,15 +134,14 @@ static void tell_of_change(struct core *core, const struct federation *before)
 
 bool membership_adopt(struct core *core, struct chart *draft)
 {
-    SCOPED_BUFFER(old_bytes);
-    SCOPED_BUFFER(new_bytes);
-    wire_encode(&chart_type, membership_chart(core), &old_bytes);
-    wire_encode(&chart_type, draft, &new_bytes);
-    if (bytes_equal(buffer_bytes(&old_bytes), buffer_bytes(&new_bytes)))
+    chart_settle(draft, core->settings->cluster_name, gossip_knows_of_claim, core);
+    struct hash digest = digest_of(draft);
+    if (bytes_equal(hash_bytes(&digest), hash_bytes(&core->membership->digest)))
         return false;
     OWNED(release_parts) struct membership before = *core->membership;
     install(core, draft);
-    store(core, TABLE_CHART, 0, membership_chart(core));
+    store(core, TABLE_CHART, 0, core->membership->chart);
+    gossip_spread(core);
     tell_of_change(core, &before.federation);
     return true;
 }
@@ -158,7 +155,7 @@ static void depart(struct core *core, struct timer *timer)
 {
     if (!is_to_be_removed(federation_of(core)))
         return;
-    struct chart draft = chart_draft(membership_chart(core), &core->scratch);
+    struct chart draft = chart_draft(core->membership->chart, &core->scratch);
     chart_leave(chart_cluster(&draft, core->settings->cluster_name));
     membership_adopt(core, &draft);
 }

@@ -32,8 +32,3 @@ void federation_debug(struct core *core, const char *format, ...) PRINTF_LIKE(2,
 void membership_init(struct core *core);
 void membership_restore(struct core *core, const struct chart *chart);
 void membership_release(struct core *core);
-
-/* For this folder. */
-const struct chart *membership_chart(const struct core *core);
-/* Stores a copy of the draft. Returns whether the chart is another now. */
-bool membership_adopt(struct core *core, struct chart *draft);

@@ -232,9 +232,7 @@ int handle_accounts_change(struct core *core, const struct request *request, str
         check_rows(&review, error) < 0)
         return -1;
     if (!change->dry_run) {
-        const char *actor = review.asker ? arena_strdup(&core->scratch, review.asker->name)
-                                         : arena_printf(&core->scratch, "%u", sender->uid);
-        transactions_note(core, &draft, actor, change->command);
+        transactions_note(core, &draft, transaction_actor(core, sender->uid), change->command);
         accounts_adopt(core, &draft);
         reset_usage(core, change);
         announce(core, (struct event){ .topic = TOPIC_CLUSTER,

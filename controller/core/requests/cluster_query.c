@@ -6,6 +6,7 @@
 #include "controller/core/gres/inventory.h"
 #include "controller/core/jobs/runs.h"
 #include "controller/core/limits/amounts.h"
+#include "controller/core/membership/membership.h"
 #include "controller/core/output.h"
 #include "controller/core/requests/handlers.h"
 #include "controller/core/reservations/reservations.h"
@@ -147,6 +148,7 @@ int handle_node_query(struct core *core, const struct request *request, struct e
     struct node *nodes = SCRATCH_NEW(core, struct node, MIN(core->node_count, MAX_PAGE));
     struct node_page page = { .nodes = nodes,
                               .partitions = partitions,
+                              .fed_display = federation_is_displayed(core),
                               .cluster = core->settings->cluster_name };
     bool *shown = SCRATCH_NEW(core, bool, core->partition_count);
     for (size_t i = 0; i < core->partition_count; i++) {

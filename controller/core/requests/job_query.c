@@ -3,6 +3,7 @@
 #include "controller/core/jobs/arrays.h"
 #include "controller/core/jobs/runs.h"
 #include "controller/core/jobs/selection.h"
+#include "controller/core/membership/membership.h"
 #include "controller/core/output.h"
 #include "controller/core/priority/priority.h"
 #include "controller/core/requests/handlers.h"
@@ -248,6 +249,7 @@ static int answer_page(struct core *core, const struct request *request, struct 
                                .steps_count = page.step_count,
                                .factors = page.factors,
                                .factors_count = page.factors_count,
+                               .fed_display = federation_is_displayed(core),
                                .next = page.next,
                                .cluster = core->settings->cluster_name,
                                .now = wall_time(core) });
