@@ -12,24 +12,6 @@ static bool means(const char *name, const char *cluster)
     return text_equal_nocase(name, "all") || text_equal_nocase(name, cluster);
 }
 
-int clusters_check_known(const char *local, const struct word_list *names, struct error *error)
-{
-    bool has_local = false;
-    for (size_t i = 0; i < names->count; i++)
-        has_local |= means(names->words[i], local);
-    for (size_t i = 0; i < names->count; i++) {
-        if (means(names->words[i], local))
-            continue;
-        error_set(error, ERROR_CODE_INVALID,
-                  "No cluster '%s' known by database; --clusters takes %s or all", names->words[i],
-                  local);
-        if (!has_local)
-            return -1;
-        report_failure(error);
-    }
-    return 0;
-}
-
 static bool is_named(const struct word_list *names, const char *cluster)
 {
     for (size_t i = 0; i < names->count; i++)

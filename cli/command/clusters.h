@@ -40,8 +40,5 @@ int clusters_match_uids(struct client *client, const uint32_t **uids, size_t cou
 int clusters_match_users(struct client *client, struct job_filter *filter, struct arena *arena,
                          struct error *error);
 
-/* Fails unless some name is `local` or `all`. An empty list passes. */
-int clusters_check_known(const char *local, const struct word_list *names, struct error *error);
-
 /* The line that listings print above each cluster's part, if clusters were named. */
 void clusters_print_title(const char *cluster, const struct word_list *names);

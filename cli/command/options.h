@@ -7,8 +7,6 @@
 /* The release of Slurm whose interface this is. Programs such as Open MPI look at it. */
 #define SLURM_INTERFACE "24.11.0"
 
-#define ONE_CLUSTER "there is one cluster, and no federation"
-
 struct option_parser;
 
 /* Stores the option's argument, which is NULL if it has none, in its field. The text lasts as long

@@ -3,6 +3,7 @@
 #include "cli/command/commands.h"
 #include "cli/command/report.h"
 #include "cli/priority/reals.h"
+#include "cli/status/copies.h"
 #include "cli/status/listing.h"
 #include "schemas/base/text.h"
 
@@ -12,6 +13,7 @@
 struct factor_row {
     const struct job_factors *job;
     const struct weights_list *settings;
+    const struct source *source;
 };
 
 #define JOB(member) FIELD_OF(factor_row, job, job_factors, member)
@@ -131,10 +133,9 @@ struct sprio {
     struct chosen_jobs jobs;
     struct id_list users;
     struct word_list partitions;
-    bool normalized, weights, sibling;
+    bool normalized, weights;
 
     struct client *client;
-    const struct weights_list *settings;
     struct factor_row *rows;
     size_t count;
 };
@@ -144,16 +145,16 @@ struct sprio {
 // clang-format off
 static const struct option_row options[] = {
     CLUSTERS_OPTION(offsetof(struct sprio, listing.clusters)),
-    { "federation", .variables = "SPRIO_FEDERATION", .read = read_federation_view, .help = "the whole federation, if this cluster is in one", .limited = ONE_CLUSTER },
+    FEDERATION_OPTION("SPRIO", offsetof(struct sprio, listing.breadth)),
     { "format", 'o', .argument = "FORMAT", "SPRIO_FORMAT", INTO(read_letter_format, listing.format), "fields by letter, each as %[.][WIDTH]LETTER" },
     { "helpformat", INTO(read_flag, listing.help_format), "list the fields" },
     { "jobs", 'j', true, .argument = "IDS", INTO(read_jobs, jobs), "only these jobs" },
-    { "local", .variables = "SPRIO_LOCAL", .read = read_federation_view, .help = "this cluster alone", .limited = ONE_CLUSTER },
+    LOCAL_OPTION("SPRIO", offsetof(struct sprio, listing.breadth)),
     { "long", 'l', INTO(read_flag, listing.is_long), "owners, nice, and the factors that have no weight too" },
     { "noheader", 'h', INTO(read_flag, listing.no_header), "no headings" },
     { "norm", 'n', INTO(read_flag, normalized), "the factors without their weights" },
     { "partitions", 'p', .argument = "LIST", INTO(read_words, partitions), "only in these partitions" },
-    { "sibling", .variables = "SPRIO_SIBLING", INTO(read_flag, sibling), "each cluster's copy of a federated job, with the cluster's name", .limited = ONE_CLUSTER },
+    SIBLING_OPTION("SPRIO", offsetof(struct sprio, listing.breadth)),
     { "sort", 'S', .argument = "KEYS", INTO(read_text, listing.sort), "order by these fields; - reverses one (u,-Y)" },
     { "users", 'u', .argument = "LIST", INTO(read_users, users), "only the jobs of these users" },
     { "verbose", 'v', INTO(read_counter, listing.verbose), "tell what was asked of the controller" },
@@ -173,16 +174,30 @@ static const struct option_table option_table = {
     .print_more = print_fields,
 };
 
-static void add_default_format(const struct sprio *self, struct buffer *out)
+static void add_default_format(const struct sprio *self, const struct canvass *canvass,
+                               struct buffer *out)
 {
-    const struct factors *weights = self->settings->weights;
+    struct factors sum = { 0 }, *weights = &sum;
+    FOR_EACH_SOURCE (source, canvass) {
+        const struct weights_list *settings = source->found;
+        if (source->has_failed)
+            continue;
+        sum.age += settings->weights->age;
+        sum.association += settings->weights->association;
+        sum.fair_share += settings->weights->fair_share;
+        sum.size += settings->weights->size;
+        sum.partition += settings->weights->partition;
+        sum.qos += settings->weights->qos;
+        sum.tres_count += settings->weights->tres_count;
+    }
     bool all = self->listing.is_long;
     const struct {
         const char *weighted, *normalized;
         bool is_shown;
     } fields[] = {
         { "%.15i %9r", "%.15i %9r", true },
-        { " %.8c", " %.8c", self->sibling },
+        { " %.8c", " %.8c",
+          self->listing.breadth.sibling || (canvass->count > 1 && !canvass->federation) },
         { " %.8u", " %.8u", all || self->users.count },
         { " %.10Y %.10S", " %10y", true },
         { " %.10A", " %10a", all || weights->age != 0 },
@@ -199,7 +214,7 @@ static void add_default_format(const struct sprio *self, struct buffer *out)
             buffer_add_text(out, self->normalized ? fields[i].normalized : fields[i].weighted);
 }
 
-static void add_rows(struct sprio *self, const struct job_page *page)
+static void add_rows(struct sprio *self, const struct source *source, const struct job_page *page)
 {
     for (size_t i = 0; i < page->factors_count; i++) {
         bool is_chosen = self->partitions.count == 0;
@@ -207,62 +222,92 @@ static void add_rows(struct sprio *self, const struct job_page *page)
             is_chosen |= text_equal(self->partitions.words[k], page->factors[i].partition);
         if (is_chosen)
             APPEND(self->rows, self->count,
-                   (struct factor_row){ &page->factors[i], self->settings });
+                   (struct factor_row){ &page->factors[i], source->found, source });
     }
     if (self->listing.verbose)
         report_note("received a page of %zu lines", page->factors_count);
 }
 
-static int fetch_rows(struct sprio *self, struct arena *arena, struct error *error)
+static int read_rows(struct source *source, void *context, struct error *error)
 {
-    struct job_filter filter = {
+    struct sprio *self = context;
+    const struct weights_list *settings = client_call(
+        source->client, &weights_query_type, &(struct weights_query){ 0 }, &source->arena, error);
+    if (!settings)
+        return -1;
+    if (!settings->weights)
+        return fail(
+            error, ERROR_CODE_UNSUPPORTED,
+            "You are not running a supported priority plugin: only "
+            "PriorityType=priority/multifactor has factors; squeue -o %%Q shows priorities");
+    source->found = (void *)settings;
+    if (self->weights) {
+        APPEND(self->rows, self->count, (struct factor_row){ NULL, settings, source });
+        return 0;
+    }
+    const struct job_filter filter = {
         LIST_FIELD(jobs, self->jobs.list.refs, self->jobs.list.count),
         LIST_FIELD(uids, self->users.ids, self->users.count),
         WORDS_FIELD(partitions, self->partitions),
     };
-    struct job_query query = { .filter = &filter, .hidden = true, .factors = true };
+    struct job_query query = { .filter = source_filter(source, &filter, error),
+                               .hidden = true,
+                               .factors = true };
+    if (!query.filter)
+        return -1;
     do {
         const struct job_page *page =
-            client_call(self->client, &job_query_type, &query, arena, error);
+            client_call(source->client, &job_query_type, &query, &source->arena, error);
         if (!page)
             return error->code == ERROR_CODE_JOB_ID ? 0 : -1;
-        add_rows(self, page);
+        add_rows(self, source, page);
         query.after = page->next;
     } while (query.after);
     return 0;
 }
 
+/* Puts the clusters in order, and in a merged view keeps one for each job, and this one's weights.
+ */
+static void choose_rows(struct sprio *self, const struct canvass *canvass)
+{
+    SCOPED_COPIES(copies);
+    struct factor_row *all = self->rows, *end = all ? all + self->count : NULL;
+    for (const struct factor_row *row = all; canvass_merges(canvass) && row != end; row++)
+        if (!row->source->has_failed && row->job)
+            copies_consider(&copies, &(struct job){ .id = row->job->job_id }, row->source);
+    self->rows = NULL;
+    self->count = 0;
+    FOR_EACH_SOURCE (source, canvass)
+        for (const struct factor_row *row = all; !source->has_failed && row != end; row++)
+            if (row->source == source &&
+                (row->job ? copies_choose(&copies, row->job->job_id, source)
+                          : source->is_own || !canvass_merges(canvass)))
+                APPEND(self->rows, self->count, *row);
+    free(all);
+}
+
 static int show(struct sprio *self, struct arena *arena, struct error *error)
 {
     self->client = client_new(NULL);
-    self->settings =
-        client_call(self->client, &weights_query_type, &(struct weights_query){ 0 }, arena, error);
-    if (!self->settings ||
-        clusters_check_known(self->settings->cluster, &self->listing.clusters, error) < 0)
+    SCOPED_CANVASS(canvass, self->client, self->listing.clusters, self->listing.breadth, read_rows,
+                   .context = self);
+    if (canvass_take(&canvass, error) < 0)
         return -1;
-    if (!self->settings->weights)
-        return fail(
-            error, ERROR_CODE_UNSUPPORTED,
-            "You are not running a supported priority plugin: only "
-            "PriorityType=priority/multifactor has factors; squeue -o %%Q shows priorities");
     SCOPED_BUFFER(format);
     SCOPED_LAYOUT(layout);
     struct sort_order order;
-    add_default_format(self, &format);
+    add_default_format(self, &canvass, &format);
     if (listing_parse_format(&self->listing, buffer_text(&format), &table, &layout, arena, error) <
             0 ||
         sort_order_parse(&table, self->listing.sort ? self->listing.sort : "i", &order, error) < 0)
         return -1;
-    if (self->weights)
-        APPEND(self->rows, self->count, (struct factor_row){ NULL, self->settings });
-    else if (fetch_rows(self, arena, error) < 0)
-        return -1;
+    choose_rows(self, &canvass);
     if (self->jobs.list.count && !self->count)
         puts("Unable to find jobs matching user/id(s) specified");
     else
         listing_print(&self->listing, &layout, &order,
                       (struct row_set){ self->rows, self->count, sizeof *self->rows });
-    return 0;
+    return canvass_report_failures(&canvass);
 }
 
 static void sprio_release(struct sprio *self)
@@ -280,9 +325,10 @@ int sprio_main(int argc, char **argv)
     int first = listing_read_options(&parser, &self.listing, argc, argv, &error);
     if (first < 0 || read_job_operands(&parser, &self.jobs, argv + first, &error) < 0)
         return report_failure(&error);
-    if (self.listing.help_format)
+    if (self.listing.help_format) {
         print_fields();
-    else if (show(&self, &arena, &error) < 0)
-        return report_failure(&error);
-    return 0;
+        return 0;
+    }
+    int status = show(&self, &arena, &error);
+    return status < 0 ? report_failure(&error) : status;
 }

@@ -146,12 +146,6 @@ int read_job_operands(const struct option_parser *parser, struct chosen_jobs *jo
     return 0;
 }
 
-int read_federation_view(const char *text, void *field, const struct option_parser *parser,
-                         struct error *error)
-{
-    return 0;
-}
-
 int listing_read_options(const struct option_parser *parser, struct listing_options *options,
                          int argc, char **argv, struct error *error)
 {
@@ -186,6 +180,13 @@ void listing_print_title(const struct listing_options *options, const char *clus
             puts(date);
     }
     clusters_print_title(cluster, &options->clusters);
+}
+
+void listing_print_part_title(const struct listing_options *options, const struct source *source)
+{
+    if (!options->no_header && source != source->canvass->sources[0])
+        putchar('\n');
+    listing_print_title(options, source->cluster);
 }
 
 static const void *row_at(struct row_set rows, size_t position)

@@ -5,6 +5,7 @@
 #include "cli/columns/layout.h"
 #include "cli/columns/sort.h"
 #include "cli/command/clusters.h"
+#include "cli/status/canvass.h"
 
 struct format_choice {
     const char *text; /* NULL if none was chosen */
@@ -13,6 +14,7 @@ struct format_choice {
 
 struct listing_options {
     struct word_list clusters;
+    struct breadth breadth;
     struct format_choice format;
     const char *sort;
     enum notation notation;
@@ -64,8 +66,6 @@ int read_job_operands(const struct option_parser *parser, struct chosen_jobs *jo
 option_reader read_past_moment;  /* struct moment: one in the past */
 option_reader read_hosts;        /* const char *: a folded list */
 option_reader read_all_clusters; /* struct word_list */
-/* --federation, --local and the like all show the same on a cluster that is in no federation. */
-option_reader read_federation_view;
 
 /* Like options_read, but a format from a variable gives way to --long on the command line. */
 int listing_read_options(const struct option_parser *parser, struct listing_options *options,
@@ -90,6 +90,9 @@ void listing_print(const struct listing_options *options, struct layout *layout,
 void listing_print_document(const struct listing_options *options, const char *key,
                             const char *cluster, json_t *(*row_json)(const void *row),
                             const struct sort_order *order, struct row_set rows);
+
+/* For -M: the title above one cluster's part, with an empty line after the part before. */
+void listing_print_part_title(const struct listing_options *options, const struct source *source);
 
 /* Calls `show` once, or with --iterate until it fails. Returns its last exit status. */
 int listing_repeat(const struct listing_options *options, int (*show)(void *context),

@@ -71,7 +71,7 @@ static struct bytes look_of(struct maker *maker, const struct node_group *alone)
 static void add_node(struct maker *maker, const struct node *node,
                      const struct partition *partition, size_t partition_position)
 {
-    struct node_group alone = { partition, partition_position, node, &node, 1 };
+    struct node_group alone = { partition, partition_position, node, &node, .count = 1 };
     const struct entry *known = NULL;
     if (!maker->grouping->each_node) {
         struct bytes look = look_of(maker, &alone);

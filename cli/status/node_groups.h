@@ -9,6 +9,7 @@ struct node_group {
     const struct node *node;           /* one of them; NULL in a partition that has none to show */
     const struct node **members;       /* by name */
     size_t count;
+    const char *cluster; /* NULL unless -M or a federation is shown */
 };
 
 /* The traits of sinfo's columns. A column without any sums up its nodes. */

@@ -1,12 +1,37 @@
 /* The columns of squeue. */
 #include "cli/status/gres_columns.h"
 #include "cli/status/job_row.h"
+#include "schemas/settings/keys.h"
 #include "schemas/values/hostlist.h"
 #include "schemas/values/job_name.h"
 #include "schemas/values/tres.h"
 #include "schemas/wire/wire.h"
 
 #define FORMULA(name, ...) DEFINE_FORMULA(name, struct job_row, NEEDS(__VA_ARGS__))
+
+FORMULA(origin_id, JOB(id), JOB(origin_cluster))
+{
+    if (row->job->origin_cluster)
+        buffer_add_number(scratch, row->job->id / (LAST_JOB_ID + 1U));
+    return text_cell(scratch->size ? buffer_text(scratch) : NULL);
+}
+
+static struct cell cluster_ids_cell(uint64_t siblings, struct buffer *scratch)
+{
+    for (; siblings; siblings &= siblings - 1)
+        buffer_printf(scratch, "%s%d", scratch->size ? "," : "", __builtin_ctzll(siblings) + 1);
+    return text_cell(scratch->size ? buffer_text(scratch) : NULL);
+}
+
+FORMULA(active_ids, JOB(active_siblings))
+{
+    return cluster_ids_cell(row->job->active_siblings, scratch);
+}
+
+FORMULA(viable_ids, JOB(viable_siblings))
+{
+    return cluster_ids_cell(row->job->viable_siblings, scratch);
+}
 
 FORMULA(long_state, JOB(state), JOB(special_exit), JOB(hold_reason), JOB(completing),
         JOB(site_stage), JOB(is_stopped))
@@ -314,7 +339,7 @@ static const struct column columns[] = {
     { 0, "BoardsPerNode", "BOARDS_PER_NODE", &cell_number, NEVER_SET, NULL, NULL, LACKED },
     { 0, "BurstBuffer", "BURST_BUFFER", &cell_text, NEVER_SET, NIL, "burst_buffer", LACKED },
     { 0, "BurstBufferState", "BURST_BUFFER_STATE", &cell_text, NEVER_SET, NIL, "burst_buffer_state", LACKED },
-    { 0, "ClusterFeature", "CLUSTER_FEATURES", &cell_text, NEVER_SET, NIL, "cluster_features", LACKED },
+    { 0, "ClusterFeature", "CLUSTER_FEATURES", &cell_text, FROM(SPEC(cluster_features)), NIL, "cluster_features", "what it asks of a cluster" },
     { 0, "Container", "CONTAINER", &cell_text, NEVER_SET, NIL, "container", LACKED },
     { 0, "ContainerID", "CONTAINERID", &cell_text, NEVER_SET, NIL, "container_id", LACKED },
     { 'X', "CoreSpec", "CORE_SPEC", &cell_optional, FROM(SPEC(core_spec)), "N/A", "core_spec", "--core-spec" },
@@ -327,17 +352,17 @@ static const struct column columns[] = {
     { 0, "mem-per-tres", "MEM_PER_TRES", &cell_text, BY(row_memory_per_gres), "N/A", "memory_per_tres", "its --mem-per-gpu" },
     { 0, "Network", "NETWORK", &cell_text, NEVER_SET, NIL, "network", LACKED },
     { 0, "NTPerBoard", "NTASKS_PER_BOARD", &cell_optional, NEVER_SET, NULL, "tasks_per_board", LACKED },
-    { 0, "Origin", "ORIGIN", &cell_text, NEVER_SET, "NA", "federation_origin", LACKED },
-    { 0, "OriginRaw", "ORIGIN_RAW", &cell_text, NEVER_SET, "NA", NULL, LACKED },
+    { 0, "Origin", "ORIGIN", &cell_text, FROM(JOB(origin_cluster)), "NA", "federation_origin", "where a federated job was submitted" },
+    { 0, "OriginRaw", "ORIGIN_RAW", &cell_text, BY(origin_id), "NA", NULL, "that cluster's id" },
     { 0, "PreemptTime", "PREEMPT_TIME", &cell_time, FROM(JOB(preempt_time)), "N/A", "preempt_time", "when its grace time began" },
     { 0, "Profile", "PROFILE", &cell_text, NEVER_SET, "NotSet", NULL, LACKED },
     { 0, "Reboot", "REBOOT", &cell_flag, NEVER_SET, NULL, "reboot", LACKED },
     { 0, "ResizeTime", "RESIZE_TIME", &cell_time, NEVER_SET, "N/A", "resize_time", LACKED },
     { 's', "SelectJobInfo", "", &cell_text, NEVER_SET, NULL, NULL, LACKED },
-    { 0, "SiblingsActive", "ACTIVE_SIBLINGS", &cell_text, NEVER_SET, "NA", "federation_siblings_active", LACKED },
-    { 0, "SiblingsActiveRaw", "ACTIVE_SIBLINGS_RAW", &cell_text, NEVER_SET, "NA", NULL, LACKED },
-    { 0, "SiblingsViable", "VIABLE_SIBLINGS", &cell_text, NEVER_SET, "NA", "federation_siblings_viable", LACKED },
-    { 0, "SiblingsViableRaw", "VIABLE_SIBLINGS_RAW", &cell_text, NEVER_SET, "NA", NULL, LACKED },
+    { 0, "SiblingsActive", "ACTIVE_SIBLINGS", &cell_text, FROM(JOB(active_names)), "NA", "federation_siblings_active", "the clusters where it waits or runs" },
+    { 0, "SiblingsActiveRaw", "ACTIVE_SIBLINGS_RAW", &cell_text, BY(active_ids), "NA", NULL, "their ids" },
+    { 0, "SiblingsViable", "VIABLE_SIBLINGS", &cell_text, FROM(JOB(viable_names)), "NA", "federation_siblings_viable", "the clusters that may run it" },
+    { 0, "SiblingsViableRaw", "VIABLE_SIBLINGS_RAW", &cell_text, BY(viable_ids), "NA", NULL, "their ids" },
     { 0, "SPerBoard", "SOCKETS_PER_BOARD", &cell_number, NEVER_SET, NULL, "sockets_per_board", LACKED },
     { 0, "system_comment", "SYSTEM_COMMENT", &cell_text, FROM(JOB(system_comment)), NIL, "system_comment", "a remark of the site's programs" },
     { 0, "tres-bind", "TRES_BIND", &cell_text, BY(row_gres_bind), "N/A", "tres_bind", "its --gpu-bind" },

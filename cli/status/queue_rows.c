@@ -10,7 +10,7 @@ void queue_rows_release(struct queue_rows *rows)
 
 void queue_rules_want(const struct queue_rules *rules, struct wanted_fields *wanted)
 {
-    wanted_add_fields(wanted, NEEDS(JOB(state), JOB(reason)));
+    wanted_add_fields(wanted, NEEDS(JOB(state), JOB(reason), JOB(restarts), JOB(is_copy)));
     wanted_add_fields(wanted, row_id.needs);
     if (rules->each_partition)
         wanted_add_fields(wanted, row_partition.needs);
@@ -110,7 +110,8 @@ int queue_rows_add_jobs(struct queue_rows *rows, const struct job_page *page,
     struct adding adding = { rows, rules, matcher, arena };
     for (size_t i = 0; i < page->jobs_count; i++) {
         struct job_row row = job_row_of(view, &page->jobs[i]);
-        if (!has_run_as_asked(rules, &row))
+        if (!has_run_as_asked(rules, &row) ||
+            (row.job->state == JOB_STATE_REVOKED && !rules->revoked))
             continue;
         if (rules->each_partition)
             add_for_each_partition(&adding, row);
@@ -157,7 +158,8 @@ static bool look_alike(const struct job_row *a, const struct job_row *b)
 {
     return a->job->reason == b->job->reason && a->job->time_limit == b->job->time_limit &&
            a->job->node_count == b->job->node_count && a->job->cpu_count == b->job->cpu_count &&
-           text_equal(a->partition, b->partition) && text_equal(a->spec->name, b->spec->name);
+           a->view == b->view && text_equal(a->partition, b->partition) &&
+           text_equal(a->spec->name, b->spec->name);
 }
 
 /* Takes what it can of the others into the first, and marks those by clearing their view. */

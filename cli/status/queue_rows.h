@@ -9,6 +9,7 @@ struct queue_rules {
     const struct job_filter *filter;
     bool each_task;                       /* a row for each waiting task of an array */
     bool each_partition;                  /* a row for each partition of a waiting job */
+    bool revoked;                         /* copies of federated jobs that run elsewhere */
     const struct node_page *partitions;   /* for their tiers, with each_partition */
     uint32_t over_seconds, under_seconds; /* bounds on the time used, or 0 */
 };

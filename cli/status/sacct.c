@@ -2,6 +2,7 @@
 #include "broker/local/client.h"
 #include "cli/command/commands.h"
 #include "cli/command/report.h"
+#include "cli/status/copies.h"
 #include "cli/status/history.h"
 #include "cli/status/sacct_options.h"
 #include "schemas/base/text.h"
@@ -20,13 +21,21 @@ enum { SCRIPT_RULE_WIDTH = 80 };
 struct entry {
     int64_t submit_time, id_rank;
     size_t offset, size;
+    const struct source *source;
+    uint32_t job_id;
+    json_t *object; /* in place of the lines, while it is open which copy of the job is shown */
 };
 
 struct sacct {
     struct sacct_options options;
     struct client *client;
+    struct copies copies;
+
+    /* Of the page that is being added. */
+    struct source *source;
     struct job_matcher *matcher;
     struct job_view view;
+
     struct layout layout;
     struct document document;
     struct buffer lines, scratch;
@@ -42,7 +51,9 @@ struct step_list {
 static void sacct_release(struct sacct *self)
 {
     client_destroy(&self->client);
-    job_matcher_destroy(&self->matcher);
+    copies_release(&self->copies);
+    for (size_t i = 0; i < self->entry_count; i++)
+        json_decref(self->entries[i].object);
     layout_release(&self->layout);
     buffer_release(&self->lines);
     buffer_release(&self->scratch);
@@ -96,20 +107,22 @@ static void add_entry(struct sacct *self, const struct job *job, struct step_lis
     struct usage usage = usage_in_all(steps);
     struct job_row row = job_row_of(&self->view, job);
     row.usage = &usage;
-    if (self->document.notation) {
-        json_t *object = history_job_json(&row);
-        add_steps(self, job, steps, json_object_get(object, "steps"));
-        document_add(&self->document, object);
-        return;
-    }
-    size_t offset = self->lines.size;
-    if (self->options.allocations || job_matcher_accepts_step(self->matcher, job, NO_STEP))
-        layout_add_row(&self->layout, &row, &self->lines);
-    add_steps(self, job, steps, NULL);
     self->scratch.size = 0;
-    APPEND(self->entries, self->entry_count,
-           (struct entry){ job->submit_time, row_id.get(&row, &self->scratch).number, offset,
-                           self->lines.size - offset });
+    struct entry entry = { job->submit_time, row_id.get(&row, &self->scratch).number,
+                           self->lines.size, .source = self->source, .job_id = job->id };
+    if (self->document.notation) {
+        entry.object = history_job_json(&row);
+        add_steps(self, job, steps, json_object_get(entry.object, "steps"));
+    } else {
+        if (self->options.allocations || job_matcher_accepts_step(self->matcher, job, NO_STEP))
+            layout_add_row(&self->layout, &row, &self->lines);
+        add_steps(self, job, steps, NULL);
+        entry.size = self->lines.size - entry.offset;
+    }
+    if (entry.object && self->source->canvass->count == 1)
+        document_add(&self->document, entry.object);
+    else
+        APPEND(self->entries, self->entry_count, entry);
 }
 
 /* Tasks that never started share one record, of which -j may have named only some. */
@@ -168,7 +181,8 @@ static void print_script_text(struct bytes script)
     fputs(buffer_text(&safe), stdout);
 }
 
-static int print_script(struct sacct *self, const struct job *job, struct error *error)
+static int print_script(struct sacct *self, struct source *source, const struct job *job,
+                        struct error *error)
 {
     SCOPED_ARENA(arena);
     struct bytes script = bytes_of_text("NONE\n");
@@ -176,7 +190,7 @@ static int print_script(struct sacct *self, const struct job *job, struct error 
         struct job_script_query query = { .job = &(struct job_ref){ .id = job->id },
                                           .environment = self->options.environments };
         const struct job_script *reply =
-            client_call(self->client, &job_script_query_type, &query, &arena, error);
+            client_call(source->client, &job_script_query_type, &query, &arena, error);
         if (!reply)
             return -1;
         script = reply->script.size ? reply->script : script;
@@ -195,7 +209,7 @@ static int print_script(struct sacct *self, const struct job *job, struct error 
     return 0;
 }
 
-static int add_page(struct sacct *self, const struct job_page *page, struct error *error)
+static void add_page(struct sacct *self, const struct job_page *page)
 {
     const struct history_query *query = &self->options.query;
     bool ends_early = self->options.truncate && query->until && query->until < page->now;
@@ -208,30 +222,75 @@ static int add_page(struct sacct *self, const struct job_page *page, struct erro
             next++;
         if (!sacct_accepts(&self->options, job))
             continue;
-        if (!self->options.scripts)
-            add_job(self, *job,
-                    (struct step_list){ next ? &page->steps[first] : NULL, next - first });
-        else if (print_script(self, job, error) < 0)
+        if (self->source->canvass->federation && !query->duplicates)
+            copies_consider(&self->copies, job, self->source);
+        add_job(self, *job, (struct step_list){ next ? &page->steps[first] : NULL, next - first });
+    }
+}
+
+/* A job that waits in several clusters has one script. */
+static int print_scripts(struct sacct *self, struct source *source, const struct job_page *page,
+                         struct error *error)
+{
+    for (const struct job *job = page->jobs; job < page->jobs + page->jobs_count; job++) {
+        bool is_repeat =
+            source->canvass->federation && job->is_copy && job->state == JOB_STATE_PENDING;
+        if (!is_repeat && sacct_accepts(&self->options, job) &&
+            print_script(self, source, job, error) < 0)
             return -1;
     }
     return 0;
 }
 
-static int read_pages(struct sacct *self, struct arena *lasting, struct error *error)
+/* For --whole-hetjob: names the first component of each one that is named. */
+static int add_leaders(struct source *source, struct history_query query, struct job_filter *filter,
+                       struct error *error)
 {
-    struct history_query query = self->options.query;
+    query.steps = false;
+    SCOPED_BUFFER(refs);
+    buffer_add(&refs, filter->jobs, filter->jobs_count * sizeof *filter->jobs);
     do {
         SCOPED_ARENA(arena);
         const struct job_page *page =
-            client_call(self->client, &history_query_type, &query, &arena, error);
-        if (!page ||
-            (!query.after &&
-             clusters_check_known(page->cluster, &self->options.listing.clusters, error) < 0))
+            client_call(source->client, &history_query_type, &query, &arena, error);
+        if (!page)
             return -1;
-        if (!self->view.cluster)
-            self->view.cluster = arena_strdup(lasting, page->cluster);
-        if (add_page(self, page, error) < 0)
+        for (const struct job *job = page->jobs; job < page->jobs + page->jobs_count; job++)
+            if (job->het_job_id)
+                buffer_add(&refs, &(struct job_ref){ .id = job->het_job_id },
+                           sizeof(struct job_ref));
+        query.after = page->next;
+    } while (query.after);
+    filter->jobs = memcpy(arena_alloc(&source->arena, 1, refs.size), refs.data, refs.size);
+    filter->jobs_count = refs.size / sizeof *filter->jobs;
+    return 0;
+}
+
+static int read_pages(struct source *source, void *context, struct error *error)
+{
+    struct sacct *self = context;
+    struct history_query query = self->options.query;
+    struct job_filter *filter = source_filter(source, &self->options.filter, error);
+    query.filter = filter;
+    if (!filter || (self->options.whole_hetjob == CHOICE_YES && self->options.jobs.count &&
+                    add_leaders(source, query, filter, error) < 0))
+        return -1;
+    OWNED(job_matcher_destroy) struct job_matcher *matcher = job_matcher_new(filter, error);
+    if (!matcher)
+        return -1;
+    do {
+        SCOPED_ARENA(arena);
+        const struct job_page *page =
+            client_call(source->client, &history_query_type, &query, &arena, error);
+        if (!page || (self->options.scripts && print_scripts(self, source, page, error) < 0))
             return -1;
+        if (!source->cluster)
+            source->cluster = arena_strdup(&source->arena, page->cluster);
+        self->source = source;
+        self->matcher = matcher;
+        self->view.cluster = source->cluster;
+        if (!self->options.scripts)
+            add_page(self, page);
         query.after = page->next;
     } while (query.after);
     return 0;
@@ -244,18 +303,28 @@ static int compare_entries(const void *left, const void *right)
         return a->submit_time < b->submit_time ? -1 : 1;
     if (a->id_rank != b->id_rank)
         return a->id_rank < b->id_rank ? -1 : 1;
+    if (a->source != b->source)
+        return strcmp(a->source->cluster, b->source->cluster);
     return (a->offset > b->offset) - (a->offset < b->offset);
 }
 
-static void print_table(struct sacct *self)
+static void print_entries(struct sacct *self, const struct canvass *canvass)
 {
-    if (!self->options.listing.no_header)
+    if (!self->document.notation && !self->options.listing.no_header)
         ruled_print_headings(&self->layout, self->options.delimiting);
-    if (self->lines.size == 0)
-        return;
-    qsort(self->entries, self->entry_count, sizeof *self->entries, compare_entries);
-    for (size_t i = 0; i < self->entry_count; i++)
-        fwrite(self->lines.data + self->entries[i].offset, 1, self->entries[i].size, stdout);
+    if (self->entry_count)
+        qsort(self->entries, self->entry_count, sizeof *self->entries, compare_entries);
+    for (size_t i = 0; i < self->entry_count; i++) {
+        const struct entry *entry = &self->entries[i];
+        if (!copies_choose(&self->copies, entry->job_id, entry->source))
+            continue;
+        if (entry->object)
+            document_add(&self->document, json_incref(entry->object));
+        else if (entry->size)
+            fwrite(self->lines.data + entry->offset, 1, entry->size, stdout);
+    }
+    if (self->document.notation)
+        document_end(&self->document, canvass_home(canvass)->cluster);
 }
 
 static void report_window(const struct history_query *query)
@@ -266,31 +335,6 @@ static void report_window(const struct history_query *query)
     timestamp_format_standard(query->until, &until);
     report_note("Jobs in the time window from %s to %s", buffer_text(&since),
                 query->until ? buffer_text(&until) : "now");
-}
-
-/* For --whole-hetjob: names the first component of each one that is named. */
-static int add_leaders(struct sacct *self, struct arena *lasting, struct error *error)
-{
-    struct job_filter *filter = &self->options.filter;
-    struct history_query query = self->options.query;
-    query.steps = false;
-    SCOPED_BUFFER(refs);
-    buffer_add(&refs, filter->jobs, filter->jobs_count * sizeof *filter->jobs);
-    do {
-        SCOPED_ARENA(arena);
-        const struct job_page *page =
-            client_call(self->client, &history_query_type, &query, &arena, error);
-        if (!page)
-            return -1;
-        for (const struct job *job = page->jobs; job < page->jobs + page->jobs_count; job++)
-            if (job->het_job_id)
-                buffer_add(&refs, &(struct job_ref){ .id = job->het_job_id },
-                           sizeof(struct job_ref));
-        query.after = page->next;
-    } while (query.after);
-    filter->jobs = memcpy(arena_alloc(lasting, 1, refs.size), refs.data, refs.size);
-    filter->jobs_count = refs.size / sizeof *filter->jobs;
-    return 0;
 }
 
 static int prepare(struct sacct *self, struct arena *arena, struct error *error)
@@ -310,11 +354,7 @@ static int prepare(struct sacct *self, struct arena *arena, struct error *error)
     };
     self->document = (struct document){ options->listing.notation, .key = "jobs" };
     self->client = client_new(NULL);
-    if (options->whole_hetjob == CHOICE_YES && options->jobs.count &&
-        add_leaders(self, arena, error) < 0)
-        return -1;
-    self->matcher = job_matcher_new(&options->filter, error);
-    return self->matcher ? 0 : -1;
+    return 0;
 }
 
 int sacct_main(int argc, char **argv)
@@ -330,13 +370,16 @@ int sacct_main(int argc, char **argv)
     }
     if (self.options.listing.verbose)
         report_window(&self.options.query);
-    if (prepare(&self, &arena, &error) < 0 || read_pages(&self, &arena, &error) < 0)
+    if (prepare(&self, &arena, &error) < 0)
         return report_failure(&error);
-    if (self.options.scripts)
-        return 0;
-    if (self.document.notation)
-        document_end(&self.document, self.view.cluster);
-    else
-        print_table(&self);
-    return 0;
+    const struct listing_options *listing = &self.options.listing;
+    SCOPED_CANVASS(canvass, self.client, listing->clusters, listing->breadth, read_pages,
+                   .context = &self);
+    if (names_federated_job(&self.options.filter))
+        canvass_widen(&canvass);
+    if (canvass_take(&canvass, &error) < 0)
+        return report_failure(&error);
+    if (!self.options.scripts)
+        print_entries(&self, &canvass);
+    return canvass_report_failures(&canvass);
 }

@@ -11,8 +11,8 @@
 #include <stdio.h>
 
 /* In these, a partition or node column that is 9 wide grows to fit the longest name. */
-#define DEFAULT_FORMAT "%9P %.5a %.10l %.6D %.6t %N"
-#define LONG_FORMAT "%9P %.5a %.10l %.10s %.4r %.8h %.10g %.6D %.11T %N"
+#define DEFAULT_FIELDS "%.5a %.10l %.6D %.6t %N"
+#define LONG_FIELDS "%.5a %.10l %.10s %.4r %.8h %.10g %.6D %.11T %N"
 #define SUMMARY_FORMAT "%9P %.5a %.10l %.16F %N"
 #define NODE_FORMAT "%9N %.6D %.9P %6t"
 #define LONG_NODE_FORMAT "%9N %.6D %.9P %.11T %4c %.8z %.6m %.8d %.6w %.8f %20E"
@@ -57,7 +57,7 @@ static const struct option_row rows[] = {
     CLUSTERS_OPTION(offsetof(struct sinfo, listing.clusters)),
     { "dead", 'd', INTO(read_flag, dead), "only the nodes that do not respond" },
     { "exact", 'e', INTO(read_flag, grouping.exact), "a line for each kind of node, in place of 4+" },
-    { "federation", .variables = "SINFO_FEDERATION", .read = read_federation_view, .help = "the whole federation, if this cluster is in one", .limited = ONE_CLUSTER },
+    FEDERATION_OPTION("SINFO", offsetof(struct sinfo, listing.breadth)),
     { "format", 'o', .argument = "FORMAT", "SINFO_FORMAT", INTO(read_letter_format, listing.format), "fields by letter, each as %[.][WIDTH]LETTER; or %all" },
     { "Format", 'O', .argument = "LIST", INTO(read_named_format, listing.format), "fields by name, each as NAME[:[.][WIDTH][SUFFIX]]" },
     { "future", 'F', .variables = "SINFO_FUTURE", .read = read_future, .help = "FUTURE nodes too, if there are any" },
@@ -67,7 +67,7 @@ static const struct option_row rows[] = {
     { "iterate", 'i', .argument = "SECONDS", INTO(read_count, listing.interval), "list again and again, this far apart" },
     { "json", 0, true, .argument = "SCHEMA", INTO(read_json, listing.notation), "all fields, as JSON" },
     { "list-reasons", 'R', INTO(read_flag, reasons), "why nodes are down or drained" },
-    { "local", .variables = "SINFO_LOCAL", .read = read_federation_view, .help = "this cluster alone", .limited = ONE_CLUSTER },
+    LOCAL_OPTION("SINFO", offsetof(struct sinfo, listing.breadth)),
     { "long", 'l', INTO(read_flag, listing.is_long), "more fields" },
     { "noconvert", INTO(read_flag, listing.units.no_convert), "sizes in mebibytes, as by default" },
     { "Node", 'N', INTO(read_flag, grouping.each_node), "a line for each node in each of its partitions" },
@@ -96,7 +96,7 @@ static const struct option_table option_table = {
     .print_more = print_fields,
 };
 
-static const char *default_format(const struct sinfo *self)
+static const char *default_format(const struct sinfo *self, bool with_cluster)
 {
     bool is_long = self->listing.is_long;
     if (self->summarize)
@@ -105,17 +105,23 @@ static const char *default_format(const struct sinfo *self)
         return is_long ? LONG_NODE_FORMAT : NODE_FORMAT;
     if (self->reasons)
         return is_long ? LONG_REASON_FORMAT : REASON_FORMAT;
-    return is_long ? LONG_FORMAT : DEFAULT_FORMAT;
+    if (with_cluster)
+        return is_long ? "%9P %8V " LONG_FIELDS : "%9P %8V " DEFAULT_FIELDS;
+    return is_long ? "%9P " LONG_FIELDS : "%9P " DEFAULT_FIELDS;
 }
 
-static int choose_columns(struct sinfo *self, struct arena *arena, struct error *error)
+static int choose_columns(struct sinfo *self, bool with_cluster, struct arena *arena,
+                          struct error *error)
 {
     struct grouping *grouping = &self->grouping;
+    grouping->column_count = 0;
+    layout_release(&self->layout);
+    self->layout = (struct layout){ 0 };
     const char *sort = self->listing.sort;
     if (!sort)
         sort = grouping->each_node ? "N,#P" : "#P,-t";
-    if (listing_parse_format(&self->listing, default_format(self), &sinfo_columns, &self->layout,
-                             arena, error) < 0 ||
+    if (listing_parse_format(&self->listing, default_format(self, with_cluster), &sinfo_columns,
+                             &self->layout, arena, error) < 0 ||
         sort_order_parse(&sinfo_columns, sort, &self->order, error) < 0)
         return -1;
     grouping->columns =
@@ -166,7 +172,7 @@ static struct node_page chosen_part(const struct sinfo *self, const struct node_
 static void fit_names(struct layout *layout, const struct node_groups *groups)
 {
     for (struct slot *slot = layout->slots; slot < layout->slots + layout->count; slot++) {
-        if (!slot->width || (slot->column->letter != 'P' && slot->column->letter != 'N'))
+        if (!slot->width || !slot->column->letter || !strchr("PNV", slot->column->letter))
             continue;
         for (size_t i = 0; i < groups->count; i++) {
             enum overflow overflow;
@@ -178,53 +184,108 @@ static void fit_names(struct layout *layout, const struct node_groups *groups)
     }
 }
 
-static void print_groups(struct sinfo *self, const struct node_page *page, struct arena *arena)
-{
-    const struct listing_options *options = &self->listing;
-    struct node_page chosen = chosen_part(self, page, arena);
-    OWNED(node_groups_release)
-    struct node_groups found = node_groups_make(&chosen, &self->grouping);
-    struct row_set set = { found.groups, found.count, sizeof *found.groups };
-    if (options->notation) {
-        listing_print_document(options, "sinfo", page->cluster, node_group_json, &self->order, set);
-        return;
-    }
-    if (!options->format.text)
-        fit_names(&self->layout, &found);
-    listing_print_title(options, page->cluster);
-    listing_print(options, &self->layout, &self->order, set);
-}
+/* What one cluster has. */
+struct part {
+    const struct node_page *page;
+    const struct reservation_page *reservations;
+};
 
-static int show(void *context)
+static int read_part(struct source *source, void *context, struct error *error)
 {
-    struct sinfo *self = context;
-    SCOPED_ARENA(arena);
-    struct error error;
+    const struct sinfo *self = context;
+    struct part *part = source->found = ARENA_NEW(&source->arena, struct part, 1);
     struct node_query query = {
         .nodes = self->nodes,
         .partitions_only = self->reservations,
         .hidden = self->all || self->partitions.count > 0,
     };
-    const struct node_page *page = node_pages_fetch(self->client, query, &arena, &error);
-    if (!page)
-        return report_load_failure("partitions", &error);
-    if (clusters_check_known(page->cluster, &self->listing.clusters, &error) < 0)
-        return report_failure(&error);
+    if (!(part->page = node_pages_fetch(source->client, query, &source->arena, error)))
+        return -1;
+    if (part->page->fed_display)
+        canvass_widen(source->canvass);
     if (self->listing.verbose)
-        report_note("received %zu nodes and %zu partitions", page->nodes_count,
-                    page->partitions_count);
-    if (!self->reservations) {
-        print_groups(self, page, &arena);
-        return 0;
-    }
-    const struct reservation_page *all = reservations_fetch(self->client, NULL, &arena, &error);
-    if (!all)
-        return report_load_failure("reservations", &error);
-    if (self->listing.notation)
-        reservations_print_document(all, self->listing.notation);
-    else
-        reservations_print_table(all, !self->listing.no_header);
+        report_note("received %zu nodes and %zu partitions", part->page->nodes_count,
+                    part->page->partitions_count);
+    if (self->reservations &&
+        !(part->reservations = reservations_fetch(source->client, NULL, &source->arena, error)))
+        return -1;
     return 0;
+}
+
+/* Nodes of different clusters are never in one group. */
+static void print_groups(struct sinfo *self, struct source *const *sources, size_t count)
+{
+    const struct listing_options *options = &self->listing;
+    const char *own = NULL;
+    OWNED(node_groups_release) struct node_groups found = { 0 };
+    for (size_t i = 0; i < count; i++) {
+        const struct node_page *page = ((const struct part *)sources[i]->found)->page;
+        if (sources[i]->has_failed)
+            continue;
+        own = !own || sources[i]->is_own ? page->cluster : own;
+        struct node_page chosen = chosen_part(self, page, &sources[i]->arena);
+        struct node_groups made = node_groups_make(&chosen, &self->grouping);
+        for (size_t k = 0; k < made.count; k++) {
+            made.groups[k].cluster = sources[i]->cluster;
+            APPEND(found.groups, found.count, made.groups[k]);
+        }
+        free(made.groups);
+    }
+    struct row_set set = { found.groups, found.count, sizeof *found.groups };
+    if (options->notation) {
+        listing_print_document(options, "sinfo", own, node_group_json, &self->order, set);
+        return;
+    }
+    if (!options->format.text)
+        fit_names(&self->layout, &found);
+    listing_print(options, &self->layout, &self->order, set);
+}
+
+static void print_reservations(struct sinfo *self, struct source *const *sources, size_t count)
+{
+    struct reservation_page all = { 0 };
+    FREED struct reservation *items = NULL;
+    size_t item_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct reservation_page *page =
+            ((const struct part *)sources[i]->found)->reservations;
+        if (sources[i]->has_failed)
+            continue;
+        if (!all.cluster || sources[i]->is_own)
+            all = *page;
+        for (size_t k = 0; k < page->reservations_count; k++)
+            APPEND(items, item_count, page->reservations[k]);
+    }
+    all.reservations = items;
+    all.reservations_count = item_count;
+    if (self->listing.notation)
+        reservations_print_document(&all, self->listing.notation);
+    else
+        reservations_print_table(&all, !self->listing.no_header);
+}
+
+static int show(void *context)
+{
+    struct sinfo *self = context;
+    const struct listing_options *options = &self->listing;
+    SCOPED_CANVASS(canvass, self->client, options->clusters, options->breadth, read_part,
+                   .context = self, .begins_at_home = true);
+    struct error error;
+    if (canvass_take(&canvass, &error) < 0)
+        return error.code == ERROR_CODE_CLUSTER ? report_failure(&error)
+                                                : report_load_failure("partitions", &error);
+    bool with_cluster = canvass.federation || (canvass.count > 1 && options->no_header);
+    if (choose_columns(self, with_cluster, &canvass.arena, &error) < 0)
+        return report_failure(&error);
+    size_t at_once = options->clusters.count && !options->notation ? 1 : canvass.count;
+    for (size_t i = 0; i < canvass.count; i += at_once) {
+        if (!options->notation && (!self->reservations || options->clusters.count))
+            listing_print_part_title(options, canvass.sources[i]);
+        if (at_once > 1 || !canvass.sources[i]->has_failed)
+            (self->reservations ? print_reservations : print_groups)(self, canvass.sources + i,
+                                                                     at_once);
+    }
+    return canvass_report_failures(&canvass);
 }
 
 static void sinfo_release(struct sinfo *self)
@@ -251,7 +312,7 @@ int sinfo_main(int argc, char **argv)
         print_fields();
         return 0;
     }
-    if (choose_columns(&self, &arena, &error) < 0)
+    if (choose_columns(&self, false, &arena, &error) < 0)
         return report_failure(&error);
     self.client = client_new(NULL);
     return listing_repeat(&self.listing, show, &self);

@@ -14,6 +14,11 @@
 #define NODE(member) FIELD_OF(node_group, node, node, member)
 #define PARTITION(member) FIELD_OF(node_group, partition, partition, member)
 
+FORMULA(cluster_name)
+{
+    return text_cell(row->cluster);
+}
+
 static const struct hardware *hardware_of(const struct node *node)
 {
     static const struct hardware none;
@@ -351,7 +356,7 @@ static const struct column columns[] = {
     { 0, "#P", "POSITION", &cell_number, BY(partition_position), PARTS },
 
     { 'S', "AllocNodes", "ALLOCNODES", &cell_text, FROM(PARTITION(alloc_nodes)), "all", NULL, "the hosts that may submit to the partition", PARTS },
-    { 'V', "Cluster", "CLUSTER", &cell_text, NEVER_SET, "N/A", "cluster", LACKED },
+    { 'V', "Cluster", "CLUSTER", &cell_text, BY(cluster_name), "N/A", "cluster", "its cluster, with -M or in a federation" },
     { 0, "Extra", "EXTRA", &cell_text, FROM(NODE(extra)), NIL, "extra", "more text that an admin has stored", PARTS },
     { 0, "GresUsed", "GRES_USED", &cell_text, FROM(NODE(gres_used)), NIL, "gres.used", "those that jobs hold", PARTS },
     { 'B', "MaxCPUsPerNode", "MAX_CPUS_PER_NODE", &cell_optional, FROM(PARTITION(max_cpus_per_node)), "UNLIMITED", NULL, "the CPUs of a node that the partition may use", PARTS },

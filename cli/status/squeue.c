@@ -1,6 +1,7 @@
 /* squeue: the jobs that wait or run, or their steps. */
 #include "cli/command/commands.h"
 #include "cli/command/report.h"
+#include "cli/status/copies.h"
 #include "cli/status/listing.h"
 #include "cli/status/node_pages.h"
 #include "cli/status/queue_rows.h"
@@ -59,12 +60,12 @@ static int read_seconds(const char *text, void *field, const struct option_parse
 // clang-format off
 static const struct option_row rows[] = {
     { "accounts", 'A', .argument = "LIST", "SQUEUE_ACCOUNT", INTO(read_words, accounts), "only the jobs of these accounts" },
-    { "all", 'a', .variables = "SQUEUE_ALL", INTO(read_flag, all), "hidden partitions too" },
+    { "all", 'a', .variables = "SQUEUE_ALL", INTO(read_flag, all), "hidden partitions too, and revoked copies of federated jobs" },
     { "array", 'r', .variables = "SQUEUE_ARRAY", INTO(read_flag, rules.each_task), "a line for each task of an array" },
     { "array-unique", .variables = "SQUEUE_ARRAY_UNIQUE", INTO(read_flag, keep_unique), "a line for each waiting task that was changed on its own" },
     CLUSTERS_OPTION(offsetof(struct squeue, listing.clusters)),
     { "expand-patterns", INTO(read_flag, expand_patterns), "fill in %j and the like in file names" },
-    { "federation", .variables = "SQUEUE_FEDERATION", .read = read_federation_view, .help = "the whole federation, if this cluster is in one", .limited = ONE_CLUSTER },
+    FEDERATION_OPTION("SQUEUE", offsetof(struct squeue, listing.breadth)),
     { "format", 'o', .argument = "FORMAT", "SQUEUE_FORMAT", INTO(read_letter_format, listing.format), "fields by letter, each as %[.][WIDTH]LETTER; or %all" },
     { "Format", 'O', .argument = "LIST", "SQUEUE_FORMAT2", INTO(read_named_format, listing.format), "fields by name, each as NAME[:[.][WIDTH][SUFFIX]]" },
     { "helpformat", INTO(read_flag, listing.help_format), "list the fields" },
@@ -74,7 +75,7 @@ static const struct option_row rows[] = {
     { "jobs", 'j', true, .argument = "IDS", INTO(read_jobs, jobs), "only these jobs" },
     { "json", 0, true, .argument = "SCHEMA", INTO(read_json, listing.notation), "all fields, as JSON" },
     { "licenses", 'L', .argument = "LIST", "SQUEUE_LICENSES", INTO(read_words, licenses), "only the jobs that ask for any of these" },
-    { "local", .variables = "SQUEUE_LOCAL", .read = read_federation_view, .help = "this cluster alone", .limited = ONE_CLUSTER },
+    LOCAL_OPTION("SQUEUE", offsetof(struct squeue, listing.breadth)),
     { "long", 'l', INTO(read_flag, listing.is_long), "states in full, and time limits" },
     { "me", INTO(read_only_users, users), "only your own jobs" },
     { "names", 'n', .argument = "LIST", "SQUEUE_NAMES", INTO(read_words, names), "only the jobs with these names" },
@@ -91,7 +92,7 @@ static const struct option_row rows[] = {
     { "reservation", 'R', .argument = "NAME", INTO(read_words, reservations), "only the jobs in this reservation" },
     { "running-over", .argument = "TIME", INTO(read_seconds, rules.over_seconds), "only the jobs that have run for longer" },
     { "running-under", .argument = "TIME", INTO(read_seconds, rules.under_seconds), "only the jobs that have run for less" },
-    { "sibling", .variables = "SQUEUE_SIBLING", .read = read_federation_view, .help = "each cluster's copy of a federated job", .limited = ONE_CLUSTER },
+    SIBLING_OPTION("SQUEUE", offsetof(struct squeue, listing.breadth)),
     { "sort", 'S', .argument = "KEYS", "SQUEUE_SORT", INTO(read_text, listing.sort), "order by these fields; - reverses one (P,t,-p)" },
     { "start", INTO(read_flag, start), "waiting jobs, by when they are expected to start" },
     { "states", 't', .argument = "LIST", "SQUEUE_STATES", INTO(read_job_states, states), "only the jobs in these states; all adds those that ended" },
@@ -141,6 +142,9 @@ static void choose_jobs(struct squeue *self)
         WORDS_FIELD(reservations, self->reservations),
     };
     self->rules.filter = &self->filter;
+    self->rules.revoked = self->all;
+    for (size_t i = 0; i < self->states.count; i++)
+        self->rules.revoked |= self->states.states[i] == JOB_STATE_REVOKED;
     self->all |= self->filter.jobs_count > 0 || self->filter.partitions_count > 0;
 }
 
@@ -174,13 +178,22 @@ static void want_fields(const struct squeue *self, struct wanted_fields *wanted)
         wanted_add_column(wanted, self->order.keys[i].column);
 }
 
+/* Without headings, nothing else would tell the parts of several clusters apart. */
+static bool names_clusters_in_lines(const struct listing_options *options)
+{
+    return options->no_header && !options->format.text && options->clusters.count &&
+           (options->clusters.count > 1 || text_equal_nocase(options->clusters.words[0], "all"));
+}
+
 static int choose_columns(struct squeue *self, struct arena *arena, struct error *error)
 {
     const struct column_table *table = self->jobs.steps ? &step_columns : &queue_columns;
     const char *sort = self->listing.sort;
     if (!sort)
         sort = self->jobs.steps ? "P,i" : self->start ? "S" : "P,t,-Q";
-    if (listing_parse_format(&self->listing, default_format(self), table, &self->layout, arena,
+    if ((names_clusters_in_lines(&self->listing) &&
+         layout_parse_names(&self->layout, table, "Cluster:10 ", arena, error) < 0) ||
+        listing_parse_format(&self->listing, default_format(self), table, &self->layout, arena,
                              error) < 0 ||
         sort_order_parse(table, sort, &self->order, error) < 0)
         return -1;
@@ -195,82 +208,167 @@ static int choose_columns(struct squeue *self, struct arena *arena, struct error
     return 0;
 }
 
-static const struct job_page *fetch_page(const struct squeue *self, uint64_t after,
-                                         struct arena *arena, struct error *error)
+/* What one cluster has. */
+struct part {
+    struct job_view view;
+    struct queue_rows rows;
+    bool lacks_job; /* the one that was named; then the source has the error */
+};
+
+static void part_release(void *part)
+{
+    queue_rows_release(&((struct part *)part)->rows);
+}
+
+static const struct job_page *fetch_page(const struct squeue *self, struct source *source,
+                                         const struct job_filter *filter, uint64_t after,
+                                         struct error *error)
 {
     if (self->jobs.steps) {
-        struct step_query query = { .filter = &self->filter, .hidden = self->all, .after = after };
-        return client_call(self->client, &step_query_type, &query, arena, error);
+        struct step_query query = { .filter = filter, .hidden = self->all, .after = after };
+        return client_call(source->client, &step_query_type, &query, &source->arena, error);
     }
     struct job_query query = {
-        .filter = &self->filter,
+        .filter = filter,
         .ended = self->states.all,
         .hidden = self->all,
         LIST_FIELD(fields, self->job_fields.tags, self->job_fields.count),
         LIST_FIELD(spec_fields, self->spec_fields.tags, self->spec_fields.count),
         .after = after,
     };
-    return client_call(self->client, &job_query_type, &query, arena, error);
+    return client_call(source->client, &job_query_type, &query, &source->arena, error);
 }
 
-static int fetch_rows(struct squeue *self, struct job_view *view, struct queue_rows *found,
-                      struct arena *arena, struct error *error)
+/* Among several clusters, each may lack some of the nodes. */
+static const struct job_filter *filter_for(const struct squeue *self, struct source *source,
+                                           struct error *error)
 {
-    if (self->rules.each_partition) {
-        struct node_query query = { .partitions_only = true, .hidden = true };
-        self->rules.partitions = client_call(self->client, &node_query_type, &query, arena, error);
-        if (!self->rules.partitions)
-            return -1;
-    }
+    struct job_filter *filter = source_filter(source, &self->filter, error);
+    if (!filter || !self->nodes)
+        return filter;
+    filter->nodes = node_names_resolve(source->client, self->nodes, &source->arena, error);
+    if (!filter->nodes && error->code == ERROR_CODE_NODE_NAME && source->canvass->count > 1 &&
+        *self->nodes)
+        filter->nodes = self->nodes;
+    return filter->nodes ? filter : NULL;
+}
+
+static int read_part(struct source *source, void *context, struct error *error)
+{
+    const struct squeue *self = context;
+    struct arena *arena = &source->arena;
+    struct part *part = source->found = ARENA_NEW(arena, struct part, 1);
+    part->view = (struct job_view){
+        .cluster = source->cluster,
+        .units = self->listing.units,
+        .index_limit =
+            self->listing.notation ? 0 : index_limit_from_environment(DEFAULT_INDEX_LIMIT),
+        .expand_patterns = self->expand_patterns,
+    };
+    struct queue_rules rules = self->rules;
+    struct node_query tiers = { .partitions_only = true, .hidden = true };
+    if (!(rules.filter = filter_for(self, source, error)) ||
+        (rules.each_partition &&
+         !(rules.partitions = client_call(source->client, &node_query_type, &tiers, arena, error))))
+        return -1;
     uint64_t after = 0;
     do {
-        const struct job_page *page = fetch_page(self, after, arena, error);
-        if (!page)
-            return -1;
-        view->cluster = page->cluster;
-        view->now = page->now;
+        const struct job_page *page = fetch_page(self, source, rules.filter, after, error);
+        if (!page) {
+            part->lacks_job = error->code == ERROR_CODE_JOB_ID &&
+                              (source->canvass->count > 1 || (names_federated_job(rules.filter) &&
+                                                              canvass_widen(source->canvass)));
+            return part->lacks_job ? 0 : -1;
+        }
+        if (page->fed_display || page_leaves_jobs_open(page, rules.filter))
+            canvass_widen(source->canvass);
+        part->view.cluster = page->cluster;
+        part->view.now = page->now;
         if (chooses_nothing(self))
             break;
         if (self->jobs.steps)
-            queue_rows_add_steps(found, page, view);
-        else if (queue_rows_add_jobs(found, page, &self->rules, view, arena, error) < 0)
+            queue_rows_add_steps(&part->rows, page, &part->view);
+        else if (queue_rows_add_jobs(&part->rows, page, &rules, &part->view, arena, error) < 0)
             return -1;
         if (self->listing.verbose)
             report_note("received a page of %zu jobs and %zu steps", page->jobs_count,
                         page->steps_count);
         after = page->next;
     } while (after);
-    if (!self->jobs.steps && !self->keep_unique && !self->rules.each_task)
-        queue_rows_fold(found, arena);
     return 0;
+}
+
+/* Moves the rows of all parts into one, and returns that. */
+static struct part *merge_parts(const struct canvass *canvass)
+{
+    struct part *own = canvass_home(canvass)->found;
+    if (canvass->count == 1)
+        return own;
+    SCOPED_COPIES(copies);
+    FOR_EACH_SOURCE (source, canvass) {
+        struct part *part = source->found;
+        for (size_t i = 0; canvass_merges(canvass) && i < part->rows.count; i++)
+            copies_consider(&copies, part->rows.rows[i].job, source);
+    }
+    struct queue_rows all = { 0 };
+    FOR_EACH_SOURCE (source, canvass) {
+        struct part *part = source->found;
+        for (size_t i = 0; i < part->rows.count; i++)
+            if (copies_choose(&copies, part->rows.rows[i].job->id, source))
+                APPEND(all.rows, all.count, part->rows.rows[i]);
+        queue_rows_release(&part->rows);
+    }
+    own->rows = all;
+    return own;
+}
+
+static void print_part(struct squeue *self, struct part *part, struct arena *arena)
+{
+    if (!self->jobs.steps && !self->keep_unique && !self->rules.each_task)
+        queue_rows_fold(&part->rows, arena);
+    struct row_set set = { part->rows.rows, part->rows.count, sizeof *part->rows.rows };
+    if (self->listing.notation)
+        listing_print_document(
+            &self->listing, self->jobs.steps ? "steps" : "jobs", part->view.cluster,
+            self->jobs.steps ? step_row_json : queue_row_json, &self->order, set);
+    else
+        listing_print(&self->listing, &self->layout, &self->order, set);
+}
+
+static bool all_lack_job(const struct canvass *canvass)
+{
+    FOR_EACH_SOURCE (source, canvass)
+        if (!((const struct part *)source->found)->lacks_job)
+            return false;
+    return true;
 }
 
 static int show(void *context)
 {
     struct squeue *self = context;
     const struct listing_options *options = &self->listing;
-    SCOPED_ARENA(arena);
-    OWNED(queue_rows_release) struct queue_rows found = { 0 };
+    SCOPED_CANVASS(canvass, self->client, options->clusters, options->breadth, read_part,
+                   part_release, self, .begins_at_home = !self->nodes);
     struct error error;
-    struct job_view view = {
-        .units = options->units,
-        .index_limit = options->notation ? 0 : index_limit_from_environment(DEFAULT_INDEX_LIMIT),
-        .expand_patterns = self->expand_patterns,
-    };
-    if (fetch_rows(self, &view, &found, &arena, &error) < 0)
-        return report_load_failure("jobs", &error);
-    if (clusters_check_known(view.cluster, &options->clusters, &error) < 0)
-        return report_failure(&error);
-    struct row_set set = { found.rows, found.count, sizeof *found.rows };
-    if (options->notation) {
-        listing_print_document(options, self->jobs.steps ? "steps" : "jobs", view.cluster,
-                               self->jobs.steps ? step_row_json : queue_row_json, &self->order,
-                               set);
-        return 0;
+    if (canvass_take(&canvass, &error) < 0)
+        return error.code == ERROR_CODE_CLUSTER ||
+                       (self->nodes && error.code != ERROR_CODE_UNREACHABLE)
+                   ? report_failure(&error)
+                   : report_load_failure("jobs", &error);
+    if (all_lack_job(&canvass))
+        return report_load_failure("jobs", &canvass_home(&canvass)->error);
+    if (options->notation || !options->clusters.count) {
+        if (!options->notation)
+            listing_print_title(options, NULL);
+        print_part(self, merge_parts(&canvass), &canvass.arena);
+    } else {
+        FOR_EACH_SOURCE (source, &canvass) {
+            listing_print_part_title(options, source);
+            if (!source->has_failed)
+                print_part(self, source->found, &canvass.arena);
+        }
     }
-    listing_print_title(options, view.cluster);
-    listing_print(options, &self->layout, &self->order, set);
-    return 0;
+    return canvass_report_failures(&canvass);
 }
 
 static void squeue_release(struct squeue *self)
@@ -294,9 +392,5 @@ int squeue_main(int argc, char **argv)
     if (choose_columns(&self, &arena, &error) < 0)
         return report_failure(&error);
     self.client = client_new(NULL);
-    if (self.nodes &&
-        !(self.filter.nodes = node_names_resolve(self.client, self.nodes, &arena, &error)))
-        return error.code == ERROR_CODE_UNREACHABLE ? report_load_failure("jobs", &error)
-                                                    : report_failure(&error);
     return listing_repeat(&self.listing, show, &self);
 }

@@ -6,6 +6,7 @@
 #include "schemas/wire/wire.h"
 
 #include <stdio.h>
+#include <sys/param.h>
 
 int fetch_clusters(const struct sacctmgr *self, struct edit *edit, struct error *error)
 {
@@ -44,31 +45,35 @@ struct subjects choose_clusters(struct edit *edit, const struct specification *g
     return chosen;
 }
 
-/* A line for each member that fits. The federation has one of its own above those if `has_heads`,
- * and else only if it is empty. */
+static bool is_in(const struct member_info *member, const struct federation_info *federation)
+{
+    return !federation->deleted && text_equal(member->federation, federation->name);
+}
+
+/* Those that fit by themselves or by a member, with a line for each member. A federation has one of
+ * its own above those if `has_heads`, and else only if it is empty. */
 static struct subjects choose_federations(struct edit *edit, const struct specification *given,
                                           bool has_heads)
 {
     const struct federation_list *chart = edit->clusters->chart;
     struct subjects chosen = room_for_lines(edit);
     for (size_t i = 0; i < chart->federations_count; i++) {
-        const struct federation_info *federation = &chart->federations[i];
-        if (federation->deleted && !(given->options & WITH_DELETED))
-            continue;
-        const struct subject head = { edit, given->options, .federation = federation };
+        const struct subject head = { edit, given->options, .federation = &chart->federations[i] };
         size_t first = chosen.count;
-        FOR_EACH_MEMBER (member, edit) {
-            struct subject line = head;
-            line.member = member;
-            if (federation->deleted || !text_equal(member->federation, federation->name) ||
-                !specification_accepts(given, &line))
-                continue;
-            if (has_heads && chosen.count == first)
-                chosen.items[chosen.count++] = head;
-            chosen.items[chosen.count++] = line;
-        }
-        if (chosen.count == first && specification_accepts(given, &head))
+        bool fits = specification_accepts(given, &head);
+        if (has_heads)
             chosen.items[chosen.count++] = head;
+        FOR_EACH_MEMBER (member, edit)
+            if (is_in(member, head.federation)) {
+                struct subject *line = &chosen.items[chosen.count++];
+                *line = head;
+                line->member = member;
+                fits |= specification_accepts(given, line);
+            }
+        if (chosen.count == first)
+            chosen.items[chosen.count++] = head;
+        if (!fits || (head.federation->deleted && !(given->options & WITH_DELETED)))
+            chosen.count = first;
     }
     return chosen;
 }
@@ -143,12 +148,21 @@ static const char *operator_of(const struct clause *clause)
     return clause->sign > 0 ? "+=" : clause->sign < 0 ? "-=" : " =";
 }
 
-static void say_settings(struct plan *plan)
+static void say_settings(struct plan *plan, const char *title)
 {
     const struct clauses *set = &plan->given.set;
-    for (const struct clause *clause = set->items; clause < set->items + set->count; clause++)
-        edit_say(&plan->edit, "%s  %-12s %s %s", clause == set->items ? " Setting\n" : "",
-                 clause->attribute->heading, operator_of(clause), clause->value);
+    if (set->count)
+        edit_say(&plan->edit, " %s", title);
+    for (const struct clause *clause = set->items; clause < set->items + set->count; clause++) {
+        bool is_feature = clause->attribute->verb == FEDERATION_VERB_SET_FEATURES;
+        struct name_list values = names_in(&plan->edit, clause->value);
+        for (size_t i = 0; i < MAX(values.count, 1); i++)
+            edit_say(&plan->edit, "  %-12s %s %s",
+                     is_feature ? "Feature" : clause->attribute->heading, operator_of(clause),
+                     clause->attribute->verb == FEDERATION_VERB_SET_STATE || !values.count
+                         ? clause->value
+                         : values.items[i]);
+    }
 }
 
 /* Those that leave go first, and make room. */
@@ -192,7 +206,6 @@ static int plan_members(struct plan *plan, struct name_list federations, struct 
                 return -1;
         }
     }
-    say_settings(plan);
     return 0;
 }
 
@@ -230,6 +243,7 @@ int add_federations(struct sacctmgr *self, enum entity entity, struct words word
     edit_say(&plan.edit, " Adding Federation(s)");
     if (plan_members(&plan, names, error) < 0)
         return -1;
+    say_settings(&plan, "Settings");
     return plan_commit(self, &plan, " Nothing new added.", error);
 }
 
@@ -242,8 +256,15 @@ int modify_federations(struct sacctmgr *self, enum entity entity, struct words w
     if (!plan.given.set.count)
         return fail(error, ERROR_CODE_INVALID,
                     "You didn't give me anything to set; add set clusters=NAMES");
+    struct name_list named = specification_names(&plan.edit, &plan.given, NAMES_FEDERATION);
+    struct name_list chosen = chosen_federations(&plan);
+    if (named.count && !chosen.count)
+        return fail(error, ERROR_CODE_INVALID,
+                    "The federation %s doesn't exist; create it with sacctmgr add federation",
+                    named.items[0]);
+    say_settings(&plan, "Setting");
     edit_say(&plan.edit, " Modified federation...");
-    if (plan_members(&plan, chosen_federations(&plan), error) < 0)
+    if (plan_members(&plan, chosen, error) < 0)
         return -1;
     return plan_commit(self, &plan, " Nothing modified", error);
 }
@@ -307,6 +328,7 @@ static int change_clusters(struct sacctmgr *self, struct plan *plan, struct erro
                         "--help",
                         named.items[i], plan->edit.state->cluster);
     struct subjects chosen = choose_clusters(&plan->edit, &plan->given);
+    say_settings(plan, "Setting");
     edit_say(&plan->edit, " Modified cluster...");
     for (size_t i = 0; i < chosen.count; i++) {
         const char *cluster = chosen.items[i].member->name;
@@ -318,7 +340,6 @@ static int change_clusters(struct sacctmgr *self, struct plan *plan, struct erro
                 if (at->attribute->verb == verb && plan_for_cluster(plan, cluster, at, error) < 0)
                     return -1;
     }
-    say_settings(plan);
     return plan_commit(self, plan, " Nothing modified", error);
 }
 

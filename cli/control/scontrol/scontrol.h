@@ -5,12 +5,14 @@
 #include "cli/columns/document.h"
 #include "cli/command/clusters.h"
 #include "cli/control/keywords.h"
+#include "cli/status/canvass.h"
 
 struct scontrol {
     bool all, one_line, quiet;
     enum notation notation;
     uint32_t details, verbosity;
     struct word_list clusters;
+    struct breadth breadth;
     struct client *client;
     struct arena *arena; /* of the command that is running */
 };
@@ -50,6 +52,13 @@ entity_shower show_licenses, show_jobs, show_steps, show_nodes, show_partitions,
 const char *nodes_on_host(const struct scontrol *self, const char *host, struct error *error);
 /* Whether a host that the settings name is that one. They may call this host localhost. */
 bool is_same_host(const struct scontrol *self, const char *declared, const char *host);
+
+/* With -M the client asks that cluster, and no other is read. */
+#define SCONTROL_CANVASS(name, self, ...)                                                \
+    SCOPED_CANVASS(name, .client = (self)->client,                                       \
+                   .breadth = (self)->clusters.count ? (struct breadth){ .local = true } \
+                                                     : (self)->breadth,                  \
+                   __VA_ARGS__)
 
 /* Says that there is no such thing, and returns the exit status for that. */
 int say_not_found(const struct scontrol *self, const char *kind, const char *name);

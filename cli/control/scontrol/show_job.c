@@ -4,6 +4,7 @@
 #include "cli/control/scontrol/record.h"
 #include "cli/control/scontrol/scontrol.h"
 #include "cli/control/scontrol/show_gres.h"
+#include "cli/status/copies.h"
 #include "cli/status/json.h"
 #include "schemas/base/text.h"
 #include "schemas/values/devices.h"
@@ -16,16 +17,20 @@
 #include "schemas/values/signals.h"
 #include "schemas/values/size.h"
 #include "schemas/values/tres.h"
+#include "schemas/wire/wire.h"
 
 #include <inttypes.h>
 #include <unistd.h>
+#include <utlist.h>
 
 struct job_showing {
     const struct scontrol *scontrol;
     const struct job_matcher *matcher;
     struct document document;
+    struct job_query query;
     const char *cluster;
     size_t shown;
+    struct copies copies;
 };
 
 static bool is_held(const struct job *job)
@@ -155,6 +160,12 @@ static void add_places(struct record *record, const struct job *job, struct host
     record_add(record, "NodeList=%s", nodes.count > 0 ? job->placement->nodes : "");
     if (job->planned_nodes)
         record_add(record, "SchedNodeList=%s", job->planned_nodes);
+    if (job->origin_cluster) {
+        record_next_line(record);
+        record_add(record, "FedOrigin=%s FedViableSiblings=%s FedActiveSiblings=%s",
+                   job->origin_cluster, text_or_null(job->viable_names),
+                   text_or_null(job->active_names));
+    }
     record_add_optional_line(record, "BatchHost",
                              nodes.count > job->batch_node ? nodes.names[job->batch_node] : NULL);
     record_add_optional_line(record, "FailedNode", job->failed_node);
@@ -265,6 +276,7 @@ static void add_needs(struct record *record, const struct job *job)
     size_format(spec->tmp_disk, record_key(record, "MinTmpDiskNode"));
     record_next_line(record);
     record_add(record, "Features=%s DelayBoot=00:00:00", text_or_null(spec->features));
+    record_add_optional_line(record, "ClusterFeatures", spec->cluster_features);
     record_add_optional_line(record, "Prefer", spec->preferred);
     record_add_optional_line(record, "Reservation", job->reservation);
     record_next_line(record);
@@ -363,18 +375,74 @@ static void print_job(const struct job_showing *showing, const struct job *job, 
     record_end(&record);
 }
 
-static void print_page(void *context, const struct job_page *page)
+static void print_page(struct job_showing *showing, const struct source *source,
+                       const struct job_page *page)
 {
-    struct job_showing *showing = context;
     for (size_t i = 0; i < page->jobs_count; i++) {
         struct job job = as_chosen(&page->jobs[i], showing->matcher);
+        if (!copies_choose(&showing->copies, job.id, source))
+            continue;
         if (showing->document.notation == NOTATION_TEXT)
             print_job(showing, &job, page->now);
         else
             document_add(&showing->document, job_json(&job, page->cluster, page->now));
+        showing->shown++;
     }
-    showing->cluster = arena_strdup(showing->scontrol->arena, page->cluster);
-    showing->shown += page->jobs_count;
+}
+
+/* Pages wait for those of the other clusters, if there may be any. */
+struct kept_page {
+    const struct job_page *page;
+    struct kept_page *prev, *next;
+};
+
+static int read_jobs_of(struct source *source, void *context, struct error *error)
+{
+    struct job_showing *showing = context;
+    struct canvass *canvass = source->canvass;
+    struct job_query query = showing->query;
+    struct kept_page *kept = NULL;
+    do {
+        SCOPED_ARENA(arena);
+        const struct job_page *page =
+            client_call(source->client, &job_query_type, &query, &arena, error);
+        if (!page && error->code == ERROR_CODE_JOB_ID &&
+            (canvass->federation || (names_federated_job(query.filter) && canvass_widen(canvass))))
+            return 0;
+        if (!page)
+            return -1;
+        if (source->is_own)
+            showing->cluster = arena_strdup(showing->scontrol->arena, page->cluster);
+        query.after = page->next;
+        if (!kept && !canvass->federation &&
+            !((page->fed_display || names_federated_job(query.filter)) && canvass_widen(canvass))) {
+            print_page(showing, source, page);
+            continue;
+        }
+        struct kept_page *item = ARENA_NEW(&source->arena, struct kept_page, 1);
+        item->page = wire_clone(&job_page_type, page);
+        DL_APPEND(kept, item);
+        source->found = kept;
+    } while (query.after);
+    return 0;
+}
+
+static void release_pages(void *kept)
+{
+    for (struct kept_page *item = kept; item; item = item->next)
+        free((void *)item->page);
+}
+
+static void print_kept_pages(struct job_showing *showing, const struct canvass *canvass)
+{
+    FOR_EACH_SOURCE (source, canvass)
+        for (const struct kept_page *item = source->found; item; item = item->next)
+            for (size_t i = 0; canvass_merges(canvass) && i < item->page->jobs_count; i++)
+                copies_consider(&showing->copies, &item->page->jobs[i], source);
+    FOR_EACH_SOURCE (source, canvass)
+        for (const struct kept_page *item = source->found; item; item = item->next)
+            print_page(showing, source, item->page);
+    copies_release(&showing->copies);
 }
 
 int show_jobs(struct scontrol *self, const char *which, struct error *error)
@@ -388,9 +456,13 @@ int show_jobs(struct scontrol *self, const char *which, struct error *error)
     struct job_showing showing = { .scontrol = self,
                                    .matcher = matcher,
                                    .document = { self->notation, .key = "jobs" } };
-    struct job_query query = { .filter = &filter, .ended = true, .hidden = self->all || which };
-    if (visit_job_pages(self->client, query, print_page, &showing, error) < 0)
+    showing.query =
+        (struct job_query){ .filter = &filter, .ended = true, .hidden = self->all || which };
+    SCONTROL_CANVASS(canvass, self, .read = read_jobs_of, .release = release_pages,
+                     .context = &showing, .begins_at_home = true);
+    if (canvass_take(&canvass, error) < 0)
         return fail_within(error, "slurm_load_jobs error");
+    print_kept_pages(&showing, &canvass);
     if (showing.shown == 0 && which)
         return fail(error, ERROR_CODE_INVALID, "slurm_load_jobs error: %s: there is no job %s",
                     wire_enum_label(&error_code_enum, ERROR_CODE_JOB_ID), which);

@@ -56,6 +56,29 @@ static void print_page(const struct scontrol *self, const struct job_page *page)
             print_step(self, &page->jobs[i], &page->steps[next++]);
 }
 
+struct step_showing {
+    const struct scontrol *scontrol;
+    struct step_query query;
+    size_t shown;
+};
+
+static int print_steps_of(struct source *source, void *context, struct error *error)
+{
+    struct step_showing *showing = context;
+    struct step_query query = showing->query;
+    do {
+        SCOPED_ARENA(arena);
+        const struct job_page *page =
+            client_call(source->client, &step_query_type, &query, &arena, error);
+        if (!page)
+            return error->code == ERROR_CODE_JOB_ID && source->canvass->federation ? 0 : -1;
+        print_page(showing->scontrol, page);
+        showing->shown += page->steps_count;
+        query.after = page->next;
+    } while (query.after);
+    return 0;
+}
+
 /* Slurm's words differ as the job or only the step is missing. */
 static int explain_absence(const struct scontrol *self, const struct job_filter *filter,
                            const char *which, struct error *error)
@@ -71,19 +94,12 @@ int show_steps(struct scontrol *self, const char *which, struct error *error)
     struct job_filter filter = { 0 };
     if (which && filter_choose_ids(&filter, which, self->arena, error) < 0)
         return -1;
-    struct step_query query = { .filter = &filter, .hidden = self->all || which };
-    size_t shown = 0;
-    do {
-        SCOPED_ARENA(arena);
-        const struct job_page *page =
-            client_call(self->client, &step_query_type, &query, &arena, error);
-        if (!page)
-            return fail_within(error, "slurm_get_job_steps error");
-        print_page(self, page);
-        shown += page->steps_count;
-        query.after = page->next;
-    } while (query.after);
-
+    struct step_showing showing = { self, { .filter = &filter, .hidden = self->all || which }, 0 };
+    SCONTROL_CANVASS(canvass, self, .read = print_steps_of, .context = &showing);
+    canvass_widen(&canvass); /* as Slurm does, whatever its manual says */
+    if (canvass_take(&canvass, error) < 0)
+        return fail_within(error, "slurm_get_job_steps error");
+    size_t shown = showing.shown;
     if (shown == 0 && which)
         return explain_absence(self, &filter, which, error);
     if (shown == 0 && !self->quiet)

@@ -88,7 +88,7 @@ static void add_nodes(struct buffer *line, const struct node_page *page, bool do
 
 static void print_completing(void *context, const struct job_page *page)
 {
-    const struct scontrol *self = context;
+    struct client *client = context;
     for (const struct job *job = page->jobs; job < page->jobs + page->jobs_count; job++) {
         SCOPED_ARENA(arena);
         SCOPED_BUFFER(line);
@@ -100,7 +100,7 @@ static void print_completing(void *context, const struct job_page *page)
         buffer_add_char(&line, ' ');
         struct error error;
         struct node_query query = { .nodes = job->placement ? job->placement->nodes : "" };
-        const struct node_page *nodes = node_pages_fetch(self->client, query, &arena, &error);
+        const struct node_page *nodes = node_pages_fetch(client, query, &arena, &error);
         if (nodes) {
             add_nodes(&line, nodes, false);
             add_nodes(&line, nodes, true);
@@ -111,14 +111,18 @@ static void print_completing(void *context, const struct job_page *page)
     }
 }
 
-int verb_completing(struct scontrol *self, struct words words, struct error *error)
+static int print_completing_of(struct source *source, void *context, struct error *error)
 {
     const struct job_filter filter = { .states = &(enum job_state){ JOB_STATE_COMPLETING },
                                        .states_count = 1 };
-    if (words_expect_end(&words, "completing", error) < 0)
-        return -1;
-    return visit_job_pages(self->client, (struct job_query){ .filter = &filter, .hidden = true },
-                           print_completing, self, error);
+    return visit_job_pages(source->client, (struct job_query){ .filter = &filter, .hidden = true },
+                           print_completing, source->client, error);
+}
+
+int verb_completing(struct scontrol *self, struct words words, struct error *error)
+{
+    SCONTROL_CANVASS(canvass, self, .read = print_completing_of);
+    return words_expect_end(&words, "completing", error) < 0 ? -1 : canvass_take(&canvass, error);
 }
 
 static const struct shell {

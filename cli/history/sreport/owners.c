@@ -136,30 +136,41 @@ static const char *account_shown(const struct report *report, const struct use_r
     return arena_printf(report->arena, "%*s%s", depth, "", row->account);
 }
 
-static void add_lines(const struct report *report, const struct use_sheet *sums,
+/* The cluster by whose tree an account is placed. */
+static const struct report *home_of(struct report_set group, const char *account)
+{
+    for (size_t i = 0; account && i < group.count; i++)
+        if (book_association(&group.items[i]->books.book, account, NULL, NULL))
+            return group.items[i];
+    return group.items[0];
+}
+
+static void add_lines(struct report_set group, const struct use_sheet *sums,
                       struct report_table *table)
 {
+    const struct report *report = group.items[0];
     const struct use_query *query = &report->query;
     struct ranked *ranks = ARENA_NEW(report->arena, struct ranked, sums->count);
-    uint64_t wholes[MAX_TRES];
+    uint64_t wholes[MAX_TRES] = { 0 };
     for (size_t i = 0; i < query->tres_count; i++)
-        wholes[i] = capacity_within(report->periods, query->tres[i], query->since, query->until);
+        for (size_t k = 0; k < group.count; k++)
+            wholes[i] += capacity_within(group.items[k]->periods, query->tres[i], query->since,
+                                         query->until);
     for (size_t i = 0; i < sums->count; i++)
         ranks[i] =
             (struct ranked){ &sums->rows[i], report->kind & BY_AMOUNT ? sums->rows[i].used[0] : 0,
-                             path_of(report, &sums->rows[i]) };
+                             path_of(home_of(group, sums->rows[i].account), &sums->rows[i]) };
     qsort(ranks, sums->count, sizeof *ranks, compare_ranked);
     for (size_t i = 0; i < sums->count && (report->kind != TOP_USERS || i < report->top_count);
          i++) {
         const struct use_row *row = ranks[i].row;
         for (size_t tres = 0; tres < query->tres_count; tres++)
             APPEND(table->lines, table->count,
-                   (struct report_line){ .account = account_shown(report, row),
-                                         .user = row->user,
-                                         .wckey = row->wckey,
-                                         .tres = query->tres[tres],
-                                         .used = row->used[tres],
-                                         .whole = wholes[tres] });
+                   (struct report_line){
+                       report, group.federation,
+                       .account = account_shown(home_of(group, row->account), row),
+                       .user = row->user, .wckey = row->wckey, .tres = query->tres[tres],
+                       .used = row->used[tres], .whole = wholes[tres] });
     }
 }
 
@@ -186,20 +197,33 @@ static struct report_table empty_table(const struct report *report)
                                       arena_printf(report->arena, "Cluster,%s,%s", keys, figures) };
 }
 
-int report_owners(struct report *report, struct error *error)
+static int gather_owners(struct report *report, struct error *error)
 {
-    OWNED(report_table_release) struct report_table table = empty_table(report);
     SCOPED_SHEET(owners, &report->query);
-    SCOPED_SHEET(sums, &report->query);
-    SCOPED_SHEET(joined, &report->query);
     if (past_sum_use(report->client, &owners, &report->is_partial, error) < 0 ||
         (!(report->kind & BY_WCKEY) && !report->is_partial &&
          add_vacancies(report, &owners, error) < 0))
         return -1;
     for (size_t i = 0; i < owners.count; i++)
-        add_owner(report, &sums, owner_of(report, &owners.rows[i]));
-    if (report->groups_accounts)
-        join_accounts(report, &sums, &joined);
-    add_lines(report, report->groups_accounts ? &joined : &sums, &table);
-    return report_print(report, &table, error);
+        add_owner(report, &report->sums, owner_of(report, &owners.rows[i]));
+    return 0;
 }
+
+static int print_owners(struct report_set set, struct error *error)
+{
+    OWNED(report_table_release) struct report_table table = empty_table(set.items[0]);
+    for (size_t first = 0; first < set.count; first += report_group(set, first).count) {
+        struct report *report = set.items[first];
+        report_group_sum(report_group(set, first));
+        if (report->groups_accounts) {
+            SCOPED_SHEET(apart, &report->query);
+            apart = report->sums;
+            report->sums = (struct use_sheet){ .query = &report->query };
+            join_accounts(report, &apart, &report->sums);
+        }
+        add_lines(report_group(set, first), &report->sums, &table);
+    }
+    return report_print(set, &table, error);
+}
+
+const struct report_maker report_owners = { gather_owners, print_owners };

@@ -20,23 +20,25 @@ static int compare_floors(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-static int make_bins(const struct report *report, const struct use_sheet *sums, struct bins *bins,
-                     struct error *error)
+static int make_bins(struct report_set set, struct bins *bins, struct error *error)
 {
+    const struct report *report = set.items[0];
     static const struct keyword individual = { "individual", 1 };
     const struct word_list *words =
         report->grouping.count
             ? &report->grouping
             : &(struct word_list){ (const char *[]){ "50", "250", "500", "1000" }, 4 };
     bins->are_exact = words->count == 1 && keyword_matches(&individual, words->words[0]);
-    size_t count = bins->are_exact ? sums->count : words->count + 1;
+    size_t count = bins->are_exact ? 0 : words->count + 1;
+    for (size_t i = 0; bins->are_exact && i < set.count; i++)
+        count += set.items[i]->sums.count;
     uint64_t *floors = bins->floors = ARENA_NEW(report->arena, uint64_t, count);
-    for (size_t i = 0; i < count; i++) {
-        if (bins->are_exact)
-            floors[i] = sums->rows[i].size;
-        else if (i && text_to_u64(words->words[i - 1], 1, UINT32_MAX, &floors[i], error) < 0)
+    for (size_t i = 0, at = 0; bins->are_exact && i < set.count; i++)
+        for (size_t k = 0; k < set.items[i]->sums.count; k++)
+            floors[at++] = set.items[i]->sums.rows[k].size;
+    for (size_t i = 1; !bins->are_exact && i < count; i++)
+        if (text_to_u64(words->words[i - 1], 1, UINT32_MAX, &floors[i], error) < 0)
             return fail_within(error, "Grouping");
-    }
     qsort(floors, count, sizeof *floors, compare_floors);
     for (size_t i = 0; i < count; i++)
         if (!bins->count || floors[i] != floors[bins->count - 1])
@@ -109,7 +111,8 @@ static struct report_line line_of(const struct report *report, const struct bins
 {
     static const struct time_unit plain = { .seconds = 1 }, percent = { .with_percent = true };
     const char **cells = ARENA_NEW(report->arena, const char *, bins->count + 1);
-    struct report_line line = { .account = row->account,
+    struct report_line line = { .report = report,
+                                .account = row->account,
                                 .wckey = row->account,
                                 .tres = report->query.tres[COUNTED],
                                 .whole = whole,
@@ -134,9 +137,11 @@ static int compare_rows(const void *left, const void *right)
 }
 
 /* Sorting the sheet's rows is the end of adding to it. */
-static void add_lines(const struct report *report, struct use_sheet *sums, const struct bins *bins,
-                      struct report_table *table)
+static void add_lines(struct report_set group, const struct bins *bins, struct report_table *table)
 {
+    const struct report *report = group.items[0];
+    struct use_sheet *sums = &group.items[0]->sums;
+    report_group_sum(group);
     uint64_t whole = 0;
     if (!sums->count)
         return;
@@ -148,6 +153,7 @@ static void add_lines(const struct report *report, struct use_sheet *sums, const
         while (end < last && text_equal(end->account, first->account))
             end++;
         APPEND(table->lines, table->count, line_of(report, bins, first, end, whole));
+        table->lines[table->count - 1].federation = group.federation;
     }
 }
 
@@ -161,13 +167,15 @@ static const char *note_of(const struct report *report)
                                     : units;
 }
 
-int report_sizes(struct report *report, struct error *error)
+static int gather_sizes(struct report *report, struct error *error)
 {
     struct use_query *query = &report->query;
     if (query->tres_count != 1)
         return fail(error, ERROR_CODE_INVALID,
                     "a report on jobs counts one TRES; name only one with -T");
-    const char *tres[] = { "cpu", [COUNTED] = query->tres[0] };
+    const char **tres = ARENA_NEW(report->arena, const char *, COUNTED + 1);
+    tres[0] = "cpu";
+    tres[COUNTED] = query->tres[0];
     struct job_filter filter = { LIST_FIELD(jobs, report->jobs.refs, report->jobs.count),
                                  LIST_FIELD(gids, report->groups.ids, report->groups.count),
                                  WORDS_FIELD(partitions, report->partitions),
@@ -175,16 +183,21 @@ int report_sizes(struct report *report, struct error *error)
     *query = (struct use_query){ .filter = &filter,
                                  .since = query->since,
                                  .until = query->until,
-                                 LIST_FIELD(tres, tres, COUNT_OF(tres)),
+                                 LIST_FIELD(tres, tres, COUNTED + 1),
                                  .grouping = USE_GROUPING_SIZE };
     SCOPED_SHEET(owners, query);
-    SCOPED_SHEET(sums, query);
-    struct bins bins = { 0 };
-    if (past_sum_use(report->client, &owners, &report->is_partial, error) < 0)
-        return -1;
+    int status = past_sum_use(report->client, &owners, &report->is_partial, error);
+    query->filter = NULL;
     for (size_t i = 0; i < owners.count; i++)
-        add_owner(report, &sums, &owners.rows[i]);
-    if (make_bins(report, &sums, &bins, error) < 0)
+        add_owner(report, &report->sums, &owners.rows[i]);
+    return status;
+}
+
+static int print_sizes(struct report_set set, struct error *error)
+{
+    const struct report *report = set.items[0];
+    struct bins bins = { 0 };
+    if (make_bins(set, &bins, error) < 0)
         return -1;
     SCOPED_TABLE(table,
                  .title = report->kind == SIZES_BY_WCKEY ? "Job Sizes by Wckey" : "Job Sizes",
@@ -192,6 +205,9 @@ int report_sizes(struct report *report, struct error *error)
                                  : report->kind == SIZES_BY_BOTH ? "Cluster,Account%-20"
                                                                  : "Cluster,Account%9",
                  .note = note_of(report), .extra_headings = headings_of(report, &bins));
-    add_lines(report, &sums, &bins, &table);
-    return report_print(report, &table, error);
+    for (size_t first = 0; first < set.count; first += report_group(set, first).count)
+        add_lines(report_group(set, first), &bins, &table);
+    return report_print(set, &table, error);
 }
+
+const struct report_maker report_sizes = { gather_sizes, print_sizes };

@@ -36,18 +36,18 @@ static const struct time_unit units[] = {
 static const struct report_type {
     struct keyword family, name;
     enum report_subject kind;
-    report_maker *make;
+    const struct report_maker *maker;
 } types[] = {
-    { { "cluster", 1 }, { "AccountUtilizationByUser", 1 }, ACCOUNTS_BY_USER, report_owners },
-    { { "cluster", 1 }, { "UserUtilizationByAccount", 2 }, USERS_BY_ACCOUNT, report_owners },
-    { { "cluster", 1 }, { "UserUtilizationByWckey", 18 }, USERS_BY_WCKEY, report_owners },
-    { { "cluster", 1 }, { "Utilization", 2 }, CLUSTER_UTILIZATION, report_utilization },
-    { { "cluster", 1 }, { "WCKeyUtilizationByUser", 1 }, WCKEYS_BY_USER, report_owners },
-    { { "job", 1 }, { "SizesByAccount", 1 }, SIZES_BY_ACCOUNT, report_sizes },
-    { { "job", 1 }, { "SizesByAccountAndWckey", 15 }, SIZES_BY_BOTH, report_sizes },
-    { { "job", 1 }, { "SizesByWckey", 8 }, SIZES_BY_WCKEY, report_sizes },
-    { { "reservation", 1 }, { "Utilization", 1 }, RESERVATIONS, report_reservations },
-    { { "user", 1 }, { "TopUsage", 1 }, TOP_USERS, report_owners },
+    { { "cluster", 1 }, { "AccountUtilizationByUser", 1 }, ACCOUNTS_BY_USER, &report_owners },
+    { { "cluster", 1 }, { "UserUtilizationByAccount", 2 }, USERS_BY_ACCOUNT, &report_owners },
+    { { "cluster", 1 }, { "UserUtilizationByWckey", 18 }, USERS_BY_WCKEY, &report_owners },
+    { { "cluster", 1 }, { "Utilization", 2 }, CLUSTER_UTILIZATION, &report_utilization },
+    { { "cluster", 1 }, { "WCKeyUtilizationByUser", 1 }, WCKEYS_BY_USER, &report_owners },
+    { { "job", 1 }, { "SizesByAccount", 1 }, SIZES_BY_ACCOUNT, &report_sizes },
+    { { "job", 1 }, { "SizesByAccountAndWckey", 15 }, SIZES_BY_BOTH, &report_sizes },
+    { { "job", 1 }, { "SizesByWckey", 8 }, SIZES_BY_WCKEY, &report_sizes },
+    { { "reservation", 1 }, { "Utilization", 1 }, RESERVATIONS, &report_reservations },
+    { { "user", 1 }, { "TopUsage", 1 }, TOP_USERS, &report_owners },
 };
 
 static const struct {
@@ -127,11 +127,11 @@ static void print_reports(void)
 
 // clang-format off
 static const struct option_row option_rows[] = {
-    { "all_clusters", 'a', INTO(read_all_clusters, clusters), "all clusters", .limited = ONE_CLUSTER },
-    { "cluster", 'M', .argument = "LIST", .variables = "SREPORT_CLUSTER", INTO(read_words, clusters), "this cluster's name, or all", .limited = ONE_CLUSTER },
+    { "all_clusters", 'a', INTO(read_all_clusters, clusters), "this cluster and all that are linked with it" },
+    { "cluster", 'M', .argument = "LIST", .variables = "SREPORT_CLUSTER", INTO(read_words, clusters), "these clusters, or all" },
     { "clusters", .argument = "LIST", INTO(read_words, clusters) },
-    { "federation", .variables = "SREPORT_FEDERATION", .read = read_federation_view, .help = "the whole federation, if this cluster is in one", .limited = ONE_CLUSTER },
-    { "local", .variables = "SREPORT_LOCAL", .read = read_federation_view, .help = "this cluster alone", .limited = ONE_CLUSTER },
+    FEDERATION_OPTION("SREPORT", IN_STYLE(breadth)),
+    LOCAL_OPTION("SREPORT", IN_STYLE(breadth)),
     { "noheader", 'n', INTO(read_flag, no_header), "no title and no headings" },
     { "parsable", 'p', INTO(read_parsable, delimiting), "no padding, and a | after each field" },
     { "parsable2", 'P', INTO(read_parsable2, delimiting), "no padding, and a | between fields" },
@@ -185,7 +185,7 @@ static int choose_window(struct report *report, struct error *error)
     return 0;
 }
 
-static int choose_tres(struct report *report, struct error *error)
+static int choose_tres(struct report *report, bool must_know, struct error *error)
 {
     const struct tres_catalog *catalog = &report->books.tres;
     const struct word_list *wanted = &report->style.tres;
@@ -198,37 +198,68 @@ static int choose_tres(struct report *report, struct error *error)
     report->query.tres_count = 0;
     for (size_t i = 0; i < wanted->count && i < MAX_TRES; i++) {
         int index = tres_index(catalog, wanted->words[i]);
-        if (index < 0)
+        if (index < 0 && must_know)
             return fail(error, ERROR_CODE_INVALID,
                         "No valid TRES given: there is no %s; sacctmgr show tres lists them",
                         wanted->words[i]);
-        names[report->query.tres_count++] = catalog->names[index];
+        names[report->query.tres_count++] = index < 0 ? wanted->words[i] : catalog->names[index];
     }
     return 0;
 }
 
-static void report_release(struct report *report)
+static void report_release(void *found)
 {
+    struct report *report = found;
+    use_sheet_release(&report->sums);
     edit_release(&report->books);
+}
+
+struct order {
+    const struct report_maker *maker;
+    struct report asked;
+};
+
+static int gather(struct source *source, void *context, struct error *error)
+{
+    const struct order *order = context;
+    struct report *report = source->found = ARENA_NEW(&source->arena, struct report, 1);
+    *report = order->asked;
+    report->client = source->client;
+    report->arena = &source->arena;
+    report->sums.query = &report->query;
+    const struct accounts_state *state = client_call(
+        report->client, &accounts_query_type, &(struct accounts_query){ 0 }, report->arena, error);
+    if (!state || edit_open(&report->books, state, error) < 0 ||
+        choose_tres(report, source->is_own || source->canvass->count == 1, error) < 0)
+        return -1;
+    report->periods = past_periods(report->client, report->query.since, report->query.until,
+                                   report->arena, error);
+    return report->periods ? order->maker->gather(report, error) : -1;
 }
 
 static int make_report(const struct sreport *self, const struct report_type *type,
                        struct words words, struct arena *arena, struct error *error)
 {
-    OWNED(report_release)
-    struct report report = { self->style, type->kind, self->client, arena,
-                             .top_count = USUAL_TOP_COUNT };
-    struct option_parser parser = { .command = type->kind, .target = &report, .arena = arena };
-    if (conditions_read(conditions, words, &parser, error) < 0 || choose_window(&report, error) < 0)
+    struct order order = { type->maker, { self->style, type->kind, .top_count = USUAL_TOP_COUNT } };
+    struct report *asked = &order.asked;
+    struct option_parser parser = { .command = type->kind, .target = asked, .arena = arena };
+    if (conditions_read(conditions, words, &parser, error) < 0 || choose_window(asked, error) < 0)
         return -1;
-    const struct accounts_state *state = client_call(self->client, &accounts_query_type,
-                                                     &(struct accounts_query){ 0 }, arena, error);
-    if (!state || clusters_check_known(state->cluster, &report.style.clusters, error) < 0 ||
-        edit_open(&report.books, state, error) < 0 || choose_tres(&report, error) < 0)
+    SCOPED_CANVASS(canvass, self->client, asked->style.clusters, asked->style.breadth, gather,
+                   report_release, .context = &order);
+    if (canvass_take(&canvass, error) < 0)
         return -1;
-    report.periods =
-        past_periods(self->client, report.query.since, report.query.until, arena, error);
-    return report.periods ? type->make(&report, error) : -1;
+    struct report_set set = { ARENA_NEW(arena, struct report *, canvass.count), 0,
+                              canvass.federation ? arena_printf(arena, "FED:%s", canvass.federation)
+                                                 : NULL };
+    /* The first gives the order of the TRES. */
+    for (int is_own = 1; is_own >= 0; is_own--)
+        FOR_EACH_SOURCE (source, &canvass)
+            if (!source->has_failed && (canvass.federation ? source->is_own == is_own : is_own))
+                set.items[set.count++] = source->found;
+    if (set.count && type->maker->print(set, error) < 0)
+        return -1;
+    return canvass_report_failures(&canvass);
 }
 
 static int find_report(const struct sreport *self, const char *family, struct words words,
@@ -270,14 +301,15 @@ static int run_command(void *context, struct words words, struct arena *arena)
     const struct style_command *setting = KEYWORD_FIND(settings, word);
     if (KEYWORD_FIND(ends, word))
         return COMMAND_QUIT;
+    int status = 0;
     if (keyword_matches(&help, word))
         options_print_help(&(struct option_parser){ .table = &option_table });
     else if (keyword_matches(&version, word))
         options_print_version();
-    else if ((setting ? change_style(self, setting, words, &error)
-                      : find_report(self, word, words, arena, &error)) < 0)
-        return report_failure(&error);
-    return 0;
+    else
+        status = setting ? change_style(self, setting, words, &error)
+                         : find_report(self, word, words, arena, &error);
+    return status < 0 ? report_failure(&error) : status;
 }
 
 int sreport_main(int argc, char **argv)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/control/sacctmgr/edit.h"
+#include "cli/history/bookings.h"
 #include "cli/history/past.h"
 #include "cli/status/listing.h"
 #include "cli/status/ruled.h"
@@ -30,11 +31,13 @@ enum report_subject {
 /* These last from one command to the next. */
 struct report_style {
     struct word_list clusters, tres;
+    struct breadth breadth;
     const struct time_unit *unit;
     enum delimiting delimiting;
     bool no_header, quiet;
 };
 
+/* What was asked, and one cluster's part of the answer. */
 struct report {
     struct report_style style;
     enum report_subject kind;
@@ -52,9 +55,32 @@ struct report {
     struct edit books;      /* the cluster's accounts and TRES */
     struct use_query query; /* with the window and the TRES */
     const struct period_page *periods;
+    struct use_sheet sums;
+    struct bookings bookings;
     bool is_partial;
 };
 
-/* Each prints its report. */
-typedef int report_maker(struct report *report, struct error *error);
-report_maker report_utilization, report_reservations, report_owners, report_sizes;
+/* The clusters of one table. */
+struct report_set {
+    struct report **items;
+    size_t count;
+    const char *federation; /* the name under which they are summed; NULL to list them apart */
+};
+
+/* Those that share their lines, from this one on. */
+static inline struct report_set report_group(struct report_set set, size_t first)
+{
+    return set.federation ? set : (struct report_set){ set.items + first, 1, NULL };
+}
+
+/* Adds the sums of the others to those of the first. A TRES that it does not count is left out. */
+void report_group_sum(struct report_set group);
+int report_tres_place(const struct report *report, const char *tres); /* in its query, or -1 */
+
+struct report_maker {
+    int (*gather)(struct report *report, struct error *error); /* for each cluster, side by side */
+    int (*print)(struct report_set set, struct error *error);
+};
+
+extern const struct report_maker report_utilization, report_reservations, report_owners,
+    report_sizes;

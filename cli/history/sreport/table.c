@@ -60,7 +60,7 @@ FORMULA(associations)
 }
 
 // clang-format off
-TEXT(cluster, row->report->periods->cluster)
+TEXT(cluster, row->federation ? row->federation : row->report->periods->cluster)
 TEXT(account, row->account)
 TEXT(login, row->user)
 TEXT(wckey, row->wckey)
@@ -210,12 +210,14 @@ static void print_with_extras(const struct report *report, const struct report_t
     line->size = 0;
 }
 
-int report_print(const struct report *report, struct report_table *table, struct error *error)
+int report_print(struct report_set set, struct report_table *table, struct error *error)
 {
+    const struct report *report = set.items[0];
     SCOPED_LAYOUT(layout);
     SCOPED_BUFFER(line);
-    for (size_t i = 0; i < table->count; i++)
-        table->lines[i].report = report;
+    bool is_partial = false;
+    for (size_t i = 0; i < set.count; i++)
+        is_partial |= set.items[i]->is_partial;
     if (lay_out(report, table, &layout, error) < 0)
         return -1;
     if (!report->style.no_header) {
@@ -231,7 +233,7 @@ int report_print(const struct report *report, struct report_table *table, struct
         layout_add_row(&layout, &table->lines[i], &line);
         print_with_extras(report, table, &line, table->lines[i].extra);
     }
-    if (report->is_partial && !report->style.quiet)
+    if (is_partial && !report->style.quiet)
         report_note(
             "PrivateData leaves out other users, but for those in accounts that you coordinate");
     return 0;

@@ -7,6 +7,7 @@
 
 struct report_line {
     const struct report *report;
+    const char *federation; /* shown in place of its cluster */
     const char *account, *user, *wckey, *tres;
     uint64_t used, count;
     uint64_t whole; /* what percentages are of */
@@ -28,7 +29,7 @@ void report_table_release(struct report_table *table);
 #define SCOPED_TABLE(name, ...) \
     OWNED(report_table_release) struct report_table name = { __VA_ARGS__ }
 
-int report_print(const struct report *report, struct report_table *table, struct error *error);
+int report_print(struct report_set set, struct report_table *table, struct error *error);
 
 void time_format(const struct time_unit *unit, uint64_t seconds, uint64_t whole,
                  struct buffer *out);
