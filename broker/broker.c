@@ -1,5 +1,6 @@
 #include "broker/broker.h"
 
+#include "broker/bus/upkeep.h"
 #include "broker/door/door.h"
 #include "broker/runtime/log.h"
 
@@ -10,6 +11,7 @@ struct broker {
     struct tree *tree;
     struct feed *feed;
     struct door *door;
+    struct upkeep upkeep;
     const struct node_handlers *handlers;
     void *context;
 };
@@ -28,6 +30,8 @@ static void on_directory_changed(void *context)
 {
     struct broker *broker = context;
     door_set_plugins(broker->door, broker->hosts.directory->plugins);
+    tree_review_keys(broker->tree);
+    upkeep_review(&broker->upkeep);
 }
 
 static void on_command(void *context, const struct message *message)
@@ -63,6 +67,10 @@ static int assemble(struct broker *broker, const struct passport *passport, stru
     broker->uplink = uplink_new(&broker->bus, passport, &broker->hosts, &handlers, broker, error);
     if (!broker->uplink)
         return -1;
+    broker->upkeep = (struct upkeep){ .loop = broker->bus.loop,
+                                      .passport = passport,
+                                      .hosts = &broker->hosts,
+                                      .uplink = broker->uplink };
     broker->tree =
         tree_new(&broker->bus, passport, &broker->hosts, broker->handlers, broker->context, error);
     if (!broker->tree)

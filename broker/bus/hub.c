@@ -14,6 +14,11 @@ enum { FAREWELL_MS = 500 };
 /* A farewell is repeated, since only a send that fails tells that a host has gone. */
 enum { FAREWELL_REPEAT_US = 20000, HUNG_HOST_MS = 3000 };
 
+/* Each daemon says hello every ten seconds. */
+enum { SILENT_HOST_US = 15 * MICROSECONDS_PER_SECOND };
+
+#define REOPEN_SECONDS 0.02
+
 struct connection {
     struct route route;
     uint64_t number; /* zero until the host has spoken */
@@ -24,8 +29,10 @@ struct seat {
     struct host *host;
     struct connection connection;         /* its newest */
     uint64_t hello_id, directory_version; /* from its last hello */
-    bool has_read_all;                    /* it has answered a farewell */
-    struct scales *scales;                /* for hub_send_within, once that is used */
+    uint64_t sent_version;                /* or what it has been sent since */
+    int64_t heard_us;
+    bool has_read_all;     /* it has answered a farewell */
+    struct scales *scales; /* for hub_send_within, once that is used */
 };
 
 struct hub {
@@ -38,6 +45,8 @@ struct hub {
     uint32_t *peer_seats; /* likewise */
     struct zap *zap;
     struct bus_socket *router, *publisher;
+    ev_timer reopen;                 /* the publisher */
+    struct directory_change *change; /* that led to the directory; or NULL */
     const struct passport *passport;
     struct welcome *standing; /* with the witness's name in witness_at */
     uint32_t operator_uid;
@@ -52,7 +61,7 @@ static uint32_t seat_of(const struct hub *hub, const struct host *listed)
     return hub->seat_numbers[listed - hub->hosts.directory->hosts];
 }
 
-static void welcome(struct hub *hub, const struct seat *seat, bool with_directory)
+static void welcome(struct hub *hub, struct seat *seat, bool with_directory)
 {
     SCOPED_BUFFER(storage);
     struct welcome welcome = *hub->standing;
@@ -62,6 +71,12 @@ static void welcome(struct hub *hub, const struct seat *seat, bool with_director
     welcome.now_us = clock_wall_us();
     welcome.steady_us = clock_steady_us();
     welcome.directory = with_directory && !welcome.idle ? hub->hosts.directory : NULL;
+    if (welcome.directory && hub->change && seat->sent_version == hub->change->before) {
+        welcome.change = hub->change;
+        welcome.directory = NULL;
+    }
+    if (welcome.directory || welcome.change)
+        seat->sent_version = hub->hosts.directory->version;
     welcome.witness_at = is_witness ? hub->passport->replication : NULL;
     const struct host *self = is_witness ? hosts_named(&hub->hosts, hub->passport->name) : NULL;
     if (self && self->address)
@@ -81,7 +96,7 @@ static void take_hello(struct hub *hub, struct seat *seat, const struct message 
     struct error error;
     seat->hello_id = message->envelope.id;
     bool is_read = wire_decode(&hello_type, message->body, NULL, &hello, &error) == 0;
-    seat->directory_version = is_read ? hello.directory_version : 0;
+    seat->directory_version = seat->sent_version = is_read ? hello.directory_version : 0;
     welcome(hub, seat, has_stale_directory(hub, seat));
 }
 
@@ -97,7 +112,7 @@ void hub_set_standing(struct hub *hub, const struct hub_standing *standing)
         return;
     free(hub->standing);
     hub->standing = wire_clone(&welcome_type, &next);
-    for (const struct seat *seat = hub->seats; seat < hub->seats + hub->seat_count; seat++)
+    for (struct seat *seat = hub->seats; seat < hub->seats + hub->seat_count; seat++)
         if (seat->connection.number && seat->hello_id)
             welcome(hub, seat, has_stale_directory(hub, seat));
 }
@@ -110,6 +125,20 @@ static void refuse(struct hub *hub, const struct route *route, uint64_t id,
     bus_socket_send(hub->router, route, &failure);
 }
 
+static void take_guest(struct hub *hub, const struct frames *frames)
+{
+    uint8_t key[KEY_SIZE] = { 0 };
+    struct guest_request guest = { .key = bytes_of(key, sizeof key) };
+    struct error error;
+    if (!zap_key(frames, key) || !zap_is_invited(hub->zap, guest.key))
+        return;
+    if (frames_parse(frames, &guest.route, &guest.message, &error) < 0 ||
+        access_check(guest.message.type, ROLE_GUEST, ROLE_CONTROLLER, &error) < 0)
+        refuse(hub, &guest.route, guest.message.envelope.id, &error);
+    else
+        hub->handlers->guest(hub->context, &guest);
+}
+
 static void on_frames(void *owner, const struct frames *frames)
 {
     struct hub *hub = owner;
@@ -117,8 +146,10 @@ static void on_frames(void *owner, const struct frames *frames)
     struct message message;
     struct error error;
     const struct host *host = zap_sender(hub->zap, frames, &connection.number);
-    if (!host)
+    if (!host) {
+        take_guest(hub, frames);
         return;
+    }
     if (frames_parse(frames, &connection.route, &message, &error) < 0) {
         log_debug("from %s: %s", host->name, error.message);
         refuse(hub, &connection.route, message.envelope.id, &error);
@@ -135,6 +166,7 @@ static void on_frames(void *owner, const struct frames *frames)
     if (connection.number < seat->connection.number)
         return;
 
+    seat->heard_us = clock_monotonic_us();
     struct sender sender = sender_behind(seat->host, &message.envelope, hub->operator_uid);
     if (hub->handlers->grant)
         hub->handlers->grant(hub->context, &sender);
@@ -158,8 +190,8 @@ static uint64_t version_of(const struct directory *directory)
 
 static bool is_same_daemon(const struct host *a, const struct host *b)
 {
-    return bytes_equal(a->key, b->key) && a->controller == b->controller && a->login == b->login &&
-           a->node == b->node;
+    return (bytes_equal(a->key, b->key) || bytes_equal(a->next_key, b->key)) &&
+           a->controller == b->controller && a->login == b->login && a->node == b->node;
 }
 
 static uint32_t find_seat(struct hub *hub, const struct host *host)
@@ -171,18 +203,74 @@ static uint32_t find_seat(struct hub *hub, const struct host *host)
     return (uint32_t)hub->seat_count - 1;
 }
 
-void hub_reconfigure(struct hub *hub, const struct directory *directory, uint32_t operator_uid)
+/* With a thousand hosts joining, each is then sent a line for each, and not a thousand. */
+static void note_change(struct hub *hub, const struct directory *next, uint64_t version)
 {
+    SCOPED_ARENA(arena);
+    struct directory_change change = hosts_compare(&hub->hosts, next, &arena);
+    struct directory result = hosts_changed(&hub->hosts, &change, &arena);
+    change.before = hub->hosts.directory->version;
+    change.after = version;
+    free(hub->change);
+    hub->change =
+        version_of(&result) == version ? wire_clone(&directory_change_type, &change) : NULL;
+}
+
+static int open_publisher(struct hub *hub, struct error *error)
+{
+    hub->publisher = bus_socket_new(&hub->bus, ZMQ_PUB, NULL, NULL);
+    if (bus_socket_listen(hub->publisher, hub->passport->events, hub->passport, DOMAIN_EVENTS,
+                          error) < 0)
+        bus_socket_destroy(&hub->publisher);
+    return hub->publisher ? 0 : -1;
+}
+
+/* libzmq frees the port on another thread. */
+static void on_reopen(struct ev_loop *loop, ev_timer *timer, int events)
+{
+    struct error error;
+    if (open_publisher(CONTAINER_OF(timer, struct hub, reopen), &error) == 0)
+        ev_timer_stop(loop, timer);
+    else if (timer->repeat < 1)
+        timer->repeat *= 2;
+    else
+        log_warning("%s", error.message);
+}
+
+/* A PUB cannot drop one subscriber. The others come back, and ask for what they have missed. */
+static void review_subscribers(struct hub *hub, const struct hosts *before)
+{
+    for (size_t i = 0; hub->publisher && i < before->directory->hosts_count; i++) {
+        const struct host *old = &before->directory->hosts[i];
+        const struct host *now = hosts_with_key(&hub->hosts, old->key);
+        if ((old->login || old->controller) && !(now && (now->login || now->controller))) {
+            bus_socket_destroy(&hub->publisher);
+            hub->reopen.repeat = REOPEN_SECONDS;
+            ev_timer_again(hub->bus.loop, &hub->reopen);
+        }
+    }
+}
+
+void hub_reconfigure(struct hub *hub, const struct directory *given, uint32_t operator_uid)
+{
+    struct directory served = *given, *directory = &served;
+    served.invitations_count = 0;
     uint64_t version = version_of(directory);
     hub->operator_uid = operator_uid;
+    zap_invite(hub->zap, given->invitations, given->invitations_count);
     if (hub->hosts.directory && hub->hosts.directory->version == version)
         return;
+    if (hub->hosts.directory)
+        note_change(hub, directory, version);
     uint32_t *numbers = xcalloc(directory->hosts_count, sizeof *numbers);
     for (size_t i = 0; i < directory->hosts_count; i++)
         numbers[i] = find_seat(hub, &directory->hosts[i]);
     free(hub->seat_numbers);
     hub->seat_numbers = numbers;
+    OWNED(hosts_release) struct hosts before = hub->hosts;
+    hub->hosts = (struct hosts){ 0 };
     hosts_replace(&hub->hosts, directory);
+    review_subscribers(hub, &before);
     hub->hosts.directory->version = version;
     for (size_t i = 0; i < hub->seat_count; i++) {
         struct seat *seat = &hub->seats[i];
@@ -231,15 +319,14 @@ struct hub *hub_new(struct ev_loop *loop, const struct passport *passport,
                          .standing = wire_clone(&welcome_type, &(struct welcome){ .idle = true }),
                          .handlers = handlers,
                          .context = context };
-    hub_reconfigure(hub, directory, operator_uid);
-
+    ev_init(&hub->reopen, on_reopen);
     bus_open(&hub->bus, loop);
     hub->zap = zap_new(&hub->bus, &hub->hosts);
+    hub_reconfigure(hub, directory, operator_uid);
     zap_start(hub->zap);
     hub->router = bus_socket_new(&hub->bus, ZMQ_ROUTER, on_frames, hub);
-    hub->publisher = bus_socket_new(&hub->bus, ZMQ_PUB, NULL, NULL);
     bus_socket_set(hub->router, ZMQ_SNDHWM, QUEUED_PER_HOST);
-    if (bus_socket_listen(hub->publisher, passport->events, passport, DOMAIN_EVENTS, error) < 0 ||
+    if (open_publisher(hub, error) < 0 ||
         bus_socket_listen(hub->router, passport->listen, passport, DOMAIN_REQUESTS, error) < 0)
         hub_destroy(&hub);
     return hub;
@@ -254,6 +341,7 @@ void hub_destroy(struct hub **pointer)
     bus_socket_set(hub->router, ZMQ_LINGER, FAREWELL_MS);
     bus_socket_destroy(&hub->router);
     bus_socket_destroy(&hub->publisher);
+    ev_timer_stop(hub->bus.loop, &hub->reopen);
     zap_destroy(&hub->zap);
     bus_close(&hub->bus);
     hosts_release(&hub->hosts);
@@ -267,6 +355,7 @@ void hub_destroy(struct hub **pointer)
     free(hub->seats);
     free(hub->seat_numbers);
     free(hub->standing);
+    free(hub->change);
     free(hub);
 }
 
@@ -314,11 +403,24 @@ int hub_send_within(struct hub *hub, uint32_t host, const struct message *messag
                                   limit);
 }
 
+void hub_send_to_guest(struct hub *hub, const struct route *route, const struct message *message)
+{
+    bus_socket_send(hub->router, route, message);
+}
+
+bool hub_hears(const struct hub *hub, const char *name)
+{
+    int host = hub_find_host(hub, name);
+    return host >= 0 && hub->seats[host].connection.number &&
+           clock_monotonic_us() - hub->seats[host].heard_us < SILENT_HOST_US;
+}
+
 void hub_publish(struct hub *hub, const struct events *events)
 {
     SCOPED_BUFFER(storage);
     struct message message = message_of(&events_type, events, &storage);
-    bus_socket_send(hub->publisher, NULL, &message);
+    if (hub->publisher)
+        bus_socket_send(hub->publisher, NULL, &message);
 }
 
 void hub_pause(struct hub *hub, bool paused)
@@ -364,5 +466,6 @@ void hub_take_leave(struct hub *hub, uint32_t asker)
     for (uint32_t host = 0; host < hub->seat_count; host++)
         bid_farewell(hub, host);
     await_readers(hub, 0, hub->seat_count, HUNG_HOST_MS);
-    await_readers(hub, asker, 1, DEFAULT_TTL_MS);
+    if (asker != NO_ASKER)
+        await_readers(hub, asker, 1, DEFAULT_TTL_MS);
 }

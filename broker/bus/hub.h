@@ -4,11 +4,18 @@
 #pragma once
 
 #include "broker/bus/hosts.h"
-#include "broker/keys/passport.h"
+#include "broker/bus/socket.h"
 #include "broker/local/access.h"
 #include "broker/local/message.h"
 
 #include <ev.h>
+
+/* A request under the key of a token. Many may hold one, so a guest has no seat. */
+struct guest_request {
+    struct bytes key;
+    struct route route;
+    struct message message;
+};
 
 struct hub_handlers {
     /* `host` numbers the sender's host. Both stay good when the directory is replaced. The body is
@@ -19,6 +26,7 @@ struct hub_handlers {
     void (*reconnected)(void *context, uint32_t host);
     /* May give a user more roles, before their message is held against its schema. Or NULL. */
     void (*grant)(void *context, struct sender *sender);
+    void (*guest)(void *context, const struct guest_request *guest);
 };
 
 struct hub;
@@ -29,6 +37,7 @@ struct hub *hub_new(struct ev_loop *loop, const struct passport *passport,
                     const struct hub_handlers *handlers, void *context, struct error *error);
 void hub_destroy(struct hub **hub);
 /* If the directory differs, every daemon gets it at once. Those that stay keep their connections.
+ * Its invitations are admitted as guests, and not passed on.
  */
 void hub_reconfigure(struct hub *hub, const struct directory *directory, uint32_t operator_uid);
 
@@ -54,6 +63,10 @@ int hub_find_host(const struct hub *hub, const char *name);
 int hub_send(struct hub *hub, uint32_t host, const struct message *message);
 /* For what nothing else bounds. Fails while `limit` bytes of such wait for that host. */
 int hub_send_within(struct hub *hub, uint32_t host, const struct message *message, size_t limit);
+void hub_send_to_guest(struct hub *hub, const struct route *route, const struct message *message);
+
+/* Whether that host's daemon has spoken lately. */
+bool hub_hears(const struct hub *hub, const char *name);
 
 void hub_publish(struct hub *hub, const struct events *events);
 
@@ -63,4 +76,5 @@ void hub_pause(struct hub *hub, bool paused);
 /* A daemon's socket drops what it has not read when its connection closes. So this blocks until
  * every host has read all that was sent to it, or has gone; requests are passed over meanwhile. A
  * host that hangs is given up, the asker of the shutdown only when its command has. */
+#define NO_ASKER UINT32_MAX
 void hub_take_leave(struct hub *hub, uint32_t asker);

@@ -13,6 +13,9 @@ enum {
     CURVE_OVERHEAD = 1024,
     TCP_PATIENCE_MS = 30000,
     ENFORCE_ZAP_DOMAIN = 93, /* without it libzmq admits everyone when no handler is bound */
+    CONNECTION_EVENTS =
+        ZMQ_EVENT_HANDSHAKE_SUCCEEDED | ZMQ_EVENT_DISCONNECTED | ZMQ_EVENT_CONNECT_RETRIED,
+    BROKEN_HANDSHAKES = ZMQ_EVENT_HANDSHAKE_FAILED_NO_DETAIL | ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL,
 };
 
 struct bus_socket {
@@ -25,6 +28,7 @@ struct bus_socket {
     void *owner;
     struct bus_socket *monitor;
     connection_handler *on_connection;
+    handshake_handler *on_handshake;
     bool paused;
 };
 
@@ -193,20 +197,38 @@ static void on_monitor_event(void *owner, const struct frames *frames)
     struct bus_socket *socket = owner;
     uint16_t event;
     memcpy(&event, frames->parts[0].data, sizeof event);
+    if (socket->on_handshake) {
+        socket->on_handshake(socket->owner, event == ZMQ_EVENT_HANDSHAKE_SUCCEEDED ? HANDSHAKE_DONE
+                                            : event == ZMQ_EVENT_HANDSHAKE_FAILED_AUTH
+                                                ? HANDSHAKE_REFUSED
+                                            : event & BROKEN_HANDSHAKES ? HANDSHAKE_BROKEN
+                                                                        : HANDSHAKE_NONE);
+        return;
+    }
     FREED char *endpoint = xstrndup((const char *)frames->parts[1].data, frames->parts[1].size);
     socket->on_connection(socket->owner, endpoint, event == ZMQ_EVENT_HANDSHAKE_SUCCEEDED);
 }
 
-void bus_socket_watch(struct bus_socket *socket, connection_handler *handler)
+static void monitor(struct bus_socket *socket, int events)
 {
     FREED char *address = xasprintf("inproc://monitor-%llx", (unsigned long long)random_u64());
-    int events = ZMQ_EVENT_HANDSHAKE_SUCCEEDED | ZMQ_EVENT_DISCONNECTED | ZMQ_EVENT_CONNECT_RETRIED;
-    socket->on_connection = handler;
     socket->monitor = bus_socket_new(socket->bus, ZMQ_PAIR, on_monitor_event, socket);
     bus_socket_set(socket->monitor, ZMQ_RCVHWM, 0); /* a full queue would block the I/O thread */
     must(zmq_socket_monitor(socket->zmq, address, events) == 0 &&
              zmq_connect(socket->monitor->zmq, address) == 0,
          "watch a socket");
+}
+
+void bus_socket_watch(struct bus_socket *socket, connection_handler *handler)
+{
+    socket->on_connection = handler;
+    monitor(socket, CONNECTION_EVENTS);
+}
+
+void bus_socket_watch_handshakes(struct bus_socket *socket, handshake_handler *handler)
+{
+    socket->on_handshake = handler;
+    monitor(socket, CONNECTION_EVENTS | BROKEN_HANDSHAKES | ZMQ_EVENT_HANDSHAKE_FAILED_AUTH);
 }
 
 /* With this option on, libzmq binds an IPv4 address as a mapped one, which not every host allows.

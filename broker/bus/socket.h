@@ -25,6 +25,10 @@ struct route {
 typedef void frames_handler(void *owner, const struct frames *frames);
 typedef void connection_handler(void *owner, const char *endpoint, bool is_up);
 
+/* How far a connection came, in order. A server with another key than the expected hangs up. */
+enum handshake { HANDSHAKE_NONE, HANDSHAKE_BROKEN, HANDSHAKE_REFUSED, HANDSHAKE_DONE };
+typedef void handshake_handler(void *owner, enum handshake outcome);
+
 /* A process's libzmq context, with the loop that its sockets are served from. */
 struct bus {
     struct ev_loop *loop;
@@ -49,6 +53,8 @@ void bus_socket_receive_for(struct bus_socket *socket, int64_t duration_us,
 
 /* Tells when a connection that this socket makes has finished its handshake, or has failed. */
 void bus_socket_watch(struct bus_socket *socket, connection_handler *handler);
+/* In its place, and with the cause. A connection that has closed is HANDSHAKE_NONE. */
+void bus_socket_watch_handshakes(struct bus_socket *socket, handshake_handler *handler);
 
 /* Under CURVE, admitting whom the ZAP handler admits in this domain. */
 int bus_socket_listen(struct bus_socket *socket, const char *address,

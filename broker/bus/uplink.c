@@ -259,16 +259,31 @@ static void drop_if_out_of_control(struct uplink *uplink)
         uplink->handlers->lost(uplink->context);
 }
 
+static void take_directory(struct line *line, const struct welcome *welcome)
+{
+    SCOPED_ARENA(arena);
+    struct uplink *uplink = line->uplink;
+    const struct directory *present = uplink->hosts->directory;
+    if (welcome->directory) {
+        hosts_replace(uplink->hosts, welcome->directory);
+    } else if (present && present->version == welcome->change->before) {
+        struct directory next = hosts_changed(uplink->hosts, welcome->change, &arena);
+        hosts_replace(uplink->hosts, &next);
+    } else {
+        say_hello(line);
+        return;
+    }
+    uplink->handlers->directory_changed(uplink->context);
+}
+
 static void follow(struct line *line, const struct welcome *welcome)
 {
     struct uplink *uplink = line->uplink;
     uplink->clock_offset_us = welcome->now_us - clock_monotonic_us();
     if (uplink->hosts)
         clock_set_steady(welcome->steady_us);
-    if (uplink->hosts && welcome->directory)
-        hosts_replace(uplink->hosts, welcome->directory);
-    if (welcome->directory && uplink->handlers->directory_changed)
-        uplink->handlers->directory_changed(uplink->context);
+    if (uplink->hosts && (welcome->directory || welcome->change))
+        take_directory(line, welcome);
     if (uplink->followed == line || (uplink->hosts && !uplink->hosts->directory))
         return;
     log_info("connected to the controller at %s", line->address);
@@ -294,6 +309,7 @@ static void take_welcome(struct line *line, const struct message *message)
         line->connection = ++uplink->connections;
     struct welcome standing = *welcome;
     standing.directory = NULL;
+    standing.change = NULL;
     free(line->welcome);
     line->welcome = wire_clone(&welcome_type, &standing);
     uplink->newest_epoch = MAX(uplink->newest_epoch, welcome->epoch);

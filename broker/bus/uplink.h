@@ -13,8 +13,7 @@ struct uplink_handlers {
     void (*command)(void *context, const struct message *message);
     /* No controller is known to be in control any more. May be NULL. */
     void (*lost)(void *context);
-    /* The directory has been replaced. May be NULL. */
-    void (*directory_changed)(void *context);
+    void (*directory_changed)(void *context); /* needed with `hosts` */
 };
 
 /* Gets the reply; when the time to live has passed, a failure of the uplink's own making. */

@@ -1,5 +1,6 @@
 #include "broker/bus/zap.h"
 
+#include "broker/runtime/clock.h"
 #include "broker/runtime/log.h"
 #include "schemas/base/text.h"
 
@@ -14,6 +15,7 @@ struct zap {
     struct ev_loop *loop;
     struct bus_socket *socket;
     const struct hosts *hosts, *peers;
+    struct directory *guests; /* only its invitations; or NULL */
     uint64_t connections;
     ev_tstamp complained;
 };
@@ -24,14 +26,34 @@ static const struct host *holder_of(const struct zap *zap, struct bytes key)
     return host || !zap->peers ? host : hosts_with_key(zap->peers, key);
 }
 
+void zap_invite(struct zap *zap, const struct invitation *invitations, size_t count)
+{
+    free(zap->guests);
+    zap->guests = wire_clone(&directory_type, &(struct directory){ .invitations = invitations,
+                                                                   .invitations_count = count });
+}
+
+bool zap_is_invited(const struct zap *zap, struct bytes key)
+{
+    for (size_t i = 0; zap->guests && i < zap->guests->invitations_count; i++)
+        if (bytes_equal(zap->guests->invitations[i].key, key))
+            return zap->guests->invitations[i].expires_us > clock_steady_us();
+    return false;
+}
+
 static bool admits(const struct zap *zap, const struct frames *request)
 {
     if (request->count != CURVE_FRAMES ||
         !bytes_equal(request->parts[MECHANISM], bytes_of_text("CURVE")))
         return false;
     const struct host *host = holder_of(zap, request->parts[CLIENT_KEY]);
-    return host && (host->controller || host->login ||
-                    bytes_equal(request->parts[DOMAIN], bytes_of_text(DOMAIN_REQUESTS)));
+    bool is_for_requests = bytes_equal(request->parts[DOMAIN], bytes_of_text(DOMAIN_REQUESTS));
+    if (!host)
+        return is_for_requests && zap_is_invited(zap, request->parts[CLIENT_KEY]);
+    bool is_for_users = bytes_equal(request->parts[DOMAIN], bytes_of_text(DOMAIN_USERS));
+    if (is_for_users || host_is_users(host))
+        return is_for_users && host_is_users(host);
+    return host->controller || host->login || is_for_requests;
 }
 
 static void complain(struct zap *zap, const struct bytes *parts)
@@ -89,20 +111,27 @@ void zap_admit_peers(struct zap *zap, const struct hosts *peers)
 
 void zap_destroy(struct zap **zap)
 {
-    if (*zap)
+    if (*zap) {
         bus_socket_destroy(&(*zap)->socket);
+        free((*zap)->guests);
+    }
     free(*zap);
     *zap = NULL;
+}
+
+bool zap_key(const struct frames *frames, uint8_t key[KEY_SIZE])
+{
+    const char *id = frames->user_id;
+    return id && strlen(id) > HEX_LENGTH &&
+           sodium_hex2bin(key, KEY_SIZE, id, HEX_LENGTH, NULL, NULL, NULL) == 0;
 }
 
 const struct host *zap_sender(const struct zap *zap, const struct frames *frames,
                               uint64_t *connection)
 {
     uint8_t key[KEY_SIZE];
-    const char *id = frames->user_id;
-    if (!id || strlen(id) <= HEX_LENGTH ||
-        sodium_hex2bin(key, sizeof key, id, HEX_LENGTH, NULL, NULL, NULL) != 0)
+    if (!zap_key(frames, key))
         return NULL;
-    id += HEX_LENGTH;
+    const char *id = frames->user_id + HEX_LENGTH;
     return text_scan_u64(&id, connection) ? holder_of(zap, bytes_of(key, sizeof key)) : NULL;
 }

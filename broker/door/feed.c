@@ -29,6 +29,7 @@ struct feed {
     uint64_t seen;   /* the last sequence number passed on, or INFINITE64 before the first */
     uint64_t replay; /* the open request, if there is one */
     bool in_step;    /* the PUB's last message followed on from `seen` */
+    bool is_connected;
     ev_timer retry;
 };
 
@@ -116,9 +117,19 @@ static void on_published(void *owner, const struct frames *frames)
         events = message_decode_reply(&message, &events_type, &arena, &error);
     if (!events || events->events_count == 0)
         return;
-    feed->in_step = !feed->subscribers || events->events[0].sequence - 1 <= feed->seen;
-    if (feed->in_step)
+    bool follows_on = !feed->subscribers || events->events[0].sequence - 1 <= feed->seen;
+    feed->in_step = follows_on && feed->is_connected;
+    if (follows_on)
         pass_on(feed, events);
+    ask_if_needed(feed);
+}
+
+/* The controller drops all its subscribers when it revokes one. */
+static void on_connection(void *owner, const char *endpoint, bool is_up)
+{
+    struct feed *feed = owner;
+    feed->is_connected = is_up;
+    feed->in_step = false;
     ask_if_needed(feed);
 }
 
@@ -135,6 +146,7 @@ void feed_connected(struct feed *feed)
     }
     feed->socket = bus_socket_new(feed->bus, ZMQ_SUB, on_published, feed);
     bus_socket_set_bytes(feed->socket, ZMQ_SUBSCRIBE, bytes_of_text(""));
+    bus_socket_watch(feed->socket, on_connection);
     if (bus_socket_connect(feed->socket, address, passport,
                            on_standby ? passport->standby_key : passport->controller_key,
                            &error) < 0)

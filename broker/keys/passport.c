@@ -2,9 +2,12 @@
 
 #include "schemas/base/file.h"
 #include "schemas/base/text.h"
+#include "schemas/wire/wire.h"
 
+#include <libgen.h>
 #include <sodium.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 enum { MAX_PASSPORT = 64 * 1024, MAX_ROSTER = 64 << 20, HEX_SIZE = 2 * KEY_SIZE + 1 };
 
@@ -27,6 +30,9 @@ static const struct entry {
     { "testimony", offsetof(struct passport, testimony), false },
     { "replication", offsetof(struct passport, replication), false },
     { "signing_secret", offsetof(struct passport, signing_secret), true },
+    { "next_secret_key", offsetof(struct passport, next_secret_key), true },
+    { "gate_secret", offsetof(struct passport, gate_secret), true },
+    { "uid", offsetof(struct passport, uid), false },
 };
 
 /* A roster has lines of NAME ROLES KEY [ADDRESS]. */
@@ -74,15 +80,20 @@ void passport_make_keys(struct passport *passport)
     crypto_box_keypair(passport->public_key, passport->secret_key);
 }
 
+void passport_set_key(struct passport *passport, const uint8_t secret[KEY_SIZE])
+{
+    memmove(passport->secret_key, secret, KEY_SIZE);
+    crypto_scalarmult_base(passport->public_key, passport->secret_key);
+}
+
 bool passport_has_signing_secret(const struct passport *passport)
 {
     return !sodium_is_zero(passport->signing_secret, KEY_SIZE);
 }
 
-int passport_save(const struct passport *passport, const char *path, struct error *error)
+static int format(const struct passport *passport, struct buffer *text, struct error *error)
 {
-    OWNED(wipe) struct buffer text = { 0 };
-    buffer_reserve(&text, MAX_PASSPORT); /* so that growing leaves no copy of the secret behind */
+    buffer_reserve(text, MAX_PASSPORT); /* so that growing leaves no copy of the secret behind */
     for (size_t i = 0; i < COUNT_OF(entries); i++) {
         const void *field = (const char *)passport + entries[i].offset;
         const char *value = entries[i].is_key ? "" : *(const char *const *)field;
@@ -90,12 +101,53 @@ int passport_save(const struct passport *passport, const char *path, struct erro
             continue;
         if (strchr(value, '\n'))
             return fail(error, ERROR_CODE_INVALID, "a line break cannot be part of %s", value);
-        buffer_printf(&text, "%s=%s", entries[i].name, value);
+        buffer_printf(text, "%s=%s", entries[i].name, value);
         if (entries[i].is_key)
-            add_key(&text, field);
-        buffer_add_char(&text, '\n');
+            add_key(text, field);
+        buffer_add_char(text, '\n');
     }
+    return 0;
+}
+
+int passport_save(const struct passport *passport, const char *path, struct error *error)
+{
+    OWNED(wipe) struct buffer text = { 0 };
+    if (format(passport, &text, error) < 0)
+        return -1;
     return file_replace(path, buffer_bytes(&text), 0600, error);
+}
+
+int passport_keep(const struct passport *passport, struct error *error)
+{
+    OWNED(wipe) struct buffer text = { 0 };
+    if (format(passport, &text, error) < 0)
+        return -1;
+    return home_file_keep(passport->path, buffer_bytes(&text), error);
+}
+
+int home_file_keep(const char *path, struct bytes content, struct error *error)
+{
+    FREED char *draft = xasprintf("%s.new", path), *copy = xstrdup(path);
+    struct stat folder;
+    if (file_replace(draft, content, 0600, error) < 0)
+        return -1;
+    if (geteuid() == 0 &&
+        (stat(dirname(copy), &folder) < 0 || lchown(draft, folder.st_uid, folder.st_gid) < 0))
+        return fail_errno(error, "cannot give %s to the owner of its folder", path);
+    return file_rename_durably(draft, path, error);
+}
+
+int settings_copy_load(const char *path, struct arena *arena, struct settings_version *out,
+                       struct error *error)
+{
+    SCOPED_BUFFER(content);
+    if (read_guarded(path, 022, MAX_ROSTER, &content, error) < 0)
+        return -1;
+    if (wire_decode_own(&settings_version_type, arena_bytes(arena, buffer_bytes(&content)), arena,
+                        out, error) < 0 ||
+        !out->roster)
+        return fail(error, ERROR_CODE_INVALID, "%s is damaged; restore it from a backup", path);
+    return 0;
 }
 
 static bool read_entry(char *line, struct arena *arena, struct passport *passport)
@@ -127,10 +179,10 @@ int passport_load(const char *path, struct arena *arena, struct passport *out, s
     if (!out->name || sodium_is_zero(out->secret_key, KEY_SIZE))
         return fail(error, ERROR_CODE_INVALID, "%s lacks a name or a secret_key", path);
     crypto_scalarmult_base(out->public_key, out->secret_key);
-    if (out->standby && !out->testimony) {
-        FREED char *real = realpath(path, NULL);
-        out->testimony = arena_printf(arena, "%s.testimony", real ? real : path);
-    }
+    FREED char *real = realpath(path, NULL);
+    out->path = arena_strdup(arena, real ? real : path);
+    if (out->standby && !out->testimony)
+        out->testimony = arena_printf(arena, "%s.testimony", out->path);
     return 0;
 }
 

@@ -59,6 +59,15 @@ char *client_door_path(void)
     return is_local ? xasprintf("%s/broker.sock", run) : xstrdup(SITE_DOOR);
 }
 
+uint32_t client_ttl_for(const struct wire_type *type)
+{
+    const char *timeout = getenv("SLUICE_TIMEOUT");
+    uint64_t seconds;
+    if (timeout && text_scan_u64(&timeout, &seconds) && seconds)
+        return seconds < MAX_TTL_MS / 1000 ? (uint32_t)seconds * 1000 : MAX_TTL_MS;
+    return type->changes ? DEFAULT_TTL_MS : QUESTION_TTL_MS;
+}
+
 static void discard(struct call *call)
 {
     DL_DELETE(call->client->calls, call);
@@ -216,9 +225,7 @@ static bool should_connect(const struct client *client)
 static struct call *start_call(struct client *client, const struct wire_type *type,
                                const void *request, reply_handler *handler, void *context)
 {
-    uint32_t ttl_ms = type->changes ? DEFAULT_TTL_MS : QUESTION_TTL_MS;
-    if (client->ttl_ms)
-        ttl_ms = client->ttl_ms;
+    uint32_t ttl_ms = client->ttl_ms ? client->ttl_ms : client_ttl_for(type);
     struct call *call = xmalloc(sizeof *call);
     *call = (struct call){ .client = client, .handler = handler, .context = context };
     call->deadline_us = clock_monotonic_us() + (int64_t)ttl_ms * 1000;
@@ -333,11 +340,6 @@ struct client *client_new(struct ev_loop *loop)
 
     FREED char *working = cluster_name_of_working();
     client_set_cluster(client, working);
-
-    const char *timeout = getenv("SLUICE_TIMEOUT");
-    uint64_t seconds;
-    if (timeout && text_scan_u64(&timeout, &seconds))
-        client->ttl_ms = seconds < MAX_TTL_MS / 1000 ? (uint32_t)seconds * 1000 : MAX_TTL_MS;
     return client;
 }
 

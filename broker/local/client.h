@@ -3,11 +3,9 @@
 #pragma once
 
 #include "broker/local/message.h"
+#include "broker/runtime/places.h"
 
 #include <ev.h>
-
-#define SITE_DOORS "/run/sluice"
-#define SITE_DOOR SITE_DOORS "/broker.sock"
 
 /* SLUICE_DOOR if it is set, else that of the local cluster whose settings SLURM_CONF names, else
  * SITE_DOOR. For free(). */
@@ -34,6 +32,7 @@ const void *client_call(struct client *client, const struct wire_type *type, con
 /* For later requests. The default is SLUICE_TIMEOUT seconds if that is set; else a minute for a
  * change, and 20 seconds for a question. */
 void client_set_ttl(struct client *client, uint32_t ttl_ms);
+uint32_t client_ttl_for(const struct wire_type *type); /* that default */
 
 /* Later requests go to the primary (1) or the standby (2), and not to the one in control (0). */
 void client_set_controller(struct client *client, uint32_t controller);

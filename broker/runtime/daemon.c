@@ -3,12 +3,17 @@
 #include "broker/runtime/heap.h"
 #include "broker/runtime/install.h"
 #include "broker/runtime/log.h"
+#include "broker/runtime/places.h"
+#include "broker/runtime/restart.h"
 #include "broker/runtime/service.h"
 #include "schemas/base/buffer.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <getopt.h>
+#include <grp.h>
+#include <libgen.h>
+#include <pwd.h>
 #include <signal.h>
 #include <sodium.h>
 #include <stdio.h>
@@ -27,7 +32,9 @@ struct own_options {
 
 static void print_help(const struct own_options *own)
 {
-    printf("Usage: %s OPTION...\n", program_invocation_short_name);
+    printf("Usage: %s [OPTION]...\n"
+           "Without --passport it starts from what sluice init or sluice join left on this host.\n",
+           program_invocation_short_name);
     for (size_t i = 0; i < own->path_count; i++)
         printf("  --%-9s PATH  %s\n", own->paths[i].option, own->paths[i].help);
     puts("  --pid-file  PATH  write the process id here, and refuse to start twice\n"
@@ -94,8 +101,11 @@ static const char *read_options(int argc, char **argv, const struct own_options 
             exit(found == OPTION_HELP ? 0 : 2);
         }
     }
+    bool is_of_site = !*paths[0].value;
     for (size_t i = 0; i < own->path_count; i++) {
-        if (!*paths[i].value) {
+        if (!*paths[i].value && is_of_site) {
+            *paths[i].value = paths[i].at_a_site;
+        } else if (!*paths[i].value) {
             log_error("--%s is needed: %s", paths[i].option, paths[i].help);
             exit(2);
         }
@@ -108,16 +118,16 @@ static const char *read_options(int argc, char **argv, const struct own_options 
 }
 
 /* A POSIX record lock tells who holds it, and no child inherits it. */
-static void lock_pid_file(const char *path)
+static int lock_pid_file(const char *path)
 {
     struct flock lock = { .l_type = F_WRLCK };
-    int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0644);
+    int fd = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0644);
     struct flock obstacle = lock;
     /* Any user can take a lock to read, which must not keep a daemon from starting. */
     if (fd >= 0 && fcntl(fd, F_SETLK, &lock) < 0 && fcntl(fd, F_GETLK, &obstacle) == 0 &&
         obstacle.l_type == F_RDLCK && unlink(path) == 0) {
         close(fd);
-        fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+        fd = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
     }
     if (fd >= 0 && fcntl(fd, F_SETLK, &lock) < 0) {
         log_error("another daemon holds %s; stop it first", path);
@@ -128,6 +138,48 @@ static void lock_pid_file(const char *path)
         log_error("cannot write %s: %s", path, strerror(errno));
         exit(1);
     }
+    return fd;
+}
+
+static void must(bool done, const char *what, const char *path)
+{
+    if (!done) {
+        log_error("cannot %s %s: %s", what, path, strerror(errno));
+        exit(1);
+    }
+}
+
+static void become_owner(const struct stat *home, const char *path)
+{
+    const struct passwd *user = getpwuid(home->st_uid);
+    must((user ? initgroups(user->pw_name, home->st_gid) : setgroups(0, NULL)) == 0 &&
+             setresgid(home->st_gid, home->st_gid, home->st_gid) == 0 &&
+             setresuid(home->st_uid, home->st_uid, home->st_uid) == 0,
+         "become the owner of", path);
+}
+
+static void settle_at_site(const char *passport, const char *pid_file)
+{
+    FREED char *copy = xstrdup(passport);
+    FREED char *usual = xasprintf(SITE_DOORS "/%s.pid", program_invocation_short_name);
+    const char *folder = dirname(copy);
+    struct stat home;
+    if (access(passport, F_OK) < 0 && errno == ENOENT) {
+        log_error("there is no %s; set this host up with sluice init or sluice join", passport);
+        exit(1);
+    }
+    must(access(passport, R_OK) == 0 && stat(folder, &home) == 0, "read", passport);
+    must(mkdir(SITE_DOORS, 0755) == 0 ? chmod(SITE_DOORS, 0755) == 0 : errno == EEXIST, "make",
+         SITE_DOORS);
+    int lock = lock_pid_file(pid_file ? pid_file : usual);
+    must(chdir("/") == 0, "enter", "/");
+    if (geteuid() != 0 || home.st_uid == 0)
+        return;
+    /* So that it can open its door, and start anew without root. */
+    must(fchown(lock, home.st_uid, home.st_gid) == 0, "hand over", usual);
+    if (strcmp(folder, SITE_BROKER_HOME) == 0)
+        must(chown(SITE_DOORS, home.st_uid, home.st_gid) == 0, "hand over", SITE_DOORS);
+    become_owner(&home, folder);
 }
 
 pid_t daemon_holding(const char *pid_file)
@@ -154,9 +206,12 @@ struct ev_loop *daemon_start_with(int argc, char **argv, const struct daemon_pat
                                   size_t switch_count)
 {
     static ev_signal terminate, interrupt;
+    daemon_remember_start(argc, argv);
     const char *pid_file =
         read_options(argc, argv, &(struct own_options){ paths, switches, count, switch_count });
-    if (pid_file)
+    if (*paths[0].value == paths[0].at_a_site)
+        settle_at_site(*paths[0].value, pid_file);
+    else if (pid_file)
         lock_pid_file(pid_file);
 
     struct rlimit files;

@@ -6,15 +6,19 @@
 #include <stddef.h>
 #include <sys/types.h>
 
-/* A required option that names a file or folder. */
+/* An option that names a file or folder. */
 struct daemon_path {
     const char *option, *help;
     const char **value;
+    /* Without --passport a daemon is a site's, and the options that are left out are these. Else
+     * they are needed. */
+    const char *at_a_site;
 };
 
-/* Reads those options and --pid-file, --verbose, --help and --version; exits on a mistake. Locks
- * the pid file for the life of the process, ignores SIGPIPE, and raises the limit on open files.
- * Returns libev's default loop, which SIGTERM and SIGINT break. */
+/* Reads those options, of which the first is --passport, and --pid-file, --verbose, --help and
+ * --version; exits on a mistake. Locks the pid file for the life of the process, ignores SIGPIPE,
+ * and raises the limit on open files. A site's daemon that root starts becomes the owner of its
+ * passport's folder. Returns libev's default loop, which SIGTERM and SIGINT break. */
 struct ev_loop *daemon_start(int argc, char **argv, const struct daemon_path *paths, size_t count);
 
 /* An option without a value, which sets *is_set, or calls `instead`, which must not return. */

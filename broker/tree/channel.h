@@ -22,6 +22,7 @@ struct channel {
     uint32_t uid;               /* the credential's */
     struct tree_client *client; /* above a root */
     struct route parent;        /* above a relay */
+    uint8_t parent_key[KEY_SIZE];
     unsigned checks_since_parent;
 
     struct arena arena;       /* holds the next two */

@@ -18,7 +18,8 @@ static const struct route self;
 struct child {
     struct route route;
     char *address;
-    bool used, lost;
+    uint8_t key[KEY_SIZE];
+    bool used, lost, is_revoked;
     UT_hash_handle by_route, by_address;
 };
 
@@ -132,7 +133,8 @@ static void on_child_frames(void *owner, const struct frames *frames)
     struct peers *peers = owner;
     struct route route;
     struct message message;
-    if (parse(frames, &route, &message) && child_at(peers, &route))
+    const struct child *child = parse(frames, &route, &message) ? child_at(peers, &route) : NULL;
+    if (child && !child->is_revoked)
         peers->handlers->from_child(peers->context, &route, &message);
 }
 
@@ -142,9 +144,10 @@ static void on_parent_frames(void *owner, const struct frames *frames)
     struct route route;
     struct message message;
     uint64_t connection;
-    if (zap_sender(peers->zap, frames, &connection) && parse(frames, &route, &message) &&
-        !route_equal(&route, &self))
-        peers->handlers->from_parent(peers->context, &route, &message);
+    uint8_t key[KEY_SIZE];
+    if (zap_sender(peers->zap, frames, &connection) && zap_key(frames, key) &&
+        parse(frames, &route, &message) && !route_equal(&route, &self))
+        peers->handlers->from_parent(peers->context, &route, key, &message);
 }
 
 int peers_reach(struct peers *peers, const char *node, struct route *route, struct error *error)
@@ -176,11 +179,21 @@ int peers_reach(struct peers *peers, const char *node, struct route *route, stru
         return -1;
     child = xmalloc(sizeof *child);
     *child = (struct child){ .route = *route, .address = xstrdup(host->address), .used = true };
+    memcpy(child->key, host->key.data, KEY_SIZE);
     HASH_ADD(by_route, peers->by_route, route, sizeof *route, child);
     HASH_ADD_KEYPTR(by_address, peers->by_address, child->address, strlen(child->address), child);
     if (!ev_is_active(&peers->sweep))
         ev_timer_again(peers->bus->loop, &peers->sweep);
     return 0;
+}
+
+void peers_review_keys(struct peers *peers)
+{
+    for (struct child *child = peers->by_route; child; child = child->by_route.next) {
+        child->is_revoked = !hosts_with_key(peers->hosts, bytes_of(child->key, KEY_SIZE));
+        if (child->is_revoked)
+            lose(peers, child);
+    }
 }
 
 void peers_abandon(struct peers *peers, const struct route *child)
@@ -204,7 +217,8 @@ static void read_letters(void *context)
         struct letter_to_self *letter = peers->letters;
         DL_DELETE(peers->letters, letter);
         if (letter->downwards)
-            peers->handlers->from_parent(peers->context, &self, &letter->message);
+            peers->handlers->from_parent(peers->context, &self, peers->passport->public_key,
+                                         &letter->message);
         else
             peers->handlers->from_child(peers->context, &self, &letter->message);
         free(letter);

@@ -8,7 +8,8 @@
 /* Either end of a connection is known by its route. Zero is this daemon itself, whose messages to
  * itself take no socket. Handlers are only ever called from the loop. */
 struct peers_handlers {
-    void (*from_parent)(void *context, const struct route *parent, const struct message *message);
+    void (*from_parent)(void *context, const struct route *parent, const uint8_t *key,
+                        const struct message *message);
     void (*from_child)(void *context, const struct route *child, const struct message *message);
     /* What was sent to it may be lost, and the route is good no more. */
     void (*child_lost)(void *context, const struct route *child);
@@ -21,6 +22,8 @@ struct peers *peers_new(const struct bus *bus, const struct passport *passport,
                         const struct hosts *hosts, const struct peers_handlers *handlers,
                         void *context, struct error *error);
 void peers_start(struct peers *peers);
+/* Gives up on the children whose keys have left the directory. */
+void peers_review_keys(struct peers *peers);
 void peers_destroy(struct peers **peers);
 
 /* Connects to the node unless it is connected. Sending may begin at once. */

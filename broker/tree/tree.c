@@ -119,7 +119,7 @@ size_t tree_held_for(const struct tree *tree, const struct tree_client *client)
 
 /* From a parent. */
 
-static int open_relay(struct tree *tree, const struct route *parent,
+static int open_relay(struct tree *tree, const struct route *parent, const uint8_t *key,
                       const struct tree_branch *order, struct error *error)
 {
     SCOPED_ARENA(scratch);
@@ -142,6 +142,7 @@ static int open_relay(struct tree *tree, const struct route *parent,
         channel_destroy(channel);
     channel = channel_new(tree, credential, NULL, order, &arena, nodes);
     channel->parent = *parent;
+    memcpy(channel->parent_key, key, KEY_SIZE);
     branches_grow(channel, credential->tree_width);
     struct tree_arrival arrival = { .credential = credential,
                                     .grant = order->grant,
@@ -183,7 +184,8 @@ static void relay_down(struct channel *channel, const struct message *message,
     channel_close(channel, false);
 }
 
-static void from_parent(void *context, const struct route *parent, const struct message *message)
+static void from_parent(void *context, const struct route *parent, const uint8_t *key,
+                        const struct message *message)
 {
     SCOPED_ARENA(arena);
     struct tree *tree = context;
@@ -191,7 +193,7 @@ static void from_parent(void *context, const struct route *parent, const struct 
     struct error error;
     const void *body = message_decode(message, &arena, &error);
     if (!body ||
-        (message->type == &tree_branch_type && open_relay(tree, parent, body, &error) < 0)) {
+        (message->type == &tree_branch_type && open_relay(tree, parent, key, body, &error) < 0)) {
         log_warning("refused a %s: %s", message->type->name, error.message);
     } else if (message->type == &tree_down_type) {
         const struct tree_down *down = body;
@@ -276,6 +278,19 @@ struct tree *tree_new(const struct bus *bus, const struct passport *passport,
     if (!tree->peers)
         tree_destroy(&tree);
     return tree;
+}
+
+/* A relay that is left without a parent is found again as after any other loss. */
+void tree_review_keys(struct tree *tree)
+{
+    struct channel *channel, *next;
+    peers_review_keys(tree->peers);
+    HASH_ITER (hh, tree->relays, channel, next) {
+        if (hosts_with_key(tree->hosts, bytes_of(channel->parent_key, KEY_SIZE)))
+            continue;
+        channel->report_count = 0;
+        channel_close(channel, false);
+    }
 }
 
 void tree_start(struct tree *tree)

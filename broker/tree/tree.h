@@ -19,6 +19,8 @@ struct tree_client {
 struct tree *tree_new(const struct bus *bus, const struct passport *passport,
                       const struct hosts *hosts, const struct node_handlers *handlers,
                       void *context, struct error *error);
+/* After the directory has changed: drops the connections to keys that are gone. */
+void tree_review_keys(struct tree *tree);
 void tree_start(struct tree *tree); /* once there is a directory */
 bool tree_has_started(const struct tree *tree);
 bool tree_is_in_cluster(const struct tree *tree, uint64_t tag); /* once it has; zero is any */

@@ -2,6 +2,7 @@
 
 #include "broker/runtime/daemon.h"
 #include "broker/runtime/install.h"
+#include "broker/runtime/places.h"
 #include "cli/cluster/folder.h"
 #include "cli/cluster/patience.h"
 #include "cli/cluster/processes.h"
@@ -25,14 +26,13 @@ static const char *const programs[] = {
 static const char *const inherited_variables[] = { "TZ", "ASAN_OPTIONS", "LSAN_OPTIONS",
                                                    "UBSAN_OPTIONS" };
 
-static const char **clean_environment(const struct cluster *cluster, struct arena *arena)
+static const char **clean_environment(const char *door, struct arena *arena)
 {
     const char **variables = ARENA_NEW(arena, const char *, COUNT_OF(inherited_variables) + 3);
     size_t count = 0;
     variables[count++] = "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
     /* For the commands in the controller's prolog and epilog. */
-    variables[count++] =
-        arena_printf(arena, "SLUICE_DOOR=%s", cluster->members[MEMBER_BROKER].passport.door);
+    variables[count++] = arena_printf(arena, "SLUICE_DOOR=%s", door);
     for (size_t i = 0; i < COUNT_OF(inherited_variables); i++) {
         const char *value = getenv(inherited_variables[i]);
         if (value)
@@ -90,6 +90,24 @@ static int spawn_detached(pid_t *pid, const char **argv, const char **environmen
     return posix_spawn(pid, argv[0], &actions, &attributes, (char **)argv, (char **)environment);
 }
 
+static int spawn_logged(struct member *member, const char **argv, const char *door,
+                        const char *folder, struct error *error)
+{
+    SCOPED_ARENA(arena);
+    OWNED(close_fd)
+    int log = open(member->log_file, O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC, 0600);
+    if (log < 0)
+        return fail_errno(error, "cannot write %s", member->log_file);
+    member->log_start = lseek(log, 0, SEEK_END);
+    errno = spawn_detached(&member->child, argv, clean_environment(door, &arena), folder, log);
+    return errno ? fail_errno(error, "cannot start %s", argv[0]) : 0;
+}
+
+int daemon_spawn_bare(struct member *member, const char *program, struct error *error)
+{
+    return spawn_logged(member, (const char *[]){ program, NULL }, SITE_DOOR, "/", error);
+}
+
 int daemon_spawn(const struct cluster *cluster, struct member *member, struct error *error)
 {
     SCOPED_ARENA(arena);
@@ -98,16 +116,8 @@ int daemon_spawn(const struct cluster *cluster, struct member *member, struct er
         if (mkdir(spool, 0711) < 0 && errno != EEXIST)
             return fail_errno(error, "cannot make the folder %s", spool);
     }
-    OWNED(close_fd)
-    int log = open(member->log_file, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
-    if (log < 0)
-        return fail_errno(error, "cannot write %s", member->log_file);
-    member->log_start = lseek(log, 0, SEEK_END);
-
-    const char **argv = command_line(cluster, member, &arena);
-    errno = spawn_detached(&member->child, argv, clean_environment(cluster, &arena),
-                           cluster->folder, log);
-    return errno ? fail_errno(error, "cannot start %s", argv[0]) : 0;
+    return spawn_logged(member, command_line(cluster, member, &arena),
+                        cluster->members[MEMBER_BROKER].passport.door, cluster->folder, error);
 }
 
 void daemon_log_tail(const struct member *member, struct buffer *out)

@@ -6,6 +6,8 @@
 
 /* Detached from this command, whose child it stays until the command exits. */
 int daemon_spawn(const struct cluster *cluster, struct member *member, struct error *error);
+/* A site's daemon, without arguments. Of the member it needs only the files. */
+int daemon_spawn_bare(struct member *member, const char *program, struct error *error);
 
 /* Adds the last lines that the member's child has logged. */
 void daemon_log_tail(const struct member *member, struct buffer *out);

@@ -6,6 +6,10 @@
     VERB(up,                "start a cluster on this machine") \
     VERB(env,               "print the shell lines that point at that cluster") \
     VERB(down,              "end its jobs and stop it") \
+    VERB(init,              "make this host the controller of a cluster on many hosts") \
+    VERB(token,             "admit a host, a user's machine or another cluster") \
+    VERB(join,              "make this host part of that cluster") \
+    VERB(keys,              "list, rotate and revoke keys") \
     VERB(passports,         "make the keys of a cluster on many hosts") \
     VERB(check,             "tell what a slurm.conf means here, and its mistakes") \
     VERB(backup,            "copy the store while the cluster runs") \

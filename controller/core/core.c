@@ -292,6 +292,15 @@ void core_node_unreachable(struct core *core, const char *name)
     node_refresh(core, node);
 }
 
+void core_node_revoked(struct core *core, struct instant now, const char *name)
+{
+    struct live_node *node = node_find(core, name);
+    core->now = now;
+    if (node)
+        node_revoke(core, node);
+    tidy(core);
+}
+
 void core_link_changed(struct core *core, struct instant now, const char *cluster, bool is_up)
 {
     core->now = now;

@@ -195,6 +195,8 @@ struct job_census core_census(const struct core *core);
 
 /* The node's connection has been replaced or could not be written to; it will register again. */
 void core_node_unreachable(struct core *core, const char *node);
+/* Its key is gone: it loses its jobs, and is down until it has joined again. */
+void core_node_revoked(struct core *core, struct instant now, const char *node);
 
 /* The linked clusters, in order of name. `version` is another after each change to the links. */
 struct link_table {

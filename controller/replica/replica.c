@@ -1,5 +1,6 @@
 #include "controller/replica/pair.h"
 
+#include "broker/keys/member.h"
 #include "broker/runtime/clock.h"
 #include "broker/runtime/log.h"
 #include "controller/store/lineage.h"
@@ -331,19 +332,43 @@ void replica_describe(const struct replica *replica, struct controller_status *s
         status->lag_ms = (uint64_t)(clock_monotonic_us() - shipping.behind_since_us) / 1000;
 }
 
-static const char *choose_witness(const struct settings *settings)
+static bool can_witness(const struct directory *roster, const char *name)
+{
+    for (const struct host *host = roster->hosts; host < roster->hosts + roster->hosts_count;
+         host++)
+        if ((host->node || host->login) && text_equal(host->name, name))
+            return true;
+    return false;
+}
+
+/* A node that shares a controller's host would fail with it. */
+static bool is_beside_controller(const struct directory *roster, const char *name)
+{
+    for (const struct host *host = roster->hosts; host < roster->hosts + roster->hosts_count;
+         host++)
+        if (host->controller && host->enrolment &&
+            text_equal(text_after(host->name, name), CONTROLLER_SUFFIX))
+            return true;
+    return false;
+}
+
+static const char *choose_witness(const struct directory *roster, const struct settings *settings)
 {
     if (settings->standby.without_witness)
         return NULL;
     if (settings->standby.witness)
         return settings->standby.witness;
-    return settings->node_count ? settings->nodes[0].name : NULL;
+    for (size_t i = 0; i < settings->node_count; i++)
+        if (can_witness(roster, settings->nodes[i].name) &&
+            !is_beside_controller(roster, settings->nodes[i].name))
+            return settings->nodes[i].name;
+    return NULL;
 }
 
 void replica_configure(struct replica *replica, const struct directory *roster,
                        const struct settings *settings)
 {
-    const char *name = replica->options.passport->name, *witness = choose_witness(settings);
+    const char *name = replica->options.passport->name, *witness = choose_witness(roster, settings);
     const struct host *other = replica_partner(roster, name);
     struct error error;
     if (other && replica_check_roster(roster, replica->options.passport, &error) < 0) {
@@ -359,10 +384,7 @@ void replica_configure(struct replica *replica, const struct directory *roster,
     free(replica->chosen_witness);
     replica->chosen_witness = xstrdup(witness);
     replica->failback_delay = settings->standby.failback_delay;
-    bool is_listed = !witness;
-    for (size_t i = 0; i < roster->hosts_count; i++)
-        is_listed |= !roster->hosts[i].controller && text_equal(roster->hosts[i].name, witness);
-    if (!is_listed)
+    if (witness && !can_witness(roster, witness))
         log_warning("the witness %s is no node or login host of the roster, so neither controller "
                     "can go on without the other",
                     witness);

@@ -1,5 +1,7 @@
 #include "controller/server/configuration.h"
 
+#include "broker/bus/hosts.h"
+#include "broker/keys/member.h"
 #include "broker/keys/passport.h"
 #include "broker/runtime/log.h"
 #include "controller/server/name_service.h"
@@ -8,6 +10,7 @@
 #include "schemas/settings/amendments.h"
 #include "schemas/wire/wire.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <unistd.h>
 
@@ -26,10 +29,40 @@ static int read_roster(const char *path, struct configuration *out, struct error
 {
     SCOPED_ARENA(arena);
     struct directory roster = { 0 };
+    if (!path)
+        return 0;
     if (roster_load(path, &arena, &roster, error) < 0)
         return -1;
     out->roster = wire_clone(&directory_type, &roster);
     return 0;
+}
+
+void configuration_inherit_roster(struct configuration *configuration,
+                                  const struct directory *earlier)
+{
+    SCOPED_ARENA(arena);
+    FREED struct directory *own = configuration->roster;
+    struct directory merged = earlier ? *earlier : (struct directory){ 0 };
+    size_t count = own ? own->hosts_count : 0;
+    struct host *hosts = ARENA_NEW(&arena, struct host, count + merged.hosts_count);
+    for (size_t i = 0; i < count; i++)
+        hosts[i] = own->hosts[i];
+    for (size_t i = 0; i < merged.hosts_count; i++)
+        if (!own || merged.hosts[i].enrolment)
+            hosts[count++] = merged.hosts[i];
+    merged.hosts = hosts;
+    merged.hosts_count = count;
+
+    OWNED(hosts_release) struct hosts index = { 0 };
+    const struct settings *settings = configuration->settings;
+    hosts_replace(&index, &merged);
+    for (size_t i = 0; i < settings->node_count; i++) {
+        const struct host *host = hosts_named(&index, settings->nodes[i].name);
+        if (host && host->node && host->enrolment)
+            hosts[host - index.directory->hosts].address =
+                member_endpoint(settings, &settings->nodes[i], host->enrolment->address, &arena);
+    }
+    configuration->roster = wire_clone(&directory_type, &merged);
 }
 
 static int recall_settings(const struct settings_version *stored, struct configuration *out,
@@ -52,6 +85,8 @@ int configuration_start(const struct configuration_paths *paths,
                         const struct settings_version *stored, struct configuration *out,
                         struct error *error)
 {
+    if (paths->copy && stored && access(paths->conf, F_OK) < 0 && errno == ENOENT)
+        return configuration_recall(stored, out, error);
     out->settings = settings_reload(stored ? stored : &(struct settings_version){ 0 }, paths->conf,
                                     stored != NULL, error);
     if (!out->settings || find_operator(out, error) < 0 ||
@@ -66,13 +101,21 @@ int configuration_start(const struct configuration_paths *paths,
         if (recall_settings(stored, out, error) < 0)
             return -1;
     }
-    return read_roster(paths->roster, out, error);
+    if (read_roster(paths->roster, out, error) < 0)
+        return -1;
+    configuration_inherit_roster(out, stored ? stored->roster : NULL);
+    return 0;
 }
 
 int configuration_reload(const struct configuration *current,
                          const struct configuration_paths *paths, bool as_restart,
                          struct configuration *out, struct error *error)
 {
+    if (paths->copy && access(paths->conf, F_OK) < 0 && errno == ENOENT)
+        return fail(error, ERROR_CODE_INVALID,
+                    "the controller in control has no %s; let the other take over, or run sluice "
+                    "init on this one to write out the settings in force",
+                    paths->conf);
     out->settings = settings_reload(&current->settings->version, paths->conf, as_restart, error);
     if (!out->settings)
         return -1;
@@ -90,7 +133,6 @@ int configuration_amend(const struct configuration *current, const struct amendm
 {
     *out = (struct configuration){
         .settings = settings_amend(current->settings, amendment, error),
-        .roster = wire_clone(&directory_type, current->roster),
         .operator_uid = current->operator_uid,
     };
     return out->settings ? 0 : -1;

@@ -5,7 +5,8 @@
 #include "schemas/settings/settings.h"
 
 struct configuration_paths {
-    const char *conf, *roster;
+    const char *conf;
+    const char *roster, *copy; /* one of the two: a site has no file of its hosts */
 };
 
 /* A zeroed one is empty. After a failure it needs releasing too. */
@@ -22,9 +23,14 @@ int configuration_start(const struct configuration_paths *paths,
 /* From the store alone, which must have the roster. */
 int configuration_recall(const struct settings_version *stored, struct configuration *out,
                          struct error *error);
+/* These two leave out the hosts that joined, which may change while they run. */
 int configuration_reload(const struct configuration *current,
                          const struct configuration_paths *paths, bool as_restart,
                          struct configuration *out, struct error *error);
 int configuration_amend(const struct configuration *current, const struct amendment *amendment,
                         struct configuration *out, struct error *error);
+/* Adds the tokens and the hosts that joined, with the addresses that its settings give them; and
+ * the other hosts too, if it has no roster of its own. Takes NULL. */
+void configuration_inherit_roster(struct configuration *configuration,
+                                  const struct directory *earlier);
 void configuration_release(struct configuration *configuration);

@@ -1,7 +1,10 @@
 /* sluicectld: the daemon that decides and remembers. */
 #include "broker/runtime/daemon.h"
 #include "broker/runtime/log.h"
+#include "broker/runtime/places.h"
+#include "broker/runtime/restart.h"
 #include "controller/server/office.h"
+#include "controller/server/settings_copy.h"
 
 #include <signal.h>
 
@@ -18,8 +21,12 @@ static int serve(struct ev_loop *loop, const struct paths *paths, struct error *
 {
     SCOPED_ARENA(arena);
     struct passport passport;
-    struct server_options options = { { paths->conf, paths->roster }, &passport, paths->state };
-    if (passport_load(paths->passport, &arena, &passport, error) < 0)
+    const char *copy = paths->roster ? NULL : SITE_CONTROLLER_HOME HOME_SETTINGS;
+    struct server_options options = { { paths->conf, paths->roster, copy },
+                                      &passport,
+                                      paths->state };
+    if (passport_load(paths->passport, &arena, &passport, error) < 0 ||
+        (copy && settings_copy_choose_key(copy, &passport, error) < 0))
         return -1;
     OWNED(office_destroy) struct office *office = office_new(loop, &options, error);
     if (!office)
@@ -38,10 +45,12 @@ int main(int argc, char **argv)
 {
     struct paths paths = { 0 };
     const struct daemon_path options[] = {
-        { "conf", "the cluster's slurm.conf", &paths.conf },
-        { "passport", "this daemon's keys and addresses", &paths.passport },
-        { "roster", "the hosts that may join", &paths.roster },
-        { "state", "the folder for the store", &paths.state },
+        { "passport", "this daemon's keys and addresses", &paths.passport,
+          SITE_CONTROLLER_HOME HOME_PASSPORT },
+        { "conf", "the cluster's slurm.conf", &paths.conf, SITE_CONF },
+        { "roster", "a file of the hosts, for a cluster that they do not join", &paths.roster,
+          NULL },
+        { "state", "the folder for the store", &paths.state, SITE_STORE },
     };
     struct ev_loop *loop = daemon_start(argc, argv, options, COUNT_OF(options));
     /* A limit on the size of files is then an error like a full disk, and not fatal. */
@@ -49,7 +58,7 @@ int main(int argc, char **argv)
 
     struct error error;
     if (serve(loop, &paths, &error) == 0)
-        return 0;
+        return daemon_end(0);
     log_error("%s", error.message);
-    return 1;
+    return daemon_end(1);
 }

@@ -3,9 +3,12 @@
 #include "broker/runtime/clock.h"
 #include "broker/runtime/install.h"
 #include "broker/runtime/log.h"
+#include "broker/runtime/restart.h"
 #include "broker/runtime/soon.h"
+#include "controller/server/settings_copy.h"
 #include "controller/store/lineage.h"
 #include "controller/store/restore.h"
+#include "schemas/base/text.h"
 #include "schemas/values/cluster_name.h"
 
 #include <sodium.h>
@@ -28,17 +31,37 @@ static struct directory directory_of(const struct office *office,
         .plugins = plugins->auth || plugins->task ? plugins : NULL,
         .fan_out = configuration->settings->tree_width,
         .cluster = cluster_tag(configuration->settings->cluster_name),
+        .invitations = configuration->roster->invitations,
+        .invitations_count = configuration->roster->invitations_count,
     };
 }
 
 static char *name_host(const struct office *office, const struct settings *settings)
 {
     char name[256] = "";
+    const char *own = office->options.passport->name;
+    if (office->options.paths.copy)
+        return xstrndup(own, strcspn(own, "@"));
     if (office->replica && settings->standby.host)
         return xstrdup(replica_is_primary(office->replica) ? settings->controller_host
                                                            : settings->standby.host);
     gethostname(name, sizeof name - 1);
     return xstrdup(name);
+}
+
+/* Why a site's controller has to start anew for this roster, or NULL. */
+static const char *find_upheaval(const struct office *office, const struct directory *roster)
+{
+    const struct passport *passport = office->options.passport;
+    for (size_t i = 0; i < roster->hosts_count; i++) {
+        if (!text_equal(roster->hosts[i].name, passport->name))
+            continue;
+        if (!bytes_equal(roster->hosts[i].key, bytes_of(passport->public_key, KEY_SIZE)))
+            return office->stage == SERVER_RUNNING ? "this controller has a new key" : NULL;
+        if (!replica_partner(roster, passport->name) != !office->replica)
+            return office->replica ? "the other controller is revoked" : "a standby has joined";
+    }
+    return NULL;
 }
 
 static void configure(void *context, const struct configuration *configuration)
@@ -47,12 +70,18 @@ static void configure(void *context, const struct configuration *configuration)
     const struct settings *settings = configuration->settings;
     struct directory directory = directory_of(office, configuration);
     store_set_retention(office->store, server_retention(settings));
+    const char *copy = office->options.paths.copy;
+    if (copy)
+        settings_copy_write(copy, configuration);
     hub_reconfigure(office->hub, &directory, configuration->operator_uid);
-    if (office->replica)
+    const char *upheaval = copy ? find_upheaval(office, configuration->roster) : NULL;
+    if (upheaval)
+        daemon_restart(office->loop, upheaval);
+    else if (office->replica)
         replica_configure(office->replica, configuration->roster, settings);
     else if (replica_partner(configuration->roster, office->options.passport->name))
         log_warning("the roster's second controller is used only after this one's restart");
-    else if (settings->standby.host)
+    else if (settings->standby.host && !copy)
         log_warning("the standby %s is not in the roster, so there is none",
                     settings->standby.host);
     free(office->host);
@@ -65,6 +94,23 @@ static void keep_alive(void *context)
     struct office *office = context;
     if (office->replica)
         replica_keep_alive(office->replica);
+}
+
+static bool is_in_step(void *context)
+{
+    struct office *office = context;
+    struct controller_status status = { .in_step = true };
+    if (office->replica)
+        replica_describe(office->replica, &status);
+    return status.in_step;
+}
+
+/* A guest asks both controllers, again and again. */
+static void on_guest(void *context, const struct guest_request *guest)
+{
+    struct office *office = context;
+    if (office->stage == SERVER_RUNNING && !office->steps_aside)
+        server_take_guest(office->server, guest);
 }
 
 static void on_hub_request(void *context, uint32_t host, const struct sender *sender,
@@ -167,6 +213,9 @@ static int read_configuration(const struct office *office, bool from_files,
     FREED struct settings_version *stored = NULL;
     if (restore_settings(office->options.state_folder, &stored, error) < 0)
         return -1;
+    const char *copy = office->options.paths.copy;
+    if (copy && (from_files || !stored) && settings_copy_consult(copy, &stored, error) < 0)
+        return -1;
     if (from_files || !stored || !stored->roster)
         return configuration_start(&office->options.paths, stored, out, error);
     return configuration_recall(stored, out, error);
@@ -194,6 +243,7 @@ static void make_server(struct office *office)
                                 .key = &office->key,
                                 .configure = configure,
                                 .keep_alive = keep_alive,
+                                .is_in_step = is_in_step,
                                 .context = office };
     office->server = server_new(office->loop, &office->options, &host);
     office->stage = SERVER_NEW;
@@ -330,7 +380,9 @@ static int open_store(struct office *office, struct configuration *configuration
     FREED struct settings_version *stored = NULL;
     struct error unreadable;
     int peeked = restore_settings(office->options.state_folder, &stored, &unreadable);
-    if (configuration_start(&office->options.paths, stored, configuration, error) < 0)
+    const char *copy = office->options.paths.copy;
+    if ((copy && settings_copy_consult(copy, &stored, error) < 0) ||
+        configuration_start(&office->options.paths, stored, configuration, error) < 0)
         return -1;
     const struct settings *settings = configuration->settings;
     for (size_t i = 0; i < settings->warning_count; i++)
@@ -401,7 +453,8 @@ static int start_as_pair(struct office *office, const struct configuration *conf
 
 static int start(struct office *office, struct error *error)
 {
-    static const struct hub_handlers handlers = { on_hub_request, on_reconnected, on_grant };
+    static const struct hub_handlers handlers = { on_hub_request, on_reconnected, on_grant,
+                                                  on_guest };
     OWNED(configuration_release) struct configuration configuration = { 0 };
     const struct passport *passport = office->options.passport;
     if (open_store(office, &configuration, error) < 0)
@@ -446,6 +499,12 @@ void office_reload(struct office *office)
         log_info("not in control, so the settings are the other controller's");
 }
 
+/* After an upheaval it may never be heard from again in this life. */
+static bool may_leave_the_other(const struct office *office)
+{
+    return daemon_is_restarting() && office->replica && store_is_idle(office->store);
+}
+
 int office_finish(struct office *office, struct error *error)
 {
     if (office->has_failed) {
@@ -459,8 +518,12 @@ int office_finish(struct office *office, struct error *error)
     bool was_asked = server_is_shut_down(office->server, &asker);
     server_wind_down(office->server, true);
     while (office->stage == SERVER_RUNNING && !store_trouble(office->store) &&
-           !server_is_drained(office->server))
+           !server_is_drained(office->server) && !may_leave_the_other(office))
         ev_run(office->loop, EVRUN_ONCE);
+    if (daemon_is_restarting()) {
+        hub_take_leave(office->hub, NO_ASKER);
+        return 0;
+    }
     if (was_asked && office->replica)
         replica_shut_down_other(office->replica);
     /* Nobody will be here to repeat the reply to scontrol, or the nodes' order to end. */

@@ -45,6 +45,15 @@ struct server {
         unsigned running;
     } programs;
 
+    struct {
+        struct guest_reply *replies;
+        size_t size;
+        struct buffer new_nodes; /* names that the settings are yet to have, with commas */
+    } guests;
+    struct {
+        int64_t reviewed_us, due_us; /* by the steady clock */
+    } keys;
+
     struct workers *settings_reader;
     struct reconfiguration *reconfigurations; /* the first is under way */
     bool settling;                            /* it is read, and waits for all to be durable */
@@ -83,6 +92,8 @@ void loading_release(struct server *server);
 bool reconfiguration_takes(const struct wire_type *type);
 int reconfiguration_ask(struct server *server, const struct incoming *request, const void *body,
                         struct error *error);
+int reconfiguration_amend(struct server *server, const struct amendment *amendment,
+                          struct error *error);      /* of the controller's own accord */
 void reconfiguration_advance(struct server *server); /* in each round */
 void reconfigurations_release(struct server *server);
 

@@ -101,6 +101,12 @@ int reconfiguration_ask(struct server *server, const struct incoming *request, c
                    error);
 }
 
+int reconfiguration_amend(struct server *server, const struct amendment *amendment,
+                          struct error *error)
+{
+    return enqueue(server, NULL, amendment, false, error);
+}
+
 void server_reload(struct server *server)
 {
     struct error error;
@@ -149,6 +155,7 @@ static int adopt(struct server *server, struct reconfiguration *change, struct e
         return -1;
     OWNED(configuration_release) struct configuration before = server->configuration;
     OWNED(core_destroy) struct core *old_core = server->core;
+    configuration_inherit_roster(&change->next, before.roster);
     server->configuration = change->next;
     change->next = (struct configuration){ 0 };
     server->core = core;
@@ -161,7 +168,7 @@ static int adopt(struct server *server, struct reconfiguration *change, struct e
 
 static void refuse_change(const struct reconfiguration *change, const struct error *error)
 {
-    if (!change->amendment)
+    if (!change->amendment || !change->request)
         log_error("the settings stay as they were: %s", error->message);
     if (change->request)
         incoming_refuse(change->request, change->server->hub, error);

@@ -2,6 +2,7 @@
 #include "controller/server/parts.h"
 
 #include "broker/runtime/clock.h"
+#include "controller/server/keys.h"
 
 /* A request whose user is being looked up. */
 struct parked {
@@ -172,6 +173,8 @@ static int ask_core(struct server *server, const struct incoming *request, const
         return -1;
     if (reconfiguration_takes(message->type))
         return reconfiguration_ask(server, request, body, error);
+    if (keys_takes(message->type))
+        return keys_ask(server, request, body, error);
     bool submits = message->type == &job_submit_type;
     bool is_for_plugins = vetting_is_due(server, request);
     if (!user && (submits || is_for_plugins || needs_identity(server, request, body))) {
@@ -221,7 +224,7 @@ static int route(struct server *server, const struct incoming *request, struct e
         return keeper_ask(server->keeper, request, error);
     if (archive_takes(type))
         return ask_archive(server, request, error);
-    if (core_handles(type) || reconfiguration_takes(type))
+    if (core_handles(type) || reconfiguration_takes(type) || keys_takes(type))
         return ask_core(server, request, NULL, NULL, error);
     return fail(error, ERROR_CODE_UNSUPPORTED, "this controller does not take %s", type->name);
 }

@@ -3,6 +3,8 @@
 #include "broker/runtime/clock.h"
 #include "broker/runtime/soon.h"
 #include "controller/server/group_updates.h"
+#include "controller/server/guests.h"
+#include "controller/server/keys.h"
 #include "controller/server/programs.h"
 #include "controller/store/workers.h"
 
@@ -99,6 +101,9 @@ static void on_round(struct ev_loop *loop, ev_prepare *watcher, int events)
     int64_t groups_due_us = group_updates_advance(server, now.monotonic_us);
     next_us = groups_due_us < next_us ? groups_due_us : next_us;
     programs_advance(server);
+    guests_advance(server);
+    int64_t keys_due_us = keys_advance(server);
+    next_us = keys_due_us < next_us ? keys_due_us : next_us;
     keeper_advance(server->keeper);
     store_commit(server->store);
     outbox_flush(server->outbox);
@@ -204,6 +209,7 @@ void server_destroy(struct server **pointer)
     loading_release(server);
     programs_release(server);
     vetting_release(server);
+    guests_release(server);
     reconfigurations_release(server);
     turns_destroy(&server->turns);
     users_destroy(&server->users);

@@ -19,6 +19,7 @@ struct server_host {
     const struct signing_key *key;
     void (*configure)(void *context, const struct configuration *in_force);
     void (*keep_alive)(void *context); /* often, while the server holds up the loop */
+    bool (*is_in_step)(void *context); /* the other controller, if there is one */
     void *context;
 };
 
@@ -46,6 +47,7 @@ void server_destroy(struct server **server);
 /* The rest is for a server that has started. */
 void server_grant(struct server *server, struct sender *sender); /* as core_grant */
 void server_take_request(struct server *server, const struct incoming *request);
+void server_take_guest(struct server *server, const struct guest_request *guest);
 void server_connection_lost(void *server, uint32_t host);
 void server_committed(struct server *server); /* or more has become durable */
 void server_reload(struct server *server);

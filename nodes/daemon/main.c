@@ -5,6 +5,8 @@
 #include "broker/runtime/daemon.h"
 #include "broker/runtime/install.h"
 #include "broker/runtime/log.h"
+#include "broker/runtime/places.h"
+#include "broker/runtime/restart.h"
 #include "nodes/daemon/channels.h"
 #include "nodes/daemon/checks.h"
 #include "nodes/daemon/commands.h"
@@ -121,9 +123,11 @@ int main(int argc, char **argv)
 {
     const char *passport = NULL, *spool = NULL, *conf = NULL;
     const struct daemon_path paths[] = {
-        { "passport", "the file with this node's name and key", &passport },
-        { "spool", "a folder for this node alone, on a local disk", &spool },
-        { "conf", "the slurm.conf that jobs find in SLURM_CONF", &conf },
+        { "passport", "the file with this node's name and key", &passport,
+          SITE_NODE_HOME HOME_PASSPORT },
+        { "spool", "a folder for this node alone, on a local disk", &spool, SITE_SPOOL },
+        { "conf", "the slurm.conf that jobs find in SLURM_CONF", &conf,
+          access(SITE_CONF, F_OK) == 0 ? SITE_CONF : NULL },
     };
     bool is_trusted = false;
     const struct daemon_switch switches[] = {
@@ -135,7 +139,7 @@ int main(int argc, char **argv)
         daemon_start_with(argc, argv, paths, COUNT_OF(paths), switches, COUNT_OF(switches));
     struct error error;
     if (run(loop, passport, spool, conf, is_trusted, &error) == 0)
-        return 0;
+        return daemon_end(0);
     log_error("%s", error.message);
     return 1;
 }

@@ -76,8 +76,9 @@ static void take_description(struct line *line, const char **doc)
 
 static void take_roles(struct line *line, const char **roles)
 {
-    static const char *const known[] = { "user", "operator", "admin",      "node",       "daemon",
-                                         "door", "client",   "controller", "supervisor", "peer" };
+    static const char *const known[] = { "user",       "operator", "admin",  "node",
+                                         "daemon",     "door",     "client", "controller",
+                                         "supervisor", "peer",     "guest" };
     size_t count = 0;
     for (size_t i = 0; i < sizeof known / sizeof *known && count < MAX_ROLES - 1; i++) {
         if (accept(line, known[i])) {

@@ -3,6 +3,7 @@
 #include "schemas/base/text.h"
 
 #include <arpa/inet.h>
+#include <ctype.h>
 
 static int read_ports(const char *text, struct ranges *out, struct error *error)
 {
@@ -28,7 +29,7 @@ int ports_for_controllers(const struct settings *settings, struct controller_por
     SCOPED_RANGES(listed);
     if (read_ports(settings->addresses.controller_ports, &listed, error) < 0)
         return -1;
-    uint32_t *const uses[] = { &out->requests, &out->events, &out->replication };
+    uint32_t *const uses[] = { &out->requests, &out->events, &out->replication, &out->gate };
     uint32_t port = 0;
     for (size_t i = 0; i < COUNT_OF(uses); i++) {
         do
@@ -38,7 +39,7 @@ int ports_for_controllers(const struct settings *settings, struct controller_por
     }
     if (port > UINT16_MAX)
         return fail(error, ERROR_CODE_INVALID,
-                    "a controller needs three ports from SlurmctldPort on; choose a lower one");
+                    "a site needs four ports from SlurmctldPort on; choose a lower one");
     return 0;
 }
 
@@ -72,4 +73,58 @@ const char *endpoint_to_listen(struct arena *arena, const char *address, uint32_
     else if (inet_pton(AF_INET6, address, &new) == 1)
         bound = IN6_IS_ADDR_LOOPBACK(&new) ? address : "::";
     return endpoint_to_reach(arena, bound, port);
+}
+
+const char *endpoint_address(struct arena *arena, const char *endpoint, uint32_t *port)
+{
+    const char *start = text_after(endpoint, "tcp://"), *end = strrchr(endpoint, ':');
+    *port = 0;
+    if (!start || end < start)
+        return "";
+    *port = (uint32_t)strtoul(end + 1, NULL, 10);
+    bool has_brackets = *start == '[' && end[-1] == ']';
+    return arena_strndup(arena, start + has_brackets,
+                         (size_t)(end - start) - (has_brackets ? 2 : 0));
+}
+
+const char *endpoint_behind(struct arena *arena, const char *endpoint)
+{
+    uint32_t port;
+    const char *address = endpoint ? endpoint_address(arena, endpoint, &port) : NULL;
+    return address ? endpoint_to_listen(arena, address, port) : NULL;
+}
+
+bool address_is_number(const char *address)
+{
+    struct in6_addr number;
+    return inet_pton(strchr(address, ':') ? AF_INET6 : AF_INET, address, &number) == 1;
+}
+
+int address_check(const char *address, struct error *error)
+{
+    enum { MAX_DOMAIN_NAME = 253 };
+    bool is_name = isalnum((unsigned char)*address) && strlen(address) <= MAX_DOMAIN_NAME;
+    for (const char *at = address; *at; at++)
+        is_name &= isalnum((unsigned char)*at) || strchr("-_.", *at);
+    if (is_name || address_is_number(address))
+        return 0;
+    return fail(error, ERROR_CODE_INVALID,
+                "\"%.260s\" is no address; write a host's name, or an IPv4 or IPv6 number "
+                "without a port",
+                address);
+}
+
+const struct node_declaration *node_on_host(const struct settings *settings, const char *host)
+{
+    const struct node_declaration *found = NULL;
+    size_t length = strlen(host);
+    for (const struct node_declaration *node = settings->nodes;
+         node < settings->nodes + settings->node_count; node++) {
+        if (text_equal(node->name, host))
+            return node;
+        if (!found && strncmp(node->hostname, host, length) == 0 &&
+            (!node->hostname[length] || node->hostname[length] == '.'))
+            found = node;
+    }
+    return found;
 }

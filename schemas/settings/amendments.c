@@ -83,8 +83,15 @@ static int apply(struct reading *reading, const struct amendment *amendment, str
                         amendment->pairs[i]);
     }
     const struct line line = { pairs, amendment->pairs_count };
-    return (table == &node_keys ? amend_nodes : amend_partition)(reading, amendment->kind, &line,
-                                                                 error);
+    struct node_line defaults = reading->node_defaults;
+    if (amendment->is_join) {
+        reading->node_defaults = (struct node_line){ 0 };
+        keys_assign_defaults(reading->settings, &node_keys, &reading->node_defaults);
+    }
+    int result = (table == &node_keys ? amend_nodes : amend_partition)(reading, amendment->kind,
+                                                                       &line, error);
+    reading->node_defaults = defaults;
+    return result;
 }
 
 int read_amendments(struct reading *reading, const struct settings_version *version,

@@ -30,6 +30,7 @@ enum role {
     ROLE_CLIENT = 1 << 6,     /* a command or a script */
     ROLE_SUPERVISOR = 1 << 7, /* sluice-step */
     ROLE_ADMIN = 1 << 8,      /* an operator who may also change the cluster itself */
+    ROLE_GUEST = 1 << 9,      /* the holder of a token */
     ROLE_PEER = 1 << 10,      /* the controller of a linked cluster */
 };
 

@@ -3,6 +3,7 @@
 cluster        one for the whole module, from the module's CONF or else harness.DEFAULT_CONF;
                after each test its dead daemons are started again and its queue is emptied
 make_cluster   makes clusters that last for one test
+make_site      makes sites of hosts in namespaces, which last for one test: see hosts.py
 @pytest.mark.root   for a test that acts as other users
 @pytest.mark.slow   for one that tests/run runs only with --all
 """
@@ -12,9 +13,10 @@ import signal
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "hosts")
 
 from harness import DEFAULT_CONF, IS_ROOT, SLUICE, Cluster, is_alive  # noqa: E402
+from hosts import Site, skip_without_namespaces  # noqa: E402
 
 CLUSTERS = pytest.StashKey[list]()
 
@@ -70,6 +72,20 @@ def make_cluster(request):
             request.node.stash[CLUSTERS].append(made)
             if conf is not None:
                 made.up(conf, files)
+            return made
+
+        yield make
+
+
+@pytest.fixture
+def make_site(request):
+    """make_site(ipv6=True). It has no hosts yet."""
+    skip_without_namespaces()
+    with contextlib.ExitStack() as stack:
+
+        def make(**options):
+            made = stack.enter_context(contextlib.closing(Site(**options)))
+            request.node.stash[CLUSTERS].append(made)
             return made
 
         yield make

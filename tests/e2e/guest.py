@@ -58,19 +58,21 @@ def output_of(*command, **options):
     return done.stdout
 
 
-def unpack_packages():
-    if CACHE.exists():
+def unpack_packages(cache=CACHE, packages=PACKAGES, with_kernel=True):
+    """With what they need and this machine lacks."""
+    if cache.exists():
         return
-    CACHE.parent.mkdir(parents=True, exist_ok=True)
+    cache.parent.mkdir(parents=True, exist_ok=True)
     output_of("apt-get", "update")
-    plan = output_of("apt-get", "install", "--simulate", "--no-install-recommends", *PACKAGES)
-    kernel = re.findall(r"linux-image-\d\S+", output_of("apt-cache", "depends", KERNEL))
-    names = {*PACKAGES, *re.findall(r"^Inst (\S+)", plan, re.M), *kernel}
-    with tempfile.TemporaryDirectory(dir=CACHE.parent) as folder:
+    plan = output_of("apt-get", "install", "--simulate", "--no-install-recommends", *packages)
+    names = {*packages, *re.findall(r"^Inst (\S+)", plan, re.M)}
+    if with_kernel:
+        names |= {*re.findall(r"linux-image-\d\S+", output_of("apt-cache", "depends", KERNEL))}
+    with tempfile.TemporaryDirectory(dir=cache.parent) as folder:
         output_of("apt-get", "download", *names, cwd=folder)
         for package in Path(folder).glob("*.deb"):
             output_of("dpkg-deb", "--extract", package, "root", cwd=folder)
-        Path(folder, "root").rename(CACHE)
+        Path(folder, "root").rename(cache)
 
 
 def guest_files():

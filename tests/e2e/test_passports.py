@@ -75,7 +75,7 @@ def test_a_site_that_grows_keeps_its_keys(tmp_path):
         ("NodeName=n[1-2] NodeHostname=box", "gate", "a Port each"),
         ("NodeName=n[1-3] Port=7001-7002", "gate", "2 ports for 3 nodes"),
         ("NodeName=n1 Port=0", "gate", "from 1 to 65535"),
-        (f"{NODES}SlurmctldPort=65535", "gate", "three ports"),
+        (f"{NODES}SlurmctldPort=65535", "gate", "four ports"),
         (f"{NODES}SlurmctldHost=head(10.0.0.1", "gate", "HOST(ADDRESS)"),
         (NODES, "../up", "cannot have files"),
         (NODES, "", "--login"),

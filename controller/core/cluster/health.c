@@ -14,6 +14,7 @@ enum { RETURN_IF_IT_WAS_SILENT = 1, RETURN_ALWAYS = 2 };
 
 static const char not_responding[] = "Not responding";
 static const char rebooted[] = "Node unexpectedly rebooted";
+static const char revoked[] = "Key revoked";
 
 /* A node counts as not responding well before it counts as down. */
 uint32_t heartbeat_ms(const struct settings *settings)
@@ -113,6 +114,17 @@ static void check_silence(struct core *core, struct timer *timer)
     node_changed(core, node);
 }
 
+void node_revoke(struct core *core, struct live_node *node)
+{
+    lose_work(core, node);
+    node->responding = false;
+    struct node_memory memory = *node->memory;
+    if (!memory.set_down)
+        mark_down(core, &memory, revoked);
+    node_store(core, node, &memory);
+    node_changed(core, node);
+}
+
 static void listen_for(struct core *core, struct live_node *node)
 {
     node->heard_us = core->now.monotonic_us;
@@ -153,7 +165,8 @@ static bool may_return(const struct core *core, const struct node_memory *memory
     /* A node that is only late for its first start has not failed. */
     bool was_silent = memory->drain || text_equal(memory->reason, not_responding);
     uint32_t policy = core->settings->return_to_service;
-    return policy == RETURN_ALWAYS || (was_silent && (policy == RETURN_IF_IT_WAS_SILENT || is_new));
+    return policy == RETURN_ALWAYS || text_equal(memory->reason, revoked) ||
+           (was_silent && (policy == RETURN_IF_IT_WAS_SILENT || is_new));
 }
 
 void node_returned(struct core *core, struct live_node *node, uint64_t incarnation)

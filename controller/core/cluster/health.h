@@ -12,6 +12,7 @@ void health_start(struct core *core);
 void node_changed(struct core *core, struct live_node *node);
 void node_recall(struct core *core, struct live_node *node); /* has it register again */
 void node_evict(struct core *core, struct live_node *node);  /* requeues or fails its jobs */
+void node_revoke(struct core *core, struct live_node *node);
 /* Of a node that returns to service: if it is silent, it has SlurmdTimeout from now. */
 void node_expect(struct core *core, struct live_node *node);
 
