@@ -9,38 +9,38 @@
 #define LAST_PATIENCE_US SECONDS(60)
 
 /* A linked cluster that has been heard from on its present connection. */
-struct listener {
+struct partner {
     char *name;
     struct hash digest;           /* of its chart */
     struct charted_cluster claim; /* this cluster's seat, as that one has stored it */
     UT_hash_handle hh;
 };
 
-static struct listener *listener_find(const struct core *core, const char *cluster)
+static struct partner *partner_find(const struct core *core, const char *cluster)
 {
-    struct listener *found;
-    HASH_FIND_STR(core->membership->listeners, cluster, found);
+    struct partner *found;
+    HASH_FIND_STR(core->membership->partners, cluster, found);
     return found;
 }
 
-static void listener_free(struct listener *listener)
+static void partner_free(struct partner *partner)
 {
-    free(listener->name);
-    free(listener);
+    free(partner->name);
+    free(partner);
 }
 
 bool gossip_agrees(const struct core *core, const char *cluster)
 {
-    const struct listener *listener = listener_find(core, cluster);
-    return listener &&
-           bytes_equal(hash_bytes(&listener->digest), hash_bytes(&core->membership->digest));
+    const struct partner *partner = partner_find(core, cluster);
+    return partner &&
+           bytes_equal(hash_bytes(&partner->digest), hash_bytes(&core->membership->digest));
 }
 
 bool gossip_knows_of_claim(const void *core, const char *cluster,
                            const struct charted_cluster *seat)
 {
-    const struct listener *listener = listener_find(core, cluster);
-    return listener && chart_seats_match(&listener->claim, seat);
+    const struct partner *partner = partner_find(core, cluster);
+    return partner && chart_seats_match(&partner->claim, seat);
 }
 
 static void tell(struct core *core, const char *cluster, bool may_ask)
@@ -50,7 +50,7 @@ static void tell(struct core *core, const char *cluster, bool may_ask)
         core, cluster, &chart_news_type,
         &(struct chart_news){
             .digest = hash_bytes(&core->membership->digest),
-            .chart = !agrees && listener_find(core, cluster) ? core->membership->chart : NULL,
+            .chart = !agrees && partner_find(core, cluster) ? core->membership->chart : NULL,
             .asks = may_ask && !agrees,
         });
 }
@@ -85,11 +85,11 @@ void gossip_spread(struct core *core)
 
 static void forget(struct core *core, const char *cluster)
 {
-    struct listener *listener = listener_find(core, cluster);
-    if (!listener)
+    struct partner *partner = partner_find(core, cluster);
+    if (!partner)
         return;
-    HASH_DEL(core->membership->listeners, listener);
-    listener_free(listener);
+    HASH_DEL(core->membership->partners, partner);
+    partner_free(partner);
 }
 
 static void greet(struct core *core, const char *cluster)
@@ -115,7 +115,7 @@ const struct link_watcher gossip_watcher = { greet, forget, check_unlinking };
 void gossip_release(struct core *core)
 {
     timer_cancel(&core->timeouts, &core->membership->repeat);
-    HASH_DESTROY(core->membership->listeners, listener_free);
+    HASH_DESTROY(core->membership->partners, partner_free);
 }
 
 /* Members trust each other with their federation, and so does whoever is in none. */
@@ -134,24 +134,24 @@ static int check_say(struct core *core, const struct request *request, const str
                 peer_of(request), own->name);
 }
 
-static struct listener *listen_to(struct core *core, const char *cluster, struct bytes digest)
+static struct partner *hear_from(struct core *core, const char *cluster, struct bytes digest)
 {
-    struct listener *listener = listener_find(core, cluster);
-    if (!listener) {
-        listener = xcalloc(1, sizeof *listener);
-        listener->name = xstrdup(cluster);
-        HASH_ADD_KEYPTR(hh, core->membership->listeners, listener->name, strlen(cluster), listener);
+    struct partner *partner = partner_find(core, cluster);
+    if (!partner) {
+        partner = xcalloc(1, sizeof *partner);
+        partner->name = xstrdup(cluster);
+        HASH_ADD_KEYPTR(hh, core->membership->partners, partner->name, strlen(cluster), partner);
     }
-    memcpy(&listener->digest, digest.data, sizeof listener->digest);
-    return listener;
+    memcpy(&partner->digest, digest.data, sizeof partner->digest);
+    return partner;
 }
 
-static void note_claim(struct listener *listener, const struct chart *theirs, const char *own_name)
+static void note_claim(struct partner *partner, const struct chart *theirs, const char *own_name)
 {
     for (size_t i = 0; theirs && i < theirs->clusters_count; i++)
         if (text_equal(theirs->clusters[i].name, own_name)) {
-            listener->claim = theirs->clusters[i];
-            listener->claim.name = listener->claim.features = NULL;
+            partner->claim = theirs->clusters[i];
+            partner->claim.name = partner->claim.features = NULL;
         }
 }
 
@@ -162,7 +162,7 @@ int handle_chart_news(struct core *core, const struct request *request, struct e
     if (!link || news->digest.size != sizeof(struct hash))
         return fail(error, ERROR_CODE_MALFORMED, "news of federations need a link and a digest");
     const char *cluster = link->record->name;
-    struct listener *listener = listen_to(core, cluster, news->digest);
+    struct partner *partner = hear_from(core, cluster, news->digest);
     struct chart draft;
     if (chart_merge(core->membership->chart, news->chart ? news->chart : &(struct chart){ 0 },
                     &core->scratch, &draft, error) < 0 ||
@@ -171,7 +171,7 @@ int handle_chart_news(struct core *core, const struct request *request, struct e
             tell(core, cluster, false);
         return -1;
     }
-    note_claim(listener, gossip_agrees(core, cluster) ? core->membership->chart : news->chart,
+    note_claim(partner, gossip_agrees(core, cluster) ? core->membership->chart : news->chart,
                core->settings->cluster_name);
     if (membership_adopt(core, &draft))
         federation_debug(core, "news from %s changed the chart", cluster);

@@ -10,7 +10,7 @@ struct membership {
     struct arena names; /* what the federation does not borrow from the chart */
     struct timer departure;
 
-    struct listener *listeners; /* by name */
+    struct partner *partners; /* by name */
     struct timer repeat;
     int64_t patience_us;
 };
