@@ -45,6 +45,7 @@ static bool await(uint64_t id, struct arena *arena)
     service.received.type = NULL;
     while (service.link && !service.received.type)
         ev_run(service.loop, EVRUN_ONCE);
+    service.arena = NULL;
     return service.link != NULL;
 }
 

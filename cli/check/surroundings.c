@@ -1,6 +1,8 @@
 #include "cli/check/surroundings.h"
 
+#include "broker/plugins/plugin.h"
 #include "schemas/base/text.h"
+#include "schemas/settings/plugin_keys.h"
 
 #include <glob.h>
 #include <grp.h>
@@ -124,6 +126,30 @@ static void check_groups(const char *conf, const struct settings *settings,
                                   buffer_text(&unknown)));
 }
 
+static void check_plugins(const char *conf, const struct settings *settings,
+                          struct findings *findings)
+{
+    const struct plugin_settings *plugins = &settings->plugins;
+    const char *const lists[] = { [PLUGIN_AUTH] = plugins->auth,
+                                  [PLUGIN_JOB_SUBMIT] = plugins->job_submit,
+                                  [PLUGIN_SCHED] = plugins->sched,
+                                  [PLUGIN_TASK] = plugins->task,
+                                  [PLUGIN_SWITCH] = plugins->fabric };
+    SCOPED_ARENA(arena);
+    struct error error;
+    for (enum plugin_kind kind = 0; plugins->folders && kind < COUNT_OF(lists); kind++)
+        for (const char **name = text_split(&arena, lists[kind], ',', &(size_t){ 0 }); *name;
+             name++)
+            if (!text_list_has(BUILT_IN_AUTH "," BUILT_IN_JOB_SUBMIT, *name) &&
+                plugin_check_file(kind, *name, plugins, &error) < 0)
+                warn_of_file(findings, conf, error.message);
+    if (text_list_has(plugins->job_submit, "lua") && !settings->job_submit_text &&
+        !(plugins->parameters && strstr(plugins->parameters, "lua.script=")))
+        warn_of_file(findings, conf,
+                     "there is no " JOB_SUBMIT_SCRIPT " beside it; the controller does not start "
+                     "without one");
+}
+
 static void check_is_usable(const char *conf, const struct settings *settings,
                             struct findings *findings)
 {
@@ -166,6 +192,7 @@ void check_surroundings(const char *conf, const struct settings *settings,
     for (size_t i = 0, count = findings->count; i < count; i++)
         check_needs(findings, findings->items[i]);
     check_groups(conf, settings, findings);
+    check_plugins(conf, settings, findings);
     check_is_usable(conf, settings, findings);
     const char *slash = strrchr(conf, '/');
     for (size_t i = 0; i < COUNT_OF(neighbours); i++) {

@@ -114,9 +114,9 @@ struct effects {
                         const struct site_run *run);
     void (*mail)(void *context, uint32_t owner_uid, const struct mail *mail);
     void (*log)(void *context, const char *line);
-    /* With a sched plugin: whether it has been called since the last pass. If not, the driver sees
-     * to that, and then advances the core. May be NULL. */
-    bool (*may_pass)(void *context);
+    /* With a sched plugin: false if a pass is due, and the plugin has not been called for it. The
+     * driver then sees to that, and advances the core again. May be NULL. */
+    bool (*may_pass)(void *context, bool is_due);
     /* Where the core counts its work, and microseconds to time it by. Either may be NULL. */
     struct work_counts *counts;
     int64_t (*stopwatch)(void);

@@ -152,6 +152,72 @@ GETTER(get_max_nodes)
     return unless_zero(view->spec.max_nodes ? view->spec.max_nodes : view->spec.min_nodes);
 }
 
+/* The next four are as sbatch fills them in for Slurm's plugins. */
+GETTER(get_tasks)
+{
+    const struct job_spec *spec = &view->spec;
+    if (view->kind == VIEW_CHANGE || spec->tasks)
+        return get_spec(view, field);
+    return unless_zero((int64_t)spec->tasks_per_node * MIN(spec->min_nodes, MAX_NODES));
+}
+
+GETTER(get_node_cpus)
+{
+    if (view->kind == VIEW_CHANGE || view->spec.min_cpus)
+        return get_spec(view, field);
+    return unless_zero(MAX(view->spec.cpus_per_task, view->kind == VIEW_QUEUED));
+}
+
+GETTER(get_contiguous)
+{
+    return view->kind == VIEW_CHANGE ? get_spec(view, field) : of_number(view->spec.contiguous);
+}
+
+GETTER(get_input)
+{
+    bool has_none = view->kind != VIEW_CHANGE && view->spec.kind == JOB_KIND_BATCH;
+    return of_text(view->spec.input || !has_none ? view->spec.input : "/dev/null");
+}
+
+GETTER(get_flags)
+{
+    const struct job_spec *spec = &view->spec;
+    enum gres_binding binding = spec->gres ? spec->gres->binding : GRES_BINDING_DEFAULT;
+    return of_number((spec->kill_on_invalid_dependency == CHOICE_YES ? KILL_INV_DEP : 0) |
+                     (spec->kill_on_invalid_dependency == CHOICE_NO ? NO_KILL_INV_DEP : 0) |
+                     (binding == GRES_BINDING_ENFORCE ? GRES_ENFORCE_BIND : 0) |
+                     (binding == GRES_BINDING_DISABLE ? GRES_DISABLE_BIND : 0) |
+                     (spec->spread ? SPREAD_JOB : 0) | (spec->use_min_nodes ? USE_MIN_NODES : 0));
+}
+
+static struct gres_request *edit_gres(struct view *view)
+{
+    struct gres_request *gres = ARENA_NEW(view->arena, struct gres_request, 1);
+    if (view->spec.gres)
+        *gres = *view->spec.gres;
+    view->spec.gres = gres;
+    view_mark(view, SPEC(gres), true);
+    return gres;
+}
+
+SETTER(set_flags)
+{
+    struct job_spec *spec = &view->spec;
+    int64_t flags = value.number == SLUICE_UNSET ? 0 : value.number;
+    if (view->kind == VIEW_CHANGE)
+        return flags ? fail(error, ERROR_CODE_UNSUPPORTED, "they are only for a new job") : 0;
+    spec->kill_on_invalid_dependency = flags & KILL_INV_DEP      ? CHOICE_YES
+                                       : flags & NO_KILL_INV_DEP ? CHOICE_NO
+                                                                 : CHOICE_DEFAULT;
+    spec->spread = flags & SPREAD_JOB;
+    spec->use_min_nodes = flags & USE_MIN_NODES;
+    if (spec->gres || (flags & (GRES_ENFORCE_BIND | GRES_DISABLE_BIND)))
+        edit_gres(view)->binding = flags & GRES_ENFORCE_BIND   ? GRES_BINDING_ENFORCE
+                                   : flags & GRES_DISABLE_BIND ? GRES_BINDING_DISABLE
+                                                               : GRES_BINDING_DEFAULT;
+    return 0;
+}
+
 static int64_t implied_cpus(const struct job_spec *spec)
 {
     int64_t tasks =
@@ -330,11 +396,7 @@ static int as_amount(struct view *view, const char *text, uint64_t most, uint64_
 
 SETTER(set_gres)
 {
-    struct gres_request *gres = ARENA_NEW(view->arena, struct gres_request, 1);
-    if (view->spec.gres)
-        *gres = *view->spec.gres;
-    view->spec.gres = gres;
-    view_mark(view, SPEC(gres), true);
+    struct gres_request *gres = edit_gres(view);
     const char *text = text_is_empty(value.text) ? NULL : value.text;
     uint64_t cpus;
     switch (field->at) {
@@ -428,6 +490,7 @@ GETTER(get_state_name)
 #define TEXT(name, field) { name, IS_TEXT, get_spec, set_spec, .at = SPEC(field) }
 #define NUMBER(name, field, absence) { name, absence, get_spec, set_spec, .at = SPEC(field) }
 #define SPECIAL(name, field, absence, how) { name, absence, get_##how, set_##how, .at = SPEC(field) }
+#define IMPLIED(name, field, absence, how) { name, absence, get_##how, set_spec, .at = SPEC(field) }
 #define GRES(name, facet) { name, IS_TEXT, get_gres, set_gres, .at = facet }
 #define FACT(name, field, absence) { name, absence, get_job, .at = offsetof(struct job, field) }
 #define QUEUED(name, field, absence) { name, absence, get_job, .at = offsetof(struct job, field), VIEW_QUEUED }
@@ -452,7 +515,7 @@ const struct job_field job_fields[] = {
     TEXT("req_nodes", required_nodes),
     TEXT("reservation", reservation),
     TEXT("std_err", error),
-    TEXT("std_in", input),
+    IMPLIED("std_in", input, IS_TEXT, input),
     TEXT("std_out", output),
     TEXT("wckey", wckey),
     TEXT("work_dir", work_dir),
@@ -460,7 +523,7 @@ const struct job_field job_fields[] = {
     { "script", IS_TEXT, get_script, .set = set_script },
 
     NUMBER("begin_time", begin, AS_ZERO),
-    NUMBER("contiguous", contiguous, AS_NO_VAL16),
+    IMPLIED("contiguous", contiguous, AS_NO_VAL16, contiguous),
     NUMBER("core_spec", core_spec, AS_NO_VAL16),
     NUMBER("cores_per_socket", cores_per_socket, AS_NO_VAL16),
     NUMBER("cpus_per_task", cpus_per_task, AS_NO_VAL16),
@@ -470,8 +533,8 @@ const struct job_field job_fields[] = {
     NUMBER("ntasks_per_core", tasks_per_core, AS_NO_VAL16),
     NUMBER("ntasks_per_node", tasks_per_node, AS_NO_VAL16),
     NUMBER("ntasks_per_socket", tasks_per_socket, AS_NO_VAL16),
-    NUMBER("num_tasks", tasks, AS_NO_VAL),
-    NUMBER("pn_min_cpus", min_cpus, AS_NO_VAL16),
+    IMPLIED("num_tasks", tasks, AS_NO_VAL, tasks),
+    IMPLIED("pn_min_cpus", min_cpus, AS_NO_VAL16, node_cpus),
     NUMBER("pn_min_tmp_disk", tmp_disk, AS_NO_VAL),
     NUMBER("req_switch", switches, AS_NO_VAL),
     NUMBER("site_factor", site_factor, AS_NO_VAL),
@@ -488,7 +551,8 @@ const struct job_field job_fields[] = {
     SPECIAL("shared", sharing, AS_NO_VAL16, shared),
     SPECIAL("oversubscribe", sharing, AS_NO_VAL16, shared),
     SPECIAL("time_limit", time_limit, AS_NO_VAL, time_limit),
-    { "max_nodes", AS_NO_VAL, get_max_nodes, set_spec, .at = SPEC(max_nodes) },
+    IMPLIED("max_nodes", max_nodes, AS_NO_VAL, max_nodes),
+    { "bitflags", AS_ZERO, get_flags, .set = set_flags },
     { "min_cpus", AS_NO_VAL, get_cpus, .set = set_cpus },
 
     GRES("gres", PER_NODE),
@@ -505,6 +569,7 @@ const struct job_field job_fields[] = {
     FACT("user_id", uid, AS_ZERO),
     FACT("user_name", user, IS_TEXT),
     FACT("group_id", gid, AS_ZERO),
+    FACT("end_time", end_time, AS_ZERO),
     { "alloc_node", IS_TEXT, get_spec, .at = SPEC(submit_host) },
     { "submit_line", IS_TEXT, get_spec, .at = SPEC(submit_line) },
     { "default_account", IS_TEXT, get_default, .at = offsetof(struct job_defaults, account) },
@@ -518,7 +583,6 @@ const struct job_field job_fields[] = {
     QUEUED("array_task_cnt", array_count, AS_ZERO),
     QUEUED("derived_ec", derived_status, AS_ZERO),
     QUEUED("eligible_time", eligible_time, AS_ZERO),
-    QUEUED("end_time", end_time, AS_ZERO),
     QUEUED("exit_code", wait_status, AS_ZERO),
     QUEUED("het_job_id", het_job_id, AS_ZERO),
     QUEUED("job_state", state, AS_ZERO),
@@ -533,16 +597,17 @@ const struct job_field job_fields[] = {
     { "state_name", IS_TEXT, get_state_name, .views = VIEW_QUEUED },
 
     /* Nobody can ask for these here, and scripts compare them with numbers. */
-    LACKING("bitflags", AS_ZERO),
-    LACKING("boards_per_node", AS_NO_VAL16),
+    LACKING("boards_per_node", AS_ZERO),
     LACKING("cpu_freq_gov", AS_NO_VAL),
     LACKING("cpu_freq_max", AS_NO_VAL),
     LACKING("cpu_freq_min", AS_NO_VAL),
     LACKING("delay_boot", AS_NO_VAL),
     LACKING("max_cpus", AS_NO_VAL),
-    LACKING("ntasks_per_board", AS_NO_VAL16),
+    LACKING("ntasks_per_board", AS_ZERO),
+    LACKING("power_flags", AS_ZERO),
+    LACKING("spank_job_env_size", AS_ZERO),
     LACKING("reboot", AS_NO_VAL16),
-    LACKING("sockets_per_board", AS_NO_VAL16),
+    LACKING("sockets_per_board", AS_ZERO),
     LACKING("x11", AS_ZERO),
 };
 // clang-format on
@@ -564,7 +629,7 @@ int field_set(struct view *view, const struct job_field *field, struct field_val
         return fail(error, ERROR_CODE_UNSUPPORTED, "%s cannot be set", field->name);
     if ((value.text && !(value.text = view_keep(view, value.text, error))) ||
         field->set(view, field, value, error) < 0) {
-        error->code = ERROR_CODE_PLUGIN;
+        error->code = error->code == ERROR_CODE_UNSUPPORTED ? error->code : ERROR_CODE_PLUGIN;
         return fail_within(error, "%s", field->name);
     }
     return 0;

@@ -6,6 +6,16 @@
 
 enum view_kind { VIEW_REQUEST = 1, VIEW_CHANGE = 2, VIEW_QUEUED = 4 };
 
+/* Those of Slurm's bitflags that scripts have names for. */
+enum {
+    KILL_INV_DEP = 1 << 0,
+    NO_KILL_INV_DEP = 1 << 1,
+    GRES_ENFORCE_BIND = 1 << 4,
+    SPREAD_JOB = 1 << 8,
+    USE_MIN_NODES = 1 << 9,
+    GRES_DISABLE_BIND = 1 << 19,
+};
+
 /* What the components of a submission share. */
 struct submission {
     struct job_submit *message;

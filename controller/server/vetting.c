@@ -122,12 +122,12 @@ static void on_pass_begun(struct helper_call *call, const struct message *reply)
     server_stir(vetter->server);
 }
 
-bool vetting_may_pass(void *context)
+bool vetting_may_pass(void *context, bool is_due)
 {
     struct vetter *vetter = ((struct server *)context)->vetter;
     if (!vetter || vetter->pass == PASS_ASKED)
-        return !vetter;
-    if (vetter->pass == PASS_ALLOWED || clock_monotonic_us() < vetter->rests_until_us) {
+        return !vetter || !is_due;
+    if (!is_due || vetter->pass == PASS_ALLOWED || clock_monotonic_us() < vetter->rests_until_us) {
         vetter->pass = PASS_UNASKED;
         return true;
     }
@@ -197,6 +197,8 @@ static void on_vetted(struct helper_call *call, const struct message *reply)
     } else if (!server->finishing && clock_monotonic_us() < vetted->give_up_us) {
         request->message.body = passed->body;
         request->is_vetted = true;
+        if (server->vetter->pass == PASS_ALLOWED) /* the plugin has not seen this one */
+            server->vetter->pass = PASS_UNASKED;
         requests_resume(server, request);
     }
     forget(server->vetter, vetted);

@@ -22,7 +22,7 @@ int vetting_ask(struct server *server, const struct incoming *request, const voi
                 const struct user *user, struct error *error);
 
 /* For the effects. */
-bool vetting_may_pass(void *server);
+bool vetting_may_pass(void *server, bool is_due);
 void vetting_answer_helper(struct server *server, const struct message *reply);
 /* The reply's body with the notice in it, if it has room for one. */
 const void *vetting_add_notice(const struct reply *reply, const char *notice, struct arena *arena);

@@ -6,9 +6,6 @@ enum { MAX_PLUGIN_NAME = 64, USUAL_FIRST_PORT = 12000, USUAL_LAST_PORT = 12999 }
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789_-"
 
-#define BUILT_IN_AUTH "kernel,none,munge"
-#define BUILT_IN_JOB_SUBMIT "lua,all_partitions,require_timelimit"
-
 /* In lower case, and without the kind. */
 static const char *short_name(const struct assignment *assignment, const char *kind,
                               const char *name)

@@ -3,6 +3,9 @@
 
 #include "schemas/settings/reading.h"
 
+#define BUILT_IN_AUTH "kernel,none,munge"
+#define BUILT_IN_JOB_SUBMIT "lua,all_partitions,require_timelimit"
+
 extern const struct value_type auth_type_value, auth_plugin_value, auth_info_value,
     job_submit_plugins_value, scheduler_plugin_value, switch_type_value, switch_parameters_value,
     plugin_parameters_value;

@@ -53,8 +53,8 @@ def test_what_was_not_asked_for_is_as_in_slurm(cluster, lua):
     lua(
         """for value, names in pairs({
             [slurm.NO_VAL] = 'time_limit min_nodes max_nodes num_tasks priority nice time_min',
-            [slurm.NO_VAL16] = 'cpus_per_task ntasks_per_node shared requeue contiguous',
-            [slurm.NO_VAL64] = 'pn_min_memory', [0] = 'begin_time mail_type', [1] = 'min_cpus' }) do
+            [slurm.NO_VAL16] = 'cpus_per_task ntasks_per_node shared requeue pn_min_cpus',
+            [slurm.NO_VAL64] = 'pn_min_memory', [0] = 'begin_time mail_type contiguous bitflags', [1] = 'min_cpus' }) do
             for name in names:gmatch('%S+') do assert(job_desc[name] == value, name) end
         end
         for name in ('partition account qos gres min_mem_per_cpu min_mem_per_node nonsense'):gmatch('%S+') do
@@ -74,6 +74,17 @@ def test_fields_are_read(cluster, lua):
     options = "-H -J a -p debug -t 1:30:00 -N2 -n2 -c2 --mem-per-cpu=500 --gres=gpu:a100:1 -Ga100:2"
     said = told(cluster, f"X=y sbatch {options} --exclusive --nice=5 -a 1-2 --wrap true")
     assert said == f"a debug 90 2 2 2 4 500 gres:gpu:a100:1 gres:gpu:a100:2 0 {2**31 + 5} 1-2 y"
+
+
+def test_what_scripts_for_slurm_22_take_for_granted(cluster, lua):
+    lua(
+        """job_desc.bitflags = job_desc.bitflags + slurm.SPREAD_JOB
+        slurm.log_user('%s|%d%% %u %u %s %u', table.concat(job_desc.argv, '|', 0), job_desc.argc / 2,
+            job_desc.num_tasks, job_desc.pn_min_cpus, job_desc.std_in, job_desc.bitflags)"""
+    )
+    path = cluster.write("a script", "#!/bin/sh\n")
+    said = told(cluster, "sbatch -H -N2 --ntasks-per-node=2 -c2 --use-min-nodes a?script 'x y' z")
+    assert said == f"{path}|x y|z|1% 4 2 /dev/null 768"
 
 
 @pytest.mark.root
@@ -201,6 +212,9 @@ def test_a_broken_script_leaves_the_last_good_one_in_force(cluster, lua):
     cluster.revive()
     assert told(cluster, "sbatch -H --wrap true") == "good"
     lua("slurm.log_user('mended')")
+    (cluster.dir / "job_submit.lua").chmod(0o666)
+    assert "anybody can write" in cluster.fails("scontrol reconfigure")
+    (cluster.dir / "job_submit.lua").chmod(0o644)
     assert told(cluster, "sbatch -H --wrap true") == "mended"
     assert len(cluster.out("squeue -h").splitlines()) == 4
 
@@ -225,3 +239,12 @@ def test_the_example_starts_with_a_cluster(make_cluster):
     cluster.up(conf, files={"job_submit.lua": (EXAMPLES / "job_submit.lua").read_text()})
     job = cluster.submit("-H", "-G1", "-a1-2", "--wrap", "true")
     assert show(cluster, job, "Partition", "TimeLimit") == ["gpu", "01:00:00"]
+
+
+def test_a_standby_without_the_file_runs_the_stored_script(make_cluster):
+    conf = f"SlurmctldHost=one\nSlurmctldHost=two\n{NODES}JobSubmitPlugins=lua\n"
+    cluster = make_cluster(conf, files={"job_submit.lua": script("job_desc.comment = 'vetted'")})
+    (cluster.dir / "job_submit.lua").unlink()
+    cluster.run("scontrol takeover")
+    assert show(cluster, cluster.submit("-H", "--wrap", "true"), "Comment") == ["vetted"]
+    assert "the stored one runs" in cluster.log("standby")

@@ -75,6 +75,13 @@ def test_a_plugin_that_cannot_be_loaded_changes_nothing(cluster, site):
     assert cluster.out("srun echo fine") == "fine"
 
 
+def test_check_warns_of_files_that_this_host_lacks(cluster, site):
+    lines = f"PluginDir={site.dir}\nTaskPlugin=private_tmp,absent\nJobSubmitPlugins=lua\n"
+    said = cluster.out("sluice", "check", "-q", cluster.write("old.conf", NODES + lines))
+    assert "no sluice_task_absent.so" in said and "no job_submit.lua" in said
+    assert "private_tmp" not in said
+
+
 def test_job_submit_example(cluster, site):
     site("JobSubmitPlugins=short", "PluginParameters=short.partition=debug,short.minutes=30")
     result = cluster.run("sbatch --parsable -H -t 10 --wrap true")

@@ -32,7 +32,7 @@ struct job_spec spec_as_granted(struct site_choices choices, const struct job_sp
 
 bool pass_awaits_plugin(struct core *core)
 {
-    core->pass_waits = core->must_schedule && core->settings->plugins.sched &&
-                       core->effects.may_pass && !core->effects.may_pass(core->effects.context);
+    core->pass_waits = core->settings->plugins.sched && core->effects.may_pass &&
+                       !core->effects.may_pass(core->effects.context, core->must_schedule);
     return core->pass_waits;
 }

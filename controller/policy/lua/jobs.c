@@ -27,7 +27,8 @@ static void push_field(lua_State *lua, struct view *view, const struct job_field
 {
     struct field_value value = field->get(view, field);
     enum absence absence = field->absence;
-    if (value.number == SLUICE_UNSET && view->kind == VIEW_QUEUED && is_offset(field))
+    if (value.number == SLUICE_UNSET && view->kind == VIEW_QUEUED &&
+        (is_offset(field) || text_equal(field->name, "time_min")))
         value.number = 0;
     if (absence == IS_TEXT)
         push_text(lua, value.text);
@@ -130,6 +131,26 @@ static int list_variables(lua_State *lua)
     return pairs_of_top(lua);
 }
 
+/* A script's path and arguments, or the name of srun's program. They count from 0. */
+static lua_Integer push_arguments(lua_State *lua, struct view *view)
+{
+    const char *shown = view->submission ? view->spec.command : NULL;
+    const struct step_command *command = view_environment(view) ? view->submission->command : NULL;
+    lua_newtable(lua);
+    if (!shown || (!command && !view->submission->message->step))
+        return 0;
+    size_t count = command ? command->argv_count : 0, tail = 0, length = strlen(shown);
+    for (size_t i = 0; i < count; i++) {
+        tail += 1 + strlen(command->argv[i]);
+        lua_pushstring(lua, command->argv[i]);
+        lua_rawseti(lua, -2, (lua_Integer)i + 1);
+    }
+    /* What is shown is cut short if the arguments are very long. */
+    lua_pushlstring(lua, shown, tail < length ? length - tail : strcspn(shown, " "));
+    lua_rawseti(lua, -2, 0);
+    return (lua_Integer)count + 1;
+}
+
 static int read_description(lua_State *lua)
 {
     static const luaL_Reg of_environment[] = { { "__index", read_variable },
@@ -142,6 +163,12 @@ static int read_description(lua_State *lua)
     if (field) {
         push_field(lua, view, field);
         return 1;
+    }
+    if (text_equal(name, "argc") || text_equal(name, "argv")) {
+        lua_Integer count = push_arguments(lua, view);
+        if (text_equal(name, "argc"))
+            lua_pushinteger(lua, count);
+        return count || text_equal(name, "argc");
     }
     if (!text_equal(name, "environment"))
         return 0;
@@ -156,7 +183,7 @@ static int write_description(lua_State *lua)
 {
     struct view *view = view_in(lua, 1);
     const struct job_field *field = field_find(view, luaL_checkstring(lua, 2));
-    if (!field || !field->set) {
+    if (!field) {
         warn_of_no_effect(lua, DESCRIPTION);
         return 0;
     }
@@ -175,7 +202,12 @@ static int write_description(lua_State *lua)
     } else if (!lua_isnil(lua, 3)) {
         value.number = to_number(lua, field);
     }
-    return field_set(view, field, value, &error) < 0 ? luaL_error(lua, "%s", error.message) : 0;
+    if (field_set(view, field, value, &error) == 0)
+        return 0;
+    if (error.code != ERROR_CODE_UNSUPPORTED)
+        return luaL_error(lua, "%s", error.message);
+    warn_of_no_effect(lua, DESCRIPTION);
+    return 0;
 }
 
 static void push_fields(lua_State *lua, struct view *view)

@@ -4,6 +4,7 @@
 #include "schemas/values/duration.h"
 
 #include <lualib.h>
+#include <math.h>
 
 /* Scripts return some of these as bare numbers, so they are Slurm's. */
 static const struct {
@@ -21,6 +22,7 @@ static const struct {
     { "ESLURM_INVALID_NODE_COUNT", 2006, ERROR_CODE_NODE_COUNT },
     { "ESLURM_JOB_MISSING_SIZE_SPECIFICATION", 2008, ERROR_CODE_NO_SIZE },
     { "ESLURM_USER_ID_MISSING", 2010, ERROR_CODE_USER },
+    { "ESLURM_PATHNAME_TOO_LONG", 2012, ERROR_CODE_SITE_POLICY },
     { "ESLURM_REQUESTED_NODE_CONFIG_UNAVAILABLE", 2014, ERROR_CODE_NODE_CONFIG },
     { "ESLURM_REQUESTED_PART_CONFIG_UNAVAILABLE", 2015, ERROR_CODE_PARTITION_STATE },
     { "ESLURM_NODES_BUSY", 2016, ERROR_CODE_BUSY },
@@ -38,10 +40,8 @@ static const struct {
     { "ESLURM_RESERVATION_INVALID", 2053, ERROR_CODE_RESERVATION },
     { "ESLURM_INVALID_WCKEY", 2057, ERROR_CODE_WCKEY },
     { "ESLURM_INVALID_QOS", 2066, ERROR_CODE_QOS },
-    { "ESLURM_INVALID_CPU_COUNT", 2068, ERROR_CODE_CPU_COUNT },
     { "ESLURM_PARTITION_NOT_AVAIL", 2070, ERROR_CODE_PARTITION_STATE },
     { "ESLURM_INVALID_GRES", 2072, ERROR_CODE_GRES },
-    { "ESLURM_INVALID_ARRAY", 2076, ERROR_CODE_ARRAY },
     { "ESLURM_MISSING_TIME_LIMIT", 8000, ERROR_CODE_NO_TIME_LIMIT },
 };
 
@@ -57,6 +57,13 @@ static const struct {
     { "INFINITE16", 0xffff },
     { "INFINITE", INFINITE32 },
     { "NICE_OFFSET", NICE_OFFSET },
+    { "KILL_INV_DEP", KILL_INV_DEP },
+    { "NO_KILL_INV_DEP", NO_KILL_INV_DEP },
+    { "GRES_ENFORCE_BIND", GRES_ENFORCE_BIND },
+    { "GRES_DISABLE_BIND", GRES_DISABLE_BIND },
+    { "SPREAD_JOB", SPREAD_JOB },
+    { "USE_MIN_NODES", USE_MIN_NODES },
+    { "SHARED_FORCE", SHARED_FORCE },
     { "JOB_SHARED_NONE", 0 },
     { "JOB_SHARED_OK", 1 },
     { "JOB_SHARED_USER", 2 },
@@ -67,6 +74,7 @@ static const struct {
     { "MAIL_JOB_REQUEUE", 1 << 3 },
     { "MAIL_JOB_TIME100", 1 << 4 },
     { "MAIL_JOB_TIME90", 1 << 5 },
+    { "MAIL_JOB_TIME890", 1 << 5 }, /* as Slurm 22.05 spells it */
     { "MAIL_JOB_TIME80", 1 << 6 },
     { "MAIL_JOB_TIME50", 1 << 7 },
     { "MAIL_JOB_STAGE_OUT", 1 << 8 },
@@ -122,6 +130,28 @@ static int write_line(lua_State *lua)
     else
         library_host(lua)->log(library_host(lua), (enum sluice_log_level)level, "%s", line);
     return 0;
+}
+
+/* In Lua 5.1, %d cuts a fraction off. In 5.4 it raises an error, which would refuse the job. */
+static int format_leniently(lua_State *lua)
+{
+    int argument = 1;
+    for (const char *at = luaL_checkstring(lua, 1); (at = strchr(at, '%')) && *++at; at++) {
+        at += strspn(at, "-+ #0123456789.");
+        if (!*at)
+            break;
+        argument += *at != '%';
+        if (argument > lua_gettop(lua) || !strchr("cdiouxX", *at) ||
+            lua_type(lua, argument) != LUA_TNUMBER || lua_isinteger(lua, argument))
+            continue;
+        lua_Integer whole = -1; /* as NO_VAL64 was, in 64 bits */
+        lua_Number number = trunc(lua_tonumber(lua, argument));
+        if (fabs(number) < MEM_PER_CPU)
+            whole = (lua_Integer)number;
+        lua_pushinteger(lua, whole);
+        lua_replace(lua, argument);
+    }
+    return lua_tocfunction(lua, lua_upvalueindex(1))(lua);
 }
 
 static int write_at_level(lua_State *lua)
@@ -199,6 +229,10 @@ void library_open(lua_State *lua, struct sluice_host *host)
     luaL_openlibs(lua);
     if (luaL_dostring(lua, older_names))
         lua_error(lua);
+    lua_getglobal(lua, "string");
+    lua_getfield(lua, -1, "format");
+    lua_pushcclosure(lua, format_leniently, 1);
+    lua_setfield(lua, -2, "format");
     luaL_newlib(lua, functions);
     add_logs(lua);
     add_constants(lua);

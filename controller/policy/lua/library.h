@@ -12,6 +12,7 @@
 #define NO_VAL 0xfffffffe
 #define NO_VAL64 0x1p64 /* as near as a Lua number comes, in Slurm too */
 #define MEM_PER_CPU 0x1p63
+#define SHARED_FORCE 0x8000
 #define NICE_OFFSET 0x80000000
 
 /* library.c: the global `slurm`. */

@@ -25,14 +25,15 @@ static const struct column partition_columns[] = {
     PARTITION("alternate", alternate),
     PARTITION("billing_weights_str", billing_text),
     PARTITION("def_mem_per_cpu", default_memory_per_cpu, ZERO_IS_NIL),
-    PARTITION("def_mem_per_node", default_memory_per_node, ZERO_IS_NIL),
+    PARTITION("def_mem_per_node", default_memory_per_node),
     PARTITION("default_time", default_time, ZERO_IS_NO_VAL),
     PARTITION("deny_accounts", deny_accounts),
     PARTITION("deny_qos", deny_qos),
     PARTITION("flag_default", is_default),
+    PARTITION("flags", is_default),
     PARTITION("max_cpus_per_node", max_cpus_per_node, ZERO_IS_INFINITE),
     PARTITION("max_mem_per_cpu", max_memory_per_cpu, ZERO_IS_NIL),
-    PARTITION("max_mem_per_node", max_memory_per_node, ZERO_IS_NIL),
+    PARTITION("max_mem_per_node", max_memory_per_node),
     PARTITION("max_nodes", max_nodes),
     PARTITION("max_nodes_orig", max_nodes),
     PARTITION("max_time", max_time),
@@ -88,6 +89,19 @@ static void push_record(lua_State *lua, const struct wire_type *type, const void
     }
 }
 
+static lua_Integer jobs_on_a_core(const struct partition *partition)
+{
+    switch (partition->oversubscribe) {
+    case OVERSUBSCRIBE_NO:
+        return 1;
+    case OVERSUBSCRIBE_EXCLUSIVE:
+        return 0;
+    default:
+        return partition->jobs_per_core |
+               (partition->oversubscribe == OVERSUBSCRIBE_FORCE ? SHARED_FORCE : 0);
+    }
+}
+
 void push_partitions(lua_State *lua, const struct identity *user)
 {
     enum { TAKES_JOBS = 1, STARTS_JOBS = 2 };
@@ -105,6 +119,10 @@ void push_partitions(lua_State *lua, const struct identity *user)
                     COUNT_OF(partition_columns));
         lua_pushinteger(lua, states[partition->state]);
         lua_setfield(lua, -2, "state_up");
+        lua_pushinteger(lua, jobs_on_a_core(partition));
+        lua_setfield(lua, -2, "max_share");
+        lua_pushinteger(lua, jobs_on_a_core(partition));
+        lua_setfield(lua, -2, "max_oversubscribe");
         lua_setfield(lua, -2, partition->name);
     }
 }

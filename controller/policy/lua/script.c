@@ -105,6 +105,8 @@ static int adopt(struct sluice_host *host, struct bytes text, struct error *erro
 static int load(struct sluice_host *host, const char *path, struct error *error)
 {
     SCOPED_BUFFER(text);
+    if (path == script.path && (script.tried.st_mode & S_IWOTH))
+        return fail(error, ERROR_CODE_PLUGIN, "anybody can write to %s; run chmod o-w on it", path);
     if (file_read(path, MAX_SCRIPT, &text, error) < 0)
         return -1;
     buffer_text(&text);

@@ -23,10 +23,11 @@ static const char *base_of(struct sluice_host *host)
     return base ? base : "/var/lib/sluice-tmp";
 }
 
-/* Nodes may share a host, or the base. */
-static void name_folder(struct sluice_host *host, const char *node, uint32_t job_id, char *path)
+/* Nodes may share a host, or the base; and a folder that a reboot left is for nobody else. */
+static void name_folder(struct sluice_host *host, const char *node, uint32_t job_id, uint32_t uid,
+                        char *path)
 {
-    snprintf(path, PATH_MAX, "%s/%s.%s.%u", base_of(host), host->cluster, node, job_id);
+    snprintf(path, PATH_MAX, "%s/%s.%s.%u.%u", base_of(host), host->cluster, node, job_id, uid);
 }
 
 static int check_mode(struct sluice_host *host, const char *value)
@@ -55,7 +56,7 @@ static int step_begin(struct sluice_host *host, struct sluice_step *step)
     if (mode && strcmp(mode, "shared") == 0)
         return 0;
     char folder[PATH_MAX];
-    name_folder(host, step->node, step->job_id, folder);
+    name_folder(host, step->node, step->job_id, step->uid, folder);
     if (make_base(host) < 0)
         return -1;
     if ((mkdir(folder, 0700) < 0 && errno != EEXIST) || chown(folder, step->uid, step->gid) < 0)
@@ -76,7 +77,7 @@ static int remove_one(const char *path, const struct stat *status, int type, str
 static int job_end(struct sluice_host *host, uint32_t job_id, uint32_t uid)
 {
     char folder[PATH_MAX];
-    name_folder(host, getenv("SLURMD_NODENAME"), job_id, folder);
+    name_folder(host, getenv("SLURMD_NODENAME"), job_id, uid, folder);
     if (nftw(folder, remove_one, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT) < 0 &&
         errno != ENOENT)
         /* A failure would drain the node, and a user can bring one about with a deep enough tree.
