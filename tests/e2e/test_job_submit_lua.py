@@ -3,6 +3,7 @@
 import pwd
 
 import pytest
+from bus import Dealer, batch_job
 from harness import OTHER_USER, USER, eventually
 from plugin_kit import EXAMPLES, NODES, reconfigure, show
 
@@ -230,6 +231,35 @@ def test_a_request_that_is_repeated_is_queued_once(cluster, lua):
         cluster.revive()
     go.touch()
     assert sbatch.communicate()[0] == cluster.out("squeue -ho %i") + "\n"
+
+
+@pytest.mark.root
+def test_users_take_turns(cluster, lua):
+    go = cluster.work / "go on"
+    lua(f"while job_desc.name == 'stock' and not io.open('{go}') do end")
+    reconfigure(cluster, LUA + "PluginTimeout=50\n")
+    cluster.submit("--test-only", "--wrap", "true", user=USER)
+    with Dealer(cluster.door()) as flooder:
+        asked = [flooder.send("job_submit", batch_job(cluster, "", hold="user")) for _ in range(6)]
+        assert flooder.is_unanswered()
+        cluster.run("sdiag -r")
+        other = cluster.popen("sbatch -H -J other --wrap true", user=USER)
+        eventually(lambda: USER in cluster.out("sdiag"))
+        go.touch()
+        flooder.reply(asked[-1])
+    other.communicate()
+    assert cluster.out("squeue -h -S i -o %j").split().index("other") <= 2
+
+
+def test_a_client_cannot_speak_for_the_plugins(cluster, lua):
+    forged = {"jobs": [{"admin_comment": "forged"}], "notice": "forged"}
+    request = {**batch_job(cluster, "", hold="user"), "vetting": forged}
+    for conf in (LUA, NODES):
+        reconfigure(cluster, conf)
+        with Dealer(cluster.door()) as caller:
+            reply = caller.ask("job_submit", request)
+        assert "notice" not in reply
+        assert "forged" not in cluster.out(f"scontrol show job {reply['job_id']}")
 
 
 def test_the_example_starts_with_a_cluster(make_cluster):

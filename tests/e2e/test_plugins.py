@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from bus import Dealer, Refused
 from harness import BUILD, OTHER_USER, USER, eventually
 from plugin_kit import NODES, plugin_dir, reconfigure, show  # noqa: F401
 
@@ -255,6 +256,14 @@ def test_auth_none_warns_and_believes(cluster, site):
     await_auth(cluster)
     assert cluster.out("srun id -un", user=USER, env=claim) == OTHER_USER
     assert "write SLUICE_AS=UID:GID" in cluster.fails("sinfo", env={"SLUICE_AS": "root"})
+    with Dealer(cluster.door()) as caller:
+        caller.ask("ping")
+        with pytest.raises(Refused, match="first message"):
+            caller.ask("identify", {"proof": "0:0"})
+    with Dealer(cluster.door()) as caller:
+        caller.send("identify", b"\xc1")
+        with pytest.raises(Refused, match="denied"):
+            caller.ask("ping")
 
 
 def start_munged(cluster, name, key, *before, **options):
@@ -301,3 +310,19 @@ def test_munge_names_the_user_that_a_container_knows(cluster, site):
     assert "Access/permission denied: auth/munge: Invalid credential" in said
     without = cluster.run("squeue", env={"SLUICE_MUNGE_SOCKET": cluster.work / "nothing"})
     assert "going on as the kernel knows you" in without.stderr
+
+
+def test_plugins_at_a_site_of_several_hosts(make_site, plugin_dir):  # noqa: F811
+    """There the controller and the login host's door do not run as root."""
+    site = make_site()
+    site.write("job_submit.lua", "function slurm_job_submit(job) job.name = 'vetted' end", 0o644)
+    conf = f"""SlurmUser=sluice
+PartitionName=main Nodes=ALL Default=YES
+PluginDir={plugin_dir}
+JobSubmitPlugins=lua
+TaskPlugin=witness
+PluginParameters=witness.file=/dev/null
+"""
+    site.build(conf, nodes=1, login=True)
+    said = site["login"].out("srun --word=hi sh -c 'echo $WORD; squeue -ho %j'", user=USER)
+    assert said == "hi\nvetted"
