@@ -307,6 +307,13 @@ void client_set_cluster(struct client *client, const char *name)
     client->cluster = cluster_tag(name);
 }
 
+uint64_t client_swap_cluster(struct client *client, uint64_t tag)
+{
+    uint64_t earlier = client->cluster;
+    client->cluster = tag;
+    return earlier;
+}
+
 void client_be_anonymous(struct client *client)
 {
     client->is_anonymous = true;

@@ -40,6 +40,8 @@ void client_set_controller(struct client *client, uint32_t controller);
 /* Later requests and messages go to the linked cluster of that name, through this one's controller.
  * NULL, or this cluster's own name, is this one. The default is that of SLURM_WORKING_CLUSTER. */
 void client_set_cluster(struct client *client, const char *name);
+/* Likewise by its cluster_tag, or zero for this one. Returns the earlier tag. */
+uint64_t client_swap_cluster(struct client *client, uint64_t tag);
 bool client_is_at_home(const struct client *client); /* no cluster is named */
 
 /* Later requests are answered as for a user who owns nothing and has no rights. */

@@ -15,6 +15,7 @@
     VERB(backup,            "copy the store while the cluster runs") \
     VERB(restore,           "put such a copy in its place") \
     VERB(events,            "print changes of state as they happen") \
+    VERB(federation,        "declare a member of the federation lost") \
     VERB(sim,               "try settings on a past workload") \
     VERB(import,            "take over a Slurm site's history") \
     SLURM_COMMAND(sbatch,   "submit a script") \

@@ -5,6 +5,7 @@
 #include "cli/command/report.h"
 #include "cli/control/dialogue.h"
 #include "cli/control/lookup.h"
+#include "cli/control/referrals.h"
 #include "schemas/base/text.h"
 #include "schemas/values/job_filter.h"
 #include "schemas/values/job_name.h"
@@ -15,6 +16,7 @@
 
 struct scancel {
     const char *account, *name, *nodes, *partition, *qos, *reservation, *states, *user, *wckey;
+    const char *sibling;
     struct word_list clusters;
     bool me, batch, full, interactive, quiet, always_so;
     uint32_t signal, verbosity;
@@ -78,7 +80,8 @@ static const struct option_row rows[] = {
       INTO(read_flag, quiet), .help = "say nothing of jobs that have ended or do not exist" },
     { .name = "reservation", .letter = 'R', .argument = "NAME",
       INTO(read_filter, reservation), .help = "only jobs in this reservation" },
-    { .name = "sibling", .argument = "CLUSTER", .unsupported = "there are no federations" },
+    { .name = "sibling", .argument = "CLUSTER",
+      INTO(read_filter, sibling), .help = "take away only this cluster's copy of a federated job" },
     { .name = "signal", .letter = 's', .argument = "SIGNAL",
       INTO(read_signal, signal), .help = "send this signal to the steps, and cancel nothing" },
     { .name = "state", .letter = 't', .argument = "STATE", .variables = "SCANCEL_STATE",
@@ -190,6 +193,9 @@ static int choose_jobs(struct scancel *self, struct words ids, struct error *err
         ((self->me || self->user) && choose_owner(self, error) < 0) ||
         (self->nodes && choose_nodes(self, error) < 0))
         return -1;
+    if (self->sibling && self->signal)
+        return fail(error, ERROR_CODE_INVALID,
+                    "a copy that waits takes no signal; give --sibling or --signal");
     if (filter_is_empty(filter))
         return fail(error, ERROR_CODE_INVALID,
                     "No job identification provided; give job ids, or a filter such as --me");
@@ -236,9 +242,10 @@ static int send_signal(struct scancel *self, struct job_filter *filter, struct e
         .signal = self->signal,
         .batch = self->batch && !self->full,
         .full = self->full,
+        .sibling = self->sibling,
     };
     const struct job_results *results =
-        client_call(self->client, &job_signal_type, &request, &arena, error);
+        change_jobs_anywhere(self->client, &job_signal_type, &request, &arena, error);
     if (!results)
         return -1;
     for (size_t i = 0; i < results->failures_count; i++)

@@ -295,6 +295,8 @@ static const struct option_row rows[] = {
 
     OPTION("clusters", 'M', ALL, NEEDS("NAMES"), "SLURM_CLUSTERS" IN_SBATCH("CLUSTERS") IN_SALLOC("CLUSTERS"),
            INTO(read_words, clusters), "of these linked clusters, or all, use the one where it can start first"),
+    OPTION("cluster-constraint", 0, ALL, NEEDS("FEATURES"), NULL,
+           SPEC_TEXT(cluster_features), "in a federation, only clusters with any of these; with ! in front, with none"),
     OPTION("cluster", 0, ALL, NEEDS("NAMES"), NULL, INTO(read_words, clusters), NULL),
 
     OPTION("quiet", 'Q', ALL, NONE, NULL, FLAG(quiet), "say nothing but errors"),
@@ -306,7 +308,6 @@ static const struct option_row rows[] = {
 
     /* Slurm has these, and Sluice does not. */
     LACKING("gpu-freq", 0, ALL, NEEDS("RATE"), IN_EACH("GPU_FREQ"), NO_POWER),
-    LACKING("cluster-constraint", 0, ALL, NEEDS("FEATURES"), NULL, "there are no federations"),
     LACKING("segment", 0, ALL, NEEDS("N"), NULL, NO_TOPOLOGY),
     LACKING("network", 0, ALL, NEEDS("TYPE"), IN_EACH("NETWORK"), NO_TOPOLOGY),
     LACKING("resv-ports", 0, SBATCH | SALLOC, TAKES("N"), NULL, "ports are reserved for steps; give it to srun"),

@@ -25,6 +25,7 @@
 #include "controller/core/requests/handlers.h"
 #include "controller/core/reservations/reservations.h"
 #include "controller/core/schedule/scheduler.h"
+#include "controller/core/siblings/siblings.h"
 #include "controller/core/site/checkups.h"
 #include "controller/core/site/prologs.h"
 #include "controller/core/steps/steps.h"
@@ -60,6 +61,8 @@ const struct wire_type *const table_types[TABLE_COUNT] = {
     [TABLE_STEP_PARTS] = &step_part_type,
     [TABLE_OPEN_PERIODS] = &past_period_type,
     [TABLE_PERIODS] = &past_period_type,
+    [TABLE_LEDGERS] = &sibling_ledger_type,
+    [TABLE_DOCKETS] = &docket_type,
 };
 
 #define HANDLER(message)                  \
@@ -86,7 +89,8 @@ static const struct {
     HANDLER(share_query),       HANDLER(history_amend),   HANDLER(reservation_change),
     HANDLER(reservation_query), HANDLER(limit_use_query), HANDLER(link_change),
     HANDLER(link_contacts),     HANDLER(link_farewell),   HANDLER(federation_query),
-    HANDLER(federation_change), HANDLER(chart_news),
+    HANDLER(federation_change), HANDLER(chart_news),      HANDLER(sibling_parcel),
+    HANDLER(sibling_query),     HANDLER(sibling_answer),  HANDLER(member_gone),
 };
 
 struct core *core_new(const struct settings *settings, const struct signing_key *key,
@@ -95,6 +99,7 @@ struct core *core_new(const struct settings *settings, const struct signing_key 
     struct core *core = xmalloc(sizeof *core);
     *core =
         (struct core){ .settings = settings, .key = *key, .effects = *effects, .next_serial = 1 };
+    core->operator_uid = operator_uid;
     core->hash_key = hash_of(bytes_of(key->secret_key, sizeof key->secret_key));
     timers_init(&core->calendar);
     timers_init(&core->timeouts);
@@ -102,6 +107,7 @@ struct core *core_new(const struct settings *settings, const struct signing_key 
     backfill_init(core);
     nodes_init(core);
     preempt_init(core);
+    siblings_init(core);
     return core;
 }
 
@@ -117,6 +123,7 @@ void core_destroy(struct core **pointer)
         return;
     periods_release(core);
     sweeps_release(core);
+    siblings_release(core);
     tallies_release(core); /* first, or the arrays would erase them as they go */
     runs_release(core);
     tabs_release(core);
@@ -144,6 +151,7 @@ void core_destroy(struct core **pointer)
 /* At the end of each call, when nothing points into what is moved or freed. */
 static void tidy(struct core *core)
 {
+    siblings_end_pass(core);
     runs_tidy(core);
     shapes_trim(core);
     arena_release(&core->scratch);
@@ -209,6 +217,10 @@ void core_apply(struct core *core, enum table table, uint64_t key, const void *r
     case TABLE_OPEN_PERIODS:
         period_restore(core, key, record);
         break;
+    case TABLE_LEDGERS:
+    case TABLE_DOCKETS:
+        siblings_restore(core, table, key, record);
+        break;
     case TABLE_PERIODS:
     case TABLE_SETTINGS:
     case TABLE_COUNT:
@@ -245,6 +257,7 @@ void core_start(struct core *core, struct instant now)
     health_start(core);
     checkups_start(core);
     reservations_start(core);
+    siblings_start(core);
     for (size_t i = 0, count = core->slot_count; i < count; i++)
         if (core->slots[i].run)
             resume(core, core->slots[i].run);
@@ -337,9 +350,11 @@ int64_t core_advance(struct core *core, struct instant now)
     scheduler_run(core);
     if (!core->pass_waits)
         preempt_advance(core);
+    bool has_offers = siblings_advance(core);
     fates_tidy(core);
     tidy(core);
-    if ((core->must_schedule && !core->pass_waits) || core->limits.loosened || core->sweeps)
+    if ((core->must_schedule && !core->pass_waits) || core->limits.loosened || has_offers ||
+        sweeps_have_work(core))
         return now.monotonic_us;
     int64_t next = timers_next(&core->timeouts), next_wall = timers_next(&core->calendar);
     if (next_wall != INT64_MAX)

@@ -40,6 +40,8 @@ enum table {
     TABLE_STEP_PARTS,   /* struct step_part, by a key of the core's choosing */
     TABLE_OPEN_PERIODS, /* struct past_period, by serial */
     TABLE_PERIODS,      /* those that are over; a restart leaves them out */
+    TABLE_LEDGERS,      /* struct sibling_ledger, by a key of the core's choosing */
+    TABLE_DOCKETS,      /* struct docket, likewise */
     TABLE_COUNT,
 };
 
@@ -70,7 +72,8 @@ struct request {
     const struct identity *identity;
     const char *group_name;
     const struct recall *recall; /* as the history has completed it, or NULL */
-    bool is_vetted;              /* by the site's plugins, so that the body's vetting is theirs */
+    bool is_taken_elsewhere; /* the core's own: another member would run the job that it submits */
+    bool is_vetted;          /* by the site's plugins, so that the body's vetting is theirs */
 };
 
 const struct vetting *request_vetting(const struct request *request); /* or NULL */
@@ -80,6 +83,12 @@ struct reply {
     const void *body;
     uint32_t tie_job; /* see the envelope */
     uint64_t tie_step;
+};
+
+/* A linked cluster's user, as the name service here knows that name. */
+struct owner {
+    const struct identity *identity; /* NULL if it knows none */
+    const char *group_name;          /* of their primary group */
 };
 
 /* For monitoring, and so never reset. */
@@ -124,6 +133,10 @@ struct effects {
     void (*tell_cluster)(void *context, const char *cluster, const struct wire_type *type,
                          const void *body);
     void (*forward)(void *context, const char *cluster, const struct request *request);
+    /* For a core in a federation. These only look into a cache, and lend what they find for the
+     * rest of the call. False has it fetched, and the core asks again later. */
+    bool (*find_content)(void *context, struct bytes hash, struct bytes *out);
+    bool (*find_owner)(void *context, const char *name, struct owner *out);
 };
 
 struct core;

@@ -11,7 +11,7 @@ bool core_table_is_late(enum table table)
         [TABLE_COUNTERS] = true,     [TABLE_USAGE] = true,        [TABLE_FATES] = true,
         [TABLE_TALLIES] = true,      [TABLE_STEPS] = true,        [TABLE_STEP_PARTS] = true,
         [TABLE_PERIODS] = true,      [TABLE_OPEN_PERIODS] = true, [TABLE_HABITS] = true,
-        [TABLE_RESERVATIONS] = true,
+        [TABLE_RESERVATIONS] = true, [TABLE_LEDGERS] = true,      [TABLE_DOCKETS] = true,
     };
     return is_late[table];
 }

@@ -67,7 +67,7 @@ void announce_job(struct core *core, const struct job *job, const char *change)
 {
     struct event event = event_about(job);
     event.topic = TOPIC_JOB;
-    event.state = change ? "UPDATED" : wire_enum_label(&job_state_enum, job->state);
+    event.state = change ? "UPDATED" : wire_enum_label(&job_state_enum, job_as_it_fares(job).state);
     event.name = job->spec->name;
     event.array_pending = job->array_pending;
     event.nodes = job->placement ? job->placement->nodes : NULL;

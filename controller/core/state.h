@@ -34,9 +34,10 @@ struct live_node {
     struct inventory *inventory; /* NULL if it has no devices */
     struct share *shares;
     struct pledge *pledges; /* room that is kept for preemptors */
-    uint32_t sharers;       /* shares whose cores others may have too */
-    uint32_t unsettled;     /* shares whose cores are not known: see allocation_restore */
-    uint64_t *strays;       /* runs that it should not have, until it confirms that they are gone */
+    uint32_t claims;    /* by federated jobs that have found room on it, and wait for their locks */
+    uint32_t sharers;   /* shares whose cores others may have too */
+    uint32_t unsettled; /* shares whose cores are not known: see allocation_restore */
+    uint64_t *strays;   /* runs that it should not have, until it confirms that they are gone */
     size_t stray_count;
 
     struct node_memory *memory;
@@ -89,9 +90,14 @@ struct run {
     bool follows_run : 1;          /* an earlier run with its id is still completing */
     bool is_settled : 1;           /* its record says that it has ended and is not completing */
     bool keeps_to_label : 1;
-    bool yields : 1;         /* to a reservation with a MaxStartDelay, and has had no notice */
-    bool keeps_accounts : 1; /* it is counted in the open_runs of the next two */
-    struct live_association *association; /* NULL if its owner has none */
+    bool yields : 1;             /* to a reservation with a MaxStartDelay, and has had no notice */
+    bool keeps_accounts : 1;     /* it is counted in the open_runs of the next two */
+    bool is_copy : 1;            /* of a federated job whose origin is another cluster */
+    bool is_away : 1;            /* see job_is_away */
+    bool is_counted_sibling : 1; /* it is federated, and not settled */
+    bool may_spread : 1, is_candidate : 1; /* it could be offered to other clusters; and is to be */
+    struct live_docket *docket;            /* its round, until the outcome of that is known */
+    struct live_association *association;  /* NULL if its owner has none */
     struct live_qos *qos;
     char *label;             /* --mcs-label, or NULL */
     char *reservations;      /* those that it names, while it is pending */
@@ -247,6 +253,7 @@ struct core {
     struct signing_key key;
     struct hash hash_key; /* a secret, for tables whose keys users choose */
     struct effects effects;
+    uint32_t operator_uid;
     bool is_simulated;    /* see core_simulate */
     bool has_predecessor; /* it began with new settings, not with the daemon */
     struct instant now;
@@ -290,6 +297,7 @@ struct core {
     uint32_t licenses_used[MAX_LICENSES];
     int64_t licenses_promised[MAX_LICENSES];
     struct preemption *preemption;
+    struct siblings *siblings;
 
     struct shape *shapes_by_key;
     struct shape *unused_shapes, *stalled_shapes, *tried_shapes;

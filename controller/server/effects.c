@@ -136,6 +136,19 @@ static void send_mail(void *context, uint32_t owner_uid, const struct mail *mail
                mail);
 }
 
+static bool find_content(void *context, struct bytes hash, struct bytes *out)
+{
+    return outbox_find_content(((struct server *)context)->outbox, hash, out);
+}
+
+static bool find_owner(void *context, const char *name, struct owner *out)
+{
+    const struct user *user = users_find_named(((struct server *)context)->users, name);
+    if (user && user->identity->name)
+        *out = (struct owner){ user->identity, user->group_name };
+    return user;
+}
+
 static void write_log(void *context, const char *line)
 {
     log_info("%s", line);
@@ -157,6 +170,8 @@ struct effects effects_for(struct server *server)
         .log = write_log,
         .tell_cluster = liaison_tell,
         .forward = liaison_forward,
+        .find_content = find_content,
+        .find_owner = find_owner,
         .may_pass = vetting_may_pass,
         .counts = &server->statistics.work,
         .stopwatch = clock_monotonic_us,

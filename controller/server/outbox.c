@@ -9,6 +9,7 @@
 #include <utlist.h>
 
 enum { SCRIPT, COMMAND, CONTENT_KINDS };
+enum { MAX_LOADS = 256 };
 
 struct letter {
     struct letter *prev, *next;
@@ -39,6 +40,23 @@ struct outbox {
     struct content_cache cache;
     struct workers *reading;
     struct database *reader;
+    struct load *loads;
+    size_t load_count;
+    uint64_t
+        evicted_written; /* contents that were written later are too few to have left the cache */
+    size_t fresh_bytes;  /* of the contents since that mark was last moved */
+    struct hash unreadable; /* the last content that was */
+};
+
+/* A content on its way into the cache. */
+struct load {
+    struct task task;
+    struct outbox *outbox;
+    struct hash hash;
+    struct buffer content;
+    int result;
+    struct error error;
+    struct load *prev, *next;
 };
 
 struct fetch {
@@ -147,6 +165,11 @@ void outbox_add_start(struct outbox *outbox, uint32_t host, const struct batch_s
 void outbox_expect_content(struct outbox *outbox, struct bytes hash, struct bytes content)
 {
     content_cache_add(&outbox->cache, hash, content);
+    outbox->fresh_bytes += content.size;
+    if (outbox->fresh_bytes < CONTENT_CACHE_BYTES / 4)
+        return;
+    outbox->fresh_bytes = 0;
+    outbox->evicted_written = store_written(outbox->store);
 }
 
 /* A lost reply is asked for again. A lost command is owed, and the core must hear of it. */
@@ -238,6 +261,55 @@ static void send_held(struct outbox *outbox, uint32_t host)
                         .outbox = outbox,
                         .letter = *queue };
     workers_add(outbox->reading, &fetch->task);
+}
+
+static void run_load(struct task *task)
+{
+    struct load *load = CONTAINER_OF(task, struct load, task);
+    load->result =
+        contents_read(load->outbox->reader, hash_bytes(&load->hash), &load->content, &load->error);
+}
+
+static void on_loaded(struct task *task)
+{
+    struct load *load = CONTAINER_OF(task, struct load, task);
+    struct outbox *outbox = load->outbox;
+    DL_DELETE(outbox->loads, load);
+    outbox->load_count--;
+    if (load->result == 0) {
+        content_cache_add(&outbox->cache, hash_bytes(&load->hash), buffer_bytes(&load->content));
+        return;
+    }
+    log_error("a job cannot be offered to other clusters: %s", load->error.message);
+    outbox->unreadable = load->hash;
+}
+
+static void release_load(struct task *task)
+{
+    struct load *load = CONTAINER_OF(task, struct load, task);
+    buffer_release(&load->content);
+    free(load);
+}
+
+bool outbox_find_content(struct outbox *outbox, struct bytes hash, struct bytes *out)
+{
+    if (content_cache_find(&outbox->cache, hash, out) || hash.size != HASH_SIZE ||
+        bytes_equal(hash, hash_bytes(&outbox->unreadable)))
+        return true;
+    struct load *load;
+    DL_FOREACH (outbox->loads, load)
+        if (bytes_equal(hash, hash_bytes(&load->hash)))
+            return false;
+    if (outbox->load_count == MAX_LOADS || store_durable(outbox->store) < outbox->evicted_written)
+        return false;
+    load = xmalloc(sizeof *load);
+    *load = (struct load){ .task = { .work = run_load, .done = on_loaded, .release = release_load },
+                           .outbox = outbox };
+    memcpy(load->hash.bytes, hash.data, HASH_SIZE);
+    DL_APPEND(outbox->loads, load);
+    outbox->load_count++;
+    workers_add(outbox->reading, &load->task);
+    return false;
 }
 
 void outbox_flush(struct outbox *outbox)

@@ -21,6 +21,9 @@ void outbox_add_start(struct outbox *outbox, uint32_t host, const struct batch_s
                       struct bytes script_hash, struct bytes command_hash);
 /* A content that a start is likely to need soon. */
 void outbox_expect_content(struct outbox *outbox, struct bytes hash, struct bytes content);
+/* For a copy of a job. False while it is being read; one that cannot be read is empty. It is
+ * borrowed until a content is added. */
+bool outbox_find_content(struct outbox *outbox, struct bytes hash, struct bytes *out);
 
 /* A reply that was read from the store's disk. While commits fail, it leaves at once. */
 void outbox_send_history(struct outbox *outbox, uint32_t host, const struct message *message);

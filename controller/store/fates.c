@@ -1,5 +1,6 @@
 #include "controller/store/fates.h"
 
+#include "schemas/values/job_name.h"
 #include "schemas/values/ranges.h"
 
 #include <sys/param.h>
@@ -75,6 +76,7 @@ static void recall_id(struct database *database, struct fate *fates, size_t coun
         if (!query_record(&row, 1, &job_type, &arena, &job) ||
             (job.id != id && job.array_job_id != id) || job.origin != JOB_ORIGIN_HERE)
             continue;
+        job = job_as_it_fares(&job);
         if (job.id == id && !job.restarts)
             start_over(fates, count);
         bool succeeded = job.state == JOB_STATE_COMPLETED;

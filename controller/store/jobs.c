@@ -26,7 +26,7 @@ bool state_has_ended(enum job_state state)
  * where the site asks for it. */
 static struct job_keys keys_of(const struct job *job, struct arena *arena)
 {
-    bool open = !state_has_ended(job->state) || job->completing;
+    bool open = !state_has_ended(job->state) || job->completing || job_is_away(job);
     return (struct job_keys){
         .id = job->id,
         .family = job->array_job_id ? job->array_job_id : job->het_job_id,

@@ -42,6 +42,8 @@ static const char *const tables[] = {
     PLAIN_TABLE("array_tallies"),
     PLAIN_TABLE("open_periods"),
     PLAIN_TABLE("periods"),
+    PLAIN_TABLE("ledgers"),
+    PLAIN_TABLE("dockets"),
     PLAIN_TABLE("triggers"),
 
     /* A family is an array or a heterogeneous job. jobs.c explains the last index. */
@@ -96,6 +98,8 @@ const struct table_statements table_statements[TABLE_COUNT] = {
     [TABLE_TALLIES] = PLAIN_STATEMENTS("array_tallies"),
     [TABLE_OPEN_PERIODS] = PLAIN_STATEMENTS("open_periods"),
     [TABLE_PERIODS] = PLAIN_STATEMENTS("periods"),
+    [TABLE_LEDGERS] = PLAIN_STATEMENTS("ledgers"),
+    [TABLE_DOCKETS] = PLAIN_STATEMENTS("dockets"),
     [TABLE_STEPS] = { .erase = "DELETE FROM steps WHERE serial = ?",
                       .restore = "SELECT serial, record FROM steps INDEXED BY running_steps"
                                  " WHERE running ORDER BY serial" },

@@ -70,7 +70,7 @@ struct site_settings {
 
 /* Dependencies, requeues, licenses and mail. */
 struct workflow_settings {
-    bool kill_invalid_depend;
+    bool kill_invalid_depend, disable_remote_singleton;
     const char *requeue_exit, *requeue_exit_hold; /* exit codes, as ranges */
     uint32_t max_batch_requeue;
     struct license *licenses;

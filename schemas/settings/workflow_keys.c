@@ -9,7 +9,7 @@ static int parse_dependency_parameters(const struct assignment *assignment, stru
 {
     enum { KILL, DEPTH, REMOTE };
     struct settings *settings = assignment->settings;
-    settings->workflow.kill_invalid_depend = false;
+    settings->workflow.kill_invalid_depend = settings->workflow.disable_remote_singleton = false;
     size_t count;
     const char **items = text_split(&settings->arena, assignment->value, ',', &count);
     for (size_t i = 0; i < count; i++) {
@@ -19,8 +19,7 @@ static int parse_dependency_parameters(const struct assignment *assignment, stru
         if (choice < 0)
             return -1;
         settings->workflow.kill_invalid_depend |= choice == KILL;
-        if (choice == REMOTE)
-            warn_not_built(assignment, items[i]);
+        settings->workflow.disable_remote_singleton |= choice == REMOTE;
     }
     return 0;
 }

@@ -188,3 +188,19 @@ enum job_state job_shown_state(const struct job *job)
         return JOB_STATE_STOPPED;
     return job->completing ? JOB_STATE_COMPLETING : job->state;
 }
+
+bool job_is_away(const struct job *job)
+{
+    return job->remote_state == JOB_STATE_RUNNING;
+}
+
+struct job job_as_it_fares(const struct job *job)
+{
+    struct job fared = *job;
+    if (!job->remote_state)
+        return fared;
+    fared.state = job->remote_state;
+    fared.start_time = job->remote_start;
+    fared.end_time = job_is_away(job) ? 0 : job->end_time;
+    return fared;
+}

@@ -24,3 +24,7 @@ enum { JOB_STATE_COUNT = JOB_STATE_STOPPED + 1 };
 bool job_state_has_ended(enum job_state state);
 /* Its state, or COMPLETING while nodes have yet to confirm its end. */
 enum job_state job_shown_state(const struct job *job);
+/* At its origin, a federated job that another cluster has started is REVOKED. It is away until its
+ * end is known, and fares as it does there. */
+bool job_is_away(const struct job *job);
+struct job job_as_it_fares(const struct job *job);

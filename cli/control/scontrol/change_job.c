@@ -1,6 +1,7 @@
 /* The verbs that name jobs and little else: hold, uhold, release, write batch_script, wait_job. */
 #include "cli/command/report.h"
 #include "cli/control/dialogue.h"
+#include "cli/control/referrals.h"
 #include "cli/control/scontrol/scontrol.h"
 #include "schemas/base/file.h"
 #include "schemas/base/text.h"
@@ -39,7 +40,7 @@ int ask_job_change(const struct scontrol *self, const struct wire_type *type, co
                    struct error *error)
 {
     const struct job_results *results =
-        client_call(self->client, type, request, self->arena, error);
+        change_jobs_anywhere(self->client, type, request, self->arena, error);
     if (!results)
         return -1;
     for (size_t i = 0; i < results->failures_count; i++)

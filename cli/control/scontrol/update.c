@@ -238,6 +238,8 @@ static const struct job_key {
     { { "Account", 1 }, INTO(read_lower_case, spec.account) },
     { { "AdminComment", 2 }, INTO(read_text, request.admin_comment) },
     { { "ArrayTaskThrottle", 2 }, INTO(read_throttle, request.array_throttle) },
+    { { "Clusters", 8 }, INTO(read_text_or_none, spec.clusters) },
+    { { "ClusterFeatures", 8 }, INTO(read_text_or_none, spec.cluster_features) },
     { { "Comment", 3 }, INTO(read_text_or_none, spec.comment) },
     { { "Contiguous", 3 }, INTO(read_yes_or_no, spec.contiguous) },
     { { "CPUsPerTask", 4 }, INTO(read_count, spec.cpus_per_task) },
@@ -295,8 +297,8 @@ static const struct job_key {
 };
 
 static const struct keyword job_keys_not_yet[] = {
-    { "BurstBuffer", 1 }, { "Clusters", 8 }, { "ClusterFeatures", 8 }, { "CoreSpec", 4 },
-    { "DelayBoot", 3 },   { "Reboot", 3 },   { "ThreadSpec", 2 },      { "TresPerTask", 2 },
+    { "BurstBuffer", 1 }, { "CoreSpec", 4 },   { "DelayBoot", 3 },
+    { "Reboot", 3 },      { "ThreadSpec", 2 }, { "TresPerTask", 2 },
 };
 
 static int apply_key(struct job_change *change, const struct job_key *key, const char *value,

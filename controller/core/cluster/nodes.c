@@ -195,7 +195,8 @@ void node_refresh(struct core *core, struct live_node *node)
                     !node->lacks_hardware && can_constrain(core, node);
     bool has_cores = core->rooms[node->rank].cores || node->sharers;
     bitmap_put(core->ready, node->rank, alive && is_ready);
-    bitmap_put(core->open, node->rank, alive && is_ready && has_cores && !node->pledges);
+    bitmap_put(core->open, node->rank,
+               alive && is_ready && has_cores && !node->pledges && !node->claims);
     hwloc_bitmap_set(core->changed, node->rank);
     core->must_schedule = true;
     timeline_touch_node(core, node);

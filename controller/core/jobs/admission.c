@@ -1,6 +1,7 @@
 #include "controller/core/jobs/admission.h"
 
 #include "controller/core/accounts/charging.h"
+#include "controller/core/cluster/features.h"
 #include "controller/core/cluster/nodes.h"
 #include "controller/core/cluster/users.h"
 #include "controller/core/jobs/runs.h"
@@ -61,6 +62,19 @@ int check_priority_rights(const struct sender *sender, const struct job_spec *ea
         return fail(error, ERROR_CODE_DENIED, "only an operator may set a negative nice value");
     if (spec->priority != earlier->priority && spec->priority > present)
         return fail(error, ERROR_CODE_DENIED, "only an operator may raise a job's priority");
+    return 0;
+}
+
+int check_batch_features(struct core *core, const struct job_spec *spec, struct error *error)
+{
+    if (!spec->batch_features)
+        return 0;
+    OWNED(constraint_release) struct constraint constraint = { 0 };
+    if (constraint_parse(core, spec->batch_features, &constraint, error) < 0)
+        return fail_within(error, "--batch");
+    if (constraint.quota_count || constraint.alternative_count)
+        return fail(error, ERROR_CODE_INVALID,
+                    "--batch chooses one node, so it takes no counts or brackets");
     return 0;
 }
 

@@ -4,6 +4,7 @@
 #include "controller/core/jobs/runs.h"
 #include "controller/core/output.h"
 #include "controller/core/schedule/queue.h"
+#include "controller/core/siblings/siblings.h"
 #include "controller/core/waiters.h"
 #include "controller/core/workflow/tallies.h"
 #include "schemas/base/text.h"
@@ -120,6 +121,7 @@ static void enlist(struct member *member)
         HASH_ADD(hh, array->tasks, task, sizeof member->task, member);
     array->pending += member->is_pending;
     array->running += member->is_running;
+    array->on_offer += member->is_on_offer;
     array->unfinished += !member->is_over;
 }
 
@@ -133,6 +135,7 @@ static void delist(struct member *member)
     heap_remove(&array->held_back, &member->held_back);
     array->pending -= member->is_pending;
     array->running -= member->is_running;
+    array->on_offer -= member->is_on_offer;
     array->unfinished -= !member->is_over;
 }
 
@@ -167,15 +170,18 @@ void array_update(struct core *core, struct run *run, const struct job *job)
         delist(run->member);
     else
         run->member = xmalloc(sizeof *run->member);
-    *run->member =
-        (struct member){ .array = array_get(core, job),
-                         .run = run,
-                         .task = job->array_task_id,
-                         .is_bundle = job->array_pending != NULL,
-                         .is_pending = job->state == JOB_STATE_PENDING,
-                         .is_running = job->state != JOB_STATE_PENDING && !run_has_ended(run),
-                         .is_over = run->is_settled,
-                         .outcome = job_outcome_status(job) };
+    bool is_pending = job->state == JOB_STATE_PENDING;
+    bool is_on_offer = is_pending && run_is_on_offer(run);
+    *run->member = (struct member){ .array = array_get(core, job),
+                                    .run = run,
+                                    .task = job->array_task_id,
+                                    .is_bundle = job->array_pending != NULL,
+                                    .is_pending = is_pending,
+                                    .is_on_offer = is_on_offer,
+                                    .is_running = is_on_offer || run->is_away ||
+                                                  (!is_pending && !run_has_ended(run)),
+                                    .is_over = run->is_settled,
+                                    .outcome = job_outcome_status(job) };
     enlist(run->member);
     if (job->state == JOB_STATE_PENDING)
         run->member->array->throttle = job->array_throttle;
@@ -224,7 +230,7 @@ static bool is_full(const struct array *array)
 
 bool array_is_at_limit(const struct run *run)
 {
-    return run->member && is_full(run->member->array);
+    return run->member && !run->member->is_on_offer && is_full(run->member->array);
 }
 
 void array_hold_back(struct core *core, struct run *run)

@@ -9,7 +9,8 @@ struct member {
     struct array *array;
     struct run *run;
     uint32_t task;
-    bool is_bundle, is_pending, is_running, is_over;
+    bool is_bundle, is_pending, is_over;
+    bool is_on_offer, is_running; /* for the throttle, one that other clusters could start runs */
     uint32_t outcome;
     struct heap_item held_back;
     struct member *prev, *next; /* among the bundles */
@@ -18,7 +19,7 @@ struct member {
 
 struct array {
     uint32_t id;
-    uint32_t throttle, pending, running, unfinished;
+    uint32_t throttle, pending, running, on_offer, unfinished;
     uint32_t forgotten_outcome;
     struct member *tasks, *bundles;
     struct heap held_back; /* the members that left the queue because of the throttle */

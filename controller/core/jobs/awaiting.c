@@ -10,7 +10,8 @@
 
 uint32_t job_outcome_status(const struct job *job)
 {
-    bool went_wrong = job_state_has_ended(job->state) && job->state != JOB_STATE_COMPLETED;
+    enum job_state state = job_as_it_fares(job).state;
+    bool went_wrong = job_state_has_ended(state) && state != JOB_STATE_COMPLETED;
     if (went_wrong && !job->wait_status && job->spec->kind == JOB_KIND_BATCH)
         return SIGTERM;
     return job->wait_status;
@@ -27,12 +28,13 @@ static void send_outcome(struct core *core, const struct asker *asker, const str
                          const struct array *array)
 {
     SCRATCH_SCOPE(core);
-    const struct job *job = run_show(core, run);
+    struct job *job = run_show(core, run);
+    *job = job_as_it_fares(job);
     answer(core, asker, &job_outcome_type,
-           &(struct job_outcome){ .job = job,
-                                  .wait_status =
-                                      array ? array_outcome(array) : job_outcome_status(job),
-                                  .cluster = core->settings->cluster_name });
+           &(struct job_outcome){
+               .job = job,
+               .wait_status = array ? array_outcome(array) : job_outcome_status(job),
+               .cluster = job->runs_on ? job->runs_on : core->settings->cluster_name });
 }
 
 void await_answer(struct core *core, const struct asker *asker, const struct run *run)

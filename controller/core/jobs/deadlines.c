@@ -182,7 +182,7 @@ void deadlines_set(struct core *core, struct run *run, const struct job *job)
     timer_cancel(calendar, &run->timer);
     watch_holder(core, run,
                  job->spec->kind == JOB_KIND_INTERACTIVE && !job->het_offset &&
-                     !run_has_ended(run));
+                     !run_has_ended(run) && !(job->is_copy && job->state == JOB_STATE_PENDING));
     assert(run->allocation ||
            (job->state != JOB_STATE_RUNNING && job->state != JOB_STATE_SUSPENDED));
     if (run->allocation && !job->pause_order) /* pauses_review foresees the end of those */
@@ -199,7 +199,7 @@ void deadlines_set(struct core *core, struct run *run, const struct job *job)
             timer_set(calendar, &run->timer, SECONDS(end), reach_limit);
     } else if (job->state == JOB_STATE_SUSPENDED) {
         run->allocation->end_time = 0;
-    } else if (!job->completing && core->settings->min_job_age) {
+    } else if (run->is_settled && core->settings->min_job_age) {
         /* An end that is learned late is shown for as long as any other. */
         int64_t since = MAX(job->end_time, wall_time(core));
         timer_set(calendar, &run->timer, SECONDS(since + core->settings->min_job_age), forget);

@@ -171,6 +171,8 @@ void run_finish_if_released(struct core *core, struct run *run)
 
 void run_end(struct core *core, struct run *run, struct job *job, struct ending ending)
 {
+    if (job->is_copy && job->state == JOB_STATE_PENDING) /* the job's own end is its origin's */
+        ending = (struct ending){ .state = JOB_STATE_REVOKED };
     if (failed_for_memory(job, &ending)) {
         ending.state = JOB_STATE_OUT_OF_MEMORY;
         ending.reason = JOB_REASON_OUT_OF_MEMORY;

@@ -6,6 +6,8 @@
 #include "controller/core/jobs/runs.h"
 #include "controller/core/limits/limits.h"
 #include "controller/core/output.h"
+#include "controller/core/siblings/siblings.h"
+#include "controller/core/siblings/viability.h"
 #include "controller/core/waiters.h"
 #include "controller/core/workflow/mail.h"
 #include "controller/core/workflow/pairs.h"
@@ -60,6 +62,7 @@ static struct job next_run_of(struct core *core, const struct run *run, const st
     next.partition = limits_partitions_on_requeue(core, job);
     next.first_serial = job_first_serial(job);
     next.restarts++;
+    viability_renew(core, &next);
     next.submit_time = MAX(wall_time(core), job->submit_time); /* sacct lists runs by it */
     if (run->member)
         next.array_throttle = run->member->array->throttle;
@@ -79,8 +82,9 @@ static void requeue_alone(struct core *core, struct run *run, struct job *job, s
     struct job next = next_run_of(core, run, job, requeue);
     if (requeue.special_exit) /* so that its owner can see what it is held for */
         next.wait_status = has_ended ? job->wait_status : ending.wait_status;
+    const struct job fared = job_as_it_fares(job);
     if (run->is_settled && run->member)
-        tally_retract(core, job);
+        tally_retract(core, &fared);
     struct waiter *waiters = NULL;
     waiters_move(&run->waiters, &waiters);
     struct run *again = run_new(core, &next);
@@ -98,6 +102,8 @@ static void requeue_alone(struct core *core, struct run *run, struct job *job, s
 void run_requeue(struct core *core, struct run *run, struct job *job, struct ending ending,
                  struct requeue requeue)
 {
+    if (siblings_take_requeue(core, run, job, ending, requeue))
+        return;
     if (!run->het_count) {
         requeue_alone(core, run, job, ending, requeue);
         return;
@@ -121,24 +127,34 @@ static bool is_listed(const char *codes, uint32_t code)
            ranges_contain(&listed, code);
 }
 
-bool run_requeue_on_exit(struct core *core, struct run *run, struct job *job, struct ending ending)
+bool requeue_is_due(struct core *core, const struct job *job, int64_t start_time,
+                    struct ending *ending, struct requeue *out)
 {
     const struct workflow_settings *settings = &core->settings->workflow;
-    bool has_exited = ending.state == JOB_STATE_COMPLETED ||
-                      (ending.reason == JOB_REASON_NON_ZERO_EXIT && WIFEXITED(ending.wait_status));
+    bool has_exited =
+        ending->state == JOB_STATE_COMPLETED ||
+        (ending->reason == JOB_REASON_NON_ZERO_EXIT && WIFEXITED(ending->wait_status));
     if (!has_exited || job->spec->kind != JOB_KIND_BATCH || job->spec->requeue == CHOICE_NO)
         return false;
-    uint32_t code = WEXITSTATUS(ending.wait_status);
+    uint32_t code = WEXITSTATUS(ending->wait_status);
     bool holds = is_listed(settings->requeue_exit_hold, code);
     if (!holds && !is_listed(settings->requeue_exit, code))
         return false;
     note(core, "job %u exited with %u and is requeued", job->id, code);
-    ending.state = JOB_STATE_REQUEUED;
-    ending.reason = JOB_REASON_NONE;
-    run_requeue(
-        core, run, job, ending,
-        (struct requeue){ .hold = holds ? HOLD_USER : HOLD_NONE,
-                          .special_exit = holds,
-                          .is_automatic = wall_time(core) < job->start_time + PROGRESS_SECONDS });
+    ending->state = JOB_STATE_REQUEUED;
+    ending->reason = JOB_REASON_NONE;
+    *out = (struct requeue){ .hold = holds ? HOLD_USER : HOLD_NONE,
+                             .special_exit = holds,
+                             .is_automatic = wall_time(core) < start_time + PROGRESS_SECONDS };
+    return true;
+}
+
+bool run_requeue_on_exit(struct core *core, struct run *run, struct job *job, struct ending ending)
+{
+    struct requeue requeue;
+    if (origin_decides_for(core, job) ||
+        !requeue_is_due(core, job, job->start_time, &ending, &requeue))
+        return false;
+    run_requeue(core, run, job, ending, requeue);
     return true;
 }

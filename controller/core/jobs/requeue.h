@@ -17,5 +17,8 @@ struct requeue {
 void run_requeue(struct core *core, struct run *run, struct job *job, struct ending ending,
                  struct requeue requeue);
 
-/* RequeueExit and RequeueExitHold. Returns whether the run was requeued instead of ending so. */
+/* RequeueExit and RequeueExitHold: whether a run that ends so is to be requeued, and how. */
+bool requeue_is_due(struct core *core, const struct job *job, int64_t start_time,
+                    struct ending *ending, struct requeue *out);
+/* Returns whether the run was requeued instead of ending so. */
 bool run_requeue_on_exit(struct core *core, struct run *run, struct job *job, struct ending ending);

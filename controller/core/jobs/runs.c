@@ -13,6 +13,8 @@
 #include "controller/core/priority/factors.h"
 #include "controller/core/reservations/tenants.h"
 #include "controller/core/schedule/queue.h"
+#include "controller/core/siblings/siblings.h"
+#include "controller/core/siblings/viability.h"
 #include "controller/core/steps/steps.h"
 #include "controller/core/timeline/plans.h"
 #include "controller/core/waiters.h"
@@ -89,15 +91,17 @@ struct job *slot_take_deferred(struct core *core, struct run_slot *slot)
 uint32_t take_job_id(struct core *core)
 {
     uint32_t first = MAX(core->settings->first_job_id, 1), last = core->settings->max_job_id;
-    uint32_t id = core->counters.next_job_id;
+    uint32_t id = core->counters.next_job_id, prefix = job_id_prefix(core);
+    if (prefix)
+        last = MIN(last, (1U << LOCAL_ID_BITS) - 1);
     for (uint64_t tried = first; tried <= last; tried++, id++) {
         if (id < first || id > last)
             id = first;
-        if (run_by_id(core, id) || array_find(core, id))
+        if (run_by_id(core, prefix | id) || array_find(core, prefix | id))
             continue;
         core->counters.next_job_id = id + 1;
         store(core, TABLE_COUNTERS, 0, &core->counters);
-        return id;
+        return prefix | id;
     }
     return 0;
 }
@@ -116,7 +120,9 @@ static void supersede(struct core *core, struct run *earlier, struct run *run)
 static void take_state(struct run *run, const struct job *job)
 {
     run->state = (uint8_t)job->state;
-    run->is_settled = run_has_ended(run) && !job->completing;
+    run->is_copy = job->is_copy;
+    run->is_away = job_is_away(job);
+    run->is_settled = run_has_ended(run) && !job->completing && !run->is_away;
 }
 
 struct run *run_new(struct core *core, const struct job *job)
@@ -200,6 +206,7 @@ static void derive(struct core *core, struct run *run, const struct job *job)
         queue_add(core, run, job);
     preempt_derive(core, run, job);
     deadlines_set(core, run, job);
+    siblings_derive(core, run, job);
 }
 
 void run_remember(struct core *core, struct run *run, const struct job *job)
@@ -219,6 +226,7 @@ void run_store(struct core *core, struct run *run, const struct job *job)
     bool was_settled = run->is_settled;
     store(core, TABLE_JOBS, run->serial, job);
     run_remember(core, run, job);
+    siblings_notice(core, run, job);
     workflow_notice(core, run, job, earlier_state, was_settled);
 }
 
@@ -235,6 +243,7 @@ void run_forget(struct core *core, struct run *run)
     deadlines_clear(core, run);
     preempt_forget(core, run);
     workflow_forget(core, run);
+    siblings_forget(core, run);
     charges_drop(core, run);
     waiters_drop(core, &run->waiters);
     array_forget(core, run);
@@ -264,6 +273,7 @@ struct job *run_show(struct core *core, const struct run *run)
     job->accrue_time = job_accrue_time(core, run, job);
     dependencies_show(core, run, job);
     preempt_show(core, run, job);
+    siblings_show(core, run, job);
     if (run->site_stage == SITE_STAGE_NODE_PROLOGS)
         job->reason = JOB_REASON_PROLOG;
     if (job->state != JOB_STATE_PENDING)
@@ -287,7 +297,7 @@ bool run_has_ended(const struct run *run)
 
 bool run_is_over(const struct run *run)
 {
-    return run_has_ended(run) && !run->allocation;
+    return run_has_ended(run) && !run->allocation && !run->is_away;
 }
 
 void runs_tidy(struct core *core)

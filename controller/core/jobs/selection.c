@@ -4,13 +4,18 @@
 #include "controller/core/jobs/arrays.h"
 #include "controller/core/jobs/components.h"
 #include "controller/core/jobs/runs.h"
+#include "controller/core/kept_request.h"
 #include "controller/core/output.h"
 #include "controller/core/rights.h"
+#include "controller/core/siblings/viability.h"
 #include "schemas/values/job_filter.h"
 #include "schemas/values/job_name.h"
 #include "schemas/wire/wire.h"
 
 enum { MAX_FAILURES = 10000, MAX_TASKS_SPLIT_SINGLY = 64, MAX_USER_SWEEPS = 256 };
+enum {
+    PATIENCE_SECONDS = 45
+}; /* with other clusters: more than KillWait, and less than a command's */
 
 /* A slice of a sweep changes some hundreds of jobs, or passes over many more. */
 enum { EFFORT_IN_A_SLICE = 65536, EFFORT_TO_VISIT = 64, BYTES_FOR_AN_EFFORT = 16 };
@@ -94,15 +99,12 @@ struct run *select_one(struct core *core, const struct job_ref *ref, struct erro
  * call that began it. */
 struct sweep {
     struct core *core;
-    struct request request;
-    void *body;
-    struct host host;
+    struct kept_request kept;
     struct job_filter *filter, without_ids;
     const struct change *change;
     struct job_matcher *traits; /* of the filter without its ids */
     uint64_t after;             /* the serial that it has reached */
     struct sweep *prev, *next;
-    struct recall recall;
     size_t size, effort; /* as a burden, and in this slice */
 
     /* If the filter has ids: how many are done, and how it goes with the next. */
@@ -111,6 +113,16 @@ struct sweep {
     size_t serial_count, serials_done;
     bool is_handled;
     struct error error;
+
+    /* Federated jobs that could not be changed at once, and how far a new look at them has got. */
+    struct deferred {
+        uint32_t id;
+        const struct job_ref *ref;
+    } * deferred;
+    size_t deferred_count, retried, still_deferred;
+    bool has_seen_all, is_woken, is_overdue;
+    struct timer patience; /* on the monotonic clock */
+    struct referrals referrals;
 
     uint32_t changed;
     struct job_failure *failures;
@@ -122,10 +134,12 @@ static void sweep_destroy(struct core *core, struct sweep *sweep)
 {
     DL_DELETE(core->sweeps, sweep);
     job_matcher_destroy(&sweep->traits);
-    burden_change(core, sweep->request.asker.uid, BURDEN_SWEEPS, -(int64_t)sweep->size);
-    free((void *)sweep->request.identity);
+    burden_change(core, sweep->kept.request.asker.uid, BURDEN_SWEEPS, -(int64_t)sweep->size);
+    kept_request_release(&sweep->kept);
+    timer_cancel(&core->timeouts, &sweep->patience);
+    free(sweep->deferred);
+    referrals_release(&sweep->referrals);
     free(sweep->serials);
-    free(sweep->body);
     free(sweep->filter);
     free(sweep->failures);
     arena_release(&sweep->arena);
@@ -138,28 +152,12 @@ static struct sweep *sweep_new(struct core *core, const struct request *request,
 {
     struct sweep *sweep = xmalloc(sizeof *sweep);
     *sweep = (struct sweep){ .core = core,
-                             .request = *request,
-                             .body = wire_clone(request->type, request->body),
                              .filter = wire_clone(&job_filter_type, filter),
                              .change = change };
     DL_APPEND(core->sweeps, sweep);
     sweep->size = 2 * burden_of_request(request);
     burden_change(core, request->asker.uid, BURDEN_SWEEPS, (int64_t)sweep->size);
-    sweep->request.body = sweep->body;
-    sweep->request.group_name = arena_strdup(&sweep->arena, request->group_name);
-    if (request->identity)
-        sweep->request.identity = wire_clone(&identity_type, request->identity);
-    if (request->recall) {
-        sweep->recall.fates = ARENA_NEW(&sweep->arena, struct fate, request->recall->count);
-        for (; sweep->recall.count < request->recall->count; sweep->recall.count++)
-            sweep->recall.fates[sweep->recall.count] = request->recall->fates[sweep->recall.count];
-        sweep->request.recall = &sweep->recall;
-    }
-    if (request->sender.host) {
-        sweep->host = *request->sender.host;
-        sweep->host.name = arena_strdup(&sweep->arena, sweep->host.name);
-        sweep->request.sender.host = &sweep->host;
-    }
+    request_keep(&sweep->kept, request);
     sweep->without_ids = *sweep->filter;
     sweep->without_ids.jobs_count = 0;
     sweep->traits = job_matcher_new(&sweep->without_ids, error);
@@ -186,6 +184,55 @@ static bool is_untimely(const struct error *error)
            error->code == ERROR_CODE_JOB_PENDING || error->code == ERROR_CODE_JOB_ID;
 }
 
+static void lose_patience(struct core *core, struct timer *timer)
+{
+    struct sweep *sweep = CONTAINER_OF(timer, struct sweep, patience);
+    sweep->is_overdue = sweep->is_woken = true;
+}
+
+static int defer(struct sweep *sweep, const struct target *target, struct error *error)
+{
+    struct core *core = sweep->core;
+    const struct deferred deferred = { target->run->id, target->ref };
+    if (sweep->is_overdue)
+        return fail(error, ERROR_CODE_OVERLOADED,
+                    "another cluster is busy with job %u; try again, or see squeue --sibling",
+                    deferred.id);
+    if (!sweep->patience.item.place)
+        timer_set(&core->timeouts, &sweep->patience,
+                  core->now.monotonic_us + SECONDS(PATIENCE_SECONDS), lose_patience);
+    if (sweep->has_seen_all)
+        sweep->deferred[sweep->still_deferred++] = deferred;
+    else
+        APPEND(sweep->deferred, sweep->deferred_count, deferred);
+    return 0;
+}
+
+/* Returns 1 if the change is to be committed here and now. */
+static int prepare(struct sweep *sweep, const struct target *target, struct error *error)
+{
+    struct core *core = sweep->core;
+    const struct sender *sender = &sweep->kept.request.sender;
+    enum reach reach = sweep->change->reach ? sweep->change->reach(target) : REACH_COPY;
+    struct route route = route_for(core, target->run, target->job, reach);
+    if (check_may_manage(core, sender, target->run, error) < 0)
+        return -1;
+    if (route.way == ROUTE_ELSEWHERE) {
+        referrals_add_job(&sweep->referrals, route.cluster, target->job, target->ref);
+        return 0;
+    }
+    if (route.way == ROUTE_LATER)
+        return defer(sweep, target, error);
+    if (sweep->change->prepare(core, target, error) < 0)
+        return -1;
+    int result = route.way == ROUTE_HERE
+                     ? 1
+                     : route_seize(core, target->run, target->job, reach, sender->uid, error);
+    if (result == 1 && reach == REACH_ORIGIN && target->job->state == JOB_STATE_PENDING)
+        viability_review(core, target->job);
+    return result ? result : defer(sweep, target, error);
+}
+
 /* `tasks` are those of a bundle that it is for, or NULL for the whole run. */
 static int apply(struct sweep *sweep, struct target target, const struct ranges *tasks,
                  struct error *error)
@@ -193,9 +240,9 @@ static int apply(struct sweep *sweep, struct target target, const struct ranges 
     struct core *core = sweep->core;
     SCRATCH_SCOPE(core);
     target.job = run_load(core, target.run);
-    if (check_may_manage(core, &sweep->request.sender, target.run, error) < 0 ||
-        sweep->change->prepare(core, &target, error) < 0)
-        return -1;
+    int is_ready = prepare(sweep, &target, error);
+    if (is_ready <= 0)
+        return is_ready;
     if (tasks && check_job_size(core, target.job, error) < 0)
         return -1;
     if (tasks && !(target.run = array_split(core, target.run, tasks, target.job)))
@@ -250,9 +297,10 @@ static enum outcome visit(struct sweep *sweep, const struct job_ref *ref, struct
         if (!tasks.count)
             return NOT_MEANT;
     }
+    *job = job_as_it_fares(job);
     if (!job_matcher_accepts(sweep->traits, job))
         return HANDLED;
-    struct target target = { .request = &sweep->request, .ref = ref, .run = run };
+    struct target target = { .request = &sweep->kept.request, .ref = ref, .run = run };
     if ((is_partial ? apply_to_tasks(sweep, target, &tasks, error)
                     : apply(sweep, target, NULL, error)) == 0)
         return HANDLED;
@@ -271,7 +319,13 @@ static bool find_named(struct sweep *sweep, const struct job_ref *ref)
     free(sweep->serials);
     sweep->serials = NULL;
     sweep->serial_count = sweep->serials_done = 0;
-    sweep->is_handled = false;
+    const char *origin = sweep->filter->referred ? NULL : route_for_ref(core, ref);
+    sweep->is_handled = origin;
+    if (origin) {
+        referrals_add(&sweep->referrals, origin, ref);
+        sweep->effort++;
+        return true;
+    }
     if (select_named(core, ref, &sweep->serials, &sweep->serial_count, &sweep->error) == 0)
         (void)no_such_job(core, ref, &sweep->error);
     const struct array *array = ref->tasks ? array_find(core, ref->id) : NULL;
@@ -303,7 +357,7 @@ static void add_split_tasks(struct sweep *sweep, const struct job_ref *ref)
             APPEND(sweep->serials, sweep->serial_count, serials[i]);
 }
 
-/* These three return whether the sweep has reached its end. */
+/* These four return whether the sweep has reached its end. */
 static bool slice_named(struct sweep *sweep)
 {
     struct core *core = sweep->core;
@@ -338,12 +392,12 @@ static bool slice_queue(struct sweep *sweep)
     for (; i < core->slot_count && sweep->effort < EFFORT_IN_A_SLICE; i++, sweep->effort++) {
         struct run *run = core->slots[i].run;
         sweep->after = core->slots[i].serial;
-        if (!run || run->superseded || run_has_ended(run) ||
+        if (!run || run->superseded || (run_has_ended(run) && !run->is_away) ||
             !filter_may_take_uid(sweep->filter, run->uid))
             continue;
         struct error error;
         if (sweep->filter->uids_count ||
-            check_may_manage(core, &sweep->request.sender, run, &error) == 0)
+            check_may_manage(core, &sweep->kept.request.sender, run, &error) == 0)
             visit(sweep, NULL, run, &error);
         else
             sweep->effort += EFFORT_TO_VISIT;
@@ -351,23 +405,57 @@ static bool slice_queue(struct sweep *sweep)
     return i == core->slot_count;
 }
 
+static void retry(struct sweep *sweep, struct deferred deferred)
+{
+    struct run *run = run_by_id(sweep->core, deferred.id);
+    struct error error;
+    sweep->effort++;
+    if (run && route_is_blocked(run) && !sweep->is_overdue)
+        sweep->deferred[sweep->still_deferred++] = deferred;
+    else if (run && visit(sweep, deferred.ref, run, &error) == UNTIMELY && deferred.ref &&
+             !run->member)
+        report(sweep, ref_text(sweep->core, deferred.ref), &error);
+}
+
+static bool slice_deferred(struct sweep *sweep)
+{
+    if (!sweep->retried)
+        sweep->is_woken = false;
+    while (sweep->retried < sweep->deferred_count && sweep->effort < EFFORT_IN_A_SLICE)
+        retry(sweep, sweep->deferred[sweep->retried++]);
+    if (sweep->retried < sweep->deferred_count)
+        return false;
+    sweep->deferred_count = sweep->still_deferred;
+    sweep->retried = sweep->still_deferred = 0;
+    return !sweep->deferred_count;
+}
+
+static bool has_work(const struct sweep *sweep)
+{
+    return !sweep->has_seen_all || sweep->is_woken || sweep->retried;
+}
+
 static bool sweep_slice(struct sweep *sweep)
 {
     struct core *core = sweep->core;
     const struct recall *outer = core->recall;
-    core->recall = sweep->request.recall;
+    core->recall = sweep->kept.request.recall;
     sweep->effort = 0;
-    bool is_done = sweep->filter->jobs_count ? slice_named(sweep) : slice_queue(sweep);
+    if (!sweep->has_seen_all)
+        sweep->has_seen_all = sweep->filter->jobs_count ? slice_named(sweep) : slice_queue(sweep);
+    bool is_done = sweep->has_seen_all && slice_deferred(sweep);
     core->recall = outer;
     return is_done;
 }
 
 static void sweep_finish(struct sweep *sweep)
 {
-    answer(sweep->core, &sweep->request.asker, &job_results_type,
+    answer(sweep->core, &sweep->kept.request.asker, &job_results_type,
            &(struct job_results){ .changed = sweep->changed,
                                   .failures = sweep->failures,
-                                  .failures_count = sweep->failure_count });
+                                  .failures_count = sweep->failure_count,
+                                  .referrals = sweep->referrals.items,
+                                  .referrals_count = sweep->referrals.count });
     sweep_destroy(sweep->core, sweep);
 }
 
@@ -382,12 +470,9 @@ int change_jobs(struct core *core, const struct request *request, const struct j
     const struct asker *asker = &request->asker;
     unsigned own = 0;
     for (struct sweep *sweep = core->sweeps; sweep; sweep = sweep->next) {
-        struct asker *earlier = &sweep->request.asker;
-        own += earlier->uid == asker->uid;
-        if (asker->token && earlier->token == asker->token && earlier->uid == asker->uid) {
-            *earlier = *asker;
+        own += sweep->kept.request.asker.uid == asker->uid;
+        if (kept_request_is_repeated(&sweep->kept, request))
             return 0;
-        }
     }
     if (own >= MAX_USER_SWEEPS)
         return fail(error, ERROR_CODE_OVERLOADED,
@@ -402,17 +487,36 @@ int change_jobs(struct core *core, const struct request *request, const struct j
     return 0;
 }
 
+static struct sweep *first_with_work(const struct core *core)
+{
+    struct sweep *sweep = core->sweeps;
+    while (sweep && !has_work(sweep))
+        sweep = sweep->next;
+    return sweep;
+}
+
+bool sweeps_have_work(const struct core *core)
+{
+    return first_with_work(core);
+}
+
+void sweeps_wake(struct core *core)
+{
+    for (struct sweep *sweep = core->sweeps; sweep; sweep = sweep->next)
+        sweep->is_woken = true;
+}
+
 /* All of a user's sweeps go to the back after one has had a slice, so that users take turns. */
 void sweeps_advance(struct core *core)
 {
-    if (!core->sweeps)
+    struct sweep *sweep = first_with_work(core), *next, *own = NULL;
+    if (!sweep)
         return;
-    uint32_t uid = core->sweeps->request.asker.uid;
-    if (sweep_slice(core->sweeps))
-        sweep_finish(core->sweeps);
-    struct sweep *sweep, *next, *own = NULL;
+    uint32_t uid = sweep->kept.request.asker.uid;
+    if (sweep_slice(sweep))
+        sweep_finish(sweep);
     DL_FOREACH_SAFE (core->sweeps, sweep, next) {
-        if (sweep->request.asker.uid != uid)
+        if (sweep->kept.request.asker.uid != uid)
             continue;
         DL_DELETE(core->sweeps, sweep);
         DL_APPEND(own, sweep);

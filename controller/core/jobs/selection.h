@@ -1,7 +1,7 @@
 /* Finds the runs that a filter names, and applies one change to each. */
 #pragma once
 
-#include "controller/core/state.h"
+#include "controller/core/siblings/routes.h"
 
 /* Adds the serials of the runs that the reference may mean, by lookup. Of a bundle, it may mean
  * only some of the tasks, or none. */
@@ -26,6 +26,7 @@ struct change {
      * which the job has yet to be split off. */
     int (*prepare)(struct core *core, const struct target *target, struct error *error);
     void (*commit)(struct core *core, const struct target *target);
+    enum reach (*reach)(const struct target *target); /* without it, REACH_COPY */
     bool keeps_tasks_together; /* named tasks of a bundle stay one run, however few they are */
 };
 
@@ -34,4 +35,7 @@ struct change {
 int change_jobs(struct core *core, const struct request *request, const struct job_filter *filter,
                 const struct change *change, struct error *error);
 void sweeps_advance(struct core *core);
+/* A sweep waits for the locks of federated jobs, and looks again when it is woken. */
+bool sweeps_have_work(const struct core *core);
+void sweeps_wake(struct core *core);
 void sweeps_release(struct core *core);

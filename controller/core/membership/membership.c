@@ -3,6 +3,7 @@
 #include "controller/core/membership/gossip.h"
 #include "controller/core/membership/parts.h"
 #include "controller/core/output.h"
+#include "controller/core/siblings/siblings.h"
 #include "schemas/base/text.h"
 #include "schemas/wire/wire.h"
 
@@ -130,6 +131,7 @@ static void tell_of_change(struct core *core, const struct federation *before)
                                    .state = "UPDATED",
                                    .name = core->settings->cluster_name,
                                    .detail = "federation" });
+    siblings_follow_membership(core);
 }
 
 bool membership_adopt(struct core *core, struct chart *draft)

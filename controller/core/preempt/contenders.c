@@ -11,6 +11,7 @@
 #include "controller/core/reservations/bounds.h"
 #include "controller/core/schedule/preferences.h"
 #include "controller/core/schedule/walk.h"
+#include "controller/core/siblings/siblings.h"
 #include "controller/core/timeline/plans.h"
 #include "controller/core/workflow/licenses.h"
 
@@ -169,6 +170,14 @@ static bool is_within_limits(const struct trial *trial, const struct ticket *tic
     return limits_allow_together(trial->core, seatings, trial->bid_count);
 }
 
+static bool is_claimed(const struct fit *fit)
+{
+    for (uint32_t i = 0; i < fit->count; i++)
+        if (fit->picks[i].node->claims)
+            return true;
+    return false;
+}
+
 static bool try_to_preempt(const struct contest *contest, const struct ticket *ticket)
 {
     struct core *core = contest->core;
@@ -184,7 +193,17 @@ static bool try_to_preempt(const struct contest *contest, const struct ticket *t
     struct victim *victims = NULL;
     size_t count;
     if (hwloc_bitmap_iszero(trial.bids->nodes) || !choose(&trial, &victims, &count) ||
-        !is_within_limits(&trial, ticket) || !promise_make(&trial))
+        !is_within_limits(&trial, ticket))
+        return false;
+    struct run *run = ticket->run;
+    if (!run_may_start(run) && is_claimed(&trial.bids->fit))
+        return false;
+    if (!siblings_let_start(core, run,
+                            true)) { /* nobody makes way for a job that may go elsewhere */
+        siblings_keep_room(core, run, NULL, &trial.bids->fit);
+        return true;
+    }
+    if (!promise_make(&trial))
         return false;
     for (size_t i = 0; i < count; i++)
         evict(core, victims[i].run, victims[i].action, trial.bids->run->id);
@@ -194,7 +213,7 @@ static bool try_to_preempt(const struct contest *contest, const struct ticket *t
 static bool is_throttled(const struct core *core, const struct run *run)
 {
     const struct array *array = run->member ? run->member->array : NULL;
-    if (!array || !array->throttle)
+    if (!array || !array->throttle || run->member->is_on_offer)
         return false;
     size_t promised = 0;
     for (const struct live_promise *promise = core->preemption->promises; promise;

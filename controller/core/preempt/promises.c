@@ -13,6 +13,7 @@
 #include "controller/core/reservations/reservations.h"
 #include "controller/core/reservations/tenants.h"
 #include "controller/core/schedule/queue.h"
+#include "controller/core/siblings/siblings.h"
 #include "controller/core/workflow/licenses.h"
 #include "schemas/wire/wire.h"
 
@@ -138,7 +139,7 @@ static void withdraw(struct core *core, struct run *run)
 static bool add_bid(struct trial *trial, struct run *run)
 {
     struct core *core = trial->core;
-    if (!run || !run->promise || run->promise->is_void)
+    if (!run || !run->promise || run->promise->is_void || !run_may_start(run))
         return false;
     struct error ignored;
     const struct promise *record = run->promise->record;

@@ -22,7 +22,7 @@ struct page {
     struct job_query query;
     bool of_steps;
     struct job_matcher *matcher;
-    bool wants_ended, hides;
+    bool wants_ended, wants_revoked, hides;
     struct job *jobs;
     size_t job_count;
     struct step *steps;
@@ -122,10 +122,17 @@ static void consider(struct page *page, const struct run *run)
     page->effort++;
     if (!run || run->superseded || !filter_may_take_uid(query->filter, run->uid) ||
         !may_see(page->core, page->sender, run) ||
+        (run->state == JOB_STATE_REVOKED && !page->wants_revoked) ||
         (page->of_steps ? !run->allocation : !page->wants_ended && run_is_over(run)))
         return;
     page->effort += EFFORT_TO_DECODE + run->record_size / 1024;
     struct job *job = run_show(page->core, run);
+    /* As in Slurm, a job is listed where its copies wait. */
+    if (run->obstacle == JOB_REASON_OTHER_CLUSTERS && job->active_siblings) {
+        job->state = JOB_STATE_REVOKED;
+        if (!page->wants_revoked)
+            return;
+    }
     if (!job_matcher_accepts(page->matcher, job) || (page->hides && is_hidden(page->core, job)) ||
         (page->of_steps && !add_steps(page, run, job)))
         return;
@@ -220,6 +227,17 @@ static bool has_hidden_partition(const struct core *core)
     return false;
 }
 
+/* A list of all states is not meant for the copies of jobs that are elsewhere. */
+static bool names_revoked(const struct job_filter *filter)
+{
+    bool has_revoked = false, has_pending = false;
+    for (size_t i = 0; i < filter->states_count; i++) {
+        has_revoked |= filter->states[i] == JOB_STATE_REVOKED;
+        has_pending |= filter->states[i] == JOB_STATE_PENDING;
+    }
+    return has_revoked && !(has_pending && filter->states_count > JOB_STATE_REVOKED);
+}
+
 static int answer_page(struct core *core, const struct request *request, struct job_query query,
                        bool of_steps, struct error *error)
 {
@@ -233,6 +251,7 @@ static int answer_page(struct core *core, const struct request *request, struct 
         .of_steps = of_steps,
         .matcher = job_matcher_new(filter, error),
         .wants_ended = query.ended || filter->states_count,
+        .wants_revoked = query.hidden || names_revoked(filter),
         .hides = !query.hidden && !filter->jobs_count && !filter->partitions_count &&
                  has_hidden_partition(core),
     };

@@ -4,6 +4,7 @@
 #include "controller/core/output.h"
 #include "controller/core/requests/handlers.h"
 #include "controller/core/rights.h"
+#include "controller/core/siblings/siblings.h"
 #include "controller/core/steps/pieces.h"
 #include "controller/core/steps/steps.h"
 
@@ -38,6 +39,10 @@ static int release(struct core *core, struct run *run, const struct request *req
 int handle_job_release(struct core *core, const struct request *request, struct error *error)
 {
     struct run *run = run_by_id(core, ((const struct job_release *)request->body)->job_id);
+    if (run && run->is_away) {
+        forward_request(core, run_load(core, run)->runs_on, request);
+        return 0;
+    }
     if (run && !run_has_ended(run) &&
         (check_may_manage(core, &request->sender, run, error) < 0 ||
          release(core, run, request, error) < 0))
@@ -48,6 +53,11 @@ int handle_job_release(struct core *core, const struct request *request, struct 
 
 static void abandon(struct core *core, struct run *run, uint64_t step_serial, uint32_t uid)
 {
+    if (run->is_away) {
+        if (!step_serial)
+            siblings_stop(core, run);
+        return;
+    }
     struct live_step *step = step_by_serial(run, step_serial);
     if (step_serial)
         pieces_abandon(core, run, step_serial, uid);

@@ -3,6 +3,7 @@
 #include "controller/core/jobs/selection.h"
 #include "controller/core/output.h"
 #include "controller/core/requests/handlers.h"
+#include "controller/core/siblings/viability.h"
 #include "controller/core/steps/steps.h"
 
 #include <signal.h>
@@ -25,6 +26,11 @@ static int check(struct core *core, const struct target *target, struct error *e
 {
     const struct job_signal *asked = target->request->body;
     struct run *run = target->run;
+    if (asked->sibling && run->state != JOB_STATE_PENDING)
+        return fail(error, run_has_ended(run) ? ERROR_CODE_JOB_DONE : ERROR_CODE_JOB_STARTED,
+                    "job %u waits nowhere, so it has no copy to take away", run->id);
+    if (asked->sibling)
+        return viability_drop(core, target->job, asked->sibling, error);
     if (cancels(target) && target->ref && run->het_offset && run->state == JOB_STATE_PENDING)
         return fail(error, ERROR_CODE_INVALID,
                     "a heterogeneous job that waits can only be cancelled whole, as job %u",
@@ -66,6 +72,12 @@ static void carry_out(struct core *core, const struct target *target)
 {
     const struct job_signal *asked = target->request->body;
     uint32_t uid = target->request->sender.uid;
+    if (asked->sibling) {
+        run_store(core, target->run, target->job);
+        announce_job(core, target->job,
+                     arena_printf(&core->scratch, "no copy on %s", asked->sibling));
+        return;
+    }
     struct live_step *step =
         names_step(target) ? step_by_id(target->run, target->ref->step_id) : NULL;
     if (step && cancels(target))
@@ -83,9 +95,17 @@ static void carry_out(struct core *core, const struct target *target)
     }
 }
 
+static enum reach reach_of(const struct target *target)
+{
+    if (((const struct job_signal *)target->request->body)->sibling)
+        return REACH_ORIGIN;
+    return cancels(target) && !names_step(target) ? REACH_LOCK : REACH_COPY;
+}
+
 int handle_job_signal(struct core *core, const struct request *request, struct error *error)
 {
-    static const struct change change = { check, carry_out, .keeps_tasks_together = true };
+    static const struct change change = { check, carry_out, .reach = reach_of,
+                                          .keeps_tasks_together = true };
     return change_jobs(core, request, ((const struct job_signal *)request->body)->filter, &change,
                        error);
 }

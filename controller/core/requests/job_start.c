@@ -19,7 +19,7 @@ static bool try_to_start(struct core *core, struct run *run, hwloc_const_bitmap_
         if (!ticket->lane->list && !limits_hold_back(core, ticket) &&
             licenses_suffice(core, ticket->shape) &&
             ticket_start(core, ticket, &(struct chance){ .open = open }))
-            return true;
+            return run->obstacle != JOB_REASON_START_LOCK;
     return false;
 }
 

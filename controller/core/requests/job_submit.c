@@ -1,5 +1,4 @@
 #include "controller/core/burdens.h"
-#include "controller/core/cluster/features.h"
 #include "controller/core/cluster/nodes.h"
 #include "controller/core/cluster/users.h"
 #include "controller/core/jobs/admission.h"
@@ -15,6 +14,8 @@
 #include "controller/core/schedule/queue.h"
 #include "controller/core/schedule/scheduler.h"
 #include "controller/core/schedule/together.h"
+#include "controller/core/siblings/inquiries.h"
+#include "controller/core/siblings/viability.h"
 #include "controller/core/site/vetting.h"
 #include "controller/core/steps/creation.h"
 #include "controller/core/timeline/forecast.h"
@@ -105,22 +106,20 @@ static int build_job(struct core *core, const struct request *request, struct ap
         spec->hold = HOLD_USER;
     job->no_hydra_bootstrap = core->settings->no_hydra_bootstrap;
     job->may_requeue = spec->requeue ? spec->requeue == CHOICE_YES : core->settings->job_requeue;
-    if (workflow_admit(core, applicant, job, error) < 0)
+    if (viability_admit(core, job, job->het_count || submit->immediate, error) < 0 ||
+        workflow_admit(core, applicant, job, error) < 0)
         return -1;
     job->eligible_time = job_eligible_time(core, job);
-    return admit(core, applicant, job, error);
-}
-
-static int check_batch_features(struct core *core, const struct job_spec *spec, struct error *error)
-{
-    if (!spec->batch_features)
+    if (admit(core, applicant, job, error) == 0)
         return 0;
-    OWNED(constraint_release) struct constraint constraint = { 0 };
-    if (constraint_parse(core, spec->batch_features, &constraint, error) < 0)
-        return fail_within(error, "--batch");
-    if (constraint.quota_count || constraint.alternative_count)
-        return fail(error, ERROR_CODE_INVALID,
-                    "--batch chooses one node, so it takes no counts or brackets");
+    if (submit->test_only || !job_leave_to_others(core, job, error) || !request->is_taken_elsewhere)
+        return -1;
+    if (job->viable_siblings & own_bit(core))
+        applicant_warn(
+            applicant,
+            arena_printf(&core->scratch,
+                         "the job is left to the other clusters, since %s cannot run it: %s",
+                         core->settings->cluster_name, error->message));
     return 0;
 }
 
@@ -134,7 +133,7 @@ static int build_jobs(struct core *core, const struct request *request, struct a
                                 .het_offset = i,
                                 .het_count = count > 1 ? count : 0 };
         if (build_job(core, request, applicant, &jobs[i], error) < 0 ||
-            check_batch_features(core, jobs[i].spec, error) < 0 ||
+            (!jobs[i].is_unfit_here && check_batch_features(core, jobs[i].spec, error) < 0) ||
             labels_settle(core, request->identity, job_edit_spec(core, &jobs[i]), error) < 0)
             return count > 1 ? fail_within(error, "component %u", i) : -1;
     }
@@ -175,7 +174,7 @@ static int foretell(struct core *core, struct job *job, struct error *error)
     job->cpu_count = 0;
     for (uint32_t i = 0; i < job->node_count; i++)
         job->cpu_count += job->placement->cpus[i];
-    job->id = MAX(core->counters.next_job_id, core->settings->first_job_id);
+    job->id = job_id_prefix(core) | MAX(core->counters.next_job_id, core->settings->first_job_id);
     return 0;
 }
 
@@ -277,7 +276,9 @@ int handle_job_submit(struct core *core, const struct request *request, struct e
     uint32_t count = (uint32_t)submit->components_count + 1;
     struct job *jobs = SCRATCH_NEW(core, struct job, count);
     if (build_jobs(core, request, &applicant, jobs, count, error) < 0)
-        return -1;
+        return jobs->is_unfit_here && !request->is_taken_elsewhere
+                   ? plead_for(core, request, jobs, error)
+                   : -1;
     struct job_submitted submitted = { .cluster = core->settings->cluster_name,
                                        .warnings = applicant.warnings,
                                        .warnings_count = applicant.warning_count };

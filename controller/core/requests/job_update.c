@@ -16,6 +16,7 @@
 #include "controller/core/priority/priority.h"
 #include "controller/core/requests/handlers.h"
 #include "controller/core/rights.h"
+#include "controller/core/siblings/viability.h"
 #include "controller/core/site/vetting.h"
 #include "controller/core/workflow/pairs.h"
 #include "controller/core/workflow/workflow.h"
@@ -63,6 +64,8 @@ static const struct {
     RULE(dependency, WHILE_PENDING),
     RULE(deadline, WHILE_PENDING),
     RULE(time_min, WHILE_PENDING),
+    RULE(clusters, WHILE_PENDING),
+    RULE(cluster_features, WHILE_PENDING),
     RULE(licenses, READMITTED),
     RULE(reservation, READMITTED),
     RULE(partition, READMITTED),
@@ -366,10 +369,23 @@ static int prepare_update(struct core *core, const struct target *target, struct
         return -1;
     if (job->state != JOB_STATE_PENDING)
         return 0;
+    const struct job_update *update = request->body;
+    if (viability_readmit(core, job, update->spec_fields, update->spec_fields_count, error) < 0)
+        return -1;
     job_review_eligibility(core, job);
     struct applicant applicant = { .sender = &request->sender,
                                    .identity = user_find(core, job->uid) };
-    return must_readmit ? admit(core, &applicant, job, error) : 0;
+    if (!must_readmit)
+        return 0;
+    bool was_unfit = job->is_unfit_here;
+    job->is_unfit_here = false;
+    if (admit(core, &applicant, job, error) == 0)
+        return 0;
+    /* Only the clusters that were to run it can judge it. */
+    return was_unfit && error->code != ERROR_CODE_ACCOUNT && error->code != ERROR_CODE_QOS &&
+                   job_leave_to_others(core, job, error)
+               ? 0
+               : -1;
 }
 
 static const char *describe(struct core *core, const struct job_update *update)
@@ -405,9 +421,16 @@ static void commit_update(struct core *core, const struct target *target)
     }
 }
 
+static enum reach to_origin(const struct target *target)
+{
+    return REACH_ORIGIN;
+}
+
 int handle_job_update(struct core *core, const struct request *request, struct error *error)
 {
-    static const struct change change = { .prepare = prepare_update, .commit = commit_update };
+    static const struct change change = { .prepare = prepare_update,
+                                          .commit = commit_update,
+                                          .reach = to_origin };
     return change_jobs(core, request, ((const struct job_update *)request->body)->filter, &change,
                        error);
 }
@@ -436,7 +459,9 @@ static void commit_hold(struct core *core, const struct target *target)
 
 int handle_job_hold(struct core *core, const struct request *request, struct error *error)
 {
-    static const struct change change = { .prepare = prepare_hold, .commit = commit_hold };
+    static const struct change change = { .prepare = prepare_hold,
+                                          .commit = commit_hold,
+                                          .reach = to_origin };
     return change_jobs(core, request, ((const struct job_hold *)request->body)->filter, &change,
                        error);
 }

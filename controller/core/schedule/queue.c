@@ -9,6 +9,7 @@
 #include "controller/core/limits/limits.h"
 #include "controller/core/reservations/bounds.h"
 #include "controller/core/reservations/tenants.h"
+#include "controller/core/siblings/siblings.h"
 #include "controller/core/workflow/dependencies.h"
 #include "controller/core/workflow/licenses.h"
 #include "schemas/base/text.h"
@@ -261,6 +262,8 @@ void queue_add(struct core *core, struct run *run, const struct job *job)
             run->wait->is_hopeless ? JOB_REASON_DEPENDENCY_NEVER : JOB_REASON_DEPENDENCY;
         return;
     }
+    if (job->origin_cluster && (run->obstacle = siblings_obstacle(core, run, job)))
+        return;
     if (spec->begin > wall_time(core) || run->follows_run) {
         run->obstacle = JOB_REASON_BEGIN_TIME;
         return;
@@ -293,7 +296,8 @@ void queue_remove(struct core *core, struct run *run)
 
 void queue_note_obstacle(const struct run *run, struct job *job)
 {
-    if (run->obstacle && !run->tickets && !run->promise && !job->spec->hold)
+    if (run->obstacle && !run->tickets && !run->promise && !job->spec->hold &&
+        run->obstacle != JOB_REASON_START_LOCK)
         job->last_obstacle = run->obstacle;
     for (const struct ticket *ticket = run->tickets; ticket; ticket = ticket->next)
         if (ticket->lane->gate || ticket->releases != ticket->lane->releases)

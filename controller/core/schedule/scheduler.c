@@ -9,6 +9,7 @@
 #include "controller/core/reservations/reservations.h"
 #include "controller/core/schedule/queue.h"
 #include "controller/core/schedule/together.h"
+#include "controller/core/siblings/siblings.h"
 #include "controller/core/site/vetting.h"
 #include "controller/core/timeline/backfill.h"
 #include "controller/core/timeline/plans.h"
@@ -175,7 +176,9 @@ static void run_pass(struct core *core, bool may_wait)
     bool has_changed = core->must_schedule;
     if (has_changed)
         start_in_order(core);
+    siblings_end_pass(core);
     backfill_advance(core, has_changed);
+    siblings_end_pass(core);
 }
 
 void scheduler_run(struct core *core)

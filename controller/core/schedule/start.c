@@ -6,6 +6,7 @@
 #include "controller/core/limits/limits.h"
 #include "controller/core/schedule/labels.h"
 #include "controller/core/schedule/together.h"
+#include "controller/core/siblings/siblings.h"
 #include "controller/core/timeline/plans.h"
 
 struct outlook chance_outlook(struct core *core, const struct chance *chance,
@@ -73,6 +74,10 @@ static bool start_alone(struct core *core, struct ticket *ticket, const struct c
     struct fit fit;
     if (!find_fit(core, ticket, &wish, chance, &fit))
         return false;
+    if (!siblings_let_start(core, run, chance->passes_others)) {
+        siblings_keep_room(core, run, shape, &fit);
+        return true;
+    }
     struct job *job = run_load(core, run);
     queue_note_obstacle(run, job); /* a task that is split off has no tickets */
     struct run *task = job->array_pending ? array_take_next(core, run, job) : run;

@@ -16,5 +16,6 @@ struct chance {
 struct outlook chance_outlook(struct core *core, const struct chance *chance,
                               const struct wish *wish, uint32_t minutes);
 
-/* Of an array, its next task; of a heterogeneous job, all the components. */
+/* Of an array, its next task; of a heterogeneous job, all the components. A federated job may
+ * only leave the queue, to wait for its lock. */
 bool ticket_start(struct core *core, struct ticket *ticket, const struct chance *chance);

@@ -145,7 +145,7 @@ static bool try_to_start(struct core *core, struct ticket *ticket, const struct 
     self->report.tried++;
     const struct chance chance = { open, .passes_others = true,
                                    .barren = has_own_plans ? NULL : self->barren };
-    uint32_t components = ticket->run->het_count;
+    const struct run *run = ticket->run;
     if (!start_past_own_plans(core, ticket, &chance)) {
         /* A limit that holds it may not hold others of its shape. */
         if (!ticket->lane->list)
@@ -153,7 +153,8 @@ static bool try_to_start(struct core *core, struct ticket *ticket, const struct 
         return false;
     }
     self->starts++;
-    diagnostics_count_backfilled(core, components);
+    if (run->obstacle != JOB_REASON_START_LOCK)
+        diagnostics_count_backfilled(core, run->het_count);
     return true;
 }
 

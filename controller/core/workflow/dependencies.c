@@ -4,6 +4,7 @@
 #include "controller/core/jobs/lifecycle.h"
 #include "controller/core/jobs/runs.h"
 #include "controller/core/output.h"
+#include "controller/core/siblings/inquiries.h"
 #include "controller/core/workflow/mail.h"
 #include "controller/core/workflow/namesakes.h"
 #include "controller/core/workflow/pairs.h"
@@ -22,14 +23,18 @@ enum verdict fate_verdict(const struct fate *fate, enum dependency_kind kind)
         return UNDECIDED;
     if (kind == DEPENDENCY_KIND_AFTER_OK || kind == DEPENDENCY_KIND_AFTER_CORR)
         return fate->succeeded ? MET : NEVER_MET;
-    return kind == DEPENDENCY_KIND_AFTER_NOT_OK && fate->succeeded ? NEVER_MET : MET;
+    return kind == DEPENDENCY_KIND_AFTER_NOT_OK && (fate->succeeded || fate->is_unknown) ? NEVER_MET
+                                                                                         : MET;
 }
 
 static struct judgement judge_one(const struct core *core, const struct dependency *dependency,
                                   const struct link *link)
 {
     if (dependency->kind == DEPENDENCY_KIND_SINGLETON)
-        return (struct judgement){ .verdict = namesakes_let_go(link->wait->run) ? MET : UNDECIDED };
+        return (struct judgement){ .verdict = namesakes_let_go(link->wait->run) &&
+                                                      singleton_is_cleared(core, link->wait->run)
+                                                  ? MET
+                                                  : UNDECIDED };
     if (!link->fate)
         return (struct judgement){ .verdict = NEVER_MET };
     enum verdict verdict = fate_verdict(&link->fate->record, dependency->kind);
@@ -108,6 +113,8 @@ static void review(struct core *core, struct timer *timer)
     struct run *run = wait->run;
     struct job *job = run_load(core, run);
     struct judgement judgement = judge(core, wait, job);
+    if (wait->for_namesakes && judgement.verdict == UNDECIDED && namesakes_let_go(run))
+        singleton_canvass(core, run);
     if (judgement.verdict == MET) {
         dependencies_clear(core, job);
         run_store(core, run, job);
@@ -165,7 +172,8 @@ void dependencies_update(struct core *core, struct run *run, const struct job *j
     for (size_t i = 0; i < wait->count; i++)
         attach(core, wait, job, i);
     struct judgement judgement = judge(core, wait, job);
-    if (!wait->is_hopeless && (judgement.verdict != UNDECIDED || judgement.due))
+    bool must_canvass = wait->for_namesakes && job->origin_cluster && namesakes_let_go(run);
+    if (!wait->is_hopeless && (judgement.verdict != UNDECIDED || judgement.due || must_canvass))
         wait_wake(core, wait);
 }
 

@@ -3,6 +3,8 @@
 #include "controller/core/jobs/arrays.h"
 #include "controller/core/jobs/runs.h"
 #include "controller/core/output.h"
+#include "controller/core/siblings/inquiries.h"
+#include "controller/core/siblings/viability.h"
 #include "controller/core/workflow/dependencies.h"
 #include "controller/core/workflow/tallies.h"
 
@@ -30,6 +32,13 @@ static struct fate_key key_of(const struct fate *record)
     return (struct fate_key){ record->job_id, record->has_task ? record->task : INFINITE32 };
 }
 
+struct dependency fate_target(const struct fate *fate)
+{
+    return (struct dependency){ .job_id = fate->job_id,
+                                .has_task = fate->has_task,
+                                .task = fate->task };
+}
+
 static void mark_idle(struct core *core, struct live_fate *fate)
 {
     if (!fate->is_idle)
@@ -45,6 +54,8 @@ static struct live_fate *fate_new(struct core *core, const struct fate *record)
     if (!record->is_over)
         HASH_ADD(open_hh, core->open_fates, key, sizeof fate->key, fate);
     mark_idle(core, fate);
+    if (!record->is_over)
+        inquire_after(core, record);
     return fate;
 }
 
@@ -56,10 +67,11 @@ static void fate_store(struct core *core, struct live_fate *fate)
 
 static void describe_job(const struct run *run, const struct job *job, struct fate *out)
 {
-    if (job->state != JOB_STATE_PENDING)
-        out->start_time = job->start_time ? job->start_time : job->end_time;
+    const struct job fared = job_as_it_fares(job);
+    if (fared.state != JOB_STATE_PENDING)
+        out->start_time = fared.start_time ? fared.start_time : fared.end_time;
     out->is_over = run->is_settled;
-    out->succeeded = out->is_over && job->state == JOB_STATE_COMPLETED;
+    out->succeeded = out->is_over && fared.state == JOB_STATE_COMPLETED;
 }
 
 static void describe_array(struct core *core, const struct array *array, int64_t last_start,
@@ -77,6 +89,8 @@ bool fate_describe(struct core *core, const struct dependency *dependency, struc
     *out = (struct fate){ .job_id = dependency->job_id,
                           .has_task = dependency->has_task,
                           .task = dependency->task };
+    if (foreign_origin_of(core, dependency->job_id)) /* news comes from there */
+        return true;
     const struct array *array = array_find(core, dependency->job_id);
     const struct run *run = dependency->has_task ? array_find_task(core, array, dependency->task)
                                                  : run_by_id(core, dependency->job_id);
@@ -127,6 +141,7 @@ static void take_news(struct core *core, struct live_fate *fate, const struct fa
         fate->record.start_time = news->start_time;
     fate->record.is_over = news->is_over;
     fate->record.succeeded = news->succeeded;
+    fate->record.is_unknown = news->is_unknown;
     if (news->is_over)
         HASH_DELETE(open_hh, core->open_fates, fate);
     for (struct link *link = fate->links; link; link = link->next)
@@ -139,6 +154,11 @@ static void tell(struct core *core, struct live_fate *fate, const struct fate *n
         return;
     take_news(core, fate, news);
     fate_store(core, fate);
+}
+
+void fates_learn(struct core *core, const struct fate *news)
+{
+    tell(core, find_open(core, key_of(news)), news);
 }
 
 static void tell_tasks(struct core *core, const struct job *job, const struct fate *news)

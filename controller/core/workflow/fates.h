@@ -32,6 +32,7 @@ struct live_fate {
 struct live_fate *fate_by_serial(struct core *core, uint64_t serial);
 struct live_fate *fate_of_whole(struct core *core, uint32_t job_id); /* unless it is over */
 
+struct dependency fate_target(const struct fate *fate); /* a dependency that names what it is of */
 /* How the target of a dependency stands now, without a serial. False if it is not in memory. */
 bool fate_describe(struct core *core, const struct dependency *dependency, struct fate *out);
 /* The serial for such a description. It lasts until fates_tidy, and beyond while it has links. */
@@ -42,6 +43,7 @@ void fate_detach(struct core *core, struct link *link);
 
 /* After a run has left the queue, and after it has ended for good. */
 void fates_notice(struct core *core, const struct run *run, const struct job *job);
+void fates_learn(struct core *core, const struct fate *news); /* of another cluster's job */
 
 void fate_restore(struct core *core, const struct fate *record);
 void fates_tidy(struct core *core);

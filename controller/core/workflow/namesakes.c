@@ -108,6 +108,13 @@ bool namesakes_exist(struct core *core, const struct job *job)
     return find(core, job, false);
 }
 
+const struct run *namesakes_first(struct core *core, uint32_t uid, const char *name)
+{
+    const struct job job = { .uid = uid, .spec = &(struct job_spec){ .name = name } };
+    const struct namesakes *group = find(core, &job, false);
+    return group ? run_of(heap_first(&group->runs)) : NULL;
+}
+
 bool namesakes_let_go(const struct run *run)
 {
     return run_of(heap_first(&run->namesake.group->runs)) == run;

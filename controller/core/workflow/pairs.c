@@ -112,7 +112,9 @@ static void catch_up(struct core *core, const struct job *job, const struct depe
     for (size_t i = 0; i < count; i++) {
         SCRATCH_SCOPE(core);
         const struct run *run = run_by_serial(core, serials[i]);
-        if (!run->is_settled || (run->state == JOB_STATE_COMPLETED) != succeeded)
+        enum job_state state =
+            run->state == JOB_STATE_REVOKED ? run_load(core, run)->remote_state : run->state;
+        if (!run->is_settled || (state == JOB_STATE_COMPLETED) != succeeded)
             continue;
         buffer_add_text(&tasks, tasks.size ? "," : "");
         if (run->member->is_bundle)

@@ -13,6 +13,14 @@ static int compare_targets(const void *left, const void *right)
     return (a->task > b->task) - (a->task < b->task);
 }
 
+static void add_if_forgotten(struct core *core, const struct dependency *target,
+                             struct recall *recall)
+{
+    struct fate fate;
+    if (recall->count < MAX_DEPENDENCIES && target->job_id && !fate_describe(core, target, &fate))
+        APPEND(recall->fates, recall->count, fate);
+}
+
 static void add_forgotten(struct core *core, const struct job_spec *spec, struct recall *recall)
 {
     if (!spec || !spec->dependency)
@@ -22,11 +30,8 @@ static void add_forgotten(struct core *core, const struct job_spec *spec, struct
     struct error error;
     if (dependencies_parse(spec->dependency, &arena, &list, &error) < 0)
         return;
-    for (size_t i = 0; i < list.count && recall->count < MAX_DEPENDENCIES; i++) {
-        struct fate fate;
-        if (list.items[i].job_id && !fate_describe(core, &list.items[i], &fate))
-            APPEND(recall->fates, recall->count, fate);
-    }
+    for (size_t i = 0; i < list.count; i++)
+        add_if_forgotten(core, &list.items[i], recall);
 }
 
 struct recall core_forgotten_targets(struct core *core, const struct wire_type *type,
@@ -40,6 +45,11 @@ struct recall core_forgotten_targets(struct core *core, const struct wire_type *
         add_forgotten(core, submit->spec, &recall);
         for (size_t i = 0; i < submit->components_count; i++)
             add_forgotten(core, &submit->components[i], &recall);
+    }
+    const struct sibling_query *query = type == &sibling_query_type ? body : NULL;
+    for (size_t i = 0; query && i < query->fates_count; i++) {
+        const struct dependency target = fate_target(&query->fates[i]);
+        add_if_forgotten(core, &target, &recall);
     }
     if (!recall.count)
         return recall;

@@ -2,6 +2,8 @@
 
 #include "controller/core/jobs/arrays.h"
 #include "controller/core/jobs/runs.h"
+#include "controller/core/siblings/inquiries.h"
+#include "controller/core/siblings/viability.h"
 #include "controller/core/workflow/dependencies.h"
 #include "controller/core/workflow/namesakes.h"
 #include "controller/core/workflow/recall.h"
@@ -39,9 +41,10 @@ static int resolve(struct core *core, const struct job *job, struct dependency *
                    struct error *error)
 {
     if (dependency->kind == DEPENDENCY_KIND_SINGLETON)
-        return job->het_offset ||
-               !namesakes_exist(core, job); /* the first component waits for all */
-    name_by_array(core, dependency);
+        return job->het_offset || /* the first component waits for all */
+               (!namesakes_exist(core, job) && !singleton_is_shared(core, job->origin_cluster));
+    if (!foreign_origin_of(core, dependency->job_id))
+        name_by_array(core, dependency);
     struct fate fate;
     if (!fate_describe(core, dependency, &fate) && !fate_recall(core, &fate))
         return accept_unknown(dependency, error) < 0 ? -1 : 1;

@@ -4,6 +4,7 @@
 #include "controller/core/jobs/deadlines.h"
 #include "controller/core/jobs/runs.h"
 #include "controller/core/rights.h"
+#include "controller/core/siblings/inquiries.h"
 #include "controller/core/workflow/dependencies.h"
 #include "controller/core/workflow/licenses.h"
 #include "controller/core/workflow/mail.h"
@@ -82,19 +83,28 @@ void workflow_notice(struct core *core, struct run *run, const struct job *job,
     bool has_settled = run->is_settled && !was_settled;
     if (run->superseded)
         return;
-    if (has_left_queue && !run_has_ended(run))
-        mail_about_start(core, job, run->member && tally_start(core, job));
     if (job->state == JOB_STATE_TIMEOUT && earlier_state != JOB_STATE_TIMEOUT &&
         job->reason == JOB_REASON_TIME_LIMIT)
         mail_about(core, job, MAIL_TYPE_TIME_LIMIT);
+    if (job->is_copy) /* the rest is for its origin */
+        return;
+    struct job fared;
+    if (job->remote_state) {
+        fared = job_as_it_fares(job);
+        job = &fared;
+    }
+    if (has_left_queue && !job_state_has_ended(job->state))
+        mail_about_start(core, job, run->member && tally_start(core, job));
     if (has_settled && run->member) {
         tally_end(core, job);
         pairs_notice(core, job);
     }
     if (has_settled)
         mail_about_end(core, job, run->member && !run->member->array->unfinished);
-    if (has_left_queue || has_settled)
+    if (has_left_queue || has_settled) {
         fates_notice(core, run, job);
+        inquiries_notice(core, job);
+    }
 }
 
 void workflow_forget(struct core *core, struct run *run)

@@ -1,0 +1,415 @@
+/* A sibling's side: it admits a copy under its own policy, and tells the origin how that fares. */
+#include "controller/core/burdens.h"
+#include "controller/core/cluster/users.h"
+#include "controller/core/jobs/admission.h"
+#include "controller/core/jobs/runs.h"
+#include "controller/core/output.h"
+#include "controller/core/schedule/labels.h"
+#include "controller/core/siblings/parts.h"
+#include "controller/core/siblings/viability.h"
+#include "schemas/base/text.h"
+#include "schemas/wire/wire.h"
+
+/* Rounds that are kept for others, beyond twice MaxJobCount. */
+enum { SPARE_DOCKETS = 1000000 };
+
+/* All that one cluster takes from another's record. */
+static struct job portable_part(const struct job *job)
+{
+    return (struct job){ .id = job->id,
+                         .restarts = job->restarts,
+                         .spec = job->spec,
+                         .user = job->user,
+                         .group = job->group,
+                         .may_requeue = job->may_requeue,
+                         .submit_time = job->submit_time,
+                         .eligible_time = job->eligible_time,
+                         .array_job_id = job->array_job_id,
+                         .array_task_id = job->array_task_id,
+                         .array_count = job->array_count,
+                         .array_min = job->array_min,
+                         .array_max = job->array_max,
+                         .array_step = job->array_step,
+                         .script_hash = job->script_hash,
+                         .command_hash = job->command_hash,
+                         .viable_siblings = job->viable_siblings,
+                         .active_siblings = job->active_siblings };
+}
+
+/* What only the origin acts on. */
+static struct job_spec *edit_portable_spec(struct core *core, struct job *job)
+{
+    struct job_spec *spec = job_edit_spec(core, job);
+    spec->array = spec->dependency = NULL;
+    spec->hold = HOLD_NONE;
+    return spec;
+}
+
+struct job *job_for_offer(struct core *core, const struct job *job)
+{
+    static const struct job_spec nothing;
+    struct job *offered = SCRATCH_NEW(core, struct job, 1);
+    *offered = portable_part(job);
+    offered->active_siblings = job_places(job);
+    struct job_spec *spec = edit_portable_spec(core, offered);
+    for (size_t i = 0; i < job->defaulted_count; i++) {
+        const struct wire_field *field = wire_field_by_tag(&job_spec_type, job->defaulted[i]);
+        if (field)
+            wire_copy_field(field, spec, &nothing);
+    }
+    return offered;
+}
+
+static int check_offered(struct core *core, const struct arrival *arrival, const struct job *job,
+                         struct error *error)
+{
+    const struct job_spec *spec = job->spec;
+    uint32_t prefix = job->id >> LOCAL_ID_BITS;
+    if (!spec || !spec->name || !spec->work_dir || !job->user ||
+        (job->array_job_id && job->array_job_id >> LOCAL_ID_BITS != prefix) ||
+        (arrival->parcel && (spec->kind == JOB_KIND_BATCH) != (job->script_hash.size != 0)))
+        return fail(error, ERROR_CODE_MALFORMED, "the offer is incomplete");
+    return check_spec(spec, error);
+}
+
+/* The group of that name if the owner is in it here too, and else their primary one. */
+static void settle_group(struct core *core, const struct owner *owner, struct job *job)
+{
+    const struct identity *identity = owner->identity;
+    bool has_all_names = identity->group_names_count == identity->groups_count;
+    for (size_t i = 0; has_all_names && job->group && i < identity->groups_count; i++) {
+        job->gid = identity->groups[i];
+        if (text_equal(identity->group_names[i], job->group))
+            return;
+    }
+    job->gid = identity->gid;
+    job->group = owner->group_name ? arena_strdup(&core->scratch, owner->group_name)
+                                   : arena_printf(&core->scratch, "%u", job->gid);
+}
+
+static int judge(struct core *core, const struct arrival *arrival, const struct owner *owner,
+                 struct job *job, struct error *error)
+{
+    bool is_privileged = job->uid == 0 || job->uid == core->operator_uid;
+    if (is_privileged && !arrival->is_trusted)
+        return fail(error, ERROR_CODE_DENIED,
+                    "%s administers this cluster, which does not trust the link with %s", job->user,
+                    arrival->origin);
+    struct sender sender = { .roles = ROLE_USER, .uid = job->uid, .gid = job->gid };
+    if (is_privileged)
+        sender.roles |= ROLE_OPERATOR | ROLE_ADMIN;
+    struct job_spec *spec = edit_portable_spec(core, job);
+    if (!arrival->is_trusted) {
+        spec->priority = 0;
+        spec->site_factor = 0;
+        spec->nice = MAX(spec->nice, 0);
+    }
+    struct applicant applicant = { .sender = &sender, .identity = owner->identity };
+    if (check_job_size(core, job, error) < 0 || admit(core, &applicant, job, error) < 0 ||
+        check_batch_features(core, job->spec, error) < 0)
+        return -1;
+    return labels_settle(core, owner->identity, job_edit_spec(core, job), error);
+}
+
+enum note_kind copy_admit(struct core *core, const struct arrival *arrival,
+                          const struct job *offered, struct job *out, struct error *error)
+{
+    if (check_offered(core, arrival, offered, error) < 0)
+        return NOTE_KIND_REFUSED;
+    if (!text_equal_nocase(foreign_origin_of(core, offered->id), arrival->origin))
+        return NOTE_KIND_LATER; /* one of the two has yet to hear of a change of members */
+    struct owner owner = { 0 };
+    if (!core->effects.find_owner(core->effects.context, offered->user, &owner))
+        return NOTE_KIND_LATER;
+    if (!owner.identity) {
+        error_set(error, ERROR_CODE_USER, "there is no user %s", offered->user);
+        return NOTE_KIND_REFUSED;
+    }
+    *out = portable_part(offered);
+    out->is_copy = true;
+    out->origin_cluster = arrival->origin;
+    out->uid = owner.identity->uid;
+    settle_group(core, &owner, out);
+    out->submit_time = MIN(MAX(out->submit_time, 1), wall_time(core));
+    out->eligible_time = job_eligible_time(core, out);
+    out->no_hydra_bootstrap = core->settings->no_hydra_bootstrap;
+    out->keeps_environment = core->settings->accounting.store_flags & STORE_ENVIRONMENT;
+    if (judge(core, arrival, &owner, out, error) < 0)
+        return NOTE_KIND_REFUSED;
+    user_learn(core, owner.identity);
+    return NOTE_KIND_ADMITTED;
+}
+
+static int keep_contents(struct core *core, const struct arrival *arrival, const struct job *job,
+                         struct error *error)
+{
+    const struct bytes hashes[] = { job->script_hash, job->command_hash };
+    struct bytes contents[COUNT_OF(hashes)] = { 0 };
+    for (size_t i = 0; i < COUNT_OF(hashes); i++) {
+        for (size_t j = arrival->parcel->contents_count; j-- > 0 && !contents[i].size;)
+            if (bytes_equal(hash_bytes(&arrival->hashes[j]), hashes[i]))
+                contents[i] = arrival->parcel->contents[j].bytes;
+        if (hashes[i].size && !contents[i].size)
+            return fail(error, ERROR_CODE_MALFORMED, "its script or environment did not arrive");
+    }
+    if (contents[0].size > core->settings->max_script_size)
+        return fail(error, ERROR_CODE_INVALID,
+                    "the script has %zu bytes, and max_script_size is %u", contents[0].size,
+                    core->settings->max_script_size);
+    for (size_t i = 0; i < COUNT_OF(hashes); i++)
+        if (contents[i].size)
+            core->effects.put_content(core->effects.context, hashes[i], contents[i]);
+    return 0;
+}
+
+static void revoke_copy(struct core *core, struct run *run, const char *holder)
+{
+    struct job *job = run_load(core, run);
+    job->runs_on = holder;
+    job->promise = NULL;
+    run_end(core, run, job, (struct ending){ .state = JOB_STATE_REVOKED });
+}
+
+/* The copy of an earlier round keeps its row, and so its place in the queue. */
+static struct run *make_row(struct core *core, struct run *earlier, struct job *job)
+{
+    if (earlier && earlier->docket) {
+        lock_abandon(core, earlier->docket);
+        struct live_docket *docket = earlier->docket;
+        docket_unlink(docket);
+        docket_store(core, docket);
+    }
+    const struct job *old = earlier ? run_load(core, earlier) : NULL;
+    if (old && old->uid == job->uid && old->restarts == job->restarts &&
+        old->array_job_id == job->array_job_id &&
+        text_equal(old->spec->mcs_label, job->spec->mcs_label)) {
+        job->serial = earlier->serial;
+        return earlier;
+    }
+    if (earlier)
+        revoke_copy(core, earlier, NULL);
+    job->serial = take_serial(core);
+    return run_new(core, job);
+}
+
+static enum note_kind add_copy(struct core *core, const struct arrival *arrival,
+                               struct live_docket *docket, const struct job *offered,
+                               struct error *error)
+{
+    struct run *earlier = run_by_id(core, offered->id);
+    if (earlier && run_has_ended(earlier) && !earlier->is_away)
+        earlier = NULL;
+    if (earlier && (!earlier->is_copy || earlier->state != JOB_STATE_PENDING ||
+                    (earlier->docket && earlier->docket->record.round > docket->record.round)))
+        return NOTE_KIND_LATER;
+    struct job job;
+    enum note_kind answer = copy_admit(core, arrival, offered, &job, error);
+    if (answer != NOTE_KIND_ADMITTED)
+        return answer;
+    if (!earlier && !queue_has_room_for(core, job.uid, 1)) {
+        error_set(error, ERROR_CODE_OVERLOADED, "MaxJobCount is reached");
+        return NOTE_KIND_REFUSED;
+    }
+    if (keep_contents(core, arrival, &job, error) < 0)
+        return NOTE_KIND_REFUSED;
+    struct run *run = make_row(core, earlier, &job);
+    docket_link(docket, run);
+    run_store(core, run, &job);
+    announce_job(core, &job, run == earlier ? "changed at its origin" : NULL);
+    return NOTE_KIND_ADMITTED;
+}
+
+static void answer_offer(struct live_docket *docket, enum note_kind answer, const char *refusal)
+{
+    free(docket->refusal);
+    docket->refusal = answer == NOTE_KIND_REFUSED ? xstrdup(refusal) : NULL;
+    docket->answer = answer;
+    post(docket, ORIGIN, answer);
+}
+
+static struct live_docket *join_round(struct core *core, const struct arrival *arrival,
+                                      const struct sibling_note *note)
+{
+    const struct sibling_offer *offer = note->offer;
+    if (!offer->voters || offer->voters > offer->parties_count ||
+        !text_equal_nocase(offer->parties[0], arrival->origin) ||
+        HASH_COUNT(core->siblings->dockets) >
+            2 * (uint64_t)core->settings->max_job_count + SPARE_DOCKETS)
+        return NULL;
+    for (size_t i = 0; i < offer->parties_count; i++)
+        if (!peer_may_be_known(core, offer->parties[i]))
+            return NULL;
+    return docket_new(core, 0,
+                      &(struct docket){ .job_id = note->job_id,
+                                        .round = note->round,
+                                        .parties = offer->parties,
+                                        .parties_count = offer->parties_count,
+                                        .voters = offer->voters });
+}
+
+void copy_take_offer(struct core *core, const struct arrival *arrival,
+                     const struct sibling_note *note)
+{
+    const struct job *offered = note->offer->job;
+    struct live_docket *docket = docket_find(core, note->job_id, note->round);
+    if (!docket)
+        docket = join_round(core, arrival, note);
+    if (!docket || docket_party_of(docket, arrival->origin) != ORIGIN || !docket_is_open(docket))
+        return;
+    if (offered && offered->id == note->job_id) {
+        struct error error = { 0 };
+        enum note_kind answer =
+            docket->run ? NOTE_KIND_ADMITTED : add_copy(core, arrival, docket, offered, &error);
+        answer_offer(docket, answer, error.message);
+    }
+    docket_store(core, docket);
+}
+
+void copy_take_report(struct core *core, struct live_docket *docket, uint32_t party)
+{
+    if (!docket_is_open(docket))
+        return;
+    docket->record.holder = party;
+    lock_abandon(core, docket);
+    struct run *run = docket_unlink(docket);
+    docket_store(core, docket);
+    if (run)
+        revoke_copy(core, run, docket_name_of(docket, party));
+}
+
+static void cancel_run(struct core *core, struct run *run)
+{
+    if (run && !run_has_ended(run))
+        run_end(core, run, run_load(core, run),
+                (struct ending){
+                    .state = JOB_STATE_CANCELLED, .cancelled_by = run->uid, .abandoned = true });
+}
+
+void copy_take_stop(struct core *core, struct live_docket *docket)
+{
+    if (docket->record.holder == docket->self)
+        cancel_run(core, docket->run);
+}
+
+/* The holder gets one only if it has been declared gone. */
+void copy_take_verdict(struct core *core, struct live_docket *docket, uint32_t holder)
+{
+    const char *name = docket_name_of(docket, holder);
+    struct run *run = docket->run;
+    docket_drop(core, docket);
+    if (run && run->is_copy && run->state == JOB_STATE_PENDING)
+        revoke_copy(core, run, name);
+    else
+        cancel_run(core, run);
+}
+
+/* All are told, for the origin may be away. */
+static void use_lock(struct core *core, struct live_docket *docket, const struct run_report *report)
+{
+    docket->record.holder = docket->self;
+    lock_abandon(core, docket);
+    docket_set_report(docket, report);
+    docket_store(core, docket);
+    copy_resume(docket);
+}
+
+void copy_resume(struct live_docket *docket)
+{
+    if (docket->record.holder != docket->self)
+        return;
+    FOR_EACH_PARTY(party, docket)
+    post(docket, party, NOTE_KIND_REPORT);
+}
+
+static const char *name_of_user(struct core *core, const struct job *job, uint32_t uid)
+{
+    const struct identity *identity = user_find(core, uid);
+    if (uid == job->uid)
+        return job->user;
+    return identity ? identity->name : NULL;
+}
+
+static void report_end(struct core *core, struct live_docket *docket, const struct job *job)
+{
+    struct run_report report = { .state = job->state,
+                                 .reason = job->reason,
+                                 .start_time = job->start_time,
+                                 .wait_status = job->wait_status,
+                                 .requeue = docket->record.report->requeue };
+    if (job->state == JOB_STATE_CANCELLED)
+        report.cancelled_by = name_of_user(core, job, job->cancelled_by);
+    docket_unlink(docket);
+    docket_set_report(docket, &report);
+    docket_store(core, docket);
+    post(docket, ORIGIN, NOTE_KIND_REPORT);
+}
+
+void copy_notice(struct core *core, struct live_docket *docket, const struct job *job)
+{
+    if (!docket_is_open(docket)) {
+        if (docket->run->is_settled)
+            report_end(core, docket, job);
+    } else if (job->state == JOB_STATE_RUNNING) {
+        use_lock(core, docket,
+                 &(struct run_report){ .state = JOB_STATE_RUNNING, .start_time = job->start_time });
+    } else if (run_has_ended(docket->run)) {
+        docket_unlink(docket);
+        docket->wants_lock = false;
+        lock_give_up(core, docket);
+        docket_store(core, docket);
+        answer_offer(docket, NOTE_KIND_REFUSED, "its copy has been ended there");
+    }
+}
+
+bool origin_decides_for(struct core *core, const struct job *job)
+{
+    return job->is_copy && is_fellow(core, job->origin_cluster);
+}
+
+bool siblings_take_requeue(struct core *core, struct run *run, struct job *job,
+                           struct ending ending, struct requeue requeue)
+{
+    if (!job->is_copy)
+        return false;
+    if (!origin_decides_for(core, job)) {
+        job_make_plain(job);
+        return false;
+    }
+    struct live_docket *docket = run->docket;
+    if (docket) {
+        struct run_report report = *docket->record.report;
+        report.requeue = &(struct next_run){ .hold = MAX(requeue.hold, job->spec->hold),
+                                             .hold_reason = requeue.hold_reason,
+                                             .special_exit = requeue.special_exit,
+                                             .begin = requeue.begin,
+                                             .is_automatic = requeue.is_automatic };
+        docket_set_report(docket, &report);
+        docket_store(core, docket);
+    }
+    ending.with_others = true; /* so that it is not requeued once more */
+    if (!run_has_ended(run))
+        run_end(core, run, job, ending);
+    return true;
+}
+
+bool copy_is_orphaned(struct core *core, const struct live_docket *docket)
+{
+    if (!docket->run || is_fellow(core, docket_name_of(docket, ORIGIN)))
+        return false;
+    return __builtin_popcountll(run_load(core, docket->run)->active_siblings) == 1;
+}
+
+void copy_adopt(struct core *core, struct live_docket *docket, struct job *job)
+{
+    federation_debug(core, "job %u: its origin has left, and it stays here", job->id);
+    use_lock(core, docket, &(struct run_report){ .state = JOB_STATE_RUNNING });
+    job_make_plain(job);
+}
+
+void copy_cancel(struct core *core, struct live_docket *docket, const struct job *job, uint32_t uid)
+{
+    docket_unlink(docket);
+    use_lock(core, docket,
+             &(struct run_report){ .state = JOB_STATE_CANCELLED,
+                                   .cancelled_by = name_of_user(core, job, uid) });
+}
