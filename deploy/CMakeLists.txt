@@ -22,6 +22,7 @@ add_custom_target(manuals ALL DEPENDS ${page_files})
 
 install(DIRECTORY ${manuals} DESTINATION share/man FILES_MATCHING PATTERN sluice*)
 install(FILES completion.bash DESTINATION ${completions} RENAME sluice)
+install(PROGRAMS sluice-move DESTINATION sbin)
 install(DIRECTORY systemd/ DESTINATION lib/systemd/system)
 install(DIRECTORY ../docs examples ../python/examples DESTINATION share/doc/sluice)
 install(FILES ../README.md DESTINATION share/doc/sluice)

@@ -181,6 +181,12 @@ int handle_settings_query(struct core *core, const struct request *request, stru
 {
     struct settings_list list = { 0 };
     settings_describe(core->settings, &core->scratch, &list);
+    struct setting *lines = SCRATCH_NEW(core, struct setting, list.settings_count + 1);
+    list.settings = memcpy(lines, list.settings, list.settings_count * sizeof *lines);
+    uint32_t next_id = MAX(core->counters.next_job_id, core->settings->first_job_id);
+    lines[list.settings_count++] =
+        (struct setting){ .name = "NEXT_JOB_ID",
+                          .value = arena_printf(&core->scratch, "%u", next_id) };
     answer(core, &request->asker, &settings_list_type, &list);
     return 0;
 }
