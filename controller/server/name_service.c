@@ -131,7 +131,12 @@ bool name_service_keep_groups(const struct identity *earlier, struct arena *aren
     size_t count = now->groups_count, most = MIN(count + earlier->groups_count, MAX_GROUPS);
     uint32_t *gids = memcpy(ARENA_NEW(arena, uint32_t, most), now->groups, count * sizeof *gids);
     const char **names = ARENA_NEW(arena, const char *, most);
-    memcpy((void *)names, (const void *)now->group_names, count * sizeof *names);
+    for (size_t i = 0; i < count; i++) {
+        const char *name = now->group_names[i];
+        bool is_nameless = !name[strspn(name, "0123456789")];
+        const char *known = is_nameless ? identity_group_name(earlier, gids[i]) : NULL;
+        names[i] = known ? known : name;
+    }
     for (size_t i = 0; i < earlier->group_names_count && count < most; i++) {
         const char *name;
         if (identity_group_name(now, earlier->groups[i]))
