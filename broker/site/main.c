@@ -3,6 +3,7 @@
 #include "broker/runtime/clock.h"
 #include "broker/runtime/log.h"
 #include "schemas/base/file.h"
+#include "schemas/base/text.h"
 #include "schemas/wire/wire.h"
 
 #include <errno.h>
@@ -132,17 +133,29 @@ static int is_fatal(const char *path, int number)
 }
 
 /* In Slurm's order, which is from z to a, until one fails. An empty folder is no failure. */
-static int run_all(const struct site_order *order, struct error *error)
+static int run_matching(const struct site_order *order, const char *pattern, int64_t deadline_us,
+                        struct error *error)
 {
-    int64_t deadline_us = seconds_from_now(order->seconds ? order->seconds : INFINITE32);
-    if (order->is_path || !strpbrk(order->program, "*?["))
-        return run_one(order, order->program, deadline_us, error);
+    if (order->is_path || !strpbrk(pattern, "*?["))
+        return run_one(order, pattern, deadline_us, error);
     OWNED(globfree) glob_t found = { 0 };
-    int result = glob(order->program, 0, is_fatal, &found);
+    int result = glob(pattern, 0, is_fatal, &found);
     if (result != 0 && result != GLOB_NOMATCH)
-        return fail_errno(error, "cannot list %s", order->program);
+        return fail_errno(error, "cannot list %s", pattern);
     for (size_t i = found.gl_pathc; i-- > 0;)
         if (run_one(order, found.gl_pathv[i], deadline_us, error) < 0)
+            return -1;
+    return 0;
+}
+
+/* A setting that slurm.conf has several times comes as a line for each. */
+static int run_all(const struct site_order *order, struct error *error)
+{
+    SCOPED_ARENA(arena);
+    int64_t deadline_us = seconds_from_now(order->seconds ? order->seconds : INFINITE32);
+    for (const char **line = text_split(&arena, order->program, '\n', &(size_t){ 0 }); *line;
+         line++)
+        if (run_matching(order, *line, deadline_us, error) < 0)
             return -1;
     return 0;
 }

@@ -1,6 +1,7 @@
 #include "schemas/settings/backfill_keys.h"
 
 #include "schemas/base/text.h"
+#include "schemas/settings/keys.h"
 
 const struct backfill_settings usual_backfill = { .resolution = 1,
                                                   .max_time = 30,
@@ -28,9 +29,26 @@ static const struct {
     { "bf_window", AT(window), 1, 525600 },
 };
 
-int backfill_settings_parse(const char *parameters, struct backfill_settings *out,
-                            struct error *error)
+static int take_number(const struct assignment *assignment, size_t row, const char *text,
+                       struct error *error)
 {
+    int64_t number;
+    if (text_to_i64(text, INT32_MIN, UINT32_MAX, &number, error) < 0)
+        return fail_within(error, "%s", numbers[row].name);
+    if (number < numbers[row].least || number > numbers[row].most)
+        warn_at(assignment->settings, assignment->place,
+                "%s has its default, since it must be from %u to %u", numbers[row].name,
+                numbers[row].least, numbers[row].most);
+    else
+        *(uint32_t *)(void *)((char *)&assignment->settings->backfill + numbers[row].offset) =
+            (uint32_t)number;
+    return 0;
+}
+
+int backfill_settings_parse(const struct assignment *assignment, struct error *error)
+{
+    const char *parameters = assignment->value;
+    struct backfill_settings *out = &assignment->settings->backfill;
     SCOPED_ARENA(arena);
     *out = usual_backfill;
     out->one_booking_a_job = text_list_has(parameters, "bf_one_resv_per_job");
@@ -42,9 +60,8 @@ int backfill_settings_parse(const char *parameters, struct backfill_settings *ou
         const char *value = items[i] + strlen(name) + (items[i][strlen(name)] == '=');
         for (size_t n = 0; n < COUNT_OF(numbers); n++)
             if (text_equal_nocase(name, numbers[n].name) &&
-                text_to_u32(value, numbers[n].least, numbers[n].most,
-                            (uint32_t *)(void *)((char *)out + numbers[n].offset), error) < 0)
-                return fail_within(error, "%s", numbers[n].name);
+                take_number(assignment, n, value, error) < 0)
+                return -1;
     }
     return 0;
 }

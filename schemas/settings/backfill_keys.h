@@ -22,5 +22,7 @@ struct backfill_settings {
 
 extern const struct backfill_settings usual_backfill;
 
-int backfill_settings_parse(const char *parameters, struct backfill_settings *out,
-                            struct error *error);
+struct assignment;
+
+/* As in Slurm, a number that is out of range draws a warning and is not used. */
+int backfill_settings_parse(const struct assignment *assignment, struct error *error);

@@ -32,9 +32,10 @@ static int parse_cluster_name(const struct assignment *assignment, struct error 
 static int parse_part_limits(const struct assignment *assignment, struct error *error)
 {
     static const enum enforce_limits meanings[] = {
-        ENFORCE_NO, ENFORCE_ANY, ENFORCE_ALL, ENFORCE_ANY, ENFORCE_NO, ENFORCE_ANY,
+        ENFORCE_NO, ENFORCE_ANY, ENFORCE_ALL, ENFORCE_ANY,
+        ENFORCE_NO, ENFORCE_ANY, ENFORCE_NO,  ENFORCE_ANY,
     };
-    int choice = choose_word(assignment->value, "NO,ANY,ALL,YES,0,1", error);
+    int choice = choose_word(assignment->value, "NO,ANY,ALL,YES,0,1,FALSE,TRUE", error);
     if (choice < 0)
         return -1;
     assignment->settings->enforce_part_limits = meanings[choice];
@@ -64,7 +65,7 @@ static int parse_select_type(const struct assignment *assignment, struct error *
 
 static const struct {
     const char *name;
-    bool sockets, memory, not_built;
+    bool sockets, memory;
     bool block_sockets, one_task_per_core, least_loaded, pack_steps;
 } select_parameters[] = {
     { .name = "CR_Core" },
@@ -79,15 +80,9 @@ static const struct {
     { .name = "NONE" },
     { .name = "CR_CORE_DEFAULT_DIST_BLOCK", .block_sockets = true },
     { .name = "CR_ONE_TASK_PER_CORE", .one_task_per_core = true },
-    { .name = "CR_ALLOCATE_FULL_SOCKET", .not_built = true },
     { .name = "CR_LLN", .least_loaded = true },
     { .name = "CR_Pack_Nodes", .pack_steps = true },
     { .name = "ENFORCE_BINDING_GRES" },
-    { .name = "LL_SHARED_GRES", .not_built = true },
-    { .name = "MULTIPLE_SHARING_GRES_PJ", .not_built = true },
-    { .name = "ONE_TASK_PER_SHARING_GRES", .not_built = true },
-    { .name = "NHC_NO", .not_built = true },
-    { .name = "NHC_NO_STEPS", .not_built = true },
 };
 
 static int parse_select_parameters(const struct assignment *assignment, struct error *error)
@@ -114,8 +109,6 @@ static int parse_select_parameters(const struct assignment *assignment, struct e
         placing->one_task_per_core |= select_parameters[row].one_task_per_core;
         placing->least_loaded |= select_parameters[row].least_loaded;
         placing->pack_steps |= select_parameters[row].pack_steps;
-        if (select_parameters[row].not_built)
-            warn_not_built(assignment, items[i]);
     }
     return 0;
 }
@@ -169,6 +162,7 @@ static const struct value_type scheduler_value = { parse_scheduler, NULL };
         .fallback = "NONE"
 #define ARCHIVES(subject) FLAG(purge.rules[PURGE_SUBJECT_##subject].archive), .fallback = "no"
 #define PROGRAM(field) FIELD(site.field, const char *, program_value)
+#define PROGRAMS(field) FIELD(site.field, const char *, programs_value)
 #define TIMEOUT(field) NUMBER(site.field, 0, INFINITE32), .unit = "sec"
 #define PERIOD(field) FIELD(priority.field, uint32_t, priority_period_value)
 #define WEIGHT(field) NUMBER(priority.written.field, 0, INFINITE32 - 1), .fallback = "0"
@@ -189,7 +183,7 @@ static const struct key keys[] = {
     { "AccountingStorageTRES", FIELD(tracked_tres, const char *, tracked_tres_value) },
     { "BcastExclude", TEXT(broadcast_exclude), .fallback = "/lib,/usr/lib,/lib64,/usr/lib64" },
     { "ClusterName", FIELD(cluster_name, const char *, cluster_name_value), .fallback = "cluster" },
-    { "DefMemPerCPU", SIZE(default_memory_per_cpu) },
+    { "DefMemPerCPU", "DefMemPerTask", SIZE(default_memory_per_cpu) },
     { "DefCpuPerGPU", NUMBER(default_cpus_per_gpu, 0, MAX_NODE_CPUS) },
     { "DefMemPerGPU", SIZE(default_memory_per_gpu) },
     { "DefMemPerNode", SIZE(default_memory_per_node) },
@@ -208,12 +202,12 @@ static const struct key keys[] = {
     { "MaxArraySize", NUMBER(max_array_size, 0, MAX_ARRAY_SIZE), .fallback = "1001" },
     { "MaxJobCount", NUMBER(max_job_count, 1, INFINITE32), .fallback = "1000000" },
     { "MaxJobId", NUMBER(max_job_id, 1, INFINITE32), .fallback = "67043328" },
-    { "MaxMemPerCPU", SIZE(max_memory_per_cpu) },
+    { "MaxMemPerCPU", "MaxMemPerTask", SIZE(max_memory_per_cpu) },
     { "MaxMemPerNode", SIZE(max_memory_per_node) },
     { "MaxStepCount", NUMBER(max_step_count, 1, INFINITE32), .fallback = "40000" },
     { "MaxTasksPerNode", NUMBER(max_tasks_per_node, 1, MAX_NODE_CPUS), .fallback = "512" },
     { "MCSParameters", .type = &mcs_parameters_value },
-    { "MCSPlugin", .type = &mcs_plugin_value, .fallback = "mcs/none" },
+    { "MCSPlugin", .type = &mcs_plugin_value, .fallback = "mcs/none", .lacking = "mcs/label" },
     { "MinJobAge", SECONDS(min_job_age, 0), .fallback = "300" },
     { "MpiDefault", .type = &mpi_default_value },
     { "MpiParams", .type = &mpi_parameters_value },
@@ -229,7 +223,10 @@ static const struct key keys[] = {
     { "ReturnToService", NUMBER(return_to_service, 0, 2), .fallback = "0" },
     { "SchedulerType", .type = &scheduler_value, .fallback = "sched/backfill" },
     { "SelectType", .type = &select_type_value, .fallback = "select/cons_tres" },
-    { "SelectTypeParameters", .type = &select_parameters_value, .fallback = "CR_Core" },
+    { "SelectTypeParameters", .type = &select_parameters_value, .fallback = "CR_Core",
+      .lacking = "CR_Board,CR_Board_Memory,CR_ALLOCATE_FULL_SOCKET,LL_SHARED_GRES,MULTIPLE_SHARING_"
+                 "GRES_PJ,"
+                 "ONE_TASK_PER_SHARING_GRES,NHC_NO,NHC_NO_STEPS,NHC_ABSOLUTELY_NO" },
     { "BackupController", .type = &standby_value },
     { "SlurmctldHost", "ControlMachine", FIELD(controller_host, const char *, controller_value),
       .fallback = "localhost" },
@@ -270,18 +267,19 @@ static const struct key keys[] = {
     { "UnkillableStepTimeout", SECONDS(containment.unkillable_seconds, 1), .fallback = "60" },
 
     /* The site's own programs, and the nodes' hardware. */
-    { "Epilog", PROGRAM(nodes.epilog) },
-    { "EpilogSlurmctld", PROGRAM(controller_epilog) },
+    { "Epilog", PROGRAMS(nodes.epilog) },
+    { "EpilogSlurmctld", PROGRAMS(controller_epilog) },
     { "EpilogTimeout", TIMEOUT(nodes.epilog_seconds) },
     { "FastSchedule", .type = &fast_schedule_value, .fallback = "1" },
     { "HealthCheckInterval", SECONDS(site.check_interval, 0), .fallback = "0" },
-    { "HealthCheckNodeState", .type = &checked_states_value, .fallback = "ANY" },
+    { "HealthCheckNodeState", .type = &checked_states_value, .fallback = "ANY",
+      .lacking = "REBOOT_ONLY" },
     { "HealthCheckProgram", PROGRAM(nodes.health_check) },
     { "HealthCheckTimeout", TIMEOUT(nodes.check_seconds), .fallback = "60" },
-    { "Prolog", PROGRAM(nodes.prolog) },
+    { "Prolog", PROGRAMS(nodes.prolog) },
     { "PrologEpilogTimeout", TIMEOUT(common_seconds), .fallback = "1800" },
     { "PrologFlags", .type = &prolog_flags_value },
-    { "PrologSlurmctld", PROGRAM(controller_prolog) },
+    { "PrologSlurmctld", PROGRAMS(controller_prolog) },
     { "PrologTimeout", TIMEOUT(nodes.prolog_seconds) },
     { "SlurmdParameters", .type = &slurmd_parameters_value },
     { "SrunEpilog", PROGRAM(srun_epilog) },
@@ -292,9 +290,10 @@ static const struct key keys[] = {
     { "PreemptExemptTime", FIELD(preempt.exempt_seconds, uint32_t, exempt_time_value),
       .fallback = "0" },
     { "PreemptMode", FIELD(preempt.rule, struct preempt_rule, preempt_mode_value),
-      .fallback = "OFF" },
+      .fallback = "OFF", .lacking = "PRIORITY" },
     { "PreemptParameters", .type = &preempt_parameters_value },
-    { "PreemptType", .type = &preempt_type_value, .fallback = "preempt/none" },
+    { "PreemptType", .type = &preempt_type_value, .fallback = "preempt/none",
+      .lacking = "preempt/job_prio" },
     { "SchedulerTimeSlice", NUMBER(preempt.time_slice, 1, UINT16_MAX), .unit = "sec",
       .fallback = "30" },
 
@@ -377,6 +376,7 @@ static const struct key keys[] = {
     { "SlurmctldAddr", NOT_NEEDED },
     { "SlurmctldTimeout", NOT_NEEDED },
     { "SrunPortRange", NOT_NEEDED },
+    { "SrunIOTimeout", NOT_NEEDED },
     { "TCPTimeout", NOT_NEEDED },
 
     /* Slurm's files, logs and inner plugins. */
@@ -395,6 +395,7 @@ static const struct key keys[] = {
     { "SlurmSchedLogFile", NOT_NEEDED },
     { "SlurmSchedLogLevel", NOT_NEEDED },
     { "StateSaveLocation", NOT_NEEDED },
+    { "SerializerPlugins", NOT_NEEDED },
     { "UrlParserType", NOT_NEEDED },
 
     /* Priority. */
@@ -402,7 +403,8 @@ static const struct key keys[] = {
     { "PriorityCalcPeriod", PERIOD(period), .min = 1, .fallback = "5" },
     { "PriorityDecayHalfLife", PERIOD(half_life), .fallback = "7-0" },
     { "PriorityFavorSmall", FIELD(priority.favor_small, bool, yes_no_value), .fallback = "No" },
-    { "PriorityFlags", FIELD(priority.flags, uint32_t, priority_flags_value) },
+    { "PriorityFlags", FIELD(priority.flags, uint32_t, priority_flags_value),
+      .lacking = "TICKET_BASED" },
     { "PriorityMaxAge", PERIOD(max_age), .fallback = "7-0" },
     { "PriorityParameters", .type = &priority_parameters_value },
     { "PriorityType", FIELD(priority.multifactor, bool, priority_type_value),
@@ -502,11 +504,15 @@ static const struct key keys[] = {
     { "ExtSensorsType", NOT_BUILT, .fallback = "ext_sensors/none" },
     { "JobCompType", NOT_BUILT, .fallback = "jobcomp/none" },
     { "Layouts", NOT_BUILT },
+    { "MetricsAuthUsers", NOT_BUILT },
     { "MetricsParameters", NOT_BUILT },
     { "MetricsType", NOT_BUILT },
     { "SlurmctldParameters", NOT_BUILT, .type = &controller_parameters_value,
       .harmless = "enable_configless,cloud_dns,cloud_reg_addrs,preempt_send_user_signal,witness,"
                   "failback_delay" },
+    { "SerializerParameters", NOT_BUILT },
+    { "SlurmctldHttpAuthParameters", NOT_BUILT, .secret = true },
+    { "SlurmdHttpAuthParameters", NOT_BUILT, .secret = true },
     { "SlurmctldPlugstack", NOT_BUILT },
     { "SlurmdPlugstack", NOT_BUILT },
 };

@@ -53,8 +53,8 @@ static int parse_task_plugin(const struct assignment *assignment, struct error *
 
 static int parse_gather_type(const struct assignment *assignment, struct error *error)
 {
-    int choice =
-        choose_plugin(assignment->value, "jobacct_gather/", "none,linux,cgroup,aix", error);
+    const char *kind = text_after(assignment->value, "jobacct/") ? "jobacct/" : "jobacct_gather/";
+    int choice = choose_plugin(assignment->value, kind, "none,linux,cgroup,aix", error);
     assignment->settings->containment.samples = choice > 0;
     return choice < 0 ? -1 : 0;
 }
@@ -79,9 +79,9 @@ static int parse_gather_parameters(const struct assignment *assignment, struct e
     size_t count;
     const char **items = text_split(&assignment->settings->arena, assignment->value, ',', &count);
     for (size_t i = 0; i < count; i++) {
-        /* The last three ask for what is so anyway. */
+        /* The last three ask for what is so anyway. One of Slurm's manuals has NoShare. */
         int choice = choose_word(
-            items[i],
+            text_equal_nocase(items[i], "NoShare") ? "NoShared" : items[i],
             "OverMemoryKill,NoShared,UsePss,NoOverMemoryKill,no_file_cache,DisableGPUAcct", error);
         if (choice < 0)
             return -1;

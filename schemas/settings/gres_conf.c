@@ -10,6 +10,8 @@ enum { MAX_LINES_OF_NODE = 4 * MAX_DEVICES };
 
 static int parse_detection(const struct assignment *assignment, struct error *error)
 {
+    if (!*assignment->value)
+        return 0;
     int choice = choose_word(assignment->value, "off,nvml,nvidia,rsmi,oneapi,nrt", error);
     if (choice > 3)
         warn_not_built(assignment, assignment->value);

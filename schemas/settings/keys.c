@@ -81,10 +81,14 @@ int choose_word(const char *word, const char *choices_with_commas, struct error 
     if (place >= 0)
         return place;
     SCOPED_ARENA(arena);
-    const char **choice = text_split(&arena, choices_with_commas, ',', &(size_t){ 0 });
+    const char **choices = text_split(&arena, choices_with_commas, ',', &(size_t){ 0 });
     const char *nearest = "";
-    for (; *choice; choice++)
-        nearest = *nearest ? nearer(word, nearest, *choice) : *choice;
+    for (place = 0; choices[place]; place++) {
+        const char *slash = strchr(choices[place], '/'); /* a plugin's kind may be left out */
+        if (slash && text_equal_nocase(slash + 1, word))
+            return place;
+        nearest = place ? nearer(word, nearest, choices[place]) : choices[place];
+    }
     if (edit_distance(word, nearest) <= smaller(MOST_SLIPS, strlen(word) / 2))
         return fail(error, ERROR_CODE_INVALID, "\"%s\" is not one of %s; did you mean %s?", word,
                     choices_with_commas, nearest);
@@ -120,15 +124,31 @@ const struct key *key_require(const struct key_table *table, const struct pair *
     return NULL;
 }
 
+/* A file that was made from scontrol show config has (null) for nothing. */
+static const char *drop_lacking(const struct assignment *assignment, const char *value)
+{
+    if (text_equal(value, "(null)"))
+        return "";
+    if (!assignment->key->lacking)
+        return value;
+    struct arena *arena = &assignment->settings->arena;
+    SCOPED_BUFFER(kept);
+    for (const char **item = text_split(arena, value, ',', &(size_t){ 0 }); *item; item++)
+        if (place_in_list(*item, strlen(*item), assignment->key->lacking) >= 0)
+            warn_not_built(assignment, *item);
+        else
+            buffer_printf(&kept, "%s%s", kept.size ? "," : "", *item);
+    return arena_strdup(arena, buffer_text(&kept));
+}
+
 int key_assign(struct settings *settings, const struct key *key, const struct pair *pair,
                void *record, struct error *error)
 {
     SCOPED_BUFFER(judged);
-    const struct assignment assignment = {
+    struct assignment assignment = {
         .settings = settings,
         .key = key,
         .place = pair->place,
-        .value = *pair->value || !key->fallback ? pair->value : key->fallback,
         .record = record,
         .field = (char *)record + key->offset,
         .is_on_many_lines = record != settings && record != &settings->cgroup_conf,
@@ -137,11 +157,14 @@ int key_assign(struct settings *settings, const struct key *key, const struct pa
     if (key->type != &hostlist_value && strlen(pair->value) > MAX_TEXT)
         return fail_at(error, pair->place, "the value of %s is longer than %u bytes", key->name,
                        (unsigned)MAX_TEXT);
-    if (key->type && key->type->parse(&assignment, error) < 0) {
+    const char *value = drop_lacking(&assignment, pair->value);
+    assignment.value = *value || !key->fallback ? value : key->fallback;
+    bool is_left_unset = !*assignment.value && pair->place.line; /* which not every type can say */
+    if (key->type && key->type->parse(&assignment, error) < 0 && !is_left_unset) {
         error_prefix(error, pair->place.line ? "%s" : "Invalid %s value", key->name);
         return fail_within_place(error, pair->place);
     }
-    if (pair->place.file != defaults)
+    if (pair->place.file != defaults && (*value || !*pair->value))
         key_judge(&assignment);
     return 0;
 }
@@ -179,7 +202,8 @@ void keys_assign_defaults(struct settings *settings, const struct key_table *tab
 
 static bool means_unlimited(const char *text)
 {
-    return text_equal_nocase(text, "UNLIMITED") || text_equal_nocase(text, "INFINITE");
+    return text_equal_nocase(text, "UNLIMITED") || text_equal_nocase(text, "INFINITE") ||
+           text_equal(text, "-1");
 }
 
 static int parse_number(const struct assignment *assignment, struct error *error)
@@ -188,6 +212,12 @@ static int parse_number(const struct assignment *assignment, struct error *error
     const char *rest = assignment->value;
     uint32_t *field = assignment->field;
     uint64_t count;
+    if (key->min == 1 && text_equal(rest, "0") && assignment->place.line) { /* as in Slurm */
+        warn_at(assignment->settings, assignment->place, "%s cannot be 0, and has its default",
+                key->name);
+        rest = key->fallback ? key->fallback : rest;
+        return text_to_u32(rest, 0, key->max, field, error);
+    }
     if (key->max == INFINITE32 && means_unlimited(rest))
         *field = INFINITE32;
     else if (text_scan_u64(&rest, &count) && text_equal_nocase(rest, "k") && count &&
@@ -209,6 +239,18 @@ static int parse_text(const struct assignment *assignment, struct error *error)
     return 0;
 }
 
+int parse_optional_path(const struct assignment *assignment, struct error *error)
+{
+    const char *path = assignment->value;
+    if (strlen(path) >= MAX_PATH)
+        return fail(error, ERROR_CODE_INVALID, "give a path of under %d bytes", MAX_PATH);
+    if (!*path || *path == '/')
+        return parse_text(assignment, error);
+    warn_at(assignment->settings, assignment->place,
+            "%s=%.200s has no effect; give an absolute path", assignment->key->name, path);
+    return 0;
+}
+
 static void show_text(const void *field, struct buffer *out)
 {
     const char *text = *(const char *const *)field;
@@ -217,7 +259,7 @@ static void show_text(const void *field, struct buffer *out)
 
 static int parse_flag(const struct assignment *assignment, struct error *error)
 {
-    int choice = choose_word(assignment->value, "NO,YES,0,1,FALSE,TRUE", error);
+    int choice = choose_word(assignment->value, "NO,YES,0,1,FALSE,TRUE,DOWN,UP", error);
     if (choice < 0)
         return -1;
     *(bool *)assignment->field = choice % 2;

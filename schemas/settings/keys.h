@@ -36,6 +36,8 @@ struct key {
     size_t offset;        /* of its field; without one, its type is given the whole record */
     const char *fallback; /* the default; of a key that is not built, what Sluice does */
     const char *harmless; /* other items, with commas, that ask nothing of Sluice */
+    const char
+        *lacking; /* items of an honoured key that are not supported; its type never sees them */
     const char *unit;
     uint32_t min, max;
     enum standing standing;
@@ -94,6 +96,9 @@ void keys_assign_defaults(struct settings *settings, const struct key_table *tab
 int place_in_list(const char *word, size_t length, const char *list);
 /* For parsers: the place of the word among the choices, in any case, or -1 with an error. */
 int choose_word(const char *word, const char *choices_with_commas, struct error *error);
+/* For a path that a site can do without. If it is not absolute it draws a warning, and is dropped.
+ */
+int parse_optional_path(const struct assignment *assignment, struct error *error);
 /* Warns that the value, or one item of it, has no effect; notes.c says what follows from that. */
 void warn_not_built(const struct assignment *assignment, const char *item);
 void warn_at(struct settings *settings, struct place place, const char *format, ...)

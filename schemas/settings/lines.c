@@ -115,6 +115,25 @@ static const char *scan_value(struct arena *arena, const char **cursor)
     return arena_strndup(arena, at + quoted, length);
 }
 
+/* As in `Nodes=a, b`. */
+static const char *scan_list(const struct line_reader *reader, const char **cursor)
+{
+    SCOPED_BUFFER(list);
+    for (;;) {
+        const char *piece = scan_value(reader->arena, cursor), *next = skip_blanks(*cursor);
+        if (!piece)
+            return NULL;
+        bool goes_on =
+            *piece && piece[strlen(piece) - 1] == ',' && *next && !begins_a_pair(reader, next);
+        if (!goes_on && !list.size)
+            return piece;
+        buffer_add_text(&list, piece);
+        if (!goes_on)
+            return arena_strdup(reader->arena, buffer_text(&list));
+        *cursor = next;
+    }
+}
+
 static int scan_pair(const struct line_reader *reader, const char **cursor, struct pair *pair,
                      struct error *error)
 {
@@ -127,7 +146,7 @@ static int scan_pair(const struct line_reader *reader, const char **cursor, stru
                        *cursor);
     *cursor = skip_blanks(equals + 1);
     bool empty = *cursor > equals + 1 && begins_a_pair(reader, *cursor);
-    pair->value = empty ? "" : scan_value(reader->arena, cursor);
+    pair->value = empty ? "" : scan_list(reader, cursor);
     if (!pair->value)
         return fail_at(error, pair->place, "the value of %s lacks its closing quote", pair->key);
     return 0;

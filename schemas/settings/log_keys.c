@@ -2,14 +2,6 @@
 
 #include "schemas/base/text.h"
 
-static int parse_log_file(const struct assignment *assignment, struct error *error)
-{
-    if (assignment->value[0] != '/' || strlen(assignment->value) >= MAX_PATH)
-        return fail(error, ERROR_CODE_INVALID, "give a path that begins with /, of under %d bytes",
-                    MAX_PATH);
-    return text_value.parse(assignment, error);
-}
-
 /* Slurm has ten levels, by name or by number. */
 static int parse_log_detail(const struct assignment *assignment, struct error *error)
 {
@@ -30,5 +22,5 @@ static int parse_log_detail(const struct assignment *assignment, struct error *e
     return 0;
 }
 
-const struct value_type log_file_value = { parse_log_file, NULL };
+const struct value_type log_file_value = { parse_optional_path, NULL };
 const struct value_type log_detail_value = { parse_log_detail, NULL };

@@ -61,6 +61,22 @@ static int parse_oversubscribe(const struct assignment *assignment, struct error
     return 0;
 }
 
+/* The newer way to write OverSubscribe=EXCLUSIVE and ExclusiveUser. */
+static int parse_exclusive(const struct assignment *assignment, struct error *error)
+{
+    enum { NO, NODE, USER };
+    struct partition *partition = assignment->record;
+    int choice = *assignment->value ? choose_word(assignment->value, "NO,NODE,USER", error) : NO;
+    if (choice < 0)
+        return -1;
+    partition->exclusive_user = choice == USER;
+    if (choice == NODE || partition->oversubscribe == OVERSUBSCRIBE_EXCLUSIVE) {
+        partition->oversubscribe = choice == NODE ? OVERSUBSCRIBE_EXCLUSIVE : OVERSUBSCRIBE_NO;
+        partition->jobs_per_core = 0;
+    }
+    return 0;
+}
+
 /* The old Priority is both of its successors. */
 static int parse_priority(const struct assignment *assignment, struct error *error)
 {
@@ -94,7 +110,8 @@ static int parse_max_cpus(const struct assignment *assignment, struct error *err
     const char *value = assignment->value;
     uint32_t *cpus = assignment->field;
     *cpus = 0;
-    if (text_equal_nocase(value, "UNLIMITED") || text_equal_nocase(value, "INFINITE"))
+    if (text_equal_nocase(value, "UNLIMITED") || text_equal_nocase(value, "INFINITE") ||
+        text_equal(value, "0"))
         return 0;
     return text_to_u32(value, 1, INT32_MAX, cpus, error);
 }
@@ -131,6 +148,7 @@ static int parse_choice(const struct assignment *assignment, struct error *error
 }
 
 static const struct value_type choice_value = { parse_choice, NULL };
+static const struct value_type exclusive_value = { parse_exclusive, NULL };
 static const struct value_type over_time_value = { parse_over_time, NULL };
 static const struct value_type max_time_value = { parse_max_time, NULL };
 static const struct value_type default_time_value = { parse_default_time, NULL };
@@ -156,7 +174,7 @@ static const struct key rows[] = {
     { "AllowQos", NAMES(allow_qos), .fallback = "ALL" },
     { "AllowReserve", NAMES(allow_reserve) },
     { "Alternate", TEXT_IN(struct partition, alternate) },
-    { "CpuBind", FIELD(cpu_bind, enum cpu_unit, cpu_bind_value) },
+    { "CpuBind", FIELD(cpu_bind, enum cpu_unit, cpu_bind_value), .lacking = "board" },
     { "Default", FLAG(is_default) },
     { "DefaultTime", FIELD(default_time, uint32_t, default_time_value), .fallback = "NONE" },
     { "DefCpuPerGPU", NUMBER(default_cpus_per_gpu, 0, MAX_NODE_CPUS) },
@@ -191,6 +209,7 @@ static const struct key rows[] = {
     { "RootOnly", FLAG(root_only) },
     { "State", .type = &state_value, .fallback = "UP" },
     { "TRESBillingWeights", TEXT_IN(struct partition, billing_text) },
+    { "Exclusive", .type = &exclusive_value, .lacking = "TOPO" },
     { "ExclusiveTopo", NOT_BUILT, .fallback = "NO" },
     { "MaxCPUsPerSocket", NOT_BUILT, .fallback = "UNLIMITED", .harmless = "INFINITE" },
     { "PowerDownOnIdle", NOT_BUILT, .fallback = "NO" },

@@ -97,7 +97,7 @@ static int parse_scheduler_parameters(const struct assignment *assignment, struc
         if (seconds && text_to_u32(seconds, 0, INT32_MAX, wait, error) < 0)
             return fail_within(error, "max_switch_wait");
     }
-    return backfill_settings_parse(assignment->value, &assignment->settings->backfill, error);
+    return backfill_settings_parse(assignment, error);
 }
 
 static int parse_cpu_bind(const struct assignment *assignment, struct error *error)
@@ -336,7 +336,7 @@ int finish_topology(struct reading *reading, const char *conf, struct error *err
                                   .context = &topology,
                                   .findings = settings->findings,
                                   .copy = &copy };
-    int result = lines_read_file(&reader, path, error);
+    int result = lines_read_beside(&reader, conf, "topology.conf", error);
     if (result == 0)
         result = resolve_all(&topology, path, error);
     HASH_CLEAR(hh, topology.lines);

@@ -91,14 +91,6 @@ static void show_exempt_time(const void *field, struct buffer *out)
     duration_format(*(const uint32_t *)field, DURATION_FULL, out);
 }
 
-static int parse_checkpoint_dir(const struct assignment *assignment, struct error *error)
-{
-    if (*assignment->value && (*assignment->value != '/' || strlen(assignment->value) >= MAX_PATH))
-        return fail(error, ERROR_CODE_INVALID, "give an absolute path of under %u bytes",
-                    (unsigned)MAX_PATH);
-    return text_value.parse(assignment, error);
-}
-
 /* Returns 1 if the item is not known. */
 static int take_parameter(struct preempt_settings *preempt, const char *item, struct error *error)
 {
@@ -153,7 +145,7 @@ const struct value_type preempt_mode_value = { parse_mode, show_rule };
 const struct value_type partition_preempt_mode_value = { parse_partition_mode, NULL };
 const struct value_type exempt_time_value = { parse_exempt_time, show_exempt_time };
 const struct value_type preempt_parameters_value = { check_parameters, NULL };
-const struct value_type checkpoint_dir_value = { parse_checkpoint_dir, NULL };
+const struct value_type checkpoint_dir_value = { parse_optional_path, NULL };
 
 static int take_parameters(struct reading *reading, const char *key, const char *prefix,
                            struct error *error)

@@ -8,8 +8,11 @@
 
 static int parse_type(const struct assignment *assignment, struct error *error)
 {
-    int choice = choose_word(assignment->value, "priority/basic,priority/multifactor", error);
-    *(bool *)assignment->field = choice == 1;
+    int choice = choose_word(assignment->value,
+                             "priority/basic,priority/multifactor,priority/multifactor2", error);
+    *(bool *)assignment->field = choice > 0;
+    if (choice > 1)
+        warn_not_built(assignment, assignment->value);
     return choice < 0 ? -1 : 0;
 }
 

@@ -26,7 +26,7 @@ static int read_cluster_pair(struct reading *reading, const struct pair *pair, s
         second.type = &standby_value;
         return key_assign(settings, &second, pair, settings, error);
     }
-    if (earlier.file && key->standing == KEY_HONOURED &&
+    if (earlier.file && key->standing == KEY_HONOURED && key->type != &programs_value &&
         !text_equal(settings->in_force[row], pair->value))
         warn_at(settings, earlier, "%s has no effect here: %s:%u sets it again", key->name,
                 pair->place.file, pair->place.line);

@@ -16,6 +16,30 @@ static void show_program(const void *field, struct buffer *out)
     text_value.show(field, out);
 }
 
+/* Each line adds one, and an empty one starts over. */
+static int parse_programs(const struct assignment *assignment, struct error *error)
+{
+    const char **field = assignment->field, *earlier = *field;
+    if (parse_program(assignment, error) < 0)
+        return -1;
+    if (!earlier || !*field)
+        return 0;
+    *field = arena_printf(&assignment->settings->arena, "%s\n%s", earlier, *field);
+    if (strlen(*field) > MAX_PATH)
+        return fail(error, ERROR_CODE_INVALID,
+                    "its paths have more than %u bytes together; use a pattern",
+                    (unsigned)MAX_PATH);
+    return 0;
+}
+
+static void show_programs(const void *field, struct buffer *out)
+{
+    size_t start = out->size;
+    text_value.show(field, out);
+    for (char *end; (end = memchr(out->data + start, '\n', out->size - start));)
+        *end = ',';
+}
+
 static int parse_prolog_flags(const struct assignment *assignment, struct error *error)
 {
     enum { NO_HOLD, DEFER_BATCH, ALLOC, CONTAIN, X11, RUN_IN_JOB, SERIAL, FORCE_REQUEUE, NONE };
@@ -87,6 +111,7 @@ static int parse_fast_schedule(const struct assignment *assignment, struct error
 }
 
 const struct value_type fast_schedule_value = { parse_fast_schedule, NULL };
+const struct value_type programs_value = { parse_programs, show_programs };
 const struct value_type program_value = { parse_program, show_program };
 const struct value_type prolog_flags_value = { parse_prolog_flags, NULL };
 const struct value_type checked_states_value = { parse_checked_states, NULL };

@@ -3,7 +3,8 @@
 
 #include "schemas/settings/keys.h"
 
-extern const struct value_type program_value; /* an absolute path, or a pattern of them */
+extern const struct value_type program_value,
+    programs_value; /* an absolute path, or a pattern of them */
 extern const struct value_type prolog_flags_value, checked_states_value, slurmd_parameters_value,
     fast_schedule_value;
 

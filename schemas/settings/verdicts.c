@@ -43,6 +43,8 @@ static bool is_harmless(const struct key *key, const char *item)
 
 static enum verdict verdict_by_row(const struct key *key, const char *items)
 {
+    if (place_in_list(items, strlen(items), key->lacking) >= 0)
+        return VERDICT_UNSUPPORTED;
     if (key->standing != KEY_NOT_BUILT)
         return key->standing == KEY_HONOURED ? VERDICT_HONOURED : VERDICT_NOT_NEEDED;
     for (const char *item = items; *item; item += strcspn(item, ","), item += strspn(item, ","))

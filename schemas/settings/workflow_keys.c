@@ -39,14 +39,7 @@ static int parse_exit_codes(const struct assignment *assignment, struct error *e
     return text_value.parse(assignment, error);
 }
 
-static int parse_mail_program(const struct assignment *assignment, struct error *error)
-{
-    if (assignment->value[0] != '/')
-        return fail(error, ERROR_CODE_INVALID, "give the program's absolute path");
-    return text_value.parse(assignment, error);
-}
-
 const struct value_type dependency_parameters_value = { parse_dependency_parameters, NULL };
 const struct value_type licenses_value = { parse_licenses, NULL };
 const struct value_type exit_codes_value = { parse_exit_codes, NULL };
-const struct value_type mail_program_value = { parse_mail_program, NULL };
+const struct value_type mail_program_value = { parse_optional_path, NULL };

@@ -119,11 +119,12 @@ int hostlist_expand(const char *folded, struct arena *arena, struct hostlist *ou
     for (const char *at = start; *at; at = skip_separators(at)) {
         const char *fault = measure_word(&at, &names);
         if (fault)
-            return fail(error, ERROR_CODE_INVALID, "Invalid hostlist \"%s\": %s", folded, fault);
+            return fail(error, ERROR_CODE_INVALID, "Invalid hostlist \"%.200s\": %s", folded,
+                        fault);
         total += names;
         if (total > MAX_NODES)
             return fail(error, ERROR_CODE_INVALID,
-                        "Invalid hostlist \"%s\": it has more than %u names", folded,
+                        "Invalid hostlist \"%.200s\": it has more than %u names", folded,
                         (unsigned)MAX_NODES);
     }
     *out = (struct hostlist){ .names = ARENA_NEW(arena, const char *, total + 1) };

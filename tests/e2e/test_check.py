@@ -5,7 +5,7 @@ import re
 import subprocess
 
 import pytest
-from harness import REPOSITORY, SLUICE
+from harness import DEFAULT_CONF, REPOSITORY, SLUICE
 
 # A lab with GPUs, as it was set up for an older Slurm.
 LAB = {
@@ -160,6 +160,13 @@ def test_what_this_host_lacks_is_a_warning(report, tmp_path):
     assert found["errors"] == []
 
 
+def test_missing_plugins_are_warnings(report):
+    found = report("PluginDir=/usr/lib/slurm\nJobSubmitPlugins=lua,require_timelimit,ours")
+    script, plugin = [warning["message"] for warning in found["warnings"][:2]]
+    assert "job_submit.lua" in script
+    assert "no sluice_job_submit_ours.so" in plugin
+
+
 def test_slurms_other_files_are_named(report):
     found = report("NodeName=n", {"oci.conf": "", "slurmdbd.conf": ""})
     assert places(found["unsupported"] + found["not_needed"]) == [
@@ -207,3 +214,12 @@ def test_what_works_in_a_list_stays_in_force(make_cluster):
         "NodeName=n CPUs=1 RealMemory=9\nLaunchParameters=mem_sort,use_interactive_step"
     )
     assert cluster.out("scontrol show config | grep ^LaunchP").endswith("= use_interactive_step")
+
+
+def test_a_prolog_that_is_set_twice_runs_both(make_cluster):
+    cluster = make_cluster(None)
+    paths = [cluster.write(name, f"#!/bin/sh\necho {name} >>{cluster.work}/ran\n") for name in "ba"]
+    said = cluster.up(DEFAULT_CONF + "".join(f"Prolog={path}\n" for path in paths))
+    assert "warning" not in said.stderr
+    assert cluster.out("srun cat ran") == "b\na"
+    assert f"= {paths[0]},{paths[1]}\n" in cluster.out("scontrol show config")

@@ -41,11 +41,83 @@ static void a_weight_may_have_a_fraction(void **state)
     assert_true(settings->priority.weights.tres->value == 0.25);
 }
 
+static void describe(const char *text, struct buffer *out)
+{
+    SCOPED_ARENA(arena);
+    struct error error;
+    OWNED(settings_destroy) struct settings *settings = settings_parse(text, "conf", &error);
+    if (!settings) {
+        fail_msg("%s", error.message);
+        return;
+    }
+    struct settings_list list;
+    settings_describe(settings, &arena, &list);
+    for (const struct setting *line = list.settings; line < list.settings + list.settings_count;
+         line++)
+        if (!text_list_has("MailProg,SelectType,SchedulerParameters",
+                           line->name)) /* shown as written */
+            buffer_printf(out, "%s=%s\n", line->name, line->value);
+    buffer_printf(out, "%s %d %u %u", settings->workflow.mail_program, settings->whole_nodes,
+                  settings->backfill.window, settings->backfill.max_time);
+    if (settings->partition_count)
+        buffer_printf(out, " %d %d", (int)settings->partitions->oversubscribe,
+                      settings->partitions->exclusive_user);
+}
+
+/* Each pair must leave the same settings behind. */
+static void other_spellings_mean_the_same(void **state)
+{
+    static const char *const cases[][2] = {
+        { "SelectType=linear", "SelectType=select/linear" },
+        { "Epilog=(null)", "" },
+        { "DefMemPerTask=9", "DefMemPerCPU=9" },
+        { "ResvOverRun=-1", "ResvOverRun=UNLIMITED" },
+        { "MailProg=mail", "" },
+        { "TreeWidth=0", "" },
+        { "PrivateData=jobs, usage,  users KillWait=1", "PrivateData=jobs,usage,users KillWait=1" },
+        { "PrivateData=jobs, KillWait=1", "PrivateData=jobs KillWait=1" },
+        { "SelectTypeParameters=NHC_NO,CR_Socket", "SelectTypeParameters=CR_Socket" },
+        { "SchedulerParameters=bf_window=0,bf_max_time=9", "SchedulerParameters=bf_max_time=9" },
+        { "PartitionName=p Exclusive=NODE", "PartitionName=p Shared=EXCLUSIVE" },
+        { "PartitionName=p Exclusive=user", "PartitionName=p ExclusiveUser=UP" },
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        SCOPED_BUFFER(first);
+        SCOPED_BUFFER(second);
+        describe(cases[i][0], &first);
+        describe(cases[i][1], &second);
+        assert_string_equal(buffer_text(&first), buffer_text(&second));
+    }
+}
+
+static void any_key_may_be_left_empty(void **state)
+{
+    static const char *const starts[] = { "", "NodeName=n ", "PartitionName=p " };
+    for (size_t i = 0; i < COUNT_OF(tables); i++) {
+        for (size_t row = i > 0; row < tables[i]->count; row++) {
+            FREED char *text = xasprintf("%s%s=", starts[i], tables[i]->keys[row].name);
+            SCOPED_BUFFER(shown);
+            describe(text, &shown);
+        }
+    }
+}
+
+static void what_an_honoured_key_lacks_has_a_note(void **state)
+{
+    for (size_t i = 0; i < COUNT_OF(tables); i++)
+        for (const struct key *key = tables[i]->keys; key < tables[i]->keys + tables[i]->count;
+             key++)
+            assert_true(!key->lacking || note_on(key->name, "", VERDICT_UNSUPPORTED));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(whatever_is_not_honoured_has_a_note),
         cmocka_unit_test(fast_schedule_is_the_old_way_to_trust_the_file),
+        cmocka_unit_test(other_spellings_mean_the_same),
+        cmocka_unit_test(any_key_may_be_left_empty),
+        cmocka_unit_test(what_an_honoured_key_lacks_has_a_note),
         cmocka_unit_test(a_weight_may_have_a_fraction),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
