@@ -167,41 +167,6 @@ static void check_is_usable(const char *conf, const struct settings *settings,
         warn_of_file(findings, conf, "no partition has Default=YES, so each job must name one");
 }
 
-static bool has_plugin(const char *folders, const char *kind, const char *name)
-{
-    SCOPED_ARENA(arena);
-    const char **folder = text_split(&arena, folders, ':', &(size_t){ 0 });
-    while (*folder &&
-           access(arena_printf(&arena, "%s/sluice_%s_%s.so", *folder, kind, name), F_OK) < 0)
-        folder++;
-    return *folder;
-}
-
-static void check_plugins(const char *conf, const struct settings *settings,
-                          struct findings *findings)
-{
-    const struct plugin_settings *plugins = &settings->plugins;
-    const char *const kinds[][2] = { { "auth", plugins->auth },
-                                     { "job_submit", plugins->job_submit },
-                                     { "sched", plugins->sched },
-                                     { "task", plugins->task },
-                                     { "switch", plugins->fabric } };
-    SCOPED_ARENA(arena);
-    if (text_list_has(plugins->job_submit, "lua") && !settings->job_submit_text)
-        warn_of_file(findings, conf,
-                     "JobSubmitPlugins=lua needs a " JOB_SUBMIT_SCRIPT " beside it");
-    for (size_t i = 0; plugins->folders && i < COUNT_OF(kinds); i++)
-        for (const char **name = text_split(&arena, kinds[i][1], ',', &(size_t){ 0 }); *name;
-             name++)
-            if (!text_list_has(BUILT_IN_AUTH "," BUILT_IN_JOB_SUBMIT, *name) &&
-                !has_plugin(plugins->folders, kinds[i][0], *name))
-                warn_of_file(findings, conf,
-                             arena_printf(&arena,
-                                          "PluginDir has no sluice_%s_%s.so on this host; a plugin "
-                                          "for Slurm must be ported first",
-                                          kinds[i][0], *name));
-}
-
 /* Slurm's other files, which Sluice does not read. */
 // clang-format off
 static const struct {

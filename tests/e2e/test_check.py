@@ -162,7 +162,7 @@ def test_what_this_host_lacks_is_a_warning(report, tmp_path):
 
 def test_missing_plugins_are_warnings(report):
     found = report("PluginDir=/usr/lib/slurm\nJobSubmitPlugins=lua,require_timelimit,ours")
-    script, plugin = [warning["message"] for warning in found["warnings"][:2]]
+    plugin, script = [warning["message"] for warning in found["warnings"][:2]]
     assert "job_submit.lua" in script
     assert "no sluice_job_submit_ours.so" in plugin
 
