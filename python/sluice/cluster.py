@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import dataclasses
 import os
 import re
@@ -17,6 +18,9 @@ from .wire import Reply, Request, encode, tags_of
 JobName = int | str
 """17, or as commands take it: "17_3", "17_[1-4]", "17.0" or "17+1"."""
 
+JobChange = m.JobSignal | m.JobUpdate | m.JobHold | m.JobRequeue
+
+MAX_REFERRALS = 8
 JOB_NAME = re.compile(r"(\d+)(?:_(?:(\d+)|\[([\d,:-]+)\])|\+(\d+))?(?:\.(\d+))?")
 
 
@@ -61,10 +65,18 @@ def _own_umask() -> int:
 class Cluster:
     """A connection to this host's cluster, for one thread. Failures raise `Refused`.
 
+    With a `name`, requests go on to that linked cluster, as with -M.
     Requests outlast restarts and takeovers for `timeout` seconds, and a change happens once.
     """
 
-    def __init__(self, door: str | os.PathLike[str] | None = None, timeout: float = 60) -> None:
+    def __init__(
+        self,
+        name: str | None = None,
+        *,
+        door: str | os.PathLike[str] | None = None,
+        timeout: float = 60,
+    ) -> None:
+        self._name = name
         self._door = Door(Path(door) if door else find_door(), timeout)
 
     def __enter__(self) -> Cluster:
@@ -78,7 +90,13 @@ class Cluster:
 
     def ask(self, request: Request[Reply], timeout: float | None = None) -> Reply:
         """Sends any request of `sluice.messages`."""
-        return self._door.ask(request, timeout)
+        return self._door.ask(request, timeout, self._name)
+
+    def _at(self, name: str | None) -> Cluster:
+        """Through the same connection."""
+        other = copy.copy(self)
+        other._name = name
+        return other
 
     # Jobs
 
@@ -124,19 +142,27 @@ class Cluster:
             if refusal.code != m.ErrorCode.JOB_ID:
                 raise
             ended = None
-        return ended or self.job(job_id)
+        ended = ended or self.job(job_id)
+        elsewhere = self._runs_elsewhere(ended)
+        return elsewhere.wait(job_id, timeout) if elsewhere else ended
+
+    def _runs_elsewhere(self, job: m.Job) -> Cluster | None:
+        is_elsewhere = job.state == m.JobState.REVOKED and job.runs_on not in (None, self._name)
+        return self._at(job.runs_on) if is_elsewhere else None
 
     def job(self, job: JobName) -> m.Job:
-        """One job, of any age."""
+        """One job, of any age. A federated one is followed to where it runs."""
         try:
-            found = list(self.jobs(_only(job), ended=True))
+            found = list(self._pages(m.JobQuery(filter=_only(job), ended=True, hidden=True)))
         except Refused as refusal:
             if refusal.code != m.ErrorCode.JOB_ID:
                 raise
-            found = list(self.history(_only(job)))
+            found = list(self._pages(m.HistoryQuery(filter=_only(job), duplicates=True)))
         if not found:
             raise Refused(m.ErrorCode.JOB_ID, f"there is no job {job}")
-        return next((each for each in reversed(found) if str(each.id) == str(job)), found[-1])
+        newest = next((each for each in reversed(found) if str(each.id) == str(job)), found[-1])
+        elsewhere = self._runs_elsewhere(newest)
+        return elsewhere.job(job) if elsewhere else newest
 
     def jobs(
         self, which: m.JobFilter | None = None, *, ended: bool = False, fields: Collection[str] = ()
@@ -158,8 +184,14 @@ class Cluster:
                 return
             query.after = page.next
 
-    def _change(self, request: Request[m.JobResults]) -> None:
-        for failure in self.ask(request).failures:
+    def _change(self, request: JobChange, referrals_left: int = MAX_REFERRALS) -> None:
+        results = self.ask(request)
+        if results.referrals and not referrals_left:
+            raise Refused(m.ErrorCode.OVERLOADED, "the job is moving between clusters; try again")
+        for referral in results.referrals:
+            request.filter = m.JobFilter(jobs=referral.jobs, referred=True)
+            self._at(referral.cluster)._change(request, referrals_left - 1)
+        for failure in results.failures:
             raise Refused(failure.code, failure.message)
 
     def cancel(self, job: JobName, signal: int = 0) -> None:

@@ -39,6 +39,14 @@ def find_door() -> Path:
     return run / "broker.sock" if run.exists() or not Path(conf).exists() else SITE_DOOR
 
 
+def cluster_number(name: str) -> int:
+    """How an envelope names a cluster: FNV-1a."""
+    number = 0xCBF29CE484222325
+    for byte in os.fsencode(name).lower():
+        number = (number ^ byte) * 0x100000001B3 % 2**64
+    return number
+
+
 class Door:
     def __init__(self, path: Path, timeout: float) -> None:
         self._path = path
@@ -80,13 +88,14 @@ class Door:
         self._reconnect()
         raise Refused(ErrorCode.UNREACHABLE, f"no answer from {self._path}; is the cluster up?")
 
-    def ask(self, request: Request[Reply], timeout: float | None = None) -> Reply:
+    def ask(self, request: Request[Reply], timeout: float | None, cluster: str | None) -> Reply:
         if not self._path.parent.exists():
             cure = "start a cluster, or set SLURM_CONF to its slurm.conf"
             raise Refused(ErrorCode.UNREACHABLE, f"there is no {self._path}; {cure}")
         if timeout is None:
             timeout = math.inf if request.WAITS else self._timeout
         envelope = Envelope(type=request.TAG, id=next(self._ids), token=secrets.randbits(64))
+        envelope.cluster = cluster_number(cluster) if cluster else 0
         if timeout != math.inf:
             envelope.ttl_ms = max(1, min(int(timeout * 1000), MAX_TTL_MS))
         frames = [encode(envelope), encode(request)]

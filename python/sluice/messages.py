@@ -27,6 +27,10 @@ GPU_VARIABLE_AMD = 2
 GPU_VARIABLE_INTEL = 4
 GPU_VARIABLE_OPENCL = 8
 GPU_VARIABLE_NONE = 16
+MAX_INVITATIONS = 1024
+MAX_TOKEN_SECONDS = 604800
+MAX_ENDPOINT = 300
+MAX_TUNNEL_PIECE = 65536
 INFINITE32 = 4294967295
 INFINITE64 = 18446744073709551615
 STEP_BATCH = 4294967291
@@ -52,13 +56,35 @@ MAX_CHUNK = 262144
 MAX_PAGE = 2000
 MAX_TTL_MS = 300000
 HASH_SIZE = 32
+MAX_LINKS = 255
+MAX_HOPS = 3
+MAX_MATCHED_USERS = 4096
+MAX_MEMBERS = 63
+MAX_CHARTED = 1024
+MAX_FEDERATION_NAME = 64
+MAX_BUCKETS = 32
 MAX_MPI_PIECE = 131072
 MAX_MPI_EXCHANGE = 268435456
+MAX_PLUGINS = 32
+MAX_PLUGIN_OPTIONS = 64
+MAX_PROOF = 16384
+MAX_NOTICE = 16384
+PLUGINS_TAG = 222
+SITE_SET_PRIORITY = 1
+SITE_SET_NICE = 2
+SITE_SET_FACTOR = 4
+SITE_SET_HOLD = 8
+SITE_SET_ADMIN_COMMENT = 16
 MAX_NICE = 2147483645
 MAX_REPLAY_JOBS = 50000000
 MAX_PIECE = 524288
 MAX_RESERVATIONS = 1000
+MAX_PARTIES = 63
+MAX_NOTES = 4096
 MAX_SITE_VARIABLES = 64
+MAX_TRIGGERS = 10000
+MAX_TRIGGER_OFFSET = 31536000
+MAX_WHY_LINES = 64
 MAX_DEPENDENCIES = 16384
 MAX_LICENSES = 1024
 
@@ -190,9 +216,13 @@ class Topic(Labelled):
     NODE = 2, "node"
     """A node changed state."""
     PARTITION = 3, "partition"
-    """A partition was changed."""
+    """A partition was made, changed or deleted."""
     CLUSTER = 4, "cluster"
-    """The controller started, or accounts were changed."""
+    """A controller started, took over or lost the other, or the settings are new."""
+    RESERVATION = 5, "reservation"
+    """A reservation was made or changed, began or ended."""
+    ADMIN = 6, "admin"
+    """Somebody changed the cluster. The name says which part, and the detail how."""
 
 
 class PartitionState(Labelled):
@@ -353,6 +383,18 @@ class ErrorCode(Labelled):
     """The job may not be requeued."""
     BATCH_ONLY = 135, "Only batch jobs are accepted or processed"
     """An allocation cannot be requeued."""
+    CLUSTER = 180, "cluster"
+    """No cluster of that name is linked, or the name is taken."""
+    SITE_POLICY = 222, "Unspecified error"
+    """A job_submit plugin refused it, and named no other code."""
+    NO_TIME_LIMIT = 223, "Time limit specification required, but not provided"
+    """A job_submit plugin wants one."""
+    NO_SIZE = 224, "Job size specification needs to be provided"
+    """Likewise."""
+    TASK_COUNT = 225, "Task count specification invalid"
+    """A job_submit plugin says so."""
+    PLUGIN = 226, "plugin"
+    """A plugin could not be loaded, failed, or took too long."""
 
 
 class GresBinding(Labelled):
@@ -399,6 +441,20 @@ class UseGrouping(Labelled):
     """A reservation, and a time at which jobs started in it."""
     DAY = 4, "day"
     """As for owner, and a local day."""
+
+
+class TokenRole(Labelled):
+    """What a token admits."""
+    NODE = 0, "node"
+    """A compute node."""
+    LOGIN = 1, "login"
+    """A login host."""
+    STANDBY = 2, "standby"
+    """The second controller."""
+    USER = 3, "user"
+    """One user's machine."""
+    CLUSTER = 4, "cluster"
+    """Another cluster's controller."""
 
 
 class JobState(Labelled):
@@ -521,6 +577,12 @@ class JobReason(Labelled):
     """It could not have ended by its --deadline."""
     MAX_REQUEUE = 134, "JobHoldMaxRequeue"
     """Held after MaxBatchRequeue requeues; only an operator may release it."""
+    CLUSTER_INACTIVE = 187, "ClusterInactive"
+    """This cluster's FedState is INACTIVE."""
+    START_LOCK = 188, "FedJobLock"
+    """It has room here, and the federation has yet to agree that it starts here."""
+    OTHER_CLUSTERS = 189, "OtherClusters"
+    """It may run only on other clusters of the federation."""
     EXTERNAL_SCHEDULER = 190, "WaitingForScheduling"
     """It could start, and the site's own scheduler has yet to say so."""
     QOS_GRP_JOBS = 200, "QOSGrpJobsLimit"
@@ -867,6 +929,46 @@ class JobMilestone(Labelled):
     """It has ended; for an array's id, all its tasks have."""
 
 
+class LinkAction(Labelled):
+    """What to do with a link."""
+    ADD = 0, "add"
+    """Make it. One that has this name and shares a key is brought up to date."""
+    REMOVE = 1, "remove"
+    """Forget it. Only the name is read."""
+    TRUST = 2, "trust"
+    """Set whether it is trusted. Only that and the name are read."""
+
+
+class FedState(Labelled):
+    """What a member does with federated jobs."""
+    ACTIVE = 0, "ACTIVE"
+    """It takes and schedules them."""
+    INACTIVE = 1, "INACTIVE"
+    """It neither takes nor starts any."""
+    DRAIN = 2, "DRAIN"
+    """It takes no new ones, and finishes those that it has."""
+    DRAIN_REMOVE = 3, "DRAIN+REMOVE"
+    """Likewise, and then it leaves the federation."""
+
+
+class FederationVerb(Labelled):
+    """One step of a change to the chart."""
+    FOUND = 0, "found"
+    """Creates the federation."""
+    DISSOLVE = 1, "dissolve"
+    """Deletes it."""
+    SEAT = 2, "seat"
+    """Moves the cluster to the federation, or without one out of its own."""
+    SET_STATE = 3, "set_state"
+    """Sets the cluster's FedState."""
+    SET_FEATURES = 4, "set_features"
+    """Replaces its features."""
+    ADD_FEATURES = 5, "add_features"
+    """Adds to them."""
+    DROP_FEATURES = 6, "drop_features"
+    """Takes from them."""
+
+
 class MpiType(Labelled):
     """What a step serves to its tasks."""
     DEFAULT = 0, "default"
@@ -913,6 +1015,8 @@ class Purpose(Labelled):
     """Follow the output of a running step, and send it input and signals."""
     COPY = 2, "copy"
     """Write one file on each node of step, which then only lists the nodes."""
+    ADOPT = 3, "adopt"
+    """Make a login session part of the job, on the one node of step."""
 
 
 class StreamRoute(Labelled):
@@ -947,6 +1051,22 @@ class EndCause(Labelled):
     """Because its job is to run again."""
     PREEMPTED = 90, "preempted"
     """To make way for another job."""
+
+
+class WhyKind(Labelled):
+    """What a line of an explanation tells."""
+    SUMMARY = 0, "summary"
+    """How things stand. It is the first line, and the only one of its kind."""
+    CAUSE = 1, "cause"
+    """A limit, a shortage, a dependency, a reservation or a failure."""
+    AHEAD = 2, "ahead"
+    """Who is ahead, and by which factor of priority."""
+    OUTLOOK = 3, "outlook"
+    """When it should start or end."""
+    CHANGE = 4, "change"
+    """A change that would start the job now. The smallest comes first."""
+    ADVICE = 5, "advice"
+    """What else can be done, without the promise of a start."""
 
 
 class DependencyKind(Labelled):
@@ -1248,6 +1368,8 @@ class Amendment(Record):
     """What it does."""
     pairs: Annotated[list[str], 2] = field(default_factory=list)
     """Key=value, as in slurm.conf. The first is NodeName or PartitionName."""
+    is_join: Annotated[bool, 210] = False
+    """It creates nodes that have joined, so NodeName=DEFAULT does not apply."""
 
 
 @dataclass(kw_only=True, repr=False)
@@ -1382,6 +1504,43 @@ class Envelope(Record):
     """With tie_job: only the step with this serial is tied."""
     controller: Annotated[int, 115] = 0
     """Asks the primary (1) or the standby (2), and not whichever is in control."""
+    cluster: Annotated[int, 180] = 0
+    """Asks a linked cluster: the 64-bit FNV-1a hash of its name in lower case. On a reply, the linked cluster that gave it."""
+    stream: Annotated[int, 181] = 0
+    """Set by a door: names the client whose trees are in that cluster."""
+    door: Annotated[int, 182] = 0
+    """Set by a controller: its number for that door's host."""
+    anonymous: Annotated[bool, 238] = False
+    """From a client: the door is to vouch for nobody in particular. Refused for a change."""
+
+
+@dataclass(kw_only=True, repr=False)
+class Host(Record):
+    """A daemon that may join the bus."""
+    name: Annotated[str | None, 1] = None
+    """A compute node's host has the node's name."""
+    key: Annotated[bytes, 2] = b""
+    """Its public CURVE key."""
+    address: Annotated[str | None, 3] = None
+    """Where a compute node listens for the tree, or a controller for the other."""
+    controller: Annotated[bool, 4] = False
+    """Role: decides and remembers."""
+    login: Annotated[bool, 5] = False
+    """Role: speaks for every user, and may subscribe to events."""
+    node: Annotated[bool, 6] = False
+    """Role: runs the work of the node with its name."""
+    peer: Annotated[bool, 180] = False
+    """Role: a controller of the linked cluster with this name. Never in a directory."""
+    trusted: Annotated[bool, 181] = False
+    """With peer: that cluster's root, operators and admins are ours too."""
+    requests: Annotated[str | None, 210] = None
+    """Where a controller that joined takes requests."""
+    events: Annotated[str | None, 211] = None
+    """Where it publishes."""
+    next_key: Annotated[bytes, 212] = b""
+    """One that is about to replace its key, and works too."""
+    enrolment: Annotated[Enrolment | None, 213] = None
+    """Absent for a host from a roster file."""
 
 
 @dataclass(kw_only=True, repr=False)
@@ -1414,9 +1573,9 @@ class Event(Record):
     array_task_id: Annotated[int, 8] = 0
     """For the tasks of an array."""
     name: Annotated[str | None, 9] = None
-    """The name of the job, step, node or partition."""
+    """The name of the job, step, node, partition, reservation or cluster."""
     user: Annotated[str | None, 10] = None
-    """The job's owner, or who made the change."""
+    """The job's owner."""
     nodes: Annotated[str | None, 11] = None
     """Where it runs."""
     wait_status: Annotated[int, 12] = 0
@@ -1429,6 +1588,14 @@ class Event(Record):
     """Of the job's owner."""
     withheld: Annotated[bool, 61] = False
     """PrivateData hides it from the reader, who gets only its sequence and topic."""
+    actor: Annotated[str | None, 230] = None
+    """Whose request caused it, if anybody's did: a name, or the uid if the controller knows none."""
+    actor_uid: Annotated[int, 231] = 0
+    """With actor."""
+    account: Annotated[str | None, 232] = None
+    """The job's."""
+    partition: Annotated[str | None, 233] = None
+    """The job's."""
 
 
 @dataclass(kw_only=True, repr=False)
@@ -1440,6 +1607,8 @@ class EventReplay(Request["Events"]):
     """The last sequence number seen. INFINITE64 means the newest there is."""
     wait: Annotated[bool, 2] = False
     """If there are none yet, answer when there is one."""
+    job_id: Annotated[int, 230] = 0
+    """Only those of this job and its steps, by an index; ask until a page is empty. Not with wait. The waiting tasks of an array have the array's id, and each gets its own as it starts."""
 
 
 @dataclass(kw_only=True, repr=False)
@@ -1686,6 +1855,8 @@ class NodePage(Message):
     """Pass this as after to get more; zero at the end."""
     cluster: Annotated[str | None, 4] = None
     """ClusterName."""
+    fed_display: Annotated[bool, 204] = False
+    """As in job_page."""
 
 
 @dataclass(kw_only=True, repr=False)
@@ -1897,6 +2068,8 @@ class Failure(Message):
     """For programs."""
     message: Annotated[str | None, 2] = None
     """For people: the cause and the cure."""
+    notice: Annotated[str | None, 222] = None
+    """Lines for the user, from the site's plugins."""
 
 
 @dataclass(kw_only=True, repr=False)
@@ -2193,6 +2366,133 @@ class HistoryAmended(Message):
 
 
 @dataclass(kw_only=True, repr=False)
+class Listener(Record):
+    """Where a daemon is reached."""
+    endpoint: Annotated[str | None, 1] = None
+    """tcp://ADDRESS:PORT."""
+    key: Annotated[bytes, 2] = b""
+    """The public key that it must prove."""
+
+
+@dataclass(kw_only=True, repr=False)
+class Invitation(Record):
+    """A token, as the controller keeps it."""
+    key: Annotated[bytes, 1] = b""
+    """The public half."""
+    role: Annotated[TokenRole, 2] = TokenRole.zero()
+    """What it admits."""
+    expires_us: Annotated[int, 3] = 0
+    """By the steady clock."""
+    hosts: Annotated[str | None, 4] = None
+    """The names that may join, folded; absent for any."""
+    most_uses: Annotated[int, 5] = 0
+    """Zero for no limit."""
+    uses: Annotated[int, 6] = 0
+    """So far."""
+    replaces: Annotated[bool, 7] = False
+    """A host may take the place of one that has its name."""
+    as_login: Annotated[bool, 8] = False
+    """A node also gets the login role."""
+    trusted: Annotated[bool, 9] = False
+    """A cluster's admins and operators are to be ours too."""
+
+
+@dataclass(kw_only=True, repr=False)
+class Enrolment(Record):
+    """Of a host or user that came by a token, or by sluice init."""
+    joined: Annotated[int, 1] = 0
+    """When."""
+    renewed: Annotated[int, 2] = 0
+    """When its key was last replaced."""
+    invitation: Annotated[bytes, 3] = b""
+    """The key of its token."""
+    address: Annotated[str | None, 4] = None
+    """As it gave it, without a port."""
+    must_renew: Annotated[bool, 5] = False
+    """It is to replace its key."""
+    gate: Annotated[Listener | None, 6] = None
+    """Where a login host takes users' keys."""
+    user: Annotated[str | None, 7] = None
+    """Role: speaks for this user alone, and only at a gate."""
+    uid: Annotated[int, 8] = 0
+    """Of that user."""
+    gid: Annotated[int, 9] = 0
+    """Likewise."""
+    expires_us: Annotated[int, 10] = 0
+    """By the steady clock, while a user's key is still that of the token."""
+
+
+@dataclass(kw_only=True, repr=False)
+class TokenCreate(Request["TokenCreated"]):
+    """Admits a key for a while. The caller made it, and keeps the secret half."""
+    TAG = 610
+    invitation: Annotated[Invitation | None, 1] = None
+    """Without its expiry."""
+    seconds: Annotated[int, 2] = 0
+    """Its life."""
+    name: Annotated[str | None, 3] = None
+    """For a user: of their key."""
+    user: Annotated[str | None, 4] = None
+    """For a user."""
+    uid: Annotated[int, 5] = 0
+    """For a user."""
+    gid: Annotated[int, 6] = 0
+    """For a user."""
+
+
+@dataclass(kw_only=True, repr=False)
+class TokenCreated(Message):
+    """The rest of the token."""
+    TAG = 611
+    listeners: Annotated[list[Listener], 1] = field(default_factory=list)
+    """Where it is to be used."""
+    cluster: Annotated[str | None, 2] = None
+    """ClusterName."""
+
+
+@dataclass(kw_only=True, repr=False)
+class KeysQuery(Request["KeysList"]):
+    """Asks for every key and token."""
+    TAG = 612
+
+
+@dataclass(kw_only=True, repr=False)
+class KeysList(Message):
+    """Keys and tokens."""
+    TAG = 613
+    hosts: Annotated[list[Host], 1] = field(default_factory=list)
+    """Hosts and users."""
+    invitations: Annotated[list[Invitation], 2] = field(default_factory=list)
+    """Tokens."""
+    steady_us: Annotated[int, 3] = 0
+    """The time by which they expire."""
+    silent: Annotated[list[str], 4] = field(default_factory=list)
+    """The names of the doors that the controller has not heard lately."""
+
+
+@dataclass(kw_only=True, repr=False)
+class KeysChange(Request["Ack"]):
+    """Revokes keys, or has their holders replace them: all or none."""
+    TAG = 614
+    names: Annotated[list[str], 1] = field(default_factory=list)
+    """Of hosts, users' keys or tokens."""
+    revoke: Annotated[bool, 2] = False
+    """The first."""
+
+
+@dataclass(kw_only=True, repr=False)
+class KeyOffer(Request["Ack"]):
+    """Replaces a key in two steps, between which both work. For its holder, when a new one is due."""
+    TAG = 615
+    name: Annotated[str | None, 1] = None
+    """Whose."""
+    key: Annotated[bytes, 2] = b""
+    """The new one."""
+    in_use: Annotated[bool, 3] = False
+    """The second step: the old one may go."""
+
+
+@dataclass(kw_only=True, repr=False)
 class JobSpec(Record):
     """What a job asks for. Zero or absent means that nothing was asked. The controller fills in partition, account and qos; the other defaults appear in the job itself."""
     kind: Annotated[JobKind, 1] = JobKind.zero()
@@ -2349,6 +2649,12 @@ class JobSpec(Record):
     """--core-spec: whole nodes, of which so many cores stay idle."""
     thread_spec: Annotated[int, 176] = 0
     """--thread-spec, likewise."""
+    clusters: Annotated[str | None, 188] = None
+    """-M: in a federation, the only clusters that get a copy."""
+    cluster_features: Annotated[str | None, 189] = None
+    """--cluster-constraint: any of these, or with ! in front none."""
+    plugin_options: Annotated[list[str], 222] = field(default_factory=list)
+    """Those of task plugins, as name=value."""
 
 
 @dataclass(kw_only=True, repr=False)
@@ -2578,6 +2884,30 @@ class Job(Record):
     """The index in its placement of the node that runs its script."""
     jobs_per_core: Annotated[int, 160] = 0
     """How many jobs may be on each of its cores; zero if they are its own."""
+    origin_cluster: Annotated[str | None, 188] = None
+    """Where it was submitted, if it is a federated job."""
+    viable_siblings: Annotated[int, 189] = 0
+    """The clusters that may run it. The one with id N has bit N-1."""
+    active_siblings: Annotated[int, 190] = 0
+    """Computed: those where it waits or runs."""
+    viable_names: Annotated[str | None, 191] = None
+    """Computed: their names, with commas."""
+    active_names: Annotated[str | None, 192] = None
+    """Computed: likewise."""
+    runs_on: Annotated[str | None, 193] = None
+    """If it is REVOKED: the cluster that has started it, if one has."""
+    remote_state: Annotated[JobState, 194] = JobState.zero()
+    """At its origin, if it is REVOKED: RUNNING, and later how it ended there."""
+    remote_start: Annotated[int, 195] = 0
+    """In that case, when it started there."""
+    is_copy: Annotated[bool, 196] = False
+    """Its origin is another cluster."""
+    dropped_siblings: Annotated[int, 197] = 0
+    """Those whose copies scancel --sibling has taken away."""
+    defaulted: Annotated[list[int], 198] = field(default_factory=list)
+    """The tags of the fields of spec that its origin filled in."""
+    is_unfit_here: Annotated[bool, 199] = False
+    """Its origin could not run it, and took it because another cluster can."""
 
 
 @dataclass(kw_only=True, repr=False)
@@ -2628,6 +2958,8 @@ class JobFilter(Record):
     """Those that ask for any of these."""
     whole_hetjob: Annotated[Choice, 140] = Choice.zero()
     """Whether an id means all of a heterogeneous job. By default only the first's does."""
+    referred: Annotated[bool, 188] = False
+    """Another cluster has referred these jobs to this one."""
 
 
 @dataclass(kw_only=True, repr=False)
@@ -2659,6 +2991,8 @@ class JobSubmit(Request["JobSubmitted"]):
     """Only root may name another user or group."""
     components: Annotated[list[JobSpec], 140] = field(default_factory=list)
     """The components after the first, for a heterogeneous job."""
+    vetting: Annotated[Vetting | None, 222] = None
+    """Not for clients."""
 
 
 @dataclass(kw_only=True, repr=False)
@@ -2675,6 +3009,8 @@ class JobSubmitted(Message):
     """If the step was made. If not, ask with step_create."""
     warnings: Annotated[list[str], 5] = field(default_factory=list)
     """To show to the user."""
+    notice: Annotated[str | None, 222] = None
+    """Lines for the user, from the site's plugins."""
 
 
 @dataclass(kw_only=True, repr=False)
@@ -2690,6 +3026,10 @@ class JobAwait(Request["JobOutcome"]):
     """Wait for the end of the step with this serial instead."""
     holder: Annotated[bool, 4] = False
     """The asker is the srun or salloc that the job belongs to."""
+    has_task: Annotated[bool, 230] = False
+    """Wait for the end of one task of the array with that id."""
+    task: Annotated[int, 231] = 0
+    """Which."""
 
 
 @dataclass(kw_only=True, repr=False)
@@ -2735,6 +3075,10 @@ class JobResults(Message):
     """How many jobs or steps it applied to."""
     failures: Annotated[list[JobFailure], 2] = field(default_factory=list)
     """Those that were named by id and refused it, or do not exist."""
+    referrals: Annotated[list[Referral], 188] = field(default_factory=list)
+    """Federated jobs that are yet to be changed elsewhere."""
+    notice: Annotated[str | None, 222] = None
+    """Lines for the user, from the site's plugins."""
 
 
 @dataclass(kw_only=True, repr=False)
@@ -2749,6 +3093,8 @@ class JobSignal(Request["JobResults"]):
     """Signal the batch shell alone, not the steps."""
     full: Annotated[bool, 4] = False
     """Signal the batch shell, its children and the steps."""
+    sibling: Annotated[str | None, 188] = None
+    """Only take away this cluster's copy of a federated job that waits."""
 
 
 @dataclass(kw_only=True, repr=False)
@@ -2759,6 +3105,8 @@ class JobHold(Request["JobResults"]):
     """Which."""
     hold: Annotated[Hold, 2] = Hold.zero()
     """None releases. Admin, from an owner who is no operator, counts as user."""
+    vetting: Annotated[Vetting | None, 222] = None
+    """Not for clients."""
 
 
 @dataclass(kw_only=True, repr=False)
@@ -2787,6 +3135,8 @@ class JobUpdate(Request["JobResults"]):
     """Reshape a pending job so that it asks for this many CPUs in all."""
     restart_age: Annotated[bool, 11] = False
     """Its wait so far no longer counts towards its priority."""
+    vetting: Annotated[Vetting | None, 222] = None
+    """Not for clients."""
 
 
 @dataclass(kw_only=True, repr=False)
@@ -2825,6 +3175,8 @@ class JobPage(Message):
     """The controller's time."""
     factors: Annotated[list[JobFactors], 75] = field(default_factory=list)
     """For each partition of a job that could start."""
+    fed_display: Annotated[bool, 204] = False
+    """The cluster is in a federation, and commands are to show all of it by default."""
 
 
 @dataclass(kw_only=True, repr=False)
@@ -2864,6 +3216,248 @@ class JobScript(Message):
 
 
 @dataclass(kw_only=True, repr=False)
+class Contact(Record):
+    """Where one controller of a cluster takes requests."""
+    address: Annotated[str | None, 1] = None
+    """As tcp://host:port."""
+    key: Annotated[bytes, 2] = b""
+    """Its public CURVE key."""
+
+
+@dataclass(kw_only=True, repr=False)
+class ClusterLink(Record):
+    """What one cluster knows of another, and stores."""
+    name: Annotated[str | None, 1] = None
+    """Its ClusterName."""
+    controllers: Annotated[list[Contact], 2] = field(default_factory=list)
+    """The primary, and then the standby if there is one."""
+    trusted: Annotated[bool, 3] = False
+    """Its root, operators and admins are ours too."""
+    since: Annotated[int, 4] = 0
+    """When it was linked."""
+
+
+@dataclass(kw_only=True, repr=False)
+class LinkStatus(Record):
+    """A cluster that commands can name."""
+    link: Annotated[ClusterLink | None, 1] = None
+    """Who it is."""
+    is_up: Annotated[bool, 2] = False
+    """Its controller answers."""
+    changed: Annotated[int, 3] = 0
+    """Since when that has been so, or not so."""
+    address: Annotated[str | None, 4] = None
+    """Of the controller that is in control, or else of the primary."""
+
+
+@dataclass(kw_only=True, repr=False)
+class LinkQuery(Request["LinkList"]):
+    """Lists this cluster and those that it is linked with."""
+    TAG = 500
+
+
+@dataclass(kw_only=True, repr=False)
+class LinkList(Message):
+    """The clusters that commands can name."""
+    TAG = 501
+    cluster: Annotated[str | None, 1] = None
+    """ClusterName."""
+    clusters: Annotated[list[LinkStatus], 2] = field(default_factory=list)
+    """In order of name, this one among them."""
+
+
+@dataclass(kw_only=True, repr=False)
+class LinkChange(Request["Ack"]):
+    """Changes this cluster's half of a link."""
+    TAG = 502
+    action: Annotated[LinkAction, 1] = LinkAction.zero()
+    """What to do."""
+    link: Annotated[ClusterLink | None, 2] = None
+    """With which cluster."""
+
+
+@dataclass(kw_only=True, repr=False)
+class LinkOffer(Request["LinkMade"]):
+    """Makes this controller present a token to the cluster that issued it, and link with that."""
+    TAG = 503
+    WAITS = True
+    token: Annotated[str | None, 1] = None
+    """From sluice token --cluster."""
+    trusted: Annotated[bool, 2] = False
+    """As in cluster_link."""
+
+
+@dataclass(kw_only=True, repr=False)
+class LinkMade(Message):
+    """The two clusters are linked."""
+    TAG = 504
+    link: Annotated[ClusterLink | None, 1] = None
+    """The other one."""
+
+
+@dataclass(kw_only=True, repr=False)
+class UidQuery(Request["UidList"]):
+    """Asks for the uids that these users have in this cluster."""
+    TAG = 508
+    names: Annotated[list[str], 1] = field(default_factory=list)
+    """Login names."""
+
+
+@dataclass(kw_only=True, repr=False)
+class UidList(Message):
+    """The uids of some users."""
+    TAG = 509
+    uids: Annotated[list[int], 1] = field(default_factory=list)
+    """In the order asked; INFINITE32 for one who is unknown."""
+
+
+@dataclass(kw_only=True, repr=False)
+class StreamOpen(Request["Ack"]):
+    """A tree_open for a step in a linked cluster, as a door passes it on. The envelope names the stream."""
+    TAG = 511
+    grant: Annotated[Grant | None, 1] = None
+    """As in tree_open."""
+    command: Annotated[bytes, 2] = b""
+    """As in tree_open."""
+
+
+@dataclass(kw_only=True, repr=False)
+class FederationInfo(Record):
+    """A federation, as commands show it."""
+    name: Annotated[str | None, 1] = None
+    """If an older one has its name, the founder's follows after an @."""
+    deleted: Annotated[bool, 2] = False
+    """It is gone."""
+
+
+@dataclass(kw_only=True, repr=False)
+class MemberInfo(Record):
+    """A cluster that is linked with the one that was asked, or in a federation, or was in one."""
+    name: Annotated[str | None, 1] = None
+    """ClusterName."""
+    federation: Annotated[str | None, 2] = None
+    """Absent if it is in none."""
+    id: Annotated[int, 3] = 0
+    """Its id there, or the last that it had."""
+    state: Annotated[FedState, 4] = FedState.zero()
+    """FedState."""
+    features: Annotated[str | None, 5] = None
+    """With commas."""
+    confirmed: Annotated[bool, 6] = False
+    """It may use its id."""
+    linked: Annotated[bool, 7] = False
+    """It is the cluster that was asked, or linked with it."""
+    reachable: Annotated[bool, 8] = False
+    """That link is up."""
+    synced: Annotated[bool, 9] = False
+    """It has the same chart."""
+
+
+@dataclass(kw_only=True, repr=False)
+class FederationQuery(Request["FederationList"]):
+    """Asks for the federations and their members."""
+    TAG = 581
+
+
+@dataclass(kw_only=True, repr=False)
+class FederationList(Message):
+    """What one cluster knows of federations."""
+    TAG = 582
+    cluster: Annotated[str | None, 1] = None
+    """ClusterName."""
+    federations: Annotated[list[FederationInfo], 2] = field(default_factory=list)
+    """In order of name."""
+    clusters: Annotated[list[MemberInfo], 3] = field(default_factory=list)
+    """In order of name."""
+    fed_display: Annotated[bool, 4] = False
+    """FederationParameters has it."""
+
+
+@dataclass(kw_only=True, repr=False)
+class FederationEdit(Record):
+    """One step, with the fields that its verb needs."""
+    verb: Annotated[FederationVerb, 1] = FederationVerb.zero()
+    """What to do."""
+    federation: Annotated[str | None, 2] = None
+    """A name."""
+    cluster: Annotated[str | None, 3] = None
+    """A name."""
+    state: Annotated[FedState, 4] = FedState.zero()
+    """FedState."""
+    features: Annotated[str | None, 5] = None
+    """With commas."""
+
+
+@dataclass(kw_only=True, repr=False)
+class FederationChange(Request["Ack"]):
+    """Changes the chart: all steps or none. The other clusters follow as soon as they can be reached."""
+    TAG = 583
+    edits: Annotated[list[FederationEdit], 1] = field(default_factory=list)
+    """In order."""
+    dry_run: Annotated[bool, 2] = False
+    """Only check them."""
+    command: Annotated[str | None, 3] = None
+    """For the list of transactions."""
+
+
+@dataclass(kw_only=True, repr=False)
+class DurationSpread(Record):
+    """How long something took, each time. All is in microseconds."""
+    bounds: Annotated[list[int], 1] = field(default_factory=list)
+    """Rising. The last bucket has none."""
+    counts: Annotated[list[int], 2] = field(default_factory=list)
+    """For each bucket: those that took no longer than its bound, and longer than the one before."""
+    total: Annotated[int, 3] = 0
+    """Together."""
+
+
+@dataclass(kw_only=True, repr=False)
+class MetricsQuery(Request["Metrics"]):
+    """Asks for the controller's running totals."""
+    TAG = 730
+
+
+@dataclass(kw_only=True, repr=False)
+class Metrics(Message):
+    """Totals since this controller took control."""
+    TAG = 731
+    cluster: Annotated[str | None, 1] = None
+    """ClusterName."""
+    now: Annotated[int, 2] = 0
+    """The controller's time, in seconds."""
+    since: Annotated[int, 3] = 0
+    """When it began to count."""
+    hidden: Annotated[int, 4] = 0
+    """A bit for each value of PrivateData that applies to the caller."""
+    pending: Annotated[int, 5] = 0
+    """Jobs that wait now."""
+    running: Annotated[int, 6] = 0
+    """Jobs that run or are suspended now."""
+    submitted: Annotated[int, 7] = 0
+    """Jobs, with each task of an array."""
+    entered: Annotated[list[int], 8] = field(default_factory=list)
+    """By job_state: the jobs that changed to it. A resumed job is left out."""
+    backfilled: Annotated[int, 9] = 0
+    """Jobs that backfill started."""
+    waits: Annotated[DurationSpread | None, 10] = None
+    """From when a job was eligible until it started."""
+    passes: Annotated[DurationSpread | None, 11] = None
+    """Of the scheduler, in the queue's order."""
+    backfills: Annotated[DurationSpread | None, 12] = None
+    """Passes of backfill."""
+    commits: Annotated[DurationSpread | None, 13] = None
+    """Of the store, those that succeeded."""
+    requests: Annotated[DurationSpread | None, 14] = None
+    """What each took of the main thread."""
+    failed_commits: Annotated[int, 15] = 0
+    """Commits that did not succeed."""
+    store_failing: Annotated[bool, 16] = False
+    """The last was one of those."""
+    undurable_writes: Annotated[int, 17] = 0
+    """Writes that wait for a commit now."""
+
+
+@dataclass(kw_only=True, repr=False)
 class Hardware(Record):
     """What a node has."""
     cpus: Annotated[int, 1] = 0
@@ -2878,6 +3472,24 @@ class Hardware(Record):
     """In mebibytes."""
     tmp_disk: Annotated[int, 6] = 0
     """In mebibytes."""
+
+
+@dataclass(kw_only=True, repr=False)
+class SiteChoices(Record):
+    """What the site's plugins did to one job or component, beyond what its owner may."""
+    fields: Annotated[int, 1] = 0
+    """SITE_SET_ bits."""
+    admin_comment: Annotated[str | None, 2] = None
+    """For a new job."""
+
+
+@dataclass(kw_only=True, repr=False)
+class Vetting(Record):
+    """The controller's note on a request that its plugins have passed. From a client it is ignored."""
+    jobs: Annotated[list[SiteChoices], 1] = field(default_factory=list)
+    """For each component."""
+    notice: Annotated[str | None, 2] = None
+    """Lines for the user."""
 
 
 @dataclass(kw_only=True, repr=False)
@@ -3200,6 +3812,52 @@ class ReservationPage(Message):
 
 
 @dataclass(kw_only=True, repr=False)
+class SessionAdmit(Request["SessionAdmitted"]):
+    """Asks whether a user has a job on the asker's node, and with a keeper makes a session part of it. Only for root on that node."""
+    TAG = 650
+    uid: Annotated[int, 1] = 0
+    """Who logs in."""
+    origin: Annotated[str | None, 2] = None
+    """The host that they come from. A job that has that node too is preferred."""
+    keeper: Annotated[SessionKeeper | None, 3] = None
+    """The session. Without it, nothing is started."""
+
+
+@dataclass(kw_only=True, repr=False)
+class SessionKeeper(Record):
+    """A subreaper of root's, whose descendants are a session. It is sent SIGUSR1 once they are part of the job, or SIGUSR2 if they cannot be."""
+    pid: Annotated[int, 1] = 0
+    """Its process id."""
+    start_ticks: Annotated[int, 2] = 0
+    """When it started, in clock ticks since boot."""
+
+
+@dataclass(kw_only=True, repr=False)
+class SessionAdmitted(Message):
+    """The user has a job there."""
+    TAG = 651
+    job_id: Annotated[int, 1] = 0
+    """Of several, the one that started last."""
+
+
+@dataclass(kw_only=True, repr=False)
+class Referral(Record):
+    """Jobs that only another cluster can change."""
+    cluster: Annotated[str | None, 1] = None
+    """Where to send the same request, with referred set in its filter."""
+    jobs: Annotated[list[JobRef], 2] = field(default_factory=list)
+    """In place of the filter's."""
+
+
+@dataclass(kw_only=True, repr=False)
+class MemberGone(Request["JobResults"]):
+    """Declares that a cluster which cannot be reached runs no federated job, and will start none. Its locks are freed, and the jobs of this origin that it ran are treated as after the failure of a node."""
+    TAG = 543
+    cluster: Annotated[str | None, 1] = None
+    """Its name."""
+
+
+@dataclass(kw_only=True, repr=False)
 class StepRequest(Record):
     """What a step asks of its job. Zero or absent means that nothing was asked."""
     name: Annotated[str | None, 1] = None
@@ -3465,6 +4123,10 @@ class StepCommand(Record):
     """--slurmd-debug: the supervisor tells srun what it does."""
     binding: Annotated[BindingRequest | None, 160] = None
     """Absent if no option asks for any."""
+    keeper: Annotated[SessionKeeper | None, 218] = None
+    """Supervise this session, and run nothing."""
+    plugin_options: Annotated[list[str], 222] = field(default_factory=list)
+    """As a job's, which they override."""
 
 
 @dataclass(kw_only=True, repr=False)
@@ -3539,6 +4201,88 @@ class TreeOpen(Request["Ack"]):
 
 
 @dataclass(kw_only=True, repr=False)
+class Trigger(Record):
+    """A trigger, or one firing of it whose program has yet to end. The controller fills in from id on."""
+    kinds: Annotated[int, 1] = 0
+    """A bit for each trigger_kind."""
+    job_id: Annotated[int, 2] = 0
+    """The job, or the one whose nodes are meant."""
+    nodes: Annotated[str | None, 3] = None
+    """Folded; absent for all."""
+    offset: Annotated[int, 4] = 0
+    """Seconds from the event to the program."""
+    program: Annotated[str | None, 5] = None
+    """An absolute path and its arguments, parted by spaces."""
+    permanent: Annotated[bool, 6] = False
+    """It stays when it has fired."""
+    id: Annotated[int, 7] = 0
+    """As strigger shows it."""
+    uid: Annotated[int, 8] = 0
+    """Who set it, and runs the program."""
+    user: Annotated[str | None, 9] = None
+    """That user's name."""
+    serial: Annotated[int, 10] = 0
+    """Its key in the store."""
+    due_time: Annotated[int, 11] = 0
+    """Set in a firing: when the program runs."""
+    argument: Annotated[str | None, 12] = None
+    """In a firing: the job's id or the nodes."""
+    fired_time: Annotated[int, 13] = 0
+    """For time and idle: the moment that it last fired for."""
+    has_begun: Annotated[bool, 14] = False
+    """In a firing: the program has been asked for."""
+
+
+@dataclass(kw_only=True, repr=False)
+class TriggerSet(Request["TriggerList"]):
+    """Sets a trigger, and answers with it."""
+    TAG = 692
+    trigger: Annotated[Trigger | None, 1] = None
+    """What to wait for, and what to run."""
+
+
+@dataclass(kw_only=True, repr=False)
+class TriggerFilter(Record):
+    """Chooses triggers. Zero means any."""
+    id: Annotated[int, 1] = 0
+    """By id."""
+    job_id: Annotated[int, 2] = 0
+    """By job."""
+    has_uid: Annotated[bool, 3] = False
+    """By who set them."""
+    uid: Annotated[int, 4] = 0
+    """That user."""
+
+
+@dataclass(kw_only=True, repr=False)
+class TriggerQuery(Request["TriggerList"]):
+    """Lists the triggers that wait or are due, in the order in which they were stored."""
+    TAG = 693
+    filter: Annotated[TriggerFilter | None, 1] = None
+    """Which."""
+    after: Annotated[int, 2] = 0
+    """The previous page's next."""
+
+
+@dataclass(kw_only=True, repr=False)
+class TriggerList(Message):
+    """Some triggers."""
+    TAG = 694
+    triggers: Annotated[list[Trigger], 1] = field(default_factory=list)
+    """They."""
+    next: Annotated[int, 2] = 0
+    """Pass this as after to get more; zero at the end."""
+
+
+@dataclass(kw_only=True, repr=False)
+class TriggerClear(Request["Ack"]):
+    """Deletes triggers: the caller's own, or anybody's for an admin. Fails if there are none."""
+    TAG = 695
+    filter: Annotated[TriggerFilter | None, 1] = None
+    """Which. It must name something."""
+
+
+@dataclass(kw_only=True, repr=False)
 class TaskSpread(Record):
     """One gauge over some tasks. Tasks are named by rank, and nodes by their place in the step."""
     total: Annotated[int, 1] = 0
@@ -3600,6 +4344,47 @@ class UsageNow(Message):
     """If they were asked for."""
     silent: Annotated[str | None, 3] = None
     """The nodes that did not answer in time."""
+
+
+@dataclass(kw_only=True, repr=False)
+class WhyLine(Record):
+    """A sentence or two, for people. They can hold names that users chose."""
+    kind: Annotated[WhyKind, 1] = WhyKind.zero()
+    """What it tells."""
+    text: Annotated[str | None, 2] = None
+    """The words. Times in them are relative, as in `in 2 hours`."""
+    command: Annotated[str | None, 3] = None
+    """A shell command that makes the change or follows the advice."""
+    time: Annotated[int, 4] = 0
+    """The moment that it speaks of, to be shown in the reader's zone; or zero."""
+
+
+@dataclass(kw_only=True, repr=False)
+class WhyQuery(Request["WhyAnswer"]):
+    """Asks about a job of any age, or a node. What PrivateData hides is left out, or refused as unknown."""
+    TAG = 690
+    job: Annotated[JobRef | None, 1] = None
+    """The job. An array's id means its waiting tasks, while there are any."""
+    node: Annotated[str | None, 2] = None
+    """Or the node."""
+    no_changes: Annotated[bool, 3] = False
+    """Do not look for changes that would start the job, which is most of the work."""
+
+
+@dataclass(kw_only=True, repr=False)
+class WhyAnswer(Message):
+    """An explanation."""
+    TAG = 691
+    subject: Annotated[str | None, 1] = None
+    """The job as squeue names it, or the node."""
+    state: Annotated[str | None, 2] = None
+    """As squeue or sinfo spell it."""
+    reason: Annotated[str | None, 3] = None
+    """Likewise."""
+    start_time: Annotated[int, 4] = 0
+    """When a pending job should start; zero if that cannot be told."""
+    lines: Annotated[list[WhyLine], 5] = field(default_factory=list)
+    """In the order of their kinds."""
 
 
 @dataclass(kw_only=True, repr=False)

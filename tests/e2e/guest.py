@@ -54,7 +54,7 @@ FILES = {
 
 def output_of(*command, **options):
     done = subprocess.run(command, capture_output=True, text=True, **options)
-    assert done.returncode == 0, f"{command}: {done.stderr}"
+    assert done.returncode == 0, f"{command}: {done.stdout[-3000:]}{done.stderr}"
     return done.stdout
 
 

@@ -113,7 +113,7 @@ def test_mistakes_are_named(cluster, script):
         assert refused(cluster.job, 9999).code == ErrorCode.JOB_ID
         assert "nowhere" in str(refused(cluster.submit, "#!/bin/sh", JobSpec(partition="nowhere")))
         assert "sched/external" in str(refused(cluster.start, 1))
-        assert "SLURM_CONF" in str(refused(Cluster("/no/such/door").job, 1))
+        assert "SLURM_CONF" in str(refused(Cluster(door="/no/such/door").job, 1))
         for error, words, call in [
             (ValueError, "JobSpec", lambda: cluster.submit("#!/bin/sh\n\n#SBATCH -n2\ntrue")),
             (ValueError, "interpreter", lambda: cluster.submit("hostname")),
@@ -204,3 +204,28 @@ def test_an_external_scheduler_keeps_to_the_rules(make_cluster, script):
         """,
     )
     eventually(lambda: cluster.out("squeue -h -t R | wc -l") == "2")
+
+
+def test_federated_jobs_are_followed(make_cluster, script):
+    alpha = make_cluster(DEFAULT_CONF.replace("=test", "=alpha"))
+    beta = make_cluster(None)
+    conf = beta.write("beta.conf", DEFAULT_CONF.replace("=test", "=beta"))
+    beta.sluice("up", "--conf", conf, "--peer", alpha.dir)
+    alpha.run("sacctmgr -i add federation both clusters=alpha,beta")
+    eventually(lambda: "both" in beta.out("scontrol show federation"))
+    script(
+        alpha,
+        r"""
+        assert Cluster("Beta").ask(sluice.messages.Ping()).cluster == "beta"
+        events = cluster.events(topics=[Topic.JOB])
+        job = cluster.submit("#!/bin/sh\nsleep 600\n", JobSpec(clusters="beta"))
+        next(event for event in events if event.state == "RUNNING")
+        assert cluster.job(job).state == JobState.RUNNING
+        cluster.update(job, time_limit=9)
+        assert Cluster("beta").job(job).time_limit == 9
+        cluster.cancel(job)
+        assert cluster.wait(job).state == JobState.CANCELLED
+        job = cluster.submit("#!/bin/sh\nexit 2\n", JobSpec(clusters="beta"))
+        assert cluster.wait(job).wait_status == 2 << 8
+        """,
+    )
