@@ -72,7 +72,7 @@ const struct note notes[] = {
     { "JobAcctGatherFrequency", LACKING,
       "Only tasks are sampled: not energy, networks or file systems." },
     { "MetricsType,MetricsAuthUsers,MetricsParameters", LACKING,
-      "Slurm's metrics are not served under their names or on its port." },
+      "Slurm's metrics are not served under their names or on its port; sluice web serves Sluice's to Prometheus." },
 
     /* The network. */
     { "BatchStartTimeout,EioTimeout,EpilogMsgTime,HashBase,HeartbeatInterval,KeepAliveTime,MessageTimeout,MsgAggregationParams,SrunIOTimeout,TCPTimeout", NEEDLESS,

@@ -110,6 +110,46 @@ static void what_an_honoured_key_lacks_has_a_note(void **state)
             assert_true(!key->lacking || note_on(key->name, "", VERDICT_UNSUPPORTED));
 }
 
+static void add_random_line(uint64_t *seed, struct buffer *text)
+{
+    static const char *const starts[] = { "", "NodeName=n", "PartitionName=p" };
+    static const char *const digits[] = { "1", "2", NULL };
+    static const char *const pieces[] = { "0",   "1",     "9999999", ",",   ":",
+                                          "/",   "=",     "n1",      "gpu", "YES",
+                                          "ALL", "[1-2]", "gres/",   "CPU", "priority/multifactor",
+                                          NULL };
+    *seed = *seed * 6364136223846793005 + 1442695040888963407;
+    size_t kind = (*seed >> 33) % COUNT_OF(tables);
+    buffer_add_text(text, starts[kind]);
+    if (kind)
+        add_random_pieces(seed, digits, 2, text);
+    buffer_printf(text, " %s=", tables[kind]->keys[(*seed >> 40) % tables[kind]->count].name);
+    add_random_pieces(seed, pieces, 3, text);
+    buffer_add_char(text, '\n');
+}
+
+/* The check reads on over settings that mistakes have left half made. */
+static void a_check_finds_errors_in_just_the_files_that_are_refused(void **state)
+{
+    uint64_t seed = 7;
+    int refused = 0;
+    for (int round = 0; round < 1000; round++) {
+        SCOPED_BUFFER(text);
+        for (int line = 0; line <= round % 12; line++)
+            add_random_line(&seed, &text);
+        struct settings_file file = { "/etc/slurm.conf", buffer_bytes(&text) };
+        const struct settings_version version = { .files = &file, .files_count = 1 };
+        OWNED(findings_release) struct findings findings = { 0 };
+        OWNED(settings_destroy)
+        struct settings *checked = settings_check(&version, file.path, &findings);
+        OWNED(settings_destroy)
+        struct settings *loaded = settings_load_version(&version, NULL, &(struct error){ 0 });
+        assert_int_equal(!loaded, findings.totals[VERDICT_ERROR] > 0);
+        refused += !loaded;
+    }
+    assert_in_range(refused, 100, 950);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -118,6 +158,7 @@ int main(void)
         cmocka_unit_test(other_spellings_mean_the_same),
         cmocka_unit_test(any_key_may_be_left_empty),
         cmocka_unit_test(what_an_honoured_key_lacks_has_a_note),
+        cmocka_unit_test(a_check_finds_errors_in_just_the_files_that_are_refused),
         cmocka_unit_test(a_weight_may_have_a_fraction),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
