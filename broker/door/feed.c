@@ -1,59 +1,27 @@
 #include "broker/door/feed.h"
 
+#include "broker/door/subscribers.h"
 #include "broker/runtime/log.h"
 
-#include <inttypes.h>
-#include <utlist.h>
-
 #define RETRY_SECONDS 1.0
-
-enum {
-    MAX_PREFIXES = 4096,
-    MAX_BACKLOG =
-        4 << 20, /* beyond it a subscriber misses events, and sees that in their numbers */
-};
-
-struct subscriber {
-    struct link *link;
-    char **prefixes;
-    size_t prefix_count;
-    struct subscriber *prev, *next;
-};
+#define SILENCE_SECONDS 2.0
 
 struct feed {
     const struct bus *bus;
     const struct passport *passport;
     struct uplink *uplink;
     struct bus_socket *socket;
-    struct subscriber *subscribers;
+    struct subscribers *subscribers;
     uint64_t seen;   /* the last sequence number passed on, or INFINITE64 before the first */
     uint64_t replay; /* the open request, if there is one */
     bool in_step;    /* the PUB's last message followed on from `seen` */
     bool is_connected;
-    ev_timer retry;
+    ev_timer retry, silence;
 };
 
-static bool wants(const struct subscriber *subscriber, const char *topic)
+static bool is_followed(const struct feed *feed)
 {
-    for (size_t i = 0; i < subscriber->prefix_count; i++)
-        if (strncmp(topic, subscriber->prefixes[i], strlen(subscriber->prefixes[i])) == 0)
-            return true;
-    return false;
-}
-
-static void publish(const struct feed *feed, const struct event *event)
-{
-    SCOPED_BUFFER(topic);
-    SCOPED_BUFFER(body);
-    buffer_printf(&topic, "%s.", wire_enum_label(&topic_enum, event->topic));
-    if (event->job_id)
-        buffer_printf(&topic, "%" PRIu32 ".", event->job_id);
-    else if (event->name)
-        buffer_printf(&topic, "%s.", event->name);
-    wire_encode(&event_type, event, &body);
-    for (const struct subscriber *each = feed->subscribers; each; each = each->next)
-        if (link_backlog(each->link) < MAX_BACKLOG && wants(each, buffer_text(&topic)))
-            link_publish(each->link, buffer_bytes(&topic), buffer_bytes(&body));
+    return subscribers_count(feed->subscribers) > 0;
 }
 
 static void pass_on(struct feed *feed, const struct events *events)
@@ -63,8 +31,7 @@ static void pass_on(struct feed *feed, const struct events *events)
         if (feed->seen != INFINITE64 && event->sequence <= feed->seen)
             continue;
         feed->seen = event->sequence;
-        if (feed->subscribers)
-            publish(feed, event);
+        subscribers_publish(feed->subscribers, event);
     }
 }
 
@@ -74,7 +41,7 @@ static void on_replay(void *context, const void *reply, const struct error *erro
  */
 static void ask_if_needed(struct feed *feed)
 {
-    bool needed = feed->socket ? !feed->in_step : feed->subscribers != NULL;
+    bool needed = feed->socket ? !feed->in_step : is_followed(feed);
     if (!needed) {
         uplink_forget(feed->uplink, feed->replay);
         feed->replay = 0;
@@ -117,10 +84,20 @@ static void on_published(void *owner, const struct frames *frames)
         events = message_decode_reply(&message, &events_type, &arena, &error);
     if (!events || events->events_count == 0)
         return;
-    bool follows_on = !feed->subscribers || events->events[0].sequence - 1 <= feed->seen;
+    bool follows_on = !is_followed(feed) || events->events[0].sequence - 1 <= feed->seen;
     feed->in_step = follows_on && feed->is_connected;
     if (follows_on)
         pass_on(feed, events);
+    ev_timer_again(feed->bus->loop, &feed->silence);
+    ask_if_needed(feed);
+}
+
+/* A publication that is lost shows only when another follows, and none may. */
+static void on_silence(struct ev_loop *loop, ev_timer *timer, int events)
+{
+    struct feed *feed = CONTAINER_OF(timer, struct feed, silence);
+    ev_timer_stop(loop, timer);
+    feed->in_step &= !is_followed(feed);
     ask_if_needed(feed);
 }
 
@@ -155,59 +132,29 @@ void feed_connected(struct feed *feed)
     ask_if_needed(feed);
 }
 
-static struct subscriber *subscriber_on(const struct feed *feed, const struct link *link)
-{
-    struct subscriber *subscriber;
-    DL_SEARCH_SCALAR(feed->subscribers, subscriber, link, link);
-    return subscriber;
-}
-
 int feed_subscribe(struct feed *feed, struct link *link, struct bytes prefix, bool wanted)
 {
-    struct subscriber *subscriber = subscriber_on(feed, link);
-    if (!subscriber) {
-        if (!feed->socket && !feed->subscribers)
-            feed->seen = INFINITE64;
-        subscriber = xmalloc(sizeof *subscriber);
-        *subscriber = (struct subscriber){ .link = link };
-        DL_APPEND(feed->subscribers, subscriber);
-        ask_if_needed(feed);
-    }
-    if (wanted && subscriber->prefix_count == MAX_PREFIXES)
-        return -1;
-    if (wanted) {
-        APPEND(subscriber->prefixes, subscriber->prefix_count,
-               xstrndup((const char *)prefix.data, prefix.size));
-        return (int)subscriber->prefix_count;
-    }
-    for (size_t i = 0; i < subscriber->prefix_count; i++) {
-        if (bytes_equal(bytes_of_text(subscriber->prefixes[i]), prefix)) {
-            free(subscriber->prefixes[i]);
-            subscriber->prefixes[i] = subscriber->prefixes[--subscriber->prefix_count];
-            break;
-        }
-    }
-    return (int)subscriber->prefix_count;
+    if (!feed->socket && !is_followed(feed))
+        feed->seen = INFINITE64;
+    int count = subscribers_change(feed->subscribers, link, prefix, wanted);
+    ask_if_needed(feed);
+    return count;
 }
 
 void feed_forget(struct feed *feed, const struct link *link)
 {
-    struct subscriber *subscriber = subscriber_on(feed, link);
-    if (!subscriber)
-        return;
-    DL_DELETE(feed->subscribers, subscriber);
-    for (size_t i = 0; i < subscriber->prefix_count; i++)
-        free(subscriber->prefixes[i]);
-    free(subscriber->prefixes);
-    free(subscriber);
-    ask_if_needed(feed);
+    subscribers_forget(feed->subscribers, link);
+    if (!feed->socket && !is_followed(feed))
+        ask_if_needed(feed);
 }
 
 struct feed *feed_new(const struct bus *bus, const struct passport *passport, struct uplink *uplink)
 {
     struct feed *feed = xmalloc(sizeof *feed);
     *feed = (struct feed){ .bus = bus, .passport = passport, .uplink = uplink, .seen = INFINITE64 };
+    feed->subscribers = subscribers_new(bus->loop);
     ev_timer_init(&feed->retry, on_retry, 0, RETRY_SECONDS);
+    ev_timer_init(&feed->silence, on_silence, 0, SILENCE_SECONDS);
     return feed;
 }
 
@@ -219,6 +166,8 @@ void feed_destroy(struct feed **pointer)
     *pointer = NULL;
     uplink_forget(feed->uplink, feed->replay);
     ev_timer_stop(feed->bus->loop, &feed->retry);
+    ev_timer_stop(feed->bus->loop, &feed->silence);
     bus_socket_destroy(&feed->socket);
+    subscribers_destroy(&feed->subscribers);
     free(feed);
 }

@@ -172,10 +172,15 @@ void link_subscribe(struct link *link, const char *prefix)
     zmtp_end_frame(&link->out, begun);
 }
 
-void link_publish(struct link *link, struct bytes topic, struct bytes body)
+void link_frame_publication(struct buffer *frames, struct bytes topic, struct bytes body)
 {
-    zmtp_add_frame(output(link), ZMTP_MORE, topic);
-    zmtp_add_frame(&link->out, 0, body);
+    zmtp_add_frame(frames, ZMTP_MORE, topic);
+    zmtp_add_frame(frames, 0, body);
+}
+
+void link_send_frames(struct link *link, struct bytes frames)
+{
+    buffer_add(output(link), frames.data, frames.size);
 }
 
 size_t link_backlog(const struct link *link)

@@ -42,7 +42,9 @@ void link_destroy(struct link **link);
 void link_send(struct link *link, const struct wire_type *type, const void *body);
 void link_send_message(struct link *link, const struct message *message);
 void link_subscribe(struct link *link, const char *prefix);
-void link_publish(struct link *link, struct bytes topic, struct bytes body);
+/* For many links: publications are framed once, and their frames then sent to each. */
+void link_frame_publication(struct buffer *frames, struct bytes topic, struct bytes body);
+void link_send_frames(struct link *link, struct bytes frames);
 
 /* Bytes that are sent and not yet written. */
 size_t link_backlog(const struct link *link);

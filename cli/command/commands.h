@@ -16,6 +16,7 @@
     VERB(restore,           "put such a copy in its place") \
     VERB(events,            "print changes of state as they happen") \
     VERB(federation,        "declare a member of the federation lost") \
+    VERB(wait,              "wait until jobs have ended, and exit with their status") \
     VERB(sim,               "try settings on a past workload") \
     VERB(import,            "take over a Slurm site's history") \
     SLURM_COMMAND(sbatch,   "submit a script") \
@@ -30,6 +31,7 @@
     SLURM_COMMAND(sprio,    "show how the priorities of waiting jobs come about") \
     SLURM_COMMAND(sshare,   "show the shares and usage of accounts and users") \
     SLURM_COMMAND(sdiag,    "show the controller's counters") \
+    SLURM_COMMAND(strigger, "run a program when something happens") \
     SLURM_COMMAND(sacct,    "list past and present jobs") \
     SLURM_COMMAND(sstat,    "show what running steps use") \
     SLURM_COMMAND(sreport,  "sum up the use of the cluster") \

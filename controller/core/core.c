@@ -6,6 +6,8 @@
 #include "controller/core/cluster/health.h"
 #include "controller/core/cluster/nodes.h"
 #include "controller/core/cluster/users.h"
+#include "controller/core/events/audit.h"
+#include "controller/core/events/triggers.h"
 #include "controller/core/history/periods.h"
 #include "controller/core/jobs/deadlines.h"
 #include "controller/core/jobs/lifecycle.h"
@@ -63,6 +65,7 @@ const struct wire_type *const table_types[TABLE_COUNT] = {
     [TABLE_PERIODS] = &past_period_type,
     [TABLE_LEDGERS] = &sibling_ledger_type,
     [TABLE_DOCKETS] = &docket_type,
+    [TABLE_TRIGGERS] = &trigger_type,
 };
 
 #define HANDLER(message)                  \
@@ -91,6 +94,7 @@ static const struct {
     HANDLER(link_contacts),     HANDLER(link_farewell),   HANDLER(federation_query),
     HANDLER(federation_change), HANDLER(chart_news),      HANDLER(sibling_parcel),
     HANDLER(sibling_query),     HANDLER(sibling_answer),  HANDLER(member_gone),
+    HANDLER(trigger_set),       HANDLER(trigger_query),   HANDLER(trigger_clear),
 };
 
 struct core *core_new(const struct settings *settings, const struct signing_key *key,
@@ -101,6 +105,7 @@ struct core *core_new(const struct settings *settings, const struct signing_key 
         (struct core){ .settings = settings, .key = *key, .effects = *effects, .next_serial = 1 };
     core->operator_uid = operator_uid;
     core->hash_key = hash_of(bytes_of(key->secret_key, sizeof key->secret_key));
+    core->operator_uid = operator_uid;
     timers_init(&core->calendar);
     timers_init(&core->timeouts);
     membership_init(core);
@@ -108,6 +113,7 @@ struct core *core_new(const struct settings *settings, const struct signing_key 
     nodes_init(core);
     preempt_init(core);
     siblings_init(core);
+    triggers_init(core);
     return core;
 }
 
@@ -121,6 +127,7 @@ void core_destroy(struct core **pointer)
     struct core *core = *pointer;
     if (!core)
         return;
+    triggers_release(core);
     periods_release(core);
     sweeps_release(core);
     siblings_release(core);
@@ -221,6 +228,9 @@ void core_apply(struct core *core, enum table table, uint64_t key, const void *r
     case TABLE_DOCKETS:
         siblings_restore(core, table, key, record);
         break;
+    case TABLE_TRIGGERS:
+        trigger_restore(core, record);
+        break;
     case TABLE_PERIODS:
     case TABLE_SETTINGS:
     case TABLE_COUNT:
@@ -258,6 +268,7 @@ void core_start(struct core *core, struct instant now)
     checkups_start(core);
     reservations_start(core);
     siblings_start(core);
+    triggers_start(core);
     for (size_t i = 0, count = core->slot_count; i < count; i++)
         if (core->slots[i].run)
             resume(core, core->slots[i].run);
@@ -285,14 +296,18 @@ void core_handle(struct core *core, struct instant now, const struct request *re
     handler *handle = handler_for(request->type);
     if (!handle)
         error_set(&error, ERROR_CODE_UNSUPPORTED, "%s is not taken here", request->type->name);
+    core->actor = audit_takes(request->type) ? &request->sender : NULL;
     if (!handle || handle(core, request, &error) < 0) {
         if (request->sender.roles & ROLE_PEER)
             note(core, "refused %s from cluster %s: %s", request->type->name, peer_of(request),
                  error.message);
         else
             refuse(core, &request->asker, &error);
+    } else if (core->actor) {
+        audit_request(core, request);
     }
     core->recall = NULL;
+    core->actor = NULL;
     tidy(core);
 }
 

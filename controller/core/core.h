@@ -42,6 +42,7 @@ enum table {
     TABLE_PERIODS,      /* those that are over; a restart leaves them out */
     TABLE_LEDGERS,      /* struct sibling_ledger, by a key of the core's choosing */
     TABLE_DOCKETS,      /* struct docket, likewise */
+    TABLE_TRIGGERS,     /* struct trigger, by serial */
     TABLE_COUNT,
 };
 
@@ -121,6 +122,9 @@ struct effects {
     /* PrologSlurmctld or EpilogSlurmctld. The driver answers with core_program_ended. */
     void (*run_program)(void *context, uint64_t job_serial, enum site_stage stage,
                         const struct site_run *run);
+    /* A trigger's program, perhaps not for the first time. The driver answers with
+     * core_trigger_ended. */
+    void (*run_trigger)(void *context, const struct trigger *firing);
     void (*mail)(void *context, uint32_t owner_uid, const struct mail *mail);
     void (*log)(void *context, const char *line);
     /* With a sched plugin: false if a pass is due, and the plugin has not been called for it. The
@@ -232,6 +236,20 @@ void core_keep_period(struct core *core, const struct past_period *period);
 /* `failure` is NULL if it succeeded. */
 void core_program_ended(struct core *core, struct instant now, uint64_t job_serial,
                         enum site_stage stage, const char *failure);
+
+void core_trigger_ended(struct core *core, struct instant now, uint64_t serial);
+
+/* What only the driver knows: how the controllers and the store fare. */
+struct cluster_news {
+    const char *state, *detail; /* of the event; without a state there is none */
+    uint32_t trigger_kinds;     /* a bit for each that fires */
+    const struct sender *actor; /* or NULL */
+};
+
+void core_tell(struct core *core, struct instant now, const struct cluster_news *news);
+/* After core_take_over: announces what has changed. Either of the last two may be NULL. */
+void core_tell_settings(struct core *core, struct core *old, const struct sender *actor,
+                        const struct amendment *amendment);
 
 /* Does what is due, and a slice of scheduling if anything has changed. Call it after each batch of
  * requests, and again at the monotonic time that it returns, which may be now or INT64_MAX. */

@@ -12,6 +12,7 @@ bool core_table_is_late(enum table table)
         [TABLE_TALLIES] = true,      [TABLE_STEPS] = true,        [TABLE_STEP_PARTS] = true,
         [TABLE_PERIODS] = true,      [TABLE_OPEN_PERIODS] = true, [TABLE_HABITS] = true,
         [TABLE_RESERVATIONS] = true, [TABLE_LEDGERS] = true,      [TABLE_DOCKETS] = true,
+        [TABLE_TRIGGERS] = true,
     };
     return is_late[table];
 }

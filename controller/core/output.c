@@ -1,6 +1,9 @@
 #include "controller/core/output.h"
 
+#include "controller/core/cluster/users.h"
 #include "schemas/wire/wire.h"
+
+#include <stdio.h>
 
 enum { SERIALS_RESERVED = 1024 };
 
@@ -48,7 +51,14 @@ void command_node(struct core *core, struct live_node *node, const struct wire_t
 
 void announce(struct core *core, struct event event)
 {
+    char name[sizeof "4294967295"];
     event.time_us = core->now.wall_us;
+    if (core->actor) {
+        event.actor_uid = core->actor->uid;
+        event.actor = name_of_user(core, event.actor_uid);
+        snprintf(name, sizeof name, "%u", event.actor_uid);
+        event.actor = event.actor ? event.actor : name;
+    }
     core->effects.event(core->effects.context, &event);
 }
 

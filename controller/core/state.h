@@ -52,6 +52,7 @@ struct live_node {
     struct node_register *report; /* the last one, without its steps; may be NULL */
     struct node_heartbeat vitals;
     int64_t last_busy;
+    uint8_t conditions; /* as triggers last saw them */
     struct open_period *outage;
     struct timer chore; /* on the wall clock: ResumeAfter, and the stages of a reboot */
     UT_hash_handle hh;  /* by name */
@@ -293,6 +294,7 @@ struct core {
     struct live_fate *fates, *open_fates, *idle_fates;
     uint64_t cycle_searches;
     const struct recall *recall; /* of the request that is being handled */
+    const struct sender *actor;  /* whose request causes what is announced; or NULL */
     struct licenses *license_demands, *licenses_held;
     uint32_t licenses_used[MAX_LICENSES];
     int64_t licenses_promised[MAX_LICENSES];
@@ -316,7 +318,7 @@ struct core {
         struct reservation_list all; /* in order of id */
         uint64_t version;
         struct timer upkeep; /* on the monotonic clock */
-        bool is_upkeep_due;
+        bool is_upkeep_due, have_started;
     } reservations;
 
     struct {
@@ -337,6 +339,7 @@ struct core {
     struct priorities priority;
     struct limits limits;
     struct link_table links;
+    struct triggers *triggers;
 };
 
 static inline int64_t wall_time(const struct core *core)

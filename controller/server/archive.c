@@ -78,7 +78,7 @@ static int replay_events(const struct inquiry *inquiry, const struct event_repla
 {
     if (history_events(inquiry->reader, replay, arena, page, error) < 0)
         return -1;
-    events_withhold((struct event *)page->events, page->events_count, &inquiry->request->sender);
+    events_withhold((struct event *)page->events, page->events_count, &inquiry->audience);
     return 0;
 }
 

@@ -4,6 +4,7 @@
 #include "broker/runtime/clock.h"
 #include "broker/runtime/log.h"
 #include "controller/server/programs.h"
+#include "controller/server/trigger_programs.h"
 
 #include <sys/param.h>
 
@@ -166,6 +167,7 @@ struct effects effects_for(struct server *server)
         .command = send_command,
         .start_batch = start_batch,
         .run_program = programs_ask,
+        .run_trigger = trigger_programs_ask,
         .mail = send_mail,
         .log = write_log,
         .tell_cluster = liaison_tell,

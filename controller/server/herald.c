@@ -37,21 +37,23 @@ struct wait {
 struct herald {
     struct store *store;
     struct hub *hub;
-    struct archive *archive;
+    replayer *replay;
+    void *context;
     uint64_t numbered, published;
     struct unpublished *unpublished, *last_unpublished;
     struct wait *waits;
     struct quota quota;
 };
 
-struct herald *herald_new(struct store *store, struct hub *hub, struct archive *archive,
+struct herald *herald_new(struct store *store, struct hub *hub, replayer *replay, void *context,
                           uint64_t newest)
 {
     struct herald *herald = xmalloc(sizeof *herald);
     *herald = (struct herald){
         .store = store,
         .hub = hub,
-        .archive = archive,
+        .replay = replay,
+        .context = context,
         .numbered = newest,
         .published = newest,
         .quota = { "requests waiting for events", WAITING_BYTES, WAITING_BYTES_PER_USER },
@@ -118,12 +120,13 @@ static bool publish_page(struct herald *herald, uint32_t private_data)
          size < HISTORY_PAGE_BYTES;
          item = item->next) {
         APPEND(events, count, *item->event);
-        size += text_size(item->event->nodes) + text_size(item->event->detail);
+        size += text_size(item->event->nodes) + text_size(item->event->detail) +
+                text_size(item->event->partition) + text_size(item->event->array_pending);
     }
     if (count == 0)
         return false;
     herald->published = events[count - 1].sequence;
-    events_withhold(events, count, &(struct sender){ .hidden = private_data });
+    events_withhold(events, count, &(struct audience){ .hidden = private_data, .uid = UID_NOBODY });
     hub_publish(
         herald->hub,
         &(struct events){ .events = events, .events_count = count, .newest = herald->published });
@@ -137,7 +140,7 @@ static int replay_after(struct herald *herald, struct incoming request, uint64_t
     SCOPED_BUFFER(body);
     wire_encode(&event_replay_type, &(struct event_replay){ .after = after }, &body);
     request.message.body = buffer_bytes(&body);
-    return archive_ask(herald->archive, &request, &(struct audience){ 0 }, error);
+    return herald->replay(herald->context, &request, error);
 }
 
 static void forget_stale_waits(struct herald *herald)
@@ -174,7 +177,7 @@ int herald_replay(struct herald *herald, const struct incoming *request, struct 
         return fail(error, ERROR_CODE_INVALID,
                     "one job's events cannot be waited for; subscribe to job.%u.", replay->job_id);
     if (replay->job_id)
-        return archive_ask(herald->archive, request, &(struct audience){ 0 }, error);
+        return herald->replay(herald->context, request, error);
     const struct envelope *envelope = &request->message.envelope;
     struct wait_name name;
     memset(&name, 0, sizeof name); /* it is hashed as bytes */

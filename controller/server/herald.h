@@ -5,8 +5,11 @@
 
 struct herald;
 
+/* Has an event_replay answered from the store. */
+typedef int replayer(void *context, const struct incoming *request, struct error *error);
+
 /* `newest` is the last sequence number in the store. */
-struct herald *herald_new(struct store *store, struct hub *hub, struct archive *archive,
+struct herald *herald_new(struct store *store, struct hub *hub, replayer *replay, void *context,
                           uint64_t newest);
 void herald_destroy(struct herald **herald);
 

@@ -288,6 +288,7 @@ static int start_server(struct office *office, struct error *error)
         return -1;
     office->stage = SERVER_RUNNING;
     office->reads_files = office->has_new_settings = false;
+    standing_announce_start(office);
     log_info("Sluice %s controls the cluster %s at %s", sluice_version, office->cluster,
              office->options.passport->listen);
     return 0;
@@ -362,6 +363,7 @@ static void on_round(struct ev_loop *loop, ev_prepare *watcher, int events)
     takeovers_advance(office);
     if (!replica)
         return;
+    standing_watch_other(office);
     replica_set_warm(replica, office->stage >= SERVER_WARM && !office->is_stale);
     while (do_duty(office, replica_advance(replica, office->stage == SERVER_RUNNING)))
         continue;

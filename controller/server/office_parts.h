@@ -39,7 +39,9 @@ struct office {
     struct error load_error;
 
     struct takeover *takeovers;
-    bool steps_aside; /* its store fails, and the other controller may take over */
+    bool has_followed; /* the other controller has led since this one last did */
+    bool hears_other;  /* as was last announced */
+    bool steps_aside;  /* its store fails, and the other controller may take over */
     bool is_troubled, has_failed, finishing;
 };
 
@@ -47,3 +49,6 @@ struct office {
 bool standing_answer(struct office *office, const struct incoming *request);
 void takeovers_advance(struct office *office); /* in each round */
 void takeovers_release(struct office *office);
+/* Announce how a server has come to be in control; and in each round, how the other fares. */
+void standing_announce_start(struct office *office);
+void standing_watch_other(struct office *office);

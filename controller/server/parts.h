@@ -44,6 +44,7 @@ struct server {
         struct site_task *by_serial, *queue;
         unsigned running;
     } programs;
+    struct trigger_programs *trigger_programs;
 
     struct {
         struct guest_reply *replies;
@@ -105,6 +106,8 @@ void recall_reply(void *server, const struct stored_reply *reply);
 /* Tells the core that a node or a holder is alive, or that something has ended. The core must hear
  * these even while the store fails. */
 bool is_report(const struct wire_type *type);
+/* With what PrivateData leaves the asker. Replies later, unless it fails now. */
+int ask_archive(void *server, const struct incoming *request, struct error *error);
 struct asker asker_of(const struct incoming *request);
 /* For one that the plugins have passed. */
 void requests_resume(struct server *server, const struct incoming *request);

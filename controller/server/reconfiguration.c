@@ -161,6 +161,8 @@ static int adopt(struct server *server, struct reconfiguration *change, struct e
     server->core = core;
     server_apply_configuration(server);
     core_take_over(core, old_core, instant_now());
+    core_tell_settings(core, old_core, change->request ? &change->request->sender : NULL,
+                       change->amendment);
     server->host.keep_alive(server->host.context);
     report(change, before.settings, server->configuration.settings);
     return 0;

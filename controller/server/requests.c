@@ -142,7 +142,8 @@ static bool needs_identity(const struct server *server, const struct incoming *r
     const struct settings *settings = server->configuration.settings;
     if (request->message.type == &node_update_type)
         return request->sender.uid != 0 && (request->sender.roles & ROLE_ADMIN);
-    if (request->message.type == &reservation_change_type)
+    if (request->message.type == &reservation_change_type ||
+        request->message.type == &trigger_set_type)
         return true;
     if (request->message.type == &reservation_query_type)
         return settings->accounting.private_data & PRIVATE_RESERVATIONS;
@@ -202,12 +203,15 @@ static int ask_core(struct server *server, const struct incoming *request, const
     return 0;
 }
 
-static int ask_archive(struct server *server, const struct incoming *request, struct error *error)
+int ask_archive(void *context, const struct incoming *request, struct error *error)
 {
+    struct server *server = context;
     SCOPED_ARENA(arena);
-    struct audience audience = { .hidden = request->sender.hidden, .uid = request->sender.uid };
-    if (audience.hidden)
-        audience.accounts = core_coordinated_accounts(server->core, &request->sender, &arena);
+    const struct sender *sender = &request->sender;
+    struct audience audience = { .hidden = sender->hidden,
+                                 .uid = sender->roles & ROLE_USER ? sender->uid : UID_NOBODY };
+    if (audience.hidden && sender->roles & ROLE_USER)
+        audience.accounts = core_coordinated_accounts(server->core, sender, &arena);
     return archive_ask(server->archive, request, &audience, error);
 }
 

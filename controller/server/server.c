@@ -6,7 +6,9 @@
 #include "controller/server/guests.h"
 #include "controller/server/keys.h"
 #include "controller/server/programs.h"
+#include "controller/server/trigger_programs.h"
 #include "controller/store/workers.h"
+#include "schemas/values/trigger.h"
 
 enum {
     KEPT_EVENTS = 1000000,
@@ -50,11 +52,23 @@ void server_connection_lost(void *context, uint32_t host)
     server_stir(server);
 }
 
+void server_tell(struct server *server, const struct cluster_news *news)
+{
+    core_tell(server->core, instant_now(), news);
+    server_stir(server);
+}
+
 void server_committed(struct server *server)
 {
     const struct error *trouble = store_trouble(server->store);
     if (trouble && !server->troubled)
         outbox_refuse_views(server->outbox, trouble);
+    if (server->troubled != (trouble != NULL))
+        core_tell(server->core, instant_now(),
+                  trouble ? &(struct cluster_news){ "STORE_FAILED", trouble->message,
+                                                    .trigger_kinds = TRIGGER_ON(DATABASE_FAILURE) }
+                          : &(struct cluster_news){
+                                "STORE_RECOVERED", .trigger_kinds = TRIGGER_ON(DATABASE_RESUMED) });
     server->troubled = trouble != NULL;
     outbox_flush(server->outbox);
     herald_publish(server->herald, server->configuration.settings->accounting.private_data);
@@ -104,6 +118,7 @@ static void on_round(struct ev_loop *loop, ev_prepare *watcher, int events)
     guests_advance(server);
     int64_t keys_due_us = keys_advance(server);
     next_us = keys_due_us < next_us ? keys_due_us : next_us;
+    trigger_programs_advance(server);
     keeper_advance(server->keeper);
     store_commit(server->store);
     outbox_flush(server->outbox);
@@ -144,7 +159,8 @@ int server_start(struct server *server, struct error *error)
     server->archive = archive_new(server->loop, server->store, server->outbox, cluster, error);
     if (!server->archive || !(server->keeper = keeper_new(server, error)))
         return -1;
-    server->herald = herald_new(server->store, server->hub, server->archive, server->newest_event);
+    server->herald =
+        herald_new(server->store, server->hub, ask_archive, server, server->newest_event);
     server->mailer = mailer_new(server->loop, server->store);
     server->liaison = liaison_new(server);
     server_apply_configuration(server);
@@ -210,6 +226,7 @@ void server_destroy(struct server **pointer)
     programs_release(server);
     vetting_release(server);
     guests_release(server);
+    trigger_programs_release(server);
     reconfigurations_release(server);
     turns_destroy(&server->turns);
     users_destroy(&server->users);

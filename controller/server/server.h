@@ -51,6 +51,7 @@ void server_take_guest(struct server *server, const struct guest_request *guest)
 void server_connection_lost(void *server, uint32_t host);
 void server_committed(struct server *server); /* or more has become durable */
 void server_reload(struct server *server);
+void server_tell(struct server *server, const struct cluster_news *news); /* as core_tell */
 
 /* Stops reading requests, or goes on after all. It is drained when all is durable and sent. */
 void server_wind_down(struct server *server, bool winds_down);

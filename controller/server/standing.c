@@ -3,6 +3,7 @@
 
 #include "broker/runtime/clock.h"
 #include "broker/runtime/install.h"
+#include "schemas/values/trigger.h"
 
 #include <sys/param.h>
 #include <utlist.h>
@@ -109,4 +110,46 @@ void takeovers_release(struct office *office)
 {
     while (office->takeovers)
         drop(office, office->takeovers);
+}
+
+void standing_announce_start(struct office *office)
+{
+    bool is_primary = !office->replica || replica_is_primary(office->replica);
+    office->hears_other = status_of(office).hears_other;
+    FREED char *detail = xasprintf("%s is in control%s", office->host,
+                                   office->hears_other ? "" : ", and the other controller is away");
+    struct cluster_news news = { .trigger_kinds = is_primary ? TRIGGER_ON(PRIMARY_RESUMED) : 0 };
+    if (office->has_followed) {
+        news = (struct cluster_news){
+            .state = "TAKEOVER",
+            .detail = detail,
+            .trigger_kinds = is_primary ? TRIGGER_ON(PRIMARY_RESUMED_CONTROL)
+                                        : TRIGGER_ON(BACKUP_ASSUMED_CONTROL),
+            .actor = office->takeovers ? &office->takeovers->request->sender : NULL,
+        };
+        if (!office->hears_other)
+            news.trigger_kinds |=
+                is_primary ? TRIGGER_ON(BACKUP_FAILURE) : TRIGGER_ON(PRIMARY_FAILURE);
+    }
+    office->has_followed = false;
+    server_tell(office->server, &news);
+}
+
+void standing_watch_other(struct office *office)
+{
+    const struct reign *reign = store_reign(office->store);
+    if (office->stage != SERVER_RUNNING) {
+        office->has_followed |= reign->leader && reign->leader != reign->store;
+        return;
+    }
+    if (office->finishing || office->hears_other == status_of(office).hears_other)
+        return;
+    office->hears_other = !office->hears_other;
+    static const struct cluster_news news[2][2] = {
+        { { "STANDBY_LOST", "the primary", .trigger_kinds = TRIGGER_ON(PRIMARY_FAILURE) },
+          { "STANDBY_JOINED", "the primary", .trigger_kinds = TRIGGER_ON(PRIMARY_RESUMED) } },
+        { { "STANDBY_LOST", "the backup", .trigger_kinds = TRIGGER_ON(BACKUP_FAILURE) },
+          { "STANDBY_JOINED", "the backup", .trigger_kinds = TRIGGER_ON(BACKUP_RESUMED) } },
+    };
+    server_tell(office->server, &news[replica_is_primary(office->replica)][office->hears_other]);
 }

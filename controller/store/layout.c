@@ -100,6 +100,7 @@ const struct table_statements table_statements[TABLE_COUNT] = {
     [TABLE_PERIODS] = PLAIN_STATEMENTS("periods"),
     [TABLE_LEDGERS] = PLAIN_STATEMENTS("ledgers"),
     [TABLE_DOCKETS] = PLAIN_STATEMENTS("dockets"),
+    [TABLE_TRIGGERS] = PLAIN_STATEMENTS("triggers"),
     [TABLE_STEPS] = { .erase = "DELETE FROM steps WHERE serial = ?",
                       .restore = "SELECT serial, record FROM steps INDEXED BY running_steps"
                                  " WHERE running ORDER BY serial" },

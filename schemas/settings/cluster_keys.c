@@ -509,7 +509,7 @@ static const struct key keys[] = {
     { "MetricsType", NOT_BUILT },
     { "SlurmctldParameters", NOT_BUILT, .type = &controller_parameters_value,
       .harmless = "enable_configless,cloud_dns,cloud_reg_addrs,preempt_send_user_signal,witness,"
-                  "failback_delay" },
+                  "failback_delay,allow_user_triggers" },
     { "SerializerParameters", NOT_BUILT },
     { "SlurmctldHttpAuthParameters", NOT_BUILT, .secret = true },
     { "SlurmdHttpAuthParameters", NOT_BUILT, .secret = true },

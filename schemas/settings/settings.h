@@ -139,7 +139,8 @@ struct standby_settings {
     const char *host;    /* NULL if the settings name none */
     const char *witness; /* NULL for the first node */
     bool without_witness;
-    uint32_t failback_delay; /* INFINITE32 is never */
+    uint32_t failback_delay;   /* INFINITE32 is never */
+    bool allows_user_triggers; /* which shares SlurmctldParameters with those */
 };
 
 /* Where on the nodes, and on which of them, jobs are put. */

@@ -67,6 +67,7 @@ static int parse_controller_parameters(const struct assignment *assignment, stru
     for (size_t i = 0; i < count; i++) {
         const char *witness = text_after(items[i], "witness=");
         const char *delay = text_after(items[i], "failback_delay=");
+        standby->allows_user_triggers |= text_equal_nocase(items[i], "allow_user_triggers");
         if (witness && (!*witness || strlen(witness) > MAX_NAME))
             return fail(error, ERROR_CODE_INVALID, "witness: name a host, or write none");
         if (witness) {

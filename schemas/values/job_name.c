@@ -1,5 +1,7 @@
 #include "schemas/values/job_name.h"
 
+#include <signal.h>
+
 #include "schemas/base/text.h"
 #include "schemas/values/ranges.h"
 
@@ -129,14 +131,21 @@ void job_ref_format(const struct job_ref *ref, struct buffer *out)
     }
 }
 
+static void add_pair(struct buffer *out, uint32_t first, char mark, uint32_t second)
+{
+    buffer_add_number(out, first);
+    buffer_add_char(out, mark);
+    buffer_add_number(out, second);
+}
+
 void job_id_format(const struct job *job, struct buffer *out)
 {
     if (job->het_job_id)
-        buffer_printf(out, "%u+%u", job->het_job_id, job->het_offset);
+        add_pair(out, job->het_job_id, '+', job->het_offset);
     else if (!job->array_job_id)
         buffer_add_number(out, job->id);
     else if (text_is_empty(job->array_pending))
-        buffer_printf(out, "%u_%u", job->array_job_id, job->array_task_id);
+        add_pair(out, job->array_job_id, '_', job->array_task_id);
     else if (job->array_throttle)
         buffer_printf(out, "%u_[%s%%%u]", job->array_job_id, job->array_pending,
                       job->array_throttle);
@@ -203,4 +212,13 @@ struct job job_as_it_fares(const struct job *job)
     fared.start_time = job->remote_start;
     fared.end_time = job_is_away(job) ? 0 : job->end_time;
     return fared;
+}
+
+uint32_t job_outcome_status(const struct job *job)
+{
+    enum job_state state = job_as_it_fares(job).state;
+    bool went_wrong = job_state_has_ended(state) && state != JOB_STATE_COMPLETED;
+    if (went_wrong && !job->wait_status && job->spec->kind == JOB_KIND_BATCH)
+        return SIGTERM;
+    return job->wait_status;
 }

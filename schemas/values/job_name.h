@@ -28,3 +28,5 @@ enum job_state job_shown_state(const struct job *job);
  * end is known, and fares as it does there. */
 bool job_is_away(const struct job *job);
 struct job job_as_it_fares(const struct job *job);
+/* Its wait status; but a batch job that was ended from outside never passes for a success. */
+uint32_t job_outcome_status(const struct job *job);

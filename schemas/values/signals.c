@@ -39,10 +39,9 @@ int signal_parse(const char *text, uint32_t *signal, struct error *error)
 
 void wait_status_format(uint32_t status, struct buffer *out)
 {
-    if (WIFSIGNALED(status))
-        buffer_printf(out, "0:%u", WTERMSIG(status));
-    else
-        buffer_printf(out, "%u:0", WEXITSTATUS(status));
+    buffer_add_number(out, WIFSIGNALED(status) ? 0 : WEXITSTATUS(status));
+    buffer_add_char(out, ':');
+    buffer_add_number(out, WIFSIGNALED(status) ? WTERMSIG(status) : 0);
 }
 
 int wait_status_exit_code(uint32_t status)

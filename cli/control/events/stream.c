@@ -1,7 +1,7 @@
 /* The door's publications are quick and may be lost; the store's replays are complete. An event
- * from either is taken only if it is the next in number. A lost publication shows as a gap only
- * once a later one arrives, so whenever the subscription is in doubt (new, broken, or silent for a
- * while) a replay is kept waiting at the controller. */
+ * from either is taken only if it is the next in number. A door always follows a loss with a later
+ * event, which shows the gap. But a subscription gives no sign that it is in force, so until it has
+ * delivered, a replay is kept waiting at the controller. */
 #include "cli/control/events/stream.h"
 
 #include "broker/local/client.h"
@@ -12,16 +12,17 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-static const double RESUBSCRIBE_SECONDS = 0.25, SILENCE_SECONDS = 2;
+static const double RESUBSCRIBE_SECONDS = 0.25;
 
 struct stream {
     const struct event_source *source;
     struct ev_loop *loop;
     struct client *client;
     struct link *subscription; /* NULL while the door is away */
-    ev_timer resubscribe, silence;
-    uint64_t last;   /* taken, or passed over */
-    uint64_t newest; /* known to exist; fixed unless following */
+    ev_timer resubscribe;
+    uint64_t last;      /* taken, or passed over */
+    uint64_t published; /* the last that the door brought */
+    uint64_t newest;    /* known to exist; fixed unless following */
     bool replaying, subscription_works, ended, failed;
     struct error *error;
 };
@@ -77,6 +78,8 @@ static void on_replay(void *context, const void *reply, const struct error *erro
     }
     if (page->purged && stream->last > 0)
         report_warning("some events after number %" PRIu64 " are no longer stored", stream->last);
+    if (page->purged && page->newest < stream->last)
+        stream->last = stream->newest = page->newest;
     learn_of(stream, page->newest);
     for (size_t i = 0; i < page->events_count; i++)
         take(stream, &page->events[i]);
@@ -98,24 +101,13 @@ static void on_published(void *owner, struct bytes topic, struct bytes body)
         end(stream, &error);
         return;
     }
-    stream->subscription_works = true;
-    ev_timer_again(stream->loop, &stream->silence);
+    /* Numbers go back only when control was forced on a store that was behind. */
+    stream->subscription_works = event.sequence > stream->published;
+    stream->published = event.sequence;
     learn_of(stream, event.sequence);
     if (event.sequence == stream->last + 1 && !event.withheld) /* a replay may show it to us */
         take(stream, &event);
     replay_if_needed(stream);
-}
-
-static void doubt_subscription(struct stream *stream)
-{
-    stream->subscription_works = false;
-    ev_timer_stop(stream->loop, &stream->silence);
-    replay_if_needed(stream);
-}
-
-static void on_silence(struct ev_loop *loop, ev_timer *timer, int events)
-{
-    doubt_subscription(CONTAINER_OF(timer, struct stream, silence));
 }
 
 static void on_closed(void *owner, const struct error *error)
@@ -123,7 +115,8 @@ static void on_closed(void *owner, const struct error *error)
     struct stream *stream = owner;
     link_destroy(&stream->subscription);
     ev_timer_again(stream->loop, &stream->resubscribe);
-    doubt_subscription(stream);
+    stream->subscription_works = false;
+    replay_if_needed(stream);
 }
 
 static void subscribe(struct ev_loop *loop, ev_timer *timer, int events)
@@ -171,7 +164,6 @@ static void run(struct stream *stream)
     ev_prepare_init(&before_waiting, flush_output);
     before_waiting.data = stream;
     ev_prepare_start(stream->loop, &before_waiting);
-    ev_timer_init(&stream->silence, on_silence, 0, SILENCE_SECONDS);
     ev_timer_init(&stream->resubscribe, subscribe, 0, RESUBSCRIBE_SECONDS);
     if (stream->source->follow)
         ev_timer_start(stream->loop, &stream->resubscribe);

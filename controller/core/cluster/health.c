@@ -28,21 +28,33 @@ static int64_t patience_us(const struct core *core)
     return (int64_t)heartbeat_ms(core->settings) * 1000 * HEARTBEATS_MISSED;
 }
 
-void node_changed(struct core *core, struct live_node *node)
+const char *node_state_label(const struct core *core, const struct live_node *node)
 {
-    node_refresh(core, node);
     const struct room *room = &core->rooms[node->rank];
     const char *state = !room->jobs ? "IDLE" : room->cores ? "MIXED" : "ALLOCATED";
     if (node_is_down(node))
         state = "DOWN";
     else if (!node->responding)
         state = "NOT_RESPONDING";
+    else if (node->memory->failing)
+        state = room->jobs ? "FAILING" : "FAIL";
     else if (node_is_drained(node))
         state = room->jobs ? "DRAINING" : "DRAINED";
+    return state;
+}
+
+void node_announce(struct core *core, const struct live_node *node)
+{
     announce(core, (struct event){ .topic = TOPIC_NODE,
-                                   .state = state,
+                                   .state = node_state_label(core, node),
                                    .name = node->declared->name,
                                    .detail = node->memory->reason });
+}
+
+void node_changed(struct core *core, struct live_node *node)
+{
+    node_refresh(core, node);
+    node_announce(core, node);
 }
 
 /* Returns whether a job was running there. */

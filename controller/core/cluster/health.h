@@ -8,6 +8,8 @@ uint32_t heartbeat_ms(const struct settings *settings);
 /* Silence counts from now, so that the controller's own downtime counts against nobody. */
 void health_start(struct core *core);
 
+const char *node_state_label(const struct core *core, const struct live_node *node);
+void node_announce(struct core *core, const struct live_node *node);
 /* Refreshes it, and announces its state. */
 void node_changed(struct core *core, struct live_node *node);
 void node_recall(struct core *core, struct live_node *node); /* has it register again */

@@ -5,6 +5,7 @@
 #include "controller/core/cluster/reserved.h"
 #include "controller/core/cluster/service.h"
 #include "controller/core/cluster/switches.h"
+#include "controller/core/events/triggers.h"
 #include "controller/core/gres/inventory.h"
 #include "controller/core/history/periods.h"
 #include "controller/core/output.h"
@@ -163,6 +164,32 @@ int nodes_parse(struct core *core, const char *folded, hwloc_bitmap_t out, struc
     return 0;
 }
 
+void nodes_parse_known(struct core *core, const char *folded, hwloc_bitmap_t out)
+{
+    SCOPED_ARENA(arena);
+    struct hostlist list;
+    struct error ignored;
+    if (hostlist_expand(folded, &arena, &list, &ignored) < 0)
+        return;
+    for (size_t i = 0; i < list.count; i++) {
+        const struct live_node *node = node_find(core, list.names[i]);
+        if (node)
+            hwloc_bitmap_set(out, node->rank);
+    }
+}
+
+const char *nodes_fold(struct core *core, hwloc_const_bitmap_t ranks)
+{
+    SCOPED_BUFFER(folded);
+    const char **names = SCRATCH_NEW(core, const char *, bitmap_count(ranks));
+    size_t count = 0;
+    for (size_t i = 0; i < core->node_count; i++)
+        if (hwloc_bitmap_isset(ranks, core->nodes[i].rank))
+            names[count++] = core->nodes[i].declared->name;
+    hostlist_fold(names, count, &folded);
+    return arena_strdup(&core->scratch, buffer_text(&folded));
+}
+
 bool node_is_down(const struct live_node *node)
 {
     const struct node_memory *memory = node->memory;
@@ -202,6 +229,7 @@ void node_refresh(struct core *core, struct live_node *node)
     timeline_touch_node(core, node);
     service_set_timer(core, node);
     periods_review_node(core, node);
+    triggers_follow_node(core, node);
 }
 
 void node_remember(struct live_node *node, uint64_t key, const struct node_memory *memory)

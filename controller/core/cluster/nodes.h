@@ -13,6 +13,9 @@ struct live_partition *partition_default(struct core *core);
 
 /* Adds the nodes of a folded list. Fails on one that does not exist. */
 int nodes_parse(struct core *core, const char *folded, hwloc_bitmap_t out, struct error *error);
+/* Likewise, and passes over those that the settings have lost. */
+void nodes_parse_known(struct core *core, const char *folded, hwloc_bitmap_t out);
+const char *nodes_fold(struct core *core, hwloc_const_bitmap_t ranks); /* in the scratch arena */
 
 bool node_is_down(const struct live_node *node);
 bool node_is_drained(const struct live_node *node);

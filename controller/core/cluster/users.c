@@ -1,5 +1,6 @@
 #include "controller/core/cluster/users.h"
 
+#include "controller/core/accounts/accounts.h"
 #include "controller/core/burdens.h"
 #include "controller/core/output.h"
 #include "schemas/base/text.h"
@@ -22,6 +23,15 @@ const struct identity *user_find(struct core *core, uint32_t uid)
 {
     const struct known_user *user = find(core, uid);
     return user ? user->identity : NULL;
+}
+
+const char *name_of_user(struct core *core, uint32_t uid)
+{
+    const struct identity *identity = user_find(core, uid);
+    if (identity && identity->name)
+        return identity->name;
+    const struct account_user *user = account_user_of(core, uid);
+    return user ? user->name : uid ? NULL : "root";
 }
 
 void user_restore(struct core *core, const struct identity *identity)

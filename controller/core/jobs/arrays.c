@@ -8,6 +8,7 @@
 #include "controller/core/waiters.h"
 #include "controller/core/workflow/tallies.h"
 #include "schemas/base/text.h"
+#include "schemas/values/job_name.h"
 #include "schemas/values/signals.h"
 
 #include <assert.h>

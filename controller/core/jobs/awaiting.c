@@ -6,17 +6,6 @@
 #include "controller/core/waiters.h"
 #include "schemas/values/job_name.h"
 
-#include <signal.h>
-
-uint32_t job_outcome_status(const struct job *job)
-{
-    enum job_state state = job_as_it_fares(job).state;
-    bool went_wrong = job_state_has_ended(state) && state != JOB_STATE_COMPLETED;
-    if (went_wrong && !job->wait_status && job->spec->kind == JOB_KIND_BATCH)
-        return SIGTERM;
-    return job->wait_status;
-}
-
 bool await_is_met(const struct job_await *await, const struct run *run)
 {
     if (await->until == JOB_MILESTONE_STARTED)
@@ -60,10 +49,16 @@ void awaiting_review(struct core *core, struct run *run)
         waiter_drop(core, waiter);
     }
     struct array *array = run->member ? run->member->array : NULL;
-    if (!array || array->unfinished)
+    if (!array || !run_is_over(run))
         return;
     DL_FOREACH_SAFE (array->waiters, waiter, next) {
-        await_answer_array(core, &waiter->asker, array);
+        const struct job_await *await = waiter->body;
+        if (await->has_task && array_find_task(core, array, await->task) == run)
+            await_answer(core, &waiter->asker, run);
+        else if (!array->unfinished)
+            await_answer_array(core, &waiter->asker, array);
+        else
+            continue;
         waiter_drop(core, waiter);
     }
 }

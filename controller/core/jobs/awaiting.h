@@ -3,9 +3,6 @@
 
 #include "controller/core/state.h"
 
-/* Its wait status; but a batch job that was ended from outside never passes for a success. */
-uint32_t job_outcome_status(const struct job *job);
-
 /* A holder learns of the end at once. Others learn when all the job's processes are gone. */
 bool await_is_met(const struct job_await *await, const struct run *run);
 

@@ -1,6 +1,9 @@
 #include "controller/core/jobs/lifecycle.h"
 
 #include "controller/core/cluster/features.h"
+#include "controller/core/cluster/health.h"
+#include "controller/core/cluster/nodes.h"
+#include "controller/core/events/triggers.h"
 #include "controller/core/jobs/allocation.h"
 #include "controller/core/jobs/arrays.h"
 #include "controller/core/jobs/awaiting.h"
@@ -222,7 +225,10 @@ static void release(struct core *core, struct share *share, enum end_cause cause
     struct allocation *allocation = share->allocation;
     while (share->parts)
         part_give_up(core, share->parts, cause);
+    const struct live_node *node = share->node;
     share_give_back(core, share);
+    if (!node->shares && node->responding && node_is_drained(node) && !node_is_down(node))
+        node_announce(core, node);
     if (!allocation->held)
         finish(core, allocation->run);
 }
@@ -282,6 +288,7 @@ void run_lose_share(struct core *core, struct share *share, const char *node_nam
         release(core, share, END_CAUSE_NODE_FAIL);
         return;
     }
+    triggers_job_lost_node(core, run);
     struct job *job = run_load(core, run);
     if (!survives(job, share == &allocation->shares[allocation->lead], allocation->held - 1)) {
         run_fail_on_node(core, run, job, node_name);

@@ -3,6 +3,7 @@
 #include "controller/core/accounts/accounts.h"
 #include "controller/core/burdens.h"
 #include "controller/core/diagnostics.h"
+#include "controller/core/events/triggers.h"
 #include "controller/core/jobs/allocation.h"
 #include "controller/core/jobs/arrays.h"
 #include "controller/core/jobs/components.h"
@@ -228,6 +229,7 @@ void run_store(struct core *core, struct run *run, const struct job *job)
     run_remember(core, run, job);
     siblings_notice(core, run, job);
     workflow_notice(core, run, job, earlier_state, was_settled);
+    triggers_follow_job(core, job);
 }
 
 void run_reconsider(struct core *core, struct run *run)

@@ -248,7 +248,10 @@ static int apply(struct sweep *sweep, struct target target, const struct ranges 
     if (tasks && !(target.run = array_split(core, target.run, tasks, target.job)))
         return fail(error, ERROR_CODE_OVERLOADED,
                     "these tasks cannot be split from their array; name the whole array");
+    const struct sender *outer = core->actor; /* a sweep may outlast its request */
+    core->actor = &sweep->request.sender;
     sweep->change->commit(core, &target);
+    core->actor = outer;
     sweep->changed++;
     sweep->effort += tasks ? EFFORT_TO_VISIT + ranges_size(tasks) / BYTES_FOR_AN_EFFORT : 0;
     return 0;

@@ -235,10 +235,6 @@ int handle_accounts_change(struct core *core, const struct request *request, str
         transactions_note(core, &draft, transaction_actor(core, sender->uid), change->command);
         accounts_adopt(core, &draft);
         reset_usage(core, change);
-        announce(core, (struct event){ .topic = TOPIC_CLUSTER,
-                                       .state = "UPDATED",
-                                       .name = core->settings->cluster_name,
-                                       .detail = "the accounts were changed" });
     }
     acknowledge(core, &request->asker);
     return 0;

@@ -28,6 +28,7 @@ handler handle_federation_query, handle_federation_change, handle_chart_news;
 handler handle_sibling_parcel, handle_sibling_query, handle_sibling_answer, handle_member_gone;
 handler handle_weights_query, handle_share_query;
 handler handle_link_change, handle_link_contacts, handle_link_farewell;
+handler handle_trigger_set, handle_trigger_query, handle_trigger_clear;
 
 /* The most that a page of a query holds, but for its last row. */
 enum { PAGE_BYTES = 2 * 1024 * 1024 };

@@ -1,6 +1,7 @@
 #include "controller/core/jobs/arrays.h"
 #include "controller/core/jobs/awaiting.h"
 #include "controller/core/jobs/deadlines.h"
+#include "controller/core/jobs/runs.h"
 #include "controller/core/jobs/selection.h"
 #include "controller/core/requests/handlers.h"
 #include "controller/core/rights.h"
@@ -36,6 +37,18 @@ int handle_job_await(struct core *core, const struct request *request, struct er
         return fail(error, ERROR_CODE_DENIED, "job %u belongs to another user", await->job_id);
 
     struct array *array = array_find(core, await->job_id);
+    if (await->has_task) {
+        const struct run *task = array_find_task(core, array, await->task);
+        if (!task)
+            return fail(error, ERROR_CODE_JOB_ID, "there is no job %u_%u in the queue",
+                        await->job_id, await->task);
+        if (!may_see(core, &request->sender, task))
+            return fail(error, ERROR_CODE_DENIED, "job %u belongs to another user", await->job_id);
+        if (!run_is_over(task))
+            return park(core, &array->waiters, request, error);
+        await_answer(core, &request->asker, task);
+        return 0;
+    }
     if (array && await->until == JOB_MILESTONE_ENDED && !await->step) {
         if (array->unfinished)
             return park(core, &array->waiters, request, error);

@@ -90,6 +90,14 @@ static void set_timer(struct core *core, struct live_reservation *live)
         timer_set(&core->calendar, &live->timer, SECONDS(time), ring);
 }
 
+static void tell(struct core *core, const struct reservation *record, const char *state)
+{
+    announce(core, (struct event){ .topic = TOPIC_RESERVATION,
+                                   .state = state,
+                                   .name = record->name,
+                                   .nodes = record->nodes });
+}
+
 /* Brings all that depends on it up to date with its record and the time. */
 static void settle(struct core *core, struct live_reservation *live)
 {
@@ -98,6 +106,8 @@ static void settle(struct core *core, struct live_reservation *live)
     live->is_active = span.start <= wall_time(core);
     if (live->is_active && !was_active)
         live->idle_since = wall_time(core);
+    if (live->is_active != was_active && core->reservations.have_started)
+        tell(core, live->record, live->is_active ? "ACTIVE" : "INACTIVE");
     const struct reservation shown = reservation_show(core, live);
     periods_review_reservation(core, &live->period, live->is_active ? &shown : NULL,
                                wall_time(core));
@@ -109,6 +119,7 @@ static void settle(struct core *core, struct live_reservation *live)
 void reservation_put(struct core *core, const struct reservation *record)
 {
     store(core, TABLE_RESERVATIONS, record->id, record);
+    tell(core, record, reservation_by_id(core, record->id) ? "UPDATED" : "CREATED");
     settle(core, remember(core, record));
 }
 
@@ -116,6 +127,8 @@ static void close_period(struct core *core, struct live_reservation *live)
 {
     int64_t end = HAS_FLAG(live, TIME_FLOAT) ? NEVER : live->record->end;
     periods_review_reservation(core, &live->period, NULL, MIN(wall_time(core), end));
+    if (live->is_active)
+        tell(core, live->record, "INACTIVE");
     live->is_active = false;
 }
 
@@ -129,6 +142,7 @@ static void destroy(struct core *core, struct live_reservation *live)
 void reservation_remove(struct core *core, struct live_reservation *live)
 {
     close_period(core, live);
+    tell(core, live->record, "DELETED");
     mark_timeline(core, live, false);
     unlist(&core->reservations.all, live);
     core->effects.erase(core->effects.context, TABLE_RESERVATIONS, live->record->id);
@@ -185,6 +199,7 @@ void reservations_start(struct core *core)
         }
         ring(core, &live->timer);
     }
+    core->reservations.have_started = true;
 }
 
 void reservations_release(struct core *core)
