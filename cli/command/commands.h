@@ -14,6 +14,7 @@
     VERB(check,             "tell what a slurm.conf means here, and its mistakes") \
     VERB(backup,            "copy the store while the cluster runs") \
     VERB(restore,           "put such a copy in its place") \
+    VERB(why,               "tell why a job waits or failed, or a node takes no work") \
     VERB(events,            "print changes of state as they happen") \
     VERB(federation,        "declare a member of the federation lost") \
     VERB(wait,              "wait until jobs have ended, and exit with their status") \

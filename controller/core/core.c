@@ -95,6 +95,7 @@ static const struct {
     HANDLER(federation_change), HANDLER(chart_news),      HANDLER(sibling_parcel),
     HANDLER(sibling_query),     HANDLER(sibling_answer),  HANDLER(member_gone),
     HANDLER(trigger_set),       HANDLER(trigger_query),   HANDLER(trigger_clear),
+    HANDLER(why_query),
 };
 
 struct core *core_new(const struct settings *settings, const struct signing_key *key,

@@ -203,6 +203,8 @@ struct recall core_forgotten_targets(struct core *core, const struct wire_type *
 /* Those with jobs in the queue, with their primary groups; for free(). */
 struct run_as *core_job_owners(const struct core *core, size_t *count);
 void core_learn_user(struct core *core, const struct identity *identity); /* for later launches */
+/* Whether it is about a job that has ended, or that the core does not have. */
+bool core_leaves_to_history(struct core *core, const struct why_query *query);
 
 struct job_census {
     uint64_t pending, running;

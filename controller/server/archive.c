@@ -1,6 +1,7 @@
 #include "controller/server/archive.h"
 
 #include "broker/runtime/clock.h"
+#include "controller/server/hindsight.h"
 #include "controller/server/quota.h"
 #include "controller/server/withholding.h"
 #include "controller/store/fates.h"
@@ -95,6 +96,9 @@ static int answer(const struct inquiry *inquiry, struct arena *arena, void *repl
         return history_script(inquiry->reader, body, &inquiry->request->sender, arena, reply,
                               error);
     int64_t now = clock_wall_us() / MICROSECONDS_PER_SECOND;
+    if (type == &why_query_type)
+        return hindsight_explain(inquiry->reader, ((const struct why_query *)body)->job,
+                                 &inquiry->audience, now, arena, reply, error);
     if (type == &use_query_type)
         return reports_use(inquiry->reader, body, &inquiry->audience, now, arena, reply, error);
     if (type == &period_query_type) {

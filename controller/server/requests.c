@@ -145,7 +145,8 @@ static bool needs_identity(const struct server *server, const struct incoming *r
     if (request->message.type == &reservation_change_type ||
         request->message.type == &trigger_set_type)
         return true;
-    if (request->message.type == &reservation_query_type)
+    if (request->message.type == &reservation_query_type ||
+        request->message.type == &why_query_type)
         return settings->accounting.private_data & PRIVATE_RESERVATIONS;
     if (request->message.type != &node_query_type || request->sender.uid == 0 ||
         ((const struct node_query *)body)->hidden)
@@ -172,6 +173,8 @@ static int ask_core(struct server *server, const struct incoming *request, const
     const void *body = message_decode(message, &arena, error);
     if (!body)
         return -1;
+    if (message->type == &why_query_type && core_leaves_to_history(server->core, body))
+        return ask_archive(server, request, error);
     if (reconfiguration_takes(message->type))
         return reconfiguration_ask(server, request, body, error);
     if (keys_takes(message->type))

@@ -70,6 +70,9 @@ struct limit_report {
     const char *used; /* NULL for a limit on one job */
     const char *need; /* NULL for a quota that any job would be too much for */
     bool is_hopeless; /* waiting does not help: the job or the limit must change */
+    bool is_quota;    /* what is used does not come back when jobs end */
+    bool is_shared;   /* other users' jobs count against it */
+    const struct association *association; /* whose use that is, unless it is within a QOS */
 };
 
 /* Which limit holds a pending job in the ticket's partition, if one does. */

@@ -59,6 +59,9 @@ struct limit_report breach_report(struct core *core, const struct breach *breach
         .used = breach->tab ? figure(core, bound, breach->used) : NULL,
         .need = needs_any ? NULL : figure(core, bound, breach->need),
         .is_hopeless = !breach->tab || breach->need > bound->value,
+        .is_quota = rule->measure == MEASURE_SPENT,
+        .is_shared = bound->qos ? rule->scope != SCOPE_USER : !bound->association->record->user,
+        .association = bound->qos ? NULL : bound->association->record,
     };
 }
 

@@ -29,6 +29,11 @@ handler handle_sibling_parcel, handle_sibling_query, handle_sibling_answer, hand
 handler handle_weights_query, handle_share_query;
 handler handle_link_change, handle_link_contacts, handle_link_farewell;
 handler handle_trigger_set, handle_trigger_query, handle_trigger_clear;
+handler handle_why_query;
+
+/* Edits a copy of the run's record as the update would, from an owner who has no special rights. */
+int job_update_rehearse(struct core *core, const struct job_update *update, struct run *run,
+                        struct job *job, struct error *error);
 
 /* The most that a page of a query holds, but for its last row. */
 enum { PAGE_BYTES = 2 * 1024 * 1024 };

@@ -388,6 +388,15 @@ static int prepare_update(struct core *core, const struct target *target, struct
                : -1;
 }
 
+int job_update_rehearse(struct core *core, const struct job_update *update, struct run *run,
+                        struct job *job, struct error *error)
+{
+    const struct request request = { .type = &job_update_type,
+                                     .body = update,
+                                     .sender = { .roles = ROLE_USER, .uid = run->uid } };
+    return prepare_update(core, &(struct target){ &request, .run = run, .job = job }, error);
+}
+
 static const char *describe(struct core *core, const struct job_update *update)
 {
     SCOPED_BUFFER(names);

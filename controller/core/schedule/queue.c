@@ -211,34 +211,48 @@ enum job_reason shape_obstacle(const struct shape *shape, const struct job *job)
     return JOB_REASON_NONE;
 }
 
-static enum job_reason issue_ticket(struct core *core, struct run *run, const struct job *job,
-                                    const char *partition_name,
-                                    struct live_reservation *reservation, uint32_t choice)
+enum job_reason queue_draft(struct core *core, struct run *run, const struct job *job,
+                            const char *partition_name, struct live_reservation *reservation,
+                            struct ticket_draft *out)
 {
+    out->ticket = (struct ticket){ .run = run, .lane = &out->lane };
+    out->error.code = ERROR_CODE_NONE;
     if (!tenants_may_enter(reservation))
         return JOB_REASON_RESERVATION;
     struct live_partition *partition = partition_find(core, partition_name);
     if (!partition || !partition_is_open_to(partition->declared, job->spec))
         return JOB_REASON_PARTITION_CONFIG;
-    struct error error;
-    struct shape *shape = shape_get_in(core, job, partition, reservation, &error);
-    if (!shape && error.code == ERROR_CODE_LICENSES)
+    struct shape *shape = shape_get_in(core, job, partition, reservation, &out->error);
+    out->ticket.shape = shape;
+    if (!shape && out->error.code == ERROR_CODE_LICENSES)
         return JOB_REASON_LICENSES;
     enum job_reason obstacle = shape ? shape_obstacle(shape, job) : JOB_REASON_BAD_CONSTRAINTS;
     if (obstacle)
         return obstacle;
     struct lane_key key = { .shape = shape, .cohort = run->cohort, .qos = run->qos };
-    double merit = priority_merit(core, run, job, partition, &key.drift);
+    out->ticket.merit = priority_merit(core, run, job, partition, &key.drift);
     limits_key_lane(core, run, job, shape, &key);
     /* Only a lane's first job may preempt, and a reservation can be in the way of the long alone.
      */
     if (core->settings->preempt.type)
         key.minutes = job_shortest_limit(partition->declared, job);
-    struct lane *lane = lane_get(core, &key);
+    out->lane = (struct lane){ .key = key, .level = priority_level(core, key.cohort, key.drift) };
+    return JOB_REASON_NONE;
+}
+
+static enum job_reason issue_ticket(struct core *core, struct run *run, const struct job *job,
+                                    const char *partition_name,
+                                    struct live_reservation *reservation, uint32_t choice)
+{
+    struct ticket_draft draft;
+    enum job_reason obstacle = queue_draft(core, run, job, partition_name, reservation, &draft);
+    if (obstacle)
+        return obstacle;
+    struct lane *lane = lane_get(core, &draft.lane.key);
     struct ticket *ticket = xmalloc(sizeof *ticket);
-    *ticket = (struct ticket){ .merit = merit,
+    *ticket = (struct ticket){ .merit = draft.ticket.merit,
                                .run = run,
-                               .shape = shape,
+                               .shape = draft.ticket.shape,
                                .lane = lane,
                                .next = run->tickets,
                                .choice = choice,
@@ -250,25 +264,25 @@ static enum job_reason issue_ticket(struct core *core, struct run *run, const st
     return JOB_REASON_NONE;
 }
 
-void queue_add(struct core *core, struct run *run, const struct job *job)
+enum job_reason queue_obstacle(struct core *core, const struct run *run, const struct job *job)
 {
     const struct job_spec *spec = job->spec;
-    if (spec->hold) {
-        run->obstacle = spec->hold == HOLD_USER ? JOB_REASON_HELD_USER : JOB_REASON_HELD_ADMIN;
-        return;
-    }
-    if (run->wait) {
-        run->obstacle =
-            run->wait->is_hopeless ? JOB_REASON_DEPENDENCY_NEVER : JOB_REASON_DEPENDENCY;
-        return;
-    }
-    if (job->origin_cluster && (run->obstacle = siblings_obstacle(core, run, job)))
-        return;
-    if (spec->begin > wall_time(core) || run->follows_run) {
-        run->obstacle = JOB_REASON_BEGIN_TIME;
-        return;
-    }
-    run->obstacle = charging_obstacle(core, run, job->has_granted_qos);
+    if (spec->hold)
+        return spec->hold == HOLD_USER ? JOB_REASON_HELD_USER : JOB_REASON_HELD_ADMIN;
+    if (run->wait)
+        return run->wait->is_hopeless ? JOB_REASON_DEPENDENCY_NEVER : JOB_REASON_DEPENDENCY;
+    enum job_reason federal =
+        job->origin_cluster ? siblings_obstacle(core, run, job) : JOB_REASON_NONE;
+    if (federal)
+        return federal;
+    if (spec->begin > wall_time(core) || run->follows_run)
+        return JOB_REASON_BEGIN_TIME;
+    return charging_obstacle(core, run, job->has_granted_qos);
+}
+
+void queue_add(struct core *core, struct run *run, const struct job *job)
+{
+    run->obstacle = queue_obstacle(core, run, job);
     if (run->obstacle)
         return;
     size_t count;

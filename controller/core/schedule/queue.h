@@ -48,6 +48,20 @@ struct lane {
 struct heap queue_heap_of_lanes(void);
 struct heap queue_heap_of_shapes(void);
 
+/* A ticket that is in no queue, with a lane of its own. It must not be moved. */
+struct ticket_draft {
+    struct ticket ticket;
+    struct lane lane;
+    struct error error; /* why it has no shape, if that is the job's fault */
+};
+
+/* The two steps of queue_add, which change nothing: what keeps a run out of the queue altogether,
+ * and what keeps it out of one partition. */
+enum job_reason queue_obstacle(struct core *core, const struct run *run, const struct job *job);
+enum job_reason queue_draft(struct core *core, struct run *run, const struct job *job,
+                            const char *partition_name, struct live_reservation *reservation,
+                            struct ticket_draft *out);
+
 /* Gives a pending run its tickets, or else its obstacle. */
 void queue_add(struct core *core, struct run *run, const struct job *job);
 void queue_remove(struct core *core, struct run *run);

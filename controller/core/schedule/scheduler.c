@@ -42,6 +42,12 @@ static void pass_over(struct core *core, struct shape *shape)
         lane_park(core, queue_first_ticket(shape)->lane, JOB_REASON_RESOURCES, &core->tried_lanes);
 }
 
+hwloc_const_bitmap_t scheduler_claim(const struct core *core, const struct shape *shape)
+{
+    return core->settings->strict_fifo && !shape->reservation ? shape->partition->nodes
+                                                              : shape_wanted_nodes(shape);
+}
+
 static void set_aside(struct core *core, struct shape *shape, hwloc_bitmap_t open,
                       hwloc_bitmap_t claimed)
 {
@@ -53,9 +59,7 @@ static void set_aside(struct core *core, struct shape *shape, hwloc_bitmap_t ope
         pass_over(core, shape);
         return;
     }
-    hwloc_const_bitmap_t claim = shape_wanted_nodes(shape);
-    if (core->settings->strict_fifo && !shape->reservation)
-        claim = shape->partition->nodes;
+    hwloc_const_bitmap_t claim = scheduler_claim(core, shape);
     shape->lacks_room = !hwloc_bitmap_intersects(claim, claimed);
     hwloc_bitmap_or(claimed, claimed, claim);
     hwloc_bitmap_andnot(open, open, claim);

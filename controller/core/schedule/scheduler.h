@@ -9,3 +9,6 @@
 void scheduler_run(struct core *core);
 void scheduler_run_at_once(struct core *core);    /* without waiting for a sched plugin */
 bool scheduler_has_work(const struct core *core); /* that it could do at once */
+
+/* The nodes that a shape which does not fit keeps from those behind it. */
+hwloc_const_bitmap_t scheduler_claim(const struct core *core, const struct shape *shape);

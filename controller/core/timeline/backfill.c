@@ -158,6 +158,15 @@ static bool try_to_start(struct core *core, struct ticket *ticket, const struct 
     return true;
 }
 
+bool backfill_leaves_open(struct core *core, const struct wish *wish, hwloc_bitmap_t open)
+{
+    const struct backfill *self = core->backfill;
+    bool is_endless = wish->least_minutes == INFINITE32;
+    hwloc_bitmap_andnot(open, core->open, is_endless ? self->closed_to_endless : self->closed);
+    return !core->settings->strict_fifo && !core->settings->backfill.is_off &&
+           !(wish->shape->licenses && (is_endless || self->are_licenses_closed));
+}
+
 static void close_nodes(struct backfill *self, hwloc_const_bitmap_t nodes, bool to_all)
 {
     hwloc_bitmap_or(self->closed_to_endless, self->closed_to_endless, nodes);

@@ -21,8 +21,7 @@ static bool is_ahead(struct core *core, uint64_t serial, const struct plan *plan
     return other != priority ? other > priority : !job->serial || serial < job->serial;
 }
 
-/* Whether it would fit now if the nodes had all of their cores, memory or devices but one kind. */
-static bool has_enough(struct core *core, const struct wish *wish, enum shortage kind)
+struct pool forecast_pool_short_of(struct core *core, const struct wish *wish, enum shortage kind)
 {
     struct room *rooms = core->timeline->rooms;
     FOR_EACH_BIT (rank, wish->shape->eligible) {
@@ -35,11 +34,16 @@ static bool has_enough(struct core *core, const struct wish *wish, enum shortage
         else if (kind == SHORT_OF_DEVICES)
             rooms[rank].stock = real->stock;
     }
-    return fit_find(core, wish->shape, &(struct pool){ rooms, core->alive, .uid = wish->uid },
-                    NULL);
+    return (struct pool){ rooms, core->alive, .uid = wish->uid };
 }
 
-static unsigned find_shortages(struct core *core, const struct wish *wish)
+static bool has_enough(struct core *core, const struct wish *wish, enum shortage kind)
+{
+    const struct pool pool = forecast_pool_short_of(core, wish, kind);
+    return fit_find(core, wish->shape, &pool, NULL);
+}
+
+unsigned forecast_shortages(struct core *core, const struct wish *wish)
 {
     if (!has_enough(core, wish, SHORT_OF_NODES))
         return SHORT_OF_NODES;
@@ -86,6 +90,6 @@ struct forecast forecast_start(struct core *core, const struct shape *shape, con
     for (size_t i = 0; i < count; i++)
         booking_place(core, behind[i]);
     if (forecast.start > MAX(wall_time(core), job->spec->begin))
-        forecast.shortages = find_shortages(core, &wish);
+        forecast.shortages = forecast_shortages(core, &wish);
     return forecast;
 }

@@ -21,3 +21,9 @@ struct forecast {
 
 /* The job may be in the queue, or only thought of. */
 struct forecast forecast_start(struct core *core, const struct shape *shape, const struct job *job);
+
+/* For a job that does not start now. */
+unsigned forecast_shortages(struct core *core, const struct wish *wish);
+/* The nodes as if they had all of their cores, memory and devices, but for one kind. It is good
+ * until the timeline is next looked at. */
+struct pool forecast_pool_short_of(struct core *core, const struct wish *wish, enum shortage kind);

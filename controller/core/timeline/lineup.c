@@ -117,16 +117,58 @@ static void add_latecomers(struct core *core, struct lineup *lineup, struct cens
             add(lineup, tickets[i]);
 }
 
+/* Returns the number of shapes. */
+static size_t walk_all(struct core *core, struct queue_walk *walk)
+{
+    size_t shapes = 0;
+    for (size_t p = 0; p < core->partition_count; p++) {
+        for (uint32_t i = 0; i < core->partitions[p].shapes.count; i++)
+            queue_walk_add_shape(walk, shape_at(&core->partitions[p], i));
+        shapes += core->partitions[p].shapes.count;
+    }
+    core->timeline->work += shapes;
+    return shapes;
+}
+
+/* The next that is ahead of the draft, and not the one that it would replace. */
+static const struct ticket *next_ahead_of(struct core *core, struct queue_walk *walk,
+                                          const struct ticket *draft)
+{
+    const struct ticket *ticket = queue_walk_next(walk);
+    while (ticket && ticket->run->serial == draft->run->serial)
+        ticket = queue_walk_next(walk);
+    core->timeline->work += WORK_FOR_A_TICKET;
+    return ticket && ticket_is_ahead(ticket, draft) ? ticket : NULL;
+}
+
+bool lineup_would_have(struct core *core, const struct ticket *draft)
+{
+    uint32_t set_depth = core->settings->backfill.max_tested;
+    OWNED(census_release) struct census census = { 0 };
+    OWNED(queue_walk_release) struct queue_walk walk = { 0 }, alike = { 0 };
+    size_t shapes = walk_all(core, &walk);
+    for (size_t places = 0, seen = 0;
+         places < (set_depth ? set_depth : USUAL_DEPTH) && seen < MAX_BACKFILL_DEPTH; seen++) {
+        const struct ticket *ticket = next_ahead_of(core, &walk, draft);
+        if (!ticket)
+            return is_let_in(core, &census, draft);
+        places += is_let_in(core, &census, ticket);
+    }
+    if (set_depth || shapes >= MAX_LATECOMERS / LATECOMERS_OF_A_SHAPE)
+        return false;
+    queue_walk_add_shape(&alike, draft->shape);
+    for (int n = 0; n < LATECOMERS_OF_A_SHAPE; n++)
+        if (!next_ahead_of(core, &alike, draft))
+            return is_let_in(core, &census, draft);
+    return false;
+}
+
 void lineup_make(struct core *core, struct lineup *lineup)
 {
     uint32_t set_depth = core->settings->backfill.max_tested;
     OWNED(census_release) struct census census = { 0 };
     OWNED(queue_walk_release) struct queue_walk walk = { 0 };
-    for (size_t p = 0; p < core->partition_count; p++) {
-        for (uint32_t i = 0; i < core->partitions[p].shapes.count; i++)
-            queue_walk_add_shape(&walk, shape_at(&core->partitions[p], i));
-        core->timeline->work += core->partitions[p].shapes.count;
-    }
+    walk_all(core, &walk);
     lineup_release(lineup);
     const struct ticket *ticket = NULL;
     size_t seen = 0;

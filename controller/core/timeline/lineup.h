@@ -18,6 +18,8 @@ struct lineup {
 
 void lineup_make(struct core *core, struct lineup *lineup);
 void lineup_release(struct lineup *lineup);
+/* Whether it would get a place, if it stood for its run's tickets. */
+bool lineup_would_have(struct core *core, const struct ticket *draft);
 
 struct ticket *lineup_ticket(struct core *core,
                              struct place_in_line place); /* NULL if it is gone */

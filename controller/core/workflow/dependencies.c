@@ -61,6 +61,15 @@ static struct judgement judge(const struct core *core, const struct wait *wait,
     return all;
 }
 
+enum verdict dependency_verdict(const struct core *core, const struct run *run,
+                                const struct job *job, size_t index, int64_t *due)
+{
+    struct judgement judgement =
+        judge_one(core, &job->dependencies[index], &run->wait->links[index]);
+    *due = judgement.due;
+    return judgement.verdict;
+}
+
 void dependencies_clear(struct core *core, struct job *job)
 {
     job->dependencies_count = 0;

@@ -18,6 +18,9 @@ struct wait {
 
 /* Leaving aside the minutes of `after`. */
 enum verdict fate_verdict(const struct fate *fate, enum dependency_kind kind);
+/* Of one condition of a run that waits. `due` is when only time will meet it, or else zero. */
+enum verdict dependency_verdict(const struct core *core, const struct run *run,
+                                const struct job *job, size_t index, int64_t *due);
 
 void dependencies_update(struct core *core, struct run *run, const struct job *job);
 void dependencies_forget(struct core *core, struct run *run);

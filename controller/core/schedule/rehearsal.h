@@ -1,0 +1,24 @@
+/* Whether a waiting job would start at once if it asked for something else. It puts a draft of the
+ * job's ticket to the same tests as the scheduler's two passes do. Where those depend on the course
+ * of a pass it takes the worse case, so a yes can be relied on. It leaves all as it was. */
+#pragma once
+
+#include "controller/core/schedule/queue.h"
+
+struct rehearsal {
+    struct core *core;
+    const struct run *run;
+    struct rival *rivals; /* the bookings that were placed */
+    size_t rival_count;
+    uint64_t shapes_made; /* of the core's: those that are paid for */
+    uint64_t last_work;   /* of the timeline's: beyond it every answer is no */
+};
+
+struct rehearsal rehearsal_begin(struct core *core, const struct run *run);
+void rehearsal_end(struct rehearsal *rehearsal);
+
+/* If not, every answer is no. */
+bool rehearsal_can_tell(const struct core *core, const struct run *run, const struct job *job);
+/* `job` is an edited copy of the run's record. */
+bool rehearsal_starts(struct rehearsal *rehearsal, const struct job *job);
+bool rehearsal_is_spent(const struct rehearsal *rehearsal);
