@@ -1,9 +1,9 @@
 /* sluice env: the shell lines that point Slurm's commands at a local cluster. */
 #include "broker/runtime/install.h"
 #include "cli/cluster/folder.h"
-#include "cli/cluster/quote.h"
 #include "cli/command/commands.h"
 #include "cli/command/report.h"
+#include "schemas/base/quote.h"
 
 #include <errno.h>
 #include <libgen.h>

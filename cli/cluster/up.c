@@ -4,9 +4,9 @@
 #include "cli/cluster/daemons.h"
 #include "cli/cluster/folder.h"
 #include "cli/cluster/peering.h"
-#include "cli/cluster/quote.h"
 #include "cli/command/commands.h"
 #include "cli/command/report.h"
+#include "schemas/base/quote.h"
 #include "schemas/base/text.h"
 
 #include <errno.h>

@@ -1,6 +1,6 @@
 /* sluice why: prints the controller's explanation of jobs and nodes. */
-#include "broker/local/client.h"
 #include "cli/columns/cell.h"
+#include "cli/command/clusters.h"
 #include "cli/command/commands.h"
 #include "cli/command/options.h"
 #include "cli/command/report.h"
@@ -15,6 +15,7 @@
 
 struct curiosity {
     bool as_json, of_nodes, no_changes;
+    struct word_list clusters;
     size_t printed;
 };
 
@@ -27,6 +28,7 @@ static const struct option_row rows[] = {
     { .name = "no-changes", INTO(read_flag, no_changes),
       .help = "do not look for changes that would start a job now" },
     { .name = "json", INTO(read_flag, as_json), .help = "print a JSON object on one line for each" },
+    CLUSTERS_OPTION(offsetof(struct curiosity, clusters)),
 };
 // clang-format on
 
@@ -139,6 +141,8 @@ int why_main(int argc, char **argv)
         return 1;
     }
     OWNED(client_destroy) struct client *client = client_new(NULL);
+    if (clusters_enter(client, &self.clusters, &error) < 0)
+        return report_failure(&error);
     int status = 0;
     for (int i = first; i < argc; i++)
         status |= explain_word(client, &self, argv[i]);

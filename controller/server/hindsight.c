@@ -27,7 +27,7 @@ static void count_row(struct family *family, const struct job *job)
     SCOPED_RANGES(tasks);
     struct error ignored;
     family->rows++;
-    if (job->state < STATES_COUNTED &&
+    if ((size_t)job->state < STATES_COUNTED &&
         ranges_parse(job->array_pending, MAX_ARRAY_SIZE, &tasks, &ignored) == 0)
         family->states[job->state] += job->array_pending ? ranges_size(&tasks) : 1;
     if (family->chosen &&
@@ -75,10 +75,11 @@ int hindsight_explain(struct database *database, const struct job_ref *ref,
     const struct job *job = family.chosen;
     struct job_ref own = { .id = job->id };
     if (job->array_job_id && !job->array_pending)
-        own = (struct job_ref){ job->array_job_id,
+        own = (struct job_ref){ .id = job->array_job_id,
                                 .tasks = arena_printf(arena, "%" PRIu32, job->array_task_id) };
     if (job->het_job_id)
-        own = (struct job_ref){ job->het_job_id, .has_component = true,
+        own = (struct job_ref){ .id = job->het_job_id,
+                                .has_component = true,
                                 .component = job->het_offset };
     const struct history_query query = { .filter =
                                              &(struct job_filter){ .jobs = &own, .jobs_count = 1 },

@@ -3,13 +3,17 @@
 import json
 import re
 import signal
+import time
 
 import pytest
-from harness import USER, eventually
+from bus import Dealer
+from harness import DEFAULT_CONF, OTHER_USER, USER, eventually
+from test_standby import CONF as PAIR
+from test_standby import roles
 
 
-def stored(cluster, *options):
-    said = cluster.out("sluice", "events", "--no-follow", "--json", *options)
+def stored(cluster, *options, user=None):
+    said = cluster.out("sluice", "events", "--no-follow", "--json", *options, user=user)
     return [json.loads(line) for line in said.splitlines()]
 
 
@@ -20,12 +24,13 @@ def newest(cluster):
 class Follower:
     """`sluice events`, writing to a file, where only flushing makes its lines show."""
 
-    def __init__(self, cluster):
+    def __init__(self, cluster, door="broker", user=None):
         self.cluster, self.since = cluster, newest(cluster)
-        self.path = cluster.work / f"events-after-{self.since}"
+        self.path = cluster.work / f"events-after-{self.since}-{door}-{user}"
         with self.path.open("w") as output:
             command = ("sluice", "events", "--json", "--since", self.since)
-            self.process = cluster.popen(*command, stdout=output)
+            env = {"SLUICE_DOOR": cluster.door(door)}
+            self.process = cluster.popen(*command, stdout=output, env=env, user=user)
 
     def seen(self):
         return [json.loads(line) for line in self.path.read_text().split("\n")[:-1]]
@@ -118,6 +123,102 @@ def test_a_follower_that_was_stopped_catches_up_over_several_pages(cluster):
     follower.catches_up()
     assert len(follower.seen()) > 2000
     follower.process.kill()
+
+
+@pytest.mark.parametrize("seconds", [0, pytest.param(60, marks=pytest.mark.slow)])
+def test_followers_whose_queues_overflow_slow_nobody_and_miss_nothing(cluster, seconds):
+    stopped, running = [Follower(cluster), Follower(cluster, "n1")], Follower(cluster, "n2")
+    jobs = ",".join(cluster.submit("-HJ", "x" * 1000, "--wrap", "true") for _ in range(20))
+    for follower in stopped:
+        follower.catches_up()
+        follower.process.send_signal(signal.SIGSTOP)
+    until = time.monotonic() + seconds
+    # 8,000 events of a kilobyte are more than a door's 4 MiB and the socket's 2 MiB.
+    cluster.run("scontrol", input="".join(f"update job={jobs} comment={n}\n" for n in range(400)))
+    while time.monotonic() < until:
+        cluster.run("srun true")
+        time.sleep(0.5)
+    running.catches_up()
+    for follower in stopped:
+        follower.process.send_signal(signal.SIGCONT)
+        follower.catches_up()
+        assert len(follower.seen()) > 8000
+    for follower in (*stopped, running):
+        follower.process.kill()
+
+
+def test_followers_live_through_takeovers(make_cluster):
+    cluster = make_cluster(PAIR)
+    leader, other = roles(cluster)
+    followers = [Follower(cluster), Follower(cluster, "n2")]
+    job = cluster.submit("-a", "1-60", "-o", "/dev/null", "--wrap", "sleep 0.05")
+    eventually(lambda: len(followers[0].seen()) > 10)
+    cluster.kill(leader)
+    cluster.run("sluice", "wait", job)
+    cluster.revive()
+    assert roles(cluster) == [other, leader]
+    cluster.run("scontrol takeover 0")
+    cluster.run("srun true")
+    for follower in followers:
+        follower.catches_up()
+    takeovers = [event for event in followers[0].seen() if event["state"] == "TAKEOVER"]
+    assert [(event["detail"].split()[0], "actor" in event) for event in takeovers] == [
+        ("head2", False),
+        ("head1", True),
+    ]
+
+
+def test_what_admins_change_is_told_with_who_did_it(make_cluster):
+    cluster = make_cluster()
+    job = cluster.submit("-H", "--wrap", "true")
+    since, me = newest(cluster), cluster.out("id -un")
+    cluster.run(f"""set -e
+        scontrol update nodename=n1 state=drain reason=fan
+        scontrol create partitionname=new nodes=n2
+        scontrol update partitionname=new state=down
+        scontrol delete partitionname=new
+        scontrol create reservation reservationname=r users={me} start=now duration=5 nodes=n3
+        scontrol delete reservationname=r
+        sacctmgr -i add account physics
+        scancel {job}""")
+    events = [event for event in stored(cluster, "--since", since) if "actor" in event]
+    assert {event["actor"] for event in events} == {me}
+    assert [f"{e['subject']} {e['state']}" for e in events if e["topic"] != "admin"] == [
+        *("n1 DRAINED", "new CREATED", "new DOWN", "new DELETED"),
+        *("r CREATED", "r ACTIVE", "r INACTIVE", "r DELETED", f"{job} CANCELLED"),
+    ]
+    said = cluster.out("sluice", "events", "--no-follow", "--since", since, "-t", "admin", "-u", me)
+    assert f"admin nodes UPDATED by={me} detail=update NodeName=n1 State=DRAIN Reason=fan" in said
+    assert re.search(r"admin settings .* detail=update PartitionName=new State=down", said, re.I)
+    assert re.search(r"admin accounts .* detail=.*add account physics", said)
+    assert "detail=delete ReservationName=r" in said
+
+
+def test_one_jobs_events_can_be_asked_for(cluster):
+    job, _ = (cluster.submit("-W", "-o", "/dev/null", "--wrap", "srun true") for _ in range(2))
+    with Dealer(cluster.door()) as caller:
+        events = caller.ask("event_replay", {"job_id": int(job)})["events"]
+    assert [event["sequence"] for event in events] == [
+        event["sequence"] for event in stored(cluster, "-j", job)
+    ]
+
+
+@pytest.mark.root
+def test_a_follower_sees_only_what_its_user_may(make_cluster):
+    cluster = make_cluster(DEFAULT_CONF + "PrivateData=jobs,reservations\n")
+    cluster.run(f"""set -e
+        sacctmgr -i add account physics
+        sacctmgr -i add user {USER},mail account=physics
+        sacctmgr -i add coordinator account=physics names=mail""")
+    followers = {user: Follower(cluster, "n1", user) for user in (USER, OTHER_USER, "mail")}
+    cluster.run("scontrol create reservation users=root start=now duration=5 nodes=n3")
+    jobs = {user: cluster.submit("-H", "--wrap", "true", user=user) for user in (USER, OTHER_USER)}
+    cluster.run("scontrol update nodename=n2 state=drain reason=last")
+    for user, owner in ((USER, USER), (OTHER_USER, OTHER_USER), ("mail", USER)):
+        seen = followers[user].seen
+        eventually(lambda seen=seen: any(event["subject"] == "n2" for event in seen()))
+        assert [event["subject"] for event in seen()] == [jobs[owner], "n2"]
+        assert seen() == stored(cluster, "--since", followers[user].since, user=user)
 
 
 def test_names_stay_text(cluster):

@@ -130,7 +130,8 @@ static int set(struct client *client, const struct order *order, struct error *e
     if (order->trigger.job_id && order->of_nodes)
         return fail(error, ERROR_CODE_INVALID, "give --jobid or --node, and not both");
     const char *path = arena_strndup(&arena, program, strcspn(program, " "));
-    if (*path == '/' && (stat(path, &status) < 0 || !S_ISREG(status.st_mode)))
+    if (*path == '/' && !order->clusters.count &&
+        (stat(path, &status) < 0 || !S_ISREG(status.st_mode)))
         return fail(error, ERROR_CODE_INVALID, "Invalid --program value, file not found: %s", path);
     const struct trigger_list *list = client_call(
         client, &trigger_set_type, &(struct trigger_set){ &order->trigger }, &arena, error);
@@ -226,8 +227,12 @@ static int obey(struct client *client, struct order *order, struct error *error)
     for (size_t kind = 0; kind < COUNT_OF(order->on); kind++)
         order->trigger.kinds |= (uint32_t)order->on[kind] << kind;
     order->trigger.job_id = order->filter.job_id;
-    if (clusters_check(client, &order->clusters, error) < 0)
+    SCOPED_ARENA(arena);
+    const uint32_t *uid = &order->filter.uid;
+    if (clusters_enter(client, &order->clusters, error) < 0 ||
+        clusters_match_uids(client, &uid, order->filter.has_uid, &arena, error) < 0)
         return -1;
+    order->filter.uid = *uid;
     return (order->sets ? set : order->gets ? get : clear)(client, order, error);
 }
 

@@ -1,6 +1,6 @@
 /* sluice wait. The history says which jobs are not over and how the others ended, however long ago;
  * the controller answers when one is. So one request is open at a time, and nothing is polled. */
-#include "broker/local/client.h"
+#include "cli/command/clusters.h"
 #include "cli/command/commands.h"
 #include "cli/command/options.h"
 #include "cli/command/report.h"
@@ -20,6 +20,7 @@ enum { FAILURES_TOLD = 10 };
 struct vigil {
     uint32_t seconds;
     bool is_quiet;
+    struct word_list clusters;
     struct client *client;
     uint32_t wait_status, failures;
 };
@@ -38,6 +39,7 @@ static const struct option_row rows[] = {
       .help = "give up with status 124 after so long: minutes, or 0:30, as for --time" },
     { .name = "quiet", .letter = 'Q', INTO(read_flag, is_quiet),
       .help = "do not name the jobs that failed" },
+    CLUSTERS_OPTION(offsetof(struct vigil, clusters)),
 };
 // clang-format on
 
@@ -130,7 +132,9 @@ static int await_tasks(struct client *client, const struct job_ref *ref, struct 
         return -1;
     int had_any = 0;
     while (tasks.count && had_any >= 0) {
-        struct job_await request = { ref->id, .has_task = true, .task = ranges_take_first(&tasks) };
+        struct job_await request = { .job_id = ref->id,
+                                     .has_task = true,
+                                     .task = ranges_take_first(&tasks) };
         int had = await(client, request, error);
         had_any = had ? had : had_any;
     }
@@ -189,6 +193,8 @@ static int read_operands(const struct option_parser *parser, char **words, struc
 
 static int wait_for_all(struct vigil *vigil, struct ref_list jobs, struct error *error)
 {
+    if (clusters_enter(vigil->client, &vigil->clusters, error) < 0)
+        return -1;
     /* A mistyped id is told now, and not when those before it have ended. */
     for (size_t i = 1; i < jobs.count; i++) {
         OWNED(roll_release) struct roll roll = { 0 };

@@ -342,7 +342,7 @@ static struct limit_report threshold_report(struct core *core, const struct run 
         .name = "UsageThreshold",
         .owner = arena_printf(arena, "QOS %s", run->qos->record->name),
         .value = arena_printf(arena, "%g", run->qos->record->usage_threshold),
-        .need = arena_printf(arena, "%g", run->association->fair_share.factor),
+        .need = arena_printf(arena, "%.3g", run->association->fair_share.factor),
     };
 }
 

@@ -4,6 +4,7 @@
 #include "controller/core/jobs/arrays.h"
 #include "controller/core/jobs/runs.h"
 #include "controller/core/jobs/selection.h"
+#include "controller/core/links/links.h"
 #include "controller/core/output.h"
 #include "controller/core/requests/handlers.h"
 #include "controller/core/rights.h"
@@ -18,7 +19,10 @@ static const uint32_t all_kinds = 2 * TRIGGER_ON(BURST_BUFFER) - 1;
 static int check_rights(struct core *core, const struct request *request, struct error *error)
 {
     const struct sender *sender = &request->sender;
-    if (sender->uid == core->operator_uid && !is_confined(sender))
+    if (peer_of(request) && !sender->host->trusted)
+        return fail(error, ERROR_CODE_DENIED,
+                    "triggers are set only from this cluster, or from one that it trusts");
+    if (sender->uid == core->operator_uid && is_admin(sender))
         return 0;
     if (sender->uid == core->operator_uid || core->operator_uid != 0)
         return fail(error, ERROR_CODE_DENIED,

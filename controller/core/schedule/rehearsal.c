@@ -15,6 +15,7 @@
 
 enum {
     MOST_WORK = 600000, /* about 30 ms */
+    MOST_TICKETS = 16,
     WORK_FOR_A_JOB = 200,
     WORK_FOR_A_SHAPE = 8,
     WORK_FOR_A_NODE_OF_A_NEW_SHAPE = 3,
@@ -26,6 +27,7 @@ enum {
 struct rival {
     struct booking *booking;
     const struct ticket *ticket; /* NULL if it is the job's own, or its run has left the queue */
+    bool was_placed;
 };
 
 static const struct ticket *ticket_of(const struct run *run, const struct plan *plan)
@@ -40,15 +42,18 @@ static const struct ticket *ticket_of(const struct run *run, const struct plan *
 
 struct rehearsal rehearsal_begin(struct core *core, const struct run *run)
 {
-    struct rehearsal self = { core, run, .shapes_made = core->shapes_made,
+    struct rehearsal self = { core, run, .contested = bitmap_new(),
+                              .shapes_made = core->shapes_made,
                               .last_work = core->timeline->work + MOST_WORK };
     for (const struct plans *plans = core->plans; plans; plans = plans->hh.next) {
         const struct run *other = run_by_serial(core, plans->serial);
-        for (struct plan *plan = plans->first; plan; plan = plan->next)
-            if (plan->booking.is_placed)
-                APPEND(
-                    self.rivals, self.rival_count,
-                    (struct rival){ &plan->booking, other == run ? NULL : ticket_of(other, plan) });
+        for (struct plan *plan = plans->first; plan; plan = plan->next) {
+            const struct rival rival = { &plan->booking,
+                                         other == run ? NULL : ticket_of(other, plan),
+                                         plan->booking.is_placed };
+            APPEND(self.rivals, self.rival_count, rival);
+            self.is_booked |= other == run && rival.was_placed;
+        }
     }
     return self;
 }
@@ -56,8 +61,10 @@ struct rehearsal rehearsal_begin(struct core *core, const struct run *run)
 void rehearsal_end(struct rehearsal *self)
 {
     for (size_t i = 0; i < self->rival_count; i++)
-        booking_place(self->core, self->rivals[i].booking);
+        if (self->rivals[i].was_placed)
+            booking_place(self->core, self->rivals[i].booking);
     free(self->rivals);
+    bitmap_destroy(&self->contested);
 }
 
 bool rehearsal_is_spent(const struct rehearsal *self)
@@ -99,6 +106,7 @@ static bool starts_in_turn(struct rehearsal *self, const struct ticket *draft)
     struct core *core = self->core;
     SCOPED_BITMAP(open);
     hwloc_bitmap_and(open, core->open, draft->shape->eligible);
+    hwloc_bitmap_andnot(open, open, self->contested);
     for (size_t p = 0; p < core->partition_count; p++) {
         const struct heap *shapes = &core->partitions[p].shapes;
         for (uint32_t i = 0; i < shapes->count; i++) {
@@ -117,6 +125,15 @@ static bool starts_in_turn(struct rehearsal *self, const struct ticket *draft)
     return fits(core, draft, &(struct chance){ .open = open });
 }
 
+/* A job that was planned around this one's booking may move up to anywhere once that is gone. */
+static bool has_yielded(const struct rehearsal *self, const struct ticket *other)
+{
+    for (const struct ticket *own = self->run->tickets; own && self->is_booked; own = own->next)
+        if (ticket_is_ahead(own, other))
+            return true;
+    return false;
+}
+
 /* The second: wherever it delays none of those who are booked ahead of it. */
 static bool starts_by_backfill(struct rehearsal *self, const struct ticket *draft)
 {
@@ -128,25 +145,31 @@ static bool starts_by_backfill(struct rehearsal *self, const struct ticket *draf
         return false;
     for (const struct rival *rival = self->rivals; rival < self->rivals + self->rival_count;
          rival++) {
-        if (rival->ticket && ticket_is_ahead(rival->ticket, draft))
+        bool is_ahead = rival->ticket && ticket_is_ahead(rival->ticket, draft);
+        if (is_ahead && has_yielded(self, rival->ticket))
+            hwloc_bitmap_andnot(open, open, shape_wanted_nodes(rival->ticket->shape));
+        if (is_ahead && rival->was_placed)
             booking_place(core, rival->booking);
         else
             booking_lift(core, rival->booking);
     }
     core->timeline->work += self->rival_count;
     return fits(core, draft, &(struct chance){ open, .passes_others = true }) &&
-           lineup_would_have(core, draft);
+           lineup_would_have(core, draft, self->tickets);
 }
 
-static bool starts_in(struct rehearsal *self, struct run *run, const struct job *job,
-                      const char *partition, struct live_reservation *reservation)
+/* A job is in its own way too: a ticket that fails keeps its nodes from the job's other tickets. */
+static void find_contested(struct rehearsal *self, const struct ticket_draft *drafts)
 {
-    struct core *core = self->core;
-    struct ticket_draft draft;
-    return !rehearsal_is_spent(self) &&
-           !queue_draft(core, run, job, partition, reservation, &draft) &&
-           !limits_reason(core, &draft.ticket) &&
-           (starts_in_turn(self, &draft.ticket) || starts_by_backfill(self, &draft.ticket));
+    SCOPED_BITMAP(claimed);
+    SCOPED_BITMAP(again);
+    hwloc_bitmap_zero(self->contested);
+    for (size_t i = 0; i < self->tickets; i++) {
+        hwloc_const_bitmap_t claim = scheduler_claim(self->core, drafts[i].ticket.shape);
+        hwloc_bitmap_and(again, claimed, claim);
+        hwloc_bitmap_or(self->contested, self->contested, again);
+        hwloc_bitmap_or(claimed, claimed, claim);
+    }
 }
 
 /* Whether components fit together, or within --switches, takes more than one fit to tell. */
@@ -172,9 +195,22 @@ bool rehearsal_starts(struct rehearsal *self, const struct job *job)
     size_t count;
     const char **names = text_split(&core->scratch, job->partition, ',', &count);
     const struct reservation_list choices = tenants_choices(core, job);
+    if (count * choices.count > MOST_TICKETS)
+        self->last_work = 0;
+    if (rehearsal_is_spent(self))
+        return false;
+    FREED struct ticket_draft *drafts = xcalloc(count * choices.count + 1, sizeof *drafts);
+    self->tickets = 0;
     for (size_t choice = 0; choice < choices.count; choice++)
         for (size_t i = 0; i < count; i++)
-            if (starts_in(self, &run, job, names[i], choices.items[choice]))
-                return true;
+            self->tickets += !queue_draft(core, &run, job, names[i], choices.items[choice],
+                                          &drafts[self->tickets]);
+    find_contested(self, drafts);
+    for (size_t i = 0; i < self->tickets; i++) {
+        const struct ticket *draft = &drafts[i].ticket;
+        if (!limits_reason(core, draft) &&
+            (starts_in_turn(self, draft) || starts_by_backfill(self, draft)))
+            return true;
+    }
     return false;
 }

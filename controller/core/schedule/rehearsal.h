@@ -8,10 +8,13 @@
 struct rehearsal {
     struct core *core;
     const struct run *run;
-    struct rival *rivals; /* the bookings that were placed */
+    struct rival *rivals; /* the bookings of all plans */
     size_t rival_count;
-    uint64_t shapes_made; /* of the core's: those that are paid for */
-    uint64_t last_work;   /* of the timeline's: beyond it every answer is no */
+    bool is_booked;           /* one of them is its own, and placed */
+    size_t tickets;           /* of the job that is being tried */
+    hwloc_bitmap_t contested; /* the nodes that more than one of them would claim */
+    uint64_t shapes_made;     /* of the core's: those that are paid for */
+    uint64_t last_work;       /* of the timeline's: beyond it every answer is no */
 };
 
 struct rehearsal rehearsal_begin(struct core *core, const struct run *run);

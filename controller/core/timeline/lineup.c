@@ -141,13 +141,15 @@ static const struct ticket *next_ahead_of(struct core *core, struct queue_walk *
     return ticket && ticket_is_ahead(ticket, draft) ? ticket : NULL;
 }
 
-bool lineup_would_have(struct core *core, const struct ticket *draft)
+bool lineup_would_have(struct core *core, const struct ticket *draft, size_t tickets)
 {
     uint32_t set_depth = core->settings->backfill.max_tested;
     OWNED(census_release) struct census census = { 0 };
     OWNED(queue_walk_release) struct queue_walk walk = { 0 }, alike = { 0 };
     size_t shapes = walk_all(core, &walk);
-    for (size_t places = 0, seen = 0;
+    for (size_t i = 1; i < tickets; i++)
+        is_let_in(core, &census, draft);
+    for (size_t places = tickets - 1, seen = 0;
          places < (set_depth ? set_depth : USUAL_DEPTH) && seen < MAX_BACKFILL_DEPTH; seen++) {
         const struct ticket *ticket = next_ahead_of(core, &walk, draft);
         if (!ticket)

@@ -18,8 +18,8 @@ struct lineup {
 
 void lineup_make(struct core *core, struct lineup *lineup);
 void lineup_release(struct lineup *lineup);
-/* Whether it would get a place, if it stood for its run's tickets. */
-bool lineup_would_have(struct core *core, const struct ticket *draft);
+/* Whether it would get a place, as the last of so many tickets that replace its run's. */
+bool lineup_would_have(struct core *core, const struct ticket *draft, size_t tickets);
 
 struct ticket *lineup_ticket(struct core *core,
                              struct place_in_line place); /* NULL if it is gone */

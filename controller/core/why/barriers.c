@@ -129,6 +129,28 @@ static void explain_charging(const struct inquest *inquest)
         ->command = "sacctmgr show associations user=$USER format=account,qos";
 }
 
+static void explain_federation(const struct inquest *inquest)
+{
+    struct story *story = inquest->story;
+    const struct job *job = inquest->job;
+    if (job->reason == JOB_REASON_CLUSTER_INACTIVE)
+        narrate(
+            story, WHY_KIND_CAUSE,
+            "This cluster has FedState=INACTIVE, and starts no jobs until an admin changes that.");
+    if (job->reason == JOB_REASON_START_LOCK)
+        narrate(story, WHY_KIND_CAUSE,
+                "It has room here, and most of the clusters that vote on it have yet to agree that "
+                "it starts here.");
+    if (job->reason == JOB_REASON_OTHER_CLUSTERS)
+        narrate(story, WHY_KIND_CAUSE, "It may not run on this cluster.");
+    if (job->active_names && (job->active_siblings & (job->active_siblings - 1) ||
+                              job->reason == JOB_REASON_OTHER_CLUSTERS))
+        narrate(story, WHY_KIND_OUTLOOK,
+                "It waits on %s, and starts where there is room first. To hear from another, add "
+                "-M CLUSTER.",
+                clipped(story, job->active_names));
+}
+
 void explain_barriers(const struct inquest *inquest)
 {
     struct story *story = inquest->story;
@@ -145,6 +167,7 @@ void explain_barriers(const struct inquest *inquest)
     if (run->follows_run)
         narrate(story, WHY_KIND_CAUSE, "Its earlier run has not yet left its nodes.");
     explain_charging(inquest);
+    explain_federation(inquest);
     if (array_is_at_limit(run))
         narrate(story, WHY_KIND_CAUSE, "Its array may run %s at a time (%%%u), and runs %u.",
                 count_words(story, run->member->array->throttle, "task"),

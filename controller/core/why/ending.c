@@ -1,5 +1,6 @@
 #include "controller/core/why/ending.h"
 
+#include "schemas/base/quote.h"
 #include "schemas/base/text.h"
 #include "schemas/values/file_pattern.h"
 #include "schemas/values/job_name.h"
@@ -225,6 +226,13 @@ void explain_ending(struct story *story, const struct job *job, const struct ste
     story->subject = job_words(story, job);
     story->state = wire_enum_label(&job_state_enum, job_shown_state(job));
     story->reason = job->reason ? wire_enum_label(&job_reason_enum, job->reason) : NULL;
+    if (job->state == JOB_STATE_REVOKED && job->runs_on) {
+        narrate(story, WHY_KIND_SUMMARY, "Job %s was started by cluster %s of the federation.",
+                story->subject, job->runs_on);
+        narrate(story, WHY_KIND_ADVICE, "That one can tell more:")->command = arena_printf(
+            story->arena, "sluice why -M %s %u", shell_quote(story->arena, job->runs_on), job->id);
+        return;
+    }
     if (!job_state_has_ended(job->state)) {
         narrate(story, WHY_KIND_SUMMARY,
                 "Job %s was %s when it was last stored, and is not in the queue; ask again.",

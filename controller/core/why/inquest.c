@@ -13,6 +13,8 @@ struct inquest inquest_into(struct core *core, const struct request *request, st
     const struct job *shown = run_show(core, run);
     job->reason = shown->reason;
     job->start_time = shown->start_time;
+    job->active_siblings = shown->active_siblings;
+    job->active_names = shown->active_names;
     job->planned_nodes = shown->planned_nodes;
     return (struct inquest){ core, request, story, run, job };
 }

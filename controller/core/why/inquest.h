@@ -36,7 +36,7 @@ void explain_barriers(const struct inquest *inquest);
 /* What keeps it from starting in each of its partitions. */
 void explain_places(const struct inquest *inquest);
 /* For a ticket that no limit holds. */
-void explain_shortages(const struct inquest *inquest, const struct ticket *ticket);
-void explain_rivals(const struct inquest *inquest, const struct ticket *ticket);
+bool explain_rivals(const struct inquest *inquest, const struct ticket *ticket); /* if it has any */
+void explain_shortages(const struct inquest *inquest, const struct ticket *ticket, bool has_rivals);
 /* The changes that would start it now. */
 void explain_remedies(const struct inquest *inquest);

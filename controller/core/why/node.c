@@ -2,7 +2,7 @@
 #include "controller/core/cluster/health.h"
 #include "controller/core/cluster/nodes.h"
 #include "controller/core/jobs/runs.h"
-#include "controller/core/reservations/reservation.h"
+#include "controller/core/reservations/reservations.h"
 #include "controller/core/rights.h"
 #include "controller/core/timeline/plans.h"
 #include "controller/core/why/inquest.h"

@@ -150,10 +150,10 @@ static void explain_reserved(const struct inquest *inquest, const struct ticket 
                 ->time = span.end;
         else
             narrate(story, WHY_KIND_CAUSE,
-                    "%s takes nodes that it could use%s %s, and with a time limit of %s it would "
-                    "still be running then.",
-                    name, purpose, moment_words(story, span.start),
-                    limit_words(story, wish.least_minutes))
+                    "%s begins %s%s, on nodes that the job could use. With %s it would still be "
+                    "running then.",
+                    name, moment_words(story, span.start), purpose,
+                    time_limit_words(story, wish.least_minutes))
                 ->time = span.start;
     }
 }
@@ -179,8 +179,7 @@ static void explain_ticket(const struct inquest *inquest, const struct ticket *t
         explain_reserved(inquest, ticket);
         if (bar)
             return;
-        explain_shortages(inquest, ticket);
-        explain_rivals(inquest, ticket);
+        explain_shortages(inquest, ticket, explain_rivals(inquest, ticket));
     }
 }
 

@@ -187,13 +187,13 @@ static const struct gres_want *only_want(const struct quest *quest)
     struct error error;
     if (gres_wants_of(quest->job->spec->gres, quest->inquest->story->arena, &wants, &error) < 0)
         return NULL;
-    return wants.count == 1 && wants.items->per[GRES_PER_NODE] ? wants.items : NULL;
+    return wants.count == 1 && wants.items->per[PER_NODE] ? wants.items : NULL;
 }
 
 static uint64_t present_devices(const struct quest *quest)
 {
     const struct gres_want *want = only_want(quest);
-    return want ? want->per[GRES_PER_NODE] : 0;
+    return want ? want->per[PER_NODE] : 0;
 }
 
 static void set_devices(const struct quest *quest, uint64_t count, struct remedy *remedy)

@@ -147,7 +147,7 @@ static bool is_best_of_its_run(const struct ticket *ticket, const struct ticket 
     return true;
 }
 
-void explain_rivals(const struct inquest *inquest, const struct ticket *own)
+bool explain_rivals(const struct inquest *inquest, const struct ticket *own)
 {
     struct story *story = inquest->story;
     OWNED(queue_walk_release) struct queue_walk walk = { 0 };
@@ -164,11 +164,11 @@ void explain_rivals(const struct inquest *inquest, const struct ticket *own)
             continue;
         jobs += run->job_count;
         owners += run->uid == own->run->uid ? run->job_count : 0;
-        if (named < COUNT_OF(first))
+        if (named < (story->prefix ? 1 : COUNT_OF(first)))
             first[named++] = ticket;
     }
     if (!jobs)
-        return;
+        return false;
     bool is_cut = !is_whole || seen == RIVALS_COUNTED;
     if (jobs > 1)
         narrate(story, WHY_KIND_AHEAD, "%s%" PRIu64 " jobs are ahead of it for these nodes%s.",
@@ -181,4 +181,5 @@ void explain_rivals(const struct inquest *inquest, const struct ticket *own)
         narrate(story, WHY_KIND_AHEAD, "%s is ahead: %s.",
                 opening_words(story, other_job_words(inquest, first[i]->run)),
                 lead_of(inquest, own, first[i]));
+    return true;
 }

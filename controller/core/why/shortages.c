@@ -166,16 +166,15 @@ static bool explain_booking(const struct inquest *inquest, const struct ticket *
     }
     if (first)
         narrate(story, WHY_KIND_CAUSE,
-                "There is room now, but %s needs it %s, and with a time limit of %s this one would "
-                "be in the way.",
+                "There is room now, but %s needs it %s, and with %s this one would be in the way.",
                 other_job_words(inquest, first),
                 start > story->now ? moment_words(story, start) : "any moment",
-                limit_words(story, wish->least_minutes));
+                time_limit_words(story, wish->least_minutes));
     return first;
 }
 
 static void explain_room(const struct inquest *inquest, const struct ticket *ticket,
-                         const struct wish *wish)
+                         const struct wish *wish, bool has_rivals)
 {
     struct core *core = inquest->core;
     const struct job_spec *spec = inquest->job->spec;
@@ -191,17 +190,17 @@ static void explain_room(const struct inquest *inquest, const struct ticket *tic
             inquest->story, WHY_KIND_CAUSE,
             "There is room now, and it may be waiting for nodes under no more than --switches=%u.",
             spec->switches);
-    else if (inquest->job->reason == JOB_REASON_PRIORITY)
+    else if (has_rivals)
         narrate(inquest->story, WHY_KIND_CAUSE,
                 "There is room now, but it is kept for the jobs ahead.");
 }
 
-void explain_shortages(const struct inquest *inquest, const struct ticket *ticket)
+void explain_shortages(const struct inquest *inquest, const struct ticket *ticket, bool has_rivals)
 {
     const struct wish wish = wish_of(inquest->run, ticket->shape);
     unsigned shortages = forecast_shortages(inquest->core, &wish);
     if (shortages & SHORT_OF_PRIORITY)
-        explain_room(inquest, ticket, &wish);
+        explain_room(inquest, ticket, &wish, has_rivals);
     static const struct {
         enum shortage kind;
         const char *name;

@@ -25,7 +25,8 @@ struct why_line *narrate(struct story *story, enum why_kind kind, const char *fo
         is_left_out |= text_equal(story->lines[i].text, buffer_text(&text));
     struct why_line *line =
         is_left_out ? ARENA_NEW(story->arena, struct why_line, 1) : &story->lines[story->count++];
-    *line = (struct why_line){ kind, .text = arena_strdup(story->arena, buffer_text(&text)) };
+    *line =
+        (struct why_line){ .kind = kind, .text = arena_strdup(story->arena, buffer_text(&text)) };
     return line;
 }
 
@@ -85,6 +86,13 @@ const char *limit_words(const struct story *story, uint32_t minutes)
     SCOPED_BUFFER(text);
     duration_format_minutes(minutes, DURATION_SHORT, &text);
     return arena_strdup(story->arena, buffer_text(&text));
+}
+
+const char *time_limit_words(const struct story *story, uint32_t minutes)
+{
+    if (minutes == INFINITE32)
+        return "no time limit";
+    return arena_printf(story->arena, "a time limit of %s", limit_words(story, minutes));
 }
 
 const char *size_words(const struct story *story, uint64_t mebibytes)

@@ -26,6 +26,7 @@ struct why_answer story_finish(const struct story *story);
 const char *span_words(const struct story *story, int64_t seconds);   /* 2 hours 5 minutes */
 const char *moment_words(const struct story *story, int64_t time);    /* in 3 days, 1 minute ago */
 const char *limit_words(const struct story *story, uint32_t minutes); /* 1:30:00 */
+const char *time_limit_words(const struct story *story, uint32_t minutes); /* no time limit */
 const char *size_words(const struct story *story, uint64_t mebibytes);
 const char *count_words(const struct story *story, uint64_t count, const char *noun); /* 2 nodes */
 const char *job_words(const struct story *story, const struct job *job);              /* 17_3 */

@@ -1,4 +1,4 @@
-#include "cli/cluster/quote.h"
+#include "schemas/base/quote.h"
 
 #include "schemas/base/buffer.h"
 

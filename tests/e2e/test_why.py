@@ -1,0 +1,155 @@
+"""sluice why, with the real scontrol. tests/unit/core/test_why.c has every pending reason."""
+
+import json
+import re
+
+import pytest
+from harness import DEFAULT_CONF, OTHER_USER, USER, eventually
+
+CONF = """\
+ClusterName=test
+SelectType=select/cons_tres
+SelectTypeParameters=CR_Core_Memory
+DefMemPerCPU=100
+KillWait=1
+GresTypes=gpu
+JobAcctGatherType=jobacct_gather/linux
+JobAcctGatherFrequency=task=1
+JobAcctGatherParams=OverMemoryKill
+NodeName=n1 CPUs=4 RealMemory=4000 Features=old Gres=gpu:2
+NodeName=n2 CPUs=4 RealMemory=4000
+NodeName=n3 CPUs=4 RealMemory=4000
+PartitionName=one Nodes=n1 Default=YES Hidden=YES
+PartitionName=two Nodes=n[1-2] Hidden=YES
+PartitionName=row Nodes=n[1-3] Hidden=YES
+PartitionName=closed Nodes=n1 State=DOWN
+PartitionName=spare Nodes=n3 MaxTime=10 MinNodes=1 AllowAccounts=ALL
+"""
+SLEEP = ("-o", "/dev/null", "--wrap", "sleep 600")
+
+
+def why(cluster, subject, **options):
+    return json.loads(cluster.out("sluice", "why", "--json", subject, **options))
+
+
+def commands(answer):
+    return [line["command"] for line in answer["lines"] if line["kind"] == "change"]
+
+
+def start(cluster, options):
+    job = cluster.submit(*options.split(), *SLEEP)
+    cluster.wait_state(job, "RUNNING")
+    return job
+
+
+def count_running(cluster, job):
+    return len(cluster.out("squeue", "-ah", "-t", "R", "-j", job).splitlines())
+
+
+@pytest.mark.parametrize(
+    ("running", "waiting", "change"),
+    [
+        (None, "-H", "release"),
+        (None, "--begin=now+1hour", "StartTime=now"),
+        (None, "-a 1-5%1", "ArrayTaskThrottle=2"),
+        (None, "-p closed -t 5", "Partition=spare"),
+        (None, "-p closed -t 60", "Partition=spare TimeLimit=10:00"),
+        (None, "-p spare -t 60 -a 1-3", "_[1-3]' TimeLimit=10:00"),
+        ("-n1", "-d afterany:{}", "Dependency="),
+        ("--mem=3000", "--mem=2000", "MinMemoryNode=1000"),
+        ("--mem=3000", "--mem-per-cpu=2000", "MinMemoryCPU=1000"),
+        ("-n1", "-c4", "CPUsPerTask=3"),
+        ("-n1", "-n4", "NumTasks=3"),
+        ("-n1", "--exclusive", "OverSubscribe=OK"),
+        ("--gres=gpu:1", "--gres=gpu:2", "Gres='gpu:1'"),
+        ("-n4", "-p two -N2", "NumNodes=1"),
+        ("-n4", "-p two -w n1", "ReqNodeList="),
+        ("-n4", "-p two -x n2", "ExcNodeList="),
+        ("-n4", "-p two -C old", "Features="),
+        ("-p two -w n2 -n4", "-p row -N2 --contiguous", "Contiguous=no"),
+    ],
+)
+def test_the_suggested_command_starts_the_job(cluster, running, waiting, change):
+    other = running and start(cluster, running)
+    job = cluster.submit(*waiting.format(other).split(), *SLEEP)
+    answer = why(cluster, job)
+    assert answer["state"] == "PENDING"
+    (command,) = [command for command in commands(answer) if change in command]
+    before = count_running(cluster, job)
+    cluster.run(command)
+    eventually(lambda: count_running(cluster, job) > before, f"{command} starts it")
+
+
+def test_it_reads_as_sentences(cluster):
+    first = start(cluster, "-n2 -t 60")
+    ahead = cluster.submit("-n4", "-t", "60", *SLEEP)
+    job = cluster.submit("-t", "90", *SLEEP)
+    said = cluster.out("sluice", "why", job)
+    assert said.startswith(f"Job {job} waits behind other jobs (Priority).")
+    assert f"\nThere is room now, but job {ahead} needs it in " in said
+    assert re.search(r"\nIt should start in 2 hours on n1\..* \[\d{4}-[\d-]+T[\d:]+\]\n", said)
+    assert re.search(rf"1:30:00:\n    scontrol update JobId={job} TimeLimit=5[89]:00\n", said)
+    assert "scontrol" not in cluster.out("sluice", "why", "--no-changes", job)
+    assert f"Job {first} is running on n1." in cluster.out("sluice", "why", first)
+    said = cluster.out("sluice", "why", "n[1-2]")
+    assert "2 of its 4 CPUs and 3800M of its 4000M of memory are free" in said
+    assert f"It is planned for job {ahead} of " in said
+    assert "\n\nNode n2 is idle.\nNo job that is ready to start can use it." in said
+
+
+@pytest.mark.parametrize(
+    ("options", "script", "said"),
+    [
+        ("-J ok", "true", r"completed .*, after .* on n1\."),
+        ("-J x", "nowhere", r"code 127, .* cannot find\.\nIts errors are in /.*/slurm-\d+\.out"),
+        ("-J x", "kill -SEGV $$", r"Its script was killed by SIGSEGV"),
+        ("-J x", "srun -J part false; true", r"Its step 0 \(part\) exited with code 1\."),
+        ("-o /nowhere/out", "true", r"could not be started.*\n.* can write /nowhere/out"),
+        (
+            "-a 1-3",
+            "exit $((SLURM_ARRAY_TASK_ID / 3))",
+            r"_3 failed.*\n.*\n.*2 COMPLETED, 1 FAILED",
+        ),
+        (
+            "--mem=20",
+            "bash -c 'printf -v ballast %*s 40000000 x; sleep 60; true'",
+            r"ran out of memory.*\nIts script reached \d+M, against a limit of 20M.*\n.*--mem=40M",
+        ),
+    ],
+)
+def test_an_ended_job_is_explained(cluster, options, script, said):
+    job = cluster.submit(*options.split(), "--wrap", script)
+    cluster.wait_done(job)
+    assert re.search(said, cluster.out("sluice", "why", job))
+
+
+def test_a_node_that_is_taken_out_and_the_job_that_it_had(cluster):
+    job = start(cluster, "-p spare --no-requeue")
+    cluster.run("scontrol", "update", "nodename=n3", "state=drain", "reason=fan\x1b[2J")
+    said = cluster.out("sluice why n3")
+    assert "is draining" in said
+    assert 'The reason is "fan\\x1b[2J", given by ' in said
+    cluster.run("scontrol update nodename=n3 state=down reason=fan")
+    cluster.wait_state(job, "NODE_FAIL")
+    assert "Node n3 went down under it." in cluster.out("sluice", "why", job)
+    cluster.run(why(cluster, "n3")["lines"][-1]["command"])
+    eventually(lambda: why(cluster, "n3")["state"] == "IDLE")
+
+
+@pytest.mark.root
+def test_a_forgotten_job_is_explained_to_its_owner_alone(make_cluster):
+    cluster = make_cluster(DEFAULT_CONF + "PrivateData=jobs\nMinJobAge=1\n")
+    job = cluster.submit("-H", *SLEEP, user=USER)
+    assert "there is no job" in cluster.fails("sluice", "why", job, user=OTHER_USER)
+    cluster.run("scancel", job, user=USER)
+    eventually(lambda: cluster.run("scontrol", "show", "job", job, check=False).returncode)
+    assert "Its owner cancelled it." in cluster.out("sluice", "why", job, user=USER)
+    assert "there is no job" in cluster.fails("sluice", "why", job, user=OTHER_USER)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [("", "which job"), ("999999", "no job 999999"), ("n9", "no node n9"), ("1x", "job id")],
+)
+def test_bad_arguments_are_named(cluster, arguments, said):
+    assert said in cluster.fails(f"sluice why {arguments}")
