@@ -10,7 +10,7 @@ import pwd
 import bus
 import pytest
 from bus import Dealer, Refused
-from harness import Cluster
+from harness import IS_ROOT, Cluster
 
 CONF = """\
 ClusterName=test
@@ -52,6 +52,7 @@ UNREADABLE = b"\xc1"
 # And so is whoever may ask about this step told that there is none.
 NO_STEP = {"job": {"id": 1, "has_step": True, "step_id": 999}}
 
+TRIGGER = {"kinds": 1 << bus.ENUMS["trigger_kind"]["burst_buffer"], "program": "/bin/true"}
 SCRIPT = b"#!/bin/sh\n"
 OF_JOB_1 = {"filter": {"jobs": [{"id": 1}]}}
 
@@ -74,6 +75,11 @@ def step_of_new_job(site):
     job = site.job("running")
     site.ask("owner", "step_create", {"job_id": job, "step": {"tasks": 1}, "untied": True})
     return {"filter": {"jobs": [{"id": job}]}, "time_limit": 5}
+
+
+def new_trigger(site):
+    (made,) = site.ask("root", "trigger_set", {"trigger": TRIGGER})["triggers"]
+    return {"filter": {"id": made["id"]}}
 
 
 def account_row(shelf, which, **changes):
@@ -111,6 +117,11 @@ TABLE = {
     "topology_query": (USERS, {}),
     "use_query": (USERS, UNREADABLE),
     "weights_query": (USERS, {}),
+    "why_query": (USERS, {"job": {"id": 1}}),
+    "trigger_query": (USERS, {}),
+    # Only SlurmUser sets triggers, and that is whoever runs this test.
+    "trigger_set": ({"root"}, {"trigger": TRIGGER}) if IS_ROOT else (USERS, UNREADABLE),
+    "trigger_clear": (ADMINS, new_trigger) if IS_ROOT else (USERS, UNREADABLE),
     "job_submit": (SUBMITTERS, submission()),
     "job_submit: as another user": ({"root"}, submission({"uid": 54322, "gid": 54322})),
     "job_submit: with a negative nice": (OPERATORS, submission(nice=-1)),

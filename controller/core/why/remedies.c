@@ -49,7 +49,9 @@ static void describe(const struct quest *quest, struct remedy *remedy, const cha
 {
     struct arena *arena = quest->inquest->story->arena;
     remedy->keys = remedy->keys ? arena_printf(arena, "%s %s", remedy->keys, key) : key;
-    remedy->words = remedy->words ? arena_printf(arena, "%s and %s", remedy->words, words) : words;
+    remedy->words = remedy->words ? arena_printf(arena, "%s%s %s", remedy->words,
+                                                 remedy->spec.partition ? "" : " and", words)
+                                  : words;
     remedy->cost += cost;
 }
 
