@@ -55,7 +55,7 @@ void announce(struct core *core, struct event event)
     event.time_us = core->now.wall_us;
     if (core->actor) {
         event.actor_uid = core->actor->uid;
-        event.actor = name_of_user(core, event.actor_uid);
+        event.actor = user_name_of(core, event.actor_uid);
         snprintf(name, sizeof name, "%u", event.actor_uid);
         event.actor = event.actor ? event.actor : name;
     }

@@ -25,7 +25,7 @@ const struct identity *user_find(struct core *core, uint32_t uid)
     return user ? user->identity : NULL;
 }
 
-const char *name_of_user(struct core *core, uint32_t uid)
+const char *user_name_of(struct core *core, uint32_t uid)
 {
     const struct identity *identity = user_find(core, uid);
     if (identity && identity->name)

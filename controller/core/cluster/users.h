@@ -4,7 +4,7 @@
 #include "controller/core/state.h"
 
 const struct identity *user_find(struct core *core, uint32_t uid); /* NULL if there is none */
-const char *name_of_user(struct core *core, uint32_t uid);         /* likewise */
+const char *user_name_of(struct core *core, uint32_t uid);         /* likewise */
 void user_restore(struct core *core, const struct identity *identity);
 void user_learn(struct core *core, const struct identity *identity); /* stores it if it differs */
 void users_release(struct core *core);

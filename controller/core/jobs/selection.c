@@ -249,7 +249,7 @@ static int apply(struct sweep *sweep, struct target target, const struct ranges 
         return fail(error, ERROR_CODE_OVERLOADED,
                     "these tasks cannot be split from their array; name the whole array");
     const struct sender *outer = core->actor; /* a sweep may outlast its request */
-    core->actor = &sweep->request.sender;
+    core->actor = &target.request->sender;
     sweep->change->commit(core, &target);
     core->actor = outer;
     sweep->changed++;
