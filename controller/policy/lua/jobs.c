@@ -1,11 +1,13 @@
 /* job_desc, job_rec and slurm.jobs. */
 #include "controller/policy/lua/library.h"
 #include "schemas/base/text.h"
+#include "schemas/wire/wire.h"
 
 #include <math.h>
 
 #define DESCRIPTION "job_desc"
 #define ENVIRONMENT "job_desc.environment"
+#define RECORD "job_rec"
 #define CURSOR "cursor"
 
 static bool is_offset(const struct job_field *field)
@@ -242,27 +244,69 @@ struct view **push_description(lua_State *lua, struct view *view)
 
 static int write_job(lua_State *lua)
 {
-    warn_of_no_effect(lua, "job_rec");
+    warn_of_no_effect(lua, RECORD);
     return 0;
+}
+
+/* A job_rec is the encoded job, so that a script may keep it and Lua counts its memory. */
+struct kept_job {
+    uint64_t number;
+    size_t size;
+    uint8_t encoded[];
+};
+
+static struct {
+    uint64_t made, decoded; /* the numbers of the newest, and of the one in the view */
+    struct buffer encoding;
+    struct arena arena;
+    struct view view;
+} kept_jobs;
+
+static struct view *view_of_kept(lua_State *lua)
+{
+    const struct kept_job *kept = luaL_checkudata(lua, 1, RECORD);
+    if (kept->number == kept_jobs.decoded)
+        return &kept_jobs.view;
+    struct job job;
+    struct error error;
+    kept_jobs.decoded = 0;
+    arena_release(&kept_jobs.arena);
+    if (wire_decode_own(&job_type, bytes_of(kept->encoded, kept->size), &kept_jobs.arena, &job,
+                        &error) < 0)
+        luaL_error(lua, "%s", error.message);
+    view_of_job(&kept_jobs.view, &job, &kept_jobs.arena);
+    kept_jobs.decoded = kept->number;
+    return &kept_jobs.view;
+}
+
+static int read_job(lua_State *lua)
+{
+    const char *name = luaL_checkstring(lua, 2);
+    struct view *view = view_of_kept(lua);
+    const struct job_field *field = field_find(view, name);
+    if (field)
+        push_field(lua, view, field);
+    return field != NULL;
 }
 
 static int list_job(lua_State *lua)
 {
-    luaL_getmetafield(lua, 1, "__index");
+    push_fields(lua, view_of_kept(lua));
     return pairs_of_top(lua);
 }
 
-/* A copy, so that a script may keep it. */
-void push_job(lua_State *lua, struct view *view)
+void push_job(lua_State *lua, const struct job *job)
 {
-    static const luaL_Reg functions[] = { { "__newindex", write_job },
-                                          { "__pairs", list_job },
-                                          { 0 } };
-    lua_newtable(lua);
-    luaL_newlib(lua, functions);
-    push_fields(lua, view);
-    lua_setfield(lua, -2, "__index");
-    lua_setmetatable(lua, -2);
+    static const luaL_Reg functions[] = {
+        { "__index", read_job }, { "__newindex", write_job }, { "__pairs", list_job }, { 0 }
+    };
+    struct buffer *encoding = &kept_jobs.encoding;
+    encoding->size = 0;
+    wire_encode(&job_type, job, encoding);
+    struct kept_job *kept = lua_newuserdata(lua, sizeof *kept + encoding->size);
+    *kept = (struct kept_job){ ++kept_jobs.made, encoding->size };
+    memcpy(kept->encoded, encoding->data, encoding->size);
+    add_metatable(lua, RECORD, functions);
 }
 
 static int collect_cursor(lua_State *lua)
@@ -292,10 +336,8 @@ static int push_next(lua_State *lua, struct job_cursor *cursor, uint32_t only_id
             luaL_error(lua, "slurm.jobs: %s", cursor->error.message);
         return 0;
     }
-    struct view view;
-    view_of_job(&view, job, &cursor->arena);
     lua_pushfstring(lua, "%I", (lua_Integer)job->id);
-    push_job(lua, &view);
+    push_job(lua, job);
     return 2;
 }
 

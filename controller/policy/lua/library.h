@@ -24,7 +24,7 @@ enum error_code library_error_code(lua_Integer returned);
 /* jobs.c */
 /* job_desc. Returns its link to the view, which must be set to NULL before that ends. */
 struct view **push_description(lua_State *lua, struct view *view);
-void push_job(lua_State *lua, struct view *view);
+void push_job(lua_State *lua, const struct job *job);
 void push_all_jobs(lua_State *lua);
 
 /* records.c */

@@ -197,7 +197,7 @@ static int run_call(lua_State *lua)
     lua_rawsetp(lua, LUA_REGISTRYINDEX, &script);
     call->link = link;
     if (call->queued)
-        push_job(lua, call->queued);
+        push_job(lua, &call->queued->job);
     push_partitions(lua, call->view->owner);
     lua_pushinteger(lua, call->uid);
     lua_call(lua, call->queued ? 4 : 3, 1);
