@@ -200,8 +200,11 @@ int roster_save(const struct host *hosts, size_t count, const char *path, struct
         }
         buffer_add_char(&text, ' ');
         add_key(&text, host->key.data);
-        buffer_printf(&text, "%s%s\n", host->address ? " " : "",
-                      host->address ? host->address : "");
+        if (host->address)
+            buffer_printf(&text, " %s", host->address);
+        if (host->address && host->requests)
+            buffer_printf(&text, " %s", host->requests);
+        buffer_add_char(&text, '\n');
     }
     return file_replace(path, buffer_bytes(&text), 0600, error);
 }
@@ -211,9 +214,10 @@ static bool read_host(const char *line, struct arena *arena, struct host *host)
     size_t count;
     const char **words = text_split(arena, line, ' ', &count);
     uint8_t *key = ARENA_NEW(arena, uint8_t, KEY_SIZE);
-    if (count < 3 || count > 4 || !read_key(words[2], key))
+    if (count < 3 || count > 5 || !read_key(words[2], key))
         return false;
     *host = (struct host){ .name = words[0], .key = bytes_of(key, KEY_SIZE), .address = words[3] };
+    host->requests = count > 3 ? words[4] : NULL;
     for (size_t i = 0; i < COUNT_OF(roles); i++)
         *((bool *)host + roles[i].offset) = text_list_has(words[1], roles[i].name);
     return host->controller || host->login || host->node;
@@ -229,8 +233,9 @@ int roster_load(const char *path, struct arena *arena, struct directory *out, st
     struct host *hosts = ARENA_NEW(arena, struct host, line_count);
     for (size_t i = 0; i < line_count; i++)
         if (*lines[i] != '#' && !read_host(lines[i], arena, &hosts[count++]))
-            return fail(error, ERROR_CODE_INVALID, "%s: expected NAME ROLES KEY [ADDRESS], not: %s",
-                        path, lines[i]);
+            return fail(error, ERROR_CODE_INVALID,
+                        "%s: expected NAME ROLES KEY [ADDRESS [REQUESTS]], not: %s", path,
+                        lines[i]);
     out->hosts = hosts;
     out->hosts_count = count;
     return 0;

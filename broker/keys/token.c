@@ -47,6 +47,11 @@ static bool is_whole(const struct join_token *token)
     return token->listeners_count > 0 && token->secret.size == KEY_SIZE;
 }
 
+bool token_is_likely(const char *text)
+{
+    return text_equal(text, "-") || text_after(text, PREFIX);
+}
+
 int token_parse(const char *text, struct arena *arena, struct join_token *out, struct error *error)
 {
     SCOPED_BUFFER(input);

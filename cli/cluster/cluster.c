@@ -199,6 +199,7 @@ static struct host host_of(const struct member *member)
         .key = bytes_of(member->passport.public_key, KEY_SIZE),
         .address =
             member->kind == MEMBER_NODE ? member->passport.listen : member->passport.replication,
+        .requests = is_controller(member) ? member->passport.listen : NULL,
         .controller = is_controller(member),
         .login = !is_controller(member),
         .node = member->kind == MEMBER_NODE,

@@ -229,6 +229,10 @@ struct link_table {
 };
 
 const struct link_table *core_links(const struct core *core);
+/* For links that are made by a token. The check refuses what adding would. */
+int core_check_link(struct core *core, const struct cluster_link *link, struct error *error);
+int core_add_link(struct core *core, struct instant now, const struct cluster_link *link,
+                  struct error *error);
 /* There is a new connection to that cluster's controller, or there is none any more. */
 void core_link_changed(struct core *core, struct instant now, const char *cluster, bool is_up);
 

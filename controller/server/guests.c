@@ -15,6 +15,7 @@ static const struct row {
     guest_handler *handle;
 } rows[] = {
     { &join_request_type, ADMITS(NODE) | ADMITS(LOGIN) | ADMITS(STANDBY), joining_admit },
+    { &link_join_type, ADMITS(CLUSTER), liaison_admit },
 };
 
 struct guest_reply {

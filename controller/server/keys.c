@@ -233,6 +233,13 @@ static int check_all_listen(const struct server *server, struct error *error)
                         "%s is silent, and would not learn the controller's new key; start it, or "
                         "revoke it",
                         roster->hosts[i].name);
+    const char *absent = liaison_find_absent(server->liaison);
+    if (absent)
+        return fail(
+            error, ERROR_CODE_UNREACHABLE,
+            "cluster %s is down, and would not learn the controller's new key; wait for it, "
+            "or unlink it",
+            absent);
     if (!server->host.is_in_step(server->host.context))
         return fail(error, ERROR_CODE_UNREACHABLE,
                     "the other controller is not in step, and would not learn this one's new key");

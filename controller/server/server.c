@@ -144,6 +144,7 @@ void server_apply_configuration(struct server *server)
     version.roster = server->configuration.roster;
     store_put(server->store, TABLE_SETTINGS, 0, &version);
     keeper_follow_settings(server->keeper);
+    liaison_follow_roster(server->liaison);
     vetting_follow_settings(server);
     server->host.configure(server->host.context, &server->configuration);
 }

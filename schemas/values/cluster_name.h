@@ -19,3 +19,6 @@ char *cluster_name_of_working(void);
 /* Whether these are its controllers, in this order. */
 bool cluster_link_has_contacts(const struct cluster_link *link, const struct contact *contacts,
                                size_t count);
+
+/* Where that controller of it is reached from here. */
+const char *cluster_link_address(const struct cluster_link *link, size_t controller);

@@ -105,6 +105,7 @@ TABLE = {
     "job_query": (USERS, OF_JOB_1),
     "link_query": (USERS, {}),
     "link_change": (ADMINS, UNREADABLE),
+    "link_offer": (ADMINS, UNREADABLE),
     "uid_query": (USERS, {}),
     "stream_item": (DAEMONS, UNREADABLE),
     "license_query": (USERS, {}),

@@ -10,7 +10,8 @@
 static bool has_key(const struct cluster_link *link, struct bytes key)
 {
     for (size_t i = 0; i < link->controllers_count; i++)
-        if (bytes_equal(link->controllers[i].key, key))
+        if (key.size && (bytes_equal(link->controllers[i].key, key) ||
+                         bytes_equal(link->controllers[i].next_key, key)))
             return true;
     return false;
 }
@@ -18,7 +19,7 @@ static bool has_key(const struct cluster_link *link, struct bytes key)
 static bool share_a_key(const struct cluster_link *a, const struct cluster_link *b)
 {
     for (size_t i = 0; i < a->controllers_count; i++)
-        if (has_key(b, a->controllers[i].key))
+        if (has_key(b, a->controllers[i].key) || has_key(b, a->controllers[i].next_key))
             return true;
     return false;
 }
@@ -31,17 +32,31 @@ static bool is_made_of(const char *text, const char *punctuation)
     return *text;
 }
 
+static int check_address(const char *address, struct error *error)
+{
+    const char *place = text_after(address, "tcp://"), *colon = place ? strrchr(place, ':') : NULL;
+    uint32_t port;
+    if (colon && colon > place && is_made_of(place, ".-_:[]%") &&
+        text_to_u32(colon + 1, 1, UINT16_MAX, &port, error) == 0)
+        return 0;
+    return fail(error, ERROR_CODE_INVALID, "\"%.200s\" is no HOST:PORT of a controller",
+                place ? place : address);
+}
+
 static int check_contacts(struct core *core, const struct cluster_link *link, struct error *error)
 {
     if (!link->controllers_count)
         return fail(error, ERROR_CODE_INVALID, "cluster %s names no controller", link->name);
     for (size_t i = 0; i < link->controllers_count; i++) {
-        const char *place = text_after(link->controllers[i].address, "tcp://");
-        if (link->controllers[i].key.size != KEY_SIZE || !place || !is_made_of(place, ".-_:[]%"))
-            return fail(error, ERROR_CODE_INVALID,
-                        "a controller of %s needs a key of %d bytes and a tcp://host:port",
-                        link->name, KEY_SIZE);
+        const struct contact *contact = &link->controllers[i];
+        if (contact->key.size != KEY_SIZE || contact->next_key.size % KEY_SIZE)
+            return fail(error, ERROR_CODE_INVALID, "a controller's key has %d bytes", KEY_SIZE);
+        if (check_address(contact->address, error) < 0)
+            return -1;
     }
+    for (size_t i = 0; i < link->via_count; i++)
+        if (check_address(link->via[i], error) < 0)
+            return -1;
     FOR_EACH_LINK (other, core)
         if (!text_equal_nocase(other->record->name, link->name) && share_a_key(other->record, link))
             return fail(error, ERROR_CODE_CLUSTER,
@@ -70,14 +85,24 @@ static int check_name(struct core *core, const struct cluster_link *link, struct
     return 0;
 }
 
-static int add(struct core *core, struct cluster_link link, struct error *error)
+int core_check_link(struct core *core, const struct cluster_link *link, struct error *error)
 {
-    const struct live_link *known = link_find(core, link.name);
-    if (check_name(core, &link, error) < 0 || check_contacts(core, &link, error) < 0)
+    if (check_name(core, link, error) < 0 || check_contacts(core, link, error) < 0)
         return -1;
-    if (!known && core->links.count >= MAX_LINKS)
+    if (!link_find(core, link->name) && core->links.count >= MAX_LINKS)
         return fail(error, ERROR_CODE_OVERLOADED,
                     "a cluster can be linked with %d others; unlink one first", MAX_LINKS);
+    return 0;
+}
+
+int core_add_link(struct core *core, struct instant now, const struct cluster_link *given,
+                  struct error *error)
+{
+    struct cluster_link link = *given;
+    const struct live_link *known = link_find(core, link.name);
+    core->now = now;
+    if (core_check_link(core, &link, error) < 0)
+        return -1;
     link.since = known ? known->record->since : wall_time(core);
     link_put(core, &link);
     if (!known)
@@ -101,7 +126,7 @@ static int forget(struct core *core, const struct live_link *link, bool tells, s
 static int change(struct core *core, const struct link_change *order, struct error *error)
 {
     if (order->action == LINK_ACTION_ADD)
-        return add(core, *order->link, error);
+        return core_add_link(core, core->now, order->link, error);
     const struct live_link *known = link_find(core, order->link->name);
     if (!known)
         return fail(error, ERROR_CODE_CLUSTER,
@@ -110,6 +135,11 @@ static int change(struct core *core, const struct link_change *order, struct err
     if (order->action == LINK_ACTION_REMOVE)
         return forget(core, known, true, error);
     struct cluster_link link = *known->record;
+    if (order->action == LINK_ACTION_ROUTE) {
+        link.via = order->link->via;
+        link.via_count = order->link->via_count;
+        return core_add_link(core, core->now, &link, error);
+    }
     link.trusted = order->link->trusted;
     note(core, "cluster %s is %s", link.name, link.trusted ? "trusted" : "no longer trusted");
     link_put(core, &link);

@@ -35,15 +35,55 @@ const struct bus *liaison_bus(struct liaison *liaison)
     return &liaison->bus;
 }
 
-/* This cluster's controllers, as others reach them. */
+/* This cluster, as others reach it. */
 static struct cluster_link own_link(const struct server *server, struct arena *arena)
 {
+    const struct directory *roster = server->configuration.roster;
     const struct passport *passport = server->options.passport;
-    struct contact *contact = ARENA_NEW(arena, struct contact, 1);
-    *contact = (struct contact){ passport->listen, bytes_of(passport->public_key, KEY_SIZE) };
-    return (struct cluster_link){ .name = server->configuration.settings->cluster_name,
-                                  .controllers = contact,
-                                  .controllers_count = 1 };
+    struct contact *contacts = ARENA_NEW(arena, struct contact, CONTROLLER_COUNT);
+    struct cluster_link link = { server->configuration.settings->cluster_name,
+                                 .controllers = contacts };
+    for (const struct host *host = roster->hosts; host < roster->hosts + roster->hosts_count;
+         host++) {
+        if (!host->controller || link.controllers_count == CONTROLLER_COUNT)
+            continue;
+        struct contact contact = { host->requests, host->key, host->next_key };
+        if (text_equal(host->name, passport->name)) {
+            contact.address = contact.address ? contact.address : passport->listen;
+            contact.key = bytes_of(passport->public_key, KEY_SIZE);
+        }
+        if (contact.address)
+            contacts[link.controllers_count++] = contact;
+    }
+    return link;
+}
+
+static void tell_of_contacts(struct partner *partner)
+{
+    const struct cluster_link *own = partner->liaison->own;
+    struct link_contacts contacts = { own->controllers, own->controllers_count };
+    liaison_tell(partner->liaison->server, partner->record->name, &link_contacts_type, &contacts);
+}
+
+void liaison_follow_roster(struct liaison *liaison)
+{
+    SCOPED_ARENA(arena);
+    struct cluster_link own = own_link(liaison->server, &arena);
+    if (liaison->own &&
+        cluster_link_has_contacts(liaison->own, own.controllers, own.controllers_count))
+        return;
+    free(liaison->own);
+    liaison->own = wire_clone(&cluster_link_type, &own);
+    for (struct partner *partner = liaison->partners; partner; partner = partner->next)
+        tell_of_contacts(partner);
+}
+
+const char *liaison_find_absent(const struct liaison *liaison)
+{
+    for (const struct partner *partner = liaison->partners; partner; partner = partner->next)
+        if (!partner->is_up)
+            return partner->record->name;
+    return NULL;
 }
 
 static void set_up(struct partner *partner, bool is_up)
@@ -58,6 +98,7 @@ static void on_connected(void *context)
     struct partner *partner = context;
     log_info("the link with cluster %s is up", partner->record->name);
     set_up(partner, true);
+    tell_of_contacts(partner);
 }
 
 static void on_lost(void *context)
@@ -88,12 +129,13 @@ static void connect_partner(struct partner *partner)
     const struct contact *contacts = partner->record->controllers;
     struct passport *passport = &partner->passport;
     struct error error;
-    *passport = (struct passport){ .name = own->name, .controller = contacts[0].address };
+    *passport = (struct passport){ .name = own->name,
+                                   .controller = cluster_link_address(partner->record, 0) };
     memcpy(passport->secret_key, own->secret_key, KEY_SIZE);
     memcpy(passport->public_key, own->public_key, KEY_SIZE);
     memcpy(passport->controller_key, contacts[0].key.data, KEY_SIZE);
     if (partner->record->controllers_count > 1) {
-        passport->standby = contacts[1].address;
+        passport->standby = cluster_link_address(partner->record, 1);
         memcpy(passport->standby_key, contacts[1].key.data, KEY_SIZE);
     }
     set_up(partner, false);
@@ -139,12 +181,20 @@ static void retire(struct partner *partner)
     ev_timer_start(liaison->server->loop, &partner->farewell);
 }
 
+static bool is_reached_alike(const struct cluster_link *a, const struct cluster_link *b)
+{
+    bool is_alike = a->controllers_count == b->controllers_count;
+    for (size_t i = 0; is_alike && i < a->controllers_count; i++)
+        is_alike = text_equal(cluster_link_address(a, i), cluster_link_address(b, i)) &&
+                   bytes_equal(a->controllers[i].key, b->controllers[i].key);
+    return is_alike;
+}
+
 static void follow_link(struct liaison *liaison, const struct cluster_link *record)
 {
     uint64_t tag = cluster_tag(record->name);
     struct partner *old = partner_with_tag(liaison, tag);
-    if (old &&
-        cluster_link_has_contacts(old->record, record->controllers, record->controllers_count))
+    if (old && is_reached_alike(old->record, record))
         return;
     struct partner *partner = xmalloc(sizeof *partner);
     *partner = (struct partner){ .liaison = liaison,
@@ -158,7 +208,7 @@ static void follow_link(struct liaison *liaison, const struct cluster_link *reco
     partner_destroy(&liaison->partners, old);
 }
 
-static const struct live_link *link_with_tag(const struct link_table *links, uint64_t tag)
+const struct live_link *link_with_tag(const struct link_table *links, uint64_t tag)
 {
     for (size_t i = 0; i < links->count; i++)
         if (cluster_tag(links->items[i].record->name) == tag)
@@ -175,12 +225,12 @@ void server_admit_peers(struct server *server)
     size_t count = 0;
     for (size_t i = 0; i < links->count; i++) {
         const struct cluster_link *link = links->items[i].record;
-        for (size_t j = 0; j < link->controllers_count; j++)
-            APPEND(peers, count,
-                   (struct host){ .name = link->name,
-                                  .key = link->controllers[j].key,
-                                  .peer = true,
-                                  .trusted = link->trusted });
+        struct host peer = { .name = link->name, .peer = true, .trusted = link->trusted };
+        for (size_t j = 0; j < 2 * link->controllers_count; j++) {
+            peer.key = j % 2 ? link->controllers[j / 2].next_key : link->controllers[j / 2].key;
+            if (peer.key.size)
+                APPEND(peers, count, peer);
+        }
     }
     hub_admit_peers(server->hub, peers, count);
     server->admitted_links = links->version + 1;
@@ -267,7 +317,7 @@ static struct link_status status_of(const struct liaison *liaison, const struct 
         .link = link,
         .is_up = is_up,
         .changed = (partner ? partner->changed.wall_us : clock_wall_us()) / MICROSECONDS_PER_SECOND,
-        .address = is_standby ? partner->passport.standby : link->controllers[0].address,
+        .address = is_standby ? partner->passport.standby : cluster_link_address(link, 0),
     };
 }
 
@@ -283,14 +333,14 @@ static void list_links(const struct liaison *liaison, const struct incoming *req
     SCOPED_BUFFER(storage);
     const struct server *server = liaison->server;
     const struct link_table *links = core_links(server->core);
-    struct cluster_link own = own_link(server, &arena);
+    const struct cluster_link *own = liaison->own;
     struct link_status *all = ARENA_NEW(&arena, struct link_status, links->count + 1);
     for (size_t i = 0; i < links->count; i++)
         all[i] = status_of(liaison, links->items[i].record);
     all[links->count] =
-        (struct link_status){ .link = &own, .is_up = true, .address = own.controllers[0].address };
+        (struct link_status){ .link = own, .is_up = true, .address = own->controllers[0].address };
     qsort(all, links->count + 1, sizeof *all, by_name);
-    struct link_list list = { .cluster = own.name,
+    struct link_list list = { .cluster = own->name,
                               .clusters = all,
                               .clusters_count = links->count + 1 };
     struct message reply =
@@ -321,7 +371,7 @@ bool liaison_takes(const struct incoming *request)
     const struct wire_type *type = request->message.type;
     return request->message.envelope.cluster || type == &link_request_type ||
            type == &link_query_type || type == &uid_query_type || type == &stream_item_type ||
-           type == &stream_open_type;
+           type == &stream_open_type || type == &link_offer_type;
 }
 
 int liaison_ask(struct liaison *liaison, const struct incoming *request, struct error *error)
@@ -337,6 +387,8 @@ int liaison_ask(struct liaison *liaison, const struct incoming *request, struct 
         return uids_ask(liaison, request, error);
     if (type == &stream_open_type)
         return gateway_open(liaison, request, error);
+    if (type == &link_offer_type)
+        return offer_make(liaison, request, error);
     list_links(liaison, request);
     return 0;
 }
@@ -360,6 +412,7 @@ void liaison_destroy(struct liaison **pointer)
         return;
     *pointer = NULL;
     relays_release(liaison);
+    offers_release(liaison);
     gateway_destroy(&liaison->gateway);
     while (liaison->partners)
         partner_destroy(&liaison->partners, liaison->partners);
@@ -367,5 +420,6 @@ void liaison_destroy(struct liaison **pointer)
         partner_destroy(&liaison->former, liaison->former);
     if (liaison->bus.context)
         bus_close(&liaison->bus);
+    free(liaison->own);
     free(liaison);
 }

@@ -16,6 +16,15 @@ void liaison_destroy(struct liaison **liaison); /* after the server's users */
 void liaison_follow_core(struct liaison *liaison);
 void liaison_flush(struct liaison *liaison);
 
+/* Tells the linked clusters if this one's controllers or their keys have changed. */
+void liaison_follow_roster(struct liaison *liaison);
+const char *
+liaison_find_absent(const struct liaison *liaison); /* one that would not hear, or NULL */
+
+/* Takes a link_join. */
+struct visit;
+int liaison_admit(const struct visit *visit, const void *body, struct error *error);
+
 /* That cluster has connected to the hub. */
 void liaison_heard_from(struct liaison *liaison, const char *cluster);
 

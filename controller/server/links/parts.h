@@ -26,17 +26,20 @@ struct partner {
 struct liaison {
     struct server *server;
     struct bus bus; /* its own, since libzmq resolves names on the thread that does all I/O */
+    struct cluster_link *own; /* this cluster, as others reach it */
     struct partner *partners, *former;
     const struct core *followed_core;
     uint64_t followed_version;
 
     struct relay *relays;
+    struct offer *offers;
     struct quota relayed, arriving;
     struct gateway *gateway; /* NULL until it is needed */
 };
 
 /* liaison.c */
-struct partner *partner_with_tag(const struct liaison *liaison, uint64_t tag); /* or NULL */
+struct partner *partner_with_tag(const struct liaison *liaison, uint64_t tag);       /* or NULL */
+const struct live_link *link_with_tag(const struct link_table *links, uint64_t tag); /* likewise */
 const struct bus *liaison_bus(struct liaison *liaison);
 
 /* relays.c: our users' requests, on their way to the cluster in the envelope. */
@@ -44,6 +47,10 @@ int relay_ask(struct liaison *liaison, const struct incoming *request, struct er
 /* The partner has another uplink, or has been removed. */
 void relays_start_over(const struct partner *partner);
 void relays_release(struct liaison *liaison);
+
+/* tokens.c: presenting another cluster's token to it. */
+int offer_make(struct liaison *liaison, const struct incoming *request, struct error *error);
+void offers_release(struct liaison *liaison);
 
 /* arrivals.c: the requests of other clusters' users, and who those are here. */
 int arrival_take(struct liaison *liaison, const struct incoming *request, struct error *error);

@@ -75,7 +75,7 @@ static void explain_absence(const struct partner *partner, bool in_doubt, struct
 {
     error_set(error, ERROR_CODE_UNREACHABLE,
               "cluster %s does not answer at %s; `sluice link` shows since when%s",
-              partner->record->name, partner->record->controllers[0].address,
+              partner->record->name, cluster_link_address(partner->record, 0),
               in_doubt ? ". The change may have been made: look before you repeat it" : "");
 }
 
