@@ -129,7 +129,7 @@ static int read_wishes(const struct link_options *options, struct cluster_link *
 {
     if (options->trust && options->no_trust)
         return fail(error, ERROR_CODE_INVALID, "give --trust or --no-trust, not both");
-    if (options->via.count > CONTROLLER_COUNT)
+    if (options->via.count > MAX_CONTACTS)
         return fail(error, ERROR_CODE_INVALID,
                     "--via takes the primary's address, and the standby's");
     const char **via = ARENA_NEW(arena, const char *, options->via.count);

@@ -20,7 +20,7 @@ bool is_confined(const struct sender *sender)
     return sender->host && !sender->host->login && !sender->host->controller && !sender->host->peer;
 }
 
-static bool may_hold_office(const struct sender *sender)
+bool may_hold_office(const struct sender *sender)
 {
     return (sender->roles & ROLE_USER) && !is_confined(sender) && !sender->is_ordinary;
 }

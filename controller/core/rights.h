@@ -6,6 +6,9 @@
 bool is_operator(const struct sender *sender); /* an admin is one too */
 bool is_admin(const struct sender *sender);
 bool is_confined(const struct sender *sender); /* it came under a key with only the node role */
+/* Neither that, nor a user of a cluster that is not trusted: what their name is given here counts.
+ */
+bool may_hold_office(const struct sender *sender);
 
 /* Whether the caller is a coordinator of the account, or of one above it. */
 bool is_coordinator(struct core *core, const struct sender *sender, const char *account);

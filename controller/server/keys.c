@@ -292,7 +292,7 @@ static bool is_holder(const struct sender *sender, const struct host *host)
 {
     if (!(sender->roles & ROLE_USER))
         return text_equal(sender->host->name, host->name);
-    return host_is_users(host) && host->enrolment->uid == sender->uid && !is_confined(sender);
+    return host_is_users(host) && host->enrolment->uid == sender->uid && may_hold_office(sender);
 }
 
 static void complete_renewal(struct roster_draft *roster, struct host *host, struct bytes key)

@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from harness import OTHER_USER, SLUICE, USER, Cluster, eventually
+from harness import OTHER_USER, SLUICE, USER, Cluster, eventually, is_alive
 from test_standby import roles
 
 FIRST_IDS = {"alpha": 1001, "beta": 2001, "gamma": 3001}
@@ -74,6 +74,8 @@ def module_trio():
 def trio(module_trio):
     yield module_trio.values()
     for cluster in module_trio.values():
+        if is_alive(cluster.pid("controller")):
+            cluster.kill("controller", signal.SIGCONT)
         cluster.revive()
         cluster.clear_queue()
         cluster.check_sanitizers()
@@ -229,7 +231,7 @@ def test_a_cluster_that_is_away_holds_up_nothing_else(trio):
     beta.kill("controller", signal.SIGSTOP)
     late = alpha.popen("sbatch", "--parsable", "-Mbeta", "--hold", "--wrap", "true")
     assert alpha.out("srun -M gamma printenv SLURM_CLUSTER_NAME") == "gamma"
-    said = alpha.fails("sshare -M beta", env={"SLUICE_TIMEOUT": 1})
+    said = alpha.fails("sshare -M beta", env={"SLUICE_TIMEOUT": 2})
     assert "cluster beta does not answer" in said
     assert late.poll() is None
     beta.kill("controller", signal.SIGCONT)

@@ -223,7 +223,7 @@ int handle_accounts_change(struct core *core, const struct request *request, str
     if (change->reset_qos_count && !is_admin(sender))
         return deny("only an administrator may reset the usage of a QOS");
     if (!is_operator(sender) &&
-        (!review.asker || is_confined(sender) || change->reset_associations_count))
+        (!review.asker || !may_hold_office(sender) || change->reset_associations_count))
         return deny("only an operator or the account's coordinator, on a login host, may do this");
     if (change->version && change->version != core->accounts.version)
         return fail(error, ERROR_CODE_STALE, "another change came first; give the command again");

@@ -73,6 +73,11 @@ int handle_accounts_query(struct core *core, const struct request *request, stru
                          .is_to_change = query->to_change,
                          .hidden = request->sender.hidden & (PRIVATE_ACCOUNTS | PRIVATE_USERS),
                          .asker = account_user_of(core, request->sender.uid) };
+    if (view.asker && request->sender.is_ordinary) {
+        struct account_user *plain = SCRATCH_NEW(core, struct account_user, 1);
+        plain->name = view.asker->name;
+        view.asker = plain;
+    }
     if (view.hidden)
         choose(core, &view);
     struct account_rows rows = book_rows(book, is_shown, &view, &core->scratch);

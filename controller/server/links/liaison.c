@@ -40,12 +40,12 @@ static struct cluster_link own_link(const struct server *server, struct arena *a
 {
     const struct directory *roster = server->configuration.roster;
     const struct passport *passport = server->options.passport;
-    struct contact *contacts = ARENA_NEW(arena, struct contact, CONTROLLER_COUNT);
+    struct contact *contacts = ARENA_NEW(arena, struct contact, MAX_CONTACTS);
     struct cluster_link link = { server->configuration.settings->cluster_name,
                                  .controllers = contacts };
     for (const struct host *host = roster->hosts; host < roster->hosts + roster->hosts_count;
          host++) {
-        if (!host->controller || link.controllers_count == CONTROLLER_COUNT)
+        if (!host->controller || link.controllers_count == MAX_CONTACTS)
             continue;
         struct contact contact = { host->requests, host->key, host->next_key };
         if (text_equal(host->name, passport->name)) {

@@ -3,6 +3,7 @@
 #include "controller/server/links/parts.h"
 
 #include "broker/runtime/clock.h"
+#include "controller/core/rights.h"
 #include "schemas/values/cluster_name.h"
 
 #include <uthash.h>
@@ -100,7 +101,8 @@ static bool is_hopeless(const struct relay *relay)
 static void look_again(struct relay *relay)
 {
     const struct wire_type *type = relay->request->message.type;
-    bool is_late = clock_monotonic_us() >= relay->wanted_until_us;
+    double left = (double)(relay->wanted_until_us - clock_monotonic_us()) / MICROSECONDS_PER_SECOND;
+    bool is_late = left <= 0;
     struct error error;
     if (is_late && type->waits) {
         drop(relay);
@@ -110,7 +112,7 @@ static void look_again(struct relay *relay)
                         &error);
         give_up(relay, &error);
     } else {
-        relay->timer.repeat = type->waits ? LEASE_SECONDS / 4 : LOOK_SECONDS;
+        relay->timer.repeat = type->waits ? left : MIN(left, LOOK_SECONDS);
         ev_timer_again(relay->liaison->server->loop, &relay->timer);
     }
 }
@@ -118,11 +120,6 @@ static void look_again(struct relay *relay)
 static void on_timer(struct ev_loop *loop, ev_timer *timer, int events)
 {
     look_again(CONTAINER_OF(timer, struct relay, timer));
-}
-
-static bool is_on_a_node(const struct sender *sender)
-{
-    return !sender->host->login && !sender->host->controller && !sender->host->peer;
 }
 
 static struct link_request vouch(const struct incoming *request, const struct user *user)
@@ -138,7 +135,7 @@ static struct link_request vouch(const struct incoming *request, const struct us
         .rank = sender->roles & ROLE_ADMIN ? ADMIN_LEVEL_ADMIN : rank,
         .ttl_ms = request->message.envelope.ttl_ms,
         .hops = sender->hops + 1U,
-        .is_ordinary = sender->is_ordinary || is_on_a_node(sender),
+        .is_ordinary = !may_hold_office(sender),
     };
 }
 
