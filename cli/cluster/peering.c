@@ -37,8 +37,10 @@ static struct party party_of(const struct cluster *cluster, const char *name)
 {
     const struct passport *door = &cluster->members[MEMBER_BROKER].passport;
     struct contact *contacts = ARENA_NEW(cluster->arena, struct contact, 2);
-    contacts[0] = (struct contact){ door->controller, .key = bytes_of(door->controller_key, KEY_SIZE) };
-    contacts[1] = (struct contact){ door->standby, .key = bytes_of(door->standby_key, KEY_SIZE) };
+    contacts[0] = (struct contact){ .address = door->controller,
+                                    .key = bytes_of(door->controller_key, KEY_SIZE) };
+    contacts[1] =
+        (struct contact){ .address = door->standby, .key = bytes_of(door->standby_key, KEY_SIZE) };
     return (struct party){ cluster,
                            { .name = name,
                              .controllers = contacts,

@@ -105,7 +105,9 @@ static int present_token(struct client *client, const char *text, const struct c
     struct join_token token;
     if (token_parse(text, arena, &token, error) < 0)
         return -1;
-    struct link_offer offer = { &token, wanted->trusted, .via = wanted->via,
+    struct link_offer offer = { .token = &token,
+                                .trusted = wanted->trusted,
+                                .via = wanted->via,
                                 .via_count = wanted->via_count };
     const struct link_made *made = client_call(client, &link_offer_type, &offer, arena, error);
     if (!made)

@@ -41,13 +41,15 @@ static struct cluster_link own_link(const struct server *server, struct arena *a
     const struct directory *roster = server->configuration.roster;
     const struct passport *passport = server->options.passport;
     struct contact *contacts = ARENA_NEW(arena, struct contact, MAX_CONTACTS);
-    struct cluster_link link = { server->configuration.settings->cluster_name,
+    struct cluster_link link = { .name = server->configuration.settings->cluster_name,
                                  .controllers = contacts };
     for (const struct host *host = roster->hosts; host < roster->hosts + roster->hosts_count;
          host++) {
         if (!host->controller || link.controllers_count == MAX_CONTACTS)
             continue;
-        struct contact contact = { host->requests, host->key, host->next_key };
+        struct contact contact = { .address = host->requests,
+                                   .key = host->key,
+                                   .next_key = host->next_key };
         if (text_equal(host->name, passport->name)) {
             contact.address = contact.address ? contact.address : passport->listen;
             contact.key = bytes_of(passport->public_key, KEY_SIZE);
@@ -61,7 +63,8 @@ static struct cluster_link own_link(const struct server *server, struct arena *a
 static void tell_of_contacts(struct partner *partner)
 {
     const struct cluster_link *own = partner->liaison->own;
-    struct link_contacts contacts = { own->controllers, own->controllers_count };
+    struct link_contacts contacts = { .controllers = own->controllers,
+                                      .controllers_count = own->controllers_count };
     liaison_tell(partner->liaison->server, partner->record->name, &link_contacts_type, &contacts);
 }
 

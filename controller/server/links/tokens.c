@@ -84,13 +84,15 @@ static int prepare(struct liaison *liaison, const struct link_offer *order,
     struct contact *contacts = ARENA_NEW(arena, struct contact, token->listeners_count);
     struct listener *listeners = ARENA_NEW(arena, struct listener, token->listeners_count);
     struct cluster_link link =
-        as_ordered(&(struct cluster_link){ token->cluster, contacts,
+        as_ordered(&(struct cluster_link){ .name = token->cluster,
+                                           .controllers = contacts,
                                            .controllers_count = token->listeners_count },
                    order);
     for (size_t i = 0; i < token->listeners_count; i++) {
-        contacts[i] =
-            (struct contact){ token->listeners[i].endpoint, .key = token->listeners[i].key };
-        listeners[i] = (struct listener){ cluster_link_address(&link, i), contacts[i].key };
+        contacts[i] = (struct contact){ .address = token->listeners[i].endpoint,
+                                        .key = token->listeners[i].key };
+        listeners[i] =
+            (struct listener){ .endpoint = cluster_link_address(&link, i), .key = contacts[i].key };
     }
     token->listeners = listeners;
     return core_check_link(liaison->server->core, &link, error);
