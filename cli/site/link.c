@@ -11,7 +11,7 @@
 #include <stdio.h>
 #include <sys/param.h>
 
-enum { MEETING_SECONDS = 10 };
+enum { MEETING_SECONDS = 3 };
 
 struct link_options {
     bool trust, no_trust, no_header;
@@ -118,9 +118,10 @@ static int present_token(struct client *client, const char *text, const struct c
     while (!is_reached_from(client, name, list->cluster)) {
         if (patience_pause(&patience))
             continue;
-        report_warning("%s does not reach this cluster at %s. Open that port to it, or give it "
-                       "another address: there, run sluice link --via HOST:PORT %s",
-                       name, place_of(find(list, list->cluster)), list->cluster);
+        report_warning(
+            "%s has not yet reached this cluster at %s. Open that port to it, or give it "
+            "another address: there, run sluice link --via HOST:PORT %s",
+            name, place_of(find(list, list->cluster)), list->cluster);
         break;
     }
     return 0;

@@ -109,7 +109,7 @@ def test_a_name_that_is_taken_is_refused(trio, make_cluster):
 def test_a_token_links_two_clusters_once_and_either_can_unlink(trio, make_cluster):
     alpha, beta = make_cluster(conf("alpha")), make_cluster(conf("beta"))
     *_, gamma = trio
-    assert "for a node" in beta.fails("sluice", "link", alpha.out("sluice token"))
+    assert "is no token" in beta.fails("sluice link alpha")
     token = alpha.out("sluice token --cluster --trust")
     for _ in range(2):  # as if the first answer had been lost
         assert "linked with alpha" in beta.out("sluice", "link", token)
