@@ -1,5 +1,6 @@
 sluice_library(sluice_cli FOLDERS . USES sluice_local ${JANSSON} ${LZ4} ${ZLIB} m)
 sluice_program(sluice bin main.c sluice_cli)
+add_subdirectory(monitor)
 
 set(links libexec/sluice/slurm)
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${links})

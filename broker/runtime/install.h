@@ -17,6 +17,8 @@
 #define PATH_POLICY_HELPER "libexec/sluice/sluice-policy"
 #define PATH_PLUGIN_HELPER "libexec/sluice/sluice-plugins"
 #define PATH_PLUGINS "lib/sluice"
+#define PATH_WEB "libexec/sluice/sluice-web"
+#define PATH_TOP "libexec/sluice/sluice-top"
 #define PATH_SLURM_COMMANDS "libexec/sluice/slurm"
 
 /* The absolute form of one of those, for free(). For programs in bin and sbin. */

@@ -20,6 +20,8 @@
     VERB(events,            "print changes of state as they happen") \
     VERB(federation,        "declare a member of the federation lost") \
     VERB(wait,              "wait until jobs have ended, and exit with their status") \
+    VERB(top,               "watch the cluster in a terminal") \
+    VERB(web,               "serve a dashboard, and metrics for Prometheus") \
     VERB(sim,               "try settings on a past workload") \
     VERB(import,            "take over a Slurm site's history") \
     SLURM_COMMAND(sbatch,   "submit a script") \

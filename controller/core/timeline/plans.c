@@ -2,6 +2,7 @@
 
 #include "controller/core/jobs/allocation.h"
 #include "controller/core/reservations/reservation.h"
+#include "schemas/values/tres.h"
 
 enum { PATIENCE_SECONDS = 2 };
 
@@ -160,7 +161,9 @@ void plans_show(struct core *core, const struct run *run, struct job *job)
         return;
     job->start_time = MAX(first->start, wall_time(core));
     job->end_time = first->end == NEVER ? 0 : job->start_time + (first->end - first->start);
-    job->planned_nodes = placement_of_fit(core, &first->fit)->nodes;
+    const struct placement *placement = placement_of_fit(core, &first->fit);
+    job->planned_nodes = placement->nodes;
+    job->planned_cpus = (uint32_t)tres_placed(placement).cpus;
 }
 
 bool node_is_planned(const struct core *core, const struct live_node *node)
