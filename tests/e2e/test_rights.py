@@ -101,6 +101,7 @@ TABLE = {
     "accounts_query": (USERS, {}),
     "controller_query": (USERS, {}),
     "diagnostics_query": (USERS, {}),
+    "metrics_query": (USERS, {}),
     "history_query": (USERS, OF_JOB_1),
     "job_query": (USERS, OF_JOB_1),
     "link_query": (USERS, {}),
