@@ -9,6 +9,7 @@ target_sources(sluice_bus PRIVATE broker.c)
 sluice_program(sluice-broker sbin main.c sluice_bus)
 sluice_program(sluice-site libexec/sluice site/main.c sluice_local)
 sluice_program(sluice-envoy libexec/sluice envoy/main.c sluice_bus)
+target_sources(sluice-envoy PRIVATE envoy/carry.c)
 sluice_program(sluice-plugins libexec/sluice plugins/main.c sluice_local)
 
 find_library(MUNGE munge REQUIRED)

@@ -2,6 +2,7 @@
 
 #include "broker/bus/upkeep.h"
 #include "broker/door/door.h"
+#include "broker/door/gate.h"
 #include "broker/runtime/log.h"
 
 struct broker {
@@ -11,6 +12,7 @@ struct broker {
     struct tree *tree;
     struct feed *feed;
     struct door *door;
+    struct gate *gate;
     struct upkeep upkeep;
     const struct node_handlers *handlers;
     void *context;
@@ -31,6 +33,7 @@ static void on_directory_changed(void *context)
     struct broker *broker = context;
     door_set_plugins(broker->door, broker->hosts.directory->plugins);
     tree_review_keys(broker->tree);
+    gate_review(broker->gate);
     upkeep_review(&broker->upkeep);
 }
 
@@ -78,6 +81,7 @@ static int assemble(struct broker *broker, const struct passport *passport, stru
     broker->feed = feed_new(&broker->bus, passport, broker->uplink);
     broker->door = door_new(broker->bus.loop, passport->door, broker->uplink, broker->tree,
                             broker->feed, error);
+    broker->gate = gate_new(broker->bus.loop, passport, &broker->hosts, broker->door);
     return broker->door ? 0 : -1;
 }
 
@@ -98,6 +102,7 @@ void broker_destroy(struct broker **pointer)
     if (!broker)
         return;
     *pointer = NULL;
+    gate_destroy(&broker->gate);
     door_destroy(&broker->door);
     feed_destroy(&broker->feed);
     tree_destroy(&broker->tree);

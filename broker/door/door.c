@@ -58,7 +58,7 @@ static int check_room(const struct door *door, const struct tally *tally, struct
     return 0;
 }
 
-static void admit(struct door *door, int fd, const struct ucred *peer)
+static void admit(struct door *door, int fd, const struct ucred *peer, bool is_known_by_key)
 {
     struct error error;
     struct visitor *visitor = xmalloc(sizeof *visitor);
@@ -66,6 +66,7 @@ static void admit(struct door *door, int fd, const struct ucred *peer)
         .door = door,
         .sender = { .roles = ROLE_USER, .uid = peer->uid, .gid = peer->gid },
         .tally = tally_of(door, peer->uid),
+        .has_spoken = is_known_by_key, /* so no proof makes it another user */
     };
     visitor->tally->visitors++;
     door->visitor_count++;
@@ -77,6 +78,11 @@ static void admit(struct door *door, int fd, const struct ucred *peer)
     }
 }
 
+void door_admit_keyholder(struct door *door, int fd, uint32_t uid, uint32_t gid)
+{
+    admit(door, fd, &(struct ucred){ .uid = uid, .gid = gid }, true);
+}
+
 /* Returns whether there was somebody. */
 static bool answer_knock(struct door *door)
 {
@@ -85,7 +91,7 @@ static bool answer_knock(struct door *door)
     int fd = accept4(listener->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (fd >= 0 &&
         getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof peer }) == 0) {
-        admit(door, fd, &peer);
+        admit(door, fd, &peer, false);
         return true;
     }
     close_fd(&fd);

@@ -14,6 +14,8 @@ struct door *door_new(struct ev_loop *loop, const char *path, struct uplink *upl
 void door_resume(struct door *door);
 /* A stream_item from the controller. */
 void door_take_item(struct door *door, const struct message *message);
+/* Takes a connection whose user a key has shown, and not the kernel. */
+void door_admit_keyholder(struct door *door, int fd, uint32_t uid, uint32_t gid);
 /* As the controller has them; NULL if there are none. */
 void door_set_plugins(struct door *door, const struct plugin_settings *settings);
 /* Ends no tied job, since the clients will find the next door. */

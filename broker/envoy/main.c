@@ -1,11 +1,13 @@
 /* sluice-envoy: speaks CURVE for a command, so that the command need not load libzmq. */
 #include "broker/bus/guest.h"
+#include "broker/envoy/carry.h"
 #include "broker/keys/token.h"
 #include "broker/local/envoy.h"
 #include "broker/runtime/log.h"
 #include "schemas/base/file.h"
 #include "schemas/base/text.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <sodium.h>
 #include <unistd.h>
@@ -52,11 +54,27 @@ static int ask_to_join(const char *text, const char *ttl_text)
     return status;
 }
 
+/* The command must not have to wait for this process, nor a terminal's signals reach it. */
+static int carry_apart(const char *passport)
+{
+    pid_t child = fork();
+    if (child != 0)
+        return child < 0 ? ENVOY_BROKEN : ENVOY_ANSWERED;
+    setsid();
+    OWNED(close_fd) int nothing = open("/dev/null", O_WRONLY | O_CLOEXEC);
+    dup2(nothing, STDOUT_FILENO);
+    dup2(nothing, STDERR_FILENO);
+    envoy_carry(STDIN_FILENO, passport);
+    return ENVOY_ANSWERED;
+}
+
 int main(int argc, char **argv)
 {
     signal(SIGPIPE, SIG_IGN);
-    if (sodium_init() < 0 || !ev_default_loop(EVFLAG_NOENV))
+    if (sodium_init() < 0)
         return ENVOY_BROKEN;
+    if (argc == 3 && text_equal(argv[1], ENVOY_CARRY))
+        return carry_apart(argv[2]);
     if (argc == 3 && text_equal(argv[1], ENVOY_JOIN) && getenv(ENVOY_TOKEN))
         return ask_to_join(getenv(ENVOY_TOKEN), argv[2]);
     log_error("the commands run this program by themselves; see sluice join --help");

@@ -1,7 +1,7 @@
 #include "broker/local/client.h"
 
+#include "broker/local/envoy.h"
 #include "broker/local/link.h"
-#include "broker/local/unix_socket.h"
 #include "broker/plugins/auth.h"
 #include "broker/runtime/clock.h"
 #include "schemas/base/text.h"
@@ -46,17 +46,23 @@ struct client {
     bool owns_loop, found_door, delivering, is_anonymous;
 };
 
+static char *usual_door(void)
+{
+    FREED char *passport = access(SITE_DOOR, F_OK) < 0 ? envoy_usual_passport() : NULL;
+    return xstrdup(passport && envoy_is_passport(passport) ? passport : SITE_DOOR);
+}
+
 char *client_door_path(void)
 {
     const char *door = getenv("SLUICE_DOOR"), *conf = getenv("SLURM_CONF");
     if (!text_is_empty(door))
         return xstrdup(door);
     if (!conf || !*conf)
-        return xstrdup(SITE_DOOR);
+        return usual_door();
     /* A misspelt name must not lead to another cluster. */
     FREED char *run = xasprintf("%.*srun", (int)(basename(conf) - conf), conf);
     bool is_local = access(run, F_OK) == 0 || access(conf, F_OK) < 0;
-    return is_local ? xasprintf("%s/broker.sock", run) : xstrdup(SITE_DOOR);
+    return is_local ? xasprintf("%s/broker.sock", run) : usual_door();
 }
 
 uint32_t client_ttl_for(const struct wire_type *type)
@@ -91,7 +97,14 @@ static void on_overdue(struct ev_loop *loop, ev_timer *timer, int events)
     struct error error;
     if (call->message.type->waits && client->found_door)
         return;
-    if (client->link)
+    SCOPED_ARENA(arena);
+    const char *gate = client->found_door ? envoy_gate(client->door, &arena) : NULL;
+    if (gate)
+        error_set(&error, ERROR_CODE_UNREACHABLE,
+                  "no answer from the login host at %s; is that port open to this machine, and "
+                  "the key in %s not revoked?",
+                  gate, client->door);
+    else if (client->link)
         error_set(&error, ERROR_CODE_UNREACHABLE, "the daemon at %s does not answer", client->door);
     else
         error_set(&error, ERROR_CODE_UNREACHABLE,
@@ -183,7 +196,7 @@ static void connect_door(struct client *client)
 {
     static const struct link_handlers handlers = { .message = on_message, .closed = on_closed };
     struct call *call;
-    int fd = unix_connect(client->door);
+    int fd = envoy_connect(client->door);
     if (fd < 0) {
         client->connect_errno = errno;
         /* A socket that nobody answers at is a door between two lives; no socket is no cluster. */

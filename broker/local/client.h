@@ -8,7 +8,7 @@
 #include <ev.h>
 
 /* SLUICE_DOOR if it is set, else that of the local cluster whose settings SLURM_CONF names, else
- * SITE_DOOR. For free(). */
+ * SITE_DOOR; or where that is missing, the user's passport if they have one. For free(). */
 char *client_door_path(void);
 
 struct client;

@@ -1,13 +1,18 @@
 #include "broker/local/envoy.h"
 
 #include "broker/keys/token.h"
+#include "broker/local/unix_socket.h"
 #include "broker/runtime/install.h"
+#include "broker/runtime/places.h"
 #include "schemas/base/file.h"
+#include "schemas/base/text.h"
 
 #include <errno.h>
 #include <signal.h>
 #include <spawn.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -69,4 +74,58 @@ const struct join_accepted *envoy_join(const struct join_token *token,
         file_read_fd(output, "the reply", MAX_MESSAGE, &answer, error) < 0)
         return NULL;
     return read_answer(status, buffer_bytes(&answer), arena, error);
+}
+
+char *envoy_usual_passport(void)
+{
+    const char *settings = getenv("XDG_CONFIG_HOME"), *home = getenv("HOME");
+    if (!text_is_empty(settings))
+        return xasprintf("%s/" USER_PASSPORT, settings);
+    return text_is_empty(home) ? NULL : xasprintf("%s/.config/" USER_PASSPORT, home);
+}
+
+bool envoy_is_passport(const char *door)
+{
+    struct stat status;
+    return stat(door, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+int envoy_connect(const char *door)
+{
+    int fd = unix_connect(door), cause = errno, ends[2];
+    if (fd >= 0 || !envoy_is_passport(door)) {
+        errno = cause;
+        return fd;
+    }
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends) < 0)
+        return -1;
+    struct error error;
+    int status = run(ENVOY_CARRY, door, (char *[]){ NULL }, ends[1], ends[1], &error);
+    close_fd(&ends[1]);
+    if (status > 0)
+        errno = EAGAIN;
+    if (status != 0)
+        close_fd(&ends[0]);
+    return ends[0];
+}
+
+static bool load(const char *door, struct arena *arena, struct passport *out)
+{
+    struct error error;
+    return envoy_is_passport(door) && passport_load(door, arena, out, &error) == 0 && out->uid;
+}
+
+struct persona envoy_persona(const char *door, struct arena *arena)
+{
+    struct passport passport;
+    if (!load(door, arena, &passport))
+        return (struct persona){ getuid(), NULL };
+    return (struct persona){ (uint32_t)strtoul(passport.uid, NULL, 10),
+                             arena_strndup(arena, passport.name, strcspn(passport.name, "/")) };
+}
+
+const char *envoy_gate(const char *door, struct arena *arena)
+{
+    struct passport passport;
+    return load(door, arena, &passport) ? passport.controller : NULL;
 }

@@ -193,6 +193,7 @@ static void on_stop_signal(struct ev_loop *loop, ev_signal *watcher, int events)
 {
     (void)events;
     log_info("stopping on SIG%s", sigabbrev_np(watcher->signum));
+    daemon_forgo_restart();
     ev_break(loop, EVBREAK_ALL);
 }
 

@@ -11,7 +11,7 @@
 static struct {
     char program[PATH_MAX], folder[PATH_MAX];
     char **arguments;
-    bool is_due;
+    bool is_due, is_forgone;
 } start;
 
 void daemon_remember_start(int argc, char **argv)
@@ -33,6 +33,11 @@ void daemon_restart(struct ev_loop *loop, const char *why)
     ev_break(loop, EVBREAK_ALL);
 }
 
+void daemon_forgo_restart(void)
+{
+    start.is_forgone = true;
+}
+
 bool daemon_is_restarting(void)
 {
     return start.is_due;
@@ -40,7 +45,7 @@ bool daemon_is_restarting(void)
 
 int daemon_end(int status)
 {
-    if (!start.is_due)
+    if (!start.is_due || start.is_forgone)
         return status;
     if (chdir(start.folder) < 0)
         log_debug("cannot go back to %s: %s", start.folder, strerror(errno));

@@ -1,7 +1,8 @@
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "broker/local/envoy.h"
+
+struct persona login_own(struct arena *arena);
 
 /* By a login name, or else a number. Callers know their own name even while the directory is away.
  */

@@ -1,6 +1,7 @@
 /* scancel: cancels or signals the jobs and steps that ids and filters choose. */
 #include "cli/command/clusters.h"
 #include "cli/command/commands.h"
+#include "cli/command/logins.h"
 #include "cli/command/options.h"
 #include "cli/command/report.h"
 #include "cli/control/dialogue.h"
@@ -143,10 +144,10 @@ static int choose_states(struct scancel *self, struct error *error)
 static int choose_owner(struct scancel *self, struct error *error)
 {
     uint32_t *uid = ARENA_NEW(self->arena, uint32_t, 1);
-    *uid = getuid();
+    uint32_t own = *uid = login_own(self->arena).uid;
     if (self->user && lookup_uid(self->user, uid, error) < 0)
         return -1;
-    if (self->me && *uid != getuid())
+    if (self->me && *uid != own)
         return fail(error, ERROR_CODE_INVALID, "--me and --user=%s name different users",
                     self->user);
     self->filter.uids = uid;

@@ -1,6 +1,7 @@
 /* sshare: the shares and the usage of the associations. */
 #include "cli/command/clusters.h"
 #include "cli/command/commands.h"
+#include "cli/command/logins.h"
 #include "cli/command/report.h"
 #include "cli/priority/reals.h"
 #include "cli/status/listing.h"
@@ -193,8 +194,11 @@ static void add_line(struct sshare *self, const struct share_page *page,
 static const struct share_page *fetch_lines(struct sshare *self, bool with_tres,
                                             struct arena *arena, struct error *error)
 {
-    const struct passwd *me = self->all || self->users.count ? NULL : getpwuid(getuid());
-    const char *own_name = me ? me->pw_name : arena_printf(arena, "%u", getuid());
+    struct persona own = login_own(arena);
+    const struct passwd *me = self->all || self->users.count || own.name ? NULL : getpwuid(own.uid);
+    const char *own_name = me         ? me->pw_name
+                           : own.name ? own.name
+                                      : arena_printf(arena, "%u", own.uid);
     struct word_list users = self->users.count ? self->users : (struct word_list){ &own_name, 1 };
     struct share_query query = { WORDS_FIELD(accounts, self->accounts),
                                  LIST_FIELD(users, users.words, self->all ? 0 : users.count),

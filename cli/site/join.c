@@ -7,6 +7,7 @@
 #include "cli/cluster/patience.h"
 #include "cli/command/commands.h"
 #include "cli/command/report.h"
+#include "cli/site/enrol.h"
 #include "cli/site/services.h"
 #include "schemas/base/text.h"
 
@@ -211,6 +212,11 @@ static int join(int argc, char **argv, struct error *error)
         return -1;
     if (token.role == TOKEN_ROLE_CLUSTER)
         return fail(error, ERROR_CODE_INVALID, "this token links clusters; give it to sluice link");
+    if (token.role == TOKEN_ROLE_USER && (options.host.name || options.host.address))
+        return fail(error, ERROR_CODE_INVALID,
+                    "a user's key has its name from the token, and no address");
+    if (token.role == TOKEN_ROLE_USER)
+        return enrol_machine(&token, error);
     return join_host(&token, &options.host, &arena, error);
 }
 

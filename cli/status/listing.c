@@ -82,7 +82,8 @@ int read_groups(const char *text, void *field, const struct option_parser *parse
 
 int read_me(const char *text, void *field, const struct option_parser *parser, struct error *error)
 {
-    return read_users(arena_printf(parser->arena, "%u", getuid()), field, parser, error);
+    return read_users(arena_printf(parser->arena, "%u", login_own(parser->arena).uid), field,
+                      parser, error);
 }
 
 int read_job_states(const char *text, void *field, const struct option_parser *parser,

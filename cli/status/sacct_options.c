@@ -1,5 +1,6 @@
 #include "cli/status/sacct_options.h"
 
+#include "cli/command/logins.h"
 #include "cli/status/history.h"
 #include "schemas/base/text.h"
 #include "schemas/settings/keys.h"
@@ -220,7 +221,7 @@ static int make_query(struct sacct_options *options, const struct option_parser 
 {
     if (options->all_users)
         options->users.count = 0;
-    else if (!options->users.count && !options->jobs.count && getuid() != 0)
+    else if (!options->users.count && !options->jobs.count && login_own(parser->arena).uid != 0)
         read_me(NULL, &options->users, parser, error);
     options->filter = (struct job_filter){
         LIST_FIELD(jobs, options->jobs.refs, options->jobs.count),

@@ -5,8 +5,8 @@
 #include "cli/control/events/stream.h"
 
 #include "broker/local/client.h"
+#include "broker/local/envoy.h"
 #include "broker/local/link.h"
-#include "broker/local/unix_socket.h"
 #include "cli/command/report.h"
 
 #include <inttypes.h>
@@ -124,7 +124,7 @@ static void subscribe(struct ev_loop *loop, ev_timer *timer, int events)
     static const struct link_handlers handlers = { .closed = on_closed, .published = on_published };
     struct stream *stream = CONTAINER_OF(timer, struct stream, resubscribe);
     FREED char *path = client_door_path();
-    int fd = unix_connect(path);
+    int fd = envoy_connect(path);
     if (fd < 0)
         return;
     ev_timer_stop(loop, timer);
