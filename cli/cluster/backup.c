@@ -1,5 +1,6 @@
 /* sluice backup and sluice restore. The work needs SQLite, so sluice-store does it. */
 #include "broker/runtime/install.h"
+#include "broker/runtime/places.h"
 #include "cli/cluster/folder.h"
 #include "cli/command/commands.h"
 #include "cli/command/report.h"
@@ -16,7 +17,7 @@ static const struct option_row rows[] = {
       .argument = "FOLDER",
       .read = read_text,
       .offset = offsetof(struct store_options, state),
-      .help = "for a cluster that is not local: the --state of this host's sluicectld" },
+      .help = "the folder of a store; on a site's controller, by default its own" },
 };
 
 static int run_tool(const char *verb, const char *usage, int argc, char **argv, struct error *error)
@@ -32,6 +33,8 @@ static int run_tool(const char *verb, const char *usage, int argc, char **argv, 
         return fail(error, ERROR_CODE_INVALID, "name one file; see sluice %s --help", verb);
 
     const char *state = options.state, *standby = NULL;
+    if (!state && !options.dir && access(SITE_CONTROLLER_HOME, F_OK) == 0)
+        state = SITE_STORE;
     if (!state) {
         const char *folder = folder_locate(options.dir, geteuid(), &arena, error);
         if (!folder)

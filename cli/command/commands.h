@@ -12,7 +12,6 @@
     VERB(keys,              "list, rotate and revoke keys") \
     VERB(link,              "link this cluster with another, or list the links") \
     VERB(unlink,            "forget such a link") \
-    VERB(passports,         "make the keys of a cluster on many hosts") \
     VERB(check,             "tell what a slurm.conf means here, and its mistakes") \
     VERB(backup,            "copy the store while the cluster runs") \
     VERB(restore,           "put such a copy in its place") \

@@ -4,10 +4,12 @@
 #include "broker/keys/member.h"
 #include "broker/keys/passport.h"
 #include "broker/runtime/log.h"
+#include "broker/runtime/places.h"
 #include "controller/server/name_service.h"
 #include "controller/server/vetting.h"
 #include "schemas/base/text.h"
 #include "schemas/settings/amendments.h"
+#include "schemas/settings/keys.h"
 #include "schemas/wire/wire.h"
 
 #include <errno.h>
@@ -65,6 +67,38 @@ void configuration_inherit_roster(struct configuration *configuration,
     configuration->roster = wire_clone(&directory_type, &merged);
 }
 
+/* A slip of the pen there would otherwise cut every host off for good. */
+void configuration_warn_of_fixtures(struct configuration *configuration,
+                                    const struct configuration_paths *paths)
+{
+    SCOPED_ARENA(arena);
+    struct settings *settings = configuration->settings;
+    const struct directory *roster = configuration->roster;
+    const struct place place = { paths->conf, 0 };
+    if (!paths->copy)
+        return;
+    if (configuration->operator_uid != getuid())
+        warn_at(settings, place,
+                "the controller does not run as SlurmUser; stop it, run chown -R "
+                "%s: " SITE_CONTROLLER_HOME ", and start it",
+                settings->slurm_user);
+    for (const struct host *host = roster->hosts; host < roster->hosts + roster->hosts_count;
+         host++) {
+        if (!host->controller || !host->enrolment)
+            continue;
+        struct member_plan plan = { .name =
+                                        arena_strndup(&arena, host->name, strcspn(host->name, "@")),
+                                    .address = host->enrolment->address };
+        struct host wanted;
+        if (member_controller(&plan, settings, &arena, &wanted, &(struct error){ 0 }) == 0 &&
+            !text_equal(wanted.requests, host->requests))
+            warn_at(settings, place,
+                    "the controller %s stays at %s, where the hosts know it; to move one, have it "
+                    "join as the standby",
+                    plan.name, host->requests);
+    }
+}
+
 static int recall_settings(const struct settings_version *stored, struct configuration *out,
                            struct error *error)
 {
@@ -104,6 +138,7 @@ int configuration_start(const struct configuration_paths *paths,
     if (read_roster(paths->roster, out, error) < 0)
         return -1;
     configuration_inherit_roster(out, stored ? stored->roster : NULL);
+    configuration_warn_of_fixtures(out, paths);
     return 0;
 }
 

@@ -33,4 +33,7 @@ int configuration_amend(const struct configuration *current, const struct amendm
  * the other hosts too, if it has no roster of its own. Takes NULL. */
 void configuration_inherit_roster(struct configuration *configuration,
                                   const struct directory *earlier);
+/* Of the settings that only sluice init and sluice join act on. */
+void configuration_warn_of_fixtures(struct configuration *configuration,
+                                    const struct configuration_paths *paths);
 void configuration_release(struct configuration *configuration);

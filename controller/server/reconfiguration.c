@@ -156,6 +156,8 @@ static int adopt(struct server *server, struct reconfiguration *change, struct e
     OWNED(configuration_release) struct configuration before = server->configuration;
     OWNED(core_destroy) struct core *old_core = server->core;
     configuration_inherit_roster(&change->next, before.roster);
+    if (!change->amendment)
+        configuration_warn_of_fixtures(&change->next, &server->options.paths);
     server->configuration = change->next;
     change->next = (struct configuration){ 0 };
     server->core = core;

@@ -49,7 +49,11 @@ cat
 
 def tool(*command, given=""):
     done = subprocess.run(
-        list(map(str, command)), input=given, capture_output=True, text=True, env={"PATH": SYSTEM_PATH}
+        list(map(str, command)),
+        input=given,
+        capture_output=True,
+        text=True,
+        env={"PATH": SYSTEM_PATH},
     )
     if done.returncode:
         raise OSError(f"{command}: {done.stderr.strip()}")
@@ -116,7 +120,9 @@ class Host:
         if len(command) == 1 and isinstance(command[0], str):
             command = ["/bin/bash", "-o", "pipefail", "-c", *command]
         if user:
-            become = 'exec setpriv --reuid="$0" --regid="$(id -g "$0")" --init-groups env USER="$0" "$@"'
+            become = (
+                'exec setpriv --reuid="$0" --regid="$(id -g "$0")" --init-groups env USER="$0" "$@"'
+            )
             command = ["sh", "-c", become, user, *command]
         return [*self._enter, f"--wdns={self.site.work}", *command]
 
@@ -170,7 +176,9 @@ class Host:
         """Without arguments, as its unit does. `through` runs it, such as "env", "NAME=value"."""
         command = shlex.join([*through, str(BUILD / "sbin" / daemon)])
         self.run(f"setsid --fork {command} </dev/null >>/var/log/sluice/{daemon}.log 2>&1")
-        eventually(lambda: self.path(f"/run/sluice/{daemon}.pid").read_text() and daemon in self.daemons())
+        eventually(
+            lambda: self.path(f"/run/sluice/{daemon}.pid").read_text() and daemon in self.daemons()
+        )
 
     def unplug(self):
         self.site.switch(f"link set {self.port} nomaster")

@@ -2,13 +2,15 @@
 
 import contextlib
 import shutil
+import signal
 import sqlite3
 import subprocess
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from .network import SYSTEM_PATH, Host, Network, Word, tool
+from .network import SYSTEM_PATH, Host, Network, Word
 
 NODE_COUNT = 6
 NODE_CPUS = 6
@@ -18,8 +20,7 @@ OTHER_DISK_MIB = 4
 
 CONF = """\
 ClusterName={name}
-SlurmctldHost={primary.name}({primary.address})
-SlurmctldHost={standby.name}({standby.address})
+{controllers}
 SlurmctldParameters=witness={witness.name},failback_delay=15
 SlurmdTimeout={node_timeout}
 ReturnToService=2
@@ -79,25 +80,38 @@ class Daemon:
     def wipe(self) -> None:
         shutil.rmtree(self.data)
         self.data.mkdir(mode=0o700)
-        for testimony in self.host.disk.glob("*.testimony"):
+        for testimony in self.host.disk.rglob("*.testimony"):
             testimony.unlink()
 
 
 class Cluster:
-    """`programs` replaces some of the build's daemons, by name."""
+    """`programs` replaces some of the build's daemons, by name. The hosts have joined, and no
+    daemon runs."""
 
     def __init__(
-        self, network: Network, build: Path, folder: Path, programs: Mapping[str, Path]
+        self,
+        network: Network,
+        build: Path,
+        folder: Path,
+        programs: Mapping[str, Path],
+        name: str = "faults",
+        prefix: str = "",
+        node_count: int = NODE_COUNT,
+        has_standby: bool = True,
     ) -> None:
+        self.name = name
         self.network = network
         self.folder = folder
         self._build = build
         self._programs = programs
-        self.controllers = [network.add_host(f"head{i}", CONTROLLER_DISK_MIB) for i in (1, 2)]
-        self.login = network.add_host("login", OTHER_DISK_MIB)
-        self.nodes = [network.add_host(f"n{i + 1}", OTHER_DISK_MIB) for i in range(NODE_COUNT)]
-        self.witness = self.nodes[1]
-        self.relays = self.nodes[:: NODE_COUNT // 2]  # of a step on all nodes
+        heads = ["head1", "head2"][: 1 + has_standby]
+        self.controllers = [network.add_host(prefix + head, CONTROLLER_DISK_MIB) for head in heads]
+        self.login = network.add_host(f"{prefix}login", OTHER_DISK_MIB)
+        self.nodes = [
+            network.add_host(f"{prefix}n{i + 1}", OTHER_DISK_MIB) for i in range(node_count)
+        ]
+        self.witness = self.nodes[min(1, node_count - 1)]
+        self.relays = self.nodes[:: max(node_count // 2, 1)]  # of a step on all nodes
         self.hosts = [*self.controllers, self.login, *self.nodes]
         self.conf = folder / "slurm.conf"
         self.env = {
@@ -108,13 +122,15 @@ class Cluster:
         self._write_settings()
         (folder / "log").mkdir()
         self.daemons = {host.name: self._install(host) for host in self.hosts}
+        self._join()
 
     def _write_settings(self) -> None:
         self.conf.write_text(
             CONF.format(
-                name="faults",
-                primary=self.controllers[0],
-                standby=self.controllers[1],
+                name=self.name,
+                controllers="\n".join(
+                    f"SlurmctldHost={host.name}({host.address})" for host in self.controllers
+                ),
                 witness=self.witness,
                 node_timeout=NODE_TIMEOUT_S,
                 names=",".join(node.name for node in self.nodes),
@@ -123,23 +139,47 @@ class Cluster:
             )
         )
         (self.folder / "gres.conf").write_text(GRES_CONF)
-        options = [f"--conf={self.conf}", f"--login={self.login.name}"]
-        tool(self._build / "bin/sluice", "passports", *options, self.folder / "keys")
+
+    def _daemon(self, host: Host, name: str, data: Path, *options: Word) -> Daemon:
+        program = self._programs.get(name, self._build / "sbin" / name)
+        return Daemon(host, [program, *options], data, self.folder / f"log/{host.name}.log")
 
     def _install(self, host: Host) -> Daemon:
-        data = host.disk / "data"
-        data.mkdir(mode=0o700)
-        shutil.copytree(self.folder / "keys" / host.name, host.disk, dirs_exist_ok=True)
-        conf = f"--conf={self.conf}"
+        spool = host.on_disk("/var/spool/sluice")
         if host in self.controllers:
-            name, options = "sluicectld", [conf, f"--roster={host.disk}/roster", f"--state={data}"]
-        elif host in self.nodes:
-            name, options = "sluiced", [conf, f"--spool={data}", "--trusted"]
-        else:
-            name, options = "sluice-broker", []
-        program = self._programs.get(name, self._build / "sbin" / name)
-        command: list[Word] = [program, f"--passport={host.disk}/{name}.passport", *options]
-        return Daemon(host, command, data, self.folder / f"log/{host.name}.log")
+            return self._daemon(
+                host, "sluicectld", host.on_disk("/var/lib/sluice/controller/store")
+            )
+        if host in self.nodes:
+            return self._daemon(host, "sluiced", spool, "--trusted")
+        return self._daemon(host, "sluice-broker", spool)
+
+    def _sluice(self, host: Host, *words: Word) -> str:
+        done = subprocess.run(
+            host.inside("sluice", *words), env=self.env, capture_output=True, text=True
+        )
+        if done.returncode:
+            raise OSError(f"on {host.name}: {done.stderr.strip()}")
+        return done.stdout.strip()
+
+    def _join(self) -> None:
+        """The door beside the controller runs only for this."""
+        head = self.controllers[0]
+        self._sluice(head, "init", "--no-start", f"--conf={self.conf}")
+        door = self._daemon(head, "sluice-broker", head.on_disk("/var/spool/sluice"))
+        founders = [self.daemons[head.name], door]
+        for daemon in founders:
+            daemon.start()
+        while subprocess.run(head.inside("test", "-S", "/run/sluice/broker.sock")).returncode:
+            if last_words := door.crash():
+                raise OSError(last_words)
+            time.sleep(0.01)
+        roles = {"--standby": self.controllers[1:], "--login": [self.login], "--node": self.nodes}
+        for role, hosts in roles.items():
+            for host in hosts:
+                self._sluice(host, "join", "--no-start", self._sluice(head, "token", role))
+        for daemon in founders:
+            daemon.stop(signal.SIGTERM, 20)
 
     def popen(self, *command: Word, env: Mapping[str, str] | None = None) -> subprocess.Popen[str]:
         """Starts a user's command on the login host."""
@@ -169,11 +209,12 @@ class Cluster:
     def ailment(self) -> str | None:
         """What keeps it from being whole: in control, in step, and with every node at work."""
         said = self.glance("scontrol", "show", "controllers")
-        if said.output.count("AutomaticTakeover=Yes") != 2 or "IN_CONTROL" not in said.output:
+        is_guarded = len(self.controllers) == 1 or said.output.count("AutomaticTakeover=Yes") == 2
+        if not is_guarded or "IN_CONTROL" not in said.output:
             return said.output + said.error
         said = self.glance("sinfo", "--noheader", "--Node", "--format=%T %N %E")
         states = [line.split()[0] for line in said.output.splitlines()]
-        is_well = len(states) == NODE_COUNT and {*states} <= {
+        is_well = len(states) == len(self.nodes) and {*states} <= {
             "idle",
             "mixed",
             "allocated",
@@ -193,6 +234,8 @@ class Cluster:
 
     def divergence(self) -> str | None:
         """The tables in which the two stores differ."""
+        if len(self.controllers) == 1:
+            return None
         first, second = (tables(self.daemons[host.name].data) for host in self.controllers)
         return ", ".join(name for name in first if first[name] != second.get(name)) or None
 

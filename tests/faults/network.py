@@ -1,4 +1,4 @@
-"""Hosts on a switch. Nothing here knows Sluice.
+"""Hosts on a switch. Nothing here knows Sluice, but for where it keeps its files.
 
 All of it happens inside the namespaces of `sandboxed`, and goes with them: the machine's own
 network, mounts and clock are never touched.
@@ -21,6 +21,7 @@ SUBNET = ipaddress.ip_network("10.77.0.0/16")
 SWITCH = "switch"
 TOOLS = ("unshare", "nsenter", "ip", "nft")
 SYSTEM_PATH = "/usr/bin:/bin:/usr/sbin:/sbin"
+PLACES = ("/etc/sluice", "/var/lib/sluice", "/var/spool/sluice")  # are on each host's disk
 
 Word = str | Path
 
@@ -50,12 +51,14 @@ def obstacle() -> str | None:
     missing = [name for name in TOOLS if not shutil.which(name, path=SYSTEM_PATH)]
     if missing or not faketime_library():
         return f"needs {', '.join(missing) or 'libfaketime'}"
-    trial = """mount -t tmpfs none /run && ip link add name probe type bridge &&
+    trial = """mount -t tmpfs none /run && mkdir /run/upper /run/work &&
+        mount -t overlay -o lowerdir=/etc,upperdir=/run/upper,workdir=/run/work own /etc &&
+        ip link add name probe type bridge &&
         ip link add name near type veth peer name far && nft add table bridge probe"""
     try:
         tool(*sandboxed("sh", "-c", trial))
     except OSError as error:
-        return f"needs namespaces with tmpfs, bridges and nftables: {error}"
+        return f"needs namespaces with tmpfs, overlays, bridges and nftables: {error}"
     return None
 
 
@@ -72,17 +75,28 @@ class Host:
         self._clock = folder / "clock"
         self.disk.mkdir(parents=True)
         tool("mount", "-t", "tmpfs", "-o", f"size={disk_mib}m,mode=755", "disk", self.disk)
+        for place in PLACES:
+            self.on_disk(place).mkdir(parents=True)
         self.set_clock(0)
         self.boot()
+
+    def on_disk(self, path: str) -> Path:
+        """Where a path beneath one of the PLACES is, also while the host is off."""
+        return self.disk / path.lstrip("/")
 
     def boot(self) -> None:
         boot_id = self.folder / "boot_id"
         boot_id.write_text(f"{uuid.uuid4()}\n")
         setup = """echo "$0" >/proc/sys/kernel/hostname && mount -t tmpfs -o mode=755 run /run &&
             mount -t tmpfs shm /dev/shm && mount --bind "$1" /proc/sys/kernel/random/boot_id &&
-            echo && exec sleep infinity"""
+            disk=$2 && shift 2 && for place; do
+                layer=/run/layers$place above=${place%/*} && mkdir -p $layer/upper $layer/work &&
+                mount -t overlay -o lowerdir=$above,upperdir=$layer/upper,workdir=$layer/work \\
+                    own $above && mkdir -p $place && mount --bind "$disk$place" $place || exit
+            done && echo && exec sleep infinity"""
+        apart = ["unshare", "--net", "--mount", "--uts"]
         self._holder = subprocess.Popen(
-            ["unshare", "--net", "--mount", "--uts", "sh", "-c", setup, self.name, boot_id],
+            [*apart, "sh", "-c", setup, self.name, boot_id, self.disk, *PLACES],
             stdout=subprocess.PIPE,
         )
         assert self._holder.stdout

@@ -56,7 +56,7 @@ static const struct verb {
     { { "update", 1 }, verb_update, "ENTITY=NAME KEY=VALUE...", "change a JobId, StepId, NodeName, PartitionName or Reservation", .needs_argument = true },
     { { "create", 2 }, verb_create, "ENTITY=NAME KEY=VALUE...", "add a NodeName, PartitionName or Reservation", .needs_argument = true },
     { { "delete", 3 }, verb_delete, "ENTITY=NAME", "remove a partition, a reservation, or nodes that create made", .needs_argument = true },
-    { { "reconfigure", 3 }, verb_reconfigure, "", .help = "read slurm.conf and the roster again" },
+    { { "reconfigure", 3 }, verb_reconfigure, "", .help = "read slurm.conf again" },
     { { "suspend", 2 }, verb_suspend, "JOBS", "stop running jobs, and free their cores", .needs_argument = true },
     { { "resume", 3 }, verb_resume, "JOBS", "let suspended jobs go on", .needs_argument = true },
     { { "notify", 1 }, verb_notify, "JOB MESSAGE", "write to a job's standard error", .needs_argument = true },
