@@ -50,7 +50,10 @@ static const char *choose_address(const char *declared, const char *joined_with)
 const char *member_endpoint(const struct settings *settings, const struct node_declaration *node,
                             const char *joined_with, struct arena *arena)
 {
-    const char *declared = node && !text_equal(node->address, node->name) ? node->address : NULL;
+    /* Without NodeAddr that is only the host's name, which others may be unable to resolve. */
+    bool has_address =
+        node && (address_is_number(node->address) || !text_equal(node->address, node->hostname));
+    const char *declared = has_address ? node->address : NULL;
     return endpoint_to_reach(arena, choose_address(declared, joined_with),
                              node && node->port ? node->port : settings->addresses.node_port);
 }

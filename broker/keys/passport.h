@@ -1,5 +1,7 @@
-/* The two files of keys. A passport tells one daemon who it is and where its controller is; the
- * roster tells the controller who may join. Both are text, and only their owner may change them. */
+/* The files of keys. A passport tells one daemon, or one user's machine, who it is and where its
+ * controller is; a roster file lists the hosts of a local cluster. Only their owner may change
+ * them.
+ */
 #pragma once
 
 #include "broker/keys/credential.h"

@@ -5,7 +5,8 @@
 #include "schemas/values/ranges.h"
 
 struct controller_ports {
-    uint32_t requests, events, replication, gate /* of a login host */;
+    uint32_t requests, events, replication;
+    uint32_t gate; /* of a login host */
 };
 
 /* The first four of SlurmctldPort and the numbers after it, passing over SlurmdPort. */

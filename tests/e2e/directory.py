@@ -1,78 +1,106 @@
-"""A real OpenLDAP server for a site, which its hosts ask through nslcd.
+"""A cluster whose users come from a directory of the test's own. It runs in mount namespaces, so
+the host's NSS and PAM stay as they are."""
 
-Debian's packages are unpacked into a cache, since to install them would change this machine's NSS.
+import contextlib
+import fcntl
+import os
+import shutil
+import subprocess
+
+import pytest
+from harness import BUILD, Cluster
+
+MOUNTS = """
+mount -t overlay overlay -o "lowerdir=$1/etc:/etc" /etc
+mount -t overlay overlay -o "lowerdir=$1/lib:/usr/lib" /usr/lib
+mount -t tmpfs -o mode=755 tmpfs /run
+mkdir /run/directory /run/sshd
+mount --bind "$1/directory" /run/directory
+echo ready
+read -r _ || true
 """
 
-import guest
-from harness import eventually
 
-CACHE = guest.CACHE.parent / "ldap"
-PACKAGES = ["slapd", "nslcd", "libnss-ldapd"]
-BASE = "dc=example,dc=org"
+class Host:
+    """One view of users and groups. `etc` has files that stand in for those of /etc."""
 
-
-class Directory:
-    """`users` maps names to uids, and `groups` names to a gid and members. A user's own group has
-    their name and number. Every host that boots afterwards knows them."""
-
-    def __init__(self, site, users, groups):
-        guest.unpack_packages(CACHE, PACKAGES, with_kernel=False)
-        self.server = site.boot("ldap")
-        (libraries,) = CACHE.glob("lib/*/libnss_ldap.so.2")
-        self._libraries = libraries.parent
-        schemas = [
-            f"include {CACHE}/etc/ldap/schema/{name}.schema" for name in ("core", "cosine", "nis")
-        ]
-        settings = [
-            f"modulepath {CACHE}/usr/lib/ldap",
-            "moduleload back_mdb",
-            "pidfile /run/slapd.pid",
-        ]
-        settings += ["database mdb", f"suffix {BASE}", "directory /run/ldap"]
-        self.server.write("/etc/slapd.conf", "\n".join([*schemas, *settings, ""]))
-        entries = [f"dn: {BASE}\nobjectClass: domain\ndc: example\n"]
-        for name, uid in users.items():
-            entries.append(
-                f"dn: uid={name},{BASE}\nobjectClass: account\nobjectClass: posixAccount\n"
-                f"uid: {name}\ncn: {name}\nuidNumber: {uid}\ngidNumber: {uid}\n"
-                f"homeDirectory: {site.work}\nloginShell: /bin/sh\n"
-            )
-        for name, (gid, members) in {
-            **{n: (uid, []) for n, uid in users.items()},
-            **groups,
-        }.items():
-            entries.append(
-                f"dn: cn={name},{BASE}\nobjectClass: posixGroup\ncn: {name}\ngidNumber: {gid}\n"
-                + "".join(f"memberUid: {member}\n" for member in members)
-            )
-        self.server.path("/run/ldap").mkdir()
-        self._slapd("-T", "add", input="\n".join(entries))
-        self.start()
-        self._known = next(iter(users))
-        site.prepare = self.connect
-
-    def _slapd(self, *arguments, **options):
-        (libraries,) = CACHE.glob("usr/lib/*-linux-*")
-        program = ["env", f"LD_LIBRARY_PATH={libraries}", CACHE / "usr/sbin/slapd"]
-        self.server.run(*program, *arguments, "-f", "/etc/slapd.conf", **options)
-
-    def start(self):
-        self._slapd("-h", "ldap:///")
-
-    def stop(self):
-        pid = self.server.path("/run/slapd.pid").read_text().strip()
-        self.server.run("kill", pid)
-        eventually(lambda: not self.server.path(f"/proc/{pid}").exists(), "slapd has ended")
-
-    def connect(self, host):
-        address = f"[{self.server.address}]" if host.site.ipv6 else self.server.address
-        patience = "reconnect_sleeptime 0\nreconnect_retrytime 1\n"
-        host.write("/etc/nslcd.conf", f"uri ldap://{address}/\nbase {BASE}\n{patience}")
-        host.path("/etc/nslcd.conf").chmod(0o600)
-        host.write("/etc/nsswitch.conf", "passwd: files ldap\ngroup: files ldap\nhosts: files\n")
-        usual = f"/usr/lib/{self._libraries.name}"
-        host.run(
-            "mount", "-t", "overlay", "-o", f"lowerdir={self._libraries}:{usual}", "nss", usual
+    def __init__(self, folder, etc=None):
+        self.directory = folder / "directory"
+        files = {"nsswitch.conf": "passwd: files directory\ngroup: files directory\nhosts: files\n"}
+        for name in ("etc/pam.d", "lib", "directory"):
+            (folder / name).mkdir(parents=True)
+        for name, text in {**files, **(etc or {})}.items():
+            (folder / "etc" / name).write_text(text)
+        shutil.copy(BUILD / "tests/unit/nss/libnss_directory.so.2", folder / "lib")
+        self.holder = subprocess.Popen(
+            ["unshare", "--mount", "--propagation=private", "sh", "-ec", MOUNTS, "sh", folder],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
         )
-        host.run(f"mkdir -m 755 /run/nslcd && {CACHE}/usr/sbin/nslcd >/dev/null 2>&1")
-        eventually(lambda: host.out("getent", "passwd", self._known, check=False), "nslcd answers")
+        if (said := self.holder.stdout.readline()) != "ready\n":
+            self.close()
+            pytest.skip(f"needs a mount namespace with overlays: {said}")
+
+    def serve(self, users, groups):
+        """Users by name with their uid, which is their gid too; groups with (gid, members)."""
+        tables = {
+            "passwd": [f"{name}:x:{uid}:{uid}::/tmp:/bin/sh" for name, uid in users.items()],
+            "group": [f"{name}:x:{uid}:" for name, uid in users.items()]
+            + [f"{name}:x:{gid}:{','.join(members)}" for name, (gid, members) in groups.items()],
+        }
+        for name, lines in tables.items():
+            (self.directory / "new").write_text("".join(f"{line}\n" for line in lines))
+            (self.directory / "new").rename(self.directory / name)
+
+    def stop_serving(self):
+        for table in self.directory.iterdir():
+            table.unlink()
+
+    @contextlib.contextmanager
+    def hanging(self):
+        folder = os.open(self.directory, os.O_RDONLY)
+        try:
+            fcntl.flock(folder, fcntl.LOCK_EX)
+            yield
+        finally:
+            os.close(folder)
+
+    def close(self):
+        self.holder.communicate()
+
+
+class DirectoryCluster(Cluster):
+    """Commands run on `host`, or the one that they name, and act for a `uid` with no lookup."""
+
+    def __init__(self, etc=None):
+        super().__init__()
+        self.hosts = []
+        try:
+            self.host = self.add_host(etc)
+        except BaseException:
+            self.close()
+            raise
+
+    def add_host(self, etc=None):
+        self.hosts.append(Host(self.root / f"host{len(self.hosts)}", etc))
+        return self.hosts[-1]
+
+    def popen(self, *command, host=None, uid=0, gid=None, **options):
+        if len(command) == 1:
+            command = ("/bin/bash", "-o", "pipefail", "-c", *command)
+        entry = ["nsenter", f"--mount=/proc/{(host or self.host).holder.pid}/ns/mnt"]
+        entry += [f"--wdns={self.work}", f"--setuid={uid}", f"--setgid={gid or uid}"]
+        return super().popen(*entry, *command, **options)
+
+    def processes(self):
+        holders = {host.holder.pid for host in self.hosts}
+        return {pid: line for pid, line in super().processes().items() if pid not in holders}
+
+    def close(self):
+        try:
+            super().close()
+        finally:
+            for host in self.hosts:
+                host.close()

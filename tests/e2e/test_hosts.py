@@ -4,6 +4,7 @@ import contextlib
 import os
 
 import pytest
+from conftest import CLUSTERS
 from harness import SLUICE, USER, eventually
 from hosts import SLURM_USER_ID, Site, skip_without_namespaces
 
@@ -27,7 +28,8 @@ def module_site():
 
 
 @pytest.fixture
-def site(module_site):
+def site(request, module_site):
+    request.node.stash[CLUSTERS].append(module_site)
     yield module_site
     module_site.head.clear_queue()
 
@@ -103,7 +105,7 @@ def test_a_declared_node_is_found_by_its_host_and_follows_its_port(site):
     site.head.write(
         "/etc/sluice/slurm.conf", SITE_CONF.replace("7000", "7001") + "SlurmctldPort=9000\n"
     )
-    assert "head1 stays at tcp://10.77.0.1:6817" in site.head.run("scontrol reconfigure").stderr
+    assert "head1 stays at tcp://10.77.0.1:6817" in site.head.run("scontrol -v reconfigure").stderr
     eventually(lambda: ports(box) == [7001])
     assert site["login"].out("srun -w compute7 hostname") == "box"
 

@@ -5,8 +5,8 @@ import shutil
 from pathlib import Path
 
 import pytest
-from directory import Directory
 from harness import REPOSITORY, eventually
+from slapd import Slapd
 
 USERS = {"ann": 21001, "bob.Smith": 21002}
 GROUPS = {"physics": (22001, ["ann"]), "chemistry": (22002, ["ann", "bob.Smith"])}
@@ -41,7 +41,7 @@ def test_a_site_from_bare_machines(make_site):
         pytest.skip("needs openmpi")
     own_nss = [Path("/etc", name).read_text() for name in ("nsswitch.conf", "passwd", "group")]
     site = make_site()
-    directory = Directory(site, USERS, GROUPS)
+    directory = Slapd(site, USERS, GROUPS)
     follow_the_guide(site)
     head, login = site.head, site["login"]
     assert login.out("sinfo -h -o '%N %T'") == "n[1-4] idle"
