@@ -253,6 +253,9 @@ struct cluster_news {
 };
 
 void core_tell(struct core *core, struct instant now, const struct cluster_news *news);
+/* An admin's change that the driver has made by itself. */
+void core_tell_change(struct core *core, struct instant now, const struct sender *actor,
+                      const char *part, const char *format, ...) PRINTF_LIKE(5, 6);
 /* After core_take_over: announces what has changed. Either of the last two may be NULL. */
 void core_tell_settings(struct core *core, struct core *old, const struct sender *actor,
                         const struct amendment *amendment);

@@ -26,12 +26,13 @@ static void count_row(struct family *family, const struct job *job)
 {
     SCOPED_RANGES(tasks);
     struct error ignored;
+    size_t state = job_as_it_fares(job).state;
     family->rows++;
-    if ((size_t)job->state < STATES_COUNTED &&
+    if (state < STATES_COUNTED &&
         ranges_parse(job->array_pending, MAX_ARRAY_SIZE, &tasks, &ignored) == 0)
-        family->states[job->state] += job->array_pending ? ranges_size(&tasks) : 1;
-    if (family->chosen &&
-        (family->chosen->state != JOB_STATE_COMPLETED || job->state == JOB_STATE_COMPLETED))
+        family->states[state] += job->array_pending ? ranges_size(&tasks) : 1;
+    if (family->chosen && (job_as_it_fares(family->chosen).state != JOB_STATE_COMPLETED ||
+                           state == JOB_STATE_COMPLETED))
         return;
     free(family->chosen);
     family->chosen = wire_clone(&job_type, job);
@@ -40,7 +41,8 @@ static void count_row(struct family *family, const struct job *job)
 static int read_family(struct database *database, const struct job_ref *ref,
                        const struct audience *audience, struct family *family, struct error *error)
 {
-    struct history_query query = { .filter = &(struct job_filter){ .jobs = ref, .jobs_count = 1 } };
+    struct history_query query = { .filter = &(struct job_filter){ .jobs = ref, .jobs_count = 1 },
+                                   .revoked = true };
     for (int pages = 0; pages < PAGES_READ && (!pages || query.after); pages++) {
         SCOPED_ARENA(arena);
         struct job_page page = { 0 };

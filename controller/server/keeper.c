@@ -203,6 +203,9 @@ static void write_purge(struct keeper *keeper, struct chore *chore)
         core_keep_period(server->core, &use);
     }
     chore->purged += slice->doomed_count;
+    if (chore->request && slice->doomed_count)
+        core_tell_change(server->core, instant_now(), &chore->request->sender, "history",
+                         "purge %zu records", (size_t)slice->doomed_count);
     if (chore->request)
         reply(keeper, chore,
               &(struct reply){ .type = &history_purged_type,

@@ -155,6 +155,8 @@ static int create_token(const struct call *call, const void *body, struct error 
     log_info("uid %u makes the token %s, for a %s", call->request->sender.uid,
              key_fingerprint(invitation.key, fingerprint),
              wire_enum_label(&token_role_enum, invitation.role));
+    core_tell_change(call->server->core, instant_now(), &call->request->sender, "keys",
+                     "token for a %s", wire_enum_label(&token_role_enum, invitation.role));
     roster_adopt(call->server, call->roster);
     reply(call, &created);
     return 0;
@@ -281,6 +283,8 @@ static int change_keys(const struct call *call, const void *body, struct error *
     for (size_t i = 0; i < change->names_count; i++) {
         log_info("uid %u %s the key %s", call->request->sender.uid,
                  change->revoke ? "revokes" : "rotates", change->names[i]);
+        core_tell_change(server->core, instant_now(), &call->request->sender, "keys", "%s %s",
+                         change->revoke ? "revoke" : "rotate", change->names[i]);
         if (was_node[i])
             core_node_revoked(server->core, instant_now(), change->names[i]);
     }

@@ -63,7 +63,8 @@ static bool is_in_window(const struct search *search, const struct job *job)
 
 static bool is_chosen(const struct search *search, const struct job *job)
 {
-    return (job->state != JOB_STATE_REVOKED || search->query->duplicates) &&
+    return (job->state != JOB_STATE_REVOKED || search->query->duplicates ||
+            search->query->revoked) &&
            is_in_window(search, job) && job_matcher_accepts(search->matcher, job) &&
            audience_sees(search->audience, PRIVATE_JOBS, job);
 }

@@ -23,9 +23,10 @@ PartitionName=one Nodes=n1 Default=YES Hidden=YES
 PartitionName=two Nodes=n[1-2] Hidden=YES
 PartitionName=row Nodes=n[1-3] Hidden=YES
 PartitionName=closed Nodes=n1 State=DOWN
-PartitionName=spare Nodes=n3 MaxTime=10 MinNodes=1 AllowAccounts=ALL
+PartitionName=spare Nodes=n3 MaxTime=10
 """
 SLEEP = ("-o", "/dev/null", "--wrap", "sleep 600")
+NAMES = ("alpha", "beta", "gamma")
 
 
 def why(cluster, subject, **options):
@@ -153,3 +154,52 @@ def test_a_forgotten_job_is_explained_to_its_owner_alone(make_cluster):
 )
 def test_bad_arguments_are_named(cluster, arguments, said):
     assert said in cluster.fails(f"sluice why {arguments}")
+
+
+def federate(make_cluster):
+    conf = "ClusterName={}\nNodeName=n1 CPUs=2\nPartitionName=main Nodes=n1 Default=YES\n"
+    clusters = [make_cluster(conf.format(name)) for name in NAMES]
+    for other in clusters[1:]:
+        other.sluice("up", "--peer", clusters[0].dir)
+    clusters[0].run("sacctmgr", "-i", "add", "federation", "f", f"clusters={','.join(NAMES)}")
+    for each in clusters:
+        eventually(lambda each=each: each.out("scontrol show federation").count("Synced:Yes") == 2)
+    return clusters
+
+
+def says(cluster, job, reason, words):
+    eventually(lambda: why(cluster, job)["reason"] == reason, reason)
+    eventually(lambda: words in cluster.out("sluice", "why", job), words)
+
+
+def test_the_reasons_of_a_federation_and_a_job_that_runs_elsewhere(make_cluster):
+    alpha, beta, gamma = clusters = federate(make_cluster)
+    fillers = [start(each, f"-n2 -M {name}") for each, name in zip(clusters, NAMES, strict=True)]
+    alpha.run("sacctmgr -i modify cluster beta set features=big")
+    away = alpha.submit("--cluster-constraint=big", "-o", "/dev/null", "--wrap", "exit 3")
+    says(alpha, away, "OtherClusters", "It may not run on this cluster.\nIt waits on beta,")
+    mark = alpha.work / "over"
+    alpha.run("strigger", "--set", "-fj", away, "-p", f"/usr/bin/touch {mark}")
+    waiter = alpha.popen("sluice", "wait", away)
+    beta.run("scancel", fillers[1])
+    assert waiter.wait() == 3
+    eventually(mark.exists)
+    assert "exited with code 3" in alpha.out(why(alpha, away)["lines"][-1]["command"])
+
+    fillers[1] = start(beta, "-n2 -M beta")
+    own = gamma.submit("-M", "gamma", *SLEEP)
+    gamma.run("sacctmgr -i modify cluster gamma set fedstate=inactive")
+    says(gamma, own, "ClusterInactive", "This cluster has FedState=INACTIVE")
+    gamma.run("sacctmgr -i modify cluster gamma set fedstate=active")
+
+    job = alpha.submit(*SLEEP)
+    eventually(lambda: not beta.run("sluice", "why", job, check=False).returncode)
+    alpha.kill("controller")
+    gamma.kill("controller")
+    beta.run("scancel", fillers[1])
+    says(beta, job, "FedJobLock", "have yet to agree that it starts here")
+    alpha.revive()
+    gamma.revive()
+    said = alpha.out("sluice events --no-follow --topic admin")
+    assert re.search(r"admin links .* detail=add Cluster=beta Trusted=yes", said)
+    assert re.search(r"admin federation .* detail=.*features=big", said)

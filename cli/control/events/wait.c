@@ -90,7 +90,8 @@ static void count_job(struct roll *roll, const struct job *row)
 static int call_roll(struct client *client, const struct job_ref *ref, struct roll *out,
                      struct error *error)
 {
-    struct history_query query = { .filter = &(struct job_filter){ .jobs = ref, .jobs_count = 1 } };
+    struct history_query query = { .filter = &(struct job_filter){ .jobs = ref, .jobs_count = 1 },
+                                   .revoked = true };
     do {
         SCOPED_ARENA(arena);
         const struct job_page *page =

@@ -89,6 +89,30 @@ static void describe_clearing(const void *body, struct buffer *out)
         buffer_printf(out, " UserId=%u", filter->uid);
 }
 
+static void describe_link(const void *body, struct buffer *out)
+{
+    const struct link_change *change = body;
+    buffer_add_text(out, wire_enum_label(&link_action_enum, change->action));
+    add_pair(out, "Cluster", change->link->name);
+    add_pair(out, "Trusted",
+             change->action == LINK_ACTION_REMOVE ? NULL
+             : change->link->trusted              ? "yes"
+                                                  : "no");
+}
+
+static void describe_federation(const void *body, struct buffer *out)
+{
+    const struct federation_change *change = body;
+    if (!change->dry_run)
+        buffer_add_text(out, text_is_empty(change->command) ? "change" : change->command);
+}
+
+static void describe_lost_member(const void *body, struct buffer *out)
+{
+    buffer_add_text(out, "gone");
+    add_pair(out, "Cluster", ((const struct member_gone *)body)->cluster);
+}
+
 /* A change to a job is told by the job's own event. */
 static const struct audited {
     const struct wire_type *type;
@@ -103,6 +127,9 @@ static const struct audited {
     { &history_amend_type, "history", describe_amendment },
     { &trigger_set_type, "triggers", describe_new_trigger },
     { &trigger_clear_type, "triggers", describe_clearing },
+    { &link_change_type, "links", describe_link },
+    { &federation_change_type, "federation", describe_federation },
+    { &member_gone_type, "federation", describe_lost_member },
 };
 
 static const struct audited *row_for(const struct wire_type *type)
@@ -186,6 +213,20 @@ void core_tell_settings(struct core *core, struct core *old, const struct sender
     announce_change(core, "settings", &detail);
     core->actor = NULL;
     triggers_trip(core, TRIGGER_ON(RECONFIG));
+}
+
+void core_tell_change(struct core *core, struct instant now, const struct sender *actor,
+                      const char *part, const char *format, ...)
+{
+    SCOPED_BUFFER(detail);
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vprintf(&detail, format, arguments);
+    va_end(arguments);
+    core->now = now;
+    core->actor = actor;
+    announce_change(core, part, &detail);
+    core->actor = NULL;
 }
 
 void core_tell(struct core *core, struct instant now, const struct cluster_news *news)

@@ -69,7 +69,9 @@ void rehearsal_end(struct rehearsal *self)
 
 bool rehearsal_is_spent(const struct rehearsal *self)
 {
-    return self->core->timeline->work > self->last_work;
+    const struct core *core = self->core;
+    uint64_t nodes_judged = (core->shapes_made - self->shapes_made) * core->node_count;
+    return core->timeline->work + nodes_judged * WORK_FOR_A_NODE_OF_A_NEW_SHAPE > self->last_work;
 }
 
 static bool fits(struct core *core, const struct ticket *draft, const struct chance *chance)
@@ -187,9 +189,7 @@ bool rehearsal_starts(struct rehearsal *self, const struct job *job)
     run.wait = job->dependencies_count ? run.wait : NULL;
     run.association = association_by_id(core, job->association_id);
     run_take_times(&run, job);
-    core->timeline->work += WORK_FOR_A_JOB + (core->shapes_made - self->shapes_made) *
-                                                 core->node_count * WORK_FOR_A_NODE_OF_A_NEW_SHAPE;
-    self->shapes_made = core->shapes_made;
+    core->timeline->work += WORK_FOR_A_JOB;
     if (!rehearsal_can_tell(core, &run, job) || queue_obstacle(core, &run, job))
         return false;
     size_t count;

@@ -13,7 +13,7 @@ struct rehearsal {
     bool is_booked;           /* one of them is its own, and placed */
     size_t tickets;           /* of the job that is being tried */
     hwloc_bitmap_t contested; /* the nodes that more than one of them would claim */
-    uint64_t shapes_made;     /* of the core's: those that are paid for */
+    uint64_t shapes_made;     /* by the core, before it began */
     uint64_t last_work;       /* of the timeline's: beyond it every answer is no */
 };
 

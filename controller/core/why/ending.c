@@ -230,7 +230,8 @@ void explain_ending(struct story *story, const struct job *job, const struct ste
         narrate(story, WHY_KIND_SUMMARY, "Job %s was started by cluster %s of the federation.",
                 story->subject, job->runs_on);
         narrate(story, WHY_KIND_ADVICE, "That one can tell more:")->command = arena_printf(
-            story->arena, "sluice why -M %s %u", shell_quote(story->arena, job->runs_on), job->id);
+            story->arena, "sluice why -M %s %s", shell_quote(story->arena, job->runs_on),
+            shell_quote(story->arena, story->subject));
         return;
     }
     if (!job_state_has_ended(job->state)) {

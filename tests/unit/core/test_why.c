@@ -3,6 +3,7 @@
 #include "controller/core/accounts/accounts.h"
 #include "controller/core/jobs/runs.h"
 #include "controller/core/limits/rules.h"
+#include "controller/core/why/ending.h"
 #include "schemas/base/text.h"
 #include "schemas/values/duration.h"
 #include "schemas/values/reservation.h"
@@ -408,6 +409,48 @@ static void each_component_is_explained(void **state)
     CHECK(2, RESOURCES, "Component 1: CPUs are short on the one node that could run it", NULL);
 }
 
+static const char *ending_of(struct sim *sim, uint32_t id)
+{
+    struct story story = { .arena = &sim->arena, .now = SIM_EPOCH + sim->time };
+    explain_ending(&story, sim_stored_job(sim, id), NULL, 0);
+    const struct why_answer answer = story_finish(&story);
+    return text_of(sim, &answer);
+}
+
+static void both_sides_of_a_preemption(void **state)
+{
+    SCOPED_SIM(sim,
+               POLICY NODES("1") "PreemptType=preempt/partition_prio\nPreemptMode=SUSPEND,GANG\n"
+                                 "PartitionName=main Nodes=ALL Default=YES "
+                                 "PriorityTier=2\nPartitionName=pause Nodes=ALL\n"
+                                 "PartitionName=spot Nodes=ALL PreemptMode=CANCEL GraceTime=120\n");
+    submit(sim, BOB, SPEC(.partition = "spot", .tasks = 2));
+    submit(sim, BOB, SPEC(.partition = "pause", .tasks = 2));
+    submit(sim, ALICE, SPEC(.tasks = 4, .time_limit = 10));
+    CHECK(3, RESOURCES, "It has preempted other jobs, and starts when they have left", NULL);
+    assert_says(text_of(sim, ask_why(sim, BOB, 1)), "its grace time ends in 2 minutes.");
+    sim_run_until(sim, 180);
+    assert_says(ending_of(sim, 1), "was preempted 1 minute ago, after 2 minutes on n1.");
+    assert_says(text_of(sim, ask_why(sim, BOB, 2)), "Another job has its CPUs");
+    assert_says(text_of(sim, ask_why(sim, ALICE, 3)),
+                "It had waited 2 minutes.\nIt reaches its time limit in 9 minutes.");
+}
+
+static void ends_that_take_time(void **state)
+{
+    SCOPED_SIM(sim, ONE_NODE);
+    submit(sim, ALICE, SPEC(.tasks = 4, .time_limit = 5));
+    submit(sim, ALICE, SPEC(.time_limit = 5, .deadline = SIM_EPOCH + 400));
+    submit(sim, ALICE, SPEC(.dependency = "afterok:1", .kill_on_invalid_dependency = CHOICE_YES));
+    sim_run_until(sim, 360);
+    assert_says(
+        ending_of(sim, 1),
+        "timed out 1 minute ago, after 5 minutes on n1.\nIt reached its time limit of 5:00.");
+    assert_says(ending_of(sim, 2), "without having started.\nWith a time limit of 5:00 it could no "
+                                   "longer end by its --deadline.");
+    assert_says(ending_of(sim, 3), "Its dependency could never be met: afterok:1(failed).");
+}
+
 static void a_usage_threshold(void **state)
 {
     SCOPED_SIM(sim, ONE_NODE ENFORCED MULTIFACTOR
@@ -500,8 +543,7 @@ static bool ends_with(const char *text, const char *end)
 static bool is_never_that_of_a_pending_job(const struct wire_value *reason)
 {
     static const char of_started_jobs[] = "none,non_zero_exit,time_limit,node_down,launch_failure,"
-                                          "inactive_limit,out_of_memory,prolog,deadline,"
-                                          "cluster_inactive,start_lock,other_clusters";
+                                          "inactive_limit,out_of_memory,prolog,deadline";
     /* Limits on submission refuse a job, and no job asks for another TRES or for licenses by node.
      */
     return text_list_has(of_started_jobs, reason->name) || ends_with(reason->name, "_submit") ||
@@ -515,6 +557,9 @@ static void no_reason_is_without_a_test(void **state)
     for (size_t i = 0; i < job_reason_enum.value_count; i++) {
         const struct wire_value *reason = &job_reason_enum.values[i];
         assert_true(reason->number < COUNT_OF(was_explained));
+        /* These take several controllers, and are in tests/e2e/test_why.py. */
+        was_explained[reason->number] |=
+            text_list_has("cluster_inactive,start_lock,other_clusters", reason->name);
         if (was_explained[reason->number] == is_never_that_of_a_pending_job(reason))
             fail_msg("the reason %s %s", reason->name,
                      was_explained[reason->number] ? "is that of a pending job" : "has no test");
@@ -613,6 +658,8 @@ int main(void)
         cmocka_unit_test(rights_that_were_withdrawn),
         cmocka_unit_test(no_change_is_promised_where_the_site_schedules),
         cmocka_unit_test(each_component_is_explained),
+        cmocka_unit_test(both_sides_of_a_preemption),
+        cmocka_unit_test(ends_that_take_time),
         cmocka_unit_test(a_usage_threshold),
         cmocka_unit_test(every_limit_is_spelled_with_its_value_and_its_use),
         cmocka_unit_test(no_reason_is_without_a_test),

@@ -10,7 +10,7 @@ job=$(sbatch --parsable -H -o /dev/null --wrap true)
 list
 strigger --set --node --down --program="$PWD/told any" --flags=PERM
 strigger --set --node=n[3-4] --drained --program="$PWD/told drained"
-strigger --set --node=g1 --up --offset=30 --program="$PWD/told"
+strigger --set --node=n1 --up --offset=30 --program="$PWD/told"
 strigger --set --jobid="$job" --fini --program="$PWD/told fini"
 strigger --set --jobid="$job" --time --offset=-600 --program="$PWD/told"
 strigger --set --primary_slurmctld_failure --program="$PWD/told"
