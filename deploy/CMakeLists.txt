@@ -24,7 +24,7 @@ install(DIRECTORY ${manuals} DESTINATION share/man FILES_MATCHING PATTERN sluice
 install(FILES completion.bash DESTINATION ${completions} RENAME sluice)
 install(PROGRAMS sluice-move DESTINATION sbin)
 install(DIRECTORY systemd/ DESTINATION lib/systemd/system)
-install(DIRECTORY ../docs examples ../python/examples DESTINATION share/doc/sluice)
+install(DIRECTORY ../docs examples prometheus ../python/examples DESTINATION share/doc/sluice)
 install(FILES ../README.md DESTINATION share/doc/sluice)
 install(FILES ../LICENSE DESTINATION share/doc/sluice RENAME copyright)
 
