@@ -33,7 +33,7 @@ static void print_commands(void)
 {
     puts("\nCommands:");
     for (size_t i = 0; i < COUNT_OF(commands); i++)
-        printf("  %-10s%s\n", commands[i].word, commands[i].help);
+        printf("  %-12s%s\n", commands[i].word, commands[i].help);
 }
 
 /* Otherwise the first socket would become standard input or output. */

@@ -72,7 +72,7 @@ static bool add_if_plain(struct buffer *line, const char *text)
 
 static void add_word(struct buffer *line, const char *lead, const char *text)
 {
-    if (text_is_empty(text))
+    if (!text || !*text)
         return;
     buffer_add_text(line, lead);
     if (!add_if_plain(line, text))
@@ -115,7 +115,7 @@ static void add_number(struct buffer *line, const char *key, uint64_t number)
 
 static void add_string(struct buffer *line, const char *key, const char *text)
 {
-    if (text_is_empty(text))
+    if (!text || !*text)
         return;
     buffer_add_text(line, key);
     buffer_add_char(line, '"');

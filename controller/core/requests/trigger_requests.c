@@ -57,7 +57,7 @@ static int check_form(struct core *core, const struct trigger *trigger, struct e
 {
     size_t words;
     text_split(&core->scratch, trigger->program ? trigger->program : "", ' ', &words);
-    if (!words || trigger->program[0] != '/' || words > MAX_TRIGGER_WORDS)
+    if (!trigger->program || trigger->program[0] != '/' || words > MAX_TRIGGER_WORDS)
         return fail(error, ERROR_CODE_INVALID,
                     "The --program value must start with \"/\", and may have up to %d arguments",
                     MAX_TRIGGER_WORDS - 1);

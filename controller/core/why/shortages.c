@@ -20,6 +20,12 @@ static uint64_t tasks_on_a_node(const struct shape *shape)
                MAX(shape->demand.tasks_per_node, 1));
 }
 
+static uint64_t cpus_on_a_node(const struct shape *shape)
+{
+    uint64_t tasks = shape->demand.overcommit ? 1 : tasks_on_a_node(shape);
+    return MAX(shape->node_cpus, tasks * shape->demand.cpus_per_task);
+}
+
 static uint64_t free_on(const struct core *core, const struct live_node *node, enum shortage kind,
                         const struct gres_want *want)
 {
@@ -61,6 +67,17 @@ static const char *where(const struct story *story, const struct scarcity *found
                         found->short_nodes, found->nodes);
 }
 
+/* Where some nodes have enough, it is their number that is short. */
+static const char *supply_words(const struct story *story, const struct scarcity *found,
+                                const char *most_free)
+{
+    uint32_t ample = found->nodes - found->short_nodes;
+    if (ample)
+        return arena_printf(story->arena, "only %u %s that much free", ample,
+                            ample == 1 ? "has" : "have");
+    return arena_printf(story->arena, "the most that a node has free is %s", most_free);
+}
+
 static const char *nodes_words(const struct story *story, const struct shape *shape)
 {
     return shape->fewest_nodes == 1
@@ -86,12 +103,10 @@ static void explain_cpus(const struct inquest *inquest, const struct wish *wish)
                 where(story, &found), asked.cpu_count, found.all_free,
                 found.all_free == 1 ? "is" : "are");
     else if (found.short_nodes)
-        narrate(story, WHY_KIND_CAUSE,
-                "CPUs are short%s: it needs %" PRIu64
-                " on %s, and the most that a node has free is %" PRIu64 ".",
-                where(story, &found),
-                MAX(shape->node_cpus, tasks_on_a_node(shape) * shape->demand.cpus_per_task),
-                nodes_words(story, shape), found.most_free);
+        narrate(
+            story, WHY_KIND_CAUSE, "CPUs are short%s: it needs %" PRIu64 " on %s, and %s.",
+            where(story, &found), cpus_on_a_node(shape), nodes_words(story, shape),
+            supply_words(story, &found, arena_printf(story->arena, "%" PRIu64, found.most_free)));
     else
         narrate(story, WHY_KIND_CAUSE,
                 "Each thing that it needs is free somewhere, but not on nodes that it may have "
@@ -105,16 +120,21 @@ static void explain_memory_shortage(const struct inquest *inquest, const struct 
     const struct scarcity found = measure(inquest->core, wish, SHORT_OF_MEMORY, NULL);
     uint64_t per_gpu = wish->shape->gres ? wish->shape->gres->demand.memory_per_gpu : 0;
     const char *need = "all of a node's";
-    if (demand->memory_per_cpu || per_gpu)
-        need = arena_printf(story->arena, "%s for each %s",
-                            size_words(story, per_gpu ? per_gpu : demand->memory_per_cpu),
-                            per_gpu ? "GPU" : "CPU");
+    if (per_gpu)
+        need = arena_printf(story->arena, "%s for each GPU", size_words(story, per_gpu));
+    else if (demand->memory_per_cpu && demand->whole_nodes)
+        need = arena_printf(story->arena, "%s for each CPU of a whole node",
+                            size_words(story, demand->memory_per_cpu));
+    else if (demand->memory_per_cpu)
+        need = arena_printf(story->arena, "%s on %s, at %s a CPU",
+                            size_words(story, demand->memory_per_cpu * cpus_on_a_node(wish->shape)),
+                            nodes_words(story, wish->shape),
+                            size_words(story, demand->memory_per_cpu));
     else if (demand->memory_per_node && demand->memory_per_node != INFINITE64)
         need = arena_printf(story->arena, "%s on %s", size_words(story, demand->memory_per_node),
                             nodes_words(story, wish->shape));
-    narrate(story, WHY_KIND_CAUSE,
-            "Memory is short%s: it needs %s, and the most that a node has free is %s.",
-            where(story, &found), need, size_words(story, found.most_free));
+    narrate(story, WHY_KIND_CAUSE, "Memory is short%s: it needs %s, and %s.", where(story, &found),
+            need, supply_words(story, &found, size_words(story, found.most_free)));
 }
 
 static void explain_devices(const struct inquest *inquest, const struct wish *wish)
@@ -199,6 +219,9 @@ void explain_shortages(const struct inquest *inquest, const struct ticket *ticke
 {
     const struct wish wish = wish_of(inquest->run, ticket->shape);
     unsigned shortages = forecast_shortages(inquest->core, &wish);
+    /* A node that is in use is short of everything for a job that wants all of it. */
+    if (ticket->shape->demand.whole_nodes && shortages & SHORT_OF_CORES)
+        shortages = SHORT_OF_CORES;
     if (shortages & SHORT_OF_PRIORITY)
         explain_room(inquest, ticket, &wish, has_rivals);
     static const struct {

@@ -167,6 +167,19 @@ static void shortages_are_named_with_their_nodes(void **state)
           NULL);
 }
 
+static void a_job_for_several_nodes_is_told_how_many_have_enough(void **state)
+{
+    SCOPED_SIM(sim, FOUR_NODES);
+    submit(sim, BOB, SPEC(.min_nodes = 3, .memory_per_node = 3000));
+    submit(sim, ALICE, SPEC(.min_nodes = 2, .cpus_per_task = 2, .memory_per_cpu = 1000));
+    CHECK(2, RESOURCES,
+          "Memory is short on 3 of the 4 nodes that could run it: it needs 2000M on each of 2 "
+          "nodes, at 1000M a CPU, and only 1 has that much free.",
+          "MinMemoryCPU=500");
+    submit(sim, ALICE, SPEC(.min_nodes = 2, .memory_per_cpu = 1000, .sharing = SHARING_EXCLUSIVE));
+    assert_null(strstr(text_of(sim, ask_why(sim, ALICE, 3)), "Memory is short"));
+}
+
 static void gpus_and_licenses_are_counted(void **state)
 {
     SCOPED_SIM(sim, POLICY GPU_NODES PARTITION);
@@ -588,13 +601,14 @@ static void submit_at_random(struct sim *sim, uint64_t *seed)
 
 static void in_a_busy_cluster_every_suggestion_works_and_asking_changes_nothing(void **state)
 {
+    static const char by_factors[] = MULTIFACTOR
+        "PriorityWeightAge=100\nPriorityWeightJobSize=1000\nPriorityWeightFairshare=100\n";
     static const char *const variants[] = {
         "",
         "SchedulerType=sched/builtin\n",
         "SchedulerParameters=bf_max_job_test=3\n",
         ENFORCED,
-        MULTIFACTOR
-        "PriorityWeightAge=100\nPriorityWeightJobSize=1000\nPriorityWeightFairshare=100\n",
+        by_factors,
     };
     size_t followed = 0;
     for (uint64_t round = 0; round < 30; round++) {
@@ -646,6 +660,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(shortages_are_named_with_their_nodes),
+        cmocka_unit_test(a_job_for_several_nodes_is_told_how_many_have_enough),
         cmocka_unit_test(gpus_and_licenses_are_counted),
         cmocka_unit_test(a_shorter_job_fits_before_the_one_that_is_ahead),
         cmocka_unit_test(the_factor_that_puts_a_job_ahead_is_named),
