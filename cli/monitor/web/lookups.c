@@ -25,7 +25,9 @@ static json_t *json_run(const struct job *job)
 {
     FREED struct seen_job *seen = seen_job_new(job);
     json_t *run = json_seen_job(seen, time(NULL));
-    struct tres tres = job->placement ? tres_placed(job->placement) : tres_requested(job);
+    struct job planned = *job; /* its memory can go by its CPUs */
+    planned.request_cpus = seen->cpus;
+    struct tres tres = job->placement ? tres_placed(job->placement) : tres_requested(&planned);
     int status = (int)job->wait_status;
     json_object_update_new(
         run, OBJECT(NUMBER("memory", tres.memory), NUMBER("restarts", job->restarts),

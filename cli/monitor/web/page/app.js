@@ -125,6 +125,8 @@ addEventListener("keydown", (event) => {
   event.preventDefault();
   box.focus();
 });
-byId("details").oncancel = () => location.assign(closeLink());
-byId("details").onclick = ({ target, currentTarget }) => target === currentTarget && location.assign(closeLink());
+byId("details").addEventListener("cancel", () => location.assign(closeLink()));
+byId("details").addEventListener("click", ({ target, currentTarget }) => {
+  if (target === currentTarget) location.assign(closeLink()); // beside the panel
+});
 beat();

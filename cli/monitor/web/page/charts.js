@@ -1,18 +1,19 @@
 // Charts over time. The shapes stretch with their box, and the labels are ordinary text.
 
 import { h } from "./dom.js";
-import { cssPercent, dayOf, minuteOf } from "./format.js";
+import { cssPercent, dayOf, minuteOf, secondOf } from "./format.js";
 
-const TICK_SECONDS = [60, 120, 300, 600, 900, 1800, 3600, 7200, 14400, 21600, 43200, 86400, 172800, 604800];
+const TICK_SECONDS = [5, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 14400, 21600, 43200, 86400, 172800, 604800];
 const MOST_TICKS = 6;
 
 // Round local times between two others, as fractions of the way.
 export function ticksOf(start, end) {
   const step = TICK_SECONDS.find((seconds) => (end - start) / seconds <= MOST_TICKS) ?? end - start;
   const zone = new Date(start * 1000).getTimezoneOffset() * 60;
+  const timeOf = step < 60 ? secondOf : minuteOf;
   const ticks = [];
   for (let time = Math.ceil((start - zone) / step) * step + zone; time < end; time += step) {
-    ticks.push({ at: (time - start) / (end - start), label: (time - zone) % 86400 ? minuteOf(time) : dayOf(time) });
+    ticks.push({ at: (time - start) / (end - start), label: (time - zone) % 86400 ? timeOf(time) : dayOf(time) });
   }
   return ticks.filter(({ at }) => at > 0.04 && at < 0.96);
 }

@@ -38,7 +38,7 @@ function jobFacts(job) {
     ["Submitted", moment(job.submit, secondOf)],
     [isPending ? "Planned start" : "Started", job.start && moment(job.start, secondOf)],
     ["Ended", job.phase === "ended" && job.end && moment(job.end, secondOf)],
-    [isPending ? "Waiting for" : "Time", progress(job)], ["Time limit", isPending && job.limit && duration(job.limit)],
+    [isPending ? "Waited" : "Time", progress(job)], ["Time limit", isPending && job.limit && duration(job.limit)],
     ["Exit", job.phase === "ended" && job.start && (job.signal ? `signal ${job.signal}` : `status ${job.exit_code}`)],
   ]);
 }

@@ -98,12 +98,16 @@ class NodeMap extends HTMLElement {
     const pitch = Math.round(cssPitch * devicePixelRatio);
     const side = pitch - Math.max(Math.round(Math.min(pitch / 7, 4 * devicePixelRatio)), 1);
     const radius = Math.min(side / 6, 6 * devicePixelRatio);
-    const nameBand = cssPitch >= SHOWS_NAME ? 20 * devicePixelRatio : 0;
     canvas.width = columns * pitch;
     canvas.height = Math.ceil(rows.length / columns) * pitch;
     const pen = canvas.getContext("2d");
     pen.font = `500 ${11 * devicePixelRatio}px ${style.fontFamily}`;
     pen.textAlign = "center";
+    const writeName = ([name], x, y, ink) => {
+      if (cssPitch < SHOWS_NAME) return;
+      pen.fillStyle = color(ink);
+      pen.fillText(name.length > 8 ? `…${name.slice(-6)}` : name, x + side / 2, y + side - 6 * devicePixelRatio, side - 4);
+    };
     rows.forEach((row, i) => {
       const x = (i % columns) * pitch, y = Math.floor(i / columns) * pitch;
       const isOut = OUT_OF_USE.has(nodes.looks[row[LOOK]]);
@@ -120,17 +124,18 @@ class NodeMap extends HTMLElement {
       pen.beginPath();
       pen.roundRect(x, y, side, side, radius);
       pen.fill();
-      if (level) {
-        const filled = Math.max(Math.round((side - nameBand) * level), 2);
-        pen.globalCompositeOperation = "source-atop";
-        pen.fillStyle = fill;
-        pen.fillRect(x, y + side - filled, side, filled);
-        pen.globalCompositeOperation = "source-over";
-      }
-      if (nameBand) {
-        pen.fillStyle = color(isOut ? "on-color" : "text");
-        pen.fillText(row[NAME].length > 8 ? `…${row[NAME].slice(-6)}` : row[NAME], x + side / 2, y + 14 * devicePixelRatio, side - 4);
-      }
+      writeName(row, x, y, isOut ? "on-color" : "text");
+      if (!level) return;
+      const filled = Math.max(Math.round(side * level), 2);
+      pen.save();
+      pen.beginPath();
+      pen.rect(x, y + side - filled, side, filled);
+      pen.clip();
+      pen.globalCompositeOperation = "source-atop";
+      pen.fillStyle = fill;
+      pen.fill();
+      writeName(row, x, y, "on-color");
+      pen.restore();
     });
   }
 }

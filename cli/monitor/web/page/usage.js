@@ -5,21 +5,23 @@ import { h } from "./dom.js";
 import { moment, number, part, percent, secondOf } from "./format.js";
 import { card, choice, isPrivate, legend, note, once } from "./parts.js";
 
-const SHORTEST_SPAN = 180, LONGEST_SILENCE = 60;
+const SAMPLE_SECONDS = 5, LONGEST_SILENCE = 60;
 const RESOURCES = [["cpus", "busy", "CPUs"], ["gpus", "gpu", "GPUs"]];
 
 export const usageSource = ({ span }) => (span ? ["usage", { span }] : ["samples"]);
 
-// Where nothing was seen, the line has a gap. A point that is alone is held until the next was due.
+// Where nothing was seen, the line has a gap. Each piece begins a step early, so that one point shows.
 function piecesOf(points, key, xOf, isLive) {
-  const step = isLive ? 5 : points[1].time - points[0].time;
+  const step = isLive ? SAMPLE_SECONDS : points[1].time - points[0].time;
   const pieces = [];
   let last = -Infinity;
   for (const point of points.filter((each) => each[key].total)) {
-    if (point.time - last > (isLive ? LONGEST_SILENCE : step)) pieces.push([[xOf(point.time - (isLive ? step : 0)), part(point[key])]]);
-    pieces.at(-1).push([xOf(point.time + (isLive ? 0 : step / 2)), part(point[key])]);
+    const [middle, level] = [point.time + (isLive ? 0 : step / 2), part(point[key])];
+    if (point.time - last > (isLive ? LONGEST_SILENCE : step)) pieces.push([[xOf(middle - step), level]]);
+    pieces.at(-1).push([xOf(middle), level]);
     last = point.time;
   }
+  pieces.at(-1).push([xOf(last + step), pieces.at(-1).at(-1)[1]]);
   return pieces;
 }
 
@@ -28,7 +30,7 @@ function chart({ points, end: accountedUntil }) {
   const shown = RESOURCES.filter(([key]) => points.some((point) => point[key].total));
   if (!shown.length) return note("Nothing has been recorded yet.");
   const end = accountedUntil ?? points.at(-1).time;
-  const start = Math.min(points[0].time, end - SHORTEST_SPAN);
+  const start = Math.min(points[0].time, end - SAMPLE_SECONDS);
   const xOf = (time) => Math.min(Math.max((time - start) / (end - start), 0), 1);
   const describe = (x) => {
     const point = points.findLast(({ time }) => xOf(time) <= x);
