@@ -118,7 +118,7 @@ static uint32_t take_answer(const struct login *login, const int ends[2], int fl
         return answer.job_id;
     pam_syslog(login->pam, LOG_NOTICE, "refused %s: %s", login->user, answer.reason);
     if (!((unsigned)flags & PAM_SILENT))
-        pam_error(login->pam, "Access denied by pam_sluice: %s", answer.reason);
+        pam_error(login->pam, "pam_sluice: %s", answer.reason);
     return 0;
 }
 

@@ -150,6 +150,7 @@ TABLE = {
     "client_gone": (MANAGERS, lambda site: {"job_id": site.job("allocated")}),
     "step_create": (ENTRANTS, {"job_id": 1, "step": {"overlap": True}, "untied": True}),
     "step_join": (ENTRANTS, {"job": {"id": 1}, "purpose": "copy"}),
+    "session_admit": ({"root_here"}, {"uid": UIDS["owner"]}),
     "step_update": (MANAGERS, step_of_new_job),
     "usage_query": (MANAGERS, NO_STEP),
     "node_update": (ADMINS | {"root_here"}, {"nodes": "here", "comment": "x"}),

@@ -77,7 +77,7 @@ def test_a_script_is_its_owners_alone_and_goes_with_the_job(cluster):
     assert "Permission denied" in cluster.fails("ls", Path(path).parent, user=USER)
     cluster.run("scancel", job)
     cluster.wait_done(job)
-    eventually(lambda: os.listdir(Path(path).parent) == ["ledger"])
+    eventually(lambda: sorted(os.listdir(Path(path).parent)) == ["ledger", "users"])
 
 
 @pytest.mark.root

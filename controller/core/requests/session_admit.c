@@ -73,7 +73,7 @@ int handle_session_admit(struct core *core, const struct request *request, struc
         return fail(error, ERROR_CODE_DENIED, "only root on a compute node may admit logins");
     struct share *share = choose_share(node, admit);
     if (!share)
-        return fail(error, ERROR_CODE_INVALID, "you have no running job on node %s", host->name);
+        return fail(error, ERROR_CODE_DENIED, "you have no running job on node %s", host->name);
     if (!node->registered)
         return fail(error, ERROR_CODE_BUSY, "node %s has yet to register", host->name);
     const struct job *job = run_load(core, share->allocation->run);
