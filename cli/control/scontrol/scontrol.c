@@ -97,7 +97,7 @@ static void print_verbs(void)
     puts("\nCommands, which may be cut short and are in any case:");
     for (size_t i = 0; i < COUNT_OF(verbs); i++)
         if (verbs[i].help)
-            printf("  %s %-*s%s\n", verbs[i].keyword.name, 31 - (int)strlen(verbs[i].keyword.name),
+            printf("  %s %-*s %s\n", verbs[i].keyword.name, 30 - (int)strlen(verbs[i].keyword.name),
                    verbs[i].arguments, verbs[i].help);
     puts("\nshow hostnames expands a list of nodes; show hostlist and hostlistsorted fold one.\n"
          "In the interactive mode !! repeats a command, and all, details, hide, oneliner,\n"
