@@ -146,6 +146,7 @@ TABLE = {
     "job_update: a path as its name": (ADMINS | OWNER, update(name="../x")),
     "job_suspend": (OVERSEERS, on_job()),
     "job_top": (OPERATORS, UNREADABLE),
+    "job_start": (OPERATORS, UNREADABLE),
     "job_release": (MANAGERS, lambda site: {"job_id": site.job("allocated")}),
     "client_gone": (MANAGERS, lambda site: {"job_id": site.job("allocated")}),
     "step_create": (ENTRANTS, {"job_id": 1, "step": {"overlap": True}, "untied": True}),
