@@ -75,7 +75,7 @@ static void round_release(struct round *round)
 static void adopt(struct mirror *mirror)
 {
     struct round *round = &mirror->round;
-    uint32_t none, *ids = round->ids ? round->ids : &none;
+    uint32_t none = 0, *ids = round->ids ? round->ids : &none;
     picture_renew(&mirror->picture, &round->scenery, &round->jobs, round->sweeps ? NULL : ids,
                   round->id_count);
     mirror->picture.read_at = picture_now(&mirror->picture);

@@ -13,6 +13,7 @@ import pytest
 from bus import TAGS, Dealer, Refused, batch_job
 from harness import DEFAULT_CONF, PATIENCE_S, SLUICE, USER, eventually
 from monitors import Web
+from test_controller_restart import full_disk
 from test_standby import CONF as PAIR_CONF
 from test_standby import IMPATIENT, roles
 
@@ -132,6 +133,25 @@ def test_an_array_is_followed_task_by_task(cluster, web):
     wait_listed(web, [f"{job}_2", f"{job}_[3-4%1]"], search="tasks")
     assert web.api("job", id=job)["job"]["tasks"] == 2
     assert web.api("job", id=f"{job}_1")["job"]["state"] == "CANCELLED"
+
+
+def test_components_and_requeued_jobs_are_listed_once(cluster, web):
+    whole = cluster.submit("--hold", "-J", "once", ":", "-J", "once", SLEEP)
+    again = cluster.submit("-J", "once", SLEEP)
+    parts = [f"{whole}+0", f"{whole}+1"]
+    wait_listed(web, [*parts, again], search="once", sort="id")
+    cluster.wait_state(again, "RUNNING")
+    cluster.run("scontrol", "requeuehold", again)
+    cluster.run("scontrol", "update", f"job={whole}+0", "name=once-more")
+
+    def has_followed():
+        found = web.api("jobs", search="once", sort="id", show="running,pending,ended")
+        assert [row["id"] for row in found["rows"]] == [*parts, again]
+        return found["counts"]["pending"] == 3 and found["rows"][0]["name"] == "once-more"
+
+    eventually(has_followed)
+    assert [run["state"] for run in web.api("job", id=again)["runs"]] == ["REQUEUED", "PENDING"]
+    assert web.api("job", id=parts[1])["job"]["id"] == parts[1]
 
 
 def test_the_timeline_has_what_the_scheduler_plans(cluster, web):
@@ -330,6 +350,17 @@ def test_it_outlives_the_controller_and_the_door(cluster):
         wait_listed(web, [first, cluster.submit("--hold", SLEEP)])
         assert web.api("job", id=first)["job"]["state"] == "PENDING"
     assert "cannot read the cluster" in web.log and "can be read again" in web.log
+
+
+@pytest.mark.slow
+def test_a_full_disk_shows_in_the_metrics(cluster, web):
+    with Dealer(cluster.door()) as door:
+        with full_disk(cluster):
+            caught = door.send("job_submit", batch_job(cluster, "true"))
+            web.wait_metrics({"sluice_controller_up": 1, "sluice_store_failing": 1})
+            assert web.metrics()["sluice_commit_failures_total"] > 0
+        door.reply(caught)
+    web.wait_metrics({"sluice_store_failing": 0})
 
 
 def test_it_stops_cleanly_while_visitors_wait_for_the_controller(cluster):

@@ -227,7 +227,7 @@ static int watch(struct top *top)
 
 static int run(int argc, char **argv, struct error *error)
 {
-    static struct top top;
+    struct top top = { .error = error };
     SCOPED_ARENA(arena);
     SCOPED_BUFFER(words);
     int first = options_read(&(struct option_parser){ .table = &table, .arena = &arena }, argc,
@@ -242,7 +242,6 @@ static int run(int argc, char **argv, struct error *error)
         return fail(error, ERROR_CODE_INVALID,
                     "this needs a terminal; a script can use squeue, sinfo or sluice events");
     memcpy(top.outlook.search, buffer_text(&words), words.size);
-    top.error = error;
     return watch(&top);
 }
 

@@ -8,19 +8,22 @@ import { nodeLink } from "./place.js";
 const MEASURES = { cpus: 3, memory: 5, gpus: 7 }; // where each pair of used and total is in a row
 const [NAME, GROUP, LOOK, REASON] = [0, 1, 2, 9];
 const OUT_OF_USE = new Set(["reserved", "draining", "drained", "down"]);
-const LARGEST = 56, SMALLEST = 3, SHOWS_LEVEL = 11, SHOWS_NAME = 48, HEADING_HEIGHT = 30;
+const LARGEST = 96, SMALLEST = 3, SHOWS_GAPS = 6, SHOWS_LEVEL = 11, SHOWS_NAME = 48, HEADING_HEIGHT = 30;
 
 export const troubledNodes = ({ rows, looks }) =>
   rows
     .filter((row) => OUT_OF_USE.has(looks[row[LOOK]]) && looks[row[LOOK]] !== "reserved")
     .map((row) => ({ name: row[NAME], look: looks[row[LOOK]], reason: row[REASON] ?? "" }));
 
-// The largest squares, with their gap, at which all groups fit.
+// The largest squares, with their gap, at which all groups fit. Many groups make the map longer
+// rather than the squares tiny.
 function pitchFor(groups, width, height) {
   const heightAt = (pitch) =>
     groups.reduce((sum, rows) => sum + HEADING_HEIGHT + Math.ceil(rows.length / Math.floor(width / pitch)) * pitch, 0);
+  const nodes = groups.reduce((sum, rows) => sum + rows.length, 0);
+  const smallest = Math.max(Math.min(Math.sqrt((width * height) / nodes) / 2, 20), SMALLEST);
   let pitch = LARGEST;
-  while (pitch > SMALLEST && heightAt(pitch) > height) pitch--;
+  while (pitch > smallest && heightAt(pitch) > height) pitch--;
   return pitch;
 }
 
@@ -96,17 +99,18 @@ class NodeMap extends HTMLElement {
     const grounds = nodes.looks.map((look) => color(OUT_OF_USE.has(look) ? look : "idle"));
     const fill = color(measure === "gpus" ? "gpu" : "busy");
     const pitch = Math.round(cssPitch * devicePixelRatio);
-    const side = pitch - Math.max(Math.round(Math.min(pitch / 7, 4 * devicePixelRatio)), 1);
+    const side = pitch - (pitch < SHOWS_GAPS ? 0 : Math.round(Math.min(pitch / 7, 5 * devicePixelRatio)));
     const radius = Math.min(side / 6, 6 * devicePixelRatio);
     canvas.width = columns * pitch;
     canvas.height = Math.ceil(rows.length / columns) * pitch;
     const pen = canvas.getContext("2d");
-    pen.font = `500 ${11 * devicePixelRatio}px ${style.fontFamily}`;
+    const fontSize = Math.max(11 * devicePixelRatio, side / 7);
+    pen.font = `500 ${fontSize}px ${style.fontFamily}`;
     pen.textAlign = "center";
     const writeName = ([name], x, y, ink) => {
       if (cssPitch < SHOWS_NAME) return;
       pen.fillStyle = color(ink);
-      pen.fillText(name.length > 8 ? `…${name.slice(-6)}` : name, x + side / 2, y + side - 6 * devicePixelRatio, side - 4);
+      pen.fillText(name.length > 8 ? `…${name.slice(-6)}` : name, x + side / 2, y + side - fontSize * 0.6, side - 4);
     };
     rows.forEach((row, i) => {
       const x = (i % columns) * pitch, y = Math.floor(i / columns) * pitch;
