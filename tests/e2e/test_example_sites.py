@@ -16,10 +16,11 @@ OWNER, GUEST, OTHER_GUEST = "games", "news", "mail"
 SLEEP = "echo $$ >pid.$SLURM_JOB_ID; exec sleep 900"
 
 
-def open_site(make_cluster, name, *users):
+def open_site(make_cluster, example, *users, name="slurm"):
+    files = {path.name: path.read_text() for path in (EXAMPLES / example).glob("*.conf")}
     site = make_cluster(None)
-    assert "warning" not in site.up((EXAMPLES / name / "slurm.conf").read_text()).stderr
-    said = site.run(EXAMPLES / name / "accounts.sh", *users)
+    assert "warning" not in site.up(files[f"{name}.conf"], files).stderr
+    said = site.run(EXAMPLES / example / "accounts.sh", *users)
     assert "warning" not in (said.stdout + said.stderr).lower()
     return site
 
@@ -193,7 +194,7 @@ def test_the_university_as_often_written_works_and_is_warned_of(make_cluster):
 
 @pytest.fixture
 def consortium(make_cluster):
-    return open_site(make_cluster, "consortium", OWNER, f"{GUEST},{OTHER_GUEST}")
+    return open_site(make_cluster, "consortium", OWNER, f"{GUEST},{OTHER_GUEST}", name="fisica")
 
 
 def is_stopped(site, job):
@@ -266,7 +267,7 @@ def test_an_owner_reserves_the_owners_nodes(consortium):
     site = consortium
     reserve = (
         "scontrol create reservation ReservationName=deadline PartitionName=feynman.cpu "
-        "Nodes=feynman[1-2] StartTime=now Accounts=fisica"
+        "Nodes=feynman[1-2] StartTime=now Accounts=owners"
     )
     site.fails(f"{reserve} Duration=60", user=GUEST)
     assert "MaxReserveTime" in site.fails(f"{reserve} Duration=8-0", user=OWNER)
@@ -279,3 +280,34 @@ def test_an_owner_reserves_the_owners_nodes(consortium):
     eventually(lambda: not site.out("squeue", "-h", "-u", OWNER))
     site.run("scontrol delete ReservationName=deadline", user=OWNER)
     site.wait_state(guest, "RUNNING")
+
+
+def test_a_guests_job_lands_on_another_site_and_gives_way_to_its_owner(make_cluster):
+    partitions = {"biocomputo": "cpu.normal.q", "qteorica": "rack", "cecc": "cpu.asociados"}
+    sites = {
+        name: open_site(make_cluster, "consortium", OTHER_GUEST, f"{GUEST},{OWNER}", name=name)
+        for name in partitions
+    }
+    home = sites["biocomputo"]
+    fisica = open_site(make_cluster, "consortium", OWNER, f"{GUEST},{OTHER_GUEST}", name="fisica")
+    for site in fisica, sites["qteorica"], sites["cecc"]:
+        site.sluice("up", "--peer", home.dir)
+    home.run(EXAMPLES / "consortium/federate.sh")
+    for site in fisica, *sites.values():
+        eventually(lambda s=site: s.out("scontrol show federation").count("Synced:Yes") == 3)
+    assert sorted(home.out("sinfo -h -p cpu.cecc -o %V").split()) == sorted([*sites, "fisica"])
+    for name, partition in partitions.items():
+        run(sites[name], OTHER_GUEST, f"-p {partition} -N2 --exclusive")
+
+    guest = run(home, GUEST, "-c8")
+    where, account, node = home.out(f"squeue -h -j {guest} -O Cluster,Account,NodeList").split()
+    assert (where, account) == ("fisica", "guests")
+    assert not is_stopped(home, guest)
+
+    # The owner is at another site too, which has no such partition.
+    owner = run(home, OWNER, f"-p {node[:-1]}.cpu -w {node} --exclusive")
+    assert home.state(guest) == "SUSPENDED"
+    eventually(lambda: is_stopped(home, guest))
+    home.run("scancel", owner, user=OWNER)
+    eventually(lambda: not is_stopped(home, guest))
+    assert (home.state(guest), restarts(home, guest)) == ("RUNNING", 0)
