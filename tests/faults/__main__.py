@@ -2,6 +2,7 @@
 
 tests/faults/run                     # the long run: seeds 1 to 20
 tests/faults/run 7 21-40 tour        # some seeds, and a schedule that is written by hand
+tests/faults/run --federated 1-10    # three clusters in a federation
 tests/faults/run --plant early_ack   # succeeds if the checker catches that fault
 """
 
@@ -16,6 +17,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from . import checker, network, schedule
+from .federation import FederatedTrial
 from .history import History
 from .trial import Trial
 
@@ -55,6 +57,7 @@ def read_arguments() -> argparse.Namespace:
     parser.add_argument("schedules", nargs="*", metavar="SEED", type=schedule_names)
     parser.add_argument("--build", type=Path, default=SOURCE / "build/default", help="what to test")
     parser.add_argument("--episodes", type=int, default=12, help="for each seed")
+    parser.add_argument("--federated", action="store_true", help="seeds are for a federation")
     parser.add_argument("-j", "--jobs", type=int, default=5, help="trials to run side by side")
     parser.add_argument("--plant", choices=PLANTS, help="use a controller with this fault")
     parser.add_argument("--keep", action="store_true", help="keep the folders of good trials too")
@@ -76,14 +79,17 @@ def planted_programs(arguments: argparse.Namespace) -> dict[str, Path]:
 
 def play(arguments: argparse.Namespace) -> None:
     [[name]] = arguments.schedules
-    plan = schedule.NAMED.get(name) or schedule.seeded(int(name), arguments.episodes)
-    Trial(plan, arguments.build, arguments.inside, planted_programs(arguments)).run()
+    draw = schedule.seeded_federation if arguments.federated else schedule.seeded
+    plan = schedule.NAMED.get(name) or draw(int(name), arguments.episodes)
+    kind = FederatedTrial if plan.is_federated else Trial
+    kind(plan, arguments.build, arguments.inside, planted_programs(arguments)).run()
 
 
 def judge(arguments: argparse.Namespace, name: str) -> bool:
     folder = Path(tempfile.mkdtemp(prefix=f"sluice-faults.{name}.", dir="/tmp"))
     options = [f"--build={arguments.build}", f"--episodes={arguments.episodes}"]
     options += [f"--plant={arguments.plant}"] if arguments.plant else []
+    options += ["--federated"] if arguments.federated else []
     command = (sys.executable, "-B", "-P", "-m", "faults", f"--inside={folder}", *options, name)
     began = time.monotonic()
     has_run = subprocess.run(network.sandboxed(*command)).returncode == 0

@@ -100,6 +100,7 @@ class Cluster:
         has_standby: bool = True,
     ) -> None:
         self.name = name
+        self.prefix = prefix
         self.network = network
         self.folder = folder
         self._build = build
@@ -224,7 +225,7 @@ class Cluster:
 
     def leftovers(self) -> str | None:
         """What is left in the queue and in the spools."""
-        said = self.glance("squeue", "--noheader", "--format=%i %j %T %R")
+        said = self.glance("squeue", "--all", "--noheader", "--format=%i %j %T %R")
         spooled = [
             f"{node.name}:{path.name} "
             for node in self.nodes

@@ -78,7 +78,7 @@ def dropped(aim: Aim, outwards: bool, inwards: bool, percent: int = 100) -> Iter
     network = aim.cluster.network
     handles = [network.drop([aim.host], aim.peers, percent)] if outwards else []
     handles += [network.drop(aim.peers, [aim.host], percent)] if inwards else []
-    is_alone = len(aim.peers) == len(aim.cluster.hosts) - 1
+    is_alone = len(aim.peers) == len(network.hosts) - 1
     yield Cost(hides=[aim.host] if is_alone and percent == 100 else [aim.host, *aim.peers])
     for handle in handles:
         network.restore(handle)

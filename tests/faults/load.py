@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from .cluster import NODE_COUNT, Cluster
+from .cluster import Cluster
 from .history import Entry, History, Kind
 
 JOB = Path(__file__).resolve().parent / "job"
@@ -23,7 +23,7 @@ class Load:
         self._env = {"FAULTS_HISTORY": str(history.path), "FAULTS_JOB": str(JOB)}
         self._outputs = cluster.folder / "output"
         self._outputs.mkdir()
-        self._marks = (f"m{number}" for number in itertools.count(1))
+        self._marks = (f"{cluster.prefix}m{number}" for number in itertools.count(1))
         self._lock = threading.Lock()
         self._stopping = threading.Event()
         self.last_served = 0.0  # when the latest job that got an id was asked for
@@ -31,18 +31,22 @@ class Load:
 
         habits: list[Callable[[random.Random], None]] = [
             *[self._submit] * SUBMITTERS,
-            partial(self._launch, node_counts=(NODE_COUNT,), most_ticks=24),
+            partial(self._launch, node_counts=(len(cluster.nodes),), most_ticks=24),
             partial(self._launch, node_counts=(1, 2, 3), most_ticks=6),
         ]
         self._users = [
             threading.Thread(
-                target=self._repeat, args=(habit, random.Random(f"{seed} user {i}")), daemon=True
+                target=self._repeat,
+                args=(habit, random.Random(f"{seed} {cluster.prefix}user {i}")),
+                daemon=True,
             )
             for i, habit in enumerate(habits)
         ]
 
-    def start(self) -> None:
+    def follow_events(self) -> None:
         threading.Thread(target=self._subscribe, daemon=True).start()
+
+    def start(self) -> None:
         for user in self._users:
             user.start()
 
@@ -68,7 +72,7 @@ class Load:
             Kind.ASKED,
             mark=mark,
             command=command,
-            tasks=tasks,
+            tasks=min(tasks, len(self._cluster.nodes)),
             ticks=ticks,
             status=status,
             may_requeue=may_requeue,
@@ -91,7 +95,7 @@ class Load:
         ]
         launcher = ["srun"] if nodes > 1 else []
         said = self._cluster.run("sbatch", *options, *script_for(wish), *launcher, env=self._env)
-        job = int(said.output) if said.status == 0 else 0
+        job = int(said.output.partition(";")[0]) if said.status == 0 else 0
         self._history.add(
             Entry(Kind.ANSWERED, mark=wish.mark, job=job, status=said.status, text=said.error)
         )

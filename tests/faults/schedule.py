@@ -2,6 +2,7 @@
 
 import enum
 import random
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from . import faults
@@ -22,10 +23,15 @@ class Role(enum.Enum):
     LOGIN = "login host"
     RELAY = "relay"
     LEAF = "leaf"
+    # In a federation, those above are of the first cluster.
+    SECOND = "second cluster's controller"
+    THIRD = "third cluster's controller"
 
 
 VOTERS = (Role.LEADER, Role.FOLLOWER, Role.WITNESS)
-TARGETS = (Role.LEADER, Role.LEADER, Role.RELAY, *Role)
+OF_A_SITE = (*VOTERS, Role.LOGIN, Role.RELAY, Role.LEAF)
+TARGETS = (Role.LEADER, Role.LEADER, Role.RELAY, *OF_A_SITE)
+MEMBERS = ((Role.LEADER, Role.FOLLOWER), (Role.SECOND,), (Role.THIRD,))
 
 
 @dataclass(frozen=True)
@@ -68,7 +74,8 @@ def draw_blow(chance: random.Random, target: Role, seconds: float, after: float 
     fault = chance.choice(choices)
     peers: list[Role] = []
     if fault in faults.OF_CABLES and chance.random() < 0.5:
-        peers = chance.sample([role for role in Role if role is not target], chance.randint(1, 2))
+        others = [role for role in OF_A_SITE if role is not target]
+        peers = chance.sample(others, chance.randint(1, 2))
     amounts: dict[Fault, int] = {
         faults.lose_packets: chance.choice((10, 30, 50)),
         faults.move_clock: chance.choice(CLOCK_STEPS_S),
@@ -104,6 +111,7 @@ class Schedule:
     seed: int
     episodes: list[Episode]
     skew_s: int = 0  # each host's clock is off by up to this from the start
+    is_federated: bool = False
 
 
 def seeded(seed: int, episode_count: int) -> Schedule:
@@ -111,6 +119,39 @@ def seeded(seed: int, episode_count: int) -> Schedule:
     episodes = [draw_episode(chance) for _ in range(episode_count - 1)]
     episodes.insert(chance.randrange(episode_count), draw_lasting_episode(chance))
     return Schedule(seed, episodes, skew_s=chance.choice((0, HOUR_S)))
+
+
+def sever(
+    fault: Fault, member: int, others: Sequence[int], seconds: float, after: float = 0
+) -> Episode:
+    """Comes between the controllers of one member of a federation and those of some others."""
+    peers = tuple(role for other in others for role in MEMBERS[other])
+    amount = 30 if fault is faults.lose_packets else 0
+    return tuple(Blow(fault, role, seconds, after, peers, amount) for role in MEMBERS[member])
+
+
+def draw_federated_blows(chance: random.Random) -> Episode:
+    seconds, after = round(chance.uniform(0.2, 4), 1), round(chance.uniform(0, 2.5), 1)
+    shape = chance.random()
+    if shape < 0.45:
+        member, *others = chance.sample(range(len(MEMBERS)), chance.randint(2, 3))
+        seconds *= chance.choice((1, 1, 4))  # long enough for the link to be given up
+        return sever(chance.choice((faults.cut, *faults.OF_CABLES)), member, others, seconds, after)
+    if shape < 0.9:
+        fault = chance.choice((faults.kill, faults.kill, faults.freeze, faults.power_off))
+        return (Blow(fault, chance.choice(MEMBERS)[0], seconds, after),)
+    if shape < 0.95:
+        return (Blow(faults.hand_control_to, Role.FOLLOWER, seconds, after),)
+    return (Blow(faults.power_off, Role.LEAF, seconds, after),)
+
+
+def seeded_federation(seed: int, episode_count: int) -> Schedule:
+    chance = random.Random(seed)
+    episodes = [
+        tuple(blow for _ in range(chance.randint(1, 3)) for blow in draw_federated_blows(chance))
+        for _ in range(episode_count)
+    ]
+    return Schedule(seed, episodes, skew_s=chance.choice((0, HOUR_S)), is_federated=True)
 
 
 # The leader goes on hearing users for a while, and the follower takes over without what it said.
@@ -134,6 +175,16 @@ NAMED = {
             (Blow(faults.stop, Role.LOGIN, 3),),
             (Blow(faults.cut, Role.LEADER, 3, peers=(Role.WITNESS, Role.LOGIN)),),
         ],
+    ),
+    "federation": Schedule(
+        0,
+        [
+            sever(faults.cut, 1, (0, 2), 3),
+            (Blow(faults.kill, Role.THIRD, 2), Blow(faults.kill, Role.SECOND, 1, after=1.5)),
+            # A takeover, while the votes of one member arrive and its answers do not.
+            (*sever(faults.deafen, 2, (0,), 3), Blow(faults.power_off, Role.LEADER, 4, after=0.5)),
+        ],
+        is_federated=True,
     ),
     "tour": Schedule(
         0,

@@ -13,10 +13,12 @@ from .model import SOURCE, Outcome, Result, Suite, Task, Tier, execute, verdict
 FOLDER = SOURCE / "tests/faults"
 RUNS = {
     "tour": (Tier.USUAL, ["tour"]),
+    "federation": (Tier.USUAL, ["federation"]),
     "planted/early_ack": (Tier.USUAL, ["--plant=early_ack"]),
     "planted/forgotten_replies": (Tier.SLOW, ["--plant=forgotten_replies"]),
     "found": (Tier.SLOW, ["found"]),
     "seeds": (Tier.SLOW, ["1-3"]),
+    "federated-seeds": (Tier.SLOW, ["--federated", "--jobs=1", "--episodes=6", "1-2"]),
 }
 
 
