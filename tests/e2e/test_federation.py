@@ -68,7 +68,8 @@ def trio(module_trio):
     for cluster in module_trio:
         cluster.revive()
     for cluster in module_trio:
-        cluster.clear_queue()
+        cluster.run("squeue --local -h -o %F | xargs -r scancel", check=False)
+    eventually(lambda: not module_trio[0].run("squeue -ah -M all", check=False).stdout)
     module_trio[0].run("sacctmgr -i delete federation ring", check=False)
     manage(module_trio[0], f"modify cluster {','.join(NAMES)} set features=")
     eventually(lambda: not any(map(chart, module_trio)), "the federation is gone")

@@ -102,6 +102,8 @@ TABLE = {
     "controller_query": (USERS, {}),
     "diagnostics_query": (USERS, {}),
     "metrics_query": (USERS, {}),
+    "federation_change": (ADMINS, {}),
+    "federation_query": (USERS, {}),
     "history_query": (USERS, OF_JOB_1),
     "job_query": (USERS, OF_JOB_1),
     "link_query": (USERS, {}),
