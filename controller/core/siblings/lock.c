@@ -8,8 +8,7 @@
 enum {
     ASK_MS = 30000,
     ASK_WITH_NODES_MS = 5000, /* it keeps nodes from other jobs meanwhile */
-    LEASE_MS = 200,
-    LONGEST_LEASE_MS = 5000,
+    LEASE_MS = 5000,
     FIRST_REST_MS = 250,
     MOST_DOUBLINGS = 7,
 };
@@ -61,13 +60,21 @@ static struct live_docket **list_for(struct core *core, enum claim_state state)
 {
     if (state == CLAIM_ASKING)
         return &core->siblings->asking;
+    if (state == CLAIM_WON)
+        return &core->siblings->won;
     return state == CLAIM_RESTING ? &core->siblings->resting : NULL;
+}
+
+bool lock_bars_start(const struct live_docket *docket)
+{
+    return docket->claim.state == CLAIM_ASKING || docket->claim.state == CLAIM_RESTING;
 }
 
 /* Returns whether its run is to join the queue, or to leave it. */
 static bool set_state(struct core *core, struct live_docket *docket, enum claim_state state)
 {
     struct live_docket **from = list_for(core, docket->claim.state), **to = list_for(core, state);
+    bool was_barred = lock_bars_start(docket);
     if (from)
         DL_DELETE(*from, docket);
     if (to)
@@ -76,7 +83,7 @@ static bool set_state(struct core *core, struct live_docket *docket, enum claim_
     timer_cancel(&core->timeouts, &docket->claim.timer);
     rooms_reopen(core, &docket->claim);
     sweeps_wake(core);
-    return !from != !to;
+    return lock_bars_start(docket) != was_barred;
 }
 
 static void on_timer(struct core *core, struct timer *timer);
@@ -115,7 +122,7 @@ void lock_abandon(struct core *core, struct live_docket *docket)
     set_state(core, docket, CLAIM_IDLE);
 }
 
-void lock_give_up(struct core *core, struct live_docket *docket)
+static void release_votes(struct live_docket *docket)
 {
     struct claim *claim = &docket->claim;
     FOR_EACH_PARTY(party, docket)
@@ -124,6 +131,12 @@ void lock_give_up(struct core *core, struct live_docket *docket)
     claim->asked = claim->granted = 0;
     if (docket->record.vote == docket->self)
         free_vote(docket);
+}
+
+void lock_give_up(struct core *core, struct live_docket *docket)
+{
+    struct claim *claim = &docket->claim;
+    release_votes(docket);
     enter(core, docket, CLAIM_RESTING);
     if (lock_is_attainable(docket))
         ring_in(core, docket, FIRST_REST_MS << claim->failures);
@@ -162,7 +175,6 @@ static void press(struct core *core, struct live_docket *docket)
     }
     federation_debug(core, "job %u: the lock is won", docket->record.job_id);
     enter(core, docket, CLAIM_WON);
-    claim->won_us = core->now.monotonic_us;
     ring_in(core, docket, LEASE_MS);
 }
 
@@ -193,14 +205,25 @@ static void wake(struct core *core, struct live_docket *docket)
     docket_pursue(core, docket);
 }
 
-/* A job that has the lock and cannot start after all, as for a limit, leaves it to the others. */
-static bool may_keep_lock(const struct core *core, const struct live_docket *docket)
+static void hand_back(struct core *core, struct live_docket *docket)
 {
-    if (docket->run && docket->run->promise)
-        return true;
-    return core->now.monotonic_us - docket->claim.won_us < MILLISECONDS(LONGEST_LEASE_MS) &&
-           (docket->claim.is_patient || core->must_schedule || core->sweeps ||
-            core->siblings->closing_claims);
+    release_votes(docket);
+    enter(core, docket, CLAIM_IDLE);
+}
+
+static bool has_promise(const struct live_docket *docket)
+{
+    return docket->run && docket->run->promise;
+}
+
+void locks_return_unused(struct core *core)
+{
+    struct live_docket *docket, *next;
+    if (core->must_schedule || core->siblings->closing_claims || sweeps_have_work(core))
+        return;
+    DL_FOREACH_SAFE (core->siblings->won, docket, next)
+        if (!docket->claim.is_patient && !has_promise(docket))
+            hand_back(core, docket);
 }
 
 static void on_timer(struct core *core, struct timer *timer)
@@ -208,10 +231,12 @@ static void on_timer(struct core *core, struct timer *timer)
     struct live_docket *docket = CONTAINER_OF(timer, struct live_docket, claim.timer);
     if (docket->claim.state == CLAIM_RESTING)
         wake(core, docket);
-    else if (docket->claim.state == CLAIM_WON && may_keep_lock(core, docket))
+    else if (docket->claim.state == CLAIM_ASKING)
+        lock_give_up(core, docket);
+    else if (has_promise(docket))
         ring_in(core, docket, LEASE_MS);
     else
-        lock_give_up(core, docket);
+        hand_back(core, docket);
 }
 
 void lock_take_claim(struct core *core, struct live_docket *docket, uint32_t party,

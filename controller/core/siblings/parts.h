@@ -33,7 +33,6 @@ struct claim {
     uint64_t asked, granted; /* parties */
     bool is_patient;
     uint8_t failures;
-    int64_t won_us;
     struct live_node **nodes; /* those that it keeps closed */
     uint32_t node_count;
     struct timer timer; /* on the monotonic clock */
@@ -59,7 +58,7 @@ struct live_docket {
     uint8_t repeats;
     struct timer reoffer; /* on the monotonic clock */
 
-    struct live_docket *prev, *next; /* among those that ask, or those that rest */
+    struct live_docket *prev, *next; /* among those whose claims are in its state */
     UT_hash_handle hh;
     struct seat seats[]; /* by party, less one */
 };
@@ -70,7 +69,7 @@ struct live_docket {
 struct siblings {
     bool has_started;
     struct peer *peers;
-    struct live_docket *dockets, *asking, *resting;
+    struct live_docket *dockets, *asking, *won, *resting;
     uint64_t unfinished; /* federated runs */
 
     uint64_t *candidates; /* serials of the runs that may be offered */
@@ -147,6 +146,10 @@ void lock_take_claim(struct core *core, struct live_docket *docket, uint32_t par
 void lock_take_vote(struct core *core, struct live_docket *docket, uint32_t voter,
                     const struct sibling_note *note);
 void lock_resume(struct core *core, struct live_docket *docket); /* after a restart */
+bool lock_bars_start(const struct live_docket *docket); /* so its run is out of the queue */
+/* After the scheduler: a job that has the lock and could not start after all leaves it to others.
+ */
+void locks_return_unused(struct core *core);
 void locks_review(struct core *core); /* other clusters can be reached, or no longer */
 
 /* rooms.c */

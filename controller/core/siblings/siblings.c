@@ -99,9 +99,7 @@ enum job_reason siblings_obstacle(struct core *core, const struct run *run, cons
         return JOB_REASON_OTHER_CLUSTERS;
     if (federation->members[federation->own_id].state == FED_STATE_INACTIVE)
         return JOB_REASON_CLUSTER_INACTIVE;
-    enum claim_state state = run->docket ? run->docket->claim.state : CLAIM_IDLE;
-    return state == CLAIM_ASKING || state == CLAIM_RESTING ? JOB_REASON_START_LOCK
-                                                           : JOB_REASON_NONE;
+    return run->docket && lock_bars_start(run->docket) ? JOB_REASON_START_LOCK : JOB_REASON_NONE;
 }
 
 static void count_as_unfinished(struct core *core, struct run *run, bool is_unfinished)
@@ -255,6 +253,7 @@ bool siblings_advance(struct core *core)
     bool has_more = self->candidate_count && (core->must_schedule ? ++self->deferrals % 4 : 0);
     if (!has_more)
         has_more = rounds_open_some(core);
+    locks_return_unused(core);
     inquiries_flush(core);
     post_flush(core);
     return has_more;
