@@ -141,6 +141,9 @@ struct effects {
      * rest of the call. False has it fetched, and the core asks again later. */
     bool (*find_content)(void *context, struct bytes hash, struct bytes *out);
     bool (*find_owner)(void *context, const char *name, struct owner *out);
+    /* Likewise, where there are JobSubmitPlugins: the copy as they left it, or NULL and why. */
+    bool (*find_vetted)(void *context, const struct job_submit *copy, const struct identity *owner,
+                        const struct job_submit **out, struct error *refusal);
 };
 
 struct core;

@@ -22,6 +22,15 @@ uint64_t take_serial(struct core *core)
     return core->next_serial++;
 }
 
+struct bytes keep_content(struct core *core, struct bytes content)
+{
+    if (!content.size)
+        return content;
+    struct hash hash = hash_of(content);
+    core->effects.put_content(core->effects.context, hash_bytes(&hash), content);
+    return arena_bytes(&core->scratch, hash_bytes(&hash));
+}
+
 void answer(struct core *core, const struct asker *asker, const struct wire_type *type,
             const void *body)
 {

@@ -4,6 +4,8 @@
 #include "controller/core/state.h"
 
 void store(struct core *core, enum table table, uint64_t key, const void *record);
+/* Stores a script or a command, and returns its hash, in the scratch arena. Empty stays empty. */
+struct bytes keep_content(struct core *core, struct bytes content);
 uint64_t take_serial(struct core *core);
 
 void answer(struct core *core, const struct asker *asker, const struct wire_type *type,

@@ -174,6 +174,7 @@ struct effects effects_for(struct server *server)
         .forward = liaison_forward,
         .find_content = find_content,
         .find_owner = find_owner,
+        .find_vetted = vetting_find_copy,
         .may_pass = vetting_may_pass,
         .counts = &server->statistics.work,
         .stopwatch = clock_monotonic_us,

@@ -6,6 +6,8 @@
 #include "broker/runtime/log.h"
 #include "controller/server/parts.h"
 
+#include <sys/param.h>
+#include <uthash.h>
 #include <utlist.h>
 
 enum {
@@ -14,6 +16,7 @@ enum {
     /* A plugin that crashes or hangs before each pass would otherwise take all the helper's time.
      */
     REST_SECONDS = 60,
+    KEPT_COPY_SECONDS = 60,
 };
 
 /* A request that is with the plugins. */
@@ -26,11 +29,23 @@ struct vetted_request {
     struct vetted_request *prev, *next;
 };
 
+/* A copy of a federated job that is with the plugins, or has been. Its origin offers it again. */
+struct vetted_copy {
+    struct vetted_request vetted;
+    struct hash key;    /* of the request, so the tasks of an array share one */
+    int64_t expires_us; /* zero until the plugins have answered */
+    struct job_submit *passed;
+    struct error refusal;
+    UT_hash_handle hh;
+};
+
 struct vetter {
     struct server *server;
     struct plugin_helper *helper;
     struct quota quota;
     struct vetted_request *requests;
+    struct vetted_copy *copies;
+    int64_t copies_swept_us;
     struct helper_call before_pass;
     enum { PASS_UNASKED, PASS_ASKED, PASS_ALLOWED } pass;
     int64_t rests_until_us;
@@ -264,6 +279,83 @@ int vetting_ask(struct server *server, const struct incoming *request, const voi
     return 0;
 }
 
+static void on_copy_vetted(struct helper_call *call, const struct message *reply)
+{
+    struct vetted_copy *copy = CONTAINER_OF(call, struct vetted_copy, vetted.call);
+    SCOPED_ARENA(arena);
+    struct job_submit submit;
+    const struct request_vetted *passed =
+        message_decode_reply(reply, &request_vetted_type, &arena, &copy->refusal);
+    if (passed && wire_decode(&job_submit_type, passed->body, &arena, &submit, &copy->refusal) == 0)
+        copy->passed = wire_clone(&job_submit_type, &submit);
+    copy->expires_us = clock_monotonic_us() + (int64_t)KEPT_COPY_SECONDS * MICROSECONDS_PER_SECOND;
+}
+
+static void drop_copies(struct vetter *vetter, bool drops_all)
+{
+    struct vetted_copy *copy, *next;
+    int64_t now_us = vetter->copies_swept_us = clock_monotonic_us();
+    HASH_ITER (hh, vetter->copies, copy, next) {
+        if (!drops_all && (!copy->expires_us || copy->expires_us > now_us))
+            continue;
+        if (!copy->expires_us)
+            helper_cancel(vetter->helper, &copy->vetted.call);
+        HASH_DELETE(hh, vetter->copies, copy);
+        quota_return(&copy->vetted.charge);
+        free(copy->passed);
+        free(copy);
+    }
+}
+
+static void vet_copy(struct server *server, struct hash key, struct bytes body,
+                     const struct job_submit *submit, const struct identity *owner)
+{
+    struct vetter *vetter = server->vetter;
+    struct charge charge;
+    if (quota_take(&vetter->quota, owner->uid, body.size, &charge, &(struct error){ 0 }) < 0)
+        return;
+    struct vetted_copy *copy = xmalloc(sizeof *copy);
+    *copy = (struct vetted_copy){
+        .vetted = { .call = { .done = on_copy_vetted, .owner = owner->uid },
+                    .server = server,
+                    .request.sender = { ROLE_USER, owner->uid, submit->run_as->gid },
+                    .charge = charge },
+        .key = key,
+    };
+    HASH_ADD(hh, vetter->copies, key, sizeof key, copy);
+    SCOPED_ARENA(arena);
+    struct request_vet vet = {
+        .type = job_submit_type.tag, .body = body, .caller = submit->run_as, .owner = owner
+    };
+    find_defaults(server, submit, &vet, &arena);
+    helper_ask(vetter->helper, &copy->vetted.call, &request_vet_type, &vet);
+}
+
+bool vetting_find_copy(void *context, const struct job_submit *submit, const struct identity *owner,
+                       const struct job_submit **out, struct error *refusal)
+{
+    struct server *server = context;
+    struct vetter *vetter = server->vetter;
+    if (!vetter)
+        return false;
+    int64_t now_us = clock_monotonic_us();
+    if (now_us - vetter->copies_swept_us > MICROSECONDS_PER_SECOND)
+        drop_copies(vetter, false);
+    SCOPED_BUFFER(body);
+    wire_encode(&job_submit_type, submit, &body);
+    const struct hash key = hash_of(buffer_bytes(&body));
+    struct vetted_copy *copy;
+    HASH_FIND(hh, vetter->copies, &key, sizeof key, copy);
+    if (!copy)
+        vet_copy(server, key, buffer_bytes(&body), submit, owner);
+    if (!copy || !copy->expires_us)
+        return false;
+    copy->expires_us = MIN(copy->expires_us, now_us + MICROSECONDS_PER_SECOND);
+    *out = copy->passed;
+    *refusal = copy->refusal;
+    return true;
+}
+
 const void *vetting_add_notice(const struct reply *reply, const char *notice, struct arena *arena)
 {
     const struct wire_field *field = wire_field_by_tag(reply->type, PLUGINS_TAG);
@@ -283,6 +375,7 @@ void vetting_release(struct server *server)
         helper_cancel(vetter->helper, &vetter->requests->call);
         forget(vetter, vetter->requests);
     }
+    drop_copies(vetter, true);
     if (vetter->pass == PASS_ASKED)
         helper_cancel(vetter->helper, &vetter->before_pass);
     helper_destroy(&vetter->helper);

@@ -23,6 +23,8 @@ int vetting_ask(struct server *server, const struct incoming *request, const voi
 
 /* For the effects. */
 bool vetting_may_pass(void *server, bool is_due);
+bool vetting_find_copy(void *server, const struct job_submit *copy, const struct identity *owner,
+                       const struct job_submit **out, struct error *refusal);
 void vetting_answer_helper(struct server *server, const struct message *reply);
 /* The reply's body with the notice in it, if it has room for one. */
 const void *vetting_add_notice(const struct reply *reply, const char *notice, struct arena *arena);

@@ -65,6 +65,15 @@ int check_priority_rights(const struct sender *sender, const struct job_spec *ea
     return 0;
 }
 
+int check_script_size(const struct core *core, struct bytes script, struct error *error)
+{
+    if (script.size > core->settings->max_script_size)
+        return fail(error, ERROR_CODE_INVALID,
+                    "the script has %zu bytes, and max_script_size is %u; keep its data in a file",
+                    script.size, core->settings->max_script_size);
+    return 0;
+}
+
 int check_batch_features(struct core *core, const struct job_spec *spec, struct error *error)
 {
     if (!spec->batch_features)

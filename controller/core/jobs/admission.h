@@ -16,6 +16,7 @@ void applicant_warn(struct applicant *applicant, const char *warning);
 
 /* The numbers and texts that any job's spec must keep within bounds, running or not. */
 int check_spec(const struct job_spec *spec, struct error *error);
+int check_script_size(const struct core *core, struct bytes script, struct error *error);
 int check_batch_features(struct core *core, const struct job_spec *spec, struct error *error);
 /* `present` is the highest priority that a user may fix the job at. */
 int check_priority_rights(const struct sender *sender, const struct job_spec *earlier,

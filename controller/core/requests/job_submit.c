@@ -57,10 +57,8 @@ static int set_owner(struct core *core, const struct request *request, struct jo
 
 static int check_kind(const struct core *core, const struct job_submit *submit, struct error *error)
 {
-    if (submit->script.size > core->settings->max_script_size)
-        return fail(error, ERROR_CODE_INVALID,
-                    "the script has %zu bytes, and max_script_size is %u; keep its data in a file",
-                    submit->script.size, core->settings->max_script_size);
+    if (check_script_size(core, submit->script, error) < 0)
+        return -1;
     bool is_batch = submit->spec->kind == JOB_KIND_BATCH;
     if (is_batch && !submit->script.size && !submit->test_only)
         return fail(error, ERROR_CODE_INVALID, "Batch script is empty: a batch job needs one");
@@ -176,15 +174,6 @@ static int foretell(struct core *core, struct job *job, struct error *error)
         job->cpu_count += job->placement->cpus[i];
     job->id = job_id_prefix(core) | MAX(core->counters.next_job_id, core->settings->first_job_id);
     return 0;
-}
-
-static struct bytes keep_content(struct core *core, struct bytes content)
-{
-    if (!content.size)
-        return content;
-    struct hash hash = hash_of(content);
-    core->effects.put_content(core->effects.context, hash_bytes(&hash), content);
-    return arena_bytes(&core->scratch, hash_bytes(&hash));
 }
 
 static int number_jobs(struct core *core, struct job *job, uint32_t components, struct error *error)

@@ -1,166 +1,14 @@
-/* A sibling's side: it admits a copy under its own policy, and tells the origin how that fares. */
+/* A sibling's side: it keeps a copy for a round, and tells the origin how that fares. */
 #include "controller/core/burdens.h"
 #include "controller/core/cluster/users.h"
-#include "controller/core/jobs/admission.h"
 #include "controller/core/jobs/runs.h"
 #include "controller/core/output.h"
-#include "controller/core/schedule/labels.h"
 #include "controller/core/siblings/parts.h"
 #include "controller/core/siblings/viability.h"
 #include "schemas/base/text.h"
-#include "schemas/wire/wire.h"
 
 /* Rounds that are kept for others, beyond twice MaxJobCount. */
 enum { SPARE_DOCKETS = 1000000 };
-
-/* All that one cluster takes from another's record. */
-static struct job portable_part(const struct job *job)
-{
-    return (struct job){ .id = job->id,
-                         .restarts = job->restarts,
-                         .spec = job->spec,
-                         .user = job->user,
-                         .group = job->group,
-                         .may_requeue = job->may_requeue,
-                         .submit_time = job->submit_time,
-                         .eligible_time = job->eligible_time,
-                         .array_job_id = job->array_job_id,
-                         .array_task_id = job->array_task_id,
-                         .array_count = job->array_count,
-                         .array_min = job->array_min,
-                         .array_max = job->array_max,
-                         .array_step = job->array_step,
-                         .script_hash = job->script_hash,
-                         .command_hash = job->command_hash,
-                         .viable_siblings = job->viable_siblings,
-                         .active_siblings = job->active_siblings };
-}
-
-/* What only the origin acts on. */
-static struct job_spec *edit_portable_spec(struct core *core, struct job *job)
-{
-    struct job_spec *spec = job_edit_spec(core, job);
-    spec->array = spec->dependency = NULL;
-    spec->hold = HOLD_NONE;
-    return spec;
-}
-
-struct job *job_for_offer(struct core *core, const struct job *job)
-{
-    static const struct job_spec nothing;
-    struct job *offered = SCRATCH_NEW(core, struct job, 1);
-    *offered = portable_part(job);
-    offered->active_siblings = job_places(job);
-    struct job_spec *spec = edit_portable_spec(core, offered);
-    for (size_t i = 0; i < job->defaulted_count; i++) {
-        const struct wire_field *field = wire_field_by_tag(&job_spec_type, job->defaulted[i]);
-        if (field)
-            wire_copy_field(field, spec, &nothing);
-    }
-    return offered;
-}
-
-static int check_offered(struct core *core, const struct arrival *arrival, const struct job *job,
-                         struct error *error)
-{
-    const struct job_spec *spec = job->spec;
-    uint32_t prefix = job->id >> LOCAL_ID_BITS;
-    if (!spec || !spec->name || !spec->work_dir || !job->user ||
-        (job->array_job_id && job->array_job_id >> LOCAL_ID_BITS != prefix) ||
-        (arrival->parcel && (spec->kind == JOB_KIND_BATCH) != (job->script_hash.size != 0)))
-        return fail(error, ERROR_CODE_MALFORMED, "the offer is incomplete");
-    return check_spec(spec, error);
-}
-
-/* The group of that name if the owner is in it here too, and else their primary one. */
-static void settle_group(struct core *core, const struct owner *owner, struct job *job)
-{
-    const struct identity *identity = owner->identity;
-    bool has_all_names = identity->group_names_count == identity->groups_count;
-    for (size_t i = 0; has_all_names && job->group && i < identity->groups_count; i++) {
-        job->gid = identity->groups[i];
-        if (text_equal(identity->group_names[i], job->group))
-            return;
-    }
-    job->gid = identity->gid;
-    job->group = owner->group_name ? arena_strdup(&core->scratch, owner->group_name)
-                                   : arena_printf(&core->scratch, "%u", job->gid);
-}
-
-static int judge(struct core *core, const struct arrival *arrival, const struct owner *owner,
-                 struct job *job, struct error *error)
-{
-    bool is_privileged = job->uid == 0 || job->uid == core->operator_uid;
-    if (is_privileged && !arrival->is_trusted)
-        return fail(error, ERROR_CODE_DENIED,
-                    "%s administers this cluster, which does not trust the link with %s", job->user,
-                    arrival->origin);
-    struct sender sender = { .roles = ROLE_USER, .uid = job->uid, .gid = job->gid };
-    if (is_privileged)
-        sender.roles |= ROLE_OPERATOR | ROLE_ADMIN;
-    struct job_spec *spec = edit_portable_spec(core, job);
-    if (!arrival->is_trusted) {
-        spec->priority = 0;
-        spec->site_factor = 0;
-        spec->nice = MAX(spec->nice, 0);
-    }
-    struct applicant applicant = { .sender = &sender, .identity = owner->identity };
-    if (check_job_size(core, job, error) < 0 || admit(core, &applicant, job, error) < 0 ||
-        check_batch_features(core, job->spec, error) < 0)
-        return -1;
-    return labels_settle(core, owner->identity, job_edit_spec(core, job), error);
-}
-
-enum note_kind copy_admit(struct core *core, const struct arrival *arrival,
-                          const struct job *offered, struct job *out, struct error *error)
-{
-    if (check_offered(core, arrival, offered, error) < 0)
-        return NOTE_KIND_REFUSED;
-    if (!text_equal_nocase(foreign_origin_of(core, offered->id), arrival->origin))
-        return NOTE_KIND_LATER; /* one of the two has yet to hear of a change of members */
-    struct owner owner = { 0 };
-    if (!core->effects.find_owner(core->effects.context, offered->user, &owner))
-        return NOTE_KIND_LATER;
-    if (!owner.identity) {
-        error_set(error, ERROR_CODE_USER, "there is no user %s", offered->user);
-        return NOTE_KIND_REFUSED;
-    }
-    *out = portable_part(offered);
-    out->is_copy = true;
-    out->origin_cluster = arrival->origin;
-    out->uid = owner.identity->uid;
-    settle_group(core, &owner, out);
-    out->submit_time = MIN(MAX(out->submit_time, 1), wall_time(core));
-    out->eligible_time = job_eligible_time(core, out);
-    out->no_hydra_bootstrap = core->settings->no_hydra_bootstrap;
-    out->keeps_environment = core->settings->accounting.store_flags & STORE_ENVIRONMENT;
-    if (judge(core, arrival, &owner, out, error) < 0)
-        return NOTE_KIND_REFUSED;
-    user_learn(core, owner.identity);
-    return NOTE_KIND_ADMITTED;
-}
-
-static int keep_contents(struct core *core, const struct arrival *arrival, const struct job *job,
-                         struct error *error)
-{
-    const struct bytes hashes[] = { job->script_hash, job->command_hash };
-    struct bytes contents[COUNT_OF(hashes)] = { 0 };
-    for (size_t i = 0; i < COUNT_OF(hashes); i++) {
-        for (size_t j = arrival->parcel->contents_count; j-- > 0 && !contents[i].size;)
-            if (bytes_equal(hash_bytes(&arrival->hashes[j]), hashes[i]))
-                contents[i] = arrival->parcel->contents[j].bytes;
-        if (hashes[i].size && !contents[i].size)
-            return fail(error, ERROR_CODE_MALFORMED, "its script or environment did not arrive");
-    }
-    if (contents[0].size > core->settings->max_script_size)
-        return fail(error, ERROR_CODE_INVALID,
-                    "the script has %zu bytes, and max_script_size is %u", contents[0].size,
-                    core->settings->max_script_size);
-    for (size_t i = 0; i < COUNT_OF(hashes); i++)
-        if (contents[i].size)
-            core->effects.put_content(core->effects.context, hashes[i], contents[i]);
-    return 0;
-}
 
 static void revoke_copy(struct core *core, struct run *run, const char *holder)
 {
@@ -203,15 +51,16 @@ static enum note_kind add_copy(struct core *core, const struct arrival *arrival,
                     (earlier->docket && earlier->docket->record.round > docket->record.round)))
         return NOTE_KIND_LATER;
     struct job job;
-    enum note_kind answer = copy_admit(core, arrival, offered, &job, error);
+    struct contents contents;
+    enum note_kind answer = copy_admit(core, arrival, offered, &job, &contents, error);
     if (answer != NOTE_KIND_ADMITTED)
         return answer;
     if (!earlier && !queue_has_room_for(core, job.uid, 1)) {
         error_set(error, ERROR_CODE_OVERLOADED, "MaxJobCount is reached");
         return NOTE_KIND_REFUSED;
     }
-    if (keep_contents(core, arrival, &job, error) < 0)
-        return NOTE_KIND_REFUSED;
+    job.script_hash = keep_content(core, contents.script);
+    job.command_hash = keep_content(core, contents.command);
     struct run *run = make_row(core, earlier, &job);
     docket_link(docket, run);
     run_store(core, run, &job);

@@ -291,7 +291,8 @@ int handle_sibling_query(struct core *core, const struct request *request, struc
     for (size_t i = 0; i < query->admissions_count; i++) {
         struct job job;
         struct error why;
-        enum note_kind kind = copy_admit(core, &arrival, query->admissions[i].job, &job, &why);
+        enum note_kind kind = copy_admit(core, &arrival, query->admissions[i].job, &job,
+                                         &(struct contents){ 0 }, &why);
         if (kind != NOTE_KIND_LATER)
             judged[answer.admissions_count++] = (struct admission_answer){
                 .nonce = query->admissions[i].nonce,

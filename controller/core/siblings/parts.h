@@ -170,7 +170,7 @@ void round_resume(struct core *core, struct live_docket *docket);
 void round_withdraw(struct core *core, struct live_docket *docket);
 bool round_has_outlived_members(struct core *core, const struct live_docket *docket);
 
-/* copies.c */
+/* offers.c */
 struct arrival {
     const char *origin;
     bool is_trusted;
@@ -178,11 +178,18 @@ struct arrival {
     const struct hash *hashes;           /* of its contents */
 };
 
+struct contents {
+    struct bytes script, command;
+};
+
 /* The job as others are told of it. */
 struct job *job_for_offer(struct core *core, const struct job *job);
 /* Makes this cluster's record of an offered job. Says admitted, refused or later. */
 enum note_kind copy_admit(struct core *core, const struct arrival *arrival,
-                          const struct job *offered, struct job *out, struct error *error);
+                          const struct job *offered, struct job *out, struct contents *contents,
+                          struct error *error);
+
+/* copies.c */
 void copy_take_offer(struct core *core, const struct arrival *arrival,
                      const struct sibling_note *note);
 void copy_take_report(struct core *core, struct live_docket *docket, uint32_t party);

@@ -85,8 +85,9 @@ static void reoffer(struct core *core, struct timer *timer);
 
 static void reoffer_within(struct core *core, struct live_docket *docket, int64_t first_ms)
 {
+    int64_t longest_ms = first_ms == LATER_MS ? ANSWER_MS : LONGEST_WAIT_MS;
     int64_t at_us =
-        core->now.monotonic_us + MILLISECONDS(MIN(first_ms << docket->repeats, LONGEST_WAIT_MS));
+        core->now.monotonic_us + MILLISECONDS(MIN(first_ms << docket->repeats, longest_ms));
     if (!docket->reoffer.item.place || at_us < docket->reoffer.at_us)
         timer_set(&core->timeouts, &docket->reoffer, at_us, reoffer);
 }
