@@ -32,16 +32,18 @@ static const struct option_table table = {
 /* Returns 1 if the queue held any job, 0 if not, or -1. */
 static int cancel_jobs(const struct member *broker, struct error *error)
 {
-    uint32_t id_only = WIRE_TAG(job, id);
-    struct job_query query = { .hidden = true, .fields = &id_only, .fields_count = 1 };
+    uint32_t state_only = WIRE_TAG(job, state);
+    struct job_query query = { .hidden = true, .fields = &state_only, .fields_count = 1 };
     do {
         SCOPED_ARENA(arena);
         const struct job_page *page =
             member_ask(broker, &job_query_type, &query, ASK_TTL_MS, &arena, error);
         if (!page)
             return -1;
-        if (page->jobs_count) {
-            struct job_signal all = { .filter = &(struct job_filter){ 0 } };
+        for (size_t i = 0; i < page->jobs_count; i++) {
+            if (page->jobs[i].state == JOB_STATE_REVOKED)
+                continue;
+            struct job_signal all = { .filter = &(struct job_filter){ 0 }, .only_here = true };
             return member_ask(broker, &job_signal_type, &all, ASK_TTL_MS, &arena, error) ? 1 : -1;
         }
         query.after = page->next;

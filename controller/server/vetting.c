@@ -288,6 +288,11 @@ static void on_copy_vetted(struct helper_call *call, const struct message *reply
         message_decode_reply(reply, &request_vetted_type, &arena, &copy->refusal);
     if (passed && wire_decode(&job_submit_type, passed->body, &arena, &submit, &copy->refusal) == 0)
         copy->passed = wire_clone(&job_submit_type, &submit);
+    struct notice_in_reply said;
+    if (!passed &&
+        wire_decode(&notice_in_reply_type, reply->body, &arena, &said, &(struct error){ 0 }) == 0 &&
+        said.notice)
+        error_set(&copy->refusal, ERROR_CODE_DENIED, "%s", said.notice);
     copy->expires_us = clock_monotonic_us() + (int64_t)KEPT_COPY_SECONDS * MICROSECONDS_PER_SECOND;
 }
 

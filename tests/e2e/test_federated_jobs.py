@@ -88,9 +88,8 @@ def test_scancel_on_a_member_with_a_copy_cancels_the_whole_job(ring):
 
 def test_a_job_that_runs_elsewhere_is_controlled_from_a_third_member(ring):
     alpha, beta, gamma = ring
-    job = submit(alpha, "-Malpha,gamma", "--hold", then="sleep 600")
-    occupy(alpha)
-    beta.run(f"scontrol release {job}")
+    job = submit(alpha, "--hold", then="sleep 600")
+    beta.run(f"scontrol update jobid={job} clusters=gamma && scontrol release {job}")
     wait_copies(ring, job, "REVOKED - RUNNING")
     beta.run(f"scontrol update jobid={job} timelimit=9 && scontrol suspend {job}")
     assert own(gamma, job, "State,TimeLimit") == "SUSPENDED 9:00"
@@ -106,7 +105,8 @@ def test_a_job_that_runs_elsewhere_is_controlled_from_a_third_member(ring):
 def test_only_its_owner_may_change_a_job_from_anywhere(ring):
     alpha, beta, gamma = ring
     occupy(alpha)
-    job = submit(alpha, "-Malpha,beta", then="sleep 600", user=USER)
+    job = submit(alpha, "--hold", then="sleep 600", user=USER)
+    gamma.run(f"scancel --sibling=gamma {job} && scontrol release {job}", user=USER)
     wait_copies(ring, job, "REVOKED RUNNING -")
     assert own(beta, job, "UserName") == USER
     for cluster in ring:
@@ -147,7 +147,7 @@ def test_each_member_applies_its_own_policy(ring):
         occupy(cluster)
     wanted, unwanted = submit(alpha), submit(alpha, "-Junwanted")
     eventually(lambda: own(beta, wanted, "Comment") == "vetted")
-    eventually(lambda: "beta takes no copy" in alpha.out(f"sluice why {unwanted}"))
+    eventually(lambda: "not here" in alpha.out(f"sluice why {unwanted}"))
     wait_copies(ring, unwanted, "PENDING - PENDING")
 
 
@@ -161,6 +161,7 @@ def test_a_script_is_offered_from_the_disk_after_a_restart(ring):
     eventually(lambda: ran_on(alpha)[1:] == ["kept"])
 
 
+@pytest.mark.slow
 def test_a_frozen_origin_is_passed_over(ring):
     alpha, beta, _ = ring
     fillers = list(map(occupy, ring))
@@ -175,6 +176,7 @@ def test_a_frozen_origin_is_passed_over(ring):
     wait_copies(ring, job, "REVOKED COMPLETED REVOKED")
 
 
+@pytest.mark.slow
 def test_a_lost_holder_keeps_its_job_until_an_admin_says_it_is_gone(ring):
     alpha, beta, gamma = ring
     occupy(alpha)

@@ -26,6 +26,8 @@ static int check(struct core *core, const struct target *target, struct error *e
 {
     const struct job_signal *asked = target->request->body;
     struct run *run = target->run;
+    if (asked->only_here && run->obstacle == JOB_REASON_OTHER_CLUSTERS)
+        return fail(error, ERROR_CODE_JOB_PENDING, "job %u waits on other clusters", run->id);
     if (asked->sibling && run->state != JOB_STATE_PENDING)
         return fail(error, run_has_ended(run) ? ERROR_CODE_JOB_DONE : ERROR_CODE_JOB_STARTED,
                     "job %u waits nowhere, so it has no copy to take away", run->id);
@@ -97,8 +99,11 @@ static void carry_out(struct core *core, const struct target *target)
 
 static enum reach reach_of(const struct target *target)
 {
-    if (((const struct job_signal *)target->request->body)->sibling)
+    const struct job_signal *asked = target->request->body;
+    if (asked->sibling)
         return REACH_ORIGIN;
+    if (asked->only_here)
+        return REACH_COPY;
     return cancels(target) && !names_step(target) ? REACH_LOCK : REACH_COPY;
 }
 

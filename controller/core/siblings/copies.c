@@ -1,5 +1,4 @@
 /* A sibling's side: it keeps a copy for a round, and tells the origin how that fares. */
-#include "controller/core/burdens.h"
 #include "controller/core/cluster/users.h"
 #include "controller/core/jobs/runs.h"
 #include "controller/core/output.h"
@@ -55,8 +54,10 @@ static enum note_kind add_copy(struct core *core, const struct arrival *arrival,
     enum note_kind answer = copy_admit(core, arrival, offered, &job, &contents, error);
     if (answer != NOTE_KIND_ADMITTED)
         return answer;
-    if (!earlier && !queue_has_room_for(core, job.uid, 1)) {
-        error_set(error, ERROR_CODE_OVERLOADED, "MaxJobCount is reached");
+    uint64_t most = core->settings->max_job_count;
+    if (!earlier && core->job_count >= most - most / 4) {
+        error_set(error, ERROR_CODE_OVERLOADED,
+                  "it keeps the last quarter of its MaxJobCount for its own jobs");
         return NOTE_KIND_REFUSED;
     }
     job.script_hash = keep_content(core, contents.script);
@@ -140,11 +141,13 @@ void copy_take_stop(struct core *core, struct live_docket *docket)
         cancel_run(core, docket->run);
 }
 
-/* The holder gets one only if it has been declared gone. */
+/* One that names this cluster says that it has been declared gone. */
 void copy_take_verdict(struct core *core, struct live_docket *docket, uint32_t holder)
 {
     const char *name = docket_name_of(docket, holder);
     struct run *run = docket->run;
+    if (docket->record.holder == docket->self && holder != docket->self)
+        return;
     docket_drop(core, docket);
     if (run && run->is_copy && run->state == JOB_STATE_PENDING)
         revoke_copy(core, run, name);

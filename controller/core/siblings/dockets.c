@@ -96,6 +96,8 @@ static void docket_destroy(struct live_docket *docket)
     free((void *)docket->record.parties);
     free((void *)docket->record.report);
     free(docket->refusal);
+    FOR_EACH_PARTY(party, docket)
+    free(docket->seats[party - 1].refusal);
     free(docket);
 }
 

@@ -229,6 +229,11 @@ void locks_return_unused(struct core *core)
 static void on_timer(struct core *core, struct timer *timer)
 {
     struct live_docket *docket = CONTAINER_OF(timer, struct live_docket, claim.timer);
+    /* A voter is silent if it does not know the round, as after a backup has been restored. */
+    if (docket->claim.state == CLAIM_ASKING && docket->self == ORIGIN)
+        FOR_EACH_PARTY(party, docket)
+    if (docket->claim.asked & ~docket->claim.granted & bit_of(party))
+        post(docket, party, NOTE_KIND_OFFER);
     if (docket->claim.state == CLAIM_RESTING)
         wake(core, docket);
     else if (docket->claim.state == CLAIM_ASKING)

@@ -3,6 +3,7 @@
 #include "controller/core/jobs/selection.h"
 #include "controller/core/requests/handlers.h"
 #include "controller/core/siblings/parts.h"
+#include "controller/core/siblings/viability.h"
 #include "schemas/wire/wire.h"
 
 static bool has_content(const struct packing *packing, struct bytes content)
@@ -96,10 +97,13 @@ bool notes_pack(struct core *core, const struct seat *seat, struct packing *pack
     return true;
 }
 
-static void take_note(struct core *core, const char *cluster, const struct sibling_note *note)
+static void take_note(struct core *core, struct peer *peer, const struct sibling_note *note)
 {
     struct live_docket *docket = docket_find(core, note->job_id, note->round);
-    uint32_t party = docket ? docket_party_of(docket, cluster) : 0;
+    uint32_t party = docket ? docket_party_of(docket, peer_name(peer)) : 0;
+    if (!docket && note->kind == NOTE_KIND_CLAIM && job_id_prefix(core) &&
+        note->job_id >> LOCAL_ID_BITS == federation_of(core)->own_id)
+        post_late_verdict(peer, note);
     if (!party || party == docket->self || note->party > docket->record.parties_count)
         return;
     switch (note->kind) {
@@ -138,7 +142,7 @@ static void take_note(struct core *core, const char *cluster, const struct sibli
 int handle_sibling_parcel(struct core *core, const struct request *request, struct error *error)
 {
     const struct sibling_parcel *parcel = request->body;
-    const struct peer *peer = post_receive(core, peer_of(request), parcel);
+    struct peer *peer = post_receive(core, peer_of(request), parcel);
     if (!peer)
         return 0;
     struct hash *hashes = SCRATCH_NEW(core, struct hash, parcel->contents_count);
@@ -153,7 +157,7 @@ int handle_sibling_parcel(struct core *core, const struct request *request, stru
     }
     for (size_t i = 0; i < parcel->notes_count; i++) {
         SCRATCH_SCOPE(core);
-        take_note(core, peer_name(peer), &parcel->notes[i]);
+        take_note(core, peer, &parcel->notes[i]);
     }
     sweeps_wake(core);
     return 0;

@@ -21,6 +21,7 @@ struct seat {
     uint16_t due, sent;
     uint64_t sequence;                  /* of the last parcel that had any */
     struct seat **queue, *prev, *next;  /* while some are due */
+    char *refusal;                      /* at the origin: why it takes no copy */
     struct seat *prev_sent, *next_sent; /* while some have no receipt */
 };
 
@@ -84,7 +85,8 @@ struct siblings {
     size_t room_count;
     uint32_t closing_claims;
 
-    struct timer unstall; /* on the monotonic clock */
+    /* On the monotonic clock. The second is set while the members have had no time to answer. */
+    struct timer unstall, greetings;
     struct inquiries *inquiries;
     struct plea *pleas;
 };
@@ -116,6 +118,8 @@ void peer_greet(struct core *core, const char *cluster); /* what was sent may ha
 void peer_lose(struct core *core, const char *cluster);
 void peers_release(struct core *core);
 void post(struct live_docket *docket, uint32_t party, enum note_kind kind);
+/* For a claim in a round of this origin that is long over, as from a store that was restored. */
+void post_late_verdict(struct peer *peer, const struct sibling_note *claim);
 void seat_clear(struct seat *seat);
 void post_flush(struct core *core);
 /* Returns the sender, or NULL if the parcel is out of date. */
@@ -206,4 +210,6 @@ void copy_cancel(struct core *core, struct live_docket *docket, const struct job
 /* siblings.c. Goes on with a docket that wants its lock, which may be gone afterwards. */
 void docket_pursue(struct core *core, struct live_docket *docket);
 void docket_want_lock(struct core *core, struct live_docket *docket);
+bool cluster_may_answer(struct core *core,
+                        const char *cluster); /* it does, or has just been greeted */
 void siblings_follow_reach(struct core *core, const char *cluster, bool is_reachable);

@@ -44,7 +44,7 @@ static uint64_t reachable_among(struct core *core, uint64_t members)
     uint64_t found = 0;
     for (uint32_t id = 1; id <= MAX_MEMBERS; id++) {
         const char *name = federation_of(core)->members[id].name;
-        if ((members & bit_of(id - 1)) && name && cluster_is_reachable(core, name))
+        if ((members & bit_of(id - 1)) && name && cluster_may_answer(core, name))
             found |= bit_of(id - 1);
     }
     return found;

@@ -31,7 +31,8 @@ struct peer {
     unsigned timeouts; /* in a row */
     uint64_t *receipts;
     size_t receipt_count;
-    struct timer timer; /* on the monotonic clock */
+    struct packing late; /* notes that go once, with the next receipts */
+    struct timer timer;  /* on the monotonic clock */
     struct peer *next;
 };
 
@@ -102,6 +103,7 @@ void peers_release(struct core *core)
         timer_cancel(&core->timeouts, &peer->timer);
         free((void *)peer->ledger.cluster);
         free(peer->receipts);
+        free(peer->late.notes);
         free(peer);
     }
     timer_cancel(&core->timeouts, &core->siblings->unstall);
@@ -134,6 +136,14 @@ void post(struct live_docket *docket, uint32_t party, enum note_kind kind)
         return;
     seat->due |= (uint16_t)bit_of(kind);
     seat_enqueue(seat);
+}
+
+void post_late_verdict(struct peer *peer, const struct sibling_note *claim)
+{
+    if (peer->late.note_count < MAX_NOTES - NOTES_IN_A_PARCEL)
+        APPEND(peer->late.notes, peer->late.note_count,
+               (struct sibling_note){
+                   .kind = NOTE_KIND_VERDICT, .job_id = claim->job_id, .round = claim->round });
 }
 
 static void seat_unsend(struct seat *seat)
@@ -277,7 +287,8 @@ static void pack(struct core *core, struct peer *peer, uint64_t sequence, struct
 static void send_parcel(struct core *core, struct peer *peer)
 {
     SCRATCH_SCOPE(core);
-    struct packing packing = { 0 };
+    struct packing packing = peer->late;
+    peer->late = (struct packing){ 0 };
     uint64_t sequence = take_sequence(core, peer);
     pack(core, peer, sequence, &packing);
     bool has_seats = peer->sent && peer->sent->prev_sent->sequence == sequence;

@@ -235,14 +235,30 @@ void round_take_answer(struct core *core, struct live_docket *docket, uint32_t p
         timer_cancel(&core->timeouts, &docket->reoffer);
     if (record->invited != record->admitted)
         reoffer_within(core, docket, answer->kind == NOTE_KIND_LATER ? LATER_MS : REFUSED_MS);
+    struct seat *seat = &docket->seats[party - 1];
+    free(seat->refusal);
+    seat->refusal = NULL;
+    if (answer->kind != NOTE_KIND_REFUSED)
+        return;
+    SCOPED_BUFFER(text);
+    buffer_printf(&text, "%s takes no copy: ", docket_name_of(docket, party));
+    text_add_printable(&text, arena_printf(&core->scratch, "%.500s",
+                                           answer->why ? answer->why : "it gives no reason"));
+    seat->refusal = xstrdup(buffer_text(&text));
     if (!is_news || !docket->run)
         return;
-    SCOPED_BUFFER(detail);
-    buffer_printf(&detail, "cluster %s takes no copy: ", docket_name_of(docket, party));
-    text_add_printable(&detail, arena_printf(&core->scratch, "%.1000s",
-                                             answer->why ? answer->why : "it gives no reason"));
-    federation_debug(core, "job %u: %s", record->job_id, buffer_text(&detail));
-    announce_job(core, run_load(core, docket->run), buffer_text(&detail));
+    federation_debug(core, "job %u: %s", record->job_id, seat->refusal);
+    announce_job(core, run_load(core, docket->run), seat->refusal);
+}
+
+const char **siblings_refusals(struct core *core, const struct run *run)
+{
+    const struct live_docket *docket = run->docket;
+    const char **texts = SCRATCH_NEW(core, const char *, MAX_PARTIES + 1), **next = texts;
+    for (size_t i = 0; docket && i < docket->record.parties_count; i++)
+        if (docket->seats[i].refusal)
+            *next++ = docket->seats[i].refusal;
+    return texts;
 }
 
 static uint32_t canceller(const struct job *job, const struct run_report *report)

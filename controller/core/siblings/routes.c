@@ -9,7 +9,7 @@
 static struct route route_for_ended_copy(struct core *core, const struct run *run,
                                          const struct job *job)
 {
-    bool can_ask_origin = cluster_is_reachable(core, job->origin_cluster);
+    bool can_ask_origin = cluster_may_answer(core, job->origin_cluster);
     if (job->runs_on && !can_ask_origin)
         return (struct route){ ROUTE_ELSEWHERE, job->runs_on };
     if (!origin_decides_for(core, job))
@@ -40,7 +40,7 @@ const char *route_for_ref(struct core *core, const struct job_ref *ref)
     if (!origin)
         return NULL;
     if (array_find(core, ref->id))
-        return cluster_is_reachable(core, origin) ? origin : NULL;
+        return cluster_may_answer(core, origin) ? origin : NULL;
     return run_by_id(core, ref->id) ? NULL : origin;
 }
 
@@ -62,7 +62,7 @@ int route_seize(struct core *core, struct run *run, struct job *job, enum reach 
     struct live_docket *docket = run->docket;
     bool is_secret = docket->self == ORIGIN && !docket->told;
     if (!is_secret && docket->claim.state != CLAIM_WON && !lock_is_attainable(docket))
-        return fail_unattainable(docket, error);
+        return core->siblings->greetings.item.place ? 0 : fail_unattainable(docket, error);
     if (!is_secret && !lock_seek(core, docket))
         return 0;
     if (docket->self == ORIGIN)

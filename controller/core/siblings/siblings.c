@@ -10,6 +10,8 @@
 
 #include <assert.h>
 
+enum { GREETING_SECONDS = 3, MOST_DEFERRALS = 3 };
+
 void siblings_init(struct core *core)
 {
     core->siblings = xcalloc(1, sizeof *core->siblings);
@@ -21,6 +23,7 @@ void siblings_release(struct core *core)
     inquiries_release(core);
     dockets_release(core);
     peers_release(core);
+    timer_cancel(&core->timeouts, &core->siblings->greetings);
     free(core->siblings->candidates);
     free(core->siblings);
     core->siblings = NULL;
@@ -204,9 +207,22 @@ static void review_run(struct core *core, struct run *run)
         run_reconsider(core, run);
 }
 
+static void end_greetings(struct core *core, struct timer *timer)
+{
+    sweeps_wake(core);
+}
+
+bool cluster_may_answer(struct core *core, const char *cluster)
+{
+    return core->siblings->greetings.item.place || cluster_is_reachable(core, cluster);
+}
+
 static void meet_members(struct core *core)
 {
     const struct federation *federation = federation_of(core);
+    if (federation->name || core->siblings->dockets)
+        timer_set(&core->timeouts, &core->siblings->greetings,
+                  core->now.monotonic_us + SECONDS(GREETING_SECONDS), end_greetings);
     for (uint32_t id = 1; id <= MAX_MEMBERS; id++)
         if (federation->members[id].name && id != federation->own_id)
             peer_get(core, federation->members[id].name);
@@ -250,9 +266,9 @@ bool siblings_advance(struct core *core)
     if (!self->unfinished)
         membership_drained(core);
     /* While the scheduler has more to start, what is new may yet find room here. */
-    bool has_more = self->candidate_count && (core->must_schedule ? ++self->deferrals % 4 : 0);
-    if (!has_more)
-        has_more = rounds_open_some(core);
+    bool defers = self->candidate_count && core->must_schedule && self->deferrals < MOST_DEFERRALS;
+    self->deferrals = defers ? self->deferrals + 1 : 0;
+    bool has_more = defers || rounds_open_some(core);
     locks_return_unused(core);
     inquiries_flush(core);
     post_flush(core);

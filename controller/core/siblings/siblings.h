@@ -21,6 +21,8 @@ void siblings_derive(struct core *core, struct run *run, const struct job *job);
 void siblings_notice(struct core *core, struct run *run, const struct job *job);
 void siblings_forget(struct core *core, struct run *run);
 void siblings_show(struct core *core, const struct run *run, struct job *job);
+/* At the origin: why members take no copy. A NULL follows the last. */
+const char **siblings_refusals(struct core *core, const struct run *run);
 /* Why a pending run may not be tried here; none if it may. */
 enum job_reason siblings_obstacle(struct core *core, const struct run *run, const struct job *job);
 

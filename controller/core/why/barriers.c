@@ -4,6 +4,7 @@
 #include "controller/core/jobs/arrays.h"
 #include "controller/core/jobs/runs.h"
 #include "controller/core/rights.h"
+#include "controller/core/siblings/siblings.h"
 #include "controller/core/why/inquest.h"
 #include "controller/core/workflow/dependencies.h"
 #include "controller/core/workflow/syntax.h"
@@ -143,6 +144,8 @@ static void explain_federation(const struct inquest *inquest)
                 "it starts here.");
     if (job->reason == JOB_REASON_OTHER_CLUSTERS)
         narrate(story, WHY_KIND_CAUSE, "It may not run on this cluster.");
+    for (const char **refusal = siblings_refusals(inquest->core, inquest->run); *refusal; refusal++)
+        narrate(story, WHY_KIND_CAUSE, "Cluster %s.", *refusal);
     if (job->active_names && (job->active_siblings & (job->active_siblings - 1) ||
                               job->reason == JOB_REASON_OTHER_CLUSTERS))
         narrate(story, WHY_KIND_OUTLOOK,

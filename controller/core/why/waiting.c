@@ -34,7 +34,7 @@ static const char *const headlines[] = {
     [JOB_REASON_LICENSES] = "waits for licenses",
     [JOB_REASON_MAX_REQUEUE] = "is held, because it was requeued too often",
     [JOB_REASON_CLUSTER_INACTIVE] = "waits for this cluster to take part in its federation",
-    [JOB_REASON_START_LOCK] = "is about to start",
+    [JOB_REASON_START_LOCK] = "waits for the federation to let it start",
     [JOB_REASON_OTHER_CLUSTERS] = "waits on other clusters",
     [JOB_REASON_EXTERNAL_SCHEDULER] = "waits for the site's own scheduler",
 };

@@ -327,6 +327,47 @@ static void an_allocation_whose_client_is_gone_ends_everywhere(void **state)
     assert_string_equal(ring_states(ring, runs), "RV CA RV");
 }
 
+static void a_cluster_that_is_stopped_leaves_the_others_their_jobs(void **state)
+{
+    SCOPED_RING(ring, 3, NULL);
+    uint32_t fillers[3];
+    occupy_all(ring, fillers);
+    uint32_t theirs = ring_submit(ring, ALPHA, SPEC()), own = ring_submit(ring, BETA, SPEC());
+    sim_ask(ring->sites[BETA], ROOT, &job_signal_type,
+            &(struct job_signal){ .filter = &(struct job_filter){ 0 }, .only_here = true });
+    ring_run(ring, 1);
+    assert_string_equal(ring_states(ring, theirs), "PD RV PD");
+    assert_string_equal(ring_states(ring, own), "RV CA RV");
+}
+
+static void copies_leave_room_for_a_clusters_own_jobs_and_follow_later(void **state)
+{
+    SCOPED_RING(ring, 2, (const char *[]){ NULL, "MaxJobCount=4\n" });
+    occupy(ring, ALPHA, NULL);
+    occupy(ring, BETA, "10");
+    for (int i = 0; i < 4; i++)
+        ring_submit(ring, ALPHA, SPEC(.command = "1"));
+    assert_int_equal(core_census(ring->sites[BETA]->core).pending, 2);
+    ring_run(ring, 70);
+    assert_int_equal(ring->start_count, 6);
+}
+
+static void a_change_just_after_a_restart_waits_for_the_links(void **state)
+{
+    SCOPED_RING(ring, 3, NULL);
+    uint32_t fillers[3];
+    occupy_all(ring, fillers);
+    uint32_t id = ring_submit(ring, ALPHA, SPEC());
+    struct sim *alpha = ring->sites[ALPHA];
+    sim_restart_controller(alpha);
+    uint64_t token = sim_send(alpha, ALICE, &job_signal_type,
+                              &(struct job_signal){ .filter = named(alpha, ID(id)) }, 0);
+    assert_null(sim_reply(alpha, token));
+    ring_split(ring, ALPHA, 0);
+    ring_run(ring, 1);
+    assert_string_equal(ring_states(ring, id), "CA RV RV");
+}
+
 static void a_long_queue_is_offered_and_cancelled_in_batches(void **state)
 {
     enum { JOBS = 2000 };
@@ -370,6 +411,9 @@ int main(void)
         cmocka_unit_test(an_inactive_cluster_starts_none_of_its_copies),
         cmocka_unit_test(nobody_is_preempted_for_a_job_that_starts_elsewhere),
         cmocka_unit_test(an_allocation_whose_client_is_gone_ends_everywhere),
+        cmocka_unit_test(a_cluster_that_is_stopped_leaves_the_others_their_jobs),
+        cmocka_unit_test(copies_leave_room_for_a_clusters_own_jobs_and_follow_later),
+        cmocka_unit_test(a_change_just_after_a_restart_waits_for_the_links),
         cmocka_unit_test(a_long_queue_is_offered_and_cancelled_in_batches),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
