@@ -202,8 +202,6 @@ const struct note notes[] = {
       "A partition's jobs may fill a socket; MaxCPUsPerNode limits them by node." },
     { "TRESWeights", LACKING,
       "Only Weight decides which nodes are used first." },
-    { "DependencyParameters", LACKING,
-      "A singleton waits for its namesakes on every cluster of a federation." },
     { "ResvEpilog,ResvProlog", LACKING,
       "No program runs when a reservation begins or ends." },
 

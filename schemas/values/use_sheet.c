@@ -157,7 +157,8 @@ static void add_wait(struct use_sheet *sheet, struct use_row keys, const struct 
     int64_t end = job_stretch_count(job)            ? job->start_time
                   : job_state_has_ended(job->state) ? job->end_time
                                                     : now;
-    if (!job->eligible_time || end <= job->eligible_time)
+    /* A federated job's wait counts where it ran. */
+    if (!job->eligible_time || end <= job->eligible_time || job->state == JOB_STATE_REVOKED)
         return;
     uint64_t cpus = tres_requested(job).cpus * waiting_tasks(job);
     spend(sheet, keys,

@@ -104,6 +104,7 @@ TABLE = {
     "metrics_query": (USERS, {}),
     "federation_change": (ADMINS, {}),
     "federation_query": (USERS, {}),
+    "member_gone": (ADMINS, UNREADABLE),
     "history_query": (USERS, OF_JOB_1),
     "job_query": (USERS, OF_JOB_1),
     "link_query": (USERS, {}),
