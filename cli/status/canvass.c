@@ -5,6 +5,7 @@
 #include "cli/control/roll.h"
 #include "cli/status/side_by_side.h"
 #include "schemas/base/text.h"
+#include "schemas/settings/keys.h"
 
 /* For each answer of another member, unless SLUICE_TIMEOUT says otherwise. */
 enum { MEMBER_PATIENCE_MS = 5000 };
@@ -151,14 +152,15 @@ int canvass_take(struct canvass *canvass, struct error *error)
     if (canvass->begins_at_home && !wants_federation(canvass)) {
         if (read_home(canvass, error) < 0)
             return -1;
-        if (!wants_federation(canvass))
+        if (!wants_federation(canvass) && !canvass->follows_jobs)
             return 0;
     }
     const struct federation_list *chart = fetch_chart(canvass, error);
     if (!chart)
         return -1;
     const struct member_info *own = roll_member(chart, chart->cluster);
-    if (!own || !own->federation || !(wants_federation(canvass) || chart->fed_display))
+    canvass->breadth.federation |= chart->fed_display;
+    if (!own || !own->federation || !(wants_federation(canvass) || canvass->follows_jobs))
         return canvass->count ? 0 : read_home(canvass, error);
     canvass->federation = own->federation;
     read_all_but(canvass, add_members(canvass, chart));
@@ -168,7 +170,19 @@ int canvass_take(struct canvass *canvass, struct error *error)
 bool canvass_widen(struct canvass *canvass)
 {
     canvass->breadth.federation = true;
-    return canvass->clusters.count ? canvass->count > 1 : !canvass->breadth.local;
+    return !canvass->clusters.count && !canvass->breadth.local;
+}
+
+bool job_id_is_federated(uint32_t id)
+{
+    return id > LAST_JOB_ID;
+}
+
+bool canvass_follow_jobs(struct canvass *canvass, const struct job_filter *filter)
+{
+    for (size_t i = 0; i < filter->jobs_count; i++)
+        canvass->follows_jobs |= job_id_is_federated(filter->jobs[i].id);
+    return canvass->follows_jobs && !canvass->clusters.count && !canvass->breadth.local;
 }
 
 bool canvass_merges(const struct canvass *canvass)
@@ -200,5 +214,14 @@ struct job_filter *source_filter(struct source *source, const struct job_filter 
 {
     struct job_filter *copy = ARENA_NEW(&source->arena, struct job_filter, 1);
     *copy = *filter;
+    /* There, the id of a plain job is that of some other job. */
+    if (source->canvass->federation && !source->is_own && !wants_federation(source->canvass)) {
+        struct job_ref *refs = ARENA_NEW(&source->arena, struct job_ref, filter->jobs_count);
+        copy->jobs = refs;
+        copy->jobs_count = 0;
+        for (size_t i = 0; i < filter->jobs_count; i++)
+            if (job_id_is_federated(filter->jobs[i].id))
+                refs[copy->jobs_count++] = filter->jobs[i];
+    }
     return clusters_match_users(source->client, copy, &source->arena, error) < 0 ? NULL : copy;
 }

@@ -49,6 +49,7 @@ struct canvass {
      * is given this cluster at once, and says by canvass_widen if the federation is wanted. */
     bool begins_at_home;
 
+    bool follows_jobs;
     struct source **sources; /* in order of name */
     size_t count;
     const char *federation; /* its name, if those are its members */
@@ -67,15 +68,18 @@ struct canvass {
 int canvass_take(struct canvass *canvass, struct error *error);
 void canvass_release(struct canvass *canvass);
 
-/* As --federation, unless --local or -M was given. Returns whether more than this cluster may be
- * read. */
+/* These do nothing after --local or -M, and return whether other clusters may yet be read. The
+ * first is as --federation. The second asks the other members only for the federated jobs that the
+ * filter names, if it names any. */
 bool canvass_widen(struct canvass *canvass);
+bool canvass_follow_jobs(struct canvass *canvass, const struct job_filter *filter);
+bool job_id_is_federated(uint32_t id);
+
 bool canvass_merges(const struct canvass *canvass);         /* a federation, without --sibling */
 struct source *canvass_home(const struct canvass *canvass); /* this cluster, or else the first */
 /* Reports the errors of those that -M names, and returns the exit status. */
 int canvass_report_failures(const struct canvass *canvass);
 
-/* A copy in which the uids are those that the same users have in that cluster; NULL with the error.
- */
+/* A copy for that cluster, with the uids that the same users have there; NULL with the error. */
 struct job_filter *source_filter(struct source *source, const struct job_filter *filter,
                                  struct error *error);

@@ -1,7 +1,5 @@
 #include "cli/status/copies.h"
 
-#include "schemas/settings/keys.h"
-
 #include <uthash.h>
 
 struct best_copy {
@@ -17,20 +15,15 @@ void copies_release(struct copies *copies)
     arena_release(&copies->arena);
 }
 
-bool job_id_is_federated(uint32_t id)
-{
-    return id > LAST_JOB_ID;
-}
-
 /* Any before a revoked one; then the latest run, and one that has left the queue before one that
- * has yet to hear of that. Of those that wait, this cluster's and then the origin's. */
+ * has yet to hear of that. Of those that wait, the origin's and then this cluster's. */
 static uint64_t merit_of(const struct job *job, const struct source *source)
 {
     uint64_t merit = job->state != JOB_STATE_REVOKED;
     merit = merit << 32 | job->restarts;
     merit = merit << 1 | (job->state != JOB_STATE_PENDING);
-    merit = merit << 1 | source->is_own;
-    return merit << 1 | !job->is_copy;
+    merit = merit << 1 | !job->is_copy;
+    return merit << 1 | source->is_own;
 }
 
 static struct best_copy *find(const struct copies *copies, uint32_t id)
@@ -64,21 +57,12 @@ bool copies_choose(const struct copies *copies, uint32_t job_id, const struct so
     return !best || best->source == source;
 }
 
-bool names_federated_job(const struct job_filter *filter)
-{
-    for (size_t i = 0; i < filter->jobs_count; i++)
-        if (job_id_is_federated(filter->jobs[i].id))
-            return true;
-    return false;
-}
-
 bool page_leaves_jobs_open(const struct job_page *page, const struct job_filter *filter)
 {
-    if (!names_federated_job(filter))
-        return false;
     for (size_t i = 0; i < page->jobs_count; i++) {
         const struct job *job = &page->jobs[i];
-        if (job->state == JOB_STATE_REVOKED || job->array_job_id || job->restarts)
+        if (job->state == JOB_STATE_REVOKED || job->array_job_id || job->restarts ||
+            (job->is_copy && job->state == JOB_STATE_PENDING))
             return true;
     }
     return page->jobs_count < filter->jobs_count;

@@ -16,9 +16,6 @@ void copies_release(struct copies *copies);
 void copies_consider(struct copies *copies, const struct job *job, const struct source *source);
 bool copies_choose(const struct copies *copies, uint32_t job_id, const struct source *source);
 
-bool job_id_is_federated(uint32_t id);
-bool names_federated_job(const struct job_filter *filter);
-
-/* Whether this page leaves open where the federated jobs that the filter names are: it has no copy
- * of one, or a revoked one, or one of several runs or tasks, of which others may be elsewhere. */
+/* Whether this page leaves open where the jobs that the filter names are: it lacks one, or has one
+ * that is revoked or that waits as a copy, or one of several runs or tasks. */
 bool page_leaves_jobs_open(const struct job_page *page, const struct job_filter *filter);

@@ -65,6 +65,7 @@ FORMULA(nodes_or_reason, JOB(state), JOB(special_exit), JOB(hold_reason), JOB(co
     case JOB_STATE_TIMEOUT:
     case JOB_STATE_OUT_OF_MEMORY:
     case JOB_STATE_DEADLINE:
+    case JOB_STATE_REVOKED:
         buffer_add_char(scratch, '(');
         buffer_add_text(scratch, wire_enum_label(&job_reason_enum, row->job->reason));
         buffer_add_char(scratch, ')');

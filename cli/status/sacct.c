@@ -375,8 +375,7 @@ int sacct_main(int argc, char **argv)
     const struct listing_options *listing = &self.options.listing;
     SCOPED_CANVASS(canvass, self.client, listing->clusters, listing->breadth, read_pages,
                    .context = &self);
-    if (names_federated_job(&self.options.filter))
-        canvass_widen(&canvass);
+    canvass_follow_jobs(&canvass, &self.options.filter);
     if (canvass_take(&canvass, &error) < 0)
         return report_failure(&error);
     if (!self.options.scripts)

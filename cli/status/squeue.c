@@ -275,13 +275,15 @@ static int read_part(struct source *source, void *context, struct error *error)
     do {
         const struct job_page *page = fetch_page(self, source, rules.filter, after, error);
         if (!page) {
-            part->lacks_job = error->code == ERROR_CODE_JOB_ID &&
-                              (source->canvass->count > 1 || (names_federated_job(rules.filter) &&
-                                                              canvass_widen(source->canvass)));
+            part->lacks_job =
+                error->code == ERROR_CODE_JOB_ID &&
+                (source->canvass->count > 1 || canvass_follow_jobs(source->canvass, rules.filter));
             return part->lacks_job ? 0 : -1;
         }
-        if (page->fed_display || page_leaves_jobs_open(page, rules.filter))
+        if (page->fed_display)
             canvass_widen(source->canvass);
+        if (page_leaves_jobs_open(page, rules.filter))
+            canvass_follow_jobs(source->canvass, rules.filter);
         part->view.cluster = page->cluster;
         part->view.now = page->now;
         if (chooses_nothing(self))
@@ -350,6 +352,8 @@ static int show(void *context)
     SCOPED_CANVASS(canvass, self->client, options->clusters, options->breadth, read_part,
                    part_release, self, .begins_at_home = !self->nodes);
     struct error error;
+    if (!canvass.begins_at_home)
+        canvass_follow_jobs(&canvass, &self->filter);
     if (canvass_take(&canvass, &error) < 0)
         return error.code == ERROR_CODE_CLUSTER ||
                        (self->nodes && error.code != ERROR_CODE_UNREACHABLE)

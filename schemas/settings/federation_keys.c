@@ -19,13 +19,24 @@ static int parse_federation_parameters(const struct assignment *assignment, stru
     return 0;
 }
 
-/* The other flags name parts of Slurm's own daemons. */
+/* They name parts of Slurm's own daemons. */
+#define NEEDLESS_DEBUG_FLAGS                                                                      \
+    "Accrue,Agent,AuditRPCs,AuditTLS,Backfill,BackfillMap,BurstBuffer,Cgroup,ConMgr,CPU_Bind,"    \
+    "CpuFrequency,Data,DBD_Agent,Dependency,Elasticsearch,Energy,ExtSensors,FrontEnd,Gang,"       \
+    "GLOB_SILENCE,Gres,Hetjob,JobAccountGather,JobComp,JobContainer,License,Metrics,MPI,Network," \
+    "NetworkRaw,NodeFeatures,NO_CONF_HASH,Power,PowerSave,Priority,Profile,Protocol,Reservation," \
+    "Route,Sack,Script,SelectType,Steps,Switch,TimeCray,TLS,TraceJobs,Triggers,WorkQueue"
+
 static int parse_debug_flags(const struct assignment *assignment, struct error *error)
 {
     bool *federation = assignment->field;
     *federation = false;
     for (const char **item = items_of(assignment); *item; item++)
-        *federation |= text_equal_nocase(*item, "Federation");
+        if (text_equal_nocase(*item, "Federation"))
+            *federation = true;
+        else if (choose_word(*item, NEEDLESS_DEBUG_FLAGS, &(struct error){ 0 }) < 0)
+            warn_at(assignment->settings, assignment->place,
+                    "DebugFlags has no flag %s; the one that Sluice acts on is Federation", *item);
     return 0;
 }
 

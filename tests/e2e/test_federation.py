@@ -143,9 +143,11 @@ def test_mistakes_are_refused_in_words(ring):
     assert "Add Federations" in alpha.out("sacctmgr -nP show transactions")
 
 
-def test_a_misspelt_federation_parameter_is_an_error(make_cluster):
+def test_a_misspelt_federation_parameter_is_an_error_and_a_misspelt_flag_is_warned_of(make_cluster):
     said = make_cluster(None).up(conf("alpha", "FederationParameters=fed_dispaly"), check=False)
     assert said.returncode and '"fed_dispaly" is not one of fed_display' in said.stderr
+    said = make_cluster(None).up(conf("alpha", "DebugFlags=Gres,Federaton"))
+    assert "no flag Federaton" in said.stderr and "no flag Gres" not in said.stderr
 
 
 # Views
@@ -174,6 +176,22 @@ def test_a_named_job_is_shown_where_it_runs_and_never_as_the_revoked_copy(ring):
     assert (said.stdout, "cluster beta is missing" in said.stderr) == ("", True)
 
 
+def test_a_plain_jobs_id_is_not_looked_for_in_other_members(trio):
+    alpha, beta, _ = trio
+    theirs = ours = 0
+    while not ours or ours != theirs:
+        if ours <= theirs:
+            ours = int(alpha.submit("-H", "-Jours", "--wrap", "true"))
+        else:
+            theirs = int(beta.submit("-H", "-Jtheirs", "--wrap", "true"))
+    manage(alpha, "add federation ring clusters=alpha,beta")
+    wait_in_touch(alpha, beta)
+    ids = f"{ours},{beta.submit('-H', '-Jfederated', '--wrap', 'true')}"
+    for command in f"squeue -h -j {ids} -o %j", f"sacct -nX -j {ids} -o JobName":
+        assert sorted(lines(alpha, command)) == ["federated", "ours"]
+        assert sorted(lines(alpha, f"{command} --federation")) == ["federated", "ours", "theirs"]
+
+
 def test_a_waiting_job_is_one_row_unless_its_siblings_are_asked_for(ring):
     alpha, beta, gamma = ring
     for cluster in ring:
@@ -183,15 +201,16 @@ def test_a_waiting_job_is_one_row_unless_its_siblings_are_asked_for(ring):
     eventually(lambda: lines(alpha, f"{copies} --sibling") == list(NAMES))
     assert lines(alpha, copies, env={"SQUEUE_SIBLING": 1}) == list(NAMES)
     assert lines(alpha, f"{copies} --sibling --local") == ["alpha"]
-    assert lines(alpha, f"{copies} --federation") == ["alpha"]
+    assert lines(alpha, f"{copies} --federation") == ["beta"]
     assert lines(alpha, "sprio -h --sibling -o %c") == list(NAMES)
     assert lines(alpha, "sprio -h -o %i", env={"SPRIO_FEDERATION": 1}) == [job]
     assert lines(alpha, "sacct -nX --federation --name=waiter -s PD -o JobID") == [job]
     for options, count in ("", 2), ("--federation", 4), ("--sibling", 6):
-        assert alpha.out(f"scontrol -o {options} show job").count("JobName=") >= count
-        assert alpha.out(f"scontrol -o {options} show job {job}").count("\n") == 2 * (count == 6)
+        listed = alpha.out(f"scontrol -o {options} show job")
+        assert listed.count("JobState=PENDING") + listed.count("JobState=RUNNING") == count
+        assert len(lines(alpha, f"scontrol -o {options} show job {job}")) == max(count - 3, 1)
     document = json.loads(alpha.out("squeue --federation --json"))
-    assert sorted(job["cluster"] for job in document["jobs"]) == ["alpha", *NAMES]
+    assert sorted(job["cluster"] for job in document["jobs"]) == sorted(["beta", *NAMES])
     assert lines(alpha, "squeue -h --federation -w b1 -O Cluster") == ["beta"]
 
     # gamma has fed_display.

@@ -155,13 +155,12 @@ static void say_settings(struct plan *plan, const char *title)
         edit_say(&plan->edit, " %s", title);
     for (const struct clause *clause = set->items; clause < set->items + set->count; clause++) {
         bool is_feature = clause->attribute->verb == FEDERATION_VERB_SET_FEATURES;
-        struct name_list values = names_in(&plan->edit, clause->value);
-        for (size_t i = 0; i < MAX(values.count, 1); i++)
+        size_t count;
+        const char **values = text_split(&plan->edit.book.arena, clause->value, ',', &count);
+        for (size_t i = 0; i < MAX(count, 1); i++)
             edit_say(&plan->edit, "  %-12s %s %s",
                      is_feature ? "Feature" : clause->attribute->heading, operator_of(clause),
-                     clause->attribute->verb == FEDERATION_VERB_SET_STATE || !values.count
-                         ? clause->value
-                         : values.items[i]);
+                     count ? values[i] : "");
     }
 }
 

@@ -402,20 +402,23 @@ static int read_jobs_of(struct source *source, void *context, struct error *erro
     struct canvass *canvass = source->canvass;
     struct job_query query = showing->query;
     struct kept_page *kept = NULL;
+    if (!(query.filter = source_filter(source, query.filter, error)))
+        return -1;
     do {
         SCOPED_ARENA(arena);
         const struct job_page *page =
             client_call(source->client, &job_query_type, &query, &arena, error);
         if (!page && error->code == ERROR_CODE_JOB_ID &&
-            (canvass->federation || (names_federated_job(query.filter) && canvass_widen(canvass))))
+            (canvass->federation || canvass_follow_jobs(canvass, query.filter)))
             return 0;
         if (!page)
             return -1;
         if (source->is_own)
             showing->cluster = arena_strdup(showing->scontrol->arena, page->cluster);
         query.after = page->next;
-        if (!kept && !canvass->federation &&
-            !((page->fed_display || names_federated_job(query.filter)) && canvass_widen(canvass))) {
+        if (!kept && !canvass->federation && !(page->fed_display && canvass_widen(canvass)) &&
+            !(page_leaves_jobs_open(page, query.filter) &&
+              canvass_follow_jobs(canvass, query.filter))) {
             print_page(showing, source, page);
             continue;
         }

@@ -66,6 +66,8 @@ static int print_steps_of(struct source *source, void *context, struct error *er
 {
     struct step_showing *showing = context;
     struct step_query query = showing->query;
+    if (!(query.filter = source_filter(source, query.filter, error)))
+        return -1;
     do {
         SCOPED_ARENA(arena);
         const struct job_page *page =
@@ -96,7 +98,10 @@ int show_steps(struct scontrol *self, const char *which, struct error *error)
         return -1;
     struct step_showing showing = { self, { .filter = &filter, .hidden = self->all || which }, 0 };
     SCONTROL_CANVASS(canvass, self, .read = print_steps_of, .context = &showing);
-    canvass_widen(&canvass); /* as Slurm does, whatever its manual says */
+    if (which)
+        canvass_follow_jobs(&canvass, &filter);
+    else
+        canvass_widen(&canvass); /* as Slurm does, whatever its manual says */
     if (canvass_take(&canvass, error) < 0)
         return fail_within(error, "slurm_get_job_steps error");
     size_t shown = showing.shown;
