@@ -61,7 +61,7 @@ static uint32_t seat_of(const struct hub *hub, const struct host *listed)
     return hub->seat_numbers[listed - hub->hosts.directory->hosts];
 }
 
-static void welcome(struct hub *hub, struct seat *seat, bool with_directory)
+static int welcome(struct hub *hub, struct seat *seat, bool with_directory)
 {
     SCOPED_BUFFER(storage);
     struct welcome welcome = *hub->standing;
@@ -82,7 +82,7 @@ static void welcome(struct hub *hub, struct seat *seat, bool with_directory)
     if (self && self->address)
         welcome.witness_at = self->address;
     struct message reply = message_reply(seat->hello_id, &welcome_type, &welcome, &storage);
-    bus_socket_send(hub->router, &seat->connection.route, &reply);
+    return bus_socket_send(hub->router, &seat->connection.route, &reply);
 }
 
 static bool has_stale_directory(const struct hub *hub, const struct seat *seat)
@@ -413,6 +413,11 @@ bool hub_hears(const struct hub *hub, const char *name)
     int host = hub_find_host(hub, name);
     return host >= 0 && hub->seats[host].connection.number &&
            clock_monotonic_us() - hub->seats[host].heard_us < SILENT_HOST_US;
+}
+
+bool hub_reaches(struct hub *hub, const char *name)
+{
+    return hub_hears(hub, name) && welcome(hub, &hub->seats[hub_find_host(hub, name)], false) == 0;
 }
 
 void hub_publish(struct hub *hub, const struct events *events)

@@ -67,6 +67,8 @@ void hub_send_to_guest(struct hub *hub, const struct route *route, const struct 
 
 /* Whether that host's daemon has spoken lately. */
 bool hub_hears(const struct hub *hub, const char *name);
+/* Likewise, and its connection is still open; which only a send can tell. */
+bool hub_reaches(struct hub *hub, const char *name);
 
 void hub_publish(struct hub *hub, const struct events *events);
 

@@ -7,8 +7,6 @@
 static void start_anew(struct upkeep *upkeep, const struct passport *passport, const char *why)
 {
     struct error error;
-    if (daemon_is_restarting())
-        return;
     if (passport_keep(passport, &error) < 0)
         log_error("%s, and this daemon cannot follow: %s", why, error.message);
     else
@@ -28,8 +26,9 @@ static void on_accepted(void *context, const void *reply, const struct error *er
 {
     struct upkeep *upkeep = context;
     on_confirmed(upkeep, reply, error);
+    upkeep->has_new_key = reply;
     if (reply)
-        start_anew(upkeep, &upkeep->successor, "this host has a new key");
+        upkeep_review(upkeep);
 }
 
 static void offer(struct upkeep *upkeep, const struct passport *holder, bool in_use)
@@ -46,11 +45,17 @@ void upkeep_review(struct upkeep *upkeep)
     SCOPED_ARENA(arena);
     const struct directory *directory = upkeep->hosts->directory;
     const struct host *self = hosts_named(upkeep->hosts, upkeep->passport->name);
-    struct passport next = *upkeep->passport;
+    struct passport next = upkeep->has_new_key ? upkeep->successor : *upkeep->passport;
     if (!self || !self->enrolment)
         return;
-    if (passport_take_bearings(&next, self, directory->hosts, directory->hosts_count, &arena)) {
-        start_anew(upkeep, &next, "the controllers or this host's address have changed");
+    bool has_moved =
+        passport_take_bearings(&next, self, directory->hosts, directory->hosts_count, &arena);
+    /* More directories may be read before the loop ends. They are saved too, and bring no further
+     * offer, which would take the place of the key that is saved. */
+    if (has_moved || upkeep->has_new_key || daemon_is_restarting()) {
+        start_anew(upkeep, &next,
+                   upkeep->has_new_key ? "this host has a new key"
+                                       : "the controllers or this host's address have changed");
     } else if (!upkeep->offer && bytes_equal(self->next_key, bytes_of(next.public_key, KEY_SIZE))) {
         offer(upkeep, &next, true);
     } else if (!upkeep->offer && self->enrolment->must_renew) {

@@ -13,6 +13,7 @@ struct upkeep {
 
     uint64_t offer; /* the open request */
     struct passport successor;
+    bool has_new_key; /* the controller has taken the successor's */
 };
 
 void upkeep_review(struct upkeep *upkeep); /* whenever there is a new directory */

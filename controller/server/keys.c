@@ -230,7 +230,8 @@ static int check_all_listen(const struct server *server, struct error *error)
 {
     const struct directory *roster = server->configuration.roster;
     for (size_t i = 0; i < roster->hosts_count; i++)
-        if (is_silent(server, &roster->hosts[i]))
+        if ((roster->hosts[i].login || roster->hosts[i].node) &&
+            !hub_reaches(server->hub, roster->hosts[i].name))
             return fail(error, ERROR_CODE_UNREACHABLE,
                         "%s is silent, and would not learn the controller's new key; start it, or "
                         "revoke it",

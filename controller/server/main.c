@@ -7,6 +7,7 @@
 #include "controller/server/settings_copy.h"
 
 #include <signal.h>
+#include <sodium.h>
 
 struct paths {
     const char *conf, *passport, *roster, *state;
@@ -15,6 +16,18 @@ struct paths {
 static void on_hangup(struct ev_loop *loop, ev_signal *watcher, int events)
 {
     office_reload(watcher->data);
+}
+
+/* An admin replaces the secret by taking it out of the passport. */
+static int complete_passport(const char *copy, struct passport *passport, struct error *error)
+{
+    if (settings_copy_choose_key(copy, passport, error) < 0)
+        return -1;
+    if (passport_has_signing_secret(passport))
+        return 0;
+    log_warning("making a new secret to sign credentials with");
+    randombytes_buf(passport->signing_secret, KEY_SIZE);
+    return passport_keep(passport, error);
 }
 
 static int serve(struct ev_loop *loop, const struct paths *paths, struct error *error)
@@ -26,7 +39,7 @@ static int serve(struct ev_loop *loop, const struct paths *paths, struct error *
                                       &passport,
                                       paths->state };
     if (passport_load(paths->passport, &arena, &passport, error) < 0 ||
-        (copy && settings_copy_choose_key(copy, &passport, error) < 0))
+        (copy && complete_passport(copy, &passport, error) < 0))
         return -1;
     OWNED(office_destroy) struct office *office = office_new(loop, &options, error);
     if (!office)

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 
 import pytest
 from conftest import CLUSTERS
@@ -56,6 +57,11 @@ def tick(job, count):
     job.stdin.write("\n")
     job.stdin.flush()
     return sorted(job.stdout.readline().strip() for _ in range(count))
+
+
+def has_output(watcher):
+    os.set_blocking(watcher.stdout.fileno(), False)
+    return watcher.stdout.buffer.read() or b""
 
 
 def test_daemons_have_their_users_and_few_ports(site):
@@ -183,6 +189,7 @@ def test_keys_are_rotated_under_a_running_step(site):
     present = passport.read_text()
     old_secret, new_secret = (text.split("secret_key=")[1][:64] for text in (stolen, present))
     site["n2"].stop("sluiced")
+    assert "n2 is silent" in site.head.fails("sluice keys rotate head1@controller")
     passport.write_text(present.replace(new_secret, old_secret))
     site["n2"].start("sluiced")
     eventually(
@@ -191,6 +198,12 @@ def test_keys_are_rotated_under_a_running_step(site):
     site["n2"].stop("sluiced")
     passport.write_text(present)
     site["n2"].start("sluiced")
+
+
+def test_hosts_that_rotate_at_once_all_come_back(site):
+    """Each hears of the others' new keys while it saves its own."""
+    for _ in range(5):
+        assert "Silent" not in site.head.out("sluice keys rotate n[1-3] login head1")
 
 
 def test_a_revoked_relay_is_cut_out_of_its_tree_and_can_join_again(site):
@@ -215,10 +228,6 @@ def test_a_revoked_login_host_gets_no_more_events(site):
         eventually(lambda: site.head.submit("-H", "--wrap=true") and has_output(watcher))
         return watcher
 
-    def has_output(watcher):
-        os.set_blocking(watcher.stdout.fileno(), False)
-        return watcher.stdout.buffer.read() or b""
-
     gone = site.boot("gone")
     gone.join("--login")
     staying, leaving = subscribe(site["login"]), subscribe(gone)
@@ -241,6 +250,9 @@ def test_a_users_machine_acts_as_that_user_alone(site):
     assert laptop.out("head -c 20M /dev/zero | srun -w n1 cat | wc -c", env=home) == str(20 << 20)
     others, own = head.submit("-H", "--wrap=true"), laptop.submit("-H", "--wrap=true", env=home)
     assert laptop.out("squeue --me -h -t PD -o '%i %u'", env=home) == f"{own} {USER}"
+    assert laptop.out("salloc -Q -w n2 srun hostname", env=home) == "n2"
+    watcher = laptop.popen("sluice events", env=home)
+    eventually(lambda: head.submit("-H", "--wrap=true") and has_output(watcher))
     assert "denied" in laptop.fails("scancel", others, env=home)
     assert "on a login host" in laptop.fails("sluice token", env=home)
 
@@ -308,6 +320,38 @@ def test_init_takes_slurms_own_file_and_uses_systemd(make_site):
         for unit in ("sluicectld", "sluice-broker")
         for verb in ("enable", "restart")
     ]
+
+
+def test_after_a_standby_is_stolen_the_signing_secret_is_replaced(make_site):
+    site = make_site().build(nodes=1, standby=True)
+    head, passport = site.head, site.head.path("/var/lib/sluice/controller/passport")
+    job = head.submit("--wrap", "until [ -e enough ]; do sleep 0.05; done; srun hostname >said")
+    head.wait_state(job, "RUNNING")
+    assert head.out("sluice keys revoke head2") == "Revoked head2,head2@controller."
+    assert "Controller=backup" not in head.out("scontrol show controllers")
+    head.stop("sluicectld")
+    (secret,) = re.findall(r"signing_secret=.*\n", passport.read_text())
+    passport.write_text(passport.read_text().replace(secret, ""))
+    head.start("sluicectld")
+    head.run("sluice keys rotate n1")
+    assert "signing_secret" in passport.read_text() and secret not in passport.read_text()
+    (site.work / "enough").touch()
+    head.wait_state(job, "COMPLETED")
+    assert (site.work / "said").read_text() == "n1\n"
+
+
+def test_a_reinstalled_node_takes_its_old_place(site):
+    site.boot("fresh").join()
+    site["fresh"].power_off()
+    assert "has joined already" in site.boot("fresh").fails(
+        "sluice", "join", site.head.out("sluice token")
+    )
+    site["fresh"].join("--hosts=fresh", "--replace")
+    site.head.run("scontrol update NodeName=fresh State=IDLE")
+    assert site["login"].out("srun -w fresh hostname") == "fresh"
+    assert keys(site.head)["fresh"][2] == site["fresh"].address
+    for_a_node = site.head.out("sluice token --hosts=login --replace")
+    assert "has joined already" in site["fresh"].fails("sluice", "join", "--name=login", for_a_node)
 
 
 def test_a_local_cluster_takes_no_hosts(cluster):
