@@ -73,7 +73,7 @@ const struct step_granted *step_obtain(struct session *session, struct launch *l
 static void run_hook(const char *program, const struct launch *launch,
                      const struct credential *credential, const char *cluster)
 {
-    if (!program || text_equal_nocase(program, "none"))
+    if (text_is_empty(program) || text_equal_nocase(program, "none"))
         return;
     SCOPED_ENVIRONMENT(environment);
     size_t count = 0;
@@ -95,6 +95,19 @@ static void run_hook(const char *program, const struct launch *launch,
         report_error("cannot run %s: %s", program, strerror(failure));
     else if (TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) == pid && status != 0)
         report_warning("%s ended with status %d", program, wait_status_exit_code((uint32_t)status));
+}
+
+/* Another cluster has no say in what runs on this host. */
+static const char *site_hook(struct session *session, const char *setting,
+                             const char *in_credential)
+{
+    struct error error;
+    if (client_is_at_home(session->client))
+        return in_credential;
+    const char *program = session_setting(session, setting, &error);
+    if (!program)
+        report_warning("cannot learn of any %s: %s", setting, error.message);
+    return program;
 }
 
 static int copy_program(struct session *session, const struct launch *launch,
@@ -167,10 +180,12 @@ struct follow_result step_run(struct session *session, struct launch *launches,
     if (request->verbosity && step->placement)
         report_note("launching StepId=%u.%u on %s: %u tasks on %u CPUs", step->job_id, step->id,
                     step->placement->nodes, step->task_count, step->cpu_count);
-    run_hook(request->prolog ? request->prolog : plan.credential->srun_prolog, launches,
-             plan.credential, cluster);
+    run_hook(request->prolog ? request->prolog
+                             : site_hook(session, "SrunProlog", plan.credential->srun_prolog),
+             launches, plan.credential, cluster);
     struct follow_result result = follow(session, &plan);
-    run_hook(request->epilog ? request->epilog : plan.credential->srun_epilog, launches,
-             plan.credential, cluster);
+    run_hook(request->epilog ? request->epilog
+                             : site_hook(session, "SrunEpilog", plan.credential->srun_epilog),
+             launches, plan.credential, cluster);
     return result;
 }

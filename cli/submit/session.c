@@ -37,11 +37,20 @@ const void *session_call(struct session *session, const struct wire_type *type, 
     return client_call(session->client, type, request, &session->arena, error);
 }
 
+static const struct settings_list *fetch_own_settings(struct session *session, struct error *error)
+{
+    struct settings_query query = { 0 };
+    if (client_is_at_home(session->client))
+        return session_call(session, &settings_query_type, &query, error);
+    OWNED(client_destroy) struct client *client = client_new(session->loop);
+    client_set_cluster(client, NULL);
+    return client_call(client, &settings_query_type, &query, &session->arena, error);
+}
+
 const char *session_setting(struct session *session, const char *name, struct error *error)
 {
     if (!session->settings)
-        session->settings =
-            session_call(session, &settings_query_type, &(struct settings_query){ 0 }, error);
+        session->settings = fetch_own_settings(session, error);
     const struct settings_list *list = session->settings;
     for (size_t i = 0; list && i < list->settings_count; i++)
         if (text_equal(list->settings[i].name, name) && list->settings[i].value &&

@@ -22,7 +22,8 @@ void session_close(struct session *session);
 /* As client_call, with the reply in the session's arena. */
 const void *session_call(struct session *session, const struct wire_type *type, const void *request,
                          struct error *error);
-/* One setting of slurm.conf as it is in force, or "" if it is not set. NULL after a failure. */
+/* One setting of slurm.conf as it is in force, or "" if it is not set. NULL after a failure. It is
+ * this host's cluster's, wherever the job is. */
 const char *session_setting(struct session *session, const char *name, struct error *error);
 void session_run_until(struct session *session, const bool *done);
 

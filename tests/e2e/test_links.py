@@ -214,6 +214,15 @@ def test_commands_in_an_allocation_follow_it(trio):
     eventually(lambda: not beta.out("squeue -h"))
 
 
+def test_srun_runs_the_prolog_of_its_own_cluster(make_cluster):
+    clusters = {name: make_cluster(None) for name in ("alpha", "beta")}
+    for name, cluster in clusters.items():
+        prolog = cluster.write("prolog", f"#!/bin/sh\necho prolog of {name}\n")
+        cluster.up(conf(name, f"SrunProlog={prolog}"))
+    peer(*clusters.values())
+    assert clusters["alpha"].out("srun -M beta echo task") == "prolog of alpha\ntask"
+
+
 def test_a_job_ends_with_its_srun_in_the_other_cluster(trio):
     alpha, beta, _ = trio
     srun = alpha.popen("srun", "-Mbeta", "sh", "-c", "echo $SLURM_JOB_ID; sleep 600")
@@ -371,3 +380,35 @@ def test_sites_share_neither_uids_nor_a_way_to_their_nodes(make_cluster):
         alpha.run("scancel -M beta --me", user=USER)
         assert beta.state(job) == "CANCELLED"
         assert links(alpha)["beta"][2] == to_beta
+
+
+@pytest.mark.slow
+def test_a_link_between_real_hosts_learns_of_a_new_key_and_a_new_standby(make_site):
+    site = make_site()
+    near, far = site.boot("near"), site.boot("far")
+    near.run("sluice init --cluster alpha")
+    far.run("sluice init --cluster beta")
+    site.head = far
+    site.join_nodes("n1")
+    link_by_token(far, near)
+
+    def reaches_beta():
+        wait_in_touch(alpha=near, beta=far)
+        return near.out("srun -M beta hostname", user=USER) == "n1"
+
+    assert reaches_beta()
+    for host in far, near:
+        assert "Rotated" in host.out("sluice", "keys", "rotate", f"{host.name}@controller")
+        assert reaches_beta()
+
+    near.stop("sluicectld")
+    wait_link(far, "alpha", "down")
+    assert "cluster alpha is down" in far.fails("sluice keys rotate far@controller")
+    near.start("sluicectld")
+    assert reaches_beta()
+
+    site.boot("spare").join("--standby")
+    site.await_pair()
+    far.stop("sluicectld", "KILL")
+    eventually(lambda: links(near)["beta"][2].startswith(site["spare"].address), "it follows")
+    assert reaches_beta()
