@@ -365,6 +365,12 @@ int hub_find_host(const struct hub *hub, const char *name)
     return host ? (int)seat_of(hub, host) : -1;
 }
 
+int hub_find_peer(const struct hub *hub, struct bytes key)
+{
+    const struct host *peer = hosts_with_key(&hub->peers, key);
+    return peer ? (int)seat_of(hub, peer) : -1;
+}
+
 const struct host *hub_host(const struct hub *hub, uint32_t host)
 {
     return hub->seats[host].host;

@@ -58,8 +58,9 @@ void hub_set_standing(struct hub *hub, const struct hub_standing *standing);
 const struct host *hub_host(const struct hub *hub, uint32_t host);
 const struct hosts *hub_directory(const struct hub *hub);
 
-/* These two return -1 if there is no such host, or it cannot be written to. */
+/* These return -1 if there is no such host, or it cannot be written to. */
 int hub_find_host(const struct hub *hub, const char *name);
+int hub_find_peer(const struct hub *hub, struct bytes key);
 int hub_send(struct hub *hub, uint32_t host, const struct message *message);
 /* For what nothing else bounds. Fails while `limit` bytes of such wait for that host. */
 int hub_send_within(struct hub *hub, uint32_t host, const struct message *message, size_t limit);

@@ -27,8 +27,7 @@ bool cluster_link_has_contacts(const struct cluster_link *link, const struct con
     bool is_same = link->controllers_count == count;
     for (size_t i = 0; is_same && i < count; i++)
         is_same = text_equal(link->controllers[i].address, contacts[i].address) &&
-                  bytes_equal(link->controllers[i].key, contacts[i].key) &&
-                  bytes_equal(link->controllers[i].next_key, contacts[i].next_key);
+                  bytes_equal(link->controllers[i].key, contacts[i].key);
     return is_same;
 }
 

@@ -55,7 +55,8 @@ def link_by_token(issuer, joiner, *options):
 
 
 def occupy(cluster, minutes):
-    job = cluster.submit("-N2", "--exclusive", f"-t{minutes}", "--wrap", "sleep 600")
+    name = cluster.out("scontrol show config | awk '$1 == \"ClusterName\" { print $3 }'")
+    job = cluster.submit("-M", name, "-N2", "--exclusive", f"-t{minutes}", "--wrap", "sleep 600")
     cluster.wait_state(job, "RUNNING")
 
 
@@ -229,6 +230,34 @@ def test_a_job_ends_with_its_srun_in_the_other_cluster(trio):
     job = srun.stdout.readline().strip()
     srun.kill()
     beta.wait_done(job)
+
+
+def test_srun_and_its_tie_follow_a_federated_job(trio):
+    alpha, beta, _ = trio
+    alpha.run("sacctmgr -i add federation pair clusters=alpha,beta")
+    try:
+        occupy(alpha, 30)
+        srun = alpha.popen("srun", "sh", "-c", "echo $SLURM_JOB_ID $SLURM_WORKING_CLUSTER; sleep 600")
+        job, working = srun.stdout.readline().split()
+        assert working.startswith("beta:")
+        srun.kill()
+        eventually(lambda: not beta.out("squeue -h"), f"job {job} has ended with its srun")
+    finally:
+        alpha.clear_queue()
+        alpha.run("sacctmgr -i delete federation pair")
+
+
+def test_signals_and_a_terminal_cross_a_link(trio):
+    alpha, *_ = trio
+    task = "trap 'echo caught; exit 7' USR1; echo ready; sleep 600 & wait"
+    srun = alpha.popen("srun", "-Mbeta", "sh", "-c", task)
+    assert srun.stdout.readline() == "ready\n"
+    srun.send_signal(signal.SIGUSR1)
+    assert (srun.communicate()[0], srun.returncode) == ("caught\n", 7)
+    near, far = os.openpty()
+    with open(near, "rb", buffering=0) as screen, open(far, "wb") as terminal:
+        alpha.run("srun -M beta --pty tty", stdin=terminal, stdout=terminal)
+        assert screen.readline().startswith(b"/dev/pts/")
 
 
 # Faults

@@ -10,8 +10,7 @@
 static bool has_key(const struct cluster_link *link, struct bytes key)
 {
     for (size_t i = 0; i < link->controllers_count; i++)
-        if (key.size && (bytes_equal(link->controllers[i].key, key) ||
-                         bytes_equal(link->controllers[i].next_key, key)))
+        if (bytes_equal(link->controllers[i].key, key))
             return true;
     return false;
 }
@@ -19,7 +18,7 @@ static bool has_key(const struct cluster_link *link, struct bytes key)
 static bool share_a_key(const struct cluster_link *a, const struct cluster_link *b)
 {
     for (size_t i = 0; i < a->controllers_count; i++)
-        if (has_key(b, a->controllers[i].key) || has_key(b, a->controllers[i].next_key))
+        if (has_key(b, a->controllers[i].key))
             return true;
     return false;
 }
@@ -49,7 +48,7 @@ static int check_contacts(struct core *core, const struct cluster_link *link, st
         return fail(error, ERROR_CODE_INVALID, "cluster %s names no controller", link->name);
     for (size_t i = 0; i < link->controllers_count; i++) {
         const struct contact *contact = &link->controllers[i];
-        if (contact->key.size != KEY_SIZE || contact->next_key.size % KEY_SIZE)
+        if (contact->key.size != KEY_SIZE)
             return fail(error, ERROR_CODE_INVALID, "a controller's key has %d bytes", KEY_SIZE);
         if (check_address(contact->address, error) < 0)
             return -1;
@@ -166,8 +165,6 @@ int handle_link_contacts(struct core *core, const struct request *request, struc
     link.controllers_count = told->controllers_count;
     if (check_contacts(core, &link, error) < 0)
         return -1;
-    if (!has_key(&link, request->sender.host->key))
-        return fail(error, ERROR_CODE_INVALID, "the sender's own key is not among them");
     note(core, "the controllers of cluster %s have changed", link.name);
     link_put(core, &link);
     return 0;

@@ -47,25 +47,46 @@ static struct cluster_link own_link(const struct server *server, struct arena *a
          host++) {
         if (!host->controller || link.controllers_count == MAX_CONTACTS)
             continue;
-        struct contact contact = { .address = host->requests,
-                                   .key = host->key,
-                                   .next_key = host->next_key };
-        if (text_equal(host->name, passport->name)) {
-            contact.address = contact.address ? contact.address : passport->listen;
-            contact.key = bytes_of(passport->public_key, KEY_SIZE);
-        }
+        struct contact contact = { .address = host->requests, .key = host->key };
+        if (!contact.address && text_equal(host->name, passport->name))
+            contact.address = passport->listen;
         if (contact.address)
             contacts[link.controllers_count++] = contact;
     }
     return link;
 }
 
-static void tell_of_contacts(struct partner *partner)
+static struct link_contacts own_contacts(const struct liaison *liaison)
 {
-    const struct cluster_link *own = partner->liaison->own;
-    struct link_contacts contacts = { .controllers = own->controllers,
-                                      .controllers_count = own->controllers_count };
-    liaison_tell(partner->liaison->server, partner->record->name, &link_contacts_type, &contacts);
+    return (struct link_contacts){ .controllers = liaison->own->controllers,
+                                   .controllers_count = liaison->own->controllers_count };
+}
+
+/* A controller with a new key is about to start anew. Before that, the hub waits until all that it
+ * has sent has been read, so this goes by the other's connection. */
+static void announce_contacts(const struct partner *partner)
+{
+    SCOPED_BUFFER(storage);
+    const struct server *server = partner->liaison->server;
+    struct link_contacts contacts = own_contacts(partner->liaison);
+    struct message message = message_of(&link_contacts_type, &contacts, &storage);
+    for (size_t i = 0; i < partner->record->controllers_count; i++) {
+        int host = hub_find_peer(server->hub, partner->record->controllers[i].key);
+        if (host >= 0)
+            outbox_add(server->outbox, (uint32_t)host, &message);
+    }
+}
+
+static void take_contacts(const struct partner *partner, const struct message *message)
+{
+    struct server *server = partner->liaison->server;
+    struct host speaker = { .name = partner->record->name, .peer = true };
+    if (partner == partner_with_tag(partner->liaison, partner->tag) && !server->finishing)
+        server_take_request(
+            server,
+            &(struct incoming){ .host = UINT32_MAX,
+                                .sender = { .roles = ROLE_PEER, .host = &speaker },
+                                .message = { .type = message->type, .body = message->body } });
 }
 
 void liaison_follow_roster(struct liaison *liaison)
@@ -78,7 +99,7 @@ void liaison_follow_roster(struct liaison *liaison)
     free(liaison->own);
     liaison->own = wire_clone(&cluster_link_type, &own);
     for (struct partner *partner = liaison->partners; partner; partner = partner->next)
-        tell_of_contacts(partner);
+        announce_contacts(partner);
 }
 
 const char *liaison_find_absent(const struct liaison *liaison)
@@ -101,7 +122,8 @@ static void on_connected(void *context)
     struct partner *partner = context;
     log_info("the link with cluster %s is up", partner->record->name);
     set_up(partner, true);
-    tell_of_contacts(partner);
+    struct link_contacts contacts = own_contacts(partner->liaison);
+    liaison_tell(partner->liaison->server, partner->record->name, &link_contacts_type, &contacts);
 }
 
 static void on_lost(void *context)
@@ -121,6 +143,8 @@ static void on_command(void *context, const struct message *message)
                                        .stream = message->envelope.stream };
     if (message->type == &stream_item_type)
         hub_send_within(partner->liaison->server->hub, message->envelope.door, &item, MAX_UNSENT);
+    else if (message->type == &link_contacts_type)
+        take_contacts(partner, message);
 }
 
 static void connect_partner(struct partner *partner)
@@ -228,12 +252,12 @@ void server_admit_peers(struct server *server)
     size_t count = 0;
     for (size_t i = 0; i < links->count; i++) {
         const struct cluster_link *link = links->items[i].record;
-        struct host peer = { .name = link->name, .peer = true, .trusted = link->trusted };
-        for (size_t j = 0; j < 2 * link->controllers_count; j++) {
-            peer.key = j % 2 ? link->controllers[j / 2].next_key : link->controllers[j / 2].key;
-            if (peer.key.size)
-                APPEND(peers, count, peer);
-        }
+        for (size_t j = 0; j < link->controllers_count; j++)
+            APPEND(peers, count,
+                   (struct host){ .name = link->name,
+                                  .key = link->controllers[j].key,
+                                  .peer = true,
+                                  .trusted = link->trusted });
     }
     hub_admit_peers(server->hub, peers, count);
     server->admitted_links = links->version + 1;
