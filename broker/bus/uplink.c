@@ -38,7 +38,7 @@ struct line {
     const char *address;
     const uint8_t *key;
     struct bus_socket *socket;
-    bool is_up, was_cut;
+    bool is_up, was_refused;
     uint64_t hello_id;
     unsigned silent_hellos;
     struct welcome *welcome; /* the last on this connection, without its directory; or NULL */
@@ -359,13 +359,14 @@ static void on_frames(void *owner, const struct frames *frames)
     }
 }
 
-static void on_connection(void *owner, const char *endpoint, bool is_up)
+static void on_handshake(void *owner, enum handshake outcome)
 {
     struct line *line = owner;
+    bool is_up = outcome == HANDSHAKE_DONE;
     free(line->welcome);
     line->welcome = NULL;
     line->is_up = is_up;
-    line->was_cut = !is_up;
+    line->was_refused = !is_up && (line->was_refused || outcome != HANDSHAKE_NONE);
     drop_if_out_of_control(line->uplink);
     if (is_up) {
         line->hello_id = ++line->uplink->last_id;
@@ -377,15 +378,15 @@ static int open_socket(struct line *line, struct error *error)
 {
     const struct uplink *uplink = line->uplink;
     bus_socket_destroy(&line->socket);
-    on_connection(line, line->address, false);
+    on_handshake(line, HANDSHAKE_NONE);
     line->silent_hellos = 0;
-    line->was_cut = false;
+    line->was_refused = false;
     line->socket = bus_socket_new(uplink->bus, ZMQ_DEALER, on_frames, line);
     bus_socket_set(line->socket, ZMQ_IMMEDIATE, 1); /* nothing queues for a later controller */
     bus_socket_set(line->socket, ZMQ_SNDHWM, 0);    /* the door bounds what is open */
     bus_socket_set(line->socket, ZMQ_RECONNECT_IVL, FIRST_RECONNECT_MS);
     bus_socket_set(line->socket, ZMQ_RECONNECT_IVL_MAX, SLOWEST_RECONNECT_MS);
-    bus_socket_watch(line->socket, on_connection);
+    bus_socket_watch_handshakes(line->socket, on_handshake);
     return bus_socket_connect(line->socket, line->address, uplink->passport, line->key, error);
 }
 
@@ -399,7 +400,7 @@ static void open_again(struct line *line)
 void uplink_knock_again(struct uplink *uplink)
 {
     for (size_t i = 0; i < uplink->line_count; i++)
-        if (uplink->lines[i].was_cut)
+        if (uplink->lines[i].was_refused)
             open_again(&uplink->lines[i]);
 }
 
@@ -408,7 +409,7 @@ void uplink_knock_again(struct uplink *uplink)
 static void greet(struct line *line)
 {
     bool is_peer = !line->uplink->hosts;
-    if (is_peer && line->was_cut) {
+    if (is_peer && line->was_refused) {
         open_again(line);
         return;
     }
@@ -417,8 +418,9 @@ static void greet(struct line *line)
             say_hello(line);
         return;
     }
-    log_warning("no word from the controller at %s: it is down, or one of us has the wrong key",
-                line->address);
+    if (!is_peer || line->is_up) /* that a cluster is down has been said once */
+        log_warning("no word from the controller at %s: it is down, or one of us has the wrong key",
+                    line->address);
     open_again(line);
 }
 

@@ -1,5 +1,6 @@
 #include "cli/command/clusters.h"
 
+#include "cli/command/logins.h"
 #include "cli/command/report.h"
 #include "schemas/base/text.h"
 #include "schemas/values/cluster_name.h"
@@ -118,10 +119,12 @@ int clusters_match_uids(struct client *client, const uint32_t **uids, size_t cou
     if (count > MAX_MATCHED_USERS)
         return fail(error, ERROR_CODE_INVALID, "name at most %d users of another cluster",
                     MAX_MATCHED_USERS);
+    struct persona own = login_own(arena);
     const char **names = ARENA_NEW(arena, const char *, count);
     for (size_t i = 0; i < count; i++) {
-        const struct passwd *user = getpwuid((*uids)[i]);
-        names[i] = arena_strdup(arena, user ? user->pw_name : "");
+        const struct passwd *user = own.name ? NULL : getpwuid((*uids)[i]);
+        const char *name = own.name && own.uid == (*uids)[i] ? own.name : "";
+        names[i] = arena_strdup(arena, user ? user->pw_name : name);
     }
     struct uid_query query = { .names = names, .names_count = count };
     const struct uid_list *found = client_call(client, &uid_query_type, &query, arena, error);

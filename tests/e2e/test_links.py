@@ -13,6 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from bus import Dealer, Refused
 from harness import OTHER_USER, SLUICE, USER, Cluster, eventually, is_alive
 from test_standby import roles
 
@@ -123,6 +124,35 @@ def test_a_token_links_two_clusters_once_and_either_can_unlink(trio, make_cluste
     alpha.run("sluice unlink beta")
     eventually(lambda: not links(beta), "beta has heard of it")
     assert "No cluster 'alpha' known" in beta.fails("srun -M alpha true")
+
+
+@pytest.mark.slow
+def test_links_are_checked_and_limited_and_dead_ones_hold_nothing_up(make_cluster):
+    alpha = make_cluster(conf("alpha"))
+    with socket.socket() as deaf, Dealer(alpha.door()) as dealer:
+        deaf.bind(("127.0.0.1", 0))
+        closed_port = "tcp://{}:{}".format(*deaf.getsockname())
+
+        def add(name, address=closed_port, key_size=32):
+            pair = [{"address": address, "key": os.urandom(key_size)} for _ in range(2)]
+            dealer.ask("link_change", {"link": {"name": name, "controllers": pair}})
+
+        for name, address, key_size, words in (
+            ("all", closed_port, 32, "could not name"),
+            ("a:b", closed_port, 32, "could not name"),
+            ("beta", "ipc:///nowhere", 32, "no HOST:PORT"),
+            ("beta", closed_port, 31, "32 bytes"),
+        ):
+            with pytest.raises(Refused, match=words):
+                add(name, address, key_size)
+        for number in range(255):
+            add(f"far{number}")
+        with pytest.raises(Refused, match="linked with 255 others"):
+            add("beta")
+        alpha.kill("controller")
+        alpha.revive()
+        assert [row[0] for row in links(alpha).values()] == ["down"] * 255
+        assert alpha.out("srun -Q -M all printenv SLURM_CLUSTER_NAME") == "alpha"
 
 
 # Who the other's users are

@@ -13,6 +13,9 @@
 
 enum { REQUEST_BYTES = 512 << 20, REQUEST_BYTES_PER_USER = 64 << 20 };
 
+/* Three for each controller, and those that have been closed are freed only later. */
+enum { MAX_SOCKETS = 4 * 3 * MAX_CONTACTS * MAX_LINKS };
+
 /* One of the core's messages. */
 struct dispatch {
     struct dispatch *prev, *next;
@@ -30,8 +33,10 @@ struct partner *partner_with_tag(const struct liaison *liaison, uint64_t tag)
 
 const struct bus *liaison_bus(struct liaison *liaison)
 {
-    if (!liaison->bus.context)
+    if (!liaison->bus.context) {
         bus_open(&liaison->bus, liaison->server->loop);
+        zmq_ctx_set(liaison->bus.context, ZMQ_MAX_SOCKETS, MAX_SOCKETS);
+    }
     return &liaison->bus;
 }
 
