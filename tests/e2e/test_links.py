@@ -267,7 +267,9 @@ def test_srun_and_its_tie_follow_a_federated_job(trio):
     alpha.run("sacctmgr -i add federation pair clusters=alpha,beta")
     try:
         occupy(alpha, 30)
-        srun = alpha.popen("srun", "sh", "-c", "echo $SLURM_JOB_ID $SLURM_WORKING_CLUSTER; sleep 600")
+        srun = alpha.popen(
+            "srun", "sh", "-c", "echo $SLURM_JOB_ID $SLURM_WORKING_CLUSTER; sleep 600"
+        )
         job, working = srun.stdout.readline().split()
         assert working.startswith("beta:")
         srun.kill()
