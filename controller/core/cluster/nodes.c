@@ -106,6 +106,8 @@ void nodes_release(struct core *core)
     switches_release(core);
     HASH_CLEAR(hh, core->nodes_by_name);
     for (size_t i = 0; i < core->node_count; i++) {
+        timer_cancel(&core->timeouts, &core->nodes[i].silence);
+        timer_cancel(&core->calendar, &core->nodes[i].chore);
         bitmap_destroy(&core->nodes[i].usable_cores);
         bitmap_destroy(&core->nodes[i].free_cores);
         inventory_release(&core->nodes[i]);
