@@ -6,6 +6,7 @@
 #include "broker/runtime/log.h"
 #include "controller/server/parts.h"
 
+#include <assert.h>
 #include <sys/param.h>
 #include <uthash.h>
 #include <utlist.h>
@@ -305,6 +306,7 @@ static void drop_copies(struct vetter *vetter, bool drops_all)
             continue;
         if (!copy->expires_us)
             helper_cancel(vetter->helper, &copy->vetted.call);
+        assert(vetter->copies);
         HASH_DELETE(hh, vetter->copies, copy);
         quota_return(&copy->vetted.charge);
         free(copy->passed);

@@ -180,6 +180,7 @@ void array_update(struct core *core, struct run *run, const struct job *job)
                                     .is_pending = is_pending,
                                     .is_on_offer = is_on_offer,
                                     .is_running = is_on_offer || run->is_away ||
+                                                  (is_pending && job->promise) ||
                                                   (!is_pending && !run_has_ended(run)),
                                     .is_over = run->is_settled,
                                     .outcome = job_outcome_status(job) };
@@ -231,7 +232,7 @@ static bool is_full(const struct array *array)
 
 bool array_is_at_limit(const struct run *run)
 {
-    return run->member && !run->member->is_on_offer && is_full(run->member->array);
+    return run->member && !run->member->is_running && is_full(run->member->array);
 }
 
 void array_hold_back(struct core *core, struct run *run)

@@ -10,7 +10,8 @@ struct member {
     struct run *run;
     uint32_t task;
     bool is_bundle, is_pending, is_over;
-    bool is_on_offer, is_running; /* for the throttle, one that other clusters could start runs */
+    bool is_on_offer;
+    bool is_running; /* for the throttle: also while it is on offer, or has been promised room */
     uint32_t outcome;
     struct heap_item held_back;
     struct member *prev, *next; /* among the bundles */

@@ -210,21 +210,9 @@ static bool try_to_preempt(const struct contest *contest, const struct ticket *t
     return true;
 }
 
-static bool is_throttled(const struct core *core, const struct run *run)
-{
-    const struct array *array = run->member ? run->member->array : NULL;
-    if (!array || !array->throttle || run->member->is_on_offer)
-        return false;
-    size_t promised = 0;
-    for (const struct live_promise *promise = core->preemption->promises; promise;
-         promise = promise->next)
-        promised += promise->run->member && promise->run->member->array == array;
-    return array->running + promised >= array->throttle;
-}
-
 static bool lacks_only_room(struct core *core, struct ticket *ticket)
 {
-    return !is_throttled(core, ticket->run) && !components_obstacle(core, ticket->run) &&
+    return !array_is_at_limit(ticket->run) && !components_obstacle(core, ticket->run) &&
            !limits_hold_back(core, ticket) && shape_fits_alive(core, ticket->shape) &&
            (core->settings->preempt.reclaim_licenses || licenses_suffice(core, ticket->shape));
 }

@@ -131,6 +131,8 @@ static void withdraw(struct core *core, struct run *run)
         struct job *job = run_load(core, member);
         job->promise = NULL;
         run_store(core, member, job);
+        if (member->member)
+            array_let_in(core, member->member->array);
     }
     /* Or the same promise might be made again without end. */
     core->preemption->rest_until_us = core->now.monotonic_us + SECONDS(1);

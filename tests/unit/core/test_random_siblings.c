@@ -1,5 +1,6 @@
 /* Federations under lost, repeated and reordered messages, splits, crashes and takeovers, with
- * users who change their jobs from anywhere. Each seed is one history. */
+ * members that leave and return, and users who change their jobs from anywhere. Each seed is one
+ * history. */
 #include "schemas/base/text.h"
 #include "schemas/values/job_name.h"
 #include "tests/unit/core/fixtures/random.h"
@@ -23,6 +24,7 @@ struct submitted {
 
 struct history {
     struct ring *ring;
+    bool changes_members; /* so no job depends on another, and an origin may miss an end */
     struct submitted entries[MOVES];
     size_t count;
 };
@@ -46,7 +48,11 @@ static void submit_some(struct history *history, size_t site)
     struct ring *ring = history->ring;
     struct submitted entry = { .kind = below(history, 2) ? PLAIN : below(history, KINDS),
                                .origin = site };
-    struct job_spec spec = { .command = arena_printf(&ring->arena, "%u", 1 + below(history, 9)) };
+    if (history->changes_members && entry.kind != ARRAY)
+        entry.kind = PLAIN;
+    struct job_spec spec = { .cpus_per_task = 1 + below(history, 2),
+                             .time_limit = 1 + below(history, 3),
+                             .command = arena_printf(&ring->arena, "%u", 1 + below(history, 9)) };
     const struct submitted *earlier = &history->entries[below(history, history->count + 1)];
     if (entry.kind == DEPENDENT && earlier->id && earlier->kind != PLAIN) {
         entry.after = earlier->id;
@@ -55,6 +61,8 @@ static void submit_some(struct history *history, size_t site)
         spec.array = arena_printf(&ring->arena, "1-%d%%%d", TASKS, THROTTLE);
     } else if (entry.kind == SINGLETON) {
         spec.name = spec.dependency = "singleton";
+    } else if (entry.kind == PLAIN && below(history, 2)) {
+        spec.partition = "low";
     }
     if (!below(history, 4))
         spec.clusters = site_names[below(history, ring->count)];
@@ -114,6 +122,15 @@ static void change_some(struct history *history, size_t site)
     entry->starts_when_barred = starts_of(ring, entry);
 }
 
+static void seat(struct ring *ring, size_t at, size_t site, const char *federation)
+{
+    const struct federation_edit edit = { .verb = FEDERATION_VERB_SEAT,
+                                          .cluster = site_names[site],
+                                          .federation = federation };
+    ring_ask(ring, at, ROOT, &federation_change_type,
+             &(struct federation_change){ .edits = &edit, .edits_count = 1 });
+}
+
 static void disturb(struct history *history, size_t site)
 {
     struct ring *ring = history->ring;
@@ -151,12 +168,16 @@ static void calm_down(struct history *history)
         ring_split(ring, site, 0);
     }
     ring_run(ring, 60);
+    for (size_t site = 0; history->changes_members && site < ring->count; site++)
+        seat(ring, ALPHA, site, "ring");
+    ring_run(ring, 60);
     for (struct submitted *entry = history->entries; entry < history->entries + history->count;
          entry++) {
         check_bar(ring, entry);
         entry->is_held = false;
-        ring_change(ring, entry->origin, ALICE, &job_hold_type, &(struct job_hold){ 0 },
-                    arena_printf(&ring->arena, "%u", entry->id), NULL);
+        for (size_t site = 0; site < ring->count; site++)
+            ring_change(ring, site, ALICE, &job_hold_type, &(struct job_hold){ 0 },
+                        arena_printf(&ring->arena, "%u", entry->id), NULL);
     }
     for (int waited = 0; !is_quiet(ring); waited += 10) {
         for (size_t site = 0; waited > CALM_SECONDS && site < ring->count; site++)
@@ -191,11 +212,16 @@ static void check_order(const struct ring *ring, const struct submitted *entry)
     }
 }
 
-static void check_entry(struct ring *ring, const struct submitted *entry)
+static void check_entry(const struct history *history, const struct submitted *entry)
 {
+    struct ring *ring = history->ring;
     const struct job job = job_as_it_fares(sim_stored_job(ring->sites[entry->origin], entry->id));
     check_bar(ring, entry);
     check_order(ring, entry);
+    if (history->changes_members && entry->kind == PLAIN) {
+        assert_true(entry->may_be_cancelled || starts_of(ring, entry));
+        return;
+    }
     if (entry->is_cancelled)
         assert_int_equal(job.state, JOB_STATE_CANCELLED);
     else if (!entry->may_be_cancelled)
@@ -211,11 +237,13 @@ static size_t live(uint64_t seed)
 {
     static const char wide[] = "NodeName=n1 CPUs=2 RealMemory=100\nDefMemPerCPU=10\nMinJobAge=0\n"
                                "SelectType=select/cons_tres\nSlurmdTimeout=0\n"
-                               "PartitionName=main Nodes=n1 Default=YES DefaultTime=600\n";
+                               "PreemptType=preempt/partition_prio\nPreemptMode=REQUEUE\n"
+                               "PartitionName=low Nodes=n1 PriorityTier=1\n"
+                               "PartitionName=main Nodes=n1 Default=YES PriorityTier=2\n";
     SCOPED_RING(ring, 2 + seed % 4, (const char *[]){ wide, wide, wide, wide, wide });
-    struct history history = { .ring = ring };
+    struct history history = { .ring = ring, .changes_members = seed % 3 == 2 };
     ring->random = seed;
-    ring->mischief = (uint32_t)(seed / 4 % 3) * 8;
+    ring->mischief = (uint32_t)(seed / 3 % 3) * 8;
     ring->sites[BETA]->fails_over = true;
     for (int move = 0; move < MOVES; move++) {
         size_t site = below(&history, ring->count);
@@ -226,12 +254,14 @@ static size_t live(uint64_t seed)
             change_some(&history, site);
         else if (choice < 9)
             disturb(&history, site);
+        else if (history.changes_members && below(&history, 2))
+            seat(ring, site, below(&history, ring->count), below(&history, 2) ? "ring" : NULL);
         ring_run(ring, below(&history, 3) / 2);
     }
     calm_down(&history);
     size_t away = 0;
     for (size_t i = 0; i < history.count; i++)
-        check_entry(ring, &history.entries[i]);
+        check_entry(&history, &history.entries[i]);
     for (size_t i = 0; i < ring->start_count; i++)
         away += ring->starts[i].id >> 26 != ring->starts[i].site + 1;
     return away;

@@ -48,7 +48,7 @@ static void a_job_with_room_at_home_never_leaves(void **state)
     size_t parcels = ring->parcels;
     uint32_t id = ring_submit(ring, BETA, SPEC(.command = "5"));
     ring_run(ring, 10);
-    assert_int_equal(id, 2U << 26 | 1);
+    assert_int_equal(id, 2U << 26 | 1001);
     assert_string_equal(ring_states(ring, id), "- CD -");
     assert_int_equal(ring->parcels, parcels);
 }
