@@ -108,6 +108,44 @@ static void a_minority_starts_and_cancels_nothing_that_was_offered(void **state)
     assert_string_equal(ring_ran_on(ring, offered), "alpha");
 }
 
+static void a_vote_outlasts_a_restart_and_a_takeover(void **state)
+{
+    SCOPED_RING(ring, 3, NULL);
+    for (size_t site = 0; site < 3; site++)
+        occupy(ring, site, site == BETA ? "5" : "10");
+    uint32_t id = ring_submit(ring, ALPHA, SPEC());
+    ring->isolates_starter = true;
+    ring_run(ring, 5);
+    for (int i = 0; i < 2; i++) {
+        ring->sites[ALPHA]->fails_over = i;
+        ring_settle(ring);
+        ring_stop(ring, ALPHA);
+        ring_start(ring, ALPHA);
+        ring_run(ring, 100);
+        assert_string_equal(ring_states(ring, id), "PD R PD");
+    }
+    ring_split(ring, BETA, 0);
+    ring_run(ring, 1);
+    assert_string_equal(ring_states(ring, id), "RV R RV");
+}
+
+static void roots_jobs_and_an_operators_word_cross_only_a_trusted_link(void **state)
+{
+    SCOPED_RING(ring, 3, NULL);
+    uint32_t fillers[3];
+    occupy_all(ring, fillers);
+    ring->sites[GAMMA]->distrusts_peers = true;
+    uint32_t roots = submit(ring->sites[ALPHA], ROOT, SPEC());
+    uint32_t favoured = ring_submit(ring, ALPHA, SPEC()), tag = WIRE_TAG(job_spec, nice);
+    struct job_update change = { .spec = SPEC(.nice = -5),
+                                 .spec_fields = &tag,
+                                 .spec_fields_count = 1 };
+    ring_change(ring, ALPHA, ROOT, &job_update_type, &change, ID(favoured), NULL);
+    assert_string_equal(ring_states(ring, roots), "PD PD -");
+    assert_int_equal(show(ring->sites[BETA], favoured)->spec->nice, -5);
+    assert_int_equal(show(ring->sites[GAMMA], favoured)->spec->nice, 0);
+}
+
 static void a_sibling_cancels_the_whole_job_while_the_origin_is_down(void **state)
 {
     SCOPED_RING(ring, 3, NULL);
@@ -397,6 +435,8 @@ int main(void)
         cmocka_unit_test(one_copy_runs_and_the_rounds_are_forgotten),
         cmocka_unit_test(siblings_that_tie_without_the_origin_start_it_once),
         cmocka_unit_test(a_minority_starts_and_cancels_nothing_that_was_offered),
+        cmocka_unit_test(a_vote_outlasts_a_restart_and_a_takeover),
+        cmocka_unit_test(roots_jobs_and_an_operators_word_cross_only_a_trusted_link),
         cmocka_unit_test(a_sibling_cancels_the_whole_job_while_the_origin_is_down),
         cmocka_unit_test(an_update_replaces_the_copies_in_place),
         cmocka_unit_test(the_origins_requeue_exit_decides),
