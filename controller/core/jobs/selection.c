@@ -217,6 +217,11 @@ static int prepare(struct sweep *sweep, const struct target *target, struct erro
     struct route route = route_for(core, target->run, target->job, reach);
     if (check_may_manage(core, sender, target->run, error) < 0)
         return -1;
+    if (route.way == ROUTE_ELSEWHERE && reach == REACH_LOCK &&
+        route_cancel_as_origin(core, target->run, route.cluster, sender->uid)) {
+        sweep->changed++;
+        return 0;
+    }
     if (route.way == ROUTE_ELSEWHERE) {
         referrals_add_job(&sweep->referrals, route.cluster, target->job, target->ref);
         return 0;

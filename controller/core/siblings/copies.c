@@ -127,12 +127,17 @@ void copy_take_report(struct core *core, struct live_docket *docket, uint32_t pa
         revoke_copy(core, run, docket_name_of(docket, party));
 }
 
+/* An allocation is stopped mostly because its owner's srun is gone, and a script by an admin. */
 static void cancel_run(struct core *core, struct run *run)
 {
-    if (run && !run_has_ended(run))
-        run_end(core, run, run_load(core, run),
-                (struct ending){
-                    .state = JOB_STATE_CANCELLED, .cancelled_by = run->uid, .abandoned = true });
+    if (!run || run_has_ended(run))
+        return;
+    struct job *job = run_load(core, run);
+    bool is_tied = job->spec->kind == JOB_KIND_INTERACTIVE;
+    run_end(core, run, job,
+            (struct ending){ .state = JOB_STATE_CANCELLED,
+                             .cancelled_by = is_tied ? run->uid : 0,
+                             .abandoned = is_tied });
 }
 
 void copy_take_stop(struct core *core, struct live_docket *docket)

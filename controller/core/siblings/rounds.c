@@ -333,8 +333,10 @@ void round_take_report(struct core *core, struct live_docket *docket, uint32_t p
         return;
     struct run *run = docket->run;
     struct run_report last = *report;
-    if (record->must_stop)
-        last.requeue = NULL;
+    if (record->must_stop && (report->requeue || report->state != JOB_STATE_COMPLETED))
+        last = (struct run_report){ .state = JOB_STATE_CANCELLED,
+                                    .wait_status = report->wait_status,
+                                    .cancelled_by = report->cancelled_by };
     round_close(core, docket);
     if (run)
         note_end(core, run, &last);

@@ -44,6 +44,16 @@ const char *route_for_ref(struct core *core, const struct job_ref *ref)
     return run_by_id(core, ref->id) ? NULL : origin;
 }
 
+bool route_cancel_as_origin(struct core *core, struct run *run, const char *holder, uint32_t uid)
+{
+    const struct live_link *link = link_find(core, holder);
+    if (!run->is_away || uid == run->uid || !link || link->record->trusted ||
+        !cluster_is_reachable(core, holder))
+        return false;
+    siblings_stop(core, run);
+    return true;
+}
+
 static int fail_unattainable(const struct live_docket *docket, struct error *error)
 {
     SCOPED_BUFFER(names);

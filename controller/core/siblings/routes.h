@@ -20,6 +20,10 @@ struct route route_for(struct core *core, const struct run *run, const struct jo
 /* The cluster to ask about a job that this one knows in part or not at all, or NULL. */
 const char *route_for_ref(struct core *core, const struct job_ref *ref);
 
+/* Those who oversee a job at its origin have no rights across a link without trust, so the origin
+ * has the holder cancel it. Returns whether that is the case here. */
+bool route_cancel_as_origin(struct core *core, struct run *run, const char *holder, uint32_t uid);
+
 /* Under the lock, for a change that has been prepared. Returns 1 if it is to be committed now, for
  * which the record may have been edited, and 0 if it must wait. */
 int route_seize(struct core *core, struct run *run, struct job *job, enum reach reach, uint32_t uid,

@@ -146,6 +146,20 @@ static void roots_jobs_and_an_operators_word_cross_only_a_trusted_link(void **st
     assert_int_equal(show(ring->sites[GAMMA], favoured)->spec->nice, 0);
 }
 
+static void the_origins_admin_cancels_a_job_across_a_link_without_trust(void **state)
+{
+    SCOPED_RING(ring, 2, NULL);
+    sim_ask(ring->sites[ALPHA], ROOT, &link_change_type,
+            &(struct link_change){ .action = LINK_ACTION_TRUST,
+                                   .link = &(struct cluster_link){ .name = "beta" } });
+    occupy(ring, ALPHA, NULL);
+    uint32_t id = ring_submit(ring, ALPHA, SPEC());
+    assert_int_equal(cancel(ring->sites[ALPHA], BOB, ID(id))->failures_count, 1);
+    assert_int_equal(cancel(ring->sites[ALPHA], ROOT, ID(id))->referrals_count, 0);
+    ring_settle(ring);
+    assert_string_equal(ring_states(ring, id), "RV CA");
+}
+
 static void a_sibling_cancels_the_whole_job_while_the_origin_is_down(void **state)
 {
     SCOPED_RING(ring, 3, NULL);
@@ -437,6 +451,7 @@ int main(void)
         cmocka_unit_test(a_minority_starts_and_cancels_nothing_that_was_offered),
         cmocka_unit_test(a_vote_outlasts_a_restart_and_a_takeover),
         cmocka_unit_test(roots_jobs_and_an_operators_word_cross_only_a_trusted_link),
+        cmocka_unit_test(the_origins_admin_cancels_a_job_across_a_link_without_trust),
         cmocka_unit_test(a_sibling_cancels_the_whole_job_while_the_origin_is_down),
         cmocka_unit_test(an_update_replaces_the_copies_in_place),
         cmocka_unit_test(the_origins_requeue_exit_decides),
