@@ -8,4 +8,5 @@ endfunction()
 if(NOT SLUICE_SANITIZE) # libfaketime cannot be loaded ahead of ASan
     planted_controller(early_ack store_durable)
     planted_controller(forgotten_replies replies_find)
+    planted_controller(no_lock lock_seek)
 endif()

@@ -37,6 +37,7 @@ class Plant:
 PLANTS = {
     "early_ack": Plant("split", checker.acknowledged_means_stored.__name__),
     "forgotten_replies": Plant("lost_answers", checker.one_request_is_one_job.__name__),
+    "no_lock": Plant("federation", checker.a_run_starts_at_most_once.__name__),
 }
 
 

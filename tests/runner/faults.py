@@ -16,6 +16,7 @@ RUNS = {
     "federation": (Tier.USUAL, ["federation"]),
     "planted/early_ack": (Tier.USUAL, ["--plant=early_ack"]),
     "planted/forgotten_replies": (Tier.SLOW, ["--plant=forgotten_replies"]),
+    "planted/no_lock": (Tier.SLOW, ["--plant=no_lock"]),
     "found": (Tier.SLOW, ["found"]),
     "seeds": (Tier.SLOW, ["1-3"]),
     "federated-seeds": (Tier.SLOW, ["--federated", "--jobs=1", "--episodes=6", "1-2"]),
