@@ -212,11 +212,22 @@ static int read_part(struct source *source, void *context, struct error *error)
     return 0;
 }
 
+/* Partitions of one name sort as one, at the place of the first. */
+static size_t place_among(struct word_list *names, const char *name)
+{
+    for (size_t i = 0; i < names->count; i++)
+        if (text_equal(names->words[i], name))
+            return i;
+    APPEND(names->words, names->count, name);
+    return names->count - 1;
+}
+
 /* Nodes of different clusters are never in one group. */
 static void print_groups(struct sinfo *self, struct source *const *sources, size_t count)
 {
     const struct listing_options *options = &self->listing;
     const char *own = NULL;
+    struct word_list partitions = { 0 };
     OWNED(node_groups_release) struct node_groups found = { 0 };
     for (size_t i = 0; i < count; i++) {
         const struct node_page *page = ((const struct part *)sources[i]->found)->page;
@@ -225,12 +236,17 @@ static void print_groups(struct sinfo *self, struct source *const *sources, size
         own = !own || sources[i]->is_own ? page->cluster : own;
         struct node_page chosen = chosen_part(self, page, &sources[i]->arena);
         struct node_groups made = node_groups_make(&chosen, &self->grouping);
+        size_t *places = ARENA_NEW(&sources[i]->arena, size_t, chosen.partitions_count + 1);
+        for (size_t k = 0; k < chosen.partitions_count; k++)
+            places[k] = count > 1 ? place_among(&partitions, chosen.partitions[k].name) : k;
         for (size_t k = 0; k < made.count; k++) {
+            made.groups[k].partition_position = places[made.groups[k].partition_position];
             made.groups[k].cluster = sources[i]->cluster;
             APPEND(found.groups, found.count, made.groups[k]);
         }
         free(made.groups);
     }
+    free((void *)partitions.words);
     struct row_set set = { found.groups, found.count, sizeof *found.groups };
     if (options->notation) {
         listing_print_document(options, "sinfo", own, node_group_json, &self->order, set);

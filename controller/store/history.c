@@ -109,6 +109,15 @@ static bool is_named_by_own_id(const struct search *search, const struct job *jo
     return false;
 }
 
+/* The tasks of a federated array reach a member in any order. They have its time of submission,
+ * unless that is ahead of the member's clock. */
+static bool are_of_one_federated_array(const struct job *a, const struct job *b)
+{
+    enum { MOST_SKEW_SECONDS = 24 * 3600 };
+    return a->origin_cluster && a->array_job_id == b->array_job_id &&
+           llabs(a->submit_time - b->submit_time) <= MOST_SKEW_SECONDS;
+}
+
 /* An array's id means its tasks only until it is given out again. The row that has the id is older
  * than the other tasks, so a later first run with that id is another job. */
 static bool is_of_superseded_array(const struct search *search, const struct job *job,
@@ -121,7 +130,7 @@ static bool is_of_superseded_array(const struct search *search, const struct job
         SCOPED_ARENA(arena);
         struct job later;
         if (query_record(&row, 0, &job_type, &arena, &later) && is_later(&later, job) &&
-            later.restarts == 0 &&
+            later.restarts == 0 && !are_of_one_federated_array(job, &later) &&
             (later.origin == JOB_ORIGIN_HERE || later.array_job_id != job->array_job_id) &&
             is_in_window(search, &later))
             return !is_named_by_own_id(search, job);

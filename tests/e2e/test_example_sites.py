@@ -296,6 +296,7 @@ def test_a_guests_job_lands_on_another_site_and_gives_way_to_its_owner(make_clus
     for site in fisica, *sites.values():
         eventually(lambda s=site: s.out("scontrol show federation").count("Synced:Yes") == 3)
     assert sorted(home.out("sinfo -h -p cpu.cecc -o %V").split()) == sorted([*sites, "fisica"])
+    assert home.out("sinfo -h -o %R").count("cpu.cecc\n" * 4) == 1
     for name, partition in partitions.items():
         run(sites[name], OTHER_GUEST, f"-p {partition} -N2 --exclusive")
 

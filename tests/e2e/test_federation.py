@@ -119,6 +119,24 @@ def test_two_admins_who_add_clusters_at_once_give_them_different_ids(trio):
     assert len({row.split("|")[2] for row in chart(alpha)}) == 3
 
 
+@pytest.mark.root
+def test_clusters_that_a_token_has_linked_federate_without_trust(make_cluster):
+    alpha, beta = (make_cluster(conf(name)) for name in NAMES[:2])
+    beta.run("sluice", "link", alpha.out("sluice token --cluster"))
+    manage(alpha, "add federation ring clusters=alpha,beta")
+    wait_in_touch(alpha, beta)
+    manage(beta, "modify cluster alpha set features=home")
+    eventually(lambda: chart(alpha) == chart(beta))
+    occupy(alpha)
+    array = alpha.submit("--array=1-6", "--wrap", "until [ -e go ]; do sleep 0.1; done", user=USER)
+    tasks = f"squeue -hr -j {array} -O StateCompact,Cluster"
+    eventually(lambda: sorted(lines(alpha, tasks, user=USER)) == ["PD alpha"] * 4 + ["R beta"] * 2)
+    alpha.write("go", "")
+    records = f"sacct -nPX -j {array} -o Cluster,State"
+    eventually(lambda: lines(alpha, records, user=USER) == ["beta|COMPLETED"] * 6, records)
+    eventually(lambda: not alpha.out(f"squeue -h -j {array}", user=USER))
+
+
 def test_mistakes_are_refused_in_words(ring):
     alpha, *_ = ring
     before = chart(alpha)

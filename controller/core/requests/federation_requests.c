@@ -25,7 +25,7 @@ static struct member_info describe(struct core *core, const char *name)
         info.id = row->id;
         info.features = row->features;
     }
-    if (federation) {
+    if (row && federation) {
         info.federation = chart_federation_name(chart, federation, &core->scratch);
         info.state = row->state;
         info.confirmed = chart_is_member(chart, row);
