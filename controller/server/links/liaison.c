@@ -377,7 +377,7 @@ static void list_links(const struct liaison *liaison, const struct incoming *req
                               .clusters_count = links->count + 1 };
     struct message reply =
         message_reply(request->message.envelope.id, &link_list_type, &list, &storage);
-    outbox_add_view(server->outbox, request->host, &reply);
+    outbox_send_history(server->outbox, request->host, &reply);
 }
 
 static int pass_item(struct liaison *liaison, const struct incoming *request, struct error *error)
