@@ -1,5 +1,6 @@
 #include "broker/broker.h"
 
+#include "broker/bus/examiner.h"
 #include "broker/bus/upkeep.h"
 #include "broker/door/door.h"
 #include "broker/door/gate.h"
@@ -14,6 +15,7 @@ struct broker {
     struct door *door;
     struct gate *gate;
     struct upkeep upkeep;
+    struct examiner examiner;
     const struct node_handlers *handlers;
     void *context;
 };
@@ -47,6 +49,10 @@ static void on_command(void *context, const struct message *message)
         door_take_item(broker->door, message);
         return;
     }
+    if (message->type == &checkup_order_type) {
+        examiner_take_order(&broker->examiner, message);
+        return;
+    }
     if (access_check(message->type, ROLE_CONTROLLER, broker->handlers ? ROLE_NODE : 0, &error) == 0)
         body = message_decode_own(message, &arena, &error);
     if (body && broker->handlers)
@@ -74,6 +80,11 @@ static int assemble(struct broker *broker, const struct passport *passport, stru
                                       .passport = passport,
                                       .hosts = &broker->hosts,
                                       .uplink = broker->uplink };
+    broker->examiner =
+        (struct examiner){ .loop = broker->bus.loop,
+                           .uplink = broker->uplink,
+                           .describe = broker->handlers ? broker->handlers->describe : NULL,
+                           .context = broker->context };
     broker->tree =
         tree_new(&broker->bus, passport, &broker->hosts, broker->handlers, broker->context, error);
     if (!broker->tree)
@@ -102,6 +113,7 @@ void broker_destroy(struct broker **pointer)
     if (!broker)
         return;
     *pointer = NULL;
+    examiner_release(&broker->examiner);
     gate_destroy(&broker->gate);
     door_destroy(&broker->door);
     feed_destroy(&broker->feed);

@@ -28,6 +28,9 @@ struct node_handlers {
     void (*tree_control)(void *context, uint64_t channel, struct bytes step_control);
     /* Unless it is finished, the client may open it again. */
     void (*tree_closed)(void *context, uint64_t channel, bool finished);
+
+    /* For sluice doctor: adds the spool and the cgroups. May be NULL. */
+    void (*describe)(void *context, struct arena *arena, struct host_report *report);
 };
 
 struct broker;

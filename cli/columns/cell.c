@@ -110,6 +110,19 @@ json_t *json_text(const char *text)
     return json_string(buffer_text(&mended));
 }
 
+json_t *json_text_or_null(const char *text)
+{
+    return text ? json_text(text) : json_null();
+}
+
+json_t *json_texts(const char *const *texts, size_t count)
+{
+    json_t *array = json_array();
+    for (size_t i = 0; i < count; i++)
+        json_array_append_new(array, json_text(texts[i]));
+    return array;
+}
+
 static json_t *text_json(const struct cell *cell)
 {
     return json_text(cell->text);
@@ -120,10 +133,7 @@ static json_t *words_json(const struct cell *cell)
     SCOPED_ARENA(arena);
     size_t count;
     const char **words = text_split(&arena, text_of(cell), ',', &count);
-    json_t *array = json_array();
-    for (size_t i = 0; i < count; i++)
-        json_array_append_new(array, json_text(words[i]));
-    return array;
+    return json_texts(words, count);
 }
 
 static json_t *number_json(const struct cell *cell)

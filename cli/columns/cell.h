@@ -72,6 +72,8 @@ void hosts_add_first(const char *folded, struct buffer *out);
 
 /* Never fails: NULL is empty, and each byte that is not UTF-8 becomes U+FFFD. */
 json_t *json_text(const char *text);
+json_t *json_text_or_null(const char *text);
+json_t *json_texts(const char *const *texts, size_t count); /* an array */
 
 /* How amounts of memory are written. */
 struct units {

@@ -10,6 +10,12 @@ enum notation { NOTATION_TEXT, NOTATION_JSON, NOTATION_YAML };
 /* For an enum notation. The optional argument names a version of Slurm's schema. */
 option_reader read_json, read_yaml;
 
+// clang-format off
+#define NOTATION_OPTIONS(at) \
+    { "json", 0, true, .argument = "SCHEMA", .read = read_json, .offset = (at), "as JSON" }, \
+    { "yaml", 0, true, .argument = "SCHEMA", .read = read_yaml, .offset = (at), "as YAML" }
+// clang-format on
+
 struct document {
     enum notation notation;
     const char *key; /* of the list, such as "jobs" */

@@ -13,6 +13,7 @@
     VERB(link,              "link this cluster with another, or list the links") \
     VERB(unlink,            "forget such a link") \
     VERB(check,             "tell what a slurm.conf means here, and its mistakes") \
+    VERB(doctor,            "examine the running cluster, and say how to mend it") \
     VERB(backup,            "copy the store while the cluster runs") \
     VERB(restore,           "put such a copy in its place") \
     VERB(why,               "tell why a job waits or failed, or a node takes no work") \

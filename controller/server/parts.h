@@ -1,6 +1,7 @@
 /* What the server's own files share. */
 #pragma once
 
+#include "controller/server/checkups.h"
 #include "controller/server/herald.h"
 #include "controller/server/keeper.h"
 #include "controller/server/links/liaison.h"
@@ -45,6 +46,7 @@ struct server {
         unsigned running;
     } programs;
     struct trigger_programs *trigger_programs;
+    struct ward_round *checkups;
 
     struct {
         struct guest_reply *replies;

@@ -225,6 +225,8 @@ static int route(struct server *server, const struct incoming *request, struct e
         return liaison_ask(server->liaison, request, error);
     if (statistics_takes(type))
         return statistics_ask(server, request, error);
+    if (checkups_takes(type))
+        return checkups_ask(server, request, error);
     if (type == &event_replay_type)
         return herald_replay(server->herald, request, error);
     if (keeper_takes(type))

@@ -227,6 +227,7 @@ void server_destroy(struct server **pointer)
     programs_release(server);
     vetting_release(server);
     guests_release(server);
+    checkups_release(server);
     trigger_programs_release(server);
     reconfigurations_release(server);
     turns_destroy(&server->turns);

@@ -2,6 +2,7 @@
 #include "controller/server/office_parts.h"
 
 #include "broker/runtime/clock.h"
+#include "broker/runtime/disk_room.h"
 #include "broker/runtime/install.h"
 #include "schemas/values/trigger.h"
 
@@ -54,6 +55,10 @@ bool standing_answer(struct office *office, const struct incoming *request)
     SCOPED_ARENA(arena);
     struct error error;
     struct controller_status status = status_of(office);
+    struct disk_room disk;
+    status.version = sluice_version;
+    if (type == &controller_query_type && disk_room_of(office->options.state_folder, &disk))
+        status.disk = &disk;
     struct pong pong = { office->cluster, office->host, sluice_version };
     const void *body = message_decode(&request->message, &arena, &error);
     if (body && type != &controller_takeover_type)

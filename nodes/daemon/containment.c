@@ -72,6 +72,7 @@ void containment_release(struct daemon *node)
         rmdir(node->cgroup);
     }
     free(node->cgroup);
+    free(node->cgroup_trouble);
 }
 
 static void drain(struct daemon *node, const char *reason)
@@ -114,12 +115,17 @@ bool containment_prepare(struct daemon *node)
     bool must_constrain = containment_constrains(containment), did_constrain = node->constrains;
     struct error error;
     node->constrains = false;
+    free(node->cgroup_trouble);
+    node->cgroup_trouble = NULL;
     if (!containment || !containment->cgroups)
         return false;
     if (check_cores(node->settings, &error) == 0 &&
         claim(node, containment->cgroups, &error) == 0) {
         node->constrains = must_constrain;
-    } else if (must_constrain) {
+        return node->constrains != did_constrain;
+    }
+    node->cgroup_trouble = xstrdup(error.message);
+    if (must_constrain) {
         FREED char *reason = xasprintf("Cannot enforce cgroup.conf: %s", error.message);
         drain(node, reason);
     } else {
@@ -131,6 +137,17 @@ bool containment_prepare(struct daemon *node)
 bool containment_is_lacking(const struct daemon *node)
 {
     return !node->constrains && containment_constrains(node->settings->containment);
+}
+
+void containment_describe(const struct daemon *node, struct host_report *report)
+{
+    const struct containment *containment = node->settings ? node->settings->containment : NULL;
+    if (!containment || !containment->cgroups)
+        return;
+    report->cgroup_trouble = node->cgroup_trouble;
+    report->cgroups = !node->cgroup_trouble                 ? CGROUP_STANDING_HELD
+                      : containment_constrains(containment) ? CGROUP_STANDING_NEEDED
+                                                            : CGROUP_STANDING_LACKING;
 }
 
 void containment_kill_step(const struct daemon *node, const struct ledger_entry *step)

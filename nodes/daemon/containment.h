@@ -14,6 +14,8 @@ bool containment_prepare(struct daemon *node);
 /* Whether the settings ask for more than the node has been able to do. */
 bool containment_is_lacking(const struct daemon *node);
 
+void containment_describe(const struct daemon *node, struct host_report *report);
+
 /* For a step whose supervisor has died. */
 void containment_kill_step(const struct daemon *node, const struct ledger_entry *step);
 void containment_end_run(const struct daemon *node, uint64_t job_serial);

@@ -3,6 +3,7 @@
  * time. */
 #include "broker/runtime/clock.h"
 #include "broker/runtime/daemon.h"
+#include "broker/runtime/disk_room.h"
 #include "broker/runtime/install.h"
 #include "broker/runtime/log.h"
 #include "broker/runtime/places.h"
@@ -27,9 +28,18 @@ static void on_connected(void *context)
     registration_renew(node->registration);
 }
 
+static void describe(void *context, struct arena *arena, struct host_report *report)
+{
+    const struct daemon *node = context;
+    struct disk_room *spool = ARENA_NEW(arena, struct disk_room, 1);
+    report->spool = disk_room_of(node->spool, spool) ? spool : NULL;
+    containment_describe(node, report);
+}
+
 static const struct node_handlers handlers = {
     .connected = on_connected,
     .command = commands_obey,
+    .describe = describe,
     .tree_opened = channels_open,
     .tree_control = channels_control,
     .tree_closed = channels_close,

@@ -16,8 +16,9 @@ struct daemon {
     bool registered;
     struct node_settings *settings; /* NULL until it has first registered */
     uint64_t since_serial;
-    char *cgroup;    /* the node's, if it has one */
-    bool constrains; /* it is fit for all that the settings constrain */
+    char *cgroup;         /* the node's, if it has one */
+    bool constrains;      /* it is fit for all that the settings constrain */
+    char *cgroup_trouble; /* why it has no cgroup, though the settings ask for one */
     struct rescue *rescues;
 
     struct news *news;           /* for the controller, and not yet acknowledged */

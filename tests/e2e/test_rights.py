@@ -186,6 +186,8 @@ TABLE = {
     "settings_amend": (ADMINS, UNREADABLE),
     "settings_reload": (ADMINS, UNREADABLE),
     "token_create": (ADMINS, UNREADABLE),
+    "checkup_query": (OPERATORS, UNREADABLE),
+    "checkup_report": (DAEMONS, UNREADABLE),
     "keys_query": (OPERATORS, {}),
     "keys_change": (ADMINS, UNREADABLE),
     "key_offer": (USERS | DAEMONS, UNREADABLE),
