@@ -8,6 +8,10 @@
 /* A door has fewer requests open than this, so only a host that has stopped reading meets it. */
 enum { QUEUED_PER_HOST = 1 << 17 };
 
+/* A ROUTER reads its peers in turn, so while a backlog lasts a login host gets no more than any one
+ * node. A turn must therefore read more than the scheduler's starts in one turn can bring back. */
+enum { READ_IN_A_TURN = 4096 };
+
 /* For the last messages, such as the answer to a shutdown, to leave. */
 enum { FAREWELL_MS = 500 };
 
@@ -325,6 +329,7 @@ struct hub *hub_new(struct ev_loop *loop, const struct passport *passport,
     hub_reconfigure(hub, directory, operator_uid);
     zap_start(hub->zap);
     hub->router = bus_socket_new(&hub->bus, ZMQ_ROUTER, on_frames, hub);
+    bus_socket_set_share(hub->router, READ_IN_A_TURN);
     bus_socket_set(hub->router, ZMQ_SNDHWM, QUEUED_PER_HOST);
     if (open_publisher(hub, error) < 0 ||
         bus_socket_listen(hub->router, passport->listen, passport, DOMAIN_REQUESTS, error) < 0)

@@ -29,6 +29,7 @@ struct bus_socket {
     struct bus_socket *monitor;
     connection_handler *on_connection;
     handshake_handler *on_handshake;
+    int share; /* of one turn of the loop, in messages */
     bool paused;
 };
 
@@ -88,7 +89,7 @@ static void receive(void *context)
     struct bus_socket *socket = context;
     if (ev_is_active(&socket->more))
         return;
-    for (int i = 0; i < MESSAGES_PER_TURN; i++) {
+    for (int i = 0; i < socket->share; i++) {
         if (socket->paused)
             return;
         if (!receive_one(socket, socket->handler)) {
@@ -121,7 +122,9 @@ struct bus_socket *bus_socket_new(const struct bus *bus, int type, frames_handle
                                   void *owner)
 {
     struct bus_socket *socket = xmalloc(sizeof *socket);
-    *socket = (struct bus_socket){ .bus = bus, .handler = handler, .owner = owner };
+    *socket = (struct bus_socket){
+        .bus = bus, .handler = handler, .owner = owner, .share = MESSAGES_PER_TURN
+    };
     socket->zmq = zmq_socket(bus->context, type);
     must(socket->zmq, "make a socket");
 
@@ -167,6 +170,11 @@ void bus_socket_set(struct bus_socket *socket, int option, int value)
 void bus_socket_set_bytes(struct bus_socket *socket, int option, struct bytes value)
 {
     must(zmq_setsockopt(socket->zmq, option, value.data, value.size) == 0, "set an option");
+}
+
+void bus_socket_set_share(struct bus_socket *socket, int messages)
+{
+    socket->share = messages;
 }
 
 void bus_socket_pause(struct bus_socket *socket, bool paused)

@@ -46,6 +46,7 @@ void bus_socket_destroy(struct bus_socket **socket);
 
 void bus_socket_set(struct bus_socket *socket, int option, int value);
 void bus_socket_set_bytes(struct bus_socket *socket, int option, struct bytes value);
+void bus_socket_set_share(struct bus_socket *socket, int messages); /* in one turn of the loop */
 void bus_socket_pause(struct bus_socket *socket, bool paused);
 /* Blocks the loop for that long, and hands what arrives meanwhile to another handler. */
 void bus_socket_receive_for(struct bus_socket *socket, int64_t duration_us,

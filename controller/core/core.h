@@ -110,6 +110,8 @@ struct work_counts {
 struct effects {
     void *context;
     void (*put)(void *context, enum table table, uint64_t key, const void *record);
+    /* May be NULL. Else it takes the place of put for a record that the core has encoded. */
+    void (*put_encoded)(void *context, enum table table, uint64_t key, struct bytes record);
     void (*erase)(void *context, enum table table, uint64_t key);
     void (*put_content)(void *context, struct bytes hash, struct bytes content);
     void (*event)(void *context, const struct event *event); /* the driver numbers it */

@@ -283,6 +283,7 @@ struct core {
     size_t partition_count;
 
     struct run *runs_by_id;
+    struct buffer encoding; /* of the last job, kept for its room */
     struct run_slot *slots; /* in order of serial */
     size_t slot_count, vacant_slots, deferred_runs;
     uint64_t swept_serial;  /* see jobs_forget_some */

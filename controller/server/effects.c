@@ -17,6 +17,11 @@ static void put(void *context, enum table table, uint64_t key, const void *recor
     store_put(((struct server *)context)->store, table, key, record);
 }
 
+static void put_encoded(void *context, enum table table, uint64_t key, struct bytes record)
+{
+    store_put_encoded(((struct server *)context)->store, table, key, record);
+}
+
 static void erase(void *context, enum table table, uint64_t key)
 {
     store_erase(((struct server *)context)->store, table, key);
@@ -160,6 +165,7 @@ struct effects effects_for(struct server *server)
     return (struct effects){
         .context = server,
         .put = put,
+        .put_encoded = put_encoded,
         .erase = erase,
         .put_content = put_content,
         .event = add_event,

@@ -110,6 +110,7 @@ static void on_round(struct ev_loop *loop, ev_prepare *watcher, int events)
     now = instant_now();
     if (!server->paused && !store_trouble(server->store)) {
         int64_t due_us = core_advance(server->core, now);
+        turns_match(server->turns, clock_monotonic_us() - now.monotonic_us);
         next_us = due_us < next_us ? due_us : next_us;
     }
     int64_t groups_due_us = group_updates_advance(server, now.monotonic_us);

@@ -1,5 +1,6 @@
 #include "controller/server/turns.h"
 
+#include <sys/param.h>
 #include <uthash.h>
 #include <utlist.h>
 
@@ -34,7 +35,7 @@ struct turns {
     /* The served_us of the lane that went last. None counts as less, so nobody saves up time. */
     int64_t level_us;
     unsigned iteration;
-    int64_t spent_us; /* in it */
+    int64_t spent_us, slice_us; /* in it */
     uint64_t durable;
 };
 
@@ -43,6 +44,7 @@ struct turns *turns_new(void)
     struct turns *turns = xmalloc(sizeof *turns);
     *turns = (struct turns){
         .quota = { "requests waiting for their turn", QUEUED_BYTES, QUEUED_BYTES_PER_USER },
+        .slice_us = SLICE_US,
     };
     return turns;
 }
@@ -81,6 +83,11 @@ void turns_follow(struct turns *turns, unsigned iteration, uint64_t durable)
     turns->durable = durable;
 }
 
+void turns_match(struct turns *turns, int64_t scheduled_us)
+{
+    turns->slice_us = MIN(MAX(scheduled_us, SLICE_US), LONGEST_SLICE_US);
+}
+
 static struct lane *lane_of(struct turns *turns, uint32_t uid)
 {
     struct lane *lane;
@@ -114,7 +121,8 @@ static struct lane *next_lane(const struct turns *turns)
 
 bool turns_is_free_for(struct turns *turns, uint32_t uid)
 {
-    return !turns->busy && turns->spent_us < SLICE_US && is_ready(turns, lane_of(turns, uid));
+    return !turns->busy && turns->spent_us < turns->slice_us &&
+           is_ready(turns, lane_of(turns, uid));
 }
 
 int turns_add(struct turns *turns, const struct incoming *request, int64_t give_up_us,
@@ -138,7 +146,7 @@ int turns_add(struct turns *turns, const struct incoming *request, int64_t give_
 /* An asker that has given up must not find its change made after all. */
 struct incoming *turns_take(struct turns *turns, int64_t now_us)
 {
-    for (struct lane *lane; turns->spent_us < SLICE_US && (lane = next_lane(turns));) {
+    for (struct lane *lane; turns->spent_us < turns->slice_us && (lane = next_lane(turns));) {
         struct queued first = take_first(turns, lane);
         if (now_us < first.give_up_us)
             return first.request;

@@ -7,7 +7,7 @@
 #include "controller/server/quota.h"
 
 /* For all users together, before the loop turns to commits, nodes and scheduling. */
-enum { SLICE_US = 1000 };
+enum { SLICE_US = 1000, LONGEST_SLICE_US = 5000 };
 
 struct turns;
 
@@ -27,3 +27,7 @@ bool turns_has_work(const struct turns *turns); /* for the next slice */
 /* A user's request took this long, and left the store so many bytes to write, up to that count. */
 void turns_charge(struct turns *turns, uint32_t uid, int64_t duration_us, size_t bytes,
                   uint64_t written);
+
+/* The core has just taken so long by itself. Users get as much, or a busy scheduler would leave
+ * them a tenth of the time. */
+void turns_match(struct turns *turns, int64_t scheduled_us);

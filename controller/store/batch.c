@@ -38,11 +38,13 @@ void batch_release(struct batch *batch)
     free(batch->replies);
     free((void *)batch->copies);
     free(batch->reign);
+    buffer_release(&batch->encoding);
     arena_release(&batch->arena);
     *batch = (struct batch){ 0 };
 }
 
-void batch_put(struct batch *batch, enum table table, uint64_t key, const void *record)
+/* The last write to a row is the only one that counts. */
+static void put_row(struct batch *batch, enum table table, uint64_t key, const struct bytes *record)
 {
     struct row_name name;
     memset(&name, 0, sizeof name); /* it is hashed as bytes */
@@ -60,8 +62,28 @@ void batch_put(struct batch *batch, enum table table, uint64_t key, const void *
     row->record.size = 0;
     row->erased = !record;
     if (record)
-        wire_encode(table_types[table], record, &row->record);
+        buffer_add(&row->record, record->data, record->size);
     batch->size += row->record.capacity;
+}
+
+static struct bytes encode(struct batch *batch, const struct wire_type *type, const void *record)
+{
+    batch->encoding.size = 0;
+    wire_encode(type, record, &batch->encoding);
+    return buffer_bytes(&batch->encoding);
+}
+
+void batch_put(struct batch *batch, enum table table, uint64_t key, const void *record)
+{
+    if (record)
+        batch_put_encoded(batch, table, key, encode(batch, table_types[table], record));
+    else
+        put_row(batch, table, key, NULL);
+}
+
+void batch_put_encoded(struct batch *batch, enum table table, uint64_t key, struct bytes record)
+{
+    put_row(batch, table, key, &record);
 }
 
 void batch_put_content(struct batch *batch, struct bytes hash, struct bytes content)
@@ -80,10 +102,9 @@ void batch_put_content(struct batch *batch, struct bytes hash, struct bytes cont
 static struct numbered_write numbered(struct batch *batch, int64_t number,
                                       const struct wire_type *type, const void *record)
 {
-    SCOPED_BUFFER(encoded);
-    wire_encode(type, record, &encoded);
+    struct bytes encoded = encode(batch, type, record);
     batch->size += sizeof(struct numbered_write) + encoded.size;
-    return (struct numbered_write){ number, arena_bytes(&batch->arena, buffer_bytes(&encoded)) };
+    return (struct numbered_write){ number, arena_bytes(&batch->arena, encoded) };
 }
 
 void batch_put_event(struct batch *batch, const struct event *event)

@@ -17,12 +17,14 @@ struct batch {
     struct reign *reign;      /* likewise NULL */
     size_t size;              /* about how much memory it holds */
     struct arena arena;
+    struct buffer encoding; /* of the last record, kept for its room */
 };
 
 void batch_release(struct batch *batch); /* and it is empty and ready again */
 
 /* Takes the place of any earlier write to that row. A NULL record erases it. */
 void batch_put(struct batch *batch, enum table table, uint64_t key, const void *record);
+void batch_put_encoded(struct batch *batch, enum table table, uint64_t key, struct bytes record);
 void batch_put_content(struct batch *batch, struct bytes hash, struct bytes content);
 void batch_put_event(struct batch *batch, const struct event *event);
 void batch_put_reply(struct batch *batch, const struct stored_reply *reply);

@@ -354,6 +354,12 @@ void store_put(struct store *store, enum table table, uint64_t key, const void *
     count_write(store);
 }
 
+void store_put_encoded(struct store *store, enum table table, uint64_t key, struct bytes record)
+{
+    batch_put_encoded(&store->gathering, table, key, record);
+    count_write(store);
+}
+
 void store_erase(struct store *store, enum table table, uint64_t key)
 {
     store_put(store, table, key, NULL);

@@ -35,6 +35,7 @@ void store_set_retention(struct store *store, struct retention retention);
 
 /* These only add to the batch. */
 void store_put(struct store *store, enum table table, uint64_t key, const void *record);
+void store_put_encoded(struct store *store, enum table table, uint64_t key, struct bytes record);
 void store_erase(struct store *store, enum table table, uint64_t key);
 void store_put_content(struct store *store, struct bytes hash, struct bytes content);
 void store_put_event(struct store *store, const struct event *event);

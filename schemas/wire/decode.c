@@ -63,14 +63,12 @@ static int read_long_form(struct cursor *cursor, uint8_t lead, struct token *tok
     return 0;
 }
 
-static int read_token(struct cursor *cursor, struct token *token)
+static int read_other_token(struct cursor *cursor, struct token *token)
 {
     if (bytes_left(cursor) == 0)
         return refuse(cursor, "it ends too soon");
     uint8_t lead = *cursor->at++;
-    if (lead < 0x80)
-        *token = (struct token){ .kind = UNSIGNED, .number = lead };
-    else if (lead < 0xa0)
+    if (lead < 0xa0)
         *token = (struct token){ .kind = lead < 0x90 ? MAP : ARRAY, .number = lead & 0x0f };
     else if (lead < 0xc0)
         *token = (struct token){ .kind = BLOB, .number = lead & 0x1f };
@@ -86,6 +84,15 @@ static int read_token(struct cursor *cursor, struct token *token)
         token->data = cursor->at;
         cursor->at += token->number;
     }
+    return 0;
+}
+
+/* Most tags and many values are a small number, which is its own byte. */
+static inline int read_token(struct cursor *cursor, struct token *token)
+{
+    if (bytes_left(cursor) == 0 || *cursor->at >= 0x80)
+        return read_other_token(cursor, token);
+    *token = (struct token){ .kind = UNSIGNED, .number = *cursor->at++ };
     return 0;
 }
 

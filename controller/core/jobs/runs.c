@@ -210,23 +210,38 @@ static void derive(struct core *core, struct run *run, const struct job *job)
     siblings_derive(core, run, job);
 }
 
-void run_remember(struct core *core, struct run *run, const struct job *job)
+static struct bytes encode(struct core *core, const struct job *job)
+{
+    core->encoding.size = 0;
+    wire_encode(&job_type, job, &core->encoding);
+    return buffer_bytes(&core->encoding);
+}
+
+void run_remember_encoded(struct core *core, struct run *run, const struct job *job,
+                          struct bytes encoded)
 {
     diagnostics_follow(core, run, job);
-    SCOPED_BUFFER(encoded);
-    wire_encode(&job_type, job, &encoded);
     free(run->record);
     run->record = memcpy(xmalloc(encoded.size), encoded.data, encoded.size);
     burden_resize_run(core, run, (uint32_t)encoded.size);
     derive(core, run, job);
 }
 
+void run_remember(struct core *core, struct run *run, const struct job *job)
+{
+    run_remember_encoded(core, run, job, encode(core, job));
+}
+
 void run_store(struct core *core, struct run *run, const struct job *job)
 {
     enum job_state earlier_state = run->state;
     bool was_settled = run->is_settled;
-    store(core, TABLE_JOBS, run->serial, job);
-    run_remember(core, run, job);
+    struct bytes encoded = encode(core, job);
+    if (core->effects.put_encoded)
+        core->effects.put_encoded(core->effects.context, TABLE_JOBS, run->serial, encoded);
+    else
+        store(core, TABLE_JOBS, run->serial, job);
+    run_remember_encoded(core, run, job, encoded);
     siblings_notice(core, run, job);
     workflow_notice(core, run, job, earlier_state, was_settled);
     triggers_follow_job(core, job);
@@ -322,4 +337,5 @@ void runs_release(struct core *core)
             run_forget(core, core->slots[i].run);
     }
     free(core->slots);
+    buffer_release(&core->encoding);
 }

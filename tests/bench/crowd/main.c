@@ -1,5 +1,6 @@
 #include "tests/bench/crowd/crowd.h"
 
+#include "broker/runtime/log.h"
 #include "schemas/base/text.h"
 
 #include <fcntl.h>
@@ -82,6 +83,7 @@ static void gather(struct crowd *crowd)
     if (crowd->tally == MAP_FAILED ||
         passport_load("crowd.passport", &arena, &crowd->passport, &error) < 0)
         crowd_fail("cannot begin", &error);
+    log_configure(&(struct log_settings){ .detail = LOG_DETAIL_ERRORS }, "crowd");
     bus_open(&crowd->bus, ev_default_loop(0));
     zmq_ctx_set(crowd->bus.context, ZMQ_MAX_SOCKETS, MOST_SOCKETS);
 }

@@ -250,8 +250,8 @@ void play_nodes(struct crowd *crowd, uint32_t first, uint32_t count, double task
     for (uint32_t i = 0; i < count; i++) {
         herd.nodes[i] =
             (struct mimic){ .herd = &herd,
-                           .passport = crowd_passport(&crowd->passport, first + i, &names),
-                           .incarnation = first + i };
+                            .passport = crowd_passport(&crowd->passport, first + i, &names),
+                            .incarnation = first + i };
         ev_init(&herd.nodes[i].heartbeat, on_heartbeat);
     }
     connect_nodes(&herd, 1);

@@ -123,6 +123,37 @@ static void the_encoding_is_plain_msgpack(void **state)
     assert_memory_equal(out.data, expected, out.size);
 }
 
+static void numbers_take_their_shortest_form(void **state)
+{
+    static const struct {
+        int64_t number;
+        const char *hex;
+    } cases[] = {
+        { 127, "7f" },
+        { 128, "cc80" },
+        { 255, "ccff" },
+        { 256, "cd0100" },
+        { 65536, "ce00010000" },
+        { 1LL << 32, "cf0000000100000000" },
+        { -1, "ff" },
+        { -32, "e0" },
+        { -33, "d0df" },
+        { -128, "d080" },
+        { -129, "d1ff7f" },
+        { -32769, "d2ffff7fff" },
+        { INT32_MIN, "d280000000" },
+        { INT64_MIN, "d38000000000000000" },
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        SCOPED_BUFFER(out);
+        SCOPED_BUFFER(hex);
+        wire_encode(&welcome_type, &(struct welcome){ .now_us = cases[i].number }, &out);
+        for (size_t at = 2; at < out.size; at++) /* after the map's head and the tag */
+            buffer_printf(&hex, "%02x", (uint8_t)out.data[at]);
+        assert_string_equal(buffer_text(&hex), cases[i].hex);
+    }
+}
+
 static void small_items_cannot_claim_much_memory(void **state)
 {
     SCOPED_BUFFER(input);
@@ -160,6 +191,7 @@ int main(void)
         cmocka_unit_test(every_message_survives_decoding_and_cloning),
         cmocka_unit_test(damaged_messages_are_refused_or_read_whole),
         cmocka_unit_test(the_encoding_is_plain_msgpack),
+        cmocka_unit_test(numbers_take_their_shortest_form),
         cmocka_unit_test(small_items_cannot_claim_much_memory),
         cmocka_unit_test(deep_nesting_in_an_unknown_field_needs_no_stack),
         cmocka_unit_test(only_open_enums_take_unknown_values),
