@@ -214,7 +214,7 @@ void core_apply(struct core *core, enum table table, uint64_t key, const void *r
         tally_restore(core, record);
         break;
     case TABLE_JOBS:
-        job_restore(core, key, record);
+        job_restore(core, key, record, bytes_of(NULL, 0));
         break;
     case TABLE_STEPS:
         step_restore(core, record);
@@ -237,6 +237,13 @@ void core_apply(struct core *core, enum table table, uint64_t key, const void *r
     case TABLE_COUNT:
         break;
     }
+    tidy(core);
+}
+
+void core_apply_job(struct core *core, const struct job *job, struct bytes encoded)
+{
+    accounts_link(core);
+    job_restore(core, job->serial, job, encoded);
     tidy(core);
 }
 

@@ -110,8 +110,6 @@ struct work_counts {
 struct effects {
     void *context;
     void (*put)(void *context, enum table table, uint64_t key, const void *record);
-    /* May be NULL. Else it takes the place of put for a record that the core has encoded. */
-    void (*put_encoded)(void *context, enum table table, uint64_t key, struct bytes record);
     void (*erase)(void *context, enum table table, uint64_t key);
     void (*put_content)(void *context, struct bytes hash, struct bytes content);
     void (*event)(void *context, const struct event *event); /* the driver numbers it */
@@ -146,6 +144,8 @@ struct effects {
     /* Likewise, where there are JobSubmitPlugins: the copy as they left it, or NULL and why. */
     bool (*find_vetted)(void *context, const struct job_submit *copy, const struct identity *owner,
                         const struct job_submit **out, struct error *refusal);
+    /* May be NULL. Else it takes the place of put for a record that the core has encoded. */
+    void (*put_encoded)(void *context, enum table table, uint64_t key, struct bytes record);
 };
 
 struct core;
@@ -163,6 +163,8 @@ void core_simulate(struct core *core);
  * Jobs that ended more than MinJobAge ago and are not completing may be left out, and so may ended
  * steps. A new cluster has nothing to apply. */
 void core_apply(struct core *core, enum table table, uint64_t key, const void *record);
+/* The same for a job's row, which then need not be encoded again. */
+void core_apply_job(struct core *core, const struct job *job, struct bytes encoded);
 void core_start(struct core *core, struct instant now);
 
 /* A standby applies all tables but the late ones, then follows each change to those, and applies

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "controller/core/base/bitmap.h"
+#include "controller/core/base/index.h"
 #include "controller/core/base/timers.h"
 #include "controller/core/core.h"
 #include "schemas/accounts/book.h"
@@ -31,6 +32,7 @@ struct live_node {
     uint32_t grain;              /* cores are handed out in multiples of this */
     hwloc_bitmap_t usable_cores; /* all but those that it keeps for its system */
     hwloc_bitmap_t free_cores;
+    uint32_t vacancy;            /* of the core's vacancies, how many have it */
     struct inventory *inventory; /* NULL if it has no devices */
     struct share *shares;
     struct pledge *pledges; /* room that is kept for preemptors */
@@ -118,7 +120,7 @@ struct run {
     struct tenure *tenure;        /* while it holds nodes, if there is preemption */
     struct live_promise *promise; /* while it waits for its victims */
     struct timer timer;           /* on the wall clock */
-    UT_hash_handle hh;            /* by id */
+    struct index_entry by_id;
 };
 
 enum prolog_state { PROLOG_NOT_ASKED, PROLOG_RUNNING, PROLOG_DONE };
@@ -268,10 +270,12 @@ struct core {
     struct live_node **ranked_nodes, *nodes_by_name;
     size_t node_count;
     struct room *rooms, *empty_rooms;
-    hwloc_bitmap_t alive;   /* neither down, drained nor silent */
-    hwloc_bitmap_t ready;   /* of those, the ones that could take a job if they had room */
-    hwloc_bitmap_t open;    /* of those, the ones that could take a job now */
-    hwloc_bitmap_t changed; /* since preemption last looked */
+    hwloc_bitmap_t alive;      /* neither down, drained nor silent */
+    hwloc_bitmap_t ready;      /* of those, the ones that could take a job if they had room */
+    hwloc_bitmap_t open;       /* of those, the ones that could take a job now */
+    hwloc_bitmap_t changed;    /* since preemption last looked */
+    hwloc_bitmap_t *vacancies; /* at N, those with more than N free CPUs */
+    size_t vacancy_levels;
     uint64_t alive_version;
     bool has_found_hardware;       /* some node has more to it than the settings say */
     struct timer rejudge, checkup; /* on the monotonic clock */
@@ -282,7 +286,7 @@ struct core {
     struct live_partition *partitions;
     size_t partition_count;
 
-    struct run *runs_by_id;
+    struct index runs_by_id;
     struct buffer encoding; /* of the last job, kept for its room */
     struct run_slot *slots; /* in order of serial */
     size_t slot_count, vacant_slots, deferred_runs;
@@ -291,7 +295,7 @@ struct core {
     uint64_t running_count; /* of those, the ones that have started */
     struct array *arrays;
     struct tally *tallies;
-    struct namesakes *namesakes;
+    struct index namesakes;
     struct live_fate *fates, *open_fates, *idle_fates;
     uint64_t cycle_searches;
     const struct recall *recall; /* of the request that is being handled */

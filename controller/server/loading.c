@@ -45,6 +45,14 @@ static void apply_row(void *context, enum table table, uint64_t key, const void 
         users_recall(restoration->server->users, record);
 }
 
+static void apply_job(void *context, const struct job *job, struct bytes encoded)
+{
+    struct restoration *restoration = context;
+    core_apply_job(restoration->core, job, encoded);
+    if (restoration->is_successor)
+        show_life(restoration->server, &restoration->rows);
+}
+
 static void apply_reply(void *context, const struct stored_reply *reply)
 {
     recall_reply(((struct restoration *)context)->server, reply);
@@ -57,6 +65,7 @@ static int restore_part(struct restoration restoration, const struct settings *s
     OWNED(database_close) struct database *reader = store_open_reader(server->store, error);
     restorer.context = &restoration;
     restorer.row = apply_row;
+    restorer.job = apply_job;
     restorer.reply = apply_reply;
     restorer.ended_since = wall_seconds() - seconds_in_queue(settings);
     return reader ? restore(reader, &restorer, &server->newest_event, error) : -1;

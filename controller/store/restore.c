@@ -9,7 +9,11 @@ static void restore_row(const struct restorer *restorer, enum table table, const
 {
     SCOPED_ARENA(arena);
     void *record = arena_alloc(&arena, 1, table_types[table]->size);
-    if (query_record(row, 1, table_types[table], &arena, record))
+    if (!query_record(row, 1, table_types[table], &arena, record))
+        return;
+    if (table == TABLE_JOBS && restorer->job)
+        restorer->job(restorer->context, record, query_bytes(row, 1));
+    else
         restorer->row(restorer->context, table, (uint64_t)query_integer(row, 0), record);
 }
 

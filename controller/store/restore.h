@@ -7,6 +7,8 @@
 struct restorer {
     void *context;
     void (*row)(void *context, enum table table, uint64_t key, const void *record);
+    /* If not NULL, it gets the jobs in place of row. */
+    void (*job)(void *context, const struct job *job, struct bytes encoded);
     void (*reply)(void *context, const struct stored_reply *reply);
     int64_t ended_since; /* jobs that ended before this are left out, as are ended steps */
     bool rows_only;

@@ -4,18 +4,19 @@
 
 void heap_release(struct heap *heap)
 {
-    free((void *)heap->items);
+    if (heap->capacity)
+        free((void *)heap->many);
     *heap = (struct heap){ .before = heap->before };
 }
 
 static struct heap_item *at(const struct heap *heap, uint32_t place)
 {
-    return heap->items[place - 1];
+    return heap_at(heap, place - 1);
 }
 
 static void set(struct heap *heap, uint32_t place, struct heap_item *item)
 {
-    heap->items[place - 1] = item;
+    *(heap->capacity ? &heap->many[place - 1] : &heap->only) = item;
     item->place = place;
 }
 
@@ -36,13 +37,19 @@ static void sift(struct heap *heap, uint32_t place, struct heap_item *item)
     set(heap, place, item);
 }
 
+static void grow(struct heap *heap)
+{
+    struct heap_item *first = at(heap, 1), **old = heap->capacity ? heap->many : NULL;
+    heap->capacity = 2 * heap->count + 1; /* three pointers fill malloc's smallest block */
+    heap->many =
+        (struct heap_item **)xreallocarray((void *)old, heap->capacity, sizeof(struct heap_item *));
+    heap->many[0] = first;
+}
+
 void heap_put(struct heap *heap, struct heap_item *item)
 {
-    if (!item->place && heap->count == heap->capacity) {
-        heap->capacity = heap->capacity ? heap->capacity * 2 : 2;
-        heap->items = (struct heap_item **)xreallocarray((void *)heap->items, heap->capacity,
-                                                         sizeof(struct heap_item *));
-    }
+    if (!item->place && heap->count && heap->count >= heap->capacity)
+        grow(heap);
     sift(heap, item->place ? item->place : ++heap->count, item);
 }
 
@@ -69,9 +76,4 @@ struct heap_item *heap_child(const struct heap *heap, const struct heap_item *it
 {
     uint64_t place = (uint64_t)item->place * 2 + side;
     return place <= heap->count ? at(heap, (uint32_t)place) : NULL;
-}
-
-struct heap_item *heap_first(const struct heap *heap)
-{
-    return heap->count ? at(heap, 1) : NULL;
 }

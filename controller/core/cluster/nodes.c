@@ -5,6 +5,7 @@
 #include "controller/core/cluster/reserved.h"
 #include "controller/core/cluster/service.h"
 #include "controller/core/cluster/switches.h"
+#include "controller/core/cluster/vacancies.h"
 #include "controller/core/events/triggers.h"
 #include "controller/core/gres/inventory.h"
 #include "controller/core/history/periods.h"
@@ -27,6 +28,7 @@ void node_resize(struct core *core, struct live_node *node)
     core->rooms[node->rank] = core->empty_rooms[node->rank] =
         (struct room){ .cores = bitmap_count(node->usable_cores),
                        .memory = reserved_leave_memory(node) };
+    vacancies_update(core, node);
     inventory_build(core, node);
     timeline_touch_node(core, node);
 }
@@ -104,6 +106,7 @@ void nodes_release(struct core *core)
     free(core->partitions);
     features_release(core);
     switches_release(core);
+    vacancies_release(core);
     HASH_CLEAR(hh, core->nodes_by_name);
     for (size_t i = 0; i < core->node_count; i++) {
         timer_cancel(&core->timeouts, &core->nodes[i].silence);

@@ -1,6 +1,7 @@
 #include "controller/core/jobs/allocation.h"
 
 #include "controller/core/cluster/nodes.h"
+#include "controller/core/cluster/vacancies.h"
 #include "controller/core/gres/holdings.h"
 #include "controller/core/gres/jobs.h"
 #include "controller/core/limits/amounts.h"
@@ -26,7 +27,7 @@ void node_count_free_cores(struct core *core, struct live_node *node)
     for (const struct share *share = node->shares; share; share = share->next)
         if (allocation_holds_cores(share->allocation))
             hwloc_bitmap_andnot(node->free_cores, node->free_cores, share->cores);
-    core->rooms[node->rank].cores = bitmap_count(node->free_cores);
+    vacancies_update(core, node);
 }
 
 void allocation_set_suspended(struct core *core, struct allocation *allocation, bool suspended)
@@ -49,7 +50,7 @@ static void share_hold(struct core *core, struct allocation *allocation, struct 
         share->memory_taken = MIN(share->memory, room->memory);
     room->memory -= share->memory_taken;
     hwloc_bitmap_andnot(node->free_cores, node->free_cores, share->cores);
-    room->cores = bitmap_count(node->free_cores);
+    vacancies_update(core, node);
     room->jobs++;
     if (allocation->keeps_nodes) {
         room->keepers++;

@@ -25,7 +25,7 @@ static bool is_superseded(struct core *core, const struct job *job)
     return latest && latest->serial > job->serial;
 }
 
-void job_restore(struct core *core, uint64_t serial, const struct job *job)
+void job_restore(struct core *core, uint64_t serial, const struct job *job, struct bytes encoded)
 {
     drop_earlier_row(core, serial);
     if (!job || job->origin != JOB_ORIGIN_HERE)
@@ -33,7 +33,8 @@ void job_restore(struct core *core, uint64_t serial, const struct job *job)
     if (job->state == JOB_STATE_RUNNING || job->state == JOB_STATE_SUSPENDED || job->completing)
         slot_defer(core, job);
     else if (!is_superseded(core, job))
-        run_remember(core, run_new(core, job), job);
+        run_remember_encoded(core, run_new(core, job), job,
+                             encoded.size ? encoded : job_encode(core, job));
 }
 
 void jobs_restore_deferred(struct core *core)

@@ -4,8 +4,9 @@
 
 #include "controller/core/state.h"
 
-/* Takes the place of any earlier row with that serial. NULL only removes that. */
-void job_restore(struct core *core, uint64_t serial, const struct job *job);
+/* Takes the place of any earlier row with that serial. NULL only removes that. `encoded` may be
+ * empty. */
+void job_restore(struct core *core, uint64_t serial, const struct job *job, struct bytes encoded);
 void jobs_restore_deferred(struct core *core);
 
 /* Looks at a few runs, and forgets those whose time has come. No timer rings before core_start. */

@@ -28,9 +28,8 @@
 
 struct run *run_by_id(struct core *core, uint32_t id)
 {
-    struct run *run;
-    HASH_FIND(hh, core->runs_by_id, &id, sizeof id, run);
-    return run;
+    struct index_entry *entry = index_next(&core->runs_by_id, id, NULL);
+    return entry ? CONTAINER_OF(entry, struct run, by_id) : NULL;
 }
 
 size_t runs_after(const struct core *core, uint64_t serial)
@@ -110,7 +109,7 @@ uint32_t take_job_id(struct core *core)
 /* The earlier run is still needed if some node has yet to confirm its end. */
 static void supersede(struct core *core, struct run *earlier, struct run *run)
 {
-    HASH_DELETE(hh, core->runs_by_id, earlier);
+    index_remove(&core->runs_by_id, &earlier->by_id);
     earlier->superseded = true;
     array_leave(core, earlier);
     run->follows_run = earlier->allocation || earlier->follows_run;
@@ -146,7 +145,7 @@ struct run *run_new(struct core *core, const struct job *job)
     array_update(core, run, job);
     if (other)
         supersede(core, other, run);
-    HASH_ADD(hh, core->runs_by_id, id, sizeof run->id, run);
+    index_add(&core->runs_by_id, &run->by_id, run->id);
     return run;
 }
 
@@ -210,7 +209,7 @@ static void derive(struct core *core, struct run *run, const struct job *job)
     siblings_derive(core, run, job);
 }
 
-static struct bytes encode(struct core *core, const struct job *job)
+struct bytes job_encode(struct core *core, const struct job *job)
 {
     core->encoding.size = 0;
     wire_encode(&job_type, job, &core->encoding);
@@ -229,14 +228,14 @@ void run_remember_encoded(struct core *core, struct run *run, const struct job *
 
 void run_remember(struct core *core, struct run *run, const struct job *job)
 {
-    run_remember_encoded(core, run, job, encode(core, job));
+    run_remember_encoded(core, run, job, job_encode(core, job));
 }
 
 void run_store(struct core *core, struct run *run, const struct job *job)
 {
     enum job_state earlier_state = run->state;
     bool was_settled = run->is_settled;
-    struct bytes encoded = encode(core, job);
+    struct bytes encoded = job_encode(core, job);
     if (core->effects.put_encoded)
         core->effects.put_encoded(core->effects.context, TABLE_JOBS, run->serial, encoded);
     else
@@ -269,7 +268,7 @@ void run_forget(struct core *core, struct run *run)
         allocation_destroy(core, &run->allocation);
     }
     if (!run->superseded)
-        HASH_DELETE(hh, core->runs_by_id, run);
+        index_remove(&core->runs_by_id, &run->by_id);
     count_as(core, run, 0);
     burden_resize_run(core, run, 0);
     core->slots[runs_after(core, run->serial) - 1].run = NULL;

@@ -26,6 +26,7 @@ uint64_t job_first_serial(const struct job *job);
 void run_take_times(struct run *run, const struct job *job);
 void run_store(struct core *core, struct run *run, const struct job *job);
 void run_remember(struct core *core, struct run *run, const struct job *job); /* in memory alone */
+struct bytes job_encode(struct core *core, const struct job *job); /* lent until the next call */
 void run_remember_encoded(struct core *core, struct run *run, const struct job *job,
                           struct bytes encoded);
 /* Works out again what follows from the record, when the time or the run's neighbours changed. */

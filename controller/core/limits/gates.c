@@ -209,7 +209,7 @@ static bool let_through(struct core *core, struct tab *tab)
             heap_put(&open, &gate->item);
     }
     for (uint32_t i = 0; i < open.count; i++)
-        open.items[i]->place = 0;
+        heap_at(&open, i)->place = 0;
     return open.count;
 }
 

@@ -73,7 +73,7 @@ static void list_lanes(struct contest *contest)
             continue;
         for (uint32_t j = 0; j < partition->shapes.count; j++)
             queue_walk_add_shape(&walk,
-                                 CONTAINER_OF(partition->shapes.items[j], struct shape, item));
+                                 CONTAINER_OF(heap_at(&partition->shapes, j), struct shape, item));
     }
     size_t wanted = 0;
     for (const struct ticket *ticket; (ticket = queue_walk_next(&walk));) {

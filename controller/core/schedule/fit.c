@@ -1,6 +1,7 @@
 #include "controller/core/schedule/fit.h"
 
 #include "controller/core/cluster/reserved.h"
+#include "controller/core/cluster/vacancies.h"
 #include "controller/core/gres/jobs.h"
 #include "controller/core/gres/spread.h"
 #include "controller/core/reservations/reservation.h"
@@ -76,6 +77,11 @@ static struct gres_supply supply_on(const struct shape *shape, const struct room
                                  demand->overcommit ? 0 : demand->cpus_per_task };
 }
 
+static bool is_as_now(const struct core *core, const struct pool *pool)
+{
+    return pool->is_now || pool->rooms == core->rooms;
+}
+
 uint32_t fit_capacity(const struct core *core, const struct shape *shape, const struct pool *pool,
                       const struct live_node *node)
 {
@@ -83,7 +89,7 @@ uint32_t fit_capacity(const struct core *core, const struct shape *shape, const 
     const struct room *room = &pool->rooms[node->rank];
     if (pool->prepare)
         pool->prepare(pool->context, node);
-    bool as_it_is = pool->is_now || pool->rooms == core->rooms;
+    bool as_it_is = is_as_now(core, pool);
     uint64_t memory = MIN(room->memory, shape->max_memory);
     if (demand->tmp_disk > node->declared->hardware.tmp_disk ||
         fit_node_memory(core, shape, node) > memory || is_closed_to(demand, pool, node) ||
@@ -301,6 +307,8 @@ bool fit_find(struct core *core, const struct shape *shape, const struct pool *p
     bool found = false;
     for (size_t i = 0; !found && i < MAX(constraint->alternative_count, 1); i++) {
         hwloc_bitmap_and(left, shape->eligible, pool->nodes);
+        if (is_as_now(core, pool) && !shape->demand.cpus.jobs_per_core)
+            vacancies_narrow(core, shape->node_cpus, left);
         if (constraint->alternative_count)
             hwloc_bitmap_and(left, left, constraint->alternatives[i]);
         found = shape->demand.contiguous ? search_contiguous(&search) : search_anywhere(&search);

@@ -112,7 +112,7 @@ static bool starts_in_turn(struct rehearsal *self, const struct ticket *draft)
     for (size_t p = 0; p < core->partition_count; p++) {
         const struct heap *shapes = &core->partitions[p].shapes;
         for (uint32_t i = 0; i < shapes->count; i++) {
-            struct shape *shape = CONTAINER_OF(shapes->items[i], struct shape, item);
+            struct shape *shape = CONTAINER_OF(heap_at(shapes, i), struct shape, item);
             core->timeline->work += WORK_FOR_A_SHAPE;
             if (hwloc_bitmap_iszero(open) || rehearsal_is_spent(self))
                 return false;

@@ -82,7 +82,7 @@ static void add(struct lineup *lineup, const struct ticket *ticket)
 
 static const struct shape *shape_at(const struct live_partition *partition, uint32_t i)
 {
-    return CONTAINER_OF(partition->shapes.items[i], struct shape, item);
+    return CONTAINER_OF(heap_at(&partition->shapes, i), struct shape, item);
 }
 
 static int in_queue_order(const void *left, const void *right)

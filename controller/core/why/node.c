@@ -161,7 +161,7 @@ static void explain_demand(const struct inquest *inquest, const struct live_node
                              ? MIN(each->shapes.count, SHAPES_SEARCHED)
                              : 0;
         for (uint32_t i = 0; i < count; i++) {
-            const struct shape *shape = CONTAINER_OF(each->shapes.items[i], struct shape, item);
+            const struct shape *shape = CONTAINER_OF(heap_at(&each->shapes, i), struct shape, item);
             if (hwloc_bitmap_isset(shape_wanted_nodes(shape), node->rank) &&
                 (!best || queue_is_ahead(shape, best)))
                 best = shape;

@@ -128,7 +128,7 @@ static bool walk_rivals(struct core *core, const struct ticket *own, struct queu
             continue;
         is_whole &= shapes->count <= SHAPES_SEARCHED;
         for (uint32_t i = 0; i < MIN(shapes->count, SHAPES_SEARCHED); i++) {
-            const struct shape *shape = CONTAINER_OF(shapes->items[i], struct shape, item);
+            const struct shape *shape = CONTAINER_OF(heap_at(shapes, i), struct shape, item);
             if (ticket_is_ahead(queue_first_ticket(shape), own) &&
                 hwloc_bitmap_intersects(shape_wanted_nodes(shape), own->shape->eligible))
                 queue_walk_add_shape(walk, shape);

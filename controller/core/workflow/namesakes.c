@@ -8,7 +8,7 @@
 
 struct namesakes {
     struct heap runs;
-    UT_hash_handle hh;
+    struct index_entry entry;
     uint32_t uid; /* with the name, the key */
     char name[];
 };
@@ -40,15 +40,20 @@ static struct namesakes *find(struct core *core, const struct job *job, bool or_
     memcpy(mempcpy(key, &job->uid, sizeof job->uid), name_of(job), length);
     uint64_t hash; /* users choose names, and must not be able to choose buckets */
     crypto_shorthash((uint8_t *)&hash, (const uint8_t *)key, size, core->hash_key.bytes);
-    struct namesakes *group;
-    HASH_FIND_BYHASHVALUE(hh, core->namesakes, key, size, (unsigned)hash, group);
-    if (group || !or_make)
-        return group;
-    group = xcalloc(1, sizeof *group + length + 1);
+    for (struct index_entry *entry = NULL;
+         (entry = index_next(&core->namesakes, (uint32_t)hash, entry));) {
+        struct namesakes *group = CONTAINER_OF(entry, struct namesakes, entry);
+        if (group->uid == job->uid && strncmp(group->name, name_of(job), MAX_NAME) == 0)
+            return group;
+    }
+    if (!or_make)
+        return NULL;
+    struct namesakes *group =
+        xcalloc(1, MAX(sizeof *group, offsetof(struct namesakes, name) + length + 1));
     group->runs.before = is_ahead;
     group->uid = job->uid;
     memcpy(group->name, name_of(job), length);
-    HASH_ADD_KEYPTR_BYHASHVALUE(hh, core->namesakes, &group->uid, size, (unsigned)hash, group);
+    index_add(&core->namesakes, &group->entry, (uint32_t)hash);
     return group;
 }
 
@@ -98,7 +103,7 @@ void namesakes_leave(struct core *core, struct run *run)
         wake_first(core, group);
         return;
     }
-    HASH_DELETE(hh, core->namesakes, group);
+    index_remove(&core->namesakes, &group->entry);
     heap_release(&group->runs);
     free(group);
 }

@@ -101,10 +101,12 @@ static void obey(struct sim *sim, uint32_t uid, const char *command)
 static size_t count_waiting(struct sim *sim, uint32_t id)
 {
     size_t count = 0;
-    for (const struct run *run = sim->core->runs_by_id; run; run = run->hh.next)
-        if (run->state == JOB_STATE_PENDING &&
+    for (size_t i = 0; i < sim->core->slot_count; i++) {
+        const struct run *run = sim->core->slots[i].run;
+        if (run && run->state == JOB_STATE_PENDING &&
             (run->id == id || (run->member && sim_stored_job(sim, run->id)->array_job_id == id)))
             count += run->job_count;
+    }
     return count;
 }
 

@@ -27,7 +27,7 @@ static const char *restart(struct bench *bench, int64_t ended_since)
     struct error error;
     uint64_t newest;
     bench_reopen(bench);
-    struct restorer restorer = { &text, note_row, note_reply, .ended_since = ended_since };
+    struct restorer restorer = { &text, note_row, .reply = note_reply, .ended_since = ended_since };
     assert_int_equal(restore(bench->reader, &restorer, &newest, &error), 0);
     return arena_printf(&bench->arena, "%sevent %" PRIu64, buffer_text(&text), newest);
 }

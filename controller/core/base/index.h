@@ -1,0 +1,22 @@
+/* A hash table for what there may be millions of: an entry takes 16 bytes, and one of uthash's 56.
+ * The caller hashes and compares. A zeroed index is empty and ready. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+struct index_entry {
+    struct index_entry *next;
+    uint32_t hash;
+};
+
+struct index {
+    struct index_entry **buckets;
+    size_t bucket_count, count;
+};
+
+void index_add(struct index *index, struct index_entry *entry, uint32_t hash);
+void index_remove(struct index *index, struct index_entry *entry); /* the last frees the buckets */
+/* The entries with that hash, one after another: pass NULL, and then the last that was returned. */
+struct index_entry *index_next(const struct index *index, uint32_t hash,
+                               const struct index_entry *last);
