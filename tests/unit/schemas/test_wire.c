@@ -44,7 +44,9 @@ static void invent(const struct wire_type *type, char *value, struct arena *aren
             invent_item(field, slot, arena);
             continue;
         }
-        size_t count = field->max_count ? 1 + below(3) : 1, size = wire_item_size(field);
+        size_t count =
+            field->max_count ? 1 + below(field->max_count < 3 ? field->max_count : 3) : 1;
+        size_t size = wire_item_size(field);
         char *items = arena_alloc(arena, count, size);
         for (size_t i = 0; i < count; i++)
             invent_item(field, items + i * size, arena);
