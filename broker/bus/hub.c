@@ -274,7 +274,8 @@ void hub_reconfigure(struct hub *hub, const struct directory *given, uint32_t op
     OWNED(hosts_release) struct hosts before = hub->hosts;
     hub->hosts = (struct hosts){ 0 };
     hosts_replace(&hub->hosts, directory);
-    review_subscribers(hub, &before);
+    if (before.directory)
+        review_subscribers(hub, &before);
     hub->hosts.directory->version = version;
     for (size_t i = 0; i < hub->seat_count; i++) {
         struct seat *seat = &hub->seats[i];

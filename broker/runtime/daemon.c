@@ -210,7 +210,7 @@ struct ev_loop *daemon_start_with(int argc, char **argv, const struct daemon_pat
     daemon_remember_start(argc, argv);
     const char *pid_file =
         read_options(argc, argv, &(struct own_options){ paths, switches, count, switch_count });
-    if (*paths[0].value == paths[0].at_a_site)
+    if (paths[0].at_a_site && *paths[0].value == paths[0].at_a_site)
         settle_at_site(*paths[0].value, pid_file);
     else if (pid_file)
         lock_pid_file(pid_file);

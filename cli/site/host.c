@@ -77,7 +77,8 @@ const char *host_own_address(struct arena *arena)
     struct ifaddrs *interfaces = NULL;
     const char *found = NULL;
     gethostname(name, sizeof name - 1);
-    getaddrinfo(name, NULL, &(struct addrinfo){ .ai_socktype = SOCK_STREAM }, &named);
+    if (getaddrinfo(name, NULL, &(struct addrinfo){ .ai_socktype = SOCK_STREAM }, &named) != 0)
+        named = NULL;
     for (size_t i = 0; i < COUNT_OF(families); i++)
         for (const struct addrinfo *each = named; each; each = each->ai_next)
             if (is_public(each->ai_addr, families[i]))

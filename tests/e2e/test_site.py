@@ -84,7 +84,7 @@ def test_a_site_from_bare_machines(make_site):
     site["n4"].join()
 
     # Every daemon is restarted in turn under an MPI job.
-    site.run("mpicc.openmpi", "-o", "rounds", Path(__file__).parent / "mpi/rounds.c")
+    site.run("mpicc.openmpi", "-o", "rounds", REPOSITORY / "tests/conformance/cases/mpi/rounds.c")
     job = login.popen("srun -N4 -J rounds ./rounds enough >rounds.out", user="ann", env=MPI)
     output = site.work / "rounds.out"
 
