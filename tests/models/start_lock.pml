@@ -19,7 +19,7 @@
 #define ATTEMPTS 2
 #endif
 #ifndef IN_FLIGHT
-#define IN_FLIGHT 2
+#define IN_FLIGHT 2 /* notes at one time; above six there is no bound */
 #endif
 #define ORIGIN 0
 #define NOBODY 3

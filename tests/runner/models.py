@@ -19,7 +19,7 @@ CASES = {
     "start_lock/without_stored_votes": ("start_lock", ("WITHOUT_STORED_VOTES",), False),
     "start_lock/without_verdict": ("start_lock", ("WITHOUT_VERDICT",), False),
     "start_lock/starts_without_origin": ("start_lock", ("PROVE_USE",), False),
-    "start_lock/longer": ("start_lock", ("ATTEMPTS=3", "IN_FLIGHT=4"), True),
+    "start_lock/longer": ("start_lock", ("IN_FLIGHT=7",), True),
 }
 SLOW_CASES = {"takeover/longer", "start_lock/longer"}
 
