@@ -18,7 +18,7 @@ uint64_t cluster_tag(const char *name)
 char *cluster_name_of_working(void)
 {
     const char *value = getenv(WORKING_CLUSTER);
-    return text_is_empty(value) ? NULL : xstrndup(value, strcspn(value, ":"));
+    return value && *value ? xstrndup(value, strcspn(value, ":")) : NULL;
 }
 
 bool cluster_link_has_contacts(const struct cluster_link *link, const struct contact *contacts,

@@ -292,6 +292,19 @@ def test_signals_and_a_terminal_cross_a_link(trio):
         assert screen.readline().startswith(b"/dev/pts/")
 
 
+def test_ranks_exchange_their_keys_across_a_link(trio):
+    alpha, *_ = trio
+    alpha.write("pmi.py", (Path(__file__).parent / "mpi/pmi.py").read_text())
+    task = """from pmi import *
+init(2)
+ask2("kvs-put", key=f"rank{RANK}", value=os.environ["SLURMD_NODENAME"])
+ask2("kvs-fence")
+print(RANK, ask2("kvs-get", jobid="", srcid=-1, key=f"rank{1 - RANK}")["value"])
+ask2("finalize")"""
+    said = alpha.out("srun", "-Mbeta", "-N2", "--mpi=pmi2", "python3", "-BSc", task)
+    assert sorted(said.splitlines()) == ["0 b2", "1 b1"]
+
+
 # Faults
 
 
