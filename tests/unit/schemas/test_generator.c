@@ -7,7 +7,7 @@
 static void mistakes_are_named_with_their_line(void **state)
 {
     static const char command[] = "echo \"$SCHEMA\" | ASAN_OPTIONS=detect_leaks=0 \"$GENERATOR\" "
-                                  "/dev/null /dev/null /dev/null /dev/stdin 2>&1";
+                                  "/dev/null /dev/null /dev/null /dev/null /dev/stdin 2>&1";
     static const char *const cases[][2] = {
         { "message a = 1 from user to door \"A.\"\nmessage b = 1 from user to door \"B.\"",
           ":2: error: tag 1 belongs to a" },
