@@ -15,6 +15,10 @@ MAX_TRES = 256
 MAX_LIMITS = 4096
 MAX_TRANSACTIONS = 10000
 SHARES_PARENT = 2147483647
+MAX_COMPARED_USERS = 256
+MAX_USER_DIFFERENCES = 8
+MAX_CHECKUP_MS = 60000
+MAX_CHECKUP_TEXT = 512
 WAIT_OUT_OF_MEMORY = 125
 ONE_PERCENT = 100
 MAX_HOST_CPUS = 8192
@@ -57,6 +61,7 @@ MAX_PAGE = 2000
 MAX_TTL_MS = 300000
 HASH_SIZE = 32
 MAX_LINKS = 255
+MAX_CONTACTS = 2
 MAX_HOPS = 3
 MAX_MATCHED_USERS = 4096
 MAX_MEMBERS = 63
@@ -223,6 +228,30 @@ class Topic(Labelled):
     """A reservation was made or changed, began or ended."""
     ADMIN = 6, "admin"
     """Somebody changed the cluster. The name says which part, and the detail how."""
+
+
+class UserMismatch(Labelled):
+    """How a host differs about a user."""
+    UNKNOWN = 0, "unknown"
+    """It knows neither the name nor the uid."""
+    UID = 1, "uid"
+    """The name has another uid."""
+    GID = 2, "gid"
+    """The user has another primary group."""
+    NAME = 3, "name"
+    """The uid is somebody else's."""
+
+
+class CgroupStanding(Labelled):
+    """What a node does with cgroups."""
+    UNASKED = 0, "unasked"
+    """The settings ask for none."""
+    HELD = 1, "held"
+    """It has its own."""
+    LACKING = 2, "lacking"
+    """It has none, and tracks processes without."""
+    NEEDED = 3, "needed"
+    """It has none, and so cannot enforce cgroup.conf."""
 
 
 class PartitionState(Labelled):
@@ -937,6 +966,8 @@ class LinkAction(Labelled):
     """Forget it. Only the name is read."""
     TRUST = 2, "trust"
     """Set whether it is trusted. Only that and the name are read."""
+    ROUTE = 3, "route"
+    """Set its via. Only that and the name are read."""
 
 
 class FedState(Labelled):
@@ -1639,6 +1670,105 @@ class Pong(Message):
     """The controller's host."""
     version: Annotated[str | None, 3] = None
     """Its release."""
+
+
+@dataclass(kw_only=True, repr=False)
+class DiskRoom(Record):
+    """The filesystem of a folder."""
+    path: Annotated[str | None, 1] = None
+    """The folder."""
+    size: Annotated[int, 2] = 0
+    """In bytes. Zero if it sets no limit."""
+    free: Annotated[int, 3] = 0
+    """Bytes that the daemon may still write."""
+    files: Annotated[int, 4] = 0
+    """Inodes. Zero if it sets no limit."""
+    free_files: Annotated[int, 5] = 0
+    """Those that are left."""
+    read_only: Annotated[bool, 6] = False
+    """It takes no writes at all."""
+
+
+@dataclass(kw_only=True, repr=False)
+class ExpectedUser(Record):
+    """A user as every host should know them."""
+    name: Annotated[str | None, 1] = None
+    """The login name."""
+    uid: Annotated[int, 2] = 0
+    """Its uid."""
+    gid: Annotated[int, 3] = 0
+    """The primary group; INFINITE32 if that is not to be compared."""
+    is_needed: Annotated[bool, 4] = False
+    """A host that does not know them at all is to say so."""
+
+
+@dataclass(kw_only=True, repr=False)
+class UserDifference(Record):
+    """One user whom a host knows otherwise."""
+    user: Annotated[int, 1] = 0
+    """An index into the users that were asked about."""
+    how: Annotated[UserMismatch, 2] = UserMismatch.zero()
+    """What differs."""
+    id: Annotated[int, 3] = 0
+    """The uid or gid there."""
+    name: Annotated[str | None, 4] = None
+    """Or the name."""
+
+
+@dataclass(kw_only=True, repr=False)
+class HostReport(Record):
+    """What a daemon found on its host."""
+    version: Annotated[str | None, 1] = None
+    """Its release."""
+    ordered_us: Annotated[int, 2] = 0
+    """Its wall clock when the order came."""
+    reported_us: Annotated[int, 3] = 0
+    """And when it sent this."""
+    differences: Annotated[list[UserDifference], 4] = field(default_factory=list)
+    """The first ones."""
+    users_unanswered: Annotated[bool, 5] = False
+    """Its name service did not answer in time."""
+    spool: Annotated[DiskRoom | None, 6] = None
+    """Of a node."""
+    cgroups: Annotated[CgroupStanding, 7] = CgroupStanding.zero()
+    """Of a node."""
+    cgroup_trouble: Annotated[str | None, 8] = None
+    """Why it has none."""
+
+
+@dataclass(kw_only=True, repr=False)
+class ExaminedHost(Record):
+    """A node or login host, after a checkup."""
+    name: Annotated[str | None, 1] = None
+    """Its name."""
+    is_node: Annotated[bool, 2] = False
+    """Else it is only a login host."""
+    address: Annotated[str | None, 3] = None
+    """Where a node listens for the tree."""
+    report: Annotated[HostReport | None, 4] = None
+    """Absent if none came in time."""
+    skew_us: Annotated[int, 5] = 0
+    """Its clock is at least so far ahead of the controller's, whatever the messages took."""
+
+
+@dataclass(kw_only=True, repr=False)
+class CheckupQuery(Request["Checkup"]):
+    """Has every node and login host examined. Answered when all that are in touch have reported, or the time is up."""
+    TAG = 780
+    users: Annotated[list[ExpectedUser], 1] = field(default_factory=list)
+    """To be compared."""
+    patience_ms: Annotated[int, 2] = 0
+    """That time."""
+
+
+@dataclass(kw_only=True, repr=False)
+class Checkup(Message):
+    """The outcome of a checkup."""
+    TAG = 781
+    hosts: Annotated[list[ExaminedHost], 1] = field(default_factory=list)
+    """In the directory's order."""
+    warnings: Annotated[list[str], 2] = field(default_factory=list)
+    """Of the settings in force."""
 
 
 @dataclass(kw_only=True, repr=False)
@@ -2375,6 +2505,23 @@ class Listener(Record):
 
 
 @dataclass(kw_only=True, repr=False)
+class JoinToken(Record):
+    """What the text of a token encodes. It is never sent or stored."""
+    role: Annotated[TokenRole, 1] = TokenRole.zero()
+    """What it admits."""
+    secret: Annotated[bytes, 2] = b""
+    """A secret CURVE key, which the listeners admit for a while."""
+    listeners: Annotated[list[Listener], 3] = field(default_factory=list)
+    """The controllers, or for a user the gates of login hosts."""
+    cluster: Annotated[str | None, 4] = None
+    """ClusterName."""
+    name: Annotated[str | None, 5] = None
+    """For a user: of their key."""
+    uid: Annotated[int, 6] = 0
+    """For a user."""
+
+
+@dataclass(kw_only=True, repr=False)
 class Invitation(Record):
     """A token, as the controller keeps it."""
     key: Annotated[bytes, 1] = b""
@@ -2908,6 +3055,8 @@ class Job(Record):
     """The tags of the fields of spec that its origin filled in."""
     is_unfit_here: Annotated[bool, 199] = False
     """Its origin could not run it, and took it because another cluster can."""
+    planned_cpus: Annotated[int, 238] = 0
+    """Computed: those that it would hold on its planned_nodes."""
 
 
 @dataclass(kw_only=True, repr=False)
@@ -3095,6 +3244,8 @@ class JobSignal(Request["JobResults"]):
     """Signal the batch shell, its children and the steps."""
     sibling: Annotated[str | None, 188] = None
     """Only take away this cluster's copy of a federated job that waits."""
+    only_here: Annotated[bool, 189] = False
+    """For a cluster that is being stopped: its copies are given up, and jobs that are elsewhere go on."""
 
 
 @dataclass(kw_only=True, repr=False)
@@ -3195,6 +3346,8 @@ class HistoryQuery(Request["JobPage"]):
     """With earlier runs, and earlier jobs that had the same id."""
     after: Annotated[int, 6] = 0
     """The previous page's next."""
+    revoked: Annotated[bool, 230] = False
+    """With the REVOKED rows of a federation, which duplicates has too."""
 
 
 @dataclass(kw_only=True, repr=False)
@@ -3235,6 +3388,8 @@ class ClusterLink(Record):
     """Its root, operators and admins are ours too."""
     since: Annotated[int, 4] = 0
     """When it was linked."""
+    via: Annotated[list[str], 5] = field(default_factory=list)
+    """Addresses that an admin gave in place of the controllers' own, in their order."""
 
 
 @dataclass(kw_only=True, repr=False)
@@ -3280,11 +3435,12 @@ class LinkChange(Request["Ack"]):
 class LinkOffer(Request["LinkMade"]):
     """Makes this controller present a token to the cluster that issued it, and link with that."""
     TAG = 503
-    WAITS = True
-    token: Annotated[str | None, 1] = None
+    token: Annotated[JoinToken | None, 1] = None
     """From sluice token --cluster."""
     trusted: Annotated[bool, 2] = False
     """As in cluster_link."""
+    via: Annotated[list[str], 3] = field(default_factory=list)
+    """Likewise."""
 
 
 @dataclass(kw_only=True, repr=False)
@@ -3697,6 +3853,10 @@ class ControllerStatus(Message):
     """Why the cluster is not served, as far as it knows."""
     warm: Annotated[bool, 14] = False
     """It has the queue in memory."""
+    version: Annotated[str | None, 250] = None
+    """Its release."""
+    disk: Annotated[DiskRoom | None, 251] = None
+    """Of its store."""
 
 
 @dataclass(kw_only=True, repr=False)
