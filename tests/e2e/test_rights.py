@@ -317,9 +317,11 @@ def test_a_node_speaks_only_of_its_own_steps(site):
 def test_a_door_takes_only_its_own_messages(cluster):
     for_the_controller = {case.partition(":")[0] for case in TABLE}
     with Dealer(cluster.door("here")) as dealer:
-        for name in bus.TAGS.keys() - for_the_controller:
+        for name in bus.TAGS.keys() - for_the_controller - {"identify"}:
             with pytest.raises(Refused, match="malformed" if name in AT_THE_DOOR else "denied"):
                 dealer.ask(name, UNREADABLE)
+        with pytest.raises(Refused, match="first message"):
+            dealer.ask("identify", {"proof": "late"})
         for name in (case for case, (allowed, _) in TABLE.items() if not allowed & USERS):
             with pytest.raises(Refused, match="denied"):
                 dealer.ask(name, UNREADABLE)
