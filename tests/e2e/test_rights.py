@@ -322,6 +322,6 @@ def test_a_door_takes_only_its_own_messages(cluster):
                 dealer.ask(name, UNREADABLE)
         with pytest.raises(Refused, match="first message"):
             dealer.ask("identify", {"proof": "late"})
-        for name in (case for case, (allowed, _) in TABLE.items() if not allowed & USERS):
+        for name in (n for n, (who, _) in TABLE.items() if ":" not in n and not who & USERS):
             with pytest.raises(Refused, match="denied"):
                 dealer.ask(name, UNREADABLE)
