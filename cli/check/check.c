@@ -50,15 +50,10 @@ static const struct {
     [VERDICT_HONOURED] = { "Honoured", "honoured" },
 };
 
-static json_t *text_or_null(const char *text)
-{
-    return text ? json_text(text) : json_null();
-}
-
 static void print_json(const struct check *self)
 {
     json_t *report = json_pack("{so so sI sI}", "file", json_text(self->conf), "cluster",
-                               text_or_null(self->settings->cluster_name), "nodes",
+                               json_text_or_null(self->settings->cluster_name), "nodes",
                                (json_int_t)self->settings->node_count, "partitions",
                                (json_int_t)self->settings->partition_count);
     for (size_t verdict = 0; verdict < VERDICT_COUNT; verdict++)
@@ -70,8 +65,8 @@ static void print_json(const struct check *self)
             json_object_get(report, verdicts[finding->verdict].json),
             json_pack("{so so so so so}", "file", json_text(place.file ? place.file : self->conf),
                       "line", place.line ? json_integer(place.line) : json_null(), "key",
-                      text_or_null(finding->key), "value", text_or_null(finding->value), "message",
-                      json_text(finding->text)));
+                      json_text_or_null(finding->key), "value", json_text_or_null(finding->value),
+                      "message", json_text(finding->text)));
     }
     json_dumpf(report, stdout, JSON_INDENT(2));
     putchar('\n');

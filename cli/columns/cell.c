@@ -123,6 +123,37 @@ json_t *json_texts(const char *const *texts, size_t count)
     return array;
 }
 
+json_t *json_words(const char *with_commas)
+{
+    SCOPED_ARENA(arena);
+    size_t count;
+    const char **words = text_split(&arena, with_commas ? with_commas : "", ',', &count);
+    return json_texts(words, count);
+}
+
+json_t *json_count(uint64_t count)
+{
+    return json_integer(count > INT64_MAX ? INT64_MAX : (json_int_t)count);
+}
+
+json_t *json_number_or_null(int64_t number)
+{
+    return number ? json_integer(number) : json_null();
+}
+
+void json_set_at_path(json_t *object, const char *path, json_t *value)
+{
+    for (const char *dot; (dot = strchr(path, '.')); path = dot + 1) {
+        json_t *inner = json_object_getn(object, path, (size_t)(dot - path));
+        if (!inner) {
+            inner = json_object();
+            json_object_setn_new(object, path, (size_t)(dot - path), inner);
+        }
+        object = inner;
+    }
+    json_object_set_new(object, path, value);
+}
+
 static json_t *text_json(const struct cell *cell)
 {
     return json_text(cell->text);
@@ -130,10 +161,15 @@ static json_t *text_json(const struct cell *cell)
 
 static json_t *words_json(const struct cell *cell)
 {
-    SCOPED_ARENA(arena);
-    size_t count;
-    const char **words = text_split(&arena, text_of(cell), ',', &count);
-    return json_texts(words, count);
+    return json_words(cell->text);
+}
+
+static json_t *real_json(const struct cell *cell)
+{
+    int64_t bits = cell->number < 0 ? -cell->number : cell->number;
+    double magnitude;
+    memcpy(&magnitude, &bits, sizeof magnitude);
+    return json_real(cell->number < 0 ? -magnitude : magnitude);
 }
 
 static json_t *number_json(const struct cell *cell)
@@ -173,6 +209,7 @@ const struct cell_type
     cell_hosts     = { NULL,             compare_hosts,   text_json,     OVERFLOW_CUT },
     cell_number    = { print_number,     compare_numbers, number_json,   OVERFLOW_KEEP },
     cell_optional  = { print_number,     compare_numbers, optional_json, OVERFLOW_KEEP },
+    cell_real      = { NULL,             compare_numbers, real_json,     OVERFLOW_KEEP },
     cell_flag      = { print_number,     compare_numbers, flag_json,     OVERFLOW_KEEP },
     cell_status    = { print_number,     compare_numbers, status_json,   OVERFLOW_KEEP },
     cell_exit_code = { print_exit_code,  compare_numbers, status_json,   OVERFLOW_CUT },

@@ -34,6 +34,7 @@ extern const struct cell_type cell_text, /* by its bytes */
     cell_hosts,                          /* sorted as people count */
     cell_number,                         /* in decimal */
     cell_optional,                       /* a number, or UNLIMITED */
+    cell_real,                           /* from real_cell */
     cell_flag,                           /* 0 or 1; a boolean in JSON */
     cell_status,                         /* from wait(2), as a number */
     cell_exit_code,                      /* from wait(2), as CODE:SIGNAL */
@@ -74,6 +75,11 @@ void hosts_add_first(const char *folded, struct buffer *out);
 json_t *json_text(const char *text);
 json_t *json_text_or_null(const char *text);
 json_t *json_texts(const char *const *texts, size_t count); /* an array */
+json_t *json_words(const char *with_commas);                /* likewise */
+json_t *json_count(uint64_t count);                         /* at most INT64_MAX */
+json_t *json_number_or_null(int64_t number);                /* null for zero */
+/* Takes the value. Dots in the path part nested objects. */
+void json_set_at_path(json_t *object, const char *path, json_t *value);
 
 /* How amounts of memory are written. */
 struct units {

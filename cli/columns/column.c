@@ -98,20 +98,7 @@ const char *column_text(const struct column *column, const void *row, struct buf
     return buffer_text(scratch);
 }
 
-static void set_at_path(json_t *object, const char *path, json_t *value)
-{
-    for (const char *dot; (dot = strchr(path, '.')); path = dot + 1) {
-        json_t *inner = json_object_getn(object, path, (size_t)(dot - path));
-        if (!inner) {
-            inner = json_object();
-            json_object_setn_new(object, path, (size_t)(dot - path), inner);
-        }
-        object = inner;
-    }
-    json_object_set_new(object, path, value);
-}
-
-json_t *columns_json(const struct column_table *table, const void *row)
+static json_t *row_object(const struct column_table *table, const void *row, bool has_nulls)
 {
     SCOPED_BUFFER(scratch);
     json_t *object = json_object();
@@ -120,9 +107,20 @@ json_t *columns_json(const struct column_table *table, const void *row)
         if (!column->json || !applies(column, row))
             continue;
         struct cell cell = column_cell(column, row, &scratch);
-        set_at_path(object, column->json, column->type->json(&cell));
+        bool is_null = has_nulls && !cell.set && column->type != &cell_words;
+        json_set_at_path(object, column->json, is_null ? json_null() : column->type->json(&cell));
     }
     return object;
+}
+
+json_t *columns_json(const struct column_table *table, const void *row)
+{
+    return row_object(table, row, false);
+}
+
+json_t *columns_json_with_nulls(const struct column_table *table, const void *row)
+{
+    return row_object(table, row, true);
 }
 
 void columns_print_help(const struct column_table *table)

@@ -85,6 +85,8 @@ const char *column_text(const struct column *column, const void *row, struct buf
 
 /* An object with every column that has a key and applies to the row. */
 json_t *columns_json(const struct column_table *table, const void *row);
+/* Where Slurm's schema does not ask for an empty text or a zero: what is not set is null. */
+json_t *columns_json_with_nulls(const struct column_table *table, const void *row);
 
 void columns_print_help(const struct column_table *table);
 void columns_print_names(const struct column_table *table);

@@ -26,5 +26,5 @@ struct document {
 void document_add(struct document *document, json_t *item); /* takes the item */
 void document_end(struct document *document, const char *cluster);
 
-/* A whole document that has one object in the list's place. Takes the object. */
+/* A whole document, with an object or a finished list under the key. Takes that. */
 void document_print(enum notation notation, const char *key, json_t *object, const char *cluster);

@@ -150,3 +150,10 @@ void clusters_print_title(const char *cluster, const struct word_list *names)
     if (names->count)
         printf("CLUSTER: %s\n", cluster);
 }
+
+const char *clusters_ask_name(struct client *client, struct arena *arena)
+{
+    struct error ignored;
+    const struct pong *pong = client_call(client, &ping_type, &(struct ping){ 0 }, arena, &ignored);
+    return pong ? pong->cluster : NULL;
+}

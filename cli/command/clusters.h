@@ -42,3 +42,6 @@ int clusters_match_users(struct client *client, struct job_filter *filter, struc
 
 /* The line that listings print above each cluster's part, if clusters were named. */
 void clusters_print_title(const char *cluster, const struct word_list *names);
+
+/* Of the cluster that the client asks, where no reply has told it. NULL if that does not answer. */
+const char *clusters_ask_name(struct client *client, struct arena *arena);

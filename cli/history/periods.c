@@ -2,6 +2,8 @@
 #include "cli/history/bookings.h"
 #include "cli/history/conditions.h"
 #include "cli/history/records.h"
+#include "cli/priority/reals.h"
+#include "cli/status/json.h"
 #include "cli/status/listing.h"
 #include "cli/status/ruled.h"
 #include "schemas/base/text.h"
@@ -92,16 +94,15 @@ FORMULA(unused_wall)
     const struct booking *booking = row->booking;
     double share =
         booking->held[0] ? (double)booking_idle(booking, 0) / (double)booking->held[0] : 1;
-    buffer_printf(scratch, "%f", share * (double)(booking->end - booking->start));
-    return spelled_cell(0, buffer_text(scratch));
+    return real_cell(share * (double)(booking->end - booking->start), 6, scratch);
 }
 
 // clang-format off
 #define COMMON_COLUMNS \
-    { 0, "Cluster", NULL, &cell_text, FROM(FIELD_OF(period_row, page, period_page, cluster)), .width = 10 }, \
-    { 0, "Duration", NULL, &cell_elapsed, BY(duration), .width = 13 }, \
-    { 0, "End", "TimeEnd", &cell_date, BY(end), "Unknown", .width = 19 }, \
-    { 0, "Start", "TimeStart", &cell_date, BY(start), .width = 19 }, \
+    { 0, "Cluster", NULL, &cell_text, FROM(FIELD_OF(period_row, page, period_page, cluster)), .json = "cluster", .width = 10 }, \
+    { 0, "Duration", NULL, &cell_elapsed, BY(duration), .json = "duration", .width = 13 }, \
+    { 0, "End", "TimeEnd", &cell_date, BY(end), "Unknown", .json = "end_time", .width = 19 }, \
+    { 0, "Start", "TimeStart", &cell_date, BY(start), .json = "start_time", .width = 19 }, \
     { 0, "TimeEnd", NULL, &cell_date, BY(end), "Unknown", .width = 19 }, \
     { 0, "TimeStart", NULL, &cell_date, BY(start), .width = 19 }, \
     { 0, "TRES", NULL, &cell_text, PERIOD(amounts), .width = 30 }
@@ -109,23 +110,24 @@ FORMULA(unused_wall)
 static const struct column event_columns[] = {
     COMMON_COLUMNS,
     { 0, "ClusterNodes", "Cluster Nodes", &cell_text, NEVER_SET, .width = 20 },
-    { 0, "Event", NULL, &cell_text, BY(kind), .width = 7 },
+    { 0, "Event", NULL, &cell_text, BY(kind), .json = "event", .width = 7 },
     { 0, "EventRaw", NULL, &cell_number, BY(kind_number), .width = 8 },
-    { 0, "NodeName", NULL, &cell_text, PERIOD(nodes), .width = -15 },
-    { 0, "Reason", NULL, &cell_text, BY(reason), .width = 30 },
-    { 0, "State", NULL, &cell_text, PERIOD(state), .width = 6 },
+    { 0, "NodeName", NULL, &cell_text, PERIOD(nodes), .json = "node_name", .width = -15 },
+    { 0, "Reason", NULL, &cell_text, BY(reason), .json = "reason", .width = 30 },
+    { 0, "State", NULL, &cell_text, PERIOD(state), .json = "state", .width = 6 },
     { 0, "StateRaw", NULL, &cell_number, BY(state_number), .width = 8 },
     { 0, "User", NULL, &cell_text, BY(actor), .width = 10 },
+    { 0, "UserName", NULL, &cell_text, PERIOD(user), .json = "user", .width = 10 },
 };
 
 static const struct column reservation_columns[] = {
     COMMON_COLUMNS,
     { 0, "Associations", "Assocs", &cell_text, BY(associations), .width = 10 },
-    { 0, "Flags", NULL, &cell_text, PERIOD(state), .width = 20 },
-    { 0, "ID", NULL, &cell_number, PERIOD(reservation_id), .width = 6 },
-    { 0, "Name", NULL, &cell_text, PERIOD(name), .width = 15 },
-    { 0, "NodeNames", NULL, &cell_hosts, PERIOD(nodes), .width = -15 },
-    { 0, "UnusedWall", NULL, &cell_number, BY(unused_wall), .width = 10 },
+    { 0, "Flags", NULL, &cell_words, PERIOD(state), .json = "flags", .width = 20 },
+    { 0, "ID", NULL, &cell_number, PERIOD(reservation_id), .json = "id", .width = 6 },
+    { 0, "Name", NULL, &cell_text, PERIOD(name), .json = "name", .width = 15 },
+    { 0, "NodeNames", NULL, &cell_hosts, PERIOD(nodes), .json = "nodes", .width = -15 },
+    { 0, "UnusedWall", NULL, &cell_real, BY(unused_wall), .json = "unused_wall", .width = 10 },
 };
 // clang-format on
 
@@ -175,11 +177,13 @@ struct listing {
     struct choice_of_periods choice;
     int64_t since;
     struct layout layout;
+    json_t *objects; /* in its place, for --json */
 };
 
 static void listing_release(struct listing *listing)
 {
     layout_release(&listing->layout);
+    json_decref(listing->objects);
 }
 
 /* By default events begin yesterday, or now if states are named, and reservations today. */
@@ -220,8 +224,13 @@ static int list_each(struct listing *listing, struct words words, cluster_visito
 {
     if (read_choice(listing, words, error) < 0)
         return -1;
+    listing->objects = listing->self->notation ? json_array() : NULL;
     int missed =
         clusters_visit(listing->self->client, &listing->choice.clusters, list, listing, error);
+    if (listing->objects && missed >= 0)
+        sacctmgr_print_document(listing->self,
+                                listing->entity == ENTITY_EVENT ? "events" : "reservations",
+                                json_incref(listing->objects));
     return missed > 0 ? fail(error, ERROR_CODE_UNREACHABLE, "the list is not complete") : missed;
 }
 
@@ -231,7 +240,7 @@ static int begin_table(struct listing *listing, const struct column_table *colum
     const struct sacctmgr *self = listing->self;
     struct word_list format = listing->choice.format;
     struct layout *layout = &listing->layout;
-    if (layout->count)
+    if (layout->count || listing->objects)
         return 0;
     if (!format.count)
         format = (struct word_list){ &usual, 1 };
@@ -243,6 +252,25 @@ static int begin_table(struct listing *listing, const struct column_table *colum
     if (!self->no_header)
         ruled_print_headings(layout, self->layout);
     return 0;
+}
+
+static void add_row(struct listing *listing, const struct column_table *columns,
+                    const struct period_row *row)
+{
+    if (!listing->objects) {
+        ruled_print_row(&listing->layout, row);
+        return;
+    }
+    json_t *object = columns_json_with_nulls(columns, row);
+    json_object_set_new(object, "tres", amounts_json(row->period->amounts));
+    if (row->booking) {
+        json_t *ids = json_array();
+        FOR_EACH_ENTRY (entry, row->book, SHELF_ASSOCIATIONS)
+            if (booking_admits(row->period, entry->association))
+                json_array_append_new(ids, json_integer(entry->id));
+        json_object_set_new(object, "associations", ids);
+    }
+    json_array_append_new(listing->objects, object);
 }
 
 static bool is_chosen_event(const struct choice_of_periods *choice,
@@ -268,8 +296,8 @@ static int list_clusters_events(void *context, struct error *error)
         return -1;
     for (size_t i = 0; i < page->periods_count; i++)
         if (is_chosen_event(&listing->choice, &page->periods[i]))
-            ruled_print_row(&listing->layout,
-                            &(struct period_row){ .page = page, .period = &page->periods[i] });
+            add_row(listing, &columns,
+                    &(struct period_row){ .page = page, .period = &page->periods[i] });
     return 0;
 }
 
@@ -298,8 +326,8 @@ static int list_clusters_reservations(void *context, struct error *error)
         const struct past_period *period = booking->period;
         if (words_allow(&choice->names, period->name) && nodes_meet(choice->nodes, period->nodes) &&
             words_allow(&choice->ids, arena_printf(self->arena, "%u", period->reservation_id)))
-            ruled_print_row(&listing->layout,
-                            &(struct period_row){ page, period, booking, &accounts.book });
+            add_row(listing, &columns,
+                    &(struct period_row){ page, period, booking, &accounts.book });
     }
     return 0;
 }

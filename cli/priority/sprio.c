@@ -99,34 +99,71 @@ FORMULA(cluster)
 
 // clang-format off
 static const struct column columns[] = {
-    { 'i', NULL, "JOBID", &cell_number, BY(job_id), NULL, NULL, "the job's id" },
-    { 'r', NULL, "PARTITION", &cell_text, FROM(JOB(partition)), NULL, NULL, "the partition that the line is about" },
-    { 'u', NULL, "USER", &cell_text, FROM(JOB(user)), NULL, NULL, "its owner" },
-    { 'o', NULL, "ACCOUNT", &cell_text, FROM(JOB(account)), NULL, NULL, "its account" },
-    { 'n', NULL, "QOSNAME", &cell_text, FROM(JOB(qos)), NULL, NULL, "its QOS" },
-    { 'c', NULL, "CLUSTER", &cell_text, BY(cluster), NULL, NULL, "its cluster", OF_JOBS },
-    { 'Y', NULL, "PRIORITY", &cell_number, FROM(JOB(priority)), NULL, NULL, "its priority", OF_JOBS },
-    { 'y', NULL, "PRIORITY", &cell_number, BY(priority_fraction), NULL, NULL, "its priority, from 0 to 1", OF_JOBS },
-    { 'S', NULL, "SITE", &cell_number, BY(site), NULL, NULL, "what the site adds" },
-    { 'A', NULL, "AGE", &cell_number, BY(weighted_age), NULL, NULL, "what its wait adds" },
-    { 'a', NULL, "AGE", &cell_number, BY(plain_age), NULL, NULL, "that, without its weight" },
-    { 'B', NULL, "ASSOC", &cell_number, BY(weighted_association), NULL, NULL, "what its association's priority adds" },
-    { 'b', NULL, "ASSOC", &cell_number, BY(plain_association), NULL, NULL, "that, without its weight" },
-    { 'F', NULL, "FAIRSHARE", &cell_number, BY(weighted_fair_share), NULL, NULL, "what fair share adds" },
-    { 'f', NULL, "FAIRSHARE", &cell_number, BY(plain_fair_share), NULL, NULL, "that, without its weight" },
-    { 'J', NULL, "JOBSIZE", &cell_number, BY(weighted_size), NULL, NULL, "what its size adds" },
-    { 'j', NULL, "JOBSIZE", &cell_number, BY(plain_size), NULL, NULL, "that, without its weight" },
-    { 'P', NULL, "PARTITION", &cell_number, BY(weighted_partition), NULL, NULL, "what the partition adds" },
-    { 'p', NULL, "PARTITION", &cell_number, BY(plain_partition), NULL, NULL, "that, without its weight" },
-    { 'Q', NULL, "QOS", &cell_number, BY(weighted_qos), NULL, NULL, "what its QOS adds" },
-    { 'q', NULL, "QOS", &cell_number, BY(plain_qos), NULL, NULL, "that, without its weight" },
+    { 'i', NULL, "JOBID", &cell_number, BY(job_id), NULL, "job_id", "the job's id" },
+    { 'r', NULL, "PARTITION", &cell_text, FROM(JOB(partition)), NULL, "partition", "the partition that the line is about" },
+    { 'u', NULL, "USER", &cell_text, FROM(JOB(user)), NULL, "user_name", "its owner" },
+    { 'o', NULL, "ACCOUNT", &cell_text, FROM(JOB(account)), NULL, "account", "its account" },
+    { 'n', NULL, "QOSNAME", &cell_text, FROM(JOB(qos)), NULL, "qos", "its QOS" },
+    { 'c', NULL, "CLUSTER", &cell_text, BY(cluster), NULL, "cluster", "its cluster", OF_JOBS },
+    { 'Y', NULL, "PRIORITY", &cell_number, FROM(JOB(priority)), NULL, "priority", "its priority", OF_JOBS },
+    { 'y', NULL, "PRIORITY", &cell_real, BY(priority_fraction), NULL, NULL, "its priority, from 0 to 1", OF_JOBS },
+    { 'S', NULL, "SITE", &cell_number, BY(site), NULL, "site", "what the site adds" },
+    { 'A', NULL, "AGE", &cell_real, BY(weighted_age), NULL, "weighted.age", "what its wait adds" },
+    { 'a', NULL, "AGE", &cell_real, BY(plain_age), NULL, "normalized.age", "that, without its weight" },
+    { 'B', NULL, "ASSOC", &cell_real, BY(weighted_association), NULL, "weighted.association", "what its association's priority adds" },
+    { 'b', NULL, "ASSOC", &cell_real, BY(plain_association), NULL, "normalized.association", "that, without its weight" },
+    { 'F', NULL, "FAIRSHARE", &cell_real, BY(weighted_fair_share), NULL, "weighted.fairshare", "what fair share adds" },
+    { 'f', NULL, "FAIRSHARE", &cell_real, BY(plain_fair_share), NULL, "normalized.fairshare", "that, without its weight" },
+    { 'J', NULL, "JOBSIZE", &cell_real, BY(weighted_size), NULL, "weighted.job_size", "what its size adds" },
+    { 'j', NULL, "JOBSIZE", &cell_real, BY(plain_size), NULL, "normalized.job_size", "that, without its weight" },
+    { 'P', NULL, "PARTITION", &cell_real, BY(weighted_partition), NULL, "weighted.partition", "what the partition adds" },
+    { 'p', NULL, "PARTITION", &cell_real, BY(plain_partition), NULL, "normalized.partition", "that, without its weight" },
+    { 'Q', NULL, "QOS", &cell_real, BY(weighted_qos), NULL, "weighted.qos", "what its QOS adds" },
+    { 'q', NULL, "QOS", &cell_real, BY(plain_qos), NULL, "normalized.qos", "that, without its weight" },
     { 'T', NULL, "TRES", &cell_number, BY(weighted_tres), NULL, NULL, "what each TRES adds" },
     { 't', NULL, "TRES", &cell_number, BY(plain_tres), NULL, NULL, "those, without their weights", OF_JOBS },
-    { 'N', NULL, "NICE", &cell_number, FROM(JOB(nice)), NULL, NULL, "what is taken off", OF_JOBS },
+    { 'N', NULL, "NICE", &cell_number, FROM(JOB(nice)), NULL, "nice", "what is taken off", OF_JOBS },
 };
 // clang-format on
 
 static const struct column_table table = { columns, COUNT_OF(columns), "job" };
+
+/* Without factors, the weights. */
+static json_t *tres_json(const struct factors *factors, const struct factors *weights)
+{
+    const struct factors *named = factors ? factors : weights;
+    json_t *list = json_array();
+    for (size_t i = 0; i < named->tres_count; i++) {
+        double weight = weights && i < weights->tres_count ? weights->tres[i].value : 1;
+        json_array_append_new(list,
+                              json_pack("{so sf}", "name", json_text(named->tres[i].tres), "value",
+                                        weight * (factors ? factors->tres[i].value : 1)));
+    }
+    return list;
+}
+
+static json_t *job_factors_json(const void *given)
+{
+    const struct factor_row *row = given;
+    const struct factors *factors = row->job->factors ? row->job->factors : &(struct factors){ 0 };
+    json_t *object = columns_json_with_nulls(&table, row);
+    json_object_set_new(object, "nice", json_integer(row->job->nice));
+    json_object_set_new(object, "priority", json_integer(row->job->priority));
+    json_set_at_path(object, "weighted.tres", tres_json(factors, row->settings->weights));
+    json_set_at_path(object, "normalized.tres", tres_json(factors, NULL));
+    return object;
+}
+
+static json_t *weights_json(const void *given)
+{
+    const struct factor_row *row = given;
+    json_t *all = columns_json(&table, row),
+           *object = json_incref(json_object_get(all, "weighted"));
+    json_decref(all);
+    json_object_set_new(object, "tres", tres_json(NULL, row->settings->weights));
+    json_object_set_new(object, "cluster", json_text(row->settings->cluster));
+    return object;
+}
 
 struct sprio {
     struct listing_options listing;
@@ -149,6 +186,7 @@ static const struct option_row options[] = {
     { "format", 'o', .argument = "FORMAT", "SPRIO_FORMAT", INTO(read_letter_format, listing.format), "fields by letter, each as %[.][WIDTH]LETTER" },
     { "helpformat", INTO(read_flag, listing.help_format), "list the fields" },
     { "jobs", 'j', true, .argument = "IDS", INTO(read_jobs, jobs), "only these jobs" },
+    NOTATION_OPTIONS(offsetof(struct sprio, listing.notation)),
     LOCAL_OPTION("SPRIO", offsetof(struct sprio, listing.breadth)),
     { "long", 'l', INTO(read_flag, listing.is_long), "owners, nice, and the factors that have no weight too" },
     { "noheader", 'h', INTO(read_flag, listing.no_header), "no headings" },
@@ -302,11 +340,16 @@ static int show(struct sprio *self, struct arena *arena, struct error *error)
         sort_order_parse(&table, self->listing.sort ? self->listing.sort : "i", &order, error) < 0)
         return -1;
     choose_rows(self, &canvass);
-    if (self->jobs.list.count && !self->count)
+    const struct weights_list *home = canvass_home(&canvass)->found;
+    struct row_set rows = { self->rows, self->count, sizeof *self->rows };
+    if (self->listing.notation)
+        listing_print_document(&self->listing, self->weights ? "weights" : "jobs",
+                               home ? home->cluster : NULL,
+                               self->weights ? weights_json : job_factors_json, &order, rows);
+    else if (self->jobs.list.count && !self->count)
         puts("Unable to find jobs matching user/id(s) specified");
     else
-        listing_print(&self->listing, &layout, &order,
-                      (struct row_set){ self->rows, self->count, sizeof *self->rows });
+        listing_print(&self->listing, &layout, &order, rows);
     return canvass_report_failures(&canvass);
 }
 

@@ -140,7 +140,8 @@ struct sshare {
     size_t count;
     const char *listed[MAX_ACCOUNT_DEPTH + 1]; /* the last account at each indent */
     uint32_t listed_count;
-    size_t tables; /* printed so far, one for each cluster */
+    size_t tables;   /* printed so far, one for each cluster */
+    json_t *objects; /* of all the clusters, for --json */
 };
 
 #define INTO(reader, member) .read = (reader), .offset = offsetof(struct sshare, member)
@@ -257,13 +258,10 @@ static json_t *line_json(const struct share_line *line)
     // clang-format on
 }
 
-static void print_document(const struct sshare *self, const struct share_page *page)
+static void add_objects(const struct sshare *self)
 {
-    json_t *list = json_array();
     for (size_t i = 0; i < self->count; i++)
-        json_array_append_new(list, line_json(&self->lines[i]));
-    document_print(self->listing.notation, "shares", json_pack("{so}", "shares", list),
-                   page->cluster);
+        json_array_append_new(self->objects, line_json(&self->lines[i]));
 }
 
 static void print_table(struct sshare *self, struct layout *layout)
@@ -307,7 +305,7 @@ static int show(void *context, struct error *error)
     if (!page)
         return -1;
     if (listing->notation) {
-        print_document(self, page);
+        add_objects(self);
         return 0;
     }
     if (!layout.count &&
@@ -324,6 +322,7 @@ static int show(void *context, struct error *error)
 static void sshare_release(struct sshare *self)
 {
     free(self->lines);
+    json_decref(self->objects);
     client_destroy(&self->client);
 }
 
@@ -345,6 +344,10 @@ int sshare_main(int argc, char **argv)
         return 0;
     }
     self.client = client_new(NULL);
+    self.objects = json_array();
     int missed = clusters_visit(self.client, &self.listing.clusters, show, &self, &error);
+    if (missed >= 0 && self.listing.notation)
+        document_print(self.listing.notation, "shares", json_pack("{sO}", "shares", self.objects),
+                       clusters_ask_name(self.client, &arena));
     return missed < 0 ? report_failure(&error) : missed > 0;
 }

@@ -59,11 +59,6 @@ void print_tables(const struct study *study, const struct figures *figures)
         print_grid(group_grid(study, figures, grouping, &arena), &arena);
 }
 
-static json_t *json_count(size_t count)
-{
-    return json_integer((json_int_t)count);
-}
-
 /* A mean over no jobs is null. */
 static json_t *group_json(const char *name, const double *values)
 {

@@ -4,6 +4,9 @@
 #include "broker/local/client.h"
 #include "broker/runtime/clock.h"
 #include "cli/cluster/patience.h"
+#include "cli/columns/cell.h"
+#include "cli/columns/document.h"
+#include "cli/command/clusters.h"
 #include "cli/command/commands.h"
 #include "cli/command/options.h"
 #include "cli/command/report.h"
@@ -21,6 +24,7 @@ enum { NAME, ROLES, KEY, ADDRESS, SINCE, STATE, COLUMN_COUNT };
 
 struct keys_options {
     bool all, no_header;
+    enum notation notation;
     const char *user;
 };
 
@@ -40,6 +44,7 @@ static const struct option_row rows[] = {
       .read = read_flag,
       .offset = offsetof(struct keys_options, no_header),
       .help = "leave out the headings" },
+    NOTATION_OPTIONS(offsetof(struct keys_options, notation)),
 };
 
 static const struct option_table table = {
@@ -60,6 +65,8 @@ struct keys {
 
 struct key_line {
     const char *cells[COLUMN_COUNT];
+    const struct host *host; /* one of the two, but for the headings */
+    const struct invitation *token;
 };
 
 static int fetch(struct keys *keys, struct error *error)
@@ -117,7 +124,8 @@ static struct key_line line_of_host(const struct keys *keys, const struct host *
         timestamp_format(MAX(enrolment->joined, enrolment->renewed), &since);
     return (struct key_line){
         { host->name, roles_of(host), fingerprint_of(keys, host->key), address ? address : "-",
-          since.size ? arena_strdup(keys->arena, buffer_text(&since)) : "-", state_of(keys, host) }
+          since.size ? arena_strdup(keys->arena, buffer_text(&since)) : "-", state_of(keys, host) },
+        .host = host
     };
 }
 
@@ -130,7 +138,8 @@ static struct key_line line_of_token(const struct keys *keys, const struct invit
     return (struct key_line){ { fingerprint, token->as_login ? "login,node" : role, fingerprint,
                                 token->hosts ? token->hosts : "-", "-",
                                 arena_printf(arena, "token, used %u%s, %s", token->uses, limit,
-                                             time_left(keys, token->expires_us)) } };
+                                             time_left(keys, token->expires_us)) },
+                              .token = token };
 }
 
 static int compare_lines(const void *a, const void *b)
@@ -158,6 +167,38 @@ static void print_lines(const struct key_line *lines, size_t count)
     }
 }
 
+static json_t *line_json(const struct keys *keys, const struct key_line *line)
+{
+    const struct invitation *token = line->token;
+    const struct enrolment *enrolment = token ? NULL : line->host->enrolment;
+    int64_t expires_us = token ? token->expires_us : enrolment ? enrolment->expires_us : 0;
+    const char *place = text_equal(line->cells[ADDRESS], "-") ? NULL : line->cells[ADDRESS];
+    const char *state = token || expires_us                                    ? "token"
+                        : hostlist_sorted_has(&keys->silent, line->host->name) ? "silent"
+                        : line->host->login || line->host->node                ? "connected"
+                                                                               : "valid";
+    return json_pack(
+        "{so so so so so ss sb so so so so}", "name", json_text(line->cells[NAME]), "roles",
+        json_words(line->cells[ROLES]), "key", json_text(line->cells[KEY]), "address",
+        json_text_or_null(token ? NULL : place), "since",
+        json_number_or_null(enrolment ? MAX(enrolment->joined, enrolment->renewed) : 0), "state",
+        state, "rotating", enrolment && enrolment->must_renew, "expires_in",
+        expires_us
+            ? json_integer(MAX(expires_us - keys->list->steady_us, 0) / MICROSECONDS_PER_SECOND)
+            : json_null(),
+        "hosts", json_text_or_null(token ? place : NULL), "uses",
+        token ? json_integer(token->uses) : json_null(), "most_uses",
+        json_number_or_null(token ? token->most_uses : 0));
+}
+
+static void print_document(const struct keys *keys, const struct key_line *lines, size_t count)
+{
+    struct document document = { keys->options.notation, .key = "keys" };
+    for (size_t i = 0; i < count; i++)
+        document_add(&document, line_json(keys, &lines[i]));
+    document_end(&document, clusters_ask_name(keys->client, keys->arena));
+}
+
 static bool is_wanted(const struct keys *keys, const struct host *host)
 {
     return !keys->options.user ||
@@ -170,14 +211,18 @@ static void list(const struct keys *keys)
     struct key_line *lines =
         ARENA_NEW(keys->arena, struct key_line, 1 + all->hosts_count + all->invitations_count);
     size_t count = 0;
-    lines[count++] = (struct key_line){ { "NAME", "ROLES", "KEY", "ADDRESS", "SINCE", "STATE" } };
+    lines[count++] =
+        (struct key_line){ { "NAME", "ROLES", "KEY", "ADDRESS", "SINCE", "STATE" }, .host = NULL };
     for (size_t i = 0; i < all->hosts_count; i++)
         if (is_wanted(keys, &all->hosts[i]))
             lines[count++] = line_of_host(keys, &all->hosts[i]);
     qsort(lines + 1, count - 1, sizeof *lines, compare_lines);
     for (size_t i = 0; i < all->invitations_count && !keys->options.user; i++)
         lines[count++] = line_of_token(keys, &all->invitations[i]);
-    print_lines(lines + keys->options.no_header, count - keys->options.no_header);
+    if (keys->options.notation)
+        print_document(keys, lines + 1, count - 1);
+    else
+        print_lines(lines + keys->options.no_header, count - keys->options.no_header);
 }
 
 /* To revoke a host is to revoke its controller too. */
@@ -298,6 +343,8 @@ static int manage(int argc, char **argv, struct error *error)
     if ((keys.options.all && !rotates) || (keys.options.user && rotates))
         return fail(error, ERROR_CODE_INVALID,
                     "--all goes with rotate, and --user with the others");
+    if (keys.options.notation && (revokes || rotates))
+        return fail(error, ERROR_CODE_INVALID, "--json and --yaml go with list");
     if (fetch(&keys, error) < 0)
         return -1;
     if (revokes || rotates)

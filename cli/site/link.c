@@ -2,6 +2,8 @@
 #include "broker/keys/token.h"
 #include "broker/local/client.h"
 #include "cli/cluster/patience.h"
+#include "cli/columns/cell.h"
+#include "cli/columns/document.h"
 #include "cli/command/commands.h"
 #include "cli/command/options.h"
 #include "cli/command/report.h"
@@ -16,6 +18,7 @@ enum { MEETING_SECONDS = 3 };
 struct link_options {
     bool trust, no_trust, no_header;
     struct word_list via;
+    enum notation notation;
 };
 
 #define INTO(reader, field) .read = (reader), .offset = offsetof(struct link_options, field)
@@ -26,6 +29,7 @@ static const struct option_row rows[] = {
     { .name = "no-trust", INTO(read_flag, no_trust), .help = "they are not, which is the default" },
     { .name = "via", .argument = "HOST:PORT[,HOST:PORT]", INTO(read_words, via), .help = "reach its primary and standby there, and not where they say; empty undoes that" },
     { .name = "noheader", .letter = 'n', INTO(read_flag, no_header), .help = "leave out the headings" },
+    NOTATION_OPTIONS(offsetof(struct link_options, notation)),
 };
 // clang-format on
 
@@ -79,6 +83,22 @@ static void print_links(const struct link_list *list, bool no_header)
                    status->is_up ? "up" : "down", status->link->trusted ? "yes" : "no", place_width,
                    place_of(status), buffer_text(&since));
     }
+}
+
+static void print_document(const struct link_list *list, enum notation notation)
+{
+    struct document document = { notation, .key = "links" };
+    for (size_t i = 0; i < list->clusters_count; i++) {
+        const struct link_status *status = &list->clusters[i];
+        if (!text_equal(status->link->name, list->cluster))
+            document_add(&document,
+                         json_pack("{so ss sb so so}", "cluster", json_text(status->link->name),
+                                   "state", status->is_up ? "up" : "down", "trusted",
+                                   status->link->trusted, "controller",
+                                   json_text_or_null(place_of(status)), "since",
+                                   json_number_or_null(status->changed)));
+    }
+    document_end(&document, list->cluster);
 }
 
 static int change(struct client *client, enum link_action action, const struct cluster_link *link,
@@ -157,12 +177,17 @@ static int manage_links(int argc, char **argv, struct error *error)
     if (argc - first > 1 || (first == argc && (sets_trust || sets_via)))
         return fail(error, ERROR_CODE_INVALID,
                     "give one token, or one cluster's name; see sluice link --help");
+    if (options.notation && first < argc)
+        return fail(error, ERROR_CODE_INVALID, "--json and --yaml go with the list of links");
     OWNED(client_destroy) struct client *client = client_new(NULL);
     const struct link_list *list = fetch(client, &arena, error);
     if (!list)
         return -1;
     if (first == argc) {
-        print_links(list, options.no_header);
+        if (options.notation)
+            print_document(list, options.notation);
+        else
+            print_links(list, options.no_header);
         return 0;
     }
     wanted.name = argv[first];

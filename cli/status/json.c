@@ -2,8 +2,10 @@
 
 #include "cli/status/job_row.h"
 #include "cli/status/node_state.h"
+#include "schemas/base/text.h"
 #include "schemas/values/hostlist.h"
 #include "schemas/values/ranges.h"
+#include "schemas/values/size.h"
 #include "schemas/values/tres.h"
 #include "schemas/wire/wire.h"
 
@@ -188,4 +190,45 @@ json_t *partition_json(const struct partition *partition)
     static const struct column_table table = { partition_keys, COUNT_OF(partition_keys),
                                                "partition" };
     return columns_json(&table, &(struct record_row){ .partition = partition });
+}
+
+/* A value such as "300 sec" is also given as its number and its unit. */
+json_t *setting_json(const struct setting *setting)
+{
+    const char *value = text_is_empty(setting->value) ? NULL : setting->value;
+    const char *rest = value ? value : "";
+    uint64_t number;
+    bool is_number = text_scan_u64(&rest, &number) &&
+                     (!*rest || (*rest == ' ' && text_list_has("sec,min", rest + 1)));
+    return json_pack("{so so so so}", "name", json_text(setting->name), "value",
+                     json_text_or_null(value), "number",
+                     is_number ? json_count(number) : json_null(), "unit",
+                     json_text_or_null(is_number && *rest ? rest + 1 : NULL));
+}
+
+json_t *amount_json(const char *tres, uint64_t count)
+{
+    const char *slash = strchr(tres, '/');
+    FREED char *type = xstrndup(tres, strcspn(tres, "/"));
+    return json_pack("{so so so}", "type", json_text(type), "name",
+                     json_text_or_null(slash ? slash + 1 : NULL), "count", json_count(count));
+}
+
+json_t *amounts_json(const char *list)
+{
+    SCOPED_ARENA(arena);
+    struct error ignored;
+    json_t *array = json_array();
+    for (const char **item = text_split(&arena, list ? list : "", ',', &(size_t){ 0 }); *item;
+         item++) {
+        const char *amount = strrchr(*item, '=');
+        if (!amount)
+            continue;
+        const char *tres = arena_strndup(&arena, *item, (size_t)(amount++ - *item));
+        uint64_t count;
+        if (text_equal(tres, "mem") ? size_parse(amount, &count, &ignored) == 0
+                                    : text_scan_u64(&amount, &count))
+            json_array_append_new(array, amount_json(tres, count));
+    }
+    return array;
 }

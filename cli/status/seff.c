@@ -1,6 +1,7 @@
 /* seff: how well a job used the CPUs, memory and GPUs that it had. */
 #include "broker/local/client.h"
 #include "broker/runtime/clock.h"
+#include "cli/columns/document.h"
 #include "cli/command/clusters.h"
 #include "cli/command/commands.h"
 #include "cli/command/report.h"
@@ -21,6 +22,7 @@ enum { MEBIBYTE = 1 << 20 };
 struct seff {
     struct word_list clusters;
     bool lists_steps;
+    struct document document;
     struct client *client;
     size_t shown;
 };
@@ -29,6 +31,7 @@ struct seff {
 struct consumption {
     uint64_t cpu_us, memory, gpu_memory, gpu_percent_seconds;
     bool is_estimate, has_gpus;
+    json_t *steps; /* borrowed; NULL unless it is for --json */
 };
 
 #define INTO(reader, member) .read = (reader), .offset = offsetof(struct seff, member)
@@ -37,6 +40,7 @@ struct consumption {
 static const struct option_row rows[] = {
     CLUSTERS_OPTION(offsetof(struct seff, clusters)),
     { "debug", 'd', INTO(read_flag, lists_steps), "the figures of each step too" },
+    NOTATION_OPTIONS(offsetof(struct seff, document.notation)),
 };
 // clang-format on
 
@@ -85,9 +89,16 @@ static void add_step(const struct seff *self, const struct job_row *row, struct 
         sum->gpu_memory = MAX(sum->gpu_memory, gpu_memory->total);
         sum->gpu_percent_seconds += gpu_use->total * (uint64_t)row_time_used(row);
     }
-    if (self->lists_steps) {
+    SCOPED_BUFFER(id);
+    if (sum->steps) {
+        json_array_append_new(
+            sum->steps,
+            json_pack("{so sI sf so}", "id", json_text(row_id.get(row, &id).text), "tasks",
+                      (json_int_t)usage->tasks, "cpu_seconds",
+                      (double)(usage->user_us + usage->system_us) / MICROSECONDS_PER_SECOND,
+                      "memory_bytes", memory ? json_count(memory->total) : json_null()));
+    } else if (self->lists_steps) {
         SCOPED_ARENA(arena);
-        SCOPED_BUFFER(id);
         say("Step %s: %u tasks, CPU %s, memory %s", row_id.get(row, &id).text, usage->tasks,
             length_text(&arena, (usage->user_us + usage->system_us) / MICROSECONDS_PER_SECOND),
             size_text(&arena, memory ? (double)memory->total : 0));
@@ -117,14 +128,70 @@ static void print_identity(const struct job *job, const char *cluster)
     say("Cores per node: %u", job->cpu_count / MAX(job->node_count, 1));
 }
 
+static uint64_t seconds_held(const struct job_row *row, const char *tres)
+{
+    return job_use_of(row->job, tres, 0, row->view->now, row->view->now);
+}
+
+static double bytes_held(const struct job *job)
+{
+    return (double)tres_placed(job->placement).memory * MEBIBYTE;
+}
+
+static bool has_started(const struct job *job)
+{
+    return job->placement && job->state != JOB_STATE_PENDING;
+}
+
+static json_t *percent_json(double part, double whole)
+{
+    return whole > 0 ? json_real(percent(part, whole)) : json_null();
+}
+
+static void add_efficiency(const struct job_row *row, const struct consumption *sum, json_t *object)
+{
+    double cpu_seconds = (double)sum->cpu_us / MICROSECONDS_PER_SECOND;
+    uint64_t core_seconds = seconds_held(row, "cpu"), gpu_seconds = seconds_held(row, "gres/gpu");
+    double memory = bytes_held(row->job);
+    json_object_set_new(object, "elapsed", json_integer(row_time_used(row)));
+    json_object_set_new(object, "cpu",
+                        json_pack("{sf so so}", "used_seconds", cpu_seconds, "allocated_seconds",
+                                  json_count(core_seconds), "efficiency",
+                                  percent_json(cpu_seconds, (double)core_seconds)));
+    json_object_set_new(object, "memory",
+                        json_pack("{so sI so sb}", "used_bytes", json_count(sum->memory),
+                                  "allocated_bytes", (json_int_t)memory, "efficiency",
+                                  percent_json((double)sum->memory, memory), "is_estimate",
+                                  sum->is_estimate));
+    if (sum->has_gpus)
+        json_object_set_new(
+            object, "gpu",
+            json_pack("{so so so}", "allocated_seconds", json_count(gpu_seconds), "efficiency",
+                      percent_json((double)sum->gpu_percent_seconds / 100, (double)gpu_seconds),
+                      "memory_bytes", json_count(sum->gpu_memory)));
+}
+
+static json_t *identity_json(const struct job *job, const char *cluster)
+{
+    SCOPED_BUFFER(id);
+    job_id_format(job, &id);
+    return json_pack("{sI so so so so ss so sI sI sn sn sn sn s[]}", "job_id", (json_int_t)job->id,
+                     "id", json_text(buffer_text(&id)), "cluster", json_text(cluster), "user",
+                     json_text_or_null(job->user), "group", json_text_or_null(job->group), "state",
+                     wire_enum_label(&job_state_enum, job->state), "exit_code",
+                     job_state_has_ended(job->state)
+                         ? json_integer(wait_status_exit_code(job->wait_status))
+                         : json_null(),
+                     "nodes", (json_int_t)job->node_count, "cpus", (json_int_t)job->cpu_count,
+                     "elapsed", "cpu", "memory", "gpu", "steps");
+}
+
 static void print_efficiency(const struct job_row *row, const struct consumption *sum)
 {
     SCOPED_ARENA(arena);
     const struct job *job = row->job;
-    int64_t now = row->view->now;
-    uint64_t core_seconds = job_use_of(job, "cpu", 0, now, now);
-    uint64_t gpu_seconds = job_use_of(job, "gres/gpu", 0, now, now);
-    double memory = (double)tres_placed(job->placement).memory * MEBIBYTE;
+    uint64_t core_seconds = seconds_held(row, "cpu"), gpu_seconds = seconds_held(row, "gres/gpu");
+    double memory = bytes_held(job);
     double cpu_seconds = (double)sum->cpu_us / MICROSECONDS_PER_SECOND;
     say("CPU Utilized: %s", length_text(&arena, (uint64_t)(cpu_seconds + 0.5)));
     say("CPU Efficiency: %.2f%% of %s core-walltime", percent(cpu_seconds, (double)core_seconds),
@@ -147,25 +214,46 @@ static void print_efficiency(const struct job_row *row, const struct consumption
             "they have ended. See sstat.");
 }
 
+static struct consumption sum_steps(const struct seff *self, const struct job_row *row,
+                                    const struct job_page *page, json_t *steps)
+{
+    struct consumption sum = { .steps = steps };
+    for (const struct step *step = page->steps; step < page->steps + page->steps_count; step++) {
+        if (step->job_serial == row->job->serial) {
+            struct job_row of_step = step_row_of(row->view, row->job, step);
+            add_step(self, &of_step, &sum);
+        }
+    }
+    return sum;
+}
+
+static void add_job(struct seff *self, const struct job_row *row, const struct job_page *page)
+{
+    json_t *object = identity_json(row->job, page->cluster);
+    if (has_started(row->job)) {
+        struct consumption sum = sum_steps(self, row, page, json_object_get(object, "steps"));
+        add_efficiency(row, &sum, object);
+    }
+    document_add(&self->document, object);
+}
+
 static void show_job(struct seff *self, const struct job *job, const struct job_page *page)
 {
     struct job_view view = { .now = page->now };
-    if (self->shown++)
+    struct job_row row = job_row_of(&view, job);
+    if (self->shown++ && !self->document.notation)
         say("%s", "");
+    if (self->document.notation) {
+        add_job(self, &row, page);
+        return;
+    }
     print_identity(job, page->cluster);
-    if (!job->placement || job->state == JOB_STATE_PENDING) {
+    if (!has_started(job)) {
         say("Efficiency not available for jobs %s.",
             job->state == JOB_STATE_PENDING ? "in the PENDING state" : "that never started");
         return;
     }
-    struct consumption sum = { 0 };
-    for (const struct step *step = page->steps; step < page->steps + page->steps_count; step++) {
-        if (step->job_serial == job->serial) {
-            struct job_row row = step_row_of(&view, job, step);
-            add_step(self, &row, &sum);
-        }
-    }
-    struct job_row row = job_row_of(&view, job);
+    struct consumption sum = sum_steps(self, &row, page, NULL);
     print_efficiency(&row, &sum);
 }
 
@@ -198,7 +286,7 @@ static int show_named(struct seff *self, const char *name, struct error *error)
 int seff_main(int argc, char **argv)
 {
     SCOPED_ARENA(arena);
-    struct seff self = { 0 };
+    struct seff self = { .document.key = "jobs" };
     struct error error;
     struct option_parser parser = { .table = &option_table, .target = &self, .arena = &arena };
     int first = options_read(&parser, argc, argv, &error), status = 0;
@@ -214,5 +302,7 @@ int seff_main(int argc, char **argv)
     for (int i = first; i < argc; i++)
         if (show_named(&self, argv[i], &error) < 0)
             status = report_failure(&error);
+    if (self.document.notation && self.shown)
+        document_end(&self.document, clusters_ask_name(client, &arena));
     return status;
 }

@@ -9,6 +9,8 @@
 #include "schemas/values/hostlist.h"
 #include "schemas/values/job_name.h"
 
+#include <time.h>
+
 #define PID_FIELDS "JobID,Nodelist,Pids"
 #define DEFAULT_FIELDS                                                                            \
     "JobID,MaxVMSize,MaxVMSizeNode,MaxVMSizeTask,AveVMSize,MaxRSS,MaxRSSNode,MaxRSSTask,AveRSS,"  \
@@ -25,11 +27,13 @@ struct sstat {
     struct word_list fields;
     enum delimiting delimiting;
     struct units units;
+    enum notation notation;
     bool all_steps, by_node, no_header, help_format;
     uint32_t verbose;
 
     struct client *client;
     struct layout layout;
+    json_t *objects; /* in its place, for --json */
     bool wants_pids;
     int status;
 };
@@ -99,6 +103,7 @@ static const struct option_row rows[] = {
     { "format", 'o', .argument = "LIST", INTO(read_more_words, fields), "fields, each as NAME[%[-]WIDTH]; or all" },
     { "helpformat", 'e', INTO(read_flag, help_format), "list the names of the fields" },
     { "jobs", 'j', .argument = "IDS", INTO(read_job_refs, jobs), "these jobs or steps, such as 17, 17.0 or 17.batch" },
+    NOTATION_OPTIONS(offsetof(struct sstat, notation)),
     { "noconvert", INTO(read_flag, units.no_convert), "write sizes in bytes" },
     { "noheader", 'n', INTO(read_flag, no_header), "no headings" },
     { "parsable", 'p', INTO(read_parsable, delimiting), "no padding, and a | after each field" },
@@ -119,12 +124,32 @@ static void sstat_release(struct sstat *self)
 {
     client_destroy(&self->client);
     layout_release(&self->layout);
+    json_decref(self->objects);
 }
 
 static int compare_places(const void *left, const void *right)
 {
     const struct node_processes *a = left, *b = right;
     return (a->node > b->node) - (a->node < b->node);
+}
+
+/* As sacct has a step. */
+static json_t *live_json(const struct live_row *line, const struct hostlist *names,
+                         const struct usage_now *now)
+{
+    json_t *object = history_step_json(&line->row), *processes = json_array();
+    for (size_t i = 0; i < now->processes_count && line->processes[i].node < names->count; i++) {
+        const struct node_processes *each = &line->processes[i];
+        json_t *ids = json_array();
+        for (size_t k = 0; k < each->pids_count; k++)
+            json_array_append_new(ids, json_integer(each->pids[k]));
+        json_array_append_new(
+            processes,
+            json_pack("{so so}", "node", json_text(names->names[each->node]), "pids", ids));
+    }
+    json_object_set_new(object, "processes", processes);
+    json_object_set_new(object, "silent_nodes", json_text_or_null(now->silent));
+    return object;
 }
 
 static void print_usage(struct sstat *self, struct live_row line, const struct usage_now *now)
@@ -138,13 +163,17 @@ static void print_usage(struct sstat *self, struct live_row line, const struct u
     line.row.usage = now->usage;
     line.processes = sorted;
     line.node_count = self->by_node ? 1 : now->processes_count;
-    if (!self->by_node) {
+    if (!self->by_node && !self->notation) {
         ruled_print_row(&self->layout, &line);
         return;
     }
     struct hostlist names = { 0 };
     struct error ignored;
     hostlist_expand(line.row.placement->nodes, &arena, &names, &ignored);
+    if (self->notation) {
+        json_array_append_new(self->objects, live_json(&line, &names, now));
+        return;
+    }
     for (size_t i = 0; i < now->processes_count && sorted[i].node < names.count; i++) {
         line.processes = &sorted[i];
         line.node = names.names[sorted[i].node];
@@ -158,7 +187,7 @@ static void show_step(struct sstat *self, const struct job *job, const struct st
     SCOPED_ARENA(arena);
     SCOPED_BUFFER(scratch);
     struct error error;
-    struct job_view view = { .units = self->units, .is_live = true };
+    struct job_view view = { .now = time(NULL), .units = self->units, .is_live = true };
     struct live_row line = { .row = step_row_of(&view, job, step) };
     const char *id = row_id.get(&line.row, &scratch).text;
     if (self->verbose)
@@ -274,11 +303,16 @@ int sstat_main(int argc, char **argv)
         report_error("You didn't give me any jobs to stat. Name them with -j.");
         return 1;
     }
-    if (!self.no_header)
+    self.objects = json_array();
+    self.wants_pids |= self.notation != NOTATION_TEXT;
+    if (!self.no_header && !self.notation)
         ruled_print_headings(&self.layout, self.delimiting);
     self.client = client_new(NULL);
     for (size_t i = 0; i < self.jobs.count; i++)
         if (show_ref(&self, &self.jobs.refs[i], &error) < 0)
             return report_failure(&error);
+    if (self.notation)
+        document_print(self.notation, "steps", json_incref(self.objects),
+                       clusters_ask_name(self.client, &arena));
     return self.status;
 }

@@ -59,16 +59,6 @@ static void print_sentences(const struct why_answer *answer)
     }
 }
 
-static json_t *text_or_null(const char *text)
-{
-    return text ? json_text(text) : json_null();
-}
-
-static json_t *time_or_null(int64_t time)
-{
-    return time ? json_integer(time) : json_null();
-}
-
 static void print_object(const struct why_answer *answer)
 {
     json_t *lines = json_array();
@@ -76,13 +66,13 @@ static void print_object(const struct why_answer *answer)
          line++)
         json_array_append_new(lines, json_pack("{s:s, s:o, s:o, s:o}", "kind",
                                                wire_enum_label(&why_kind_enum, line->kind), "text",
-                                               text_or_null(line->text), "command",
-                                               text_or_null(line->command), "time",
-                                               time_or_null(line->time)));
-    json_t *object =
-        json_pack("{s:o, s:o, s:o, s:o, s:o}", "subject", text_or_null(answer->subject), "state",
-                  text_or_null(answer->state), "reason", text_or_null(answer->reason), "start_time",
-                  time_or_null(answer->start_time), "lines", lines);
+                                               json_text_or_null(line->text), "command",
+                                               json_text_or_null(line->command), "time",
+                                               json_number_or_null(line->time)));
+    json_t *object = json_pack(
+        "{s:o, s:o, s:o, s:o, s:o}", "subject", json_text_or_null(answer->subject), "state",
+        json_text_or_null(answer->state), "reason", json_text_or_null(answer->reason), "start_time",
+        json_number_or_null(answer->start_time), "lines", lines);
     json_dumpf(object, stdout, JSON_ENSURE_ASCII);
     putchar('\n');
     json_decref(object);

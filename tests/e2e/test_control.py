@@ -267,7 +267,6 @@ def test_the_interactive_mode_keeps_options_and_goes_on_after_errors(cluster):
         "scontrol create ReservationName=r BurstBuffer=2TB",
         "scontrol update NodeName=n1 State=POWER_UP",
         "scontrol show burstbuffer",
-        "scontrol show config --json",
         "sacctmgr -i add resource matlab count=5",
     ],
 )

@@ -1,4 +1,6 @@
 /* strigger: sets, lists and clears triggers. */
+#include "cli/columns/cell.h"
+#include "cli/columns/document.h"
 #include "cli/command/clusters.h"
 #include "cli/command/commands.h"
 #include "cli/command/report.h"
@@ -14,6 +16,7 @@ struct order {
     bool sets, gets, clears, no_header, is_quiet, of_nodes;
     bool on[TRIGGER_KIND_BURST_BUFFER + 1];
     uint32_t verbosity;
+    enum notation notation;
     struct trigger trigger;
     struct trigger_filter filter;
     struct word_list clusters;
@@ -107,6 +110,7 @@ static const struct option_row rows[] = {
     { "primary_slurmctld_acct_buffer_full", 'e', NEVER_FIRES(BUFFER_FULL, "accounting has no buffer") },
     { "burst_buffer", NEVER_FIRES(BURST_BUFFER, "there are no burst buffers") },
     { "front_end", .unsupported = "there are no front end nodes" },
+    NOTATION_OPTIONS(offsetof(struct order, notation)),
     { "noheader", 'N', INTO(read_flag, no_header), .help = "print no heading" },
     { "quiet", 'Q', INTO(read_flag, is_quiet), .help = "with --clear, take no match for a success" },
     { "verbose", 'v', INTO(read_counter, verbosity), .help = "tell what was set or cleared" },
@@ -173,14 +177,31 @@ static const char *resource_of(const struct trigger *trigger)
 
 #define LAYOUT "%7s %-9s %7s %-35s %6s %-8s %-5s %s"
 
+static void add_kinds(const struct trigger *trigger, struct buffer *out)
+{
+    for (uint32_t kind = 0; kind <= TRIGGER_KIND_BURST_BUFFER; kind++)
+        if (trigger->kinds >> kind & 1)
+            buffer_printf(out, "%s%s", out->size ? "," : "",
+                          wire_enum_label(&trigger_kind_enum, kind));
+}
+
+static json_t *trigger_json(const struct trigger *trigger)
+{
+    SCOPED_BUFFER(kinds);
+    add_kinds(trigger, &kinds);
+    return json_pack("{sI ss so so so si so so so}", "id", (json_int_t)trigger->id, "resource_type",
+                     resource_of(trigger), "job_id", json_number_or_null(trigger->job_id), "nodes",
+                     json_text_or_null(trigger->nodes), "types", json_words(buffer_text(&kinds)),
+                     "offset", trigger->offset, "user", json_text_or_null(trigger->user), "flags",
+                     json_words(trigger->permanent ? "PERM" : NULL), "program",
+                     json_text(trigger->program));
+}
+
 static void print(const struct trigger *trigger)
 {
     SCOPED_ARENA(arena);
     SCOPED_BUFFER(kinds);
-    for (uint32_t kind = 0; kind <= TRIGGER_KIND_BURST_BUFFER; kind++)
-        if (trigger->kinds >> kind & 1)
-            buffer_printf(&kinds, "%s%s", kinds.size ? "," : "",
-                          wire_enum_label(&trigger_kind_enum, kind));
+    add_kinds(trigger, &kinds);
     const char *subject =
         trigger->job_id ? arena_printf(&arena, "%u", trigger->job_id) : trigger->nodes;
     say(LAYOUT, arena_printf(&arena, "%u", trigger->id), resource_of(trigger),
@@ -198,7 +219,8 @@ static bool is_chosen(const struct order *order, const struct trigger *trigger)
 static int get(struct client *client, const struct order *order, struct error *error)
 {
     struct trigger_query query = { .filter = &order->filter };
-    bool needs_header = !order->no_header;
+    struct document document = { order->notation, .key = "triggers" };
+    bool needs_header = !order->no_header && !order->notation;
     do {
         SCOPED_ARENA(arena);
         const struct trigger_list *page =
@@ -212,10 +234,16 @@ static int get(struct client *client, const struct order *order, struct error *e
                 say(LAYOUT, "TRIG_ID", "RES_TYPE", "RES_ID", "TYPE", "OFFSET", "USER", "FLAGS",
                     "PROGRAM");
             needs_header = false;
-            print(&page->triggers[i]);
+            if (order->notation)
+                document_add(&document, trigger_json(&page->triggers[i]));
+            else
+                print(&page->triggers[i]);
         }
         query.after = page->next;
     } while (query.after);
+    SCOPED_ARENA(arena);
+    if (order->notation)
+        document_end(&document, clusters_ask_name(client, &arena));
     return 0;
 }
 
@@ -224,6 +252,8 @@ static int obey(struct client *client, struct order *order, struct error *error)
     if (order->sets + order->gets + order->clears != 1)
         return fail(error, ERROR_CODE_INVALID,
                     "You must use exactly one of the following options: --set, --get or --clear");
+    if (order->notation && !order->gets)
+        return fail(error, ERROR_CODE_INVALID, "--json and --yaml go with --get");
     for (size_t kind = 0; kind < COUNT_OF(order->on); kind++)
         order->trigger.kinds |= (uint32_t)order->on[kind] << kind;
     order->trigger.job_id = order->filter.job_id;

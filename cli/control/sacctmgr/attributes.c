@@ -167,6 +167,11 @@ const struct attribute *attribute_find(enum entity entity, const char *word)
     return NULL;
 }
 
+const struct attribute *attribute_at(size_t index)
+{
+    return index < COUNT_OF(attributes) ? &attributes[index] : NULL;
+}
+
 void attributes_print_help(void)
 {
     static const struct {

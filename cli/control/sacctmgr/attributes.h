@@ -72,6 +72,7 @@ struct attribute {
 };
 
 const struct attribute *attribute_find(enum entity entity, const char *word); /* or NULL */
+const struct attribute *attribute_at(size_t index); /* NULL after the last */
 void attributes_print_help(void);
 
 const char *attribute_text(const struct subject *subject, const struct attribute *attribute,
@@ -84,6 +85,9 @@ struct subject subject_of(struct edit *edit, struct entry *entry); /* with its a
 /* Lower case, without the empty ones. A NULL follows the last. */
 struct name_list names_in(struct edit *edit, const char *list);
 void names_add_text(struct name_list names, struct buffer *out);
+
+/* With or without those that it inherits, as the options say. */
+struct limit_list limits_shown(const struct subject *subject, const struct attribute *attribute);
 
 getter get_text, get_id, get_account, get_admin_level, get_shares, get_limit, get_qos_list,
     get_qos_ids, get_default_qos, get_parent, get_parent_id, get_left, get_right, get_coordinated,

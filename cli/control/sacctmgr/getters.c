@@ -79,12 +79,17 @@ static void add_tres_limits(struct limit_list limits, enum limit_kind kind, stru
     }
 }
 
+struct limit_list limits_shown(const struct subject *subject, const struct attribute *attribute)
+{
+    return attribute->shelf == SHELF_QOS ? LIMITS_OF(ENTRY->qos)
+           : shows_own(subject)          ? LIMITS_OF(ENTRY->association)
+                                         : ENTRY->limits;
+}
+
 GETTER(get_limit)
 {
     enum limit_kind kind = attribute->limit;
-    struct limit_list limits = attribute->shelf == SHELF_QOS ? LIMITS_OF(ENTRY->qos)
-                               : shows_own(subject)          ? LIMITS_OF(ENTRY->association)
-                                                             : ENTRY->limits;
+    struct limit_list limits = limits_shown(subject, attribute);
     const struct limit *limit = limit_find(limits, kind, attribute->tres);
     if (limit_is_on_tres(kind) && !attribute->tres)
         add_tres_limits(limits, kind, out);

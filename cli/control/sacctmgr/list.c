@@ -2,6 +2,7 @@
 #include "cli/control/sacctmgr/list.h"
 
 #include "cli/columns/layout.h"
+#include "cli/control/sacctmgr/objects.h"
 #include "schemas/base/text.h"
 #include "schemas/values/timestamp.h"
 
@@ -27,6 +28,11 @@ static int add_field(struct layout *layout, const struct attribute *attribute, c
 int print_subjects(const struct sacctmgr *self, const struct specification *given,
                    const char *usual, struct subjects subjects, struct error *error)
 {
+    if (self->notation) {
+        sacctmgr_print_document(self, entity_json_key(given->entity),
+                                subjects_json(given, subjects));
+        return 0;
+    }
     SCOPED_LAYOUT(layout);
     size_t count;
     char *format = arena_strdup(self->arena, text_is_empty(given->format) ? usual : given->format);

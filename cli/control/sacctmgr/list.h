@@ -4,7 +4,7 @@
 #include "cli/control/sacctmgr/sacctmgr.h"
 #include "cli/control/sacctmgr/specification.h"
 
-/* In the format that was asked for, or else in `usual`. */
+/* In the format that was asked for, or else in `usual`; or all of each as JSON. */
 int print_subjects(const struct sacctmgr *self, const struct specification *given,
                    const char *usual, struct subjects subjects, struct error *error);
 

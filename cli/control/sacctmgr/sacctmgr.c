@@ -1,6 +1,7 @@
 /* sacctmgr: its options, verbs and entities. */
 #include "cli/control/sacctmgr/sacctmgr.h"
 
+#include "cli/command/clusters.h"
 #include "cli/command/commands.h"
 #include "cli/command/report.h"
 #include "cli/control/dialogue.h"
@@ -177,7 +178,7 @@ static const struct option_row rows[] = {
       .help = "list each association of an account or user" },
     { .name = "immediate", .letter = 'i', INTO(read_flag, immediate),
       .help = "make changes without asking" },
-    { .name = "json", .argument = "VERSION", .optional = true, .unsupported = "use --parsable2" },
+    NOTATION_OPTIONS(offsetof(struct sacctmgr, notation)),
     { .name = "noheader", .letter = 'n', INTO(read_flag, no_header), .help = "print no headings" },
     { .name = "parsable", .letter = 'p', INTO(read_parsable, layout),
       .help = "put | after each field" },
@@ -187,7 +188,6 @@ static const struct option_row rows[] = {
       .help = "with --immediate, do not say what was changed" },
     { .name = "readonly", .letter = 'r', INTO(read_flag, read_only), .help = "refuse changes" },
     { .name = "verbose", .letter = 'v', INTO(read_flag_off, quiet), .help = "undo --quiet" },
-    { .name = "yaml", .argument = "VERSION", .optional = true, .unsupported = "use --parsable2" },
 };
 // clang-format on
 
@@ -219,9 +219,17 @@ static int run_command(void *context, struct words words, struct arena *arena)
         status = fail_not_yet(&error, "command", verb->keyword.name);
     else if (verb->changes && self->read_only)
         status = fail(&error, ERROR_CODE_INVALID, "Can't run this command in readonly mode");
+    else if (self->notation && verb->run != list && verb->run != ping_service)
+        status = fail(&error, ERROR_CODE_INVALID, "--json and --yaml go with list and ping, not %s",
+                      verb->keyword.name);
     else
         status = verb->run(self, words, &error);
     return status < 0 ? report_failure(&error) : status;
+}
+
+void sacctmgr_print_document(const struct sacctmgr *self, const char *key, json_t *items)
+{
+    document_print(self->notation, key, items, clusters_ask_name(self->client, self->arena));
 }
 
 int sacctmgr_rehearse(struct edit *edit, struct words words, struct error *error)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "broker/local/client.h"
+#include "cli/columns/document.h"
 #include "cli/command/options.h"
 #include "cli/control/sacctmgr/edit.h"
 #include "cli/status/ruled.h"
@@ -9,6 +10,7 @@
 struct sacctmgr {
     bool immediate, no_header, quiet, read_only, with_associations;
     enum delimiting layout;
+    enum notation notation;
     struct client *client;
     struct edit *rehearsal; /* takes the changes in place of the controller */
     struct arena *arena;    /* of the command that is running */
@@ -19,6 +21,9 @@ struct sacctmgr {
 typedef int verb_action(struct sacctmgr *self, struct words words, struct error *error);
 typedef int entity_action(struct sacctmgr *self, enum entity entity, struct words words,
                           struct error *error);
+
+/* For --json and --yaml. Takes the list. */
+void sacctmgr_print_document(const struct sacctmgr *self, const char *key, json_t *list);
 
 /* Opens an edit on the controller's accounts. */
 int fetch_accounts(const struct sacctmgr *self, struct accounts_query query, struct edit *edit,

@@ -1,7 +1,9 @@
 /* The commands that in Slurm are about slurmdbd. Here the controller does its work. */
+#include "cli/columns/cell.h"
 #include "cli/command/commands.h"
 #include "cli/control/dialogue.h"
 #include "cli/control/sacctmgr/sacctmgr.h"
+#include "cli/status/json.h"
 #include "schemas/base/text.h"
 #include "schemas/values/timestamp.h"
 
@@ -31,6 +33,14 @@ int list_configuration(struct sacctmgr *self, enum entity entity, struct words w
         !(list = client_call(self->client, &settings_query_type, &(struct settings_query){ 0 },
                              self->arena, error)))
         return -1;
+    if (self->notation) {
+        json_t *settings = json_array();
+        for (size_t i = 0; i < list->settings_count; i++)
+            if (is_about_accounting(list->settings[i].name))
+                json_array_append_new(settings, setting_json(&list->settings[i]));
+        sacctmgr_print_document(self, "config", settings);
+        return 0;
+    }
     SCOPED_BUFFER(now);
     timestamp_format(time(NULL), &now);
     say("Configuration data as of %s", buffer_text(&now));
@@ -43,9 +53,12 @@ int list_configuration(struct sacctmgr *self, enum entity entity, struct words w
 
 static int run_sdiag(struct sacctmgr *self, const char *option)
 {
+    const char *notation = self->notation == NOTATION_JSON   ? "--json"
+                           : self->notation == NOTATION_YAML ? "--yaml"
+                                                             : NULL;
     char *arguments[] = { arena_strdup(self->arena, "sdiag"), arena_strdup(self->arena, option),
-                          NULL };
-    return sdiag_main(2, arguments);
+                          arena_strdup(self->arena, notation), NULL };
+    return sdiag_main(notation ? 3 : 2, arguments);
 }
 
 int list_stats(struct sacctmgr *self, enum entity entity, struct words words, struct error *error)
@@ -81,7 +94,9 @@ int list_runaway_jobs(struct sacctmgr *self, enum entity entity, struct words wo
     const struct pong *controller = reach(self, error);
     if (!controller)
         return -1;
-    if (!self->no_header)
+    if (self->notation)
+        document_print(self->notation, "jobs", json_array(), controller->cluster);
+    else if (!self->no_header)
         say("Runaway Jobs: No runaway jobs found on cluster %s", controller->cluster);
     return 0;
 }
@@ -91,7 +106,13 @@ int ping_service(struct sacctmgr *self, struct words words, struct error *error)
     const struct pong *controller;
     if (words_expect_end(&words, "ping", error) < 0 || !(controller = reach(self, error)))
         return -1;
-    say("slurmdbd(primary) at %s is UP", controller->host);
+    if (self->notation)
+        document_print(self->notation, "pings",
+                       json_pack("[{so sb sb}]", "hostname", json_text_or_null(controller->host),
+                                 "responding", true, "primary", true),
+                       controller->cluster);
+    else
+        say("slurmdbd(primary) at %s is UP", controller->host);
     return 0;
 }
 

@@ -1,6 +1,7 @@
 /* scontrol ping, takeover, show controllers and show daemons: what is asked of each controller by
  * itself. */
 #include "broker/runtime/site_conf.h"
+#include "cli/columns/cell.h"
 #include "cli/command/report.h"
 #include "cli/control/dialogue.h"
 #include "cli/control/scontrol/record.h"
@@ -96,12 +97,39 @@ static int fail_if_all_are_down(const struct roll_call *roll_call, struct error 
     return -1;
 }
 
+static int print_document(const struct scontrol *self, const char *key,
+                          json_t *(*describe_one)(const struct controller_status *status),
+                          const struct roll_call *roll_call, struct error *error)
+{
+    struct document document = { self->notation, .key = key };
+    bool is_served = false;
+    for (size_t i = 0; i < roll_call->count; i++) {
+        const struct controller_status *status = roll_call->reports[i].status;
+        bool is_named = status ? status->host != NULL : roll_call->settings != NULL;
+        json_t *object = json_pack("{so ss sb}", "hostname",
+                                   json_text_or_null(is_named ? host_of(roll_call, i) : NULL),
+                                   "mode", role_of(i), "primary", i == PRIMARY);
+        json_object_update_new(object, describe_one(status));
+        document_add(&document, object);
+        is_served |= status && status->in_control;
+    }
+    document_end(&document, is_served ? clusters_ask_name(self->client, self->arena) : NULL);
+    return fail_if_all_are_down(roll_call, error);
+}
+
+static json_t *ping_json(const struct controller_status *status)
+{
+    return json_pack("{ss sb}", "pinged", status ? "UP" : "DOWN", "responding", status != NULL);
+}
+
 int verb_ping(struct scontrol *self, struct words words, struct error *error)
 {
     if (words_expect_end(&words, "ping", error) < 0)
         return -1;
     OWNED(roll_call_release) struct roll_call roll_call = { 0 };
     call_the_roll(&roll_call);
+    if (self->notation)
+        return print_document(self, "pings", ping_json, &roll_call, error);
     for (size_t i = 0; i < roll_call.count; i++)
         say("Slurmctld(%s) at %s is %s", role_of(i), host_of(&roll_call, i),
             roll_call.reports[i].status ? "UP" : "DOWN");
@@ -113,10 +141,34 @@ static const char *yes_or_no(bool value)
     return value ? "Yes" : "No";
 }
 
-static void describe(const struct controller_status *status, struct buffer *line)
+static const char *state_of(const struct controller_status *status)
 {
     const char *idle = status->trouble ? "BLOCKED" : "STANDBY";
-    buffer_printf(line, "State=%s", status->in_control ? "IN_CONTROL" : idle);
+    return status->in_control ? "IN_CONTROL" : idle;
+}
+
+static json_t *pair_json(const struct controller_status *status)
+{
+    bool leads = status->in_control;
+    return json_pack("{so so sb so so so so sb sb}", "epoch", json_count(status->epoch), "commits",
+                     json_count(status->commits), "in_step", status->in_step, "lag_commits",
+                     leads ? json_count(status->lag_commits) : json_null(), "lag_ms",
+                     leads ? json_count(status->lag_ms) : json_null(), "warm",
+                     leads ? json_null() : json_boolean(status->warm), "witness",
+                     json_text_or_null(status->witness), "witness_up", status->hears_witness,
+                     "automatic_takeover", status->may_take_over);
+}
+
+static json_t *status_json(const struct controller_status *status)
+{
+    return json_pack("{ss so so}", "state", status ? state_of(status) : "DOWN", "reason",
+                     json_text_or_null(status ? status->trouble : NULL), "pair",
+                     status && status->paired ? pair_json(status) : json_null());
+}
+
+static void describe(const struct controller_status *status, struct buffer *line)
+{
+    buffer_printf(line, "State=%s", state_of(status));
     if (!status->paired)
         return;
     buffer_printf(line, " Epoch=%" PRIu64 " Commits=%" PRIu64 " InStep=%s", status->epoch,
@@ -139,6 +191,8 @@ int show_controllers(struct scontrol *self, const char *which, struct error *err
         return fail(error, ERROR_CODE_INVALID, "show controllers takes no name");
     OWNED(roll_call_release) struct roll_call roll_call = { 0 };
     call_the_roll(&roll_call);
+    if (self->notation)
+        return print_document(self, "controllers", status_json, &roll_call, error);
     for (size_t i = 0; i < roll_call.count; i++) {
         SCOPED_BUFFER(line);
         if (roll_call.reports[i].status)
@@ -183,7 +237,8 @@ int show_daemons(struct scontrol *self, const char *which, struct error *error)
     bool controls = false;
     for (size_t i = 0; i < roll_call.count; i++)
         controls |= is_same_host(self, host_of(&roll_call, i), host);
-    say("%s%s%s", controls ? "slurmctld" : "", controls && *nodes ? " " : "",
-        *nodes ? "slurmd" : "");
+    say_words(self, "daemons",
+              arena_printf(self->arena, "%s%s%s", controls ? "slurmctld" : "",
+                           controls && *nodes ? " " : "", *nodes ? "slurmd" : ""));
     return 0;
 }

@@ -1,4 +1,5 @@
 /* listpids and pidinfo: the processes of jobs on one node, as its supervisors know them. */
+#include "cli/columns/cell.h"
 #include "cli/command/report.h"
 #include "cli/control/dialogue.h"
 #include "cli/control/scontrol/record.h"
@@ -24,6 +25,7 @@ struct search {
                   uint32_t pid);
     uint32_t wanted_pid;
     size_t count;
+    struct document document;
 };
 
 /* Inside a job its variable tells apart the nodes that share a host. */
@@ -95,6 +97,19 @@ static const char *variable_in(struct buffer *variables, const char *name_and_si
     return at < end ? text_after(at, name_and_sign) : "-";
 }
 
+static json_t *rank_json(const char *text)
+{
+    uint64_t rank;
+    return text_scan_u64(&text, &rank) ? json_count(rank) : json_null();
+}
+
+static void end_document(struct search *search)
+{
+    const struct scontrol *self = search->self;
+    if (self->notation)
+        document_end(&search->document, clusters_ask_name(self->client, self->arena));
+}
+
 /* Only a task itself has ranks, although its children inherit the variables. */
 static void print_pid(struct search *search, const struct job *job, const struct step *step,
                       uint32_t pid)
@@ -107,28 +122,39 @@ static void print_pid(struct search *search, const struct job *job, const struct
     file_read(arena_printf(&arena, "/proc/%u/environ", pid), MAX_COMMAND, &variables, &ignored);
     bool is_task = text_equal(variable_in(&variables, "SLURM_TASK_PID="), digits);
     step_id_format(step->id, &step_id);
-    say(PID_LINE, digits, arena_printf(&arena, "%u", job->id), buffer_text(&step_id),
-        is_task ? variable_in(&variables, "SLURM_LOCALID=") : "-",
-        is_task ? variable_in(&variables, "SLURM_PROCID=") : "-");
+    const char *local = is_task ? variable_in(&variables, "SLURM_LOCALID=") : "-";
+    const char *global = is_task ? variable_in(&variables, "SLURM_PROCID=") : "-";
+    if (search->document.notation)
+        document_add(&search->document,
+                     json_pack("{sI sI ss so so}", "pid", (json_int_t)pid, "job_id",
+                               (json_int_t)job->id, "step_id", buffer_text(&step_id),
+                               "local_task_id", rank_json(local), "global_task_id",
+                               rank_json(global)));
+    else
+        say(PID_LINE, digits, arena_printf(&arena, "%u", job->id), buffer_text(&step_id), local,
+            global);
     search->count++;
 }
 
 int verb_list_pids(struct scontrol *self, struct words words, struct error *error)
 {
-    struct search search = { self, .found = print_pid };
+    struct search search = { self, .found = print_pid,
+                             .document = { self->notation, .key = "listpids" } };
     const char *id = words_take(&words), *node = words_take(&words);
     id = text_equal(id, "*") ? NULL : id;
     if (words_expect_end(&words, "listpids", error) < 0 ||
         (id && filter_choose_ids(&search.filter, id, self->arena, error) < 0) ||
         choose_node(&search, node, error) < 0)
         return -1;
-    say(PID_LINE, "PID", "JOBID", "STEPID", "LOCALID", "GLOBALID");
+    if (!self->notation)
+        say(PID_LINE, "PID", "JOBID", "STEPID", "LOCALID", "GLOBALID");
     if (search_steps(&search, error) < 0)
         return -1;
     if (id && !search.count)
         return fail(error, ERROR_CODE_INVALID,
                     "There are no steps for job %s on node %s that you may see", id,
                     search.filter.nodes);
+    end_document(&search);
     return 0;
 }
 
@@ -137,18 +163,27 @@ static void print_owner(struct search *search, const struct job *job, const stru
 {
     if (pid != search->wanted_pid)
         return;
+    search->count++;
+    int64_t seconds_left = MAX(job->end_time - (int64_t)time(NULL), 0);
+    if (search->document.notation) {
+        document_add(&search->document,
+                     json_pack("{sI so so}", "job_id", (json_int_t)job->id, "end_time",
+                               json_number_or_null(job->end_time), "time_left",
+                               job->end_time ? json_integer(seconds_left) : json_null()));
+        return;
+    }
     char date[64] = "Unknown";
     struct tm local;
     if (localtime_r(&(time_t){ job->end_time }, &local))
         strftime(date, sizeof date, "%a %b %d %T %Y", &local);
     say("Slurm JobId=%u ends at %s", job->id, date);
-    say("Job remaining time is %" PRId64 " seconds", MAX(job->end_time - (int64_t)time(NULL), 0));
-    search->count++;
+    say("Job remaining time is %" PRId64 " seconds", seconds_left);
 }
 
 int verb_pid_info(struct scontrol *self, struct words words, struct error *error)
 {
-    struct search search = { self, .found = print_owner };
+    struct search search = { self, .found = print_owner,
+                             .document = { self->notation, .key = "jobs" } };
     if (text_to_u32(words_take(&words), 1, INT32_MAX, &search.wanted_pid, error) < 0)
         return fail_within(error, "Invalid process id");
     if (words_expect_end(&words, "pidinfo", error) < 0 || choose_node(&search, NULL, error) < 0 ||
@@ -158,5 +193,6 @@ int verb_pid_info(struct scontrol *self, struct words words, struct error *error
         return fail(
             error, ERROR_CODE_INVALID,
             "Failed to locate job for requested pid; scontrol listpids lists those of jobs");
+    end_document(&search);
     return 0;
 }

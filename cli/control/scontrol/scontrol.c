@@ -40,13 +40,13 @@ static const struct verb {
     struct keyword keyword;
     verb_runner *run;
     const char *arguments, *help;
-    bool needs_argument, quits;
+    bool needs_argument, quits, has_json;
     /* A verb that sets an option for the rest of the session. */
     option_reader *read;
     size_t offset;
 } verbs[] = {
     // clang-format off
-    { { "show", 3 }, verb_show, "ENTITY [ID]", "show jobs, steps, nodes, partitions, reservations or config", .needs_argument = true },
+    { { "show", 3 }, verb_show, "ENTITY [ID]", "show jobs, steps, nodes, partitions, reservations or config", .needs_argument = true, .has_json = true },
     { { "hold", 4 }, verb_hold, "JOBS|Name=NAME", "keep jobs from starting", .needs_argument = true },
     { { "uhold", 2 }, verb_user_hold, "JOBS|Name=NAME", "likewise, but their owners may release them", .needs_argument = true },
     { { "holdu", 5 }, verb_user_hold, .needs_argument = true },
@@ -61,15 +61,15 @@ static const struct verb {
     { { "resume", 3 }, verb_resume, "JOBS", "let suspended jobs go on", .needs_argument = true },
     { { "notify", 1 }, verb_notify, "JOB MESSAGE", "write to a job's standard error", .needs_argument = true },
     { { "top", 3 }, verb_top, "JOBS", "put jobs ahead of their owner's others", .needs_argument = true },
-    { { "completing", 2 }, verb_completing, "", .help = "list the jobs whose nodes have yet to finish them" },
+    { { "completing", 2 }, verb_completing, "", .help = "list the jobs whose nodes have yet to finish them", .has_json = true },
     { { "reboot_nodes", 3 }, verb_reboot, "[KEY]... NODES|ALL", "when idle; ASAP, nextstate=RESUME|DOWN, reason=TEXT", .needs_argument = true },
     { { "cancel_reboot", 3 }, verb_cancel_reboot, "NODES", "withdraw that", .needs_argument = true },
     { { "shutdown", 4 }, verb_shutdown, "[controller]", .help = "end the daemons; jobs run on" },
     { { "write", 5 }, verb_write, "batch_script JOB [FILE]", "save a job's script; - prints it", .needs_argument = true },
     { { "wait_job", 2 }, verb_wait_job, "JOB", "wait until a job has its nodes", .needs_argument = true },
-    { { "listpids", 1 }, verb_list_pids, "[JOB[.STEP]|*] [NODE]", .help = "list the processes of jobs on this node" },
-    { { "pidinfo", 3 }, verb_pid_info, "PID", "say which job a process here belongs to", .needs_argument = true },
-    { { "ping", 3 }, verb_ping, "", .help = "say whether the controllers are up" },
+    { { "listpids", 1 }, verb_list_pids, "[JOB[.STEP]|*] [NODE]", .help = "list the processes of jobs on this node", .has_json = true },
+    { { "pidinfo", 3 }, verb_pid_info, "PID", "say which job a process here belongs to", .needs_argument = true, .has_json = true },
+    { { "ping", 3 }, verb_ping, "", .help = "say whether the controllers are up", .has_json = true },
     { { "takeover", 2 }, verb_takeover, "[1|0] [force]", .help = "give control to the standby, or back to the primary" },
     { { "cluster", 3 }, run_cluster, "[NAME]", .help = "send later commands to this linked cluster, or to this one again" },
     { { "help", 2 }, run_help, "", .help = "show this help" },
@@ -117,7 +117,7 @@ static const struct option_row rows[] = {
     { .name = "future", .letter = 'F', .unsupported = "there are no FUTURE nodes yet" },
     { .name = "hide", INTO(read_flag_off, all), .help = "undo --all" },
     { .name = "json", .argument = "VERSION", .optional = true, INTO(read_json, notation),
-      .help = "show jobs, nodes or partitions as JSON" },
+      .help = "show it as JSON" },
     LOCAL_OPTION("SCONTROL", offsetof(struct scontrol, breadth)),
     { .name = "oneliner", .letter = 'o', INTO(read_flag, one_line),
       .help = "put each record on one line" },
@@ -156,8 +156,9 @@ static int run_verb(struct scontrol *self, const struct verb *verb, struct words
     if (verb->needs_argument && words.count == 0)
         return fail(error, ERROR_CODE_INVALID,
                     "too few arguments for keyword:%s; see scontrol --help", name);
-    if (self->notation != NOTATION_TEXT && verb->run && verb->run != verb_show)
-        return fail_not_yet(error, "command", arena_printf(self->arena, "%s --json", name));
+    if (self->notation != NOTATION_TEXT && verb->run && !verb->has_json && verb->run != run_cluster)
+        return fail(error, ERROR_CODE_INVALID,
+                    "--json and --yaml go with commands that show something, not %s", name);
     if (verb->run)
         return verb->run(self, words, error);
     if (words_expect_end(&words, name, error) < 0)

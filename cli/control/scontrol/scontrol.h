@@ -60,6 +60,11 @@ bool is_same_host(const struct scontrol *self, const char *declared, const char 
                                                      : (self)->breadth,                  \
                    __VA_ARGS__)
 
+/* For --json and --yaml, where no reply has named the cluster. Takes the value. */
+void scontrol_print_document(const struct scontrol *self, const char *key, json_t *value);
+/* Prints words on one line, or as a list under the key. */
+void say_words(const struct scontrol *self, const char *key, const char *with_spaces);
+
 /* Says that there is no such thing, and returns the exit status for that. */
 int say_not_found(const struct scontrol *self, const char *kind, const char *name);
 

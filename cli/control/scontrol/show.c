@@ -1,9 +1,11 @@
 /* scontrol show: its entities, and those of them that need few lines. */
+#include "cli/columns/cell.h"
 #include "cli/command/report.h"
 #include "cli/control/dialogue.h"
 #include "cli/control/lookup.h"
 #include "cli/control/scontrol/record.h"
 #include "cli/control/scontrol/scontrol.h"
+#include "cli/status/json.h"
 #include "schemas/base/text.h"
 #include "schemas/settings/settings.h"
 #include "schemas/values/timestamp.h"
@@ -18,6 +20,21 @@ int say_not_found(const struct scontrol *self, const char *kind, const char *nam
     else if (!self->quiet)
         say("%s %s not found", kind, name);
     return 1;
+}
+
+void scontrol_print_document(const struct scontrol *self, const char *key, json_t *value)
+{
+    document_print(self->notation, key, value, clusters_ask_name(self->client, self->arena));
+}
+
+void say_words(const struct scontrol *self, const char *key, const char *with_spaces)
+{
+    size_t count;
+    const char **words = text_split(self->arena, with_spaces, ' ', &count);
+    if (self->notation)
+        document_print(self->notation, key, json_texts(words, count), NULL);
+    else
+        say("%s", with_spaces);
 }
 
 static void say_setting(const struct setting *setting)
@@ -37,23 +54,48 @@ static bool concerns(const struct network_switch *each, const char *name, struct
     return text_equal(each->name, name);
 }
 
+static json_t *switch_json(const struct network_switch *each)
+{
+    return json_pack("{so sI sI so so}", "name", json_text(each->name), "level",
+                     (json_int_t)each->level, "link_speed", (json_int_t)each->link_speed, "nodes",
+                     json_text_or_null(each->nodes), "switches", json_text_or_null(each->switches));
+}
+
 static int show_topology(struct scontrol *self, const char *which, struct error *error)
 {
     const struct topology_list *list = client_call(
         self->client, &topology_query_type, &(struct topology_query){ 0 }, self->arena, error);
     if (!list)
         return -1;
+    struct document document = { self->notation, .key = "topology" };
     size_t shown = 0;
     for (size_t i = 0; i < list->switches_count; i++) {
         const struct network_switch *each = &list->switches[i];
         if (which && !concerns(each, which, self->arena))
             continue;
-        say("SwitchName=%s Level=%u LinkSpeed=%u Nodes=%s%s%s", each->name, each->level,
-            each->link_speed, text_or(each->nodes, ""), each->level ? " Switches=" : "",
-            each->level ? each->switches : "");
+        if (self->notation)
+            document_add(&document, switch_json(each));
+        else
+            say("SwitchName=%s Level=%u LinkSpeed=%u Nodes=%s%s%s", each->name, each->level,
+                each->link_speed, text_or(each->nodes, ""), each->level ? " Switches=" : "",
+                each->level ? each->switches : "");
         shown++;
     }
-    return which && !shown ? say_not_found(self, "Switch or node", which) : 0;
+    if (which && !shown)
+        return say_not_found(self, "Switch or node", which);
+    if (self->notation)
+        document_end(&document, clusters_ask_name(self->client, self->arena));
+    return 0;
+}
+
+static int print_settings_document(const struct scontrol *self, const struct setting *settings,
+                                   size_t count)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < count; i++)
+        json_array_append_new(list, setting_json(&settings[i]));
+    scontrol_print_document(self, "config", list);
+    return 0;
 }
 
 static int show_config(struct scontrol *self, const char *which, struct error *error)
@@ -65,11 +107,15 @@ static int show_config(struct scontrol *self, const char *which, struct error *e
     if (which) {
         for (size_t i = 0; i < list->settings_count; i++)
             if (text_equal_nocase(list->settings[i].name, which)) {
+                if (self->notation)
+                    return print_settings_document(self, &list->settings[i], 1);
                 say_setting(&list->settings[i]);
                 return 0;
             }
         return say_not_found(self, "Setting", which);
     }
+    if (self->notation)
+        return print_settings_document(self, list->settings, list->settings_count);
     SCOPED_BUFFER(now);
     timestamp_format(time(NULL), &now);
     say("Configuration data as of %s", buffer_text(&now));
@@ -90,7 +136,9 @@ static int show_hostnames(struct scontrol *self, const char *which, struct error
     struct hostlist hosts;
     if (hostlist_expand(folded, self->arena, &hosts, error) < 0)
         return fail_within(error, "Invalid hostlist");
-    for (size_t i = 0; i < hosts.count; i++)
+    if (self->notation)
+        document_print(self->notation, "hostnames", json_texts(hosts.names, hosts.count), NULL);
+    for (size_t i = 0; !self->notation && i < hosts.count; i++)
         say("%s", hosts.names[i]);
     return 0;
 }
@@ -107,7 +155,10 @@ static int fold_hosts(struct scontrol *self, const char *which, bool sorted, str
         hostlist_sort(&hosts);
     SCOPED_BUFFER(folded);
     hostlist_fold(hosts.names, hosts.count, &folded);
-    say("%s", buffer_text(&folded));
+    if (self->notation)
+        document_print(self->notation, "hostlist", json_text(buffer_text(&folded)), NULL);
+    else
+        say("%s", buffer_text(&folded));
     return 0;
 }
 
@@ -123,8 +174,7 @@ static int show_sorted_hostlist(struct scontrol *self, const char *which, struct
 
 static const struct entity {
     struct keyword keyword;
-    entity_shower *show; /* NULL if it is not there yet */
-    bool has_json;
+    entity_shower *show;        /* NULL if it is not there yet */
     verb_runner *show_by_words; /* in place of `show`, for one that takes several */
 } entities[] = {
     { { "config", 1 }, .show = show_config },
@@ -132,13 +182,13 @@ static const struct entity {
     { { "hostlist", 5 }, .show = show_hostlist },
     { { "hostlistsorted", 9 }, .show = show_sorted_hostlist },
     { { "hostnames", 5 }, .show = show_hostnames },
-    { { "jobs", 1 }, show_jobs, .has_json = true },
-    { { "jobid", 4 }, show_jobs, .has_json = true },
-    { { "licenses", 1 }, show_licenses, .has_json = true },
-    { { "nodes", 1 }, show_nodes, .has_json = true },
-    { { "nodename", 5 }, show_nodes, .has_json = true },
-    { { "partitions", 1 }, show_partitions, .has_json = true },
-    { { "partitionname", 10 }, show_partitions, .has_json = true },
+    { { "jobs", 1 }, .show = show_jobs },
+    { { "jobid", 4 }, .show = show_jobs },
+    { { "licenses", 1 }, .show = show_licenses },
+    { { "nodes", 1 }, .show = show_nodes },
+    { { "nodename", 5 }, .show = show_nodes },
+    { { "partitions", 1 }, .show = show_partitions },
+    { { "partitionname", 10 }, .show = show_partitions },
     { { "steps", 2 }, .show = show_steps },
     { { "stepid", 5 }, .show = show_steps },
     { { "aliases", 1 }, .show = show_aliases },
@@ -150,11 +200,21 @@ static const struct entity {
     { .keyword = { "dwstat", 2 } },
     { { "federations", 1 }, .show = show_federation },
     { .keyword = { "frontendname", 2 } },
-    { { "reservations", 1 }, show_reservations, .has_json = true },
-    { { "reservationname", 12 }, show_reservations, .has_json = true },
+    { { "reservations", 1 }, .show = show_reservations },
+    { { "reservationname", 12 }, .show = show_reservations },
     { .keyword = { "slurmd", 2 } },
     { { "topology", 1 }, .show = show_topology },
 };
+
+static const char *entity_names(struct arena *arena)
+{
+    SCOPED_BUFFER(names);
+    for (const struct entity *each = entities; each < entities + COUNT_OF(entities); each++)
+        if (each->show_by_words ||
+            (each->show && (each == entities || each->show != each[-1].show)))
+            buffer_printf(&names, "%s%s", names.size ? ", " : "", each->keyword.name);
+    return arena_strdup(arena, buffer_text(&names));
+}
 
 int verb_show(struct scontrol *self, struct words words, struct error *error)
 {
@@ -162,13 +222,13 @@ int verb_show(struct scontrol *self, struct words words, struct error *error)
     const struct entity *entity = KEYWORD_FIND(entities, named.key);
     if (!entity)
         return fail(error, ERROR_CODE_INVALID,
-                    "invalid entity:%s for keyword:show; see scontrol --help", named.key);
-    if (entity->show_by_words && self->notation == NOTATION_TEXT)
+                    "invalid entity:%.100s for keyword:show; name one of %s", named.key,
+                    entity_names(self->arena));
+    if (entity->show_by_words)
         return entity->show_by_words(self, words, error);
-    const char *command = arena_printf(self->arena, "show %s%s", entity->keyword.name,
-                                       entity->show || entity->show_by_words ? " --json" : "");
-    if (!entity->show || (self->notation != NOTATION_TEXT && !entity->has_json))
-        return fail_not_yet(error, "command", command);
+    if (!entity->show)
+        return fail_not_yet(error, "command",
+                            arena_printf(self->arena, "show %s", entity->keyword.name));
     const char *which = named.value ? named.value : words_take(&words);
     if (words_expect_end(&words, "show", error) < 0)
         return -1;

@@ -1,9 +1,12 @@
 /* scontrol show assoc_mgr: each limit, with what counts against it in brackets. */
+#include "cli/columns/cell.h"
 #include "cli/control/dialogue.h"
 #include "cli/control/lookup.h"
 #include "cli/control/sacctmgr/edit.h"
+#include "cli/control/sacctmgr/objects.h"
 #include "cli/control/scontrol/record.h"
 #include "cli/control/scontrol/scontrol.h"
+#include "cli/status/json.h"
 #include "schemas/base/text.h"
 #include "schemas/wire/wire.h"
 
@@ -18,6 +21,7 @@ struct overview {
     const char *users, *accounts, *qos, *flags; /* lists in lower case, or NULL for all */
     struct edit edit;
     const struct share_row **shares; /* by the association's id */
+    json_t *sections, *section;      /* for --json: all, and the list that is being filled */
 };
 
 /* The record that is being printed. */
@@ -118,9 +122,73 @@ static void add_job_limits(struct sheet *sheet)
     add_plain(sheet, "MinPrioThresh", LIMIT_KIND_MIN_PRIO_THRESHOLD);
 }
 
-static void say_title(const struct overview *overview, const char *title)
+static void begin_section(struct overview *overview, const char *title, enum entity entity)
 {
-    printf(overview->self->one_line ? "%s\n" : "\n%s\n\n", title);
+    if (overview->sections)
+        json_object_set_new(overview->sections, entity_json_key(entity),
+                            overview->section = json_array());
+    else
+        printf(overview->self->one_line ? "%s\n" : "\n%s\n\n", title);
+}
+
+/* As sacctmgr has it. The section owns what is returned. */
+static json_t *add_object(struct overview *overview, enum entity entity, struct entry *entry)
+{
+    struct subject subject = subject_of(&overview->edit, entry);
+    json_t *object = subject_json(entity, &subject);
+    json_array_append_new(overview->section, object);
+    return object;
+}
+
+static json_t *each_tres_json(const struct overview *overview, const uint64_t *amounts,
+                              size_t count)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < count && i < overview->edit.tres.count; i++)
+        json_array_append_new(list, amount_json(overview->edit.tres.names[i], amounts[i]));
+    return list;
+}
+
+static json_t *use_json(const struct overview *overview, const struct limit_use *use)
+{
+    json_t *object = json_pack("{so so so so}", "running", json_count(use->running), "accruing",
+                               json_count(use->accruing), "submitted", json_count(use->submitted),
+                               "tres", each_tres_json(overview, use->held, use->held_count));
+    if (use->user || use->account)
+        json_object_set_new(object, use->user ? "user" : "account",
+                            json_text(use->user ? use->user : use->account));
+    else
+        json_object_update_new(
+            object,
+            json_pack("{sf sf so so}", "raw", use->raw_usage, "wall_minutes", use->wall_minutes,
+                      "tres_mins", each_tres_json(overview, use->minutes, use->minutes_count),
+                      "tres_run_mins",
+                      each_tres_json(overview, use->run_minutes, use->run_minutes_count)));
+    return object;
+}
+
+static void add_association(struct overview *overview, struct entry *entry,
+                            const struct limit_use *use)
+{
+    const struct share_row *share = overview->shares[entry->id];
+    json_t *object = add_object(overview, ENTITY_ASSOCIATION, entry);
+    json_object_set_new(object, "usage", use_json(overview, use));
+    json_object_set_new(object, "fairshare",
+                        share ? json_pack("{sf sf sf sf}", "shares", share->shares, "usage",
+                                          share->usage, "effective_usage", share->effective_usage,
+                                          "factor", share->factor)
+                              : json_null());
+}
+
+static void add_qos(struct overview *overview, struct entry *entry,
+                    const struct limit_use_list *list)
+{
+    json_t *usage = use_json(overview, list->uses), *users = json_array(), *accounts = json_array();
+    for (size_t i = 1; i < list->uses_count; i++)
+        json_array_append_new(list->uses[i].user ? users : accounts,
+                              use_json(overview, &list->uses[i]));
+    json_object_update_new(usage, json_pack("{so so}", "accounts", accounts, "users", users));
+    json_object_set_new(add_object(overview, ENTITY_QOS, entry), "usage", usage);
 }
 
 static const char *with_uid(const struct overview *overview, const struct entry *user)
@@ -132,10 +200,15 @@ static const char *with_uid(const struct overview *overview, const struct entry 
 
 static int show_users(struct overview *overview, struct error *error)
 {
-    say_title(overview, "User Records");
+    begin_section(overview, "User Records", ENTITY_USER);
     FOR_EACH_ENTRY (entry, &overview->edit.book, SHELF_USERS) {
         const struct account_user *user = entry->user;
-        if (is_among(overview->users, user->name, overview->self->arena))
+        if (!is_among(overview->users, user->name, overview->self->arena))
+            continue;
+        if (overview->sections)
+            json_object_set_new(add_object(overview, ENTITY_USER, entry), "uid",
+                                user->has_uid ? json_integer(user->uid) : json_null());
+        else
             say("UserName=%s DefAccount=%s DefWckey=%s AdminLevel=%s", with_uid(overview, entry),
                 text_or_null(user->default_account), text_or_null(user->default_wckey),
                 wire_enum_label(&admin_level_enum, user->admin_level));
@@ -212,7 +285,7 @@ static int show_associations(struct overview *overview, struct error *error)
     const struct book *book = &overview->edit.book;
     if (fetch_shares(overview, error) < 0)
         return -1;
-    say_title(overview, "Association Records");
+    begin_section(overview, "Association Records", ENTITY_ASSOCIATION);
     const struct entry *root = book_association(book, root_account, NULL, NULL), *at = root;
     while (at) {
         SCOPED_ARENA(arena);
@@ -227,9 +300,13 @@ static int show_associations(struct overview *overview, struct error *error)
             client_call(self->client, &limit_use_query_type, &query, &arena, error);
         if (!list)
             return -1;
-        for (size_t i = 0; i < list->uses_count; i++)
-            show_association(overview, book_at(book, SHELF_ASSOCIATIONS, list->uses[i].id),
-                             &list->uses[i]);
+        for (size_t i = 0; i < list->uses_count; i++) {
+            struct entry *entry = book_at(book, SHELF_ASSOCIATIONS, list->uses[i].id);
+            if (overview->sections)
+                add_association(overview, entry, &list->uses[i]);
+            else
+                show_association(overview, entry, &list->uses[i]);
+        }
     }
     return 0;
 }
@@ -305,7 +382,7 @@ static void show_one_qos(const struct overview *overview, const struct qos *qos,
 
 static int show_qos(struct overview *overview, struct error *error)
 {
-    say_title(overview, "QOS Records");
+    begin_section(overview, "QOS Records", ENTITY_QOS);
     FOR_EACH_ENTRY (entry, &overview->edit.book, SHELF_QOS) {
         SCOPED_ARENA(arena);
         if (!is_among(overview->qos, entry->qos->name, &arena))
@@ -315,7 +392,9 @@ static int show_qos(struct overview *overview, struct error *error)
                         &(struct limit_use_query){ .qos = entry->id }, &arena, error);
         if (!list)
             return -1;
-        if (list->uses_count)
+        if (list->uses_count && overview->sections)
+            add_qos(overview, entry, list);
+        else if (list->uses_count)
             show_one_qos(overview, entry->qos, list);
     }
     return 0;
@@ -364,6 +443,7 @@ static int read_filters(struct overview *overview, struct words words, bool *wan
 static void overview_release(struct overview *overview)
 {
     edit_release(&overview->edit);
+    json_decref(overview->sections);
 }
 
 int show_assoc_mgr(struct scontrol *self, struct words words, struct error *error)
@@ -376,9 +456,14 @@ int show_assoc_mgr(struct scontrol *self, struct words words, struct error *erro
         self->client, &accounts_query_type, &(struct accounts_query){ 0 }, self->arena, error);
     if (!state || edit_open(&overview.edit, state, error) < 0)
         return -1;
-    puts("Current Association Manager state");
+    if (self->notation)
+        overview.sections = json_object();
+    else
+        puts("Current Association Manager state");
     for (size_t i = 0; i < COUNT_OF(sections); i++)
         if (wanted[i] && sections[i].show(&overview, error) < 0)
             return -1;
+    if (self->notation)
+        document_print(self->notation, "assoc_mgr", json_incref(overview.sections), state->cluster);
     return 0;
 }

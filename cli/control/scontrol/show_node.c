@@ -191,7 +191,7 @@ const char *nodes_on_host(const struct scontrol *self, const char *host, struct 
 int show_aliases(struct scontrol *self, const char *which, struct error *error)
 {
     const char *names = nodes_on_host(self, which ? which : this_host(self->arena), error);
-    if (!text_is_empty(names))
-        say("%s", names);
+    if (names && (*names || self->notation))
+        say_words(self, "aliases", names);
     return names ? 0 : -1;
 }

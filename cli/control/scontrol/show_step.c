@@ -3,6 +3,7 @@
 #include "cli/control/scontrol/record.h"
 #include "cli/control/scontrol/scontrol.h"
 #include "cli/control/scontrol/show_gres.h"
+#include "cli/status/job_row.h"
 #include "schemas/values/job_name.h"
 #include "schemas/values/step_ports.h"
 #include "schemas/values/tres.h"
@@ -48,19 +49,27 @@ static void print_step(const struct scontrol *self, const struct job *job, const
     record_end(&record);
 }
 
-static void print_page(const struct scontrol *self, const struct job_page *page)
-{
-    size_t next = 0;
-    for (size_t i = 0; i < page->jobs_count; i++)
-        while (next < page->steps_count && page->steps[next].job_serial == page->jobs[i].serial)
-            print_step(self, &page->jobs[i], &page->steps[next++]);
-}
-
 struct step_showing {
     const struct scontrol *scontrol;
     struct step_query query;
     size_t shown;
+    struct document document;
 };
+
+static void print_page(struct step_showing *showing, const struct job_page *page)
+{
+    struct job_view view = { .cluster = page->cluster, .now = page->now };
+    size_t next = 0;
+    for (const struct job *job = page->jobs; job < page->jobs + page->jobs_count; job++) {
+        for (; next < page->steps_count && page->steps[next].job_serial == job->serial; next++) {
+            struct job_row row = step_row_of(&view, job, &page->steps[next]);
+            if (showing->document.notation)
+                document_add(&showing->document, step_row_json(&row));
+            else
+                print_step(showing->scontrol, job, row.step);
+        }
+    }
+}
 
 static int print_steps_of(struct source *source, void *context, struct error *error)
 {
@@ -74,7 +83,7 @@ static int print_steps_of(struct source *source, void *context, struct error *er
             client_call(source->client, &step_query_type, &query, &arena, error);
         if (!page)
             return error->code == ERROR_CODE_JOB_ID && source->canvass->federation ? 0 : -1;
-        print_page(showing->scontrol, page);
+        print_page(showing, page);
         showing->shown += page->steps_count;
         query.after = page->next;
     } while (query.after);
@@ -96,7 +105,9 @@ int show_steps(struct scontrol *self, const char *which, struct error *error)
     struct job_filter filter = { 0 };
     if (which && filter_choose_ids(&filter, which, self->arena, error) < 0)
         return -1;
-    struct step_showing showing = { self, { .filter = &filter, .hidden = self->all || which }, 0 };
+    struct step_showing showing = { self,
+                                    { .filter = &filter, .hidden = self->all || which },
+                                    .document = { self->notation, .key = "steps" } };
     SCONTROL_CANVASS(canvass, self, .read = print_steps_of, .context = &showing);
     if (which)
         canvass_follow_jobs(&canvass, &filter);
@@ -107,7 +118,9 @@ int show_steps(struct scontrol *self, const char *which, struct error *error)
     size_t shown = showing.shown;
     if (shown == 0 && which)
         return explain_absence(self, &filter, which, error);
-    if (shown == 0 && !self->quiet)
+    if (self->notation)
+        document_end(&showing.document, clusters_ask_name(self->client, self->arena));
+    else if (shown == 0 && !self->quiet)
         say("No job steps in the system");
     return 0;
 }

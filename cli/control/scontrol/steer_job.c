@@ -1,5 +1,6 @@
 /* The verbs for jobs that have started: suspend, resume, notify and completing; also top, and the
  * scripts that follow a shrinking. */
+#include "cli/columns/cell.h"
 #include "cli/command/report.h"
 #include "cli/control/dialogue.h"
 #include "cli/control/lookup.h"
@@ -72,57 +73,82 @@ int verb_notify(struct scontrol *self, struct words words, struct error *error)
                           error);
 }
 
-static void add_nodes(struct buffer *line, const struct node_page *page, bool down)
+struct completing {
+    struct client *client;
+    struct document *document;
+};
+
+/* Folded; NULL if there are none. */
+static const char *nodes_among(const struct node_page *page, bool down, struct arena *arena)
 {
-    FREED const char **names = (const char **)xcalloc(page->nodes_count + 1, sizeof *names);
+    SCOPED_BUFFER(folded);
+    const char **names = ARENA_NEW(arena, const char *, page->nodes_count);
     size_t count = 0;
     for (size_t i = 0; i < page->nodes_count; i++)
         if (down ? page->nodes[i].down : page->nodes[i].completing)
             names[count++] = page->nodes[i].name;
-    if (!count)
-        return;
-    buffer_printf(line, "Nodes(%s)=", down ? "DOWN" : "COMPLETING");
-    hostlist_fold(names, count, line);
-    buffer_add_char(line, ' ');
+    hostlist_fold(names, count, &folded);
+    return count ? arena_strdup(arena, buffer_text(&folded)) : NULL;
 }
 
-static void print_completing(void *context, const struct job_page *page)
+static void print_one_completing(const struct completing *listing, const struct job *job,
+                                 const struct job_page *page)
 {
-    struct client *client = context;
-    for (const struct job *job = page->jobs; job < page->jobs + page->jobs_count; job++) {
-        SCOPED_ARENA(arena);
-        SCOPED_BUFFER(line);
-        buffer_printf(&line, "JobId=%u EndTime=", job->id);
-        timestamp_format(job->end_time, &line);
-        buffer_add_text(&line, " CompletingTime=");
-        duration_format(page->now > job->end_time ? (uint64_t)(page->now - job->end_time) : 0,
-                        DURATION_FULL, &line);
-        buffer_add_char(&line, ' ');
-        struct error error;
-        struct node_query query = { .nodes = job->placement ? job->placement->nodes : "" };
-        const struct node_page *nodes = node_pages_fetch(client, query, &arena, &error);
-        if (nodes) {
-            add_nodes(&line, nodes, false);
-            add_nodes(&line, nodes, true);
-        } else {
-            report_failure(&error);
-        }
-        say("%s", buffer_text(&line));
+    SCOPED_ARENA(arena);
+    SCOPED_BUFFER(line);
+    struct error error;
+    struct node_query query = { .nodes = job->placement ? job->placement->nodes : "" };
+    const struct node_page *nodes = node_pages_fetch(listing->client, query, &arena, &error);
+    if (!nodes)
+        report_failure(&error);
+    const char *completing = nodes ? nodes_among(nodes, false, &arena) : NULL;
+    const char *down = nodes ? nodes_among(nodes, true, &arena) : NULL;
+    uint64_t seconds = page->now > job->end_time ? (uint64_t)(page->now - job->end_time) : 0;
+    if (listing->document->notation) {
+        document_add(listing->document,
+                     json_pack("{sI so sI so so so}", "job_id", (json_int_t)job->id, "cluster",
+                               json_text(page->cluster), "end_time", (json_int_t)job->end_time,
+                               "completing_time", json_count(seconds), "completing_nodes",
+                               json_text_or_null(completing), "down_nodes",
+                               json_text_or_null(down)));
+        return;
     }
+    buffer_printf(&line, "JobId=%u EndTime=", job->id);
+    timestamp_format(job->end_time, &line);
+    buffer_add_text(&line, " CompletingTime=");
+    duration_format(seconds, DURATION_FULL, &line);
+    buffer_add_char(&line, ' ');
+    if (completing)
+        buffer_printf(&line, "Nodes(COMPLETING)=%s ", completing);
+    if (down)
+        buffer_printf(&line, "Nodes(DOWN)=%s ", down);
+    say("%s", buffer_text(&line));
 }
 
-static int print_completing_of(struct source *source, void *context, struct error *error)
+static void print_completing(void *listing, const struct job_page *page)
+{
+    for (size_t i = 0; i < page->jobs_count; i++)
+        print_one_completing(listing, &page->jobs[i], page);
+}
+
+static int print_completing_of(struct source *source, void *document, struct error *error)
 {
     const struct job_filter filter = { .states = &(enum job_state){ JOB_STATE_COMPLETING },
                                        .states_count = 1 };
     return visit_job_pages(source->client, (struct job_query){ .filter = &filter, .hidden = true },
-                           print_completing, source->client, error);
+                           print_completing, &(struct completing){ source->client, document },
+                           error);
 }
 
 int verb_completing(struct scontrol *self, struct words words, struct error *error)
 {
-    SCONTROL_CANVASS(canvass, self, .read = print_completing_of);
-    return words_expect_end(&words, "completing", error) < 0 ? -1 : canvass_take(&canvass, error);
+    struct document document = { self->notation, .key = "jobs" };
+    SCONTROL_CANVASS(canvass, self, .read = print_completing_of, .context = &document);
+    if (words_expect_end(&words, "completing", error) < 0 || canvass_take(&canvass, error) < 0)
+        return -1;
+    if (self->notation)
+        document_end(&document, clusters_ask_name(self->client, self->arena));
+    return 0;
 }
 
 static const struct shell {

@@ -127,7 +127,7 @@ static int compare_ranked(const void *left, const void *right)
 
 static const char *account_shown(const struct report *report, const struct use_row *row)
 {
-    if (!report->tree)
+    if (!report->tree || report->style.notation)
         return row->account;
     int depth = row->user ? 0 : -1;
     for (const char *at = row->account; account_named_over(report, at);

@@ -111,18 +111,21 @@ static struct report_line line_of(const struct report *report, const struct bins
 {
     static const struct time_unit plain = { .seconds = 1 }, percent = { .with_percent = true };
     const char **cells = ARENA_NEW(report->arena, const char *, bins->count + 1);
+    uint64_t *by_size = ARENA_NEW(report->arena, uint64_t, bins->count);
     struct report_line line = { .report = report,
                                 .account = row->account,
                                 .wckey = row->account,
                                 .tres = report->query.tres[COUNTED],
                                 .whole = whole,
-                                .extra = cells };
+                                .extra = cells,
+                                .by_size = by_size };
     for (size_t i = 0; i < bins->count; i++) {
         uint64_t amount = 0;
         for (; row < end && (i + 1 == bins->count || row->size < bins->floors[i + 1]); row++)
             amount += amount_of(report, row);
         cells[i] =
             amount_text(report, report->counts_jobs ? &plain : report->style.unit, amount, whole);
+        by_size[i] = amount;
         line.used += amount;
     }
     cells[bins->count] = amount_text(report, &percent, line.used, whole);
@@ -204,7 +207,8 @@ static int print_sizes(struct report_set set, struct error *error)
                  .usual_format = report->kind == SIZES_BY_WCKEY  ? "Cluster,WCKeyOfJobs"
                                  : report->kind == SIZES_BY_BOTH ? "Cluster,Account%-20"
                                                                  : "Cluster,Account%9",
-                 .note = note_of(report), .extra_headings = headings_of(report, &bins));
+                 .note = note_of(report), .extra_headings = headings_of(report, &bins),
+                 .sizes = bins.floors, .size_count = bins.count, .has_exact_sizes = bins.are_exact);
     for (size_t first = 0; first < set.count; first += report_group(set, first).count)
         add_lines(report_group(set, first), &bins, &table);
     return report_print(set, &table, error);

@@ -131,6 +131,7 @@ static const struct option_row option_rows[] = {
     { "cluster", 'M', .argument = "LIST", .variables = "SREPORT_CLUSTER", INTO(read_words, clusters), "these clusters, or all" },
     { "clusters", .argument = "LIST", INTO(read_words, clusters) },
     FEDERATION_OPTION("SREPORT", IN_STYLE(breadth)),
+    NOTATION_OPTIONS(IN_STYLE(notation)),
     LOCAL_OPTION("SREPORT", IN_STYLE(breadth)),
     { "noheader", 'n', INTO(read_flag, no_header), "no title and no headings" },
     { "parsable", 'p', INTO(read_parsable, delimiting), "no padding, and a | after each field" },

@@ -34,6 +34,7 @@ struct report_style {
     struct breadth breadth;
     const struct time_unit *unit;
     enum delimiting delimiting;
+    enum notation notation;
     bool no_header, quiet;
 };
 

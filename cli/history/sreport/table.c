@@ -50,7 +50,7 @@ FORMULA(proper_name)
     const struct passwd *user = row->user ? getpwnam(row->user) : NULL;
     if (user)
         buffer_add(scratch, user->pw_gecos, strcspn(user->pw_gecos, ","));
-    return text_cell(buffer_text(scratch));
+    return text_cell(scratch->size ? buffer_text(scratch) : NULL);
 }
 
 FORMULA(associations)
@@ -88,33 +88,33 @@ NUMBER(tres_time, row->whole)
 
 /* An abbreviation means the first name that begins with it. */
 static const struct column columns[] = {
-    { 0, "Accounts", "Account", &cell_text, BY(account), .help = "the account", .width = 15 },
-    { 0, "Allocated", NULL, &cell_number, BY(allocated), .help = "held by jobs, or by reservations", .width = 8, .traits = IS_TIME },
+    { 0, "Accounts", "Account", &cell_text, BY(account), .json = "account", .help = "the account", .width = 15 },
+    { 0, "Allocated", NULL, &cell_number, BY(allocated), .json = "allocated", .help = "held by jobs, or by reservations", .width = 8, .traits = IS_TIME },
     { 0, "Associations", NULL, &cell_text, BY(associations), .help = "those that may use a reservation", .width = 15, OF_RESERVATIONS },
-    { 0, "Clusters", "Cluster", &cell_text, BY(cluster), .help = "the cluster", .width = 9 },
-    { 0, "Down", NULL, &cell_number, BY(down), .help = "on nodes that were down or drained", .width = 8, .traits = IS_TIME },
-    { 0, "End", NULL, &cell_date, BY(end), .help = "of a reservation; now while it lasts", .width = 19, OF_RESERVATIONS },
+    { 0, "Clusters", "Cluster", &cell_text, BY(cluster), .json = "cluster", .help = "the cluster", .width = 9 },
+    { 0, "Down", NULL, &cell_number, BY(down), .json = "down", .help = "on nodes that were down or drained", .width = 8, .traits = IS_TIME },
+    { 0, "End", NULL, &cell_date, BY(end), .json = "end_time", .help = "of a reservation; now while it lasts", .width = 19, OF_RESERVATIONS },
     { 0, "Energy", NULL, &cell_number, BY(energy), .help = LACKED, .width = 8, .traits = IS_TIME },
-    { 0, "Flags", NULL, &cell_text, BY(flags), .help = "of a reservation", .width = 20, OF_RESERVATIONS },
-    { 0, "Idle", NULL, &cell_number, BY(idle), .help = "wanted by nobody", .width = 8, .traits = IS_TIME },
-    { 0, "Login", NULL, &cell_text, BY(login), .help = "the user", .width = 9 },
-    { 0, "Name", NULL, &cell_text, BY(name), .help = "of a reservation", .width = 9, OF_RESERVATIONS },
-    { 0, "Nodes", NULL, &cell_hosts, BY(nodes), .help = "of a reservation", .width = 15, OF_RESERVATIONS },
-    { 0, "OverCommitted", "Over Comm", &cell_number, BY(overcommitted), .help = "what waiting jobs wanted beyond Planned", .width = 8, .traits = IS_TIME },
-    { 0, "Planned", NULL, &cell_number, BY(planned), .help = "free while jobs waited", .width = 8, .traits = IS_TIME },
-    { 0, "PlannedDown", "PLND Down", &cell_number, BY(planned_down), .help = "reserved for maintenance", .width = 8, .traits = IS_TIME },
-    { 0, "Proper", "Proper Name", &cell_text, BY(proper_name), .help = "the user's full name", .width = 15 },
-    { 0, "Reported", NULL, &cell_number, BY(reported), .help = "all that the cluster had", .width = 8, .traits = IS_TIME },
+    { 0, "Flags", NULL, &cell_words, BY(flags), .json = "flags", .help = "of a reservation", .width = 20, OF_RESERVATIONS },
+    { 0, "Idle", NULL, &cell_number, BY(idle), .json = "idle", .help = "wanted by nobody", .width = 8, .traits = IS_TIME },
+    { 0, "Login", NULL, &cell_text, BY(login), .json = "user", .help = "the user", .width = 9 },
+    { 0, "Name", NULL, &cell_text, BY(name), .json = "name", .help = "of a reservation", .width = 9, OF_RESERVATIONS },
+    { 0, "Nodes", NULL, &cell_hosts, BY(nodes), .json = "nodes", .help = "of a reservation", .width = 15, OF_RESERVATIONS },
+    { 0, "OverCommitted", "Over Comm", &cell_number, BY(overcommitted), .json = "overcommitted", .help = "what waiting jobs wanted beyond Planned", .width = 8, .traits = IS_TIME },
+    { 0, "Planned", NULL, &cell_number, BY(planned), .json = "planned", .help = "free while jobs waited", .width = 8, .traits = IS_TIME },
+    { 0, "PlannedDown", "PLND Down", &cell_number, BY(planned_down), .json = "planned_down", .help = "reserved for maintenance", .width = 8, .traits = IS_TIME },
+    { 0, "Proper", "Proper Name", &cell_text, BY(proper_name), .json = "proper_name", .help = "the user's full name", .width = 15 },
+    { 0, "Reported", NULL, &cell_number, BY(reported), .json = "reported", .help = "all that the cluster had", .width = 8, .traits = IS_TIME },
     { 0, "Reserved", NULL, &cell_number, BY(planned), .width = 8, .traits = IS_TIME },
-    { 0, "ReservationId", "Id", &cell_number, BY(id), .help = "its id", .width = 8, OF_RESERVATIONS },
-    { 0, "Start", NULL, &cell_date, BY(start), .help = "of a reservation", .width = 19, OF_RESERVATIONS },
+    { 0, "ReservationId", "Id", &cell_number, BY(id), .json = "id", .help = "its id", .width = 8, OF_RESERVATIONS },
+    { 0, "Start", NULL, &cell_date, BY(start), .json = "start_time", .help = "of a reservation", .width = 19, OF_RESERVATIONS },
     { 0, "TotalTime", NULL, &cell_elapsed, BY(length), .help = "from Start to End", .width = 9, OF_RESERVATIONS },
-    { 0, "TresCount", "TRES Count", &cell_number, BY(tres_count), .help = "how much the cluster or reservation had", .width = 10 },
-    { 0, "TresName", "TRES Name", &cell_text, BY(tres_name), .help = "what the line counts", .width = 14 },
+    { 0, "TresCount", "TRES Count", &cell_number, BY(tres_count), .json = "tres_count", .help = "how much the cluster or reservation had", .width = 10 },
+    { 0, "TresName", "TRES Name", &cell_text, BY(tres_name), .json = "tres", .help = "what the line counts", .width = 14 },
     { 0, "TresTime", "TRES Time", &cell_elapsed, BY(tres_time), .help = "all that a reservation held", .width = 9, OF_RESERVATIONS },
-    { 0, "Used", NULL, &cell_number, BY(used), .help = "held by the jobs of the line", .width = 8, .traits = IS_TIME },
-    { 0, "WCKey", NULL, &cell_text, BY(wckey), .help = "the key; * is none", .width = 15 },
-    { 0, "WCKeyOfJobs", "Wckey", &cell_text, BY(wckey), .width = 9 },
+    { 0, "Used", NULL, &cell_number, BY(used), .json = "used", .help = "held by the jobs of the line", .width = 8, .traits = IS_TIME },
+    { 0, "WCKey", NULL, &cell_text, BY(wckey), .json = "wckey", .help = "the key; * is none", .width = 15 },
+    { 0, "WCKeyOfJobs", "Wckey", &cell_text, BY(wckey), .json = "wckey", .width = 9 },
 };
 // clang-format on
 
@@ -210,6 +210,78 @@ static void print_with_extras(const struct report *report, const struct report_t
     line->size = 0;
 }
 
+static void add_sizes(const struct report_table *table, const struct report_line *line,
+                      json_t *object)
+{
+    const char *key = line->report->counts_jobs ? "jobs" : "used";
+    json_t *sizes = json_array();
+    for (size_t i = 0; i < table->size_count; i++) {
+        json_t *most = table->has_exact_sizes      ? json_count(table->sizes[i])
+                       : i + 1 < table->size_count ? json_count(table->sizes[i + 1] - 1)
+                                                   : json_null();
+        json_array_append_new(sizes,
+                              json_pack("{so so so}", "min_cpus", json_count(table->sizes[i]),
+                                        "max_cpus", most, key, json_count(line->by_size[i])));
+    }
+    json_object_set_new(object, key, json_count(line->used));
+    json_object_set_new(object, "sizes", sizes);
+}
+
+/* Where the table joins several names in one cell, JSON has them apart. */
+static void part_names(const struct report_line *line, json_t *object)
+{
+    SCOPED_ARENA(arena);
+    if (line->report->kind == SIZES_BY_BOTH) {
+        size_t colon = strcspn(line->account, ":");
+        json_object_set_new(object, "account",
+                            json_text(arena_strndup(&arena, line->account, colon)));
+        json_object_set_new(object, "wckey", json_text(line->account + colon + 1));
+    } else if (line->report->groups_accounts) {
+        size_t count;
+        const char **names = text_split(&arena, line->account, ',', &count);
+        for (size_t i = 1; i < count; i++)
+            names[i]++;
+        json_object_del(object, "account");
+        json_object_set_new(object, "accounts", json_texts(names, count));
+    }
+}
+
+/* All the fields that mean something in this report, whatever its format and unit. */
+static int print_document(struct report_set set, const struct report_table *table, bool is_partial,
+                          struct error *error)
+{
+    const struct report *report = set.items[0];
+    const char *more = report->kind == CLUSTER_UTILIZATION ? ",TresCount,OverCommitted"
+                       : report->kind == RESERVATIONS
+                           ? ",TresCount,ReservationId,Nodes,Flags,Reported"
+                           : "";
+    SCOPED_LAYOUT(layout);
+    if (layout_parse_report(&layout, &report_columns,
+                            arena_printf(report->arena, "%s,TresName%s", table->usual_format, more),
+                            report->arena, error) < 0)
+        return -1;
+    struct column *chosen = ARENA_NEW(report->arena, struct column, layout.count);
+    for (size_t i = 0; i < layout.count; i++)
+        chosen[i] = *layout.slots[i].column;
+    json_t *lines = json_array();
+    for (size_t i = 0; i < table->count; i++) {
+        const struct report_line *line = &table->lines[i];
+        json_t *object =
+            columns_json_with_nulls(&(struct column_table){ chosen, layout.count, NULL }, line);
+        part_names(line, object);
+        if (line->by_size)
+            add_sizes(table, line, object);
+        json_array_append_new(lines, object);
+    }
+    document_print(report->style.notation, "report",
+                   json_pack("{ss sI sI sb so}", "title", table->title, "start_time",
+                             (json_int_t)report->query.since, "end_time",
+                             (json_int_t)report->query.until, "partial", is_partial, "lines",
+                             lines),
+                   report->periods->cluster);
+    return 0;
+}
+
 int report_print(struct report_set set, struct report_table *table, struct error *error)
 {
     const struct report *report = set.items[0];
@@ -218,6 +290,8 @@ int report_print(struct report_set set, struct report_table *table, struct error
     bool is_partial = false;
     for (size_t i = 0; i < set.count; i++)
         is_partial |= set.items[i]->is_partial;
+    if (report->style.notation)
+        return print_document(set, table, is_partial, error);
     if (lay_out(report, table, &layout, error) < 0)
         return -1;
     if (!report->style.no_header) {

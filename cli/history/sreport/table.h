@@ -14,6 +14,7 @@ struct report_line {
     struct utilization time;
     const struct booking *booking;
     const char *const *extra; /* for the table's extra headings */
+    const uint64_t *by_size;  /* for each of the table's sizes */
 };
 
 struct report_table {
@@ -23,6 +24,9 @@ struct report_table {
     struct report_line *lines;
     size_t count;
     struct word_list extra_headings; /* columns after those of the format */
+    const uint64_t *sizes;           /* the fewest CPUs of a job in each of those */
+    size_t size_count;
+    bool has_exact_sizes;
 };
 
 void report_table_release(struct report_table *table);
