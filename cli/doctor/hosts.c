@@ -171,7 +171,7 @@ const char *check_users(struct diagnosis *diagnosis, const struct evidence *evid
                 judge_user(diagnosis, host->name, &query->users[report->differences[i].user],
                            &report->differences[i]);
     }
-    return query->users_count ? PHRASE(diagnosis, "the hosts agree on %s",
+    return query->users_count ? PHRASE(diagnosis, "no conflict, in %s compared",
                                        counted(diagnosis, query->users_count, "user"))
                               : "none to compare yet; name some with --user";
 }

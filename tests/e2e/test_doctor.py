@@ -1,11 +1,15 @@
 """sluice doctor, against faults that are really there."""
 
+import contextlib
 import json
 import os
 import re
+import resource
 import signal
+import time
 from pathlib import Path
 
+import bus
 import pytest
 from harness import BUILD, DEFAULT_CONF, USER, eventually
 
@@ -28,9 +32,9 @@ def finds(host, check, status, hosts, words, *options):
     def look():
         seen[:] = examine(host, *options)
         for line in seen:
-            if (line["check"], line["status"], line["hosts"]) == (check, status, hosts):
-                if re.search(words, line["message"]):
-                    return line
+            is_it = (line["check"], line["status"], line["hosts"]) == (check, status, hosts)
+            if is_it and re.search(words, line["message"]):
+                return line
         return None
 
     try:
@@ -240,3 +244,51 @@ def test_a_pair_without_a_witness_and_a_standby_that_is_behind(make_site):
 
     standby.stop("sluicectld")
     finds(site.head, "standby", "fault", [], "the standby does not answer", "-t1")
+
+
+def answer_checkup(dealer):
+    while "query" not in (order := dealer.receive()[1]):
+        pass
+    now = time.time_ns() // 1000
+    dealer.send("checkup_report", {"id": order["id"], "report": {"ordered_us": now}})
+
+
+@pytest.mark.slow
+def test_ten_thousand_nodes_make_a_few_lines(make_cluster):
+    """The test plays 900 of them, of which every ninth is in touch and yet never reports."""
+    hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    if hard < 4096:
+        pytest.skip("needs 4096 open files")
+    resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
+    cluster = make_cluster()
+    keys = bus.read_passport(cluster.passport("n1"))
+    secrets = [os.urandom(32) for _ in range(10000)]
+    originals = {name: (cluster.dir / name).read_text() for name in ("state/roster", "slurm.conf")}
+    with (cluster.dir / "state/roster").open("a") as roster:
+        for number, secret in enumerate(secrets):
+            roster.write(f"c{number} node {bus.public_key(secret).hex()} {keys['listen']}\n")
+    with (cluster.dir / "slurm.conf").open("a") as conf:
+        conf.write("NodeName=c[0-9999] CPUs=1 RealMemory=100\n")
+    cluster.run("scontrol reconfigure")
+    for name, text in originals.items():  # sluice down is to look only for the real daemons
+        (cluster.dir / name).write_text(text)
+    with bus.Dealer(keys["controller"], (secrets[0], keys["controller_key"])) as dealer:
+        known = {"directory_version": dealer.ask("hello")["directory"]["version"]}
+    with contextlib.ExitStack() as stack:
+        dealers = [
+            stack.enter_context(bus.Dealer(keys["controller"], (secret, keys["controller_key"])))
+            for secret in secrets[1:901]
+        ]
+        for _ in range(2):  # the second finds all connected, so none is taken for silent
+            for dealer, asked in [(dealer, dealer.send("hello", known)) for dealer in dealers]:
+                dealer.reply(asked)
+        doctor = cluster.popen("sluice", "doctor", "--timeout=10")
+        for number, dealer in enumerate(dealers, 1):
+            if number % 9:
+                answer_checkup(dealer)
+        printed, _ = doctor.communicate(timeout=60)
+    assert doctor.returncode == 2 and len(printed) < 1200
+    assert re.search(
+        r"FAULT +nodes +c\[0,9,18,.*\(9200 hosts; --json has all\): no answer", printed
+    )
+    assert "this host reaches 804 nodes" in printed
