@@ -95,18 +95,19 @@ const char **knock_at_nodes(const struct checkup *checkup, uint32_t patience_ms,
     const char **outcomes = ARENA_NEW(arena, const char *, checkup->hosts_count);
     struct knocks *knocks = ARENA_NEW(arena, struct knocks, 1);
     int64_t until_us = clock_monotonic_us() + 2000LL * patience_ms;
-    for (size_t next = 0; next < checkup->hosts_count || knocks->count;) {
-        const struct examined_host *host =
-            next < checkup->hosts_count ? &checkup->hosts[next] : NULL;
-        if (host && (!host->is_node || !host->report || !host->address))
-            next++;
-        else if (host && clock_monotonic_us() > until_us)
-            outcomes[next++] = KNOCK_UNTRIED;
-        else if (host && knocks->count < AT_ONCE &&
-                 begin(knocks, host->address, &outcomes[next], patience_ms))
-            next++;
-        else
+    for (size_t i = 0; i < checkup->hosts_count; i++) {
+        const struct examined_host *host = &checkup->hosts[i];
+        if (!host->is_node || !host->report || !host->address)
+            continue;
+        while (knocks->count == AT_ONCE)
             collect(knocks);
+        if (clock_monotonic_us() > until_us)
+            outcomes[i] = KNOCK_UNTRIED;
+        else
+            while (!begin(knocks, host->address, &outcomes[i], patience_ms))
+                collect(knocks);
     }
+    while (knocks->count)
+        collect(knocks);
     return outcomes;
 }

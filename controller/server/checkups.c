@@ -83,12 +83,15 @@ static void send_orders(struct ward_round *round, const struct checkup_query *qu
         if (!has_door(host) || !hub_hears(hub, host->name))
             continue;
         uint32_t number = (uint32_t)hub_find_host(hub, host->name);
-        while (round->bed_count <= number)
+        while (round->bed_count < number)
             APPEND(round->beds, round->bed_count, (struct bed){ 0 });
-        struct bed *bed = &round->beds[number];
-        bed->ordered_us = clock_wall_us();
-        bed->is_awaited = hub_send(hub, number, &order) == 0;
-        round->awaited += bed->is_awaited;
+        struct bed bed = { .ordered_us = clock_wall_us() };
+        bed.is_awaited = hub_send(hub, number, &order) == 0;
+        round->awaited += bed.is_awaited;
+        if (number < round->bed_count)
+            round->beds[number] = bed;
+        else
+            APPEND(round->beds, round->bed_count, bed);
     }
 }
 
