@@ -115,11 +115,14 @@ void copy_take_offer(struct core *core, const struct arrival *arrival,
     docket_store(core, docket);
 }
 
-void copy_take_report(struct core *core, struct live_docket *docket, uint32_t party)
+/* The report is kept for the origin, which may never hear from the holder itself. */
+void copy_take_report(struct core *core, struct live_docket *docket, uint32_t party,
+                      const struct run_report *report)
 {
     if (!docket_is_open(docket))
         return;
     docket->record.holder = party;
+    docket_set_report(docket, report);
     lock_abandon(core, docket);
     struct run *run = docket_unlink(docket);
     docket_store(core, docket);

@@ -249,7 +249,7 @@ void lock_take_claim(struct core *core, struct live_docket *docket, uint32_t par
 {
     struct docket *record = &docket->record;
     bool is_free = docket_is_open(docket) && (!record->vote || record->vote == party);
-    if (attempt)
+    if (attempt || record->holder) /* whoever has just returned may not know of that */
         post(docket, party, NOTE_KIND_VOTE);
     if (attempt && !is_free)
         docket->turned_away |= bit_of(party);

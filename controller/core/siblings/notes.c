@@ -67,6 +67,7 @@ static bool compose(const struct live_docket *docket, struct sibling_note *note)
     case NOTE_KIND_VOTE:
         note->party = record->holder ? record->holder : record->vote;
         note->attempt = record->holder ? 0 : record->attempt;
+        note->report = record->report;
         return !record->is_closed;
     case NOTE_KIND_REPORT:
         note->report = record->report;
@@ -119,11 +120,14 @@ static void take_note(struct core *core, struct peer *peer, const struct sibling
         lock_take_claim(core, docket, party, note->attempt);
         break;
     case NOTE_KIND_VOTE:
-        lock_take_vote(core, docket, party, note);
+        if (docket->self == ORIGIN && note->report)
+            round_take_hearsay(core, docket, note->party, note->report);
+        else
+            lock_take_vote(core, docket, party, note);
         break;
     case NOTE_KIND_REPORT:
-        if (docket->self != ORIGIN)
-            copy_take_report(core, docket, party);
+        if (note->report && docket->self != ORIGIN)
+            copy_take_report(core, docket, party, note->report);
         else if (note->report)
             round_take_report(core, docket, party, note->report);
         break;

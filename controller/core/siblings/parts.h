@@ -169,6 +169,11 @@ void round_take_answer(struct core *core, struct live_docket *docket, uint32_t p
                        const struct sibling_note *note);
 void round_take_report(struct core *core, struct live_docket *docket, uint32_t party,
                        const struct run_report *report);
+/* The holder has been declared gone. The docket may be gone afterwards. */
+void round_bury(struct core *core, struct live_docket *docket);
+/* A voter's word that another party has used the lock. */
+void round_take_hearsay(struct core *core, struct live_docket *docket, uint32_t holder,
+                        const struct run_report *report);
 void round_notice(struct core *core, struct live_docket *docket, const struct job *job);
 void round_resume(struct core *core, struct live_docket *docket);
 void round_withdraw(struct core *core, struct live_docket *docket);
@@ -196,7 +201,8 @@ enum note_kind copy_admit(struct core *core, const struct arrival *arrival,
 /* copies.c */
 void copy_take_offer(struct core *core, const struct arrival *arrival,
                      const struct sibling_note *note);
-void copy_take_report(struct core *core, struct live_docket *docket, uint32_t party);
+void copy_take_report(struct core *core, struct live_docket *docket, uint32_t party,
+                      const struct run_report *report);
 void copy_take_stop(struct core *core, struct live_docket *docket);
 void copy_take_verdict(struct core *core, struct live_docket *docket, uint32_t holder);
 void copy_notice(struct core *core, struct live_docket *docket, const struct job *job);

@@ -342,6 +342,29 @@ void round_take_report(struct core *core, struct live_docket *docket, uint32_t p
         note_end(core, run, &last);
 }
 
+/* As after the failure of a node. Should the holder return, the verdict ends what it still runs. */
+void round_bury(struct core *core, struct live_docket *docket)
+{
+    SCRATCH_SCOPE(core);
+    struct run_report report = { .state = JOB_STATE_NODE_FAIL, .reason = JOB_REASON_NODE_DOWN };
+    const struct next_run next = { .is_automatic = true };
+    if (docket->run && run_load(core, docket->run)->may_requeue)
+        report.requeue = &next;
+    post(docket, docket->record.holder, NOTE_KIND_VERDICT);
+    round_take_report(core, docket, docket->record.holder, &report);
+}
+
+void round_take_hearsay(struct core *core, struct live_docket *docket, uint32_t holder,
+                        const struct run_report *report)
+{
+    if (!docket_is_open(docket) || holder <= ORIGIN)
+        return;
+    bool is_lost = (docket->record.gone & bit_of(holder)) && !job_state_has_ended(report->state);
+    round_take_report(core, docket, holder, report);
+    if (is_lost)
+        round_bury(core, docket);
+}
+
 void siblings_stop(struct core *core, struct run *run)
 {
     struct live_docket *docket = run->docket;

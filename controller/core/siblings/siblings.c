@@ -308,18 +308,6 @@ const struct link_watcher siblings_watcher = { .came_up = peer_greet,
                                                .was_lost = peer_lose,
                                                .check_removal = check_removal };
 
-/* As after the failure of a node. Should the holder return, the verdict ends what it still runs. */
-static void bury_run(struct core *core, struct live_docket *docket, uint32_t party)
-{
-    SCRATCH_SCOPE(core);
-    struct run_report report = { .state = JOB_STATE_NODE_FAIL, .reason = JOB_REASON_NODE_DOWN };
-    const struct next_run next = { .is_automatic = true };
-    if (docket->run && run_load(core, docket->run)->may_requeue)
-        report.requeue = &next;
-    post(docket, party, NOTE_KIND_VERDICT);
-    round_take_report(core, docket, party, &report);
-}
-
 int handle_member_gone(struct core *core, const struct request *request, struct error *error)
 {
     const char *cluster = ((const struct member_gone *)request->body)->cluster;
@@ -340,7 +328,7 @@ int handle_member_gone(struct core *core, const struct request *request, struct 
         lock_resume(core, docket);
         docket_store(core, docket);
         if (record->holder && docket->self == ORIGIN)
-            bury_run(core, docket, party);
+            round_bury(core, docket);
     }
     note(core, "uid %u has declared cluster %s gone", request->sender.uid, cluster);
     locks_review(core);

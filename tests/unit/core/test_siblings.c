@@ -288,6 +288,30 @@ static void a_dead_holder_keeps_its_job_until_it_is_declared_gone(void **state)
     assert_string_equal(ring_states(ring, id), "R CA RV");
 }
 
+/* Beta starts the job while its origin is down, and is then lost for good. */
+static void the_origin_learns_from_a_voter_of_a_holder_that_is_gone(void **state)
+{
+    for (int is_declared_first = 0; is_declared_first < 2; is_declared_first++) {
+        SCOPED_RING(ring, 3, NULL);
+        occupy(ring, ALPHA, "100");
+        occupy(ring, BETA, "5");
+        occupy(ring, GAMMA, NULL);
+        uint32_t id = ring_submit(ring, ALPHA, SPEC());
+        ring_stop(ring, ALPHA);
+        ring_run(ring, 10);
+        ring_stop(ring, BETA);
+        ring_split(ring, GAMMA, is_declared_first);
+        ring_start(ring, ALPHA);
+        ring_run(ring, 1);
+        for (size_t site = ALPHA; site <= GAMMA; site += GAMMA)
+            sim_ask(ring->sites[site], ROOT, &member_gone_type,
+                    &(struct member_gone){ .cluster = "beta" });
+        ring_split(ring, GAMMA, 0);
+        ring_run(ring, 200);
+        assert_string_equal(ring_ran_on(ring, id), "beta alpha");
+    }
+}
+
 static void the_last_member_goes_on_once_the_others_are_declared_gone(void **state)
 {
     SCOPED_RING(ring, 3, NULL);
@@ -461,6 +485,7 @@ int main(void)
         cmocka_unit_test(a_dependency_on_an_unknown_job_elsewhere_is_never_met),
         cmocka_unit_test(a_singleton_waits_for_other_members_unless_that_is_disabled),
         cmocka_unit_test(a_dead_holder_keeps_its_job_until_it_is_declared_gone),
+        cmocka_unit_test(the_origin_learns_from_a_voter_of_a_holder_that_is_gone),
         cmocka_unit_test(the_last_member_goes_on_once_the_others_are_declared_gone),
         cmocka_unit_test(the_jobs_of_an_origin_that_leaves_keep_a_place),
         cmocka_unit_test(an_inactive_cluster_starts_none_of_its_copies),
