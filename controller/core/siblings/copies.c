@@ -83,6 +83,7 @@ static struct live_docket *join_round(struct core *core, const struct arrival *a
     const struct sibling_offer *offer = note->offer;
     if (!offer->voters || offer->voters > offer->parties_count ||
         !text_equal_nocase(offer->parties[0], arrival->origin) ||
+        !is_origin_of(core, arrival->origin, note->job_id) ||
         HASH_COUNT(core->siblings->dockets) >
             2 * (uint64_t)core->settings->max_job_count + SPARE_DOCKETS)
         return NULL;

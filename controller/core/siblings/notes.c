@@ -98,13 +98,22 @@ bool notes_pack(struct core *core, const struct seat *seat, struct packing *pack
     return true;
 }
 
+static void take_stray_note(struct core *core, struct peer *peer, const struct sibling_note *note)
+{
+    bool is_own_job =
+        job_id_prefix(core) && note->job_id >> LOCAL_ID_BITS == federation_of(core)->own_id;
+    if (note->kind == NOTE_KIND_CLAIM && is_own_job) /* as from a store that was restored */
+        post_late(peer, note, NOTE_KIND_VERDICT, NULL);
+    else if (note->kind == NOTE_KIND_OFFER && !is_origin_of(core, peer_name(peer), note->job_id))
+        post_late(peer, note, NOTE_KIND_LATER, NULL); /* news of the members may be on its way */
+}
+
 static void take_note(struct core *core, struct peer *peer, const struct sibling_note *note)
 {
     struct live_docket *docket = docket_find(core, note->job_id, note->round);
     uint32_t party = docket ? docket_party_of(docket, peer_name(peer)) : 0;
-    if (!docket && note->kind == NOTE_KIND_CLAIM && job_id_prefix(core) &&
-        note->job_id >> LOCAL_ID_BITS == federation_of(core)->own_id)
-        post_late_verdict(peer, note);
+    if (!docket)
+        take_stray_note(core, peer, note);
     if (!party || party == docket->self || note->party > docket->record.parties_count)
         return;
     switch (note->kind) {

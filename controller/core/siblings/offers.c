@@ -181,7 +181,7 @@ enum note_kind copy_admit(struct core *core, const struct arrival *arrival,
         find_content(arrival, offered->script_hash, &contents->script, error) < 0 ||
         find_content(arrival, offered->command_hash, &contents->command, error) < 0)
         return NOTE_KIND_REFUSED;
-    if (!text_equal_nocase(foreign_origin_of(core, offered->id), arrival->origin))
+    if (!is_origin_of(core, arrival->origin, offered->id))
         return NOTE_KIND_LATER; /* one of the two has yet to hear of a change of members */
     struct owner owner = { 0 };
     if (!core->effects.find_owner(core->effects.context, offered->user, &owner))

@@ -118,8 +118,9 @@ void peer_greet(struct core *core, const char *cluster); /* what was sent may ha
 void peer_lose(struct core *core, const char *cluster);
 void peers_release(struct core *core);
 void post(struct live_docket *docket, uint32_t party, enum note_kind kind);
-/* For a claim in a round of this origin that is long over, as from a store that was restored. */
-void post_late_verdict(struct peer *peer, const struct sibling_note *claim);
+/* Answers a note of a round that is not kept here. It goes once, with the next receipts. */
+void post_late(struct peer *peer, const struct sibling_note *asked, enum note_kind kind,
+               const struct run_report *report);
 void seat_clear(struct seat *seat);
 void post_flush(struct core *core);
 /* Returns the sender, or NULL if the parcel is out of date. */

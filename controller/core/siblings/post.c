@@ -138,12 +138,14 @@ void post(struct live_docket *docket, uint32_t party, enum note_kind kind)
     seat_enqueue(seat);
 }
 
-void post_late_verdict(struct peer *peer, const struct sibling_note *claim)
+void post_late(struct peer *peer, const struct sibling_note *asked, enum note_kind kind,
+               const struct run_report *report)
 {
     if (peer->late.note_count < MAX_NOTES - NOTES_IN_A_PARCEL)
-        APPEND(peer->late.notes, peer->late.note_count,
-               (struct sibling_note){
-                   .kind = NOTE_KIND_VERDICT, .job_id = claim->job_id, .round = claim->round });
+        APPEND(
+            peer->late.notes, peer->late.note_count,
+            (struct sibling_note){
+                .kind = kind, .job_id = asked->job_id, .round = asked->round, .report = report });
 }
 
 static void seat_unsend(struct seat *seat)

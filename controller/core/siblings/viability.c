@@ -26,6 +26,11 @@ const char *foreign_origin_of(const struct core *core, uint32_t job_id)
     return id == federation->own_id ? NULL : federation->members[id].name;
 }
 
+bool is_origin_of(const struct core *core, const char *cluster, uint32_t job_id)
+{
+    return text_equal_nocase(foreign_origin_of(core, job_id), cluster);
+}
+
 uint64_t member_bit(const struct core *core, const char *cluster)
 {
     const struct federation *federation = federation_of(core);

@@ -8,6 +8,7 @@ enum { LOCAL_ID_BITS = 26 };
 uint32_t job_id_prefix(const struct core *core); /* zero outside a federation */
 /* The other member at which the job with this id was submitted, or NULL. */
 const char *foreign_origin_of(const struct core *core, uint32_t job_id);
+bool is_origin_of(const struct core *core, const char *cluster, uint32_t job_id); /* and not this */
 bool is_fellow(const struct core *core, const char *cluster);
 uint64_t member_bit(const struct core *core, const char *cluster); /* zero if it is no member */
 uint64_t own_bit(const struct core *core);

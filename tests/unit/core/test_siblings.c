@@ -146,6 +146,25 @@ static void roots_jobs_and_an_operators_word_cross_only_a_trusted_link(void **st
     assert_int_equal(show(ring->sites[GAMMA], favoured)->spec->nice, 0);
 }
 
+static void only_the_member_whose_id_a_job_has_opens_a_round_for_it(void **state)
+{
+    SCOPED_RING(ring, 3, NULL);
+    seat(ring, ALPHA, GAMMA, NULL);
+    struct sim *alpha = ring->sites[ALPHA];
+    for (size_t site = GAMMA; site >= BETA; site--) {
+        const char *parties[] = { site_names[site], "alpha" };
+        const struct sibling_offer offer = { .parties = parties, .parties_count = 2, .voters = 1 };
+        for (uint32_t origin = 0; origin <= 4; origin++) {
+            const struct sibling_note note = { .job_id = origin << 26 | 7, .offer = &offer };
+            sim_send_as_peer(alpha, site_names[site], &sibling_parcel_type,
+                             &(struct sibling_parcel){ .sequence = INT64_MAX + (uint64_t)origin,
+                                                       .notes = &note,
+                                                       .notes_count = 1 });
+        }
+        assert_int_equal(sim_row_count(alpha, TABLE_DOCKETS), site == BETA);
+    }
+}
+
 static void the_origins_admin_cancels_a_job_across_a_link_without_trust(void **state)
 {
     SCOPED_RING(ring, 2, NULL);
@@ -475,6 +494,7 @@ int main(void)
         cmocka_unit_test(a_minority_starts_and_cancels_nothing_that_was_offered),
         cmocka_unit_test(a_vote_outlasts_a_restart_and_a_takeover),
         cmocka_unit_test(roots_jobs_and_an_operators_word_cross_only_a_trusted_link),
+        cmocka_unit_test(only_the_member_whose_id_a_job_has_opens_a_round_for_it),
         cmocka_unit_test(the_origins_admin_cancels_a_job_across_a_link_without_trust),
         cmocka_unit_test(a_sibling_cancels_the_whole_job_while_the_origin_is_down),
         cmocka_unit_test(an_update_replaces_the_copies_in_place),
