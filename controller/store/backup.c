@@ -139,7 +139,8 @@ static bool list_serial(void *context, const struct query *row)
     return true;
 }
 
-/* Either kind may have run to its end since, and must not run again unasked. */
+/* Either kind may have run to its end since, and must not run again unasked. Whether a copy of
+ * another cluster's job still waits is for its origin to say, and nobody here could release it. */
 static void restrain_job(struct database *database, uint64_t serial, struct restored *out)
 {
     SCOPED_ARENA(arena);
@@ -148,7 +149,7 @@ static void restrain_job(struct database *database, uint64_t serial, struct rest
     {
         SCOPED_QUERY(row, database, "SELECT record FROM jobs WHERE serial = ?", INTEGER(serial));
         if (!query_next(&row) || !query_record(&row, 0, &job_type, &arena, &job) ||
-            state_has_ended(job.state))
+            state_has_ended(job.state) || (job.is_copy && job.state == JOB_STATE_PENDING))
             return;
         struct job_spec spec = *job.spec;
         job.spec = &spec;

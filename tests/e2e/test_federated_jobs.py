@@ -192,3 +192,41 @@ def test_a_lost_holder_keeps_its_job_until_an_admin_says_it_is_gone(ring):
     eventually(lambda: ran_on(alpha) == ["beta", "gamma"])
     beta.revive()
     wait_copies(ring, job, "REVOKED CANCELLED RUNNING")
+
+
+@pytest.mark.slow
+def test_a_restored_member_leaves_no_job_waiting_for_it(ring):
+    alpha, beta, gamma = ring
+    fillers = list(map(occupy, ring))
+    known, moved, waits = (
+        submit(alpha, "--exclusive", "--hold", then="sleep 600") for _ in range(3)
+    )
+    for job, clusters in (known, "beta"), (moved, "beta,gamma"), (waits, "beta"):
+        alpha.run(
+            f"scontrol update jobid={job} clusters={clusters} nice={int(job) - int(known) + 9}"
+        )
+        alpha.run(f"scontrol release {job}")
+        eventually(lambda job=job: own(beta, job) == "PENDING")
+    beta.sluice("backup", "ran.db")
+    gamma.run("scancel", fillers[2])
+    eventually(lambda: ran_on(alpha) == ["gamma"])
+    beta.run("scancel", fillers[1])
+    eventually(lambda: ran_on(alpha) == ["gamma", "beta"])
+    beta.kill("controller")
+    beta.sluice("restore", "ran.db")
+    beta.revive()
+    wait_copies(ring, moved, "REVOKED REVOKED RUNNING")
+    wait_copies(ring, waits, "REVOKED RUNNING -")
+    alpha.run(f"sluice wait {known}", check=False)
+    assert own(beta, known) == "REVOKED"
+    eventually(lambda: len(ran_on(alpha)) == 3)
+
+    unknown = submit(alpha, "--hold", then="sleep 600")
+    beta.sluice("backup", "ran.later.db")
+    alpha.run(f"scancel {waits} && scontrol release {unknown}")
+    wait_copies(ring, unknown, "REVOKED RUNNING REVOKED")
+    beta.kill("controller")
+    beta.sluice("restore", "ran.later.db")
+    beta.revive()
+    waited = alpha.run(f"sluice wait {unknown}", check=False)
+    assert waited.returncode != 0 and "NODE_FAIL" in waited.stdout + waited.stderr

@@ -174,6 +174,19 @@ static void use_lock(struct core *core, struct live_docket *docket, const struct
     copy_resume(docket);
 }
 
+const struct run_report forgotten_run = { .state = JOB_STATE_NODE_FAIL,
+                                          .reason = JOB_REASON_NODE_DOWN };
+
+void copy_disown(struct core *core, struct live_docket *docket)
+{
+    if (!docket_is_open(docket))
+        return;
+    struct run *run = docket_unlink(docket);
+    use_lock(core, docket, &forgotten_run);
+    if (run)
+        revoke_copy(core, run, NULL);
+}
+
 void copy_resume(struct live_docket *docket)
 {
     if (docket->record.holder != docket->self)

@@ -98,14 +98,23 @@ bool notes_pack(struct core *core, const struct seat *seat, struct packing *pack
     return true;
 }
 
+/* Of a vote from the origin. One that it has merely lent to another party has an attempt. */
+static bool names_holder(const struct sibling_note *note)
+{
+    return note->kind == NOTE_KIND_VOTE && note->party > ORIGIN && !note->attempt;
+}
+
 static void take_stray_note(struct core *core, struct peer *peer, const struct sibling_note *note)
 {
     bool is_own_job =
         job_id_prefix(core) && note->job_id >> LOCAL_ID_BITS == federation_of(core)->own_id;
+    bool is_from_origin = is_origin_of(core, peer_name(peer), note->job_id);
     if (note->kind == NOTE_KIND_CLAIM && is_own_job) /* as from a store that was restored */
         post_late(peer, note, NOTE_KIND_VERDICT, NULL);
-    else if (note->kind == NOTE_KIND_OFFER && !is_origin_of(core, peer_name(peer), note->job_id))
+    else if (note->kind == NOTE_KIND_OFFER && !is_from_origin)
         post_late(peer, note, NOTE_KIND_LATER, NULL); /* news of the members may be on its way */
+    else if (is_from_origin && names_holder(note))    /* the origin heeds it only from the holder */
+        post_late(peer, note, NOTE_KIND_REPORT, &forgotten_run);
 }
 
 static void take_note(struct core *core, struct peer *peer, const struct sibling_note *note)
@@ -131,6 +140,10 @@ static void take_note(struct core *core, struct peer *peer, const struct sibling
     case NOTE_KIND_VOTE:
         if (docket->self == ORIGIN && note->report)
             round_take_hearsay(core, docket, note->party, note->report);
+        else if (party == ORIGIN && names_holder(note) && note->party == docket->self)
+            copy_disown(core, docket);
+        else if (party == ORIGIN && names_holder(note))
+            copy_take_verdict(core, docket, note->party);
         else
             lock_take_vote(core, docket, party, note);
         break;

@@ -204,6 +204,10 @@ void copy_take_offer(struct core *core, const struct arrival *arrival,
                      const struct sibling_note *note);
 void copy_take_report(struct core *core, struct live_docket *docket, uint32_t party,
                       const struct run_report *report);
+/* A holder keeps its round until the origin has its last report. So if the origin names a holder
+ * that knows of no such run, a store has been restored from before it. */
+extern const struct run_report forgotten_run;
+void copy_disown(struct core *core, struct live_docket *docket);
 void copy_take_stop(struct core *core, struct live_docket *docket);
 void copy_take_verdict(struct core *core, struct live_docket *docket, uint32_t holder);
 void copy_notice(struct core *core, struct live_docket *docket, const struct job *job);

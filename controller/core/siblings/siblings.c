@@ -304,7 +304,17 @@ static int check_removal(struct core *core, const char *cluster, struct error *e
     return 0;
 }
 
-const struct link_watcher siblings_watcher = { .came_up = peer_greet,
+/* It may be back with an older store, so it is told which runs it is thought to have. */
+static void greet(struct core *core, const char *cluster)
+{
+    peer_greet(core, cluster);
+    for (struct live_docket *docket = core->siblings->dockets; docket; docket = docket->hh.next)
+        if (docket->self == ORIGIN && !docket->record.is_closed &&
+            text_equal_nocase(docket_name_of(docket, docket->record.holder), cluster))
+            post(docket, docket->record.holder, NOTE_KIND_VOTE);
+}
+
+const struct link_watcher siblings_watcher = { .came_up = greet,
                                                .was_lost = peer_lose,
                                                .check_removal = check_removal };
 
