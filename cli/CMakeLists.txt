@@ -1,5 +1,11 @@
 sluice_library(sluice_cli FOLDERS . USES sluice_local ${JANSSON} ${LZ4} ${ZLIB} m)
 sluice_program(sluice bin main.c sluice_cli)
+# Relocating the commands' tables would be a quarter of the time that each takes. They have no rights
+# but their user's; the daemons and supervisors stay position-independent.
+if(NOT SLUICE_SANITIZE)
+    target_link_options(sluice PRIVATE -no-pie)
+endif()
+sluice_program(sluice-study libexec/sluice sim/main.c sluice_cli)
 add_subdirectory(monitor)
 
 set(links libexec/sluice/slurm)

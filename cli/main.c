@@ -6,7 +6,6 @@
 #include "schemas/base/text.h"
 #include "schemas/values/cluster_name.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -67,12 +66,7 @@ static int run(const struct command *command, int argc, char **argv)
     if (!follows_jobs(command))
         unsetenv(WORKING_CLUSTER);
     plugin_teller = report_for_plugin;
-    int status = command->run(argc, argv);
-    if (fflush(stdout) != 0 || ferror(stdout)) {
-        report_error("cannot write to standard output: %s", strerror(errno));
-        return status ? status : 1;
-    }
-    return status;
+    return report_unwritten_output(command->run(argc, argv));
 }
 
 int main(int argc, char **argv)

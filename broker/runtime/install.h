@@ -14,6 +14,7 @@
 #define PATH_PMIX_HELPER "libexec/sluice/sluice-pmix"
 #define PATH_SESSION_KEEPER "libexec/sluice/sluice-session"
 #define PATH_SIMULATOR "libexec/sluice/sluice-sim"
+#define PATH_STUDY "libexec/sluice/sluice-study"
 #define PATH_POLICY_HELPER "libexec/sluice/sluice-policy"
 #define PATH_PLUGIN_HELPER "libexec/sluice/sluice-plugins"
 #define PATH_PLUGINS "lib/sluice"

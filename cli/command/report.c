@@ -3,6 +3,7 @@
 #include "schemas/base/file.h"
 #include "schemas/base/text.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -41,4 +42,12 @@ int report_failure(const struct error *error)
 {
     report_error("%s", error->message);
     return 1;
+}
+
+int report_unwritten_output(int status)
+{
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return status;
+    report_error("cannot write to standard output: %s", strerror(errno));
+    return status ? status : 1;
 }

@@ -14,3 +14,7 @@ void report_bare(const char *format, ...) PRINTF_LIKE(1, 2);
 
 /* Reports the error and returns 1: `return report_failure(&error);`. */
 int report_failure(const struct error *error);
+
+/* Flushes standard output at a command's end. Returns its status, or 1 for a 0 if output is lost.
+ */
+int report_unwritten_output(int status);

@@ -1,5 +1,5 @@
-/* sluice web and sluice top. Each needs a library that the other commands should not have to load,
- * so each is a program of its own. */
+/* The verbs that need a library which the other commands should not have to load, and so are
+ * programs of their own. */
 #include "broker/runtime/install.h"
 #include "cli/command/commands.h"
 #include "cli/command/report.h"
@@ -24,4 +24,9 @@ int web_main(int argc, char **argv)
 int top_main(int argc, char **argv)
 {
     return become(PATH_TOP, argv);
+}
+
+int sim_main(int argc, char **argv)
+{
+    return become(PATH_STUDY, argv);
 }

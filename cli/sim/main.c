@@ -1,6 +1,5 @@
 /* sluice sim: replays a workload through the controller's core, under one configuration or several.
  */
-#include "cli/command/commands.h"
 #include "cli/command/options.h"
 #include "cli/command/report.h"
 #include "cli/sim/print.h"
@@ -164,11 +163,12 @@ static int simulate(struct sim *self, int argc, char **argv, struct error *error
     return 0;
 }
 
-int sim_main(int argc, char **argv)
+int main(int argc, char **argv)
 {
     struct sim self = { 0 };
     struct error error;
+    command_name = "sluice sim";
     int status = simulate(&self, argc, argv, &error) < 0 ? report_failure(&error) : 0;
     study_release(&self.study);
-    return status;
+    return report_unwritten_output(status);
 }
