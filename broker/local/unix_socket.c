@@ -1,5 +1,6 @@
 #include "broker/local/unix_socket.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -57,4 +58,46 @@ int unix_connect(const char *path)
                     connect(fd, (struct sockaddr *)&address, sizeof address) < 0))
         close_fd(&fd);
     return fd;
+}
+
+union passed_descriptors {
+    struct cmsghdr header;
+    char room[CMSG_SPACE(MAX_PASSED_DESCRIPTORS * sizeof(int))];
+};
+
+int unix_send_descriptors(int socket, struct bytes data, const int *fds, size_t count)
+{
+    assert(count <= MAX_PASSED_DESCRIPTORS);
+    union passed_descriptors passed = { .room = { 0 } };
+    passed.header = (struct cmsghdr){ .cmsg_len = CMSG_LEN(count * sizeof *fds),
+                                      .cmsg_level = SOL_SOCKET,
+                                      .cmsg_type = SCM_RIGHTS };
+    memcpy(passed.room + CMSG_LEN(0), fds, count * sizeof *fds);
+    struct msghdr packet = { .msg_iov = &(struct iovec){ (void *)data.data, data.size },
+                             .msg_iovlen = 1,
+                             .msg_control = &passed,
+                             .msg_controllen = CMSG_SPACE(count * sizeof *fds) };
+    return TEMP_FAILURE_RETRY(sendmsg(socket, &packet, MSG_NOSIGNAL)) < 0 ? -1 : 0;
+}
+
+ssize_t unix_receive_descriptors(int socket, void *data, size_t room, int *fds, size_t count)
+{
+    assert(count <= MAX_PASSED_DESCRIPTORS);
+    union passed_descriptors passed;
+    struct msghdr packet = { .msg_iov = &(struct iovec){ data, room },
+                             .msg_iovlen = 1,
+                             .msg_control = &passed,
+                             .msg_controllen = CMSG_LEN(count * sizeof *fds) };
+    ssize_t size = TEMP_FAILURE_RETRY(recvmsg(socket, &packet, 0));
+    if (size <= 0)
+        return size;
+    bool has_any = CMSG_FIRSTHDR(&packet) && passed.header.cmsg_type == SCM_RIGHTS;
+    size_t received = has_any ? (passed.header.cmsg_len - CMSG_LEN(0)) / sizeof *fds : 0;
+    memcpy(fds, passed.room + CMSG_LEN(0), received * sizeof *fds);
+    if (received == count && !(packet.msg_flags & MSG_CTRUNC))
+        return size;
+    while (received > 0)
+        close(fds[--received]);
+    errno = EBADMSG;
+    return -1;
 }

@@ -6,6 +6,7 @@
 #include "nodes/cgroups/delegation.h"
 #include "nodes/daemon/held.h"
 #include "nodes/daemon/news.h"
+#include "nodes/daemon/nursery.h"
 #include "nodes/daemon/site.h"
 #include "nodes/processes/host_cpus.h"
 #include "schemas/base/text.h"
@@ -97,6 +98,7 @@ static int claim(struct daemon *node, const struct cgroup_settings *settings, st
     static const char new_link[] = CGROUP_LINK ".new";
     FREED char *name =
         xasprintf("%.200s.%016" PRIx64, node->passport->name, ledger_incarnation(node->ledger));
+    nursery_retire(node->nursery); /* the daemon may have to leave its own group empty */
     char *group = delegation_claim(settings, name, error);
     if (!group)
         return -1;

@@ -323,7 +323,7 @@ static int start_supervisor(struct daemon *node, const struct work *work,
                                         .clock_offset_us = node_clock_offset_us(node),
                                         .end_time = end_time_of(node, work->credential->job) };
     pid_t pid = 0;
-    int socket = spawn_supervisor(node->supervisor_program, work->credential, &launch, &pid, error);
+    int socket = spawn_supervisor(node, work->credential, &launch, &pid, error);
     entry->supervisor = (uint32_t)pid;
     return socket;
 }

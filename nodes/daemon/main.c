@@ -14,6 +14,7 @@
 #include "nodes/daemon/containment.h"
 #include "nodes/daemon/held.h"
 #include "nodes/daemon/news.h"
+#include "nodes/daemon/nursery.h"
 #include "nodes/daemon/registration.h"
 #include "nodes/daemon/site.h"
 #include "nodes/daemon/spool.h"
@@ -60,6 +61,7 @@ static int node_start(struct daemon *node, struct error *error)
         return fail_within(error, "in the spool %s", node->spool);
     if (is_new)
         spool_remove_all_steps();
+    node->nursery = nursery_new(node->loop, node->supervisor_program, node->passport->name);
     site_recover(node);
 
     containment_recover(node);
@@ -76,6 +78,7 @@ static void node_stop(struct daemon *node)
     news_release(node);
     containment_release(node);
     held_release(node);
+    nursery_destroy(&node->nursery);
     site_release(node);
     checks_destroy(&node->checks);
     registration_destroy(&node->registration);

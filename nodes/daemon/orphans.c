@@ -3,13 +3,11 @@
 #include "broker/runtime/process_table.h"
 #include "nodes/daemon/checks.h"
 #include "nodes/daemon/held.h"
+#include "nodes/daemon/nursery.h"
 #include "nodes/daemon/site.h"
 
 #include <signal.h>
 #include <unistd.h>
-
-/* A supervisor exists within this long of the time in its ledger entry. */
-enum { MAX_SPAWN_SECONDS = 10 };
 
 struct search {
     const struct daemon *node;
@@ -30,8 +28,8 @@ static pid_t session_of(const struct ledger_entry *step, const struct process_ta
 
 static bool was_started_by(const struct daemon *node, pid_t pid)
 {
-    return held_has_supervisor(node, pid) || site_has_process(node, pid) ||
-           checks_have_process(node->checks, pid);
+    return held_has_supervisor(node, pid) || nursery_has_process(node->nursery, pid) ||
+           site_has_process(node, pid) || checks_have_process(node->checks, pid);
 }
 
 static bool is_orphan(const struct process *process, void *context)

@@ -11,6 +11,7 @@ struct daemon {
     bool is_trusted;                               /* for the hardware that is declared for it */
     struct broker *broker;
     struct ledger *ledger;
+    struct nursery *nursery;
 
     struct registration *registration;
     bool registered;

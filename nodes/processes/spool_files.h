@@ -4,8 +4,20 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-/* The descriptors that a supervisor is born with. Its standard error is the daemon's log. */
-enum { SUPERVISOR_LAUNCH_FD = 0, SUPERVISOR_LINK_FD = 1, SUPERVISOR_LISTENER_FD = 3 };
+/* The descriptors that a supervisor is born with. */
+enum {
+    SUPERVISOR_LAUNCH_FD,
+    SUPERVISOR_LINK_FD,
+    SUPERVISOR_LOG_FD,
+    SUPERVISOR_LISTENER_FD,
+    SUPERVISOR_FD_COUNT,
+};
+
+/* Supervisors are forked by the nursery, which is `sluice-step NODE NURSERY_OPTION`. Each packet on
+ * its socket has a title, which takes the place of that option in ps, and those descriptors. It
+ * answers with a pid_t, or with an error number that is negated. */
+#define NURSERY_OPTION "--nursery-of-supervisors"
+enum { NURSERY_FD = 0 };
 
 /* A step's files in the spool are named SERIAL.SUFFIX. */
 #define SPOOL_SOCKET "socket" /* where a new daemon finds the supervisor */

@@ -4,6 +4,7 @@
 #include "broker/runtime/service.h"
 #include "nodes/cgroups/delegation.h"
 #include "nodes/processes/spool_files.h"
+#include "nodes/step/nursery.h"
 #include "nodes/step/supervisor.h"
 #include "schemas/base/text.h"
 
@@ -37,6 +38,9 @@ int main(int argc, char **argv)
 {
     if (argc == 2 && text_equal(argv[1], "--hold-unit"))
         hold_unit();
+    heap_keep_for_chunks();
+    if (argc == 3 && text_equal(argv[2], NURSERY_OPTION))
+        nursery_run(argv[2]);
     SCOPED_ARENA(arena);
     struct plan plan;
     struct error error;
@@ -45,7 +49,6 @@ int main(int argc, char **argv)
         log_error("sluice-step is for sluiced to start, and found no launch: %s", error.message);
         return 2;
     }
-    heap_keep_for_chunks();
     supervisor_run(&plan, readable ? NULL : &error);
     return 0;
 }

@@ -149,3 +149,26 @@ def test_a_job_s_commands_wait_for_a_daemon_that_was_stopped(cluster):
     assert cluster.door("n1").exists()
     cluster.revive()
     assert outcome(cluster, job) == "COMPLETED|0:0"
+
+
+def nursery_of(cluster, node):
+    """Runs a step, and returns the process that forked its supervisor."""
+    return int(cluster.out("srun", "-w", node, "sh", "-c", "ps -o ppid= $PPID"))
+
+
+@pytest.mark.parametrize("victim", ["nursery", "daemon"])
+def test_supervisors_outlive_the_process_that_forked_them(cluster, victim):
+    script = f"ps -o comm=,args= $PPID >title; ps -o ppid= $PPID >nursery; {AWAIT_GO}; exit 7"
+    job = cluster.submit("-w", "n1", "--wrap", script)
+    nursery = read_pid(cluster, "nursery")
+    name, _, *arguments = (cluster.work / "title").read_text().split()
+    assert (name, arguments) == ("sluice-step", ["n1", f"{job}.batch"])
+    if victim == "nursery":
+        os.kill(nursery, signal.SIGKILL)
+    else:
+        cluster.kill("n1")
+    eventually(lambda: not is_alive(nursery))
+    cluster.revive()
+    go(cluster)
+    assert outcome(cluster, job) == "FAILED|7:0"
+    assert nursery_of(cluster, "n1") != nursery
