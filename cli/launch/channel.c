@@ -1,5 +1,6 @@
 #include "cli/launch/channel.h"
 
+#include <lz4.h>
 #include <utlist.h>
 
 enum { MAX_KEPT_INPUT = 1 << 20, MAX_KEPT_CONTROLS = 256 };
@@ -118,6 +119,18 @@ static void receive(struct channel *channel, const struct step_report *report)
         channel->handlers->wants_ack(channel->context, report->node, node->reports_taken);
 }
 
+/* False if it is damaged. The data lasts until the next call. */
+static bool unpack(struct step_report *report)
+{
+    static char plain[MAX_CHUNK];
+    if (report->plain_size == 0)
+        return true;
+    int size = LZ4_decompress_safe((const char *)report->data.data, plain, (int)report->data.size,
+                                   sizeof plain);
+    report->data = bytes_of(plain, report->plain_size);
+    return size == (int)report->plain_size;
+}
+
 static void receive_all(const struct channel_tree *tree, const struct tree_up *up)
 {
     SCOPED_ARENA(arena);
@@ -125,7 +138,7 @@ static void receive_all(const struct channel_tree *tree, const struct tree_up *u
         struct step_report report;
         struct error error;
         if (wire_decode(&step_report_type, up->reports[i], &arena, &report, &error) < 0 ||
-            report.node >= tree->node_count)
+            report.node >= tree->node_count || !unpack(&report))
             continue;
         report.node += tree->first_node;
         receive(tree->channel, &report);

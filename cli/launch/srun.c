@@ -83,6 +83,7 @@ static int describe_program(struct launch *launch, struct arena *arena, struct e
     struct submit_request *request = &launch->request;
     struct step_command *command = &request->command;
     command->work_dir = request->spec.work_dir;
+    command->packs_output = true;
     if (!request->broadcast && !request->quiet &&
         (request->compress || request->send_libraries || request->excluded_libraries))
         report_warning(

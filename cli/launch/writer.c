@@ -1,8 +1,10 @@
 #include "cli/launch/writer.h"
 
+#include "broker/runtime/heap.h"
 #include "schemas/base/file.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
 #include <pthread.h>
@@ -11,7 +13,7 @@
 #include <unistd.h>
 #include <utlist.h>
 
-enum { MARK = -1 };
+enum { MARK = -1, USUAL_PIPE_SIZE = 64 << 10, LARGE_PIPE_SIZE = 1 << 20 };
 
 struct piece {
     struct piece *prev, *next;
@@ -29,7 +31,7 @@ struct writer {
     void *context;
     size_t outstanding; /* pieces that the loop has yet to get back */
 
-    bool has_thread;
+    bool has_thread, has_had_bulk;
     pthread_t thread;
     ev_async wake_loop;
     pthread_cond_t wake_thread;
@@ -168,9 +170,20 @@ static bool fits_now(int fd, size_t size)
     return size <= PIPE_BUF && poll(&(struct pollfd){ .fd = fd, .events = POLLOUT }, 1, 0) == 1;
 }
 
+/* Through a small pipe, each piece would go in many turns with its reader. */
+static void prepare_for_bulk(struct writer *writer, int fd)
+{
+    writer->has_had_bulk = true;
+    heap_keep_for_chunks();
+    if (fcntl(fd, F_GETPIPE_SZ) == USUAL_PIPE_SIZE)
+        fcntl(fd, F_SETPIPE_SZ, LARGE_PIPE_SIZE);
+}
+
 void writer_write(struct writer *writer, int fd, bool is_patient, struct bytes data)
 {
     struct piece piece = { .fd = fd };
+    if (data.size > USUAL_PIPE_SIZE && !writer->has_had_bulk)
+        prepare_for_bulk(writer, fd);
     bool at_once = writer_is_idle(writer) && (is_patient || fits_now(fd, data.size));
     /* Where no more threads may be made, waiting is better than losing output. */
     if (!at_once && (writer->has_thread || start_thread(writer))) {

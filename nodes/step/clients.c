@@ -129,7 +129,10 @@ static void offer(struct supervisor *supervisor, struct client *client,
     }
     if (client->bytes_missed > 0)
         admit_to_missed_output(supervisor, client);
-    report_queue_add(&client->reports, report);
+    bool packs = client == supervisor->launcher && is_output(report) &&
+                 supervisor->plan.command.packs_output;
+    struct step_report queued = packs ? packer_pack(&supervisor->packer, report) : *report;
+    report_queue_add(&client->reports, &queued);
     flush(supervisor, client);
 }
 

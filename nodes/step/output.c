@@ -6,8 +6,11 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-/* A pipe is enlarged only once it has been found full, since most never are. */
-enum { DEFAULT_PIPE_SIZE = 64 << 10, LARGE_PIPE_SIZE = 2 * MAX_CHUNK };
+/* A pipe is enlarged only once this much has gone through it, since most carry a few lines. */
+enum { LARGE_PIPE_SIZE = 4 * MAX_CHUNK };
+
+/* A message costs every process on its way a wake-up, so bulk output is not sent write by write. */
+static const double gather_seconds = 0.001;
 
 /* More than a terminal's buffers hold. */
 enum { TERMINAL_SIZE = 1 << 20 };
@@ -25,6 +28,7 @@ static void report(const struct source *source, struct bytes data)
 static void close_source(struct source *source)
 {
     ev_io_stop(source->task->supervisor->loop, &source->watcher);
+    ev_timer_stop(source->task->supervisor->loop, &source->gathering);
     close_fd(&source->watcher.fd);
     report(source, buffer_bytes(&source->unfinished_line));
     buffer_release(&source->unfinished_line);
@@ -42,10 +46,9 @@ static size_t read_chunk(struct source *source)
             close_source(source);
         return 0;
     }
-    if (got >= DEFAULT_PIPE_SIZE && !source->enlarged) {
-        fcntl(source->watcher.fd, F_SETPIPE_SZ, LARGE_PIPE_SIZE);
-        source->enlarged = true;
-    }
+    if (source->bytes_read < LARGE_PIPE_SIZE && source->bytes_read + (size_t)got >= LARGE_PIPE_SIZE)
+        source->is_bulk = fcntl(source->watcher.fd, F_SETPIPE_SZ, LARGE_PIPE_SIZE) > 0;
+    source->bytes_read += (size_t)got;
 
     size_t size = line->size + (size_t)got, whole = size;
     if (!command->unbuffered && !command->terminal) {
@@ -68,10 +71,16 @@ static void on_readable(struct ev_loop *loop, ev_io *watcher, int events)
 {
     struct source *source = CONTAINER_OF(watcher, struct source, watcher);
     /* Pausing is left until a task has something to say, and costs nothing for the quiet ones. */
-    if (source->task->supervisor->output_paused)
+    if (source->task->supervisor->output_paused) {
         ev_io_stop(loop, watcher);
-    else
-        read_chunk(source);
+        return;
+    }
+    size_t got = read_chunk(source);
+    if (source->is_bulk && got > 0 && got < MAX_CHUNK / 2 &&
+        !source->task->supervisor->plan.command.unbuffered) {
+        ev_io_stop(loop, watcher);
+        ev_timer_again(loop, &source->gathering);
+    }
 }
 
 static void watch(struct source *source)
@@ -80,10 +89,17 @@ static void watch(struct source *source)
         ev_io_start(source->task->supervisor->loop, &source->watcher);
 }
 
+static void on_gathered(struct ev_loop *loop, ev_timer *timer, int events)
+{
+    ev_timer_stop(loop, timer);
+    watch(CONTAINER_OF(timer, struct source, gathering));
+}
+
 static void connect_source(struct source *source, struct task *task, enum report_kind kind, int fd)
 {
     *source = (struct source){ .task = task, .kind = kind };
     ev_io_init(&source->watcher, on_readable, fd, EV_READ);
+    ev_timer_init(&source->gathering, on_gathered, 0, gather_seconds);
     watch(source);
 }
 

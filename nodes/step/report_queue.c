@@ -7,7 +7,7 @@ enum { STEP_WINDOW = 64 << 20, MIN_WINDOW = 64 << 10, MAX_WINDOW = 2 << 20, ACKS
 struct queued_report {
     struct queued_report *next;
     struct step_report report;
-    size_t size;
+    size_t size;    /* as it counts against the window: what the client has to hold */
     char content[]; /* its data, then its text */
 };
 
@@ -47,7 +47,7 @@ void report_queue_add(struct report_queue *queue, const struct step_report *repo
     size_t data_size = report->data.size, text_size = report->text ? strlen(report->text) + 1 : 0;
     size_t size = sizeof(struct queued_report) + data_size + text_size;
     struct queued_report *item = xmalloc(size);
-    *item = (struct queued_report){ .report = *report, .size = size };
+    *item = (struct queued_report){ .report = *report, .size = size + report->plain_size };
     item->report.sequence = ++queue->last_sequence;
     if (data_size > 0)
         item->report.data.data = memcpy(item->content, report->data.data, data_size);
@@ -58,7 +58,7 @@ void report_queue_add(struct report_queue *queue, const struct step_report *repo
     queue->last = item;
     if (!queue->unsent)
         queue->unsent = item;
-    queue->held += size;
+    queue->held += item->size;
 }
 
 bool report_queue_next(struct report_queue *queue, struct step_report *out)

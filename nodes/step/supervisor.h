@@ -8,6 +8,7 @@
 #include "nodes/step/gpu_watch.h"
 #include "nodes/step/memory_watch.h"
 #include "nodes/step/meter.h"
+#include "nodes/step/packer.h"
 #include "nodes/step/plan.h"
 #include "nodes/step/report_queue.h"
 #include "nodes/step/session.h"
@@ -24,7 +25,9 @@ struct source {
     struct task *task;
     enum report_kind kind;
     struct buffer unfinished_line;
-    bool enlarged;
+    uint64_t bytes_read;
+    bool is_bulk;       /* it has written much, and its pipe has been enlarged */
+    ev_timer gathering; /* while a bulk source's pipe is left to fill */
 };
 
 /* The supervisor's end of a task's standard input. */
@@ -87,6 +90,7 @@ struct supervisor {
     struct client *clients;
     struct client *launcher; /* the one that sets the pace; NULL if there is none any more */
     struct report_queue recent_output; /* for those who attach */
+    struct packer packer;
     bool output_paused;
     uint32_t resumptions;
     struct input_item *input; /* not yet written to every task */

@@ -3,6 +3,7 @@
 import contextlib
 import fcntl
 import os
+import random
 import signal
 import struct
 import subprocess
@@ -236,3 +237,10 @@ def test_tasks_know_where_srun_runs_and_that_salloc_is_interactive(cluster):
     names = ["SLURM_LAUNCH_NODE_IPADDR", "SLURM_SRUN_COMM_HOST", "SLURM_JOB_NAME"]
     said = cluster.out("salloc", "srun", "printenv", *names)
     assert said.split() == ["127.0.0.1", "127.0.0.1", "interactive"]
+
+
+def test_bulk_output_arrives_whole_whether_or_not_it_can_be_compressed(cluster):
+    noise = random.Random(1).randbytes(3 << 20)
+    text = b"".join(b"step %d of the same run\n" % i for i in range(200_000))
+    (cluster.work / "mixed").write_bytes(text + noise + text + bytes(1 << 20) + b"no newline")
+    cluster.out("srun cat mixed | cmp - mixed")
