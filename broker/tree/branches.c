@@ -10,15 +10,26 @@
 
 enum { CHECKS_FOR_A_CHILD = 3, CHECKS_FOR_A_PARENT = 8, DEFAULT_FAN_OUT = 32 };
 
-static void report_unreachable(struct channel *channel, uint32_t node, const struct error *error)
+static void report_for_node(struct channel *channel, struct step_report report)
 {
     SCOPED_BUFFER(encoded);
-    struct step_report report = { .kind = REPORT_KIND_REFUSED,
-                                  .node = node,
-                                  .text = error->message };
     wire_encode(&step_report_type, &report, &encoded);
     struct bytes bytes = buffer_bytes(&encoded);
     channel_pass_up(channel, &bytes, 1);
+}
+
+/* Tasks may well run behind a silent daemon, so the client chooses whether to wait. */
+static void report_silence(struct channel *channel, const struct branch *branch)
+{
+    const struct tree *tree = channel->tree;
+    const struct host *host = hosts_named(tree->hosts, channel->nodes.names[branch->first]);
+    FREED char *text = xasprintf("%s gets no answer from %s", tree->passport->name,
+                                 host && host->address ? host->address : "it");
+    report_for_node(channel, (struct step_report){ .kind = REPORT_KIND_NOTICE,
+                                                   .node = branch->first,
+                                                   .cause = branch->has_answered ? END_CAUSE_LOST
+                                                                                 : END_CAUSE_LAUNCH,
+                                                   .text = text });
 }
 
 static void open_branch(struct channel *channel, struct branch *branch, uint64_t generation)
@@ -27,7 +38,9 @@ static void open_branch(struct channel *channel, struct branch *branch, uint64_t
     struct error error;
     while (branch->count > 0 &&
            peers_reach(peers, channel->nodes.names[branch->first], &branch->child, &error) < 0) {
-        report_unreachable(channel, branch->first, &error);
+        report_for_node(channel, (struct step_report){ .kind = REPORT_KIND_REFUSED,
+                                                       .node = branch->first,
+                                                       .text = error.message });
         branch->first++;
         branch->count--;
     }
@@ -76,6 +89,8 @@ static void on_check(struct ev_loop *loop, ev_timer *timer, int events)
     struct message message = message_of(&tree_check_type, &check, &storage);
     for (size_t i = 0; i < channel->branch_count; i++) {
         struct branch *branch = &channel->branches[i];
+        if (branch->count > 0 && branch->silent_checks++ >= (branch->has_answered ? 2 : 1))
+            report_silence(channel, branch);
         if (branch->connected && branch->unanswered_checks++ == CHECKS_FOR_A_CHILD)
             peers_abandon(channel->tree->peers, &branch->child);
         else if (branch->connected)
@@ -129,7 +144,8 @@ struct branch *branch_of_child(const struct channel *channel, const struct route
 
 void branch_answered(struct channel *channel, struct branch *branch, bool attached)
 {
-    branch->unanswered_checks = 0;
+    branch->unanswered_checks = branch->silent_checks = 0;
+    branch->has_answered = true;
     /* A relay that has lost its own parent must not take children back from their new one. */
     if (!attached && channel->checks_since_parent <= 2)
         reopen_branch(channel, branch);
@@ -141,7 +157,8 @@ void branch_lost(struct channel *channel, struct branch *branch)
 {
     struct branch orphans = { .first = branch->first + 1, .count = branch->count - 1 };
     log_debug("a tree has lost %s", channel->nodes.names[branch->first]);
-    *branch = (struct branch){ .first = branch->first, .count = 1 };
+    branch->count = 1;
+    branch->connected = false;
     if (orphans.count > 0) {
         APPEND(channel->branches, channel->branch_count, orphans);
         reopen_branch(channel, &channel->branches[channel->branch_count - 1]);

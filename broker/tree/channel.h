@@ -13,7 +13,9 @@ struct branch {
     uint32_t first, count;
     struct route child;
     bool connected; /* if not, it waits for the next retry */
-    unsigned unanswered_checks;
+    bool has_answered;
+    unsigned unanswered_checks; /* on this connection */
+    unsigned silent_checks;     /* on any */
 };
 
 struct channel {

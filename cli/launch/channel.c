@@ -109,6 +109,11 @@ static void receive(struct channel *channel, const struct step_report *report)
         send_kept(node->tree, &report->node);
     if (!node->done && report->kind == REPORT_KIND_REFUSED)
         take(channel, report);
+    if (!node->done && report->kind == REPORT_KIND_NOTICE && !report->sequence && report->text &&
+        channel->handlers->gives_up(channel->context, report))
+        take(channel, &(struct step_report){ .kind = REPORT_KIND_REFUSED,
+                                             .node = report->node,
+                                             .text = report->text });
     if (report->kind < REPORT_KIND_OUTPUT)
         return;
     if (!node->done && report->sequence == node->reports_taken + 1) {

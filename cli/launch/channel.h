@@ -11,6 +11,9 @@ struct channel_handlers {
     void (*report)(void *context, const struct step_report *report);
     /* Call channel_acknowledge with these once all reports so far have been dealt with. */
     void (*wants_ack)(void *context, uint32_t node, uint64_t sequence);
+    /* Every few seconds while a node is silent, with its parent's unnumbered notice. The cause is
+     * `launch` if it has never answered. Return true to count it as having refused. */
+    bool (*gives_up)(void *context, const struct step_report *notice);
     /* There may be room for input again. */
     void (*room)(void *context);
     /* The door would not open the tree. Nothing follows. */

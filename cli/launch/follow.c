@@ -1,5 +1,6 @@
 #include "cli/launch/follower.h"
 
+#include "broker/keys/credential.h"
 #include "cli/command/report.h"
 #include "schemas/base/text.h"
 #include "schemas/values/signals.h"
@@ -16,6 +17,7 @@ enum {
      * enough for a daemon to restart, unless a node is known to be lost or we were told to stop. */
     GRACE_SECONDS = 30,
     SHORT_GRACE_SECONDS = 3,
+    SILENCE_TOLD_WITHIN_SECONDS = 15,
 };
 
 static const double GATHER_FAILURES_SECONDS = 0.1;
@@ -219,6 +221,25 @@ static void on_written(void *context, uint32_t node, uint64_t sequence)
     channel_acknowledge(follower->channel, node, sequence);
 }
 
+static bool on_silence(void *context, const struct step_report *notice)
+{
+    struct follower *follower = context;
+    ev_tstamp now = ev_now(follower->session->loop);
+    if (follower->result.interrupted || notice->cause != END_CAUSE_LAUNCH)
+        return follower->result.interrupted;
+    if (now - follower->unreached_until < SILENCE_TOLD_WITHIN_SECONDS)
+        follower->unreached_until = now;
+    if (!follower->has_told_of_silence) {
+        follower->has_told_of_silence = true;
+        follower_say(follower,
+                     "waiting for %s: %s; does that name resolve there, and is the port open? "
+                     "sluice doctor tries every node",
+                     node_name(follower, notice->node), notice->text);
+    }
+    /* A node that has been out of reach all along can no longer start its tasks. */
+    return follower->unreached_until == now && now - follower->began > CREDENTIAL_LIFE_SECONDS;
+}
+
 static void on_room(void *context)
 {
     feeder_resume(&((struct follower *)context)->feeder);
@@ -309,8 +330,8 @@ static struct sink sink_for(struct follow_stream stream, const struct step *step
 
 static void start(struct follower *follower)
 {
-    static const struct channel_handlers from_channel = { on_report, on_wants_ack, on_room,
-                                                          on_tree_failed };
+    static const struct channel_handlers from_channel = { on_report, on_wants_ack, on_silence,
+                                                          on_room, on_tree_failed };
     static const struct writer_handlers from_writer = { on_written, on_write_failed };
     static const struct exchange_handlers from_exchange = { on_mpi_note, on_mpi_abort };
     const struct follow_plan *plan = follower->plan;
@@ -325,6 +346,7 @@ static void start(struct follower *follower)
     ev_timer_init(&follower->grace, on_grace_over, 0, 0);
     /* Last in a turn, so that after Ctrl-Z we read what has come before we give up. */
     ev_set_priority(&follower->grace, EV_MINPRI);
+    follower->began = follower->unreached_until = ev_time();
     interrupts_start(follower);
     if (plan->terminal)
         terminal_make_raw(&follower->terminal);

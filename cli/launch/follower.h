@@ -35,7 +35,8 @@ struct follower {
 
     struct task_failures failures;
     uint32_t tasks_ended, pieces_ended;
-    bool lost_node;
+    bool lost_node, has_told_of_silence;
+    ev_tstamp began, unreached_until; /* for all that time, some node had never answered */
     ev_timer tell_failures, stragglers, grace;
 
     struct traps traps;

@@ -116,6 +116,23 @@ def test_a_declared_node_is_found_by_its_host_and_follows_its_port(site):
     assert site["login"].out("srun -w compute7 hostname") == "box"
 
 
+@pytest.mark.slow
+def test_srun_tells_of_a_node_that_it_cannot_reach_and_can_be_stopped(make_site):
+    site = make_site().build(
+        "SlurmUser=sluice\nNodeName=n1\nNodeName=n2 NodeAddr=nowhere.invalid\n"
+        "PartitionName=main Nodes=ALL Default=YES",
+        nodes=2,
+    )
+    job = site.head.popen("echo $$; exec srun -N2 sleep 1000")
+    pid = job.stdout.readline().strip()
+    said = job.stderr.readline()
+    assert "waiting for n2: head1 gets no answer from tcp://nowhere.invalid:6818" in said
+    site.head.run("kill", pid)
+    assert "error: n2: head1 gets no answer" in job.communicate(timeout=60)[1]
+    assert job.returncode != 0
+    eventually(lambda: not site.head.out("squeue -h"))
+
+
 def test_a_token_is_good_only_for_what_it_says(site):
     head, stranger = site.head, site.boot("stranger")
 
