@@ -142,7 +142,12 @@ static void check_plugins(const char *conf, const struct settings *settings,
              name++)
             if (!text_list_has(BUILT_IN_AUTH "," BUILT_IN_JOB_SUBMIT, *name) &&
                 plugin_check_file(kind, *name, plugins, &error) < 0)
-                warn_of_file(findings, conf, error.message);
+                warn_of_file(
+                    findings, conf,
+                    arena_printf(
+                        &arena,
+                        "%s; the controller does not start until it is there, or is taken out",
+                        error.message));
     if (text_list_has(plugins->job_submit, "lua") && !settings->job_submit_text &&
         !(plugins->parameters && strstr(plugins->parameters, "lua.script=")))
         warn_of_file(findings, conf,

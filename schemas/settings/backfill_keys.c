@@ -29,23 +29,18 @@ static const struct {
     { "bf_window", AT(window), 1, 525600 },
 };
 
-static int take_number(const struct assignment *assignment, size_t row, const char *text,
-                       struct error *error)
+static void take_number(const struct assignment *assignment, size_t row, const char *text)
 {
+    struct error error;
     int64_t number;
-    if (text_to_i64(text, INT32_MIN, UINT32_MAX, &number, error) < 0)
-        return fail_within(error, "%s", numbers[row].name);
-    if (number < numbers[row].least || number > numbers[row].most)
-        warn_at(assignment->settings, assignment->place,
-                "%s has its default, since it must be from %u to %u", numbers[row].name,
-                numbers[row].least, numbers[row].most);
+    if (text_to_i64(text, numbers[row].least, numbers[row].most, &number, &error) < 0)
+        warn_of_default(assignment, numbers[row].name, &error);
     else
         *(uint32_t *)(void *)((char *)&assignment->settings->backfill + numbers[row].offset) =
             (uint32_t)number;
-    return 0;
 }
 
-int backfill_settings_parse(const struct assignment *assignment, struct error *error)
+void backfill_settings_parse(const struct assignment *assignment)
 {
     const char *parameters = assignment->value;
     struct backfill_settings *out = &assignment->settings->backfill;
@@ -59,9 +54,7 @@ int backfill_settings_parse(const struct assignment *assignment, struct error *e
         const char *name = arena_strndup(&arena, items[i], strcspn(items[i], "="));
         const char *value = items[i] + strlen(name) + (items[i][strlen(name)] == '=');
         for (size_t n = 0; n < COUNT_OF(numbers); n++)
-            if (text_equal_nocase(name, numbers[n].name) &&
-                take_number(assignment, n, value, error) < 0)
-                return -1;
+            if (text_equal_nocase(name, numbers[n].name))
+                take_number(assignment, n, value);
     }
-    return 0;
 }

@@ -25,4 +25,4 @@ extern const struct backfill_settings usual_backfill;
 struct assignment;
 
 /* As in Slurm, a number that is out of range draws a warning and is not used. */
-int backfill_settings_parse(const struct assignment *assignment, struct error *error);
+void backfill_settings_parse(const struct assignment *assignment);

@@ -32,10 +32,10 @@ static int parse_cluster_name(const struct assignment *assignment, struct error 
 static int parse_part_limits(const struct assignment *assignment, struct error *error)
 {
     static const enum enforce_limits meanings[] = {
-        ENFORCE_NO, ENFORCE_ANY, ENFORCE_ALL, ENFORCE_ANY,
-        ENFORCE_NO, ENFORCE_ANY, ENFORCE_NO,  ENFORCE_ANY,
+        ENFORCE_NO,  ENFORCE_ANY, ENFORCE_ALL, ENFORCE_ANY, ENFORCE_NO,
+        ENFORCE_ANY, ENFORCE_NO,  ENFORCE_ANY, ENFORCE_NO,  ENFORCE_ANY,
     };
-    int choice = choose_word(assignment->value, "NO,ANY,ALL,YES,0,1,FALSE,TRUE", error);
+    int choice = choose_word(assignment->value, "NO,ANY,ALL,YES,0,1,FALSE,TRUE,DOWN,UP", error);
     if (choice < 0)
         return -1;
     assignment->settings->enforce_part_limits = meanings[choice];
@@ -262,7 +262,7 @@ static const struct key keys[] = {
     { "ProctrackType", .type = &proctrack_value, .fallback = "proctrack/linuxproc" },
     { "PropagateResourceLimits", .type = &limits_value, .fallback = "ALL" },
     { "PropagateResourceLimitsExcept", .type = &limits_value },
-    { "TaskPlugin", .type = &task_plugin_value, .fallback = "task/none" },
+    { "TaskPlugin", .type = &task_plugin_value, .fallback = "task/none", .is_late = true },
     { "UnkillableStepProgram", TEXT(containment.unkillable_program) },
     { "UnkillableStepTimeout", SECONDS(containment.unkillable_seconds, 1), .fallback = "60" },
 
@@ -313,13 +313,13 @@ static const struct key keys[] = {
 
     /* Plugins. */
     { "AuthPlugin", .type = &auth_plugin_value, .fallback = "auth/kernel" },
-    { "JobSubmitPlugins", .type = &job_submit_plugins_value },
+    { "JobSubmitPlugins", .type = &job_submit_plugins_value, .is_late = true },
     { "PluginDir", TEXT(plugin_folders) },
     { "PluginParameters", .type = &plugin_parameters_value },
     { "PluginTimeout", NUMBER(plugins.seconds, 1, 50), .unit = "sec", .fallback = "10" },
     { "SchedulerPlugin", .type = &scheduler_plugin_value, .fallback = "sched/none" },
     { "SwitchParameters", .type = &switch_parameters_value },
-    { "SwitchType", .type = &switch_type_value, .fallback = "switch/none" },
+    { "SwitchType", .type = &switch_type_value, .fallback = "switch/none", .is_late = true },
 
     /* Identity and keys are built in. */
     { "AuthInfo", NOT_NEEDED, .type = &auth_info_value, .secret = true },

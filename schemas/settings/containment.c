@@ -6,6 +6,7 @@
 #include "schemas/values/ulimits.h"
 
 #include <ctype.h>
+#include <strings.h>
 
 enum { DEFAULT_SAMPLE_SECONDS = 30, MAX_PERCENT = 1000000 };
 
@@ -13,8 +14,8 @@ enum { DEFAULT_SAMPLE_SECONDS = 30, MAX_PERCENT = 1000000 };
 static int choose_plugin(const char *name, const char *kind, const char *choices,
                          struct error *error)
 {
-    const char *short_name = text_after(name, kind);
-    return choose_word(short_name ? short_name : name, choices, error);
+    bool has_kind = strncasecmp(name, kind, strlen(kind)) == 0;
+    return choose_word(has_kind ? name + strlen(kind) : name, choices, error);
 }
 
 /* A subreaper finds all that linuxproc and pgid would, and more. */
@@ -38,10 +39,9 @@ static int parse_task_plugin(const struct assignment *assignment, struct error *
     size_t count;
     const char **items = text_split(&settings->arena, assignment->value, ',', &count);
     for (size_t i = 0; i < count; i++) {
-        int choice =
-            choose_plugin(items[i], "task/", "cgroup,affinity,none,cray_aries,cray", error);
-        if (choice < 0 &&
-            plugin_name_add(assignment, "task/", items[i], &settings->plugins.task, error) < 0)
+        int choice = choose_plugin(items[i], "task/", BUILT_IN_TASK ",cray_aries,cray", error);
+        if (choice < 0 && plugin_name_take(assignment, "task/", items[i], BUILT_IN_TASK,
+                                           &settings->plugins.task, error) < 0)
             return -1;
         if (choice > NONE)
             warn_not_built(assignment, items[i]);
@@ -54,7 +54,7 @@ static int parse_task_plugin(const struct assignment *assignment, struct error *
 static int parse_gather_type(const struct assignment *assignment, struct error *error)
 {
     const char *kind = text_after(assignment->value, "jobacct/") ? "jobacct/" : "jobacct_gather/";
-    int choice = choose_plugin(assignment->value, kind, "none,linux,cgroup,aix", error);
+    int choice = choose_plugin(assignment->value, kind, "none,linux,cgroup,aix,log", error);
     assignment->settings->containment.samples = choice > 0;
     return choice < 0 ? -1 : 0;
 }
@@ -80,12 +80,12 @@ static int parse_gather_parameters(const struct assignment *assignment, struct e
     const char **items = text_split(&assignment->settings->arena, assignment->value, ',', &count);
     for (size_t i = 0; i < count; i++) {
         /* The last three ask for what is so anyway. One of Slurm's manuals has NoShare. */
-        int choice = choose_word(
-            text_equal_nocase(items[i], "NoShare") ? "NoShared" : items[i],
+        int choice = choose_item(
+            assignment, text_equal_nocase(items[i], "NoShare") ? "NoShared" : items[i],
             "OverMemoryKill,NoShared,UsePss,NoOverMemoryKill,no_file_cache,DisableGPUAcct", error);
         if (choice < 0)
             return -1;
-        chosen |= 1U << choice;
+        chosen |= choice == ITEM_UNKNOWN ? 0 : 1U << choice;
     }
     if (chosen & 1U << NO_SHARED && chosen & 1U << USE_PSS)
         return fail(error, ERROR_CODE_INVALID, "NoShared and UsePss exclude each other; drop one");
@@ -241,11 +241,12 @@ int finish_containment(struct settings *settings, struct sources *sources, const
         *cgroups = (struct cgroup_settings){ .mountpoint = cgroups->mountpoint };
     if (settings->task_cgroup || settings->proctrack_cgroup)
         containment->cgroups = cgroups;
-    if (containment->over_memory_kill && (!containment->samples || !containment->sample_seconds))
-        return fail(error, ERROR_CODE_INVALID,
-                    "%s: JobAcctGatherParams=OverMemoryKill works by samples; set "
-                    "JobAcctGatherType=jobacct_gather/linux, and a JobAcctGatherFrequency above 0",
-                    conf ? conf : "slurm.conf");
+    if (containment->over_memory_kill && (!containment->samples || !containment->sample_seconds)) {
+        warn_at(settings, (struct place){ conf, 0 },
+                "JobAcctGatherParams=OverMemoryKill has no effect without samples; set "
+                "JobAcctGatherType=jobacct_gather/linux, and a JobAcctGatherFrequency above 0");
+        containment->over_memory_kill = false;
+    }
     return 0;
 }
 

@@ -12,9 +12,10 @@ static int parse_federation_parameters(const struct assignment *assignment, stru
     bool *display = assignment->field;
     *display = false;
     for (const char **item = items_of(assignment); *item; item++) {
-        if (choose_word(*item, "fed_display", error) < 0)
+        int choice = choose_item(assignment, *item, "fed_display", error);
+        if (choice < 0)
             return -1;
-        *display = true;
+        *display |= choice != ITEM_UNKNOWN;
     }
     return 0;
 }

@@ -75,6 +75,16 @@ static const char *nearer(const char *word, const char *a, const char *b)
     return edit_distance(word, b) < edit_distance(word, a) ? b : a;
 }
 
+/* The choice that the word is a slip for, or NULL. */
+static const char *meant_by(const char *word, const char *choices_with_commas, struct arena *arena)
+{
+    const char **choices = text_split(arena, choices_with_commas, ',', &(size_t){ 0 });
+    const char *nearest = *choices ? *choices : "";
+    for (; *choices; choices++)
+        nearest = nearer(word, nearest, *choices);
+    return edit_distance(word, nearest) <= smaller(MOST_SLIPS, strlen(word) / 2) ? nearest : NULL;
+}
+
 int choose_word(const char *word, const char *choices_with_commas, struct error *error)
 {
     int place = place_in_list(word, strlen(word), choices_with_commas);
@@ -82,17 +92,38 @@ int choose_word(const char *word, const char *choices_with_commas, struct error 
         return place;
     SCOPED_ARENA(arena);
     const char **choices = text_split(&arena, choices_with_commas, ',', &(size_t){ 0 });
-    const char *nearest = "";
     for (place = 0; choices[place]; place++) {
         const char *slash = strchr(choices[place], '/'); /* a plugin's kind may be left out */
         if (slash && text_equal_nocase(slash + 1, word))
             return place;
-        nearest = place ? nearer(word, nearest, choices[place]) : choices[place];
     }
-    if (edit_distance(word, nearest) <= smaller(MOST_SLIPS, strlen(word) / 2))
+    const char *meant = meant_by(word, choices_with_commas, &arena);
+    if (meant)
         return fail(error, ERROR_CODE_INVALID, "\"%s\" is not one of %s; did you mean %s?", word,
-                    choices_with_commas, nearest);
+                    choices_with_commas, meant);
     return fail(error, ERROR_CODE_INVALID, "\"%s\" is not one of %s", word, choices_with_commas);
+}
+
+bool looks_like_one_of(const char *word, const char *choices_with_commas)
+{
+    SCOPED_ARENA(arena);
+    return meant_by(word, choices_with_commas, &arena);
+}
+
+int choose_item(const struct assignment *assignment, const char *item,
+                const char *choices_with_commas, struct error *error)
+{
+    if (looks_like_one_of(item, choices_with_commas))
+        return choose_word(item, choices_with_commas, error);
+    warn_not_built(assignment, item);
+    return ITEM_UNKNOWN;
+}
+
+void warn_of_default(const struct assignment *assignment, const char *item,
+                     const struct error *error)
+{
+    warn_at(assignment->settings, assignment->place, "%.*s has its default, since %s",
+            (int)strcspn(item, "="), item, error->message);
 }
 
 static const char *nearest_key(const struct key_table *table, const char *name)
@@ -218,8 +249,15 @@ static int parse_number(const struct assignment *assignment, struct error *error
         rest = key->fallback ? key->fallback : rest;
         return text_to_u32(rest, 0, key->max, field, error);
     }
+    if (text_after(rest, "0x") && isxdigit((unsigned char)rest[2])) { /* as MaxJobId often is */
+        char *end;
+        FREED char *decimal = xasprintf("%llu", strtoull(rest, &end, 16));
+        return text_to_u32(*end ? rest : decimal, key->min, key->max, field, error);
+    }
     if (key->max == INFINITE32 && means_unlimited(rest))
         *field = INFINITE32;
+    else if (text_equal(key->unit, "sec") && means_unlimited(rest) && isalpha((unsigned char)*rest))
+        *field = UINT16_MAX; /* Slurm keeps such times in 16 bits */
     else if (text_scan_u64(&rest, &count) && text_equal_nocase(rest, "k") && count &&
              count <= key->max / 1024)
         *field = (uint32_t)count * 1024;

@@ -41,7 +41,8 @@ struct key {
     const char *unit;
     uint32_t min, max;
     enum standing standing;
-    bool secret; /* never shown */
+    bool secret;  /* never shown */
+    bool is_late; /* its type needs other keys, and sees only its last value, after the last line */
 };
 
 struct key_table {
@@ -96,6 +97,15 @@ void keys_assign_defaults(struct settings *settings, const struct key_table *tab
 int place_in_list(const char *word, size_t length, const char *list);
 /* For parsers: the place of the word among the choices, in any case, or -1 with an error. */
 int choose_word(const char *word, const char *choices_with_commas, struct error *error);
+bool looks_like_one_of(const char *word, const char *choices_with_commas); /* but for a slip */
+/* For lists in which Slurm passes over what it does not know. Such an item is not supported, and
+ * is ITEM_UNKNOWN, unless it looks like a slip for one of the choices. */
+enum { ITEM_UNKNOWN = INT16_MAX };
+int choose_item(const struct assignment *assignment, const char *item,
+                const char *choices_with_commas, struct error *error);
+/* Turns the error about one item into a warning, for an item that then keeps its default. */
+void warn_of_default(const struct assignment *assignment, const char *item,
+                     const struct error *error);
 /* For a path that a site can do without. If it is not absolute it draws a warning, and is dropped.
  */
 int parse_optional_path(const struct assignment *assignment, struct error *error);

@@ -5,14 +5,14 @@
 #include <ctype.h>
 #include <math.h>
 
-/* A unit divides: mem=.25G is a quarter for each gibibyte, and memory counts in mebibytes. */
-static int parse_weight(const char *text, bool is_memory, double *out, struct error *error)
+int tres_weight_parse(const char *text, bool is_memory, double *out, struct error *error)
 {
     static const char units[] = "KMGTP";
     char *end;
     double weight = strtod(text, &end);
     const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
-    if (end == text || !isfinite(weight) || fabs(weight) > 1e15 || end[unit != NULL])
+    const char *rest = unit ? end + 1 + (toupper((unsigned char)end[1]) == 'B') : end;
+    if (end == text || !isfinite(weight) || fabs(weight) > 1e15 || *rest)
         return fail(error, ERROR_CODE_INVALID,
                     "\"%s\" is not a weight; write a number up to 1e15, as in 2 or 0.25G", text);
     if (unit)
@@ -37,7 +37,7 @@ static int parse_weights(struct reading *reading, struct partition *partition, s
         if (tres < 0)
             return fail(error, ERROR_CODE_INVALID,
                         "%s is not tracked; add it to AccountingStorageTRES", name);
-        if (parse_weight(items[i] + length + 1, tres == TRES_MEM, &weights[tres], error) < 0)
+        if (tres_weight_parse(items[i] + length + 1, tres == TRES_MEM, &weights[tres], error) < 0)
             return -1;
     }
     weights[TRES_BILLING] = 0;

@@ -5,12 +5,13 @@
 
 static int parse_default(const struct assignment *assignment, struct error *error)
 {
-    static const char others[] = "cray_shasta,lam,mpich1_p4,mpich1_shmem,mpichgm,mpichmx,mvapich";
+    const char *name = lower_case_copy(&assignment->settings->arena, assignment->value);
     enum mpi_type *type = &assignment->settings->mpi_default;
-    if (!text_list_has(others, assignment->value))
-        return mpi_type_parse(assignment->value, type, error);
+    if (mpi_type_parse(name, type, error) == 0)
+        return 0;
     *type = MPI_TYPE_DEFAULT;
-    warn_not_built(assignment, assignment->value);
+    if (*name)
+        warn_not_built(assignment, assignment->value);
     return 0;
 }
 

@@ -227,7 +227,7 @@ int read_node_line(struct reading *reading, const struct line *line, struct erro
     SCOPED_RANGES(ports);
     if (ports_for_nodes(read.ports, names.count, &ports, error) < 0)
         return fail_within_place(error, read.place);
-    if (complete_hardware(settings, &read, error) < 0 || check_reserved(&read, error) < 0)
+    if (complete_hardware(settings, &read, error) < 0 || check_reserved(settings, &read, error) < 0)
         return -1;
     for (size_t i = 0; i < names.count; i++) {
         if (ports.count)

@@ -26,7 +26,7 @@ const struct note notes[] = {
     { "ConstrainCores,ConstrainDevices,ConstrainRAMSpace,ConstrainSwapSpace", HONOURED,
       "With yes, nodes need cgroup v2; one without it drains and says so." },
     { "TaskPlugin", LACKING,
-      NO_CRAY },
+      "Slurm's plugins cannot be loaded, so steps run without this one. Port a site's own to a task plugin, and set PluginDir." },
     { "JobAcctGatherType", HONOURED,
       "Jobs are always measured at their end; any plugin but none adds samples from /proc." },
     { "FastSchedule", LACKING,
@@ -123,13 +123,11 @@ const struct note notes[] = {
     { "JobSubmitPlugins", HONOURED,
       "Where job_submit.lua raises an error the job is refused, unless PluginParameters has lua.on_error=accept." },
     { "JobSubmitPlugins", LACKING,
-      "Jobs are not checked or changed by this plugin." },
+      "Jobs are not checked or changed by this plugin. Do its work in a job_submit.lua, or port it and set PluginDir." },
     { "CliFilterPlugins,CliFilterParameters", LACKING,
       "The commands run no filters; set defaults in SBATCH_ variables, and rules in a job_submit plugin." },
     { "FrontendName", LACKING,
       "Every node runs its own daemon; none stands in for others." },
-    { "JobSubmitPlugins", LACKING,
-      "This plugin of Slurm's does not run; a job_submit.lua can do its work." },
 
     /* Scheduling. */
     { "SelectType", LACKING,

@@ -95,18 +95,20 @@ static int parse_scheduler_parameters(const struct assignment *assignment, struc
             return -1;
         const char *seconds = text_after(items[i], "max_switch_wait=");
         if (seconds && text_to_u32(seconds, 0, INT32_MAX, wait, error) < 0)
-            return fail_within(error, "max_switch_wait");
+            warn_of_default(assignment, items[i], error);
     }
-    return backfill_settings_parse(assignment, error);
+    backfill_settings_parse(assignment);
+    return 0;
 }
 
 static int parse_cpu_bind(const struct assignment *assignment, struct error *error)
 {
     static const enum cpu_unit units[] = { CPU_UNIT_DEFAULT, CPU_UNIT_NONE,    CPU_UNIT_THREADS,
                                            CPU_UNIT_CORES,   CPU_UNIT_SOCKETS, CPU_UNIT_LDOMS };
-    int choice = *assignment->value
-                     ? choose_word(assignment->value, "off,none,thread,core,socket,ldom", error)
-                     : 0;
+    size_t length = strlen(assignment->value);
+    bool is_plural = length > 1 && assignment->value[length - 1] == 's';
+    FREED char *unit = xstrndup(assignment->value, length - is_plural);
+    int choice = length ? choose_word(unit, "off,none,thread,core,socket,ldom", error) : 0;
     if (choice < 0)
         return -1;
     *(enum cpu_unit *)assignment->field = units[choice];
@@ -114,9 +116,9 @@ static int parse_cpu_bind(const struct assignment *assignment, struct error *err
 }
 
 /* What the line leaves for the node to find cannot be checked. */
-int check_reserved(const struct node_line *line, struct error *error)
+int check_reserved(struct settings *settings, struct node_line *line, struct error *error)
 {
-    const struct node_declaration *node = &line->node;
+    struct node_declaration *node = &line->node;
     const struct hardware *hardware = &node->hardware, *written = &node->written;
     bool knows_cpus = written->cpus ||
                       (written->sockets && written->cores_per_socket && written->threads_per_core);
@@ -124,9 +126,10 @@ int check_reserved(const struct node_line *line, struct error *error)
     if (ranges_parse(node->reserved_cpus, knows_cpus ? hardware->cpus - 1 : MAX_NODE_CPUS, &cpus,
                      error) < 0)
         return fail_within(error, "%s:%u: CpuSpecList", line->place.file, line->place.line);
-    if (cpus.count && node->reserved_cores)
-        return fail_at(error, line->place,
-                       "CoreSpecCount and CpuSpecList exclude each other; drop one");
+    if (cpus.count && node->reserved_cores) {
+        warn_at(settings, line->place, "CoreSpecCount has no effect, since CpuSpecList is set too");
+        node->reserved_cores = 0;
+    }
     if (knows_cpus && (node->reserved_cores >= hardware->sockets * hardware->cores_per_socket ||
                        ranges_size(&cpus) == hardware->cpus))
         return fail_at(error, line->place, "CoreSpecCount or CpuSpecList leaves no core for jobs");

@@ -9,7 +9,7 @@ extern const struct value_type task_parameters_value, topology_plugin_value,
     scheduler_parameters_value, cpu_bind_value;
 
 /* Checks what a NodeName line keeps for the system against its hardware. */
-int check_reserved(const struct node_line *line, struct error *error);
+int check_reserved(struct settings *settings, struct node_line *line, struct error *error);
 
 /* Reads the topology.conf beside `conf`, if slurm.conf asks for it. The nodes must be finished. */
 int finish_topology(struct reading *reading, const char *conf, struct error *error);

@@ -14,8 +14,8 @@ static const char *short_name(const struct assignment *assignment, const char *k
     return text_after(name, kind) ? text_after(name, kind) : name;
 }
 
-int plugin_name_add(const struct assignment *assignment, const char *kind, const char *name,
-                    const char **list, struct error *error)
+static int plugin_name_add(const struct assignment *assignment, const char *kind, const char *name,
+                           const char **list, struct error *error)
 {
     struct arena *arena = &assignment->settings->arena;
     name = short_name(assignment, kind, name);
@@ -24,7 +24,7 @@ int plugin_name_add(const struct assignment *assignment, const char *kind, const
                     "\"%.100s\" is no plugin's name, which has up to %d letters, digits, _ and -",
                     name, MAX_PLUGIN_NAME);
     if (text_list_has(*list, name))
-        return fail(error, ERROR_CODE_INVALID, "%s is named twice", name);
+        return 0;
     size_t count = 0;
     if (*list)
         text_split(arena, *list, ',', &count);
@@ -32,6 +32,22 @@ int plugin_name_add(const struct assignment *assignment, const char *kind, const
         return fail(error, ERROR_CODE_INVALID, "there may be %d plugins of a kind", MAX_PLUGINS);
     *list = *list ? arena_printf(arena, "%s,%s", *list, name) : name;
     return 0;
+}
+
+int plugin_name_take(const struct assignment *assignment, const char *kind, const char *item,
+                     const char *built_in, const char **list, struct error *error)
+{
+    const char *name = short_name(assignment, kind, item);
+    if (assignment->settings->plugin_folders || text_list_has(built_in, name))
+        return plugin_name_add(assignment, kind, name, list, error);
+    if (!looks_like_one_of(name, built_in)) {
+        warn_not_built(assignment, item);
+        return 0;
+    }
+    struct error slip;
+    choose_word(name, built_in, &slip);
+    return fail(error, slip.code, "%s If it is a plugin of the site's, set PluginDir",
+                slip.message);
 }
 
 /* Slurm's other ways to tell who calls all come to the kernel's word. */
@@ -64,15 +80,18 @@ static int parse_auth_info(const struct assignment *assignment, struct error *er
 
 static int parse_job_submit(const struct assignment *assignment, struct error *error)
 {
-    static const char slurms[] = "cray,cray_aries,defaults,logging,partition,pbs,throttle";
+    static const char slurms[] = "cnode,cray,cray_aries,defaults,logging,partition,pbs,throttle";
     const char **list = &assignment->settings->plugins.job_submit;
     size_t count;
     const char **items = text_split(&assignment->settings->arena, assignment->value, ',', &count);
     *list = NULL;
     for (size_t i = 0; i < count; i++) {
-        if (text_list_has(slurms, short_name(assignment, "job_submit/", items[i])))
+        const char *name = short_name(assignment, "job_submit/", items[i]);
+        if (text_list_has(slurms, name))
             warn_not_built(assignment, items[i]);
-        else if (plugin_name_add(assignment, "job_submit/", items[i], list, error) < 0)
+        else if (!text_equal(name, "none") &&
+                 plugin_name_take(assignment, "job_submit/", items[i], BUILT_IN_JOB_SUBMIT, list,
+                                  error) < 0)
             return -1;
     }
     return 0;
@@ -94,12 +113,14 @@ static int parse_switch_type(const struct assignment *assignment, struct error *
     struct settings *settings = assignment->settings;
     const char *name = short_name(assignment, "switch/", assignment->value);
     settings->plugins.fabric = NULL;
-    settings->reserves_ports = !text_equal(name, "none") && !text_list_has(slurms, name);
     if (text_list_has(slurms, name))
         warn_not_built(assignment, assignment->value);
-    if (!settings->reserves_ports || text_equal(name, "ports"))
-        return 0;
-    return plugin_name_add(assignment, "switch/", name, &settings->plugins.fabric, error);
+    else if (!text_list_has(BUILT_IN_SWITCH, name) &&
+             plugin_name_take(assignment, "switch/", assignment->value, BUILT_IN_SWITCH,
+                              &settings->plugins.fabric, error) < 0)
+        return -1;
+    settings->reserves_ports = settings->plugins.fabric || text_equal(name, "ports");
+    return 0;
 }
 
 static int parse_switch_parameters(const struct assignment *assignment, struct error *error)
@@ -170,8 +191,8 @@ static int check_names(struct reading *reading, struct error *error)
         { "AuthPlugin", plugins->auth, BUILT_IN_AUTH },
         { "JobSubmitPlugins", plugins->job_submit, BUILT_IN_JOB_SUBMIT },
         { "SchedulerPlugin", plugins->sched, "none" },
-        { "TaskPlugin", plugins->task, "cgroup,affinity,none" },
-        { "SwitchType", plugins->fabric, "none,ports" },
+        { "TaskPlugin", plugins->task, BUILT_IN_TASK },
+        { "SwitchType", plugins->fabric, BUILT_IN_SWITCH },
     };
     SCOPED_BUFFER(all);
     bool needs_folders = false;

@@ -1,6 +1,7 @@
 #include "schemas/settings/priority_keys.h"
 
 #include "schemas/base/text.h"
+#include "schemas/settings/limit_keys.h"
 #include "schemas/settings/reading.h"
 #include "schemas/values/duration.h"
 
@@ -27,10 +28,10 @@ static int parse_flags(const struct assignment *assignment, struct error *error)
     size_t count;
     const char **items = text_split(&assignment->settings->arena, assignment->value, ',', &count);
     for (size_t i = 0; i < count; i++) {
-        int choice = choose_word(items[i], names, error);
+        int choice = choose_item(assignment, items[i], names, error);
         if (choice < 0)
             return -1;
-        flags |= 1U << choice;
+        flags |= choice == ITEM_UNKNOWN ? 0 : 1U << choice;
     }
     if (flags & PRIORITY_DEPTH_OBLIVIOUS)
         flags |= PRIORITY_NO_FAIR_TREE;
@@ -115,14 +116,14 @@ static int read_tres_weights(struct settings *settings, struct place place, stru
         if (!equals)
             return fail(error, ERROR_CODE_INVALID, "%s has no weight; write as in CPU=1000",
                         items[i]);
-        char *end;
-        double weight = strtod(equals + 1, &end);
-        if (end == equals + 1 || *end || !(fabs(weight) <= UINT32_MAX))
+        const char *name = arena_strndup(&settings->arena, items[i], (size_t)(equals - items[i]));
+        int index = tres_index(&settings->tres, name);
+        double weight;
+        if (tres_weight_parse(equals + 1, index == TRES_MEM, &weight, error) < 0 ||
+            fabs(weight) > UINT32_MAX)
             return fail(error, ERROR_CODE_INVALID,
                         "\"%s\" is not a weight; write a number up to %u, as in 1000 or 0.5",
                         equals + 1, UINT32_MAX);
-        const char *name = arena_strndup(&settings->arena, items[i], (size_t)(equals - items[i]));
-        int index = tres_index(&settings->tres, name);
         if (index >= 0)
             by_index[index] = weight;
         else

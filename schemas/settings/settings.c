@@ -32,7 +32,7 @@ static int read_cluster_pair(struct reading *reading, const struct pair *pair, s
                 pair->place.file, pair->place.line);
     reading->set_at[row] = pair->place;
     reading->set_to[row] = pair->value;
-    if (key_assign(settings, key, pair, settings, error) < 0)
+    if (!key->is_late && key_assign(settings, key, pair, settings, error) < 0)
         return -1;
     settings->in_force[row] = key_value_in_force(key, pair->value, &settings->arena);
     return 0;
@@ -73,9 +73,24 @@ void settle_memory(struct settings *settings, struct place place, const char *st
     *per_cpu = 0;
 }
 
+static int assign_late_keys(struct reading *reading, struct error *error)
+{
+    struct settings *settings = reading->settings;
+    for (size_t row = 0; row < cluster_keys.count; row++) {
+        const struct key *key = &cluster_keys.keys[row];
+        const struct pair pair = { key->name, reading->set_to[row], reading->set_at[row] };
+        if (key->is_late && pair.value && key_assign(settings, key, &pair, settings, error) < 0 &&
+            !findings_forgive(settings->findings, error))
+            return -1;
+    }
+    return 0;
+}
+
 static int finish(struct reading *reading, struct error *error)
 {
     struct settings *settings = reading->settings;
+    if (assign_late_keys(reading, error) < 0)
+        return -1;
     settings->queues_oversized =
         settings->enforce_part_limits == ENFORCE_NO && place_of(reading, "EnforcePartLimits").file;
     settle_memory(settings, place_of(reading, "DefMemPerCPU"), "DefMem",

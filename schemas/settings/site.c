@@ -68,18 +68,20 @@ static int parse_prolog_flags(const struct assignment *assignment, struct error 
 static int parse_checked_states(const struct assignment *assignment, struct error *error)
 {
     static const uint32_t meanings[] = {
-        CHECK_ANY,       CHECK_IDLE,    CHECK_UNDRAINED_IDLE, CHECK_MIXED,
-        CHECK_ALLOCATED, CHECK_IN_TURN, CHECK_START_ONLY,
+        CHECK_ANY,        CHECK_IDLE,      CHECK_UNDRAINED_IDLE,
+        CHECK_MIXED,      CHECK_ALLOCATED, CHECK_IN_TURN,
+        CHECK_START_ONLY, CHECK_ANY,       CHECK_ALLOCATED,
     };
     uint32_t states = 0;
     size_t count;
     const char **items = text_split(&assignment->settings->arena, assignment->value, ',', &count);
     for (size_t i = 0; i < count; i++) {
-        int choice =
-            choose_word(items[i], "ANY,IDLE,NONDRAINED_IDLE,MIXED,ALLOC,CYCLE,START_ONLY", error);
+        int choice = choose_item(
+            assignment, items[i],
+            "ANY,IDLE,NONDRAINED_IDLE,MIXED,ALLOC,CYCLE,START_ONLY,ALL,ALLOCATED", error);
         if (choice < 0)
             return -1;
-        states |= meanings[choice];
+        states |= choice == ITEM_UNKNOWN ? 0 : meanings[choice];
     }
     assignment->settings->site.checked_states =
         states & ~(uint32_t)CHECK_IN_TURN ? states : states | CHECK_ANY;
@@ -112,7 +114,7 @@ static int parse_fast_schedule(const struct assignment *assignment, struct error
 
 const struct value_type fast_schedule_value = { parse_fast_schedule, NULL };
 const struct value_type programs_value = { parse_programs, show_programs };
-const struct value_type program_value = { parse_program, show_program };
+const struct value_type program_value = { parse_optional_path, show_program };
 const struct value_type prolog_flags_value = { parse_prolog_flags, NULL };
 const struct value_type checked_states_value = { parse_checked_states, NULL };
 const struct value_type slurmd_parameters_value = { parse_slurmd_parameters, NULL };

@@ -14,8 +14,9 @@ static int parse_dependency_parameters(const struct assignment *assignment, stru
     const char **items = text_split(&settings->arena, assignment->value, ',', &count);
     for (size_t i = 0; i < count; i++) {
         const char *word = arena_strndup(&settings->arena, items[i], strcspn(items[i], "="));
-        int choice = choose_word(
-            word, "kill_invalid_depend,max_depend_depth,disable_remote_singleton", error);
+        int choice =
+            choose_item(assignment, word,
+                        "kill_invalid_depend,max_depend_depth,disable_remote_singleton", error);
         if (choice < 0)
             return -1;
         settings->workflow.kill_invalid_depend |= choice == KILL;
@@ -27,7 +28,10 @@ static int parse_dependency_parameters(const struct assignment *assignment, stru
 static int parse_licenses(const struct assignment *assignment, struct error *error)
 {
     struct settings *settings = assignment->settings;
-    return licenses_parse(assignment->value, &settings->arena, &settings->workflow.licenses,
+    char *list = arena_strdup(&settings->arena, assignment->value);
+    for (char *at = list; (at = strchr(at, ';'));) /* which older manuals allow */
+        *at = ',';
+    return licenses_parse(list, &settings->arena, &settings->workflow.licenses,
                           &settings->workflow.license_count, error);
 }
 

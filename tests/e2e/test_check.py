@@ -167,6 +167,49 @@ def test_missing_plugins_are_warnings(report):
     assert "no sluice_job_submit_ours.so" in plugin
 
 
+def test_a_sites_own_plugins_for_slurm_are_unsupported(report):
+    lines = "JobSubmitPlugins=require_timelimit,ours,pbs\nTaskPlugin=task/cgroup,task/ours\n"
+    found = report(lines + "SwitchType=switch/myrinet")
+    assert found["errors"] == []
+    assert sorted(settings(found["unsupported"])) == [
+        "JobSubmitPlugins=ours,pbs",
+        "SwitchType=switch/myrinet",
+        "TaskPlugin=task/ours",
+    ]
+    assert "JobSubmitPlugins=require_timelimit" in settings(found["honoured"])
+    assert settings(report(lines + "PluginDir=/nowhere")["unsupported"]) == ["JobSubmitPlugins=pbs"]
+    [slip] = report("JobSubmitPlugins=require_timelimits")["errors"]
+    assert "did you mean require_timelimit?" in slip["message"]
+
+
+@pytest.mark.parametrize(
+    ("line", "verdict"),
+    [
+        ("JobSubmitPlugins=none", None),
+        ("JobSubmitPlugins=all_partitions,all_partitions", None),
+        ("TaskPlugin=Task/Cgroup", None),
+        ("MpiDefault=PMI2", None),
+        ("Licenses=matlab*4;ansys:10", None),
+        ("HealthCheckNodeState=ALLOCATED", None),
+        ("PriorityType=priority/multifactor PriorityWeightTRES=CPU=1000,Mem=2000G", None),
+        ("PartitionName=q TRESBillingWeights=Mem=0.25GB", None),
+        ("NodeName=m CpuBind=cores", None),
+        ("MpiDefault=mvapich2", "unsupported"),
+        ("JobAcctGatherParams=UsePss,ShowCgroupStats", "unsupported"),
+        ("DependencyParameters=kill_invalid_depend,newer", "unsupported"),
+        ("PriorityFlags=NEWER", "unsupported"),
+        ("JobAcctGatherParams=OverMemoryKill", "warnings"),
+        ("SchedulerParameters=bf_max_job_test=1000bf_continue", "warnings"),
+        ("HealthCheckProgram=nhc", "warnings"),
+        ("NodeName=m CPUs=4 CoreSpecCount=1 CpuSpecList=0", "warnings"),
+    ],
+)
+def test_what_slurm_runs_with_is_no_error(report, line, verdict):
+    found = report(f"NodeName=n\nPartitionName=p Nodes=n Default=YES\n{line}")
+    said = [kind for kind in ("errors", "unsupported", "warnings") if found[kind]]
+    assert said == ([verdict] if verdict else [])
+
+
 def test_slurms_other_files_are_named(report):
     found = report("NodeName=n", {"oci.conf": "", "slurmdbd.conf": ""})
     assert places(found["unsupported"] + found["not_needed"]) == [

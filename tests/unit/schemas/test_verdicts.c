@@ -78,6 +78,11 @@ static void other_spellings_mean_the_same(void **state)
         { "PrivateData=jobs, KillWait=1", "PrivateData=jobs KillWait=1" },
         { "SelectTypeParameters=NHC_NO,CR_Socket", "SelectTypeParameters=CR_Socket" },
         { "SchedulerParameters=bf_window=0,bf_max_time=9", "SchedulerParameters=bf_max_time=9" },
+        { "MaxJobId=0x03ff0000", "MaxJobId=67043328" },
+        { "WaitTime=INFINITE", "WaitTime=65535" },
+        { "EnforcePartLimits=UP", "EnforcePartLimits=ANY" },
+        { "SrunProlog=none", "" },
+        { "SchedulerParameters=bf_window=7-0,max_switch_wait=1:00", "" },
         { "PartitionName=p Exclusive=NODE", "PartitionName=p Shared=EXCLUSIVE" },
         { "PartitionName=p Exclusive=user", "PartitionName=p ExclusiveUser=UP" },
     };
