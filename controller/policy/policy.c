@@ -6,7 +6,7 @@
 
 struct policy site_policy;
 
-bool partition_is_open_to(const struct partition *partition, const struct identity *user)
+bool partition_admits_user(const struct partition *partition, const struct identity *user)
 {
     if (!user || user->uid == 0)
         return true;
@@ -25,7 +25,7 @@ static int choose_all_partitions(struct sluice_host *host, struct sluice_job *re
     for (const struct partition *partition = start->partitions;
          partition < start->partitions + start->partitions_count; partition++)
         if (partition->state <= PARTITION_STATE_DOWN &&
-            partition_is_open_to(partition, view_behind(request)->owner))
+            partition_admits_user(partition, view_behind(request)->owner))
             buffer_printf(&names, "%s%s", names.size ? "," : "", partition->name);
     return request->set_text(request, "partition", buffer_text(&names));
 }

@@ -16,4 +16,4 @@ int policy_start(const void *request, void *reply, struct arena *arena, struct e
 int policy_vet(const void *request, void *reply, struct arena *arena, struct error *error);
 int policy_begin_pass(const void *request, void *reply, struct arena *arena, struct error *error);
 
-bool partition_is_open_to(const struct partition *partition, const struct identity *user);
+bool partition_admits_user(const struct partition *partition, const struct identity *user);

@@ -113,7 +113,7 @@ void push_partitions(lua_State *lua, const struct identity *user)
     lua_newtable(lua);
     for (const struct partition *partition = start->partitions;
          partition < start->partitions + start->partitions_count; partition++) {
-        if (!partition_is_open_to(partition, user))
+        if (!partition_admits_user(partition, user))
             continue;
         push_record(lua, &partition_type, partition, partition_columns,
                     COUNT_OF(partition_columns));
