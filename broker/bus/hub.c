@@ -382,6 +382,11 @@ const struct host *hub_host(const struct hub *hub, uint32_t host)
     return hub->seats[host].host;
 }
 
+size_t hub_host_count(const struct hub *hub)
+{
+    return hub->seat_count;
+}
+
 const struct hosts *hub_directory(const struct hub *hub)
 {
     return &hub->hosts;

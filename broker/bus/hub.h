@@ -56,6 +56,7 @@ struct hub_standing {
 void hub_set_standing(struct hub *hub, const struct hub_standing *standing);
 
 const struct host *hub_host(const struct hub *hub, uint32_t host);
+size_t hub_host_count(const struct hub *hub); /* all numbers so far are below it */
 const struct hosts *hub_directory(const struct hub *hub);
 
 /* These return -1 if there is no such host, or it cannot be written to. */

@@ -83,15 +83,10 @@ static void send_orders(struct ward_round *round, const struct checkup_query *qu
         if (!has_door(host) || !hub_hears(hub, host->name))
             continue;
         uint32_t number = (uint32_t)hub_find_host(hub, host->name);
-        while (round->bed_count < number)
-            APPEND(round->beds, round->bed_count, (struct bed){ 0 });
-        struct bed bed = { .ordered_us = clock_wall_us() };
-        bed.is_awaited = hub_send(hub, number, &order) == 0;
-        round->awaited += bed.is_awaited;
-        if (number < round->bed_count)
-            round->beds[number] = bed;
-        else
-            APPEND(round->beds, round->bed_count, bed);
+        struct bed *bed = &round->beds[number];
+        bed->ordered_us = clock_wall_us();
+        bed->is_awaited = hub_send(hub, number, &order) == 0;
+        round->awaited += bed->is_awaited;
     }
 }
 
@@ -113,6 +108,8 @@ static int begin(struct server *server, const struct incoming *request,
     *round = (struct ward_round){ .server = server,
                                   .request = incoming_clone(request),
                                   .id = random_u64() };
+    round->bed_count = hub_host_count(server->hub);
+    round->beds = xcalloc(round->bed_count, sizeof *round->beds);
     LL_PREPEND(server->checkups, round);
     send_orders(round, query);
     ev_timer_init(&round->patience, on_patience, round->awaited ? query->patience_ms / 1e3 : 0, 0);
