@@ -7,11 +7,14 @@
 #include <sys/param.h>
 #include <uthash.h>
 
-#define REST_SECONDS_FOR_EACH 0.001
-#define LONGEST_REST_SECONDS 0.5
+#define FIRST_REST_SECONDS_FOR_EACH 0.001
+#define LONGEST_REST_SECONDS_FOR_EACH 0.008
+#define LONGEST_REST_SECONDS 1.0
+#define RETRY_SECONDS 0.5
 
 enum {
     MAX_PREFIXES = 4096,
+    BUSY_BATCH = 32, /* events */
     MAX_BATCH = 256 << 10,
     MAX_BACKLOG =
         4 << 20, /* beyond it a subscriber misses events, and sees that in their numbers */
@@ -34,7 +37,8 @@ struct subscribers {
     struct ev_loop *loop;
     struct subscriber *by_link;
     struct soon send;
-    ev_timer rest;
+    ev_timer rest;       /* also runs, without being a rest, while anybody is behind */
+    double rest_seconds; /* zero after a quiet time */
 
     /* The batch. */
     struct buffer frames;
@@ -82,6 +86,15 @@ static void serve(const struct subscribers *self, struct subscriber *subscriber)
             link_send_frames(subscriber->link, frames_of(self, &self->publications[i]));
 }
 
+/* Rests double for as long as events come fast. */
+static double next_rest(const struct subscribers *self)
+{
+    unsigned count = HASH_COUNT(self->by_link);
+    double doubled = self->count >= BUSY_BATCH ? 2 * self->rest_seconds : 0;
+    double rest = MAX(doubled, count * FIRST_REST_SECONDS_FOR_EACH);
+    return MIN(rest, MIN(count * LONGEST_REST_SECONDS_FOR_EACH, LONGEST_REST_SECONDS));
+}
+
 static void send_batch(void *context)
 {
     struct subscribers *self = context;
@@ -93,8 +106,8 @@ static void send_batch(void *context)
             pass_over(self, each);
         is_anybody_behind |= each->last_missed.size > 0;
     }
-    double rest = MIN(HASH_COUNT(self->by_link) * REST_SECONDS_FOR_EACH, LONGEST_REST_SECONDS);
-    self->rest.repeat = self->count ? rest : is_anybody_behind ? LONGEST_REST_SECONDS : 0;
+    self->rest_seconds = self->count ? next_rest(self) : 0;
+    self->rest.repeat = !self->count && is_anybody_behind ? RETRY_SECONDS : self->rest_seconds;
     ev_timer_again(self->loop, &self->rest);
     self->frames.size = self->count = 0;
     free(self->publications);
@@ -125,12 +138,9 @@ void subscribers_publish(struct subscribers *self, const struct event *event)
     link_frame_publication(&self->frames, bytes_of_text(added.topic), buffer_bytes(&body));
     added.end = self->frames.size;
     APPEND(self->publications, self->count, added);
-    /* A timer that runs only for those who are behind must not delay the others. */
-    bool rests = ev_is_active(&self->rest) &&
-                 self->rest.repeat <= HASH_COUNT(self->by_link) * REST_SECONDS_FOR_EACH;
     if (self->frames.size > MAX_BATCH)
         send_batch(self);
-    else if (!rests)
+    else if (self->rest_seconds == 0)
         soon_schedule(&self->send);
 }
 

@@ -1,5 +1,6 @@
 /* A door's subscribers. Waking a process costs far more than an event, so events go out in batches,
- * and the more subscribers there are, the longer the rest between two. */
+ * and the more subscribers there are, and the faster events come, the longer the rest
+ * between two. The first event after a quiet time goes out at once. */
 #pragma once
 
 #include "broker/local/link.h"

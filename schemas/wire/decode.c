@@ -87,12 +87,23 @@ static int read_other_token(struct cursor *cursor, struct token *token)
     return 0;
 }
 
-/* Most tags and many values are a small number, which is its own byte. */
+/* Most tokens are a number of one byte, or a short string. */
 static inline int read_token(struct cursor *cursor, struct token *token)
 {
-    if (bytes_left(cursor) == 0 || *cursor->at >= 0x80)
+    const uint8_t *at = cursor->at;
+    size_t left = bytes_left(cursor);
+    if (left > 0 && *at < 0x80) {
+        *token = (struct token){ .kind = UNSIGNED, .number = *at };
+        cursor->at += 1;
+    } else if (left > 1 && *at == 0xcc) {
+        *token = (struct token){ .kind = UNSIGNED, .number = at[1] };
+        cursor->at += 2;
+    } else if (left > 0 && (*at & 0xe0) == 0xa0 && (*at & 0x1fU) < left) {
+        *token = (struct token){ .kind = BLOB, .number = *at & 0x1f, .data = at + 1 };
+        cursor->at += 1 + token->number;
+    } else {
         return read_other_token(cursor, token);
-    *token = (struct token){ .kind = UNSIGNED, .number = *cursor->at++ };
+    }
     return 0;
 }
 

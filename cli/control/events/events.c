@@ -13,7 +13,7 @@
 
 struct watch {
     uint64_t since;
-    uint32_t topics; /* a bit for each; none is all */
+    uint32_t topics; /* as in event_source */
     uint32_t count, printed;
     struct ref_list jobs;
     struct id_list uids;
@@ -89,16 +89,10 @@ static bool is_of_chosen_user(const struct watch *watch, const struct event *eve
     return watch->uids.count == 0;
 }
 
-static bool is_of_chosen_topic(const struct watch *watch, const struct event *event)
-{
-    return !watch->topics || (event->topic < 32 && watch->topics >> event->topic & 1);
-}
-
 static bool take_event(void *context, const struct event *event)
 {
     struct watch *watch = context;
-    if (!is_of_chosen_topic(watch, event) || !is_of_chosen_job(watch, event) ||
-        !is_of_chosen_user(watch, event))
+    if (!is_of_chosen_job(watch, event) || !is_of_chosen_user(watch, event))
         return true;
     event_print(&watch->printer, event);
     return !watch->count || ++watch->printed < watch->count;
@@ -124,6 +118,7 @@ int events_main(int argc, char **argv)
     watch.matcher = matcher;
     struct event_source source = {
         .after = watch.no_follow && watch.since == INFINITE64 ? 0 : watch.since,
+        .topics = watch.topics,
         .follow = !watch.no_follow,
         .take = take_event,
         .context = &watch,

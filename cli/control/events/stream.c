@@ -37,12 +37,19 @@ static void end(struct stream *stream, const struct error *error)
     ev_break(stream->loop, EVBREAK_ALL);
 }
 
+static bool is_of_wanted_topic(const struct stream *stream, const struct event *event)
+{
+    uint32_t topics = stream->source->topics;
+    return !topics || (event->topic < 32 && topics >> event->topic & 1);
+}
+
 static void take(struct stream *stream, const struct event *event)
 {
     if (stream->ended || event->sequence <= stream->last || event->sequence > stream->newest)
         return;
     stream->last = event->sequence;
-    if (!event->withheld && !stream->source->take(stream->source->context, event))
+    if (!event->withheld && is_of_wanted_topic(stream, event) &&
+        !stream->source->take(stream->source->context, event))
         end(stream, NULL);
 }
 
@@ -105,7 +112,8 @@ static void on_published(void *owner, struct bytes topic, struct bytes body)
     stream->subscription_works = event.sequence > stream->published;
     stream->published = event.sequence;
     learn_of(stream, event.sequence);
-    if (event.sequence == stream->last + 1 && !event.withheld) /* a replay may show it to us */
+    bool needs_replay = event.withheld && is_of_wanted_topic(stream, &event); /* it may be ours */
+    if (event.sequence == stream->last + 1 && !needs_replay)
         take(stream, &event);
     replay_if_needed(stream);
 }

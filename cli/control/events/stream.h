@@ -4,8 +4,9 @@
 #include "schemas/base/error.h"
 
 struct event_source {
-    uint64_t after; /* the last sequence number that is not wanted; INFINITE64 for the newest */
-    bool follow;    /* go on after those that are stored */
+    uint64_t after;  /* the last sequence number that is not wanted; INFINITE64 for the newest */
+    uint32_t topics; /* a bit for each that is wanted; none is all */
+    bool follow;     /* go on after those that are stored */
     /* Returns false to end the stream. */
     bool (*take)(void *context, const struct event *event);
     void *context;
