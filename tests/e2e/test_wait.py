@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from bus import Dealer, Refused
 from harness import DEFAULT_CONF, eventually
 
 CONF = DEFAULT_CONF + "MinJobAge=1\n"
@@ -74,3 +75,12 @@ def test_a_cancelled_job_is_no_success_and_other_ends_have_statuses_of_their_own
 @pytest.mark.parametrize(("arguments", "said"), [("", "which jobs"), ("x", "Invalid job id")])
 def test_bad_arguments_are_named(cluster, arguments, said):
     assert said in cluster.fails(f"sluice wait {arguments}")
+
+
+def test_an_array_stays_private_when_the_task_with_its_id_is_forgotten(make_cluster):
+    cluster = make_cluster(DEFAULT_CONF + "PrivateData=jobs\nMinJobAge=1\n")
+    script = "[ $SLURM_JOB_ID = $SLURM_ARRAY_JOB_ID ] || sleep 600"
+    job = cluster.submit("-a", "1-2", "-o", "/dev/null", "--wrap", script)
+    eventually(lambda: cluster.out("squeue -h -t all -o %A").split() == [str(int(job) + 1)])
+    with Dealer(cluster.door()) as caller, pytest.raises(Refused, match="another user"):
+        caller.ask("job_await", {"job_id": int(job), "until": "ended"}, anonymous=True, ttl_ms=5000)

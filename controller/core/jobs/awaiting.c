@@ -31,12 +31,15 @@ void await_answer(struct core *core, const struct asker *asker, const struct run
     send_outcome(core, asker, run, NULL);
 }
 
-void await_answer_array(struct core *core, const struct asker *asker, const struct array *array)
+const struct run *array_spokesman(struct core *core, const struct array *array)
 {
     const struct run *run = run_by_id(core, array->id);
-    if (!run)
-        run = array->tasks ? array->tasks->run : array->bundles->run;
-    send_outcome(core, asker, run, array);
+    return run ? run : array->tasks ? array->tasks->run : array->bundles->run;
+}
+
+void await_answer_array(struct core *core, const struct asker *asker, const struct array *array)
+{
+    send_outcome(core, asker, array_spokesman(core, array), array);
 }
 
 void awaiting_review(struct core *core, struct run *run)

@@ -29,14 +29,11 @@ int handle_job_await(struct core *core, const struct request *request, struct er
     if (earlier)
         waiter_drop(core, earlier);
 
-    const struct run *private =
-        request->sender.hidden & PRIVATE_JOBS
-            ? select_one(core, &(struct job_ref){ .id = await->job_id }, error)
-            : NULL;
-    if (private && !may_see(core, &request->sender, private))
+    struct array *array = array_find(core, await->job_id);
+    const struct run *owned = array ? array_spokesman(core, array) : run_by_id(core, await->job_id);
+    if (owned && !may_see(core, &request->sender, owned))
         return fail(error, ERROR_CODE_DENIED, "job %u belongs to another user", await->job_id);
 
-    struct array *array = array_find(core, await->job_id);
     if (await->has_task) {
         const struct run *task = array_find_task(core, array, await->task);
         if (!task)
