@@ -7,6 +7,7 @@ import dataclasses
 import os
 import re
 import socket
+import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,7 @@ JobName = int | str
 JobChange = m.JobSignal | m.JobUpdate | m.JobHold | m.JobRequeue
 
 MAX_REFERRALS = 8
+FIRST_REST_S, LONGEST_REST_S = 0.002, 0.25
 JOB_NAME = re.compile(r"(\d+)(?:_(?:(\d+)|\[([\d,:-]+)\])|\+(\d+))?(?:\.(\d+))?")
 
 
@@ -117,6 +119,10 @@ class Cluster:
             raise ValueError("a script begins with the line of its interpreter, such as #!/bin/sh")
         if re.match(rb"(?:[ \t]*(?:#.*)?\n)*?#SBATCH\s", text):
             raise ValueError("only sbatch reads #SBATCH lines; put them in the JobSpec")
+        if b"\r\n" in text:
+            raise ValueError("the script has DOS line breaks (\\r\\n); give it UNIX ones (\\n)")
+        if isinstance(arguments, str):
+            raise TypeError(f"arguments takes a list, and was given {arguments!r}")
         spec, here = spec or m.JobSpec(), os.getcwd()
         spec = dataclasses.replace(
             spec,
@@ -131,20 +137,29 @@ class Cluster:
             has_umask=True,
             umask=_own_umask(),
         )
+        if any("\0" in word for word in (*command.argv, *command.environment)):
+            raise ValueError("an argument or a variable may not hold a NUL character")
         return self.ask(m.JobSubmit(spec=spec, script=text, command=encode(command))).job_id
 
-    def wait(self, job_id: int, timeout: float | None = None) -> m.Job:
-        """The job once it has ended; of an array, once all its tasks have."""
-        request = m.JobAwait(job_id=job_id, until=m.JobMilestone.ENDED)
+    def wait(self, job: JobName, timeout: float | None = None) -> m.Job:
+        """The job or task once it has ended; of an array, once all its tasks have.
+
+        After `timeout` seconds it raises TimeoutError.
+        """
+        ref = job_ref(job)
+        if ref.has_step or ref.has_component or not (ref.tasks or "0").isdigit():
+            raise ValueError(f"wait for a job, an array or one task, and not for {job!r}")
+        request = m.JobAwait(job_id=ref.id, until=m.JobMilestone.ENDED)
+        request.has_task, request.task = ref.tasks is not None, int(ref.tasks or 0)
         try:
             ended = self.ask(request, timeout).job
         except Refused as refusal:
             if refusal.code != m.ErrorCode.JOB_ID:
                 raise
             ended = None
-        ended = ended or self.job(job_id)
+        ended = ended or self.job(job)
         elsewhere = self._runs_elsewhere(ended)
-        return elsewhere.wait(job_id, timeout) if elsewhere else ended
+        return elsewhere.wait(job, timeout) if elsewhere else ended
 
     def _runs_elsewhere(self, job: m.Job) -> Cluster | None:
         is_elsewhere = job.state == m.JobState.REVOKED and job.runs_on not in (None, self._name)
@@ -250,6 +265,7 @@ class Cluster:
 
     def newest_event(self) -> int:
         """Its sequence number. Take it before a query, and `events` will miss no later change."""
+        self.ask(m.Ping())  # A replay waits for a controller for ever; a ping gives up.
         return self.ask(m.EventReplay(after=m.INFINITE64)).newest
 
     def event_batches(self, after: int | None = None) -> Iterator[list[m.Event]]:
@@ -257,17 +273,27 @@ class Cluster:
         return self._batches(self.newest_event() if after is None else after)
 
     def _batches(self, after: int) -> Iterator[list[m.Event]]:
+        """Each request costs the controller a query, so they are spaced while events come fast."""
+        rest = FIRST_REST_S
         while True:
+            asked = time.monotonic()
             page = self.ask(m.EventReplay(after=after, wait=True))
-            if page.purged:
+            answered = time.monotonic()
+            if page.purged and after:
                 raise EventsPurged(f"events after {after} are gone; the newest is {page.newest}")
             after = page.events[-1].sequence if page.events else after
             if shown := [event for event in page.events if not event.withheld]:
                 yield shown
+            is_busy = len(page.events) > 1 and answered - asked < LONGEST_REST_S
+            rest = min(2 * rest, LONGEST_REST_S) if is_busy else FIRST_REST_S
+            if after >= page.newest:
+                time.sleep(max(0, answered + rest - time.monotonic()))
 
     def events(
         self, after: int | None = None, topics: Collection[m.Topic] = ()
     ) -> Iterator[m.Event]:
         """Every event that the caller may see, from now or after a sequence number, without end."""
+        if not all(isinstance(topic, m.Topic) for topic in topics):
+            raise TypeError(f"topics takes a list such as [Topic.JOB], and was given {topics!r}")
         batches = self.event_batches(after)
         return (each for batch in batches for each in batch if not topics or each.topic in topics)

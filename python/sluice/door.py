@@ -72,7 +72,7 @@ class Door:
         self._connect()
 
     def _receive(self, request_id: int, deadline: float) -> tuple[Envelope, bytes] | None:
-        """None if the door went away, and took the request with it."""
+        """None if the door went away, and took the request with it. It may raise TimeoutError."""
         poller = zmq.Poller()
         poller.register(self._socket, zmq.POLLIN)
         poller.register(self._losses, zmq.POLLIN)
@@ -86,7 +86,16 @@ class Door:
             elif ready:
                 return None
         self._reconnect()
-        raise Refused(ErrorCode.UNREACHABLE, f"no answer from {self._path}; is the cluster up?")
+        raise TimeoutError("the time is up, and what was waited for has not happened")
+
+    def _exchange(self, envelope: Envelope, body: bytes, deadline: float) -> tuple[Envelope, bytes]:
+        frames = [encode(envelope), body]
+        self._socket.send_multipart(frames)
+        # With the same token, a change happens once however often it is sent.
+        while (answer := self._receive(envelope.id, deadline)) is None:
+            self._reconnect()
+            self._socket.send_multipart(frames)
+        return answer
 
     def ask(self, request: Request[Reply], timeout: float | None, cluster: str | None) -> Reply:
         if not self._path.parent.exists():
@@ -96,15 +105,16 @@ class Door:
             timeout = math.inf if request.WAITS else self._timeout
         envelope = Envelope(type=request.TAG, id=next(self._ids), token=secrets.randbits(64))
         envelope.cluster = cluster_number(cluster) if cluster else 0
-        if timeout != math.inf:
+        if not request.WAITS and timeout != math.inf:
             envelope.ttl_ms = max(1, min(int(timeout * 1000), MAX_TTL_MS))
-        frames = [encode(envelope), encode(request)]
-        deadline = time.monotonic() + timeout + GRACE_S
-        self._socket.send_multipart(frames)
-        # With the same token, a change happens once however often it is sent.
-        while (answer := self._receive(envelope.id, deadline)) is None:
-            self._reconnect()
-            self._socket.send_multipart(frames)
+            timeout += GRACE_S
+        try:
+            answer = self._exchange(envelope, encode(request), time.monotonic() + timeout)
+        except TimeoutError:
+            if request.WAITS:
+                raise
+            trouble = f"no answer from {self._path}; is the cluster up?"
+            raise Refused(ErrorCode.UNREACHABLE, trouble) from None
         if answer[0].type == Failure.TAG:
             failure = decode(Failure, answer[1])
             raise Refused(failure.code, failure.message)

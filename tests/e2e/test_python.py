@@ -117,6 +117,12 @@ def test_mistakes_are_named(cluster, script):
         for error, words, call in [
             (ValueError, "JobSpec", lambda: cluster.submit("#!/bin/sh\n\n#SBATCH -n2\ntrue")),
             (ValueError, "interpreter", lambda: cluster.submit("hostname")),
+            (ValueError, "DOS", lambda: cluster.submit("#!/bin/sh\r\ntrue")),
+            (ValueError, "NUL", lambda: cluster.submit("#!/bin/sh", environment={"A": "\0"})),
+            (TypeError, "takes a list", lambda: cluster.submit("#!/bin/sh", arguments="ab")),
+            (TypeError, "Topic.JOB", lambda: cluster.events(topics=["job"])),
+            (ValueError, "one task", lambda: cluster.wait("1_[1-2]")),
+            (Refused, "cluster up", Cluster(door="/no-door", timeout=0.01).newest_event),
             (ValueError, "names no job", lambda: cluster.cancel("")),
             (TypeError, "no field 'colour'", lambda: cluster.update(1, colour=2)),
             (TypeError, "time_limit takes int", lambda: cluster.update(1, time_limit="1:00")),
@@ -125,6 +131,37 @@ def test_mistakes_are_named(cluster, script):
             with pytest.raises(error, match=words):
                 call()
         assert sluice.messages.JobReason(9999).label == "UNKNOWN_9999"
+        """,
+    )
+
+
+def test_a_wait_can_time_out_and_be_for_one_task(cluster, script):
+    job = cluster.submit("-H", "-a", "1-2", "--wrap", "true")
+    script(
+        cluster,
+        f"""
+        with pytest.raises(TimeoutError):
+            cluster.wait({job}, timeout=0.1)
+        cluster.release("{job}_2")
+        assert cluster.wait("{job}_2").state == JobState.COMPLETED
+        """,
+    )
+
+
+def test_events_that_come_fast_are_asked_for_in_batches(cluster, script):
+    job = cluster.submit("-H", "--wrap", "true")
+    script(
+        cluster,
+        f"""
+        import time
+        rests, time.sleep = [], lambda seconds: rests.append(sluice.cluster.FIRST_REST_S < seconds)
+        time.monotonic = lambda: 0
+        batches = cluster.event_batches()
+        for count in (2, 2, 1, 1):
+            for _ in range(count):
+                cluster.update({job}, comment=os.urandom(4).hex())
+            assert len(next(batches)) == count
+        assert rests == [True, True, False]
         """,
     )
 
