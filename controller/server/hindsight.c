@@ -53,7 +53,11 @@ static int read_family(struct database *database, const struct job_ref *ref,
         query.after = page.next;
     }
     family->is_cut = query.after;
-    return family->chosen ? 0 : fail(error, ERROR_CODE_JOB_ID, "there is no job %" PRIu32, ref->id);
+    if (family->chosen)
+        return 0;
+    SCOPED_BUFFER(name);
+    job_ref_format(ref, &name);
+    return fail(error, ERROR_CODE_JOB_ID, "there is no job %s", buffer_text(&name));
 }
 
 static void tell_of_family(struct story *story, const struct family *family)

@@ -81,6 +81,34 @@ def test_the_suggested_command_starts_the_job(cluster, running, waiting, change)
     eventually(lambda: count_running(cluster, job) > before, f"{command} starts it")
 
 
+def test_a_gap_that_is_both_small_and_short_is_found(cluster):
+    start(cluster, "-n2 -t 60")
+    cluster.submit("-n4", "-t", "60", *SLEEP)
+    job = cluster.submit("-n3", "-t", "90", *SLEEP)
+    cluster.run("scontrol update partitionname=spare state=down")
+    try:
+        (command,) = commands(why(cluster, job))
+    finally:
+        cluster.run("scontrol update partitionname=spare state=up")
+    assert re.search("NumTasks=2 TimeLimit=5[89]:00$", command)
+    cluster.run(command)
+    cluster.wait_state(job, "RUNNING")
+
+
+def test_no_move_is_suggested_that_gains_nothing(cluster):
+    start(cluster, "-n2 -t 60")
+    cluster.submit("-n4", "-t", "60", *SLEEP)
+    (command,) = commands(why(cluster, cluster.submit("-t", "90", *SLEEP)))
+    assert "Partition" not in command
+
+
+def test_tasks_and_components_are_named_as_they_were_asked_for(cluster):
+    job = cluster.submit("-p", "row", "-n1", ":", "-p", "row", "-n1", "--wrap", "exit 2")
+    cluster.run("sluice", "wait", job, check=False)
+    assert why(cluster, f"{job}+1")["lines"][-1]["command"] == f"sluice why {job}+0"
+    assert f"there is no job {job}+7" in cluster.fails("sluice", "why", f"{job}+7")
+
+
 def test_it_reads_as_sentences(cluster):
     first = start(cluster, "-n2 -t 60")
     ahead = cluster.submit("-n4", "-t", "60", *SLEEP)
@@ -89,7 +117,7 @@ def test_it_reads_as_sentences(cluster):
     assert said.startswith(f"Job {job} waits behind other jobs (Priority).")
     assert f"\nThere is room now, but job {ahead} needs it in " in said
     assert re.search(r"\nIt should start in 2 hours on n1\..* \[\d{4}-[\d-]+T[\d:]+\]\n", said)
-    assert re.search(rf"1:30:00:\n    scontrol update JobId={job} TimeLimit=5[89]:00\n", said)
+    assert re.search(rf"1:30:00:\n    scontrol update JobId={job} TimeLimit=5[89]:00$", said)
     assert "scontrol" not in cluster.out("sluice", "why", "--no-changes", job)
     assert f"Job {first} is running on n1." in cluster.out("sluice", "why", first)
     said = cluster.out("sluice", "why", "n[1-2]")
@@ -105,7 +133,7 @@ def test_it_reads_as_sentences(cluster):
         ("-J x", "nowhere", r"code 127, .* cannot find\.\nIts errors are in /.*/slurm-\d+\.out"),
         ("-J x", "kill -SEGV $$", r"Its script was killed by SIGSEGV"),
         ("-J x", "srun -J part false; true", r"Its step 0 \(part\) exited with code 1\."),
-        ("-o /nowhere/out", "true", r"could not be started.*\n.* can write /nowhere/out"),
+        ("-o /nowhere/out", "true", r"not be started\. .* /nowhere/out: No such file"),
         (
             "-a 1-3",
             "exit $((SLURM_ARRAY_TASK_ID / 3))",

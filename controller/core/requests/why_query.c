@@ -53,8 +53,11 @@ static int tell_of_job(struct core *core, const struct request *request, struct 
 {
     const struct job_ref *ref = ((const struct why_query *)request->body)->job;
     struct run *run = find_live(core, ref);
-    if (!run || !may_see(core, &request->sender, run))
-        return fail(error, ERROR_CODE_JOB_ID, "there is no job %u", ref->id);
+    if (!run || !may_see(core, &request->sender, run)) {
+        SCOPED_BUFFER(name);
+        job_ref_format(ref, &name);
+        return fail(error, ERROR_CODE_JOB_ID, "there is no job %s", buffer_text(&name));
+    }
     const struct inquest inquest = inquest_into(core, request, story, run);
     story->subject = job_words(story, inquest.job);
     story->state = wire_enum_label(&job_state_enum, job_shown_state(inquest.job));

@@ -24,6 +24,12 @@ static bool has_run(const struct job *job)
     return job->start_time && job->placement && job->placement->nodes;
 }
 
+/* What the node said of a script that never began. */
+static bool has_launch_report(const struct job *job)
+{
+    return job->reason == JOB_REASON_LAUNCH_FAILURE && !text_is_empty(job->system_comment);
+}
+
 static const char *status_words(const struct story *story, uint32_t status)
 {
     if (status == WAIT_OUT_OF_MEMORY)
@@ -58,8 +64,14 @@ static const char *step_words(const struct story *story, const struct step *step
 static void point_to_output(const struct remains *remains)
 {
     const struct job *job = remains->job;
-    if (job->spec->kind != JOB_KIND_BATCH || job->origin != JOB_ORIGIN_HERE || !has_run(job))
+    if (job->spec->kind != JOB_KIND_BATCH || job->origin != JOB_ORIGIN_HERE || !has_run(job) ||
+        has_launch_report(job))
         return;
+    if (job->het_offset) {
+        narrate(remains->story, WHY_KIND_ADVICE, "Its script ran in the first component:")
+            ->command = arena_printf(remains->story->arena, "sluice why %u+0", job->het_job_id);
+        return;
+    }
     SCOPED_BUFFER(path);
     const char *pattern = job_file_pattern(job, STDERR_FILENO);
     if (*pattern != '/' && job->spec->work_dir)
@@ -76,6 +88,10 @@ static void explain_failure(const struct remains *remains)
 {
     struct story *story = remains->story;
     const struct job *job = remains->job;
+    if (has_launch_report(job)) {
+        narrate(story, WHY_KIND_CAUSE, "It could not be started. %s.", job->system_comment);
+        return;
+    }
     if (job->reason == JOB_REASON_LAUNCH_FAILURE) {
         narrate(story, WHY_KIND_CAUSE,
                 "It could not be started: its output file could not be opened, its script could "

@@ -209,11 +209,11 @@ static void set_devices(const struct quest *quest, uint64_t count, struct remedy
              WORDS("with %s on each node", request->per_node), COST_OF_RESHAPING);
 }
 
-enum { KNOB_OF_TIME, KNOB_OF_MEMORY };
+enum { KNOB_OF_TIME };
 
 static const struct knob knobs[] = {
     [KNOB_OF_TIME] = { present_time, .set = set_time },
-    [KNOB_OF_MEMORY] = { present_memory, set_memory, .is_memory = true },
+    { present_memory, set_memory, .is_memory = true },
     { present_cpus, .set = set_cpus },
     { present_tasks, .set = set_tasks },
     { present_nodes, .set = set_nodes },
@@ -246,10 +246,12 @@ static uint64_t turn_down(struct quest *quest, const struct knob *knob, const st
     return good * step;
 }
 
-static bool try_knob(struct quest *quest, const struct knob *knob, const struct remedy *base)
+/* Returns the value, and keeps it if it is above the floor. */
+static uint64_t try_knob(struct quest *quest, const struct knob *knob, const struct remedy *base,
+                         uint64_t floor)
 {
     uint64_t value = turn_down(quest, knob, base);
-    if (value) {
+    if (value > floor) {
         const struct remedy remedy = turned(quest, knob, value, *base);
         keep(quest, &remedy);
     }
@@ -304,7 +306,8 @@ static void try_throttle(struct quest *quest)
     try_remedy(quest, &remedy);
 }
 
-static void try_partitions(struct quest *quest)
+/* Moving is worth telling only for more time than the job could have where it is. */
+static void try_partitions(struct quest *quest, uint64_t minutes_here)
 {
     const struct core *core = quest->inquest->core;
     struct arena *arena = quest->inquest->story->arena;
@@ -323,22 +326,38 @@ static void try_partitions(struct quest *quest)
         describe(quest, &remedy, WORDS("Partition=%s", shell_quote(arena, partition->name)),
                  WORDS("in partition %s", partition->name), COST_OF_PARTITION);
         if (!try_remedy(quest, &remedy))
-            try_knob(quest, &knobs[KNOB_OF_TIME], &remedy);
+            try_knob(quest, &knobs[KNOB_OF_TIME], &remedy, minutes_here);
     }
 }
 
 /* A gap that is both small and short. */
-static void try_memory_and_time(struct quest *quest)
+static void try_with_less_time(struct quest *quest, const struct knob *knob)
 {
-    const struct knob *time = &knobs[KNOB_OF_TIME], *memory = &knobs[KNOB_OF_MEMORY];
+    const struct knob *time = &knobs[KNOB_OF_TIME];
     if (time->present(quest) <= 1)
         return;
     const struct remedy brief = turned(quest, time, 1, (struct remedy){ 0 });
-    uint64_t amount = turn_down(quest, memory, &brief);
+    uint64_t amount = turn_down(quest, knob, &brief);
     if (!amount)
         return;
-    const struct remedy small = turned(quest, memory, amount, (struct remedy){ 0 });
-    try_knob(quest, time, &small);
+    const struct remedy small = turned(quest, knob, amount, (struct remedy){ 0 });
+    try_knob(quest, time, &small, 0);
+}
+
+static void try_changes(struct quest *quest)
+{
+    const struct remedy none = { 0 };
+    const struct knob *sizes = &knobs[KNOB_OF_TIME + 1], *end = knobs + COUNT_OF(knobs);
+    try_dropping(quest);
+    try_throttle(quest);
+    uint64_t minutes = try_knob(quest, &knobs[KNOB_OF_TIME], &none, 0);
+    for (const struct knob *knob = sizes; knob < end; knob++)
+        try_knob(quest, knob, &none, 0);
+    try_partitions(quest, minutes);
+    if (quest->count)
+        return;
+    for (const struct knob *knob = sizes; knob < end; knob++)
+        try_with_less_time(quest, knob);
 }
 
 /* An array's id alone would change its running tasks too. NULL if it cannot be named. */
@@ -379,7 +398,8 @@ static void tell_of_none(const struct quest *quest)
     else if (inquest->run->tickets && rehearsal_can_tell(inquest->core, inquest->run, job))
         narrate(
             inquest->story, WHY_KIND_ADVICE,
-            "Less time, less memory, a smaller size or another partition would not start it now.");
+            "No change to its time, memory, size or partition that scontrol can make was found to "
+            "start it now.");
 }
 
 void explain_remedies(const struct inquest *inquest)
@@ -394,15 +414,8 @@ void explain_remedies(const struct inquest *inquest)
     /* If it starts as it is, the scheduler has yet to come to it, and any change would seem to
      * help. */
     bool is_due = works(&quest, &(struct remedy){ 0 });
-    if (!is_due && rehearsal_can_tell(core, inquest->run, quest.job)) {
-        try_dropping(&quest);
-        try_throttle(&quest);
-        for (size_t i = 0; i < COUNT_OF(knobs); i++)
-            try_knob(&quest, &knobs[i], &(struct remedy){ 0 });
-        try_partitions(&quest);
-        if (!quest.count)
-            try_memory_and_time(&quest);
-    }
+    if (!is_due && rehearsal_can_tell(core, inquest->run, quest.job))
+        try_changes(&quest);
     rehearsal_end(&quest.rehearsal);
     for (size_t i = 0; i < quest.count; i++)
         narrate(inquest->story, WHY_KIND_CHANGE, "%s %s:", i ? "Or" : "It would start now",

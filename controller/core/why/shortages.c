@@ -61,6 +61,8 @@ static const char *where(const struct story *story, const struct scarcity *found
         return " on the one node that could run it";
     if (!found->short_nodes)
         return "";
+    if (found->short_nodes == 2 && found->nodes == 2)
+        return " on both nodes that could run it";
     if (found->short_nodes == found->nodes)
         return arena_printf(story->arena, " on all %u nodes that could run it", found->nodes);
     return arena_printf(story->arena, " on %u of the %u nodes that could run it",
@@ -150,12 +152,15 @@ static void explain_devices(const struct inquest *inquest, const struct wish *wi
         if (wants->count > 1 && found.most_free * shape->fewest_nodes >= need &&
             found.all_free >= need && i + 1 < wants->count)
             continue;
+        const char *spread =
+            found.most_free == found.all_free
+                ? ""
+                : arena_printf(story->arena, ", at most %" PRIu64 " on one node", found.most_free);
         narrate(story, WHY_KIND_CAUSE,
-                "%s short%s: it needs %" PRIu64 " of %s, and %" PRIu64 " %s free, at most %" PRIu64
-                " on one node.",
+                "%s short%s: it needs %" PRIu64 " of %s, and %" PRIu64 " %s free%s.",
                 want_is_gpu(want) ? "GPUs are" : "A generic resource is", where(story, &found),
                 need, want_name(want, story->arena), found.all_free,
-                found.all_free == 1 ? "is" : "are", found.most_free);
+                found.all_free == 1 ? "is" : "are", spread);
     }
 }
 

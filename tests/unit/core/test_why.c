@@ -154,12 +154,12 @@ static void shortages_are_named_with_their_nodes(void **state)
     assert_says(text_of(sim, ask_why(sim, ALICE, 2)),
                 "It should start in 1 hour 30 minutes on n1.");
     CHECK(2, RESOURCES,
-          "Memory is short on all 2 nodes that could run it: it needs 2000M on one node, and the "
+          "Memory is short on both nodes that could run it: it needs 2000M on one node, and the "
           "most that a node has free is 1050M.",
           "JobId=2 MinMemoryNode=1000");
     submit(sim, ALICE, SPEC(.cpus_per_task = 4, .memory_per_node = 10));
     CHECK(3, RESOURCES,
-          "CPUs are short on all 2 nodes that could run it: it needs 4 on one node, and the most "
+          "CPUs are short on both nodes that could run it: it needs 4 on one node, and the most "
           "that a node has free is 3.",
           "CPUsPerTask=3");
     submit(sim, ALICE, SPEC(.tasks = 6, .memory_per_node = 10));
@@ -191,7 +191,7 @@ static void gpus_and_licenses_are_counted(void **state)
     submit(sim, ALICE, SPEC(.gres = &(struct gres_request){ .per_node = "gpu:2" }));
     assert_says(text_of(sim, ask_why(sim, ALICE, 2)), "cannot be foreseen");
     CHECK(2, RESOURCES,
-          "GPUs are short on all 2 nodes that could run it: it needs 2 of gpu, and 2 are free, at "
+          "GPUs are short on both nodes that could run it: it needs 2 of gpu, and 2 are free, at "
           "most 1 on one node.",
           "Gres='gpu:1'");
     submit(sim, ALICE, SPEC(.licenses = "a"));
