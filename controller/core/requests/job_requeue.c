@@ -3,6 +3,7 @@
 #include "controller/core/jobs/selection.h"
 #include "controller/core/limits/limits.h"
 #include "controller/core/requests/handlers.h"
+#include "controller/core/siblings/routes.h"
 
 /* Scripts wait to see a job PENDING after they requeue it, since Slurm holds it back for minutes.
  */
@@ -37,6 +38,8 @@ static int check(struct core *core, const struct target *target, struct error *e
         return 0;
     if (asked->incomplete)
         return fail(error, ERROR_CODE_JOB_DONE, "job %u has ended", job->id);
+    if (route_check_revival(core, job, error) < 0)
+        return -1;
     if (is_too_old(core, job))
         return fail(error, ERROR_CODE_JOB_FINISHED,
                     "job %u ended more than MinJobAge ago; submit it again", job->id);

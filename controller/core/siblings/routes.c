@@ -44,6 +44,17 @@ const char *route_for_ref(struct core *core, const struct job_ref *ref)
     return run_by_id(core, ref->id) ? NULL : origin;
 }
 
+int route_check_revival(struct core *core, const struct job *job, struct error *error)
+{
+    const char *other = job->is_copy ? job->origin_cluster : job->runs_on;
+    if (!other || is_fellow(core, other))
+        return 0;
+    return fail(error, ERROR_CODE_JOB_FINISHED,
+                "job %u may still be with cluster %s, which is no longer in a federation with this "
+                "one; look there, or submit it again",
+                job->id, other);
+}
+
 bool route_cancel_as_origin(struct core *core, struct run *run, const char *holder, uint32_t uid)
 {
     const struct live_link *link = link_find(core, holder);

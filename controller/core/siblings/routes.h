@@ -20,6 +20,10 @@ struct route route_for(struct core *core, const struct run *run, const struct jo
 /* The cluster to ask about a job that this one knows in part or not at all, or NULL. */
 const char *route_for_ref(struct core *core, const struct job_ref *ref);
 
+/* Refuses a job whose run here is over, if a cluster that has parted from this one may have its
+ * next. */
+int route_check_revival(struct core *core, const struct job *job, struct error *error);
+
 /* Those who oversee a job at its origin have no rights across a link without trust, so the origin
  * has the holder cancel it. Returns whether that is the case here. */
 bool route_cancel_as_origin(struct core *core, struct run *run, const char *holder, uint32_t uid);

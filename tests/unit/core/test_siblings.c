@@ -370,6 +370,19 @@ static void the_jobs_of_an_origin_that_leaves_keep_a_place(void **state)
     assert_string_equal(ring_ran_on(ring, several), "gamma");
 }
 
+static void a_revoked_copy_is_not_requeued_once_its_origin_has_left(void **state)
+{
+    SCOPED_RING(ring, 3, NULL);
+    uint32_t fillers[3];
+    occupy_all(ring, fillers);
+    uint32_t id = ring_submit(ring, ALPHA, SPEC());
+    seat(ring, BETA, ALPHA, NULL);
+    const char *failure = "";
+    ring_change(ring, BETA, ALICE, &job_requeue_type, &(struct job_requeue){ 0 }, ID(id), &failure);
+    assert_contains(failure, "may still be with cluster alpha");
+    assert_string_equal(ring_states(ring, id), "PD RV RV");
+}
+
 static void an_inactive_cluster_starts_none_of_its_copies(void **state)
 {
     SCOPED_RING(ring, 2, NULL);
@@ -508,6 +521,7 @@ int main(void)
         cmocka_unit_test(the_origin_learns_from_a_voter_of_a_holder_that_is_gone),
         cmocka_unit_test(the_last_member_goes_on_once_the_others_are_declared_gone),
         cmocka_unit_test(the_jobs_of_an_origin_that_leaves_keep_a_place),
+        cmocka_unit_test(a_revoked_copy_is_not_requeued_once_its_origin_has_left),
         cmocka_unit_test(an_inactive_cluster_starts_none_of_its_copies),
         cmocka_unit_test(nobody_is_preempted_for_a_job_that_starts_elsewhere),
         cmocka_unit_test(an_allocation_whose_client_is_gone_ends_everywhere),
