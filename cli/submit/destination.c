@@ -2,7 +2,9 @@
 
 #include "cli/command/clusters.h"
 #include "cli/command/report.h"
+#include "cli/control/roll.h"
 #include "schemas/base/text.h"
+#include "schemas/settings/keys.h"
 #include "schemas/values/cluster_name.h"
 
 #include <sys/param.h>
@@ -11,15 +13,23 @@ enum { FORECAST_TTL_MS = 10000 };
 
 struct forecast {
     bool is_known;
-    int64_t wait; /* by that cluster's own clock; INT64_MAX if it cannot run the job */
+    bool is_barred; /* it would take the job, but only for other members of its federation */
+    int64_t wait;   /* by that cluster's own clock; INT64_MAX if it cannot run the job */
     struct error error;
 };
+
+static bool is_barred_at_origin(const struct job *job)
+{
+    uint32_t origin = job->id / (LAST_JOB_ID + 1);
+    return origin && !(job->viable_siblings >> (origin - 1) & 1);
+}
 
 static void take_forecast(void *context, const void *reply, const struct error *error)
 {
     struct forecast *forecast = context;
     const struct job *job = reply ? ((const struct job_submitted *)reply)->job : NULL;
     forecast->is_known = true;
+    forecast->is_barred = job && is_barred_at_origin(job);
     if (job)
         forecast->wait = MAX(job->start_time - job->submit_time, 0);
     else if (error)
@@ -51,21 +61,29 @@ static struct forecast *ask_each(struct session *session, const struct cluster_c
     return forecasts;
 }
 
-static const char *find_earliest(struct session *session, const struct cluster_choice *choice,
-                                 const struct job_submit *message, bool is_quiet,
-                                 struct error *error)
+/* A test tells where the job would run. A real job needs only a cluster that takes it. */
+static const char *pick_earliest(const struct cluster_choice *choice,
+                                 const struct forecast *forecasts, bool is_test)
 {
-    const struct forecast *forecasts = ask_each(session, choice, *message);
     const char *best = NULL;
     int64_t least = INT64_MAX;
     for (size_t i = 0; i < choice->count; i++) {
         const char *name = choice->clusters[i].link->name;
-        int64_t wait = forecasts[i].wait;
+        int64_t wait = is_test && forecasts[i].is_barred ? INT64_MAX : forecasts[i].wait;
         if (wait < least || (best && wait == least && text_equal(name, choice->home))) {
             best = name;
             least = wait;
         }
     }
+    return best;
+}
+
+static const char *find_earliest(struct session *session, const struct cluster_choice *choice,
+                                 const struct job_submit *message, bool is_quiet,
+                                 struct error *error)
+{
+    const struct forecast *forecasts = ask_each(session, choice, *message);
+    const char *best = pick_earliest(choice, forecasts, message->test_only);
     for (size_t i = 0; i < choice->count && !(best && is_quiet); i++)
         if (forecasts[i].wait == INT64_MAX)
             report_error("Problem with submit to cluster %s: %s", choice->clusters[i].link->name,
@@ -73,6 +91,36 @@ static const char *find_earliest(struct session *session, const struct cluster_c
     if (!best)
         error_set(error, ERROR_CODE_CLUSTER, "Can't run on any of the specified clusters");
     return best;
+}
+
+/* A test is put to the member that would start the job first. If none would, this cluster says why.
+ */
+static int move_test_in_federation(struct session *session, const struct job_submit *message,
+                                   struct error *error)
+{
+    const struct roll *roll = roll_fetch(session->client, &session->arena, error);
+    if (!roll)
+        return -1;
+    const struct link_list *links = roll->links;
+    const struct member_info *own = roll_member(roll->chart, roll->chart->cluster);
+    if (!own || !own->federation)
+        return 0;
+    struct link_status *members =
+        ARENA_NEW(&session->arena, struct link_status, links->clusters_count);
+    struct cluster_choice choice = { .home = links->cluster, .clusters = members };
+    for (size_t i = 0; i < links->clusters_count; i++) {
+        const struct member_info *member = roll_member(roll->chart, links->clusters[i].link->name);
+        if (member && text_equal(member->federation, own->federation))
+            members[choice.count++] = links->clusters[i];
+    }
+    const struct forecast *forecasts = ask_each(session, &choice, *message);
+    const char *best = pick_earliest(&choice, forecasts, true);
+    if (best && !text_equal(best, choice.home))
+        session_move(session, best);
+    if (best || !pick_earliest(&choice, forecasts, false))
+        return 0;
+    return fail(error, ERROR_CODE_CLUSTER,
+                "none of the clusters that are viable for the job could run it");
 }
 
 static const char *list_names(const struct cluster_choice *choice, struct arena *arena)
@@ -112,6 +160,10 @@ int destination_choose(struct session *session, struct submit_request *request,
         if (!name)
             return -1;
         session_move(session, text_equal(name, choice.home) ? NULL : name);
+    } else if (message->test_only && !message->components_count && !message->immediate &&
+               !message->run_as && client_is_at_home(session->client) &&
+               move_test_in_federation(session, message, error) < 0) {
+        return -1;
     }
     if (client_is_at_home(session->client))
         return 0;

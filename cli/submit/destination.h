@@ -6,7 +6,8 @@
 #include "schemas/values/environment.h"
 
 /* Points the session at the cluster of -M that expects the earliest start, and suits the message to
- * it. Of equals this cluster comes first, and then the others by name. */
+ * it. Of equals this cluster comes first, and then the others by name. Without -M, a test chooses
+ * so among the members of a federation. */
 int destination_choose(struct session *session, struct submit_request *request,
                        struct job_submit *message, struct error *error);
 

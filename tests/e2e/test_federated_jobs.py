@@ -151,6 +151,29 @@ def test_each_member_applies_its_own_policy(ring):
     wait_copies(ring, unwanted, "PENDING - PENDING")
 
 
+def test_a_test_tells_of_the_viable_member_that_would_start_the_job_first(ring):
+    alpha, *_ = ring
+
+    def foretold(options=""):
+        return alpha.run(f"sbatch --test-only {options} --wrap true").stderr
+
+    assert "on nodes a1" in foretold()
+    assert "on nodes g2 in partition wide" in foretold("-pwide -c4")
+    assert "Invalid partition" in alpha.fails("sbatch --test-only -pnowhere --wrap true")
+    manage(alpha, "modify cluster gamma set features=far")
+    try:
+        wait_in_touch(*ring)
+        assert "on nodes g1" in foretold("--cluster-constraint=far")
+        assert "on nodes g1" in foretold("-Malpha,gamma --cluster-constraint=far")
+        assert "viable" in alpha.fails(
+            "sbatch --test-only -wa1 --cluster-constraint=far --wrap true"
+        )
+    finally:
+        manage(alpha, "modify cluster gamma set features=")
+    occupy(alpha)
+    assert "on nodes b1" in foretold()
+
+
 def test_a_script_is_offered_from_the_disk_after_a_restart(ring):
     alpha, *_ = ring
     job = submit(alpha, "--hold", then="echo $WORD >>ran", env={"WORD": "kept"})
