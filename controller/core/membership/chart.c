@@ -139,6 +139,7 @@ bool chart_keeps_federation(const struct chart *chart, const struct chart *later
         if ((row->federation == federation->founded ||
              chart_federation_of(chart, was) == federation) &&
             !(chart_seats_match(was, row) && was->state == row->state &&
+              was->state_stamp == row->state_stamp && was->features_stamp == row->features_stamp &&
               text_equal(was->features, row->features)))
             return false;
     }

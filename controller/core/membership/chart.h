@@ -29,7 +29,8 @@ const char *chart_federation_name(const struct chart *chart,
 bool chart_is_member(const struct chart *chart, const struct charted_cluster *cluster);
 bool chart_seats_match(const struct charted_cluster *a, const struct charted_cluster *b);
 
-/* Whether a later chart leaves one of the federations, and all its members, as they are. */
+/* Whether a later chart leaves one of the federations, and all its members, as they are. A later
+ * stamp is a change too, since it would undo what a member has done meanwhile. */
 bool chart_keeps_federation(const struct chart *chart, const struct chart *later,
                             const struct charted_federation *federation);
 

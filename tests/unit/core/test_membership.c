@@ -330,6 +330,21 @@ static void an_untrusted_outsider_cannot_change_a_federation(void **state)
     assert_string_equal(view(world, 2), "");
 }
 
+static void an_untrusted_outsider_cannot_undo_a_change_by_repeating_the_old_value(void **state)
+{
+    SCOPED_WORLD(world, 3, 1);
+    world->is_trusting = false;
+    CHANGE(world, 0, FOUND("ring"), SEAT("s0", "ring"), SEAT("s1", "ring"),
+           FEATURES(SET, "s1", "old"));
+    heal(world);
+    split(world, "010");
+    CHANGE(world, 1, STATE("s1", DRAIN), FEATURES(SET, "s1", "new"));
+    CHANGE(world, 2, STATE("s1", ACTIVE), FEATURES(SET, "s1", "old"));
+    come_to_rest(world);
+    heal(world);
+    assert_string_equal(view(world, 0), "ring 1=s0 2=s1!new");
+}
+
 static void expect(const char *refusal, const char *words)
 {
     if (!refusal || !strstr(refusal, words))
@@ -446,6 +461,7 @@ int main(void)
         cmocka_unit_test(namesakes_that_were_founded_apart_stay_apart),
         cmocka_unit_test(only_a_cluster_that_is_to_be_removed_leaves_when_drained),
         cmocka_unit_test(an_untrusted_outsider_cannot_change_a_federation),
+        cmocka_unit_test(an_untrusted_outsider_cannot_undo_a_change_by_repeating_the_old_value),
         cmocka_unit_test(mistakes_are_refused_in_words_and_change_nothing),
         cmocka_unit_test(no_id_is_ever_used_by_two_newcomers),
         cmocka_unit_test(any_changes_anywhere_converge),
