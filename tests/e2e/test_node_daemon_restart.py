@@ -172,3 +172,14 @@ def test_supervisors_outlive_the_process_that_forked_them(cluster, victim):
     go(cluster)
     assert outcome(cluster, job) == "FAILED|7:0"
     assert nursery_of(cluster, "n1") != nursery
+
+
+def test_a_change_to_the_supervisor_s_program_takes_effect_at_once(cluster):
+    nursery = nursery_of(cluster, "n2")
+    assert nursery_of(cluster, "n2") == nursery
+    program = os.readlink(f"/proc/{nursery}/exe")
+    if os.stat(program).st_uid != os.geteuid():
+        pytest.skip("the build belongs to another user")
+    os.chmod(program, os.stat(program).st_mode)  # which moves its time of change, and nothing else
+    assert nursery_of(cluster, "n2") != nursery
+    assert not is_alive(nursery)
