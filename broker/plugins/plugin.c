@@ -116,19 +116,12 @@ static int check_guarded(const char *path, struct error *error)
     }
 }
 
-static char *shipped_folder(void)
-{
-    FREED char *top = install_path(".");
-    bool is_in_libexec = text_equal(basename(dirname(top)), "libexec");
-    return install_path(is_in_libexec ? "../" PATH_PLUGINS : PATH_PLUGINS);
-}
-
 /* The prefix keeps Slurm's own plugins, in the same folder, from ever being opened. Returns the
  * real path, for free(). */
 static char *find_file(const char *kind, const char *name, const char *folders, struct error *error)
 {
     SCOPED_ARENA(arena);
-    FREED char *shipped = shipped_folder();
+    FREED char *shipped = install_path(PATH_PLUGINS);
     const char *all = folders ? arena_printf(&arena, "%s:%s", folders, shipped) : shipped;
     const char *slurms = NULL;
     for (const char **folder = text_split(&arena, all, ':', &(size_t){ 0 }); *folder; folder++) {

@@ -1,6 +1,7 @@
 #include "broker/runtime/install.h"
 
 #include "schemas/base/memory.h"
+#include "schemas/base/text.h"
 
 #include <libgen.h>
 #include <limits.h>
@@ -14,5 +15,9 @@ char *install_path(const char *relative)
     char program[PATH_MAX];
     ssize_t length = readlink("/proc/self/exe", program, sizeof program - 1);
     program[length > 0 ? length : 0] = '\0';
-    return xasprintf("%s/%s", length > 0 ? dirname(dirname(program)) : "/usr", relative);
+    if (length <= 0)
+        return xasprintf("/usr/%s", relative);
+    char *above = dirname(dirname(program));
+    bool is_helper = text_equal(strrchr(above, '/'), "/libexec");
+    return xasprintf("%s/%s", is_helper ? dirname(above) : above, relative);
 }

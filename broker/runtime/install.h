@@ -22,7 +22,7 @@
 #define PATH_TOP "libexec/sluice/sluice-top"
 #define PATH_SLURM_COMMANDS "libexec/sluice/slurm"
 
-/* The absolute form of one of those, for free(). For programs in bin and sbin. */
+/* The absolute form of one of those, for free(). */
 char *install_path(const char *relative);
 
 extern const char sluice_version[];

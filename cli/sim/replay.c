@@ -39,7 +39,7 @@ static int write_input(int fd, const struct workload *workload, const struct tri
 
 static int start_engine(struct engines *engines, const struct trial *trial, struct error *error)
 {
-    FREED char *path = install_path("../" PATH_SIMULATOR);
+    FREED char *path = install_path(PATH_SIMULATOR);
     OWNED(close_fd) int input = memfd_create("workload", MFD_CLOEXEC);
     int ends[2];
     if (input < 0 || write_input(input, &engines->study->workload, trial) < 0 ||

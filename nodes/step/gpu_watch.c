@@ -69,7 +69,7 @@ void gpu_watch_sample(struct supervisor *supervisor)
     if (ev_is_active(&watch->pipe) || !supervisor->tasks_running || !has_gpus(&supervisor->plan) ||
         pipe2(ends, O_CLOEXEC) < 0)
         return;
-    FREED char *program = install_path("../" PATH_PROBE);
+    FREED char *program = install_path(PATH_PROBE);
     struct user_process process = { .fds = { supervisor->null_fd, ends[1], supervisor->null_fd,
                                              -1 } };
     watch->probe = user_process_fork(&supervisor->plan, &process);

@@ -182,7 +182,7 @@ static int start_helper(struct pmix_server *server, struct error *error)
 {
     static const struct link_handlers handlers = { .message = on_message, .closed = on_closed };
     struct supervisor *supervisor = server->mpi->supervisor;
-    FREED char *program = install_path("../" PATH_PMIX_HELPER);
+    FREED char *program = install_path(PATH_PMIX_HELPER);
     if (access(program, X_OK) < 0)
         return fail_errno(error, "cannot run %s", program);
     int ends[2];

@@ -57,9 +57,8 @@ static void provide_commands(const struct plan *plan, struct environment *enviro
     for (size_t i = 0; i < plan->command.environment_count; i++)
         if (text_after(plan->command.environment[i], "PATH="))
             return;
-    FREED char *from_libexec = install_path("../" PATH_SLURM_COMMANDS);
-    FREED char *folder = realpath(from_libexec, NULL);
-    if (folder)
+    FREED char *folder = install_path(PATH_SLURM_COMMANDS);
+    if (access(folder, F_OK) == 0)
         environment_set(environment, "PATH", "%s:%s", folder, environment_get(environment, "PATH"));
 }
 
