@@ -5,11 +5,11 @@
 #include "broker/runtime/install.h"
 #include "broker/runtime/log.h"
 #include "broker/runtime/soon.h"
+#include "broker/runtime/spawning.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <spawn.h>
 #include <sys/param.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -130,25 +130,16 @@ static void on_message(void *owner, const struct message *message)
 }
 
 /* Returns an error number. What a plugin prints goes to the daemon's log. */
-static int spawn(char *program, int link_fd, pid_t *pid)
+static int spawn(const char *program, int link_fd, pid_t *pid)
 {
-    sigset_t all, none;
-    sigfillset(&all);
-    sigemptyset(&none);
-    OWNED(posix_spawnattr_destroy) posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigdefault(&attributes, &all);
-    posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setflags(&attributes,
-                             POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
     OWNED(posix_spawn_file_actions_destroy) posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, link_fd, HELPER_LINK_FD);
     posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
     posix_spawn_file_actions_addclosefrom_np(&actions, HELPER_LINK_FD + 1);
-    char *argv[] = { program, NULL };
-    return posix_spawn(pid, program, &actions, &attributes, argv, environ);
+    const char *argv[] = { program, NULL };
+    return spawn_apart(pid, program, &actions, POSIX_SPAWN_SETSID, argv, (const char **)environ);
 }
 
 static int launch(struct plugin_helper *helper, struct error *error)

@@ -1,5 +1,6 @@
 #include "broker/runtime/process_table.h"
 
+#include "schemas/base/search.h"
 #include "schemas/base/text.h"
 
 #include <ctype.h>
@@ -120,15 +121,7 @@ void process_table_read(struct process_table *table)
 
 static size_t first_child(const struct process_table *table, pid_t parent)
 {
-    size_t low = 0, high = table->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (table->items[middle].parent < parent)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return LOWER_BOUND(table->items, table->count, parent, parent);
 }
 
 void process_table_families(const struct process_table *table, process_test *is_head, void *context,

@@ -1,12 +1,11 @@
 #include "broker/runtime/site_process.h"
 
 #include "broker/runtime/install.h"
+#include "broker/runtime/spawning.h"
 #include "schemas/base/file.h"
 #include "schemas/wire/wire.h"
 
 #include <errno.h>
-#include <signal.h>
-#include <spawn.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -21,16 +20,6 @@ static int spawn(const struct site_order *order, pid_t *pid)
         lseek(input, 0, SEEK_SET) < 0)
         return errno;
 
-    sigset_t all, none;
-    sigfillset(&all);
-    sigemptyset(&none);
-    OWNED(posix_spawnattr_destroy) posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigdefault(&attributes, &all);
-    posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setflags(&attributes,
-                             POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
-
     OWNED(posix_spawn_file_actions_destroy) posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
@@ -38,8 +27,8 @@ static int spawn(const struct site_order *order, pid_t *pid)
     posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
 
     FREED char *program = install_path(PATH_SITE_RUNNER);
-    return posix_spawn(pid, program, &actions, &attributes,
-                       (char *[]){ program, (char *)order->title, NULL }, environ);
+    const char *argv[] = { program, order->title, NULL };
+    return spawn_apart(pid, program, &actions, POSIX_SPAWN_SETSID, argv, (const char **)environ);
 }
 
 void site_process_abandon(struct site_process *process)

@@ -3,6 +3,7 @@
 #include "broker/runtime/daemon.h"
 #include "broker/runtime/install.h"
 #include "broker/runtime/places.h"
+#include "broker/runtime/spawning.h"
 #include "cli/cluster/folder.h"
 #include "cli/cluster/patience.h"
 #include "cli/cluster/processes.h"
@@ -10,7 +11,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <spawn.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -77,17 +77,7 @@ static int spawn_detached(pid_t *pid, const char **argv, const char **environmen
     posix_spawn_file_actions_adddup2(&actions, log, STDERR_FILENO);
     posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
     posix_spawn_file_actions_addchdir_np(&actions, folder);
-
-    sigset_t none, all;
-    sigemptyset(&none);
-    sigfillset(&all);
-    OWNED(posix_spawnattr_destroy) posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setsigdefault(&attributes, &all);
-    posix_spawnattr_setflags(&attributes,
-                             POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-    return posix_spawn(pid, argv[0], &actions, &attributes, (char **)argv, (char **)environment);
+    return spawn_apart(pid, argv[0], &actions, POSIX_SPAWN_SETSID, argv, environment);
 }
 
 static int spawn_logged(struct member *member, const char **argv, const char *door,

@@ -15,24 +15,6 @@ int lookup_uid(const char *user, uint32_t *uid, struct error *error)
     return 0;
 }
 
-int require_local_cluster(struct client *client, const char *clusters, struct error *error)
-{
-    if (!clusters)
-        return 0;
-    SCOPED_ARENA(arena);
-    const struct pong *pong = client_call(client, &ping_type, &(struct ping){ 0 }, &arena, error);
-    if (!pong)
-        return -1;
-    size_t count;
-    const char **names = text_split(&arena, clusters, ',', &count);
-    for (size_t i = 0; i < count; i++)
-        if (!text_equal_nocase(names[i], pong->cluster) && !text_equal_nocase(names[i], "all"))
-            return fail(error, ERROR_CODE_INVALID,
-                        "This cluster '%s' doesn't exist; the only one known here is %s", names[i],
-                        pong->cluster);
-    return 0;
-}
-
 int lookup_hosts(const char *text, struct arena *arena, struct hostlist *out, struct error *error)
 {
     if (!strchr(text, '/'))

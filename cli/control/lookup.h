@@ -7,9 +7,6 @@
 /* A login name or a number. */
 int lookup_uid(const char *user, uint32_t *uid, struct error *error);
 
-/* Fails unless the list, which has commas, is NULL or names only this cluster or `all`. */
-int require_local_cluster(struct client *client, const char *clusters, struct error *error);
-
 /* A folded list, or the path of a file that holds one if there is a slash in it. */
 int lookup_hosts(const char *text, struct arena *arena, struct hostlist *out, struct error *error);
 

@@ -37,7 +37,6 @@ struct job_row step_row_of(const struct job_view *view, const struct job *job,
 #define JOB(member) FIELD_OF(job_row, job, job, member)
 #define SPEC(member) FIELD_OF(job_row, spec, job_spec, member)
 #define STEP(member) FIELD_OF(job_row, step, step, member)
-#define PLACED(member) FIELD_OF(job_row, placement, placement, member)
 
 /* Of the step in a step's row, and otherwise of the job. */
 enum job_state row_state(const struct job_row *row);

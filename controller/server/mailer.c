@@ -1,13 +1,13 @@
 #include "controller/server/mailer.h"
 
 #include "broker/runtime/log.h"
+#include "broker/runtime/spawning.h"
 #include "controller/server/quota.h"
 #include "schemas/wire/wire.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
 #include <signal.h>
-#include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 #include <utlist.h>
@@ -125,25 +125,12 @@ static int spawn(const char *program, const struct mail *mail, pid_t *pid)
     for (size_t i = 0; i < mail->variables_count; i++)
         variables[i + 1] = mail->variables[i];
 
-    posix_spawn_file_actions_t files;
+    OWNED(posix_spawn_file_actions_destroy) posix_spawn_file_actions_t files;
     posix_spawn_file_actions_init(&files);
     posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
     posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
-    sigset_t none, all;
-    sigemptyset(&none);
-    sigfillset(&all);
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setsigdefault(&attributes, &all);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK |
-                                              POSIX_SPAWN_SETSIGDEF);
-    int result = posix_spawn(pid, program, &files, &attributes, (char *const *)arguments,
-                             (char *const *)variables);
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&files);
-    return result;
+    return spawn_apart(pid, program, &files, POSIX_SPAWN_SETPGROUP, arguments, variables);
 }
 
 static void start(struct mailer *mailer, struct delivery *delivery)

@@ -1,5 +1,6 @@
 #include "schemas/values/job_filter.h"
 
+#include "schemas/base/search.h"
 #include "schemas/base/text.h"
 #include "schemas/values/hostlist.h"
 #include "schemas/values/job_name.h"
@@ -246,15 +247,8 @@ struct walk {
 
 static struct walk walk_from(const struct job_matcher *matcher, const struct job *job, uint32_t id)
 {
-    size_t low = 0, high = matcher->target_count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (matcher->targets[middle].ref->id < id)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return (struct walk){ matcher, job, id, low };
+    size_t first = LOWER_BOUND(matcher->targets, matcher->target_count, ref->id, id);
+    return (struct walk){ matcher, job, id, first };
 }
 
 /* Whether the target can mean the job. Of waiting tasks, it may still choose none. */

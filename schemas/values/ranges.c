@@ -1,5 +1,6 @@
 #include "schemas/values/ranges.h"
 
+#include "schemas/base/search.h"
 #include "schemas/base/text.h"
 
 #include <assert.h>
@@ -211,15 +212,8 @@ size_t ranges_size(const struct ranges *ranges)
 /* The first range that does not end below the number, or NULL. */
 static const struct range *range_reaching(const struct ranges *ranges, uint32_t number)
 {
-    size_t low = 0, high = ranges->count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (ranges->items[middle].last < number)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low < ranges->count ? &ranges->items[low] : NULL;
+    size_t at = LOWER_BOUND(ranges->items, ranges->count, last, number);
+    return at < ranges->count ? &ranges->items[at] : NULL;
 }
 
 bool ranges_contain(const struct ranges *ranges, uint32_t number)

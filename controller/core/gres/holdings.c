@@ -1,6 +1,7 @@
 #include "controller/core/gres/holdings.h"
 
 #include "controller/core/gres/inventory.h"
+#include "schemas/base/search.h"
 #include "schemas/base/text.h"
 #include "schemas/values/devices.h"
 
@@ -38,15 +39,7 @@ void part_return_devices(struct part *part)
 /* They are in order of node. */
 static size_t first_on_node(const struct placement *placement, uint32_t node)
 {
-    size_t low = 0, high = placement->devices_count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (placement->devices[middle].node < node)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return LOWER_BOUND(placement->devices, placement->devices_count, node, node);
 }
 
 /* A device is known by its index, whatever type the settings have come to give it. */
