@@ -116,6 +116,31 @@ def symbols(name: str) -> Result:
     return verdict(name, succeeded and bool(counts) and not twice, "\n".join(twice) or said)
 
 
+def prose_of(page: Path) -> str:
+    return re.sub(r"^ *```.*?^ *```", "", page.read_text(), flags=re.M | re.S)
+
+
+def anchors_of(page: Path) -> set[str]:
+    """As GitHub makes them: a heading that is repeated gets a number."""
+    headings = re.findall(r"^#+ (.*)", prose_of(page), re.M)
+    counts = Counter(re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings)
+    return {f"{word}-{n}" if n else word for word, count in counts.items() for n in range(count)}
+
+
+def links(name: str) -> Result:
+    pages = [SOURCE / "README.md", *sorted(SOURCE.glob("docs/*.md"))]
+    anchors = {page: anchors_of(page) for page in pages}
+    faults = []
+    for page in pages:
+        prose = re.sub(r"`[^`]*`", "", prose_of(page))
+        for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", prose):
+            file, _, anchor = link.partition("#")
+            target = Path(os.path.normpath(page.parent / file)) if file else page
+            if not target.exists() or (anchor and anchor not in anchors.get(target, ())):
+                faults.append(f"{page.relative_to(SOURCE)} links to {link}, which does not exist")
+    return verdict(name, not faults, "\n".join(faults))
+
+
 def suite() -> Suite:
     checks: dict[str, Callable[[str], Result]] = {
         "clang-format": clang_format,
@@ -123,6 +148,7 @@ def suite() -> Suite:
         "ruff": ruff,
         "mypy": mypy,
         "layers": layers,
+        "links": links,
         "protocol": protocol,
         "symbols": symbols,
     }
