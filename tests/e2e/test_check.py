@@ -266,3 +266,8 @@ def test_a_prolog_that_is_set_twice_runs_both(make_cluster):
     assert "warning" not in said.stderr
     assert cluster.out("srun cat ran") == "b\na"
     assert f"= {paths[0]},{paths[1]}\n" in cluster.out("scontrol show config")
+
+
+def test_users_are_not_said_to_have_scontrol_top(report):
+    found = report(f"{DEFAULT_CONF}\nSchedulerParameters=enable_user_top,disable_user_top\n")
+    assert [entry["value"] for entry in found["unsupported"]] == ["enable_user_top"]
