@@ -144,6 +144,8 @@ struct effects {
     /* Likewise, where there are JobSubmitPlugins: the copy as they left it, or NULL and why. */
     bool (*find_vetted)(void *context, const struct job_submit *copy, const struct identity *owner,
                         const struct job_submit **out, struct error *refusal);
+    /* May be NULL. Whether the host of that node joined from the address. */
+    bool (*has_joined_from)(void *context, const char *node, const char *address);
     /* May be NULL. Else it takes the place of put for a record that the core has encoded. */
     void (*put_encoded)(void *context, enum table table, uint64_t key, struct bytes record);
 };

@@ -5,6 +5,7 @@
 #include "broker/runtime/log.h"
 #include "controller/server/programs.h"
 #include "controller/server/trigger_programs.h"
+#include "schemas/base/text.h"
 
 #include <sys/param.h>
 
@@ -15,6 +16,12 @@ static const int64_t longest_life_us = MAX_TTL_MS * 1000LL;
 static void put(void *context, enum table table, uint64_t key, const void *record)
 {
     store_put(((struct server *)context)->store, table, key, record);
+}
+
+static bool has_joined_from(void *context, const char *node, const char *address)
+{
+    const struct host *host = hosts_named(hub_directory(((struct server *)context)->hub), node);
+    return host && host->enrolment && text_equal(host->enrolment->address, address);
 }
 
 static void put_encoded(void *context, enum table table, uint64_t key, struct bytes record)
@@ -181,6 +188,7 @@ struct effects effects_for(struct server *server)
         .find_content = find_content,
         .find_owner = find_owner,
         .find_vetted = vetting_find_copy,
+        .has_joined_from = has_joined_from,
         .may_pass = vetting_may_pass,
         .counts = &server->statistics.work,
         .stopwatch = clock_monotonic_us,

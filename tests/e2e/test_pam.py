@@ -37,15 +37,16 @@ AuthType=auth/munge
 PluginDir=/usr/lib/slurm
 StateSaveLocation=/var/spool/slurm/ctld
 FirstJobId=4711
-NodeName=n1
-PartitionName=lab Nodes=n1
+NodeName=n[1-2] CPUs=2
+FastSchedule=2
+PartitionName=lab Nodes=n[1-2]
 """
 
 ADA, BEN = 70001, 70002
 USERS = {"ada": ADA, "ben": BEN, "admin": 70003, "sshd": 70004}
 
 SSHD_CONFIG = """\
-ListenAddress 127.0.0.1:{port}
+ListenAddress {address}:{port}
 HostKey {root}/key
 AuthorizedKeysFile {root}/key.pub
 PidFile none
@@ -71,19 +72,20 @@ def pam_stack(arguments=""):
     return f"auth required pam_permit.so\naccount {line}\nsession {line}\n"
 
 
-def start_sshd(site, port, popen):
+def start_sshd(site, port, popen, address="127.0.0.1"):
     output_of("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", site.root / "key")
-    config = site.write("sshd_config", SSHD_CONFIG.format(port=port, root=site.root), 0o644)
+    text = SSHD_CONFIG.format(address=address, port=port, root=site.root)
+    config = site.write("sshd_config", text, 0o644)
     log = site.root / "sshd.log"
     popen(unpack_sshd(), "-D", "-f", config, "-E", log)
     eventually(lambda: log.exists() and "listening" in log.read_text())
 
 
-def ssh(site, port, user, command):
+def ssh(site, port, user, command, address="127.0.0.1"):
     options = ["StrictHostKeyChecking=no", "UserKnownHostsFile=/dev/null", "BatchMode=yes"]
     options += ["KexAlgorithms=curve25519-sha256", "LogLevel=INFO"]
     words = [f"-o{option}" for option in options] + ["-F", "none", "-i", site.root / "key"]
-    return ["ssh", *words, "-p", str(port), f"{user}@127.0.0.1", command]
+    return ["ssh", *words, "-p", str(port), f"{user}@{address}", command]
 
 
 class SshdCluster(DirectoryCluster):
@@ -217,14 +219,19 @@ def test_a_site_that_came_from_slurm_needs_only_the_two_lines(make_site):
 
     site = make_site()
     site.prepare = prepare
-    site.build(nodes=1)
+    site.build(nodes=2)
     head, node = site.head, site["n1"]
-    start_sshd(site, 22, node.popen)
+    start_sshd(site, 22, node.popen, "0.0.0.0")
     assert "no running job" in node.fails(*ssh(site, 22, "ada", "true"))
-    job = head.submit("-p", "lab", "--wrap", "sleep 600", user="ada")
+    job = head.submit("-p", "lab", "-N2", "--wrap", "sleep 600", user="ada")
     head.wait_state(job, "RUNNING")
     assert node.out(*ssh(site, 22, "ada", "echo $SLURM_JOB_ID")) == job == "4711"
+
+    # No line gives n2's address, which is all that sshd knows of it.
+    newer = head.submit("-p", "lab", "-w", "n1", "--wrap", "sleep 600", user="ada")
+    head.wait_state(newer, "RUNNING")
+    assert site["n2"].out(*ssh(site, 22, "ada", "echo $SLURM_JOB_ID", node.address)) == job
     session = node.popen(*ssh(site, 22, "ada", "echo; sleep 600"))
     session.stdout.readline()
-    head.run("scancel", job)
+    head.run("scancel", newer)
     assert session.wait() != 0

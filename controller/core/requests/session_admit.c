@@ -9,18 +9,21 @@
 #include "schemas/base/text.h"
 #include "schemas/wire/wire.h"
 
-static bool has_host(struct allocation *allocation, const char *host)
+static bool has_host(const struct core *core, struct allocation *allocation, const char *host)
 {
     FOR_EACH_SHARE (share, allocation) {
         const struct node_declaration *node = share->node->declared;
-        if (text_equal(node->address, host) || text_equal(node->hostname, host))
+        if (text_equal(node->address, host) || text_equal(node->hostname, host) ||
+            (core->effects.has_joined_from &&
+             core->effects.has_joined_from(core->effects.context, node->name, host)))
             return true;
     }
     return false;
 }
 
 /* A launcher that uses ssh comes from another node of its own job. */
-static struct share *choose_share(const struct live_node *node, const struct session_admit *admit)
+static struct share *choose_share(const struct core *core, const struct live_node *node,
+                                  const struct session_admit *admit)
 {
     struct share *chosen = NULL;
     bool chosen_has_origin = false;
@@ -28,7 +31,7 @@ static struct share *choose_share(const struct live_node *node, const struct ses
         const struct run *run = share->allocation->run;
         if (run->uid != admit->uid || run->state != JOB_STATE_RUNNING)
             continue;
-        bool has_origin = admit->origin && has_host(share->allocation, admit->origin);
+        bool has_origin = admit->origin && has_host(core, share->allocation, admit->origin);
         if (has_origin || !chosen_has_origin) { /* shares are in the order of their starts */
             chosen = share;
             chosen_has_origin = has_origin;
@@ -71,7 +74,7 @@ int handle_session_admit(struct core *core, const struct request *request, struc
     struct live_node *node = host && host->node ? node_find(core, host->name) : NULL;
     if (!node || request->sender.uid != 0)
         return fail(error, ERROR_CODE_DENIED, "only root on a compute node may admit logins");
-    struct share *share = choose_share(node, admit);
+    struct share *share = choose_share(core, node, admit);
     if (!share)
         return fail(error, ERROR_CODE_DENIED, "you have no running job on node %s", host->name);
     if (!node->registered)
