@@ -3,6 +3,7 @@
 #include "broker/runtime/install.h"
 #include "broker/runtime/log.h"
 #include "schemas/base/text.h"
+#include "schemas/settings/plugin_keys.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -131,7 +132,10 @@ static char *find_file(const char *kind, const char *name, const char *folders, 
             error_set_errno(error, "cannot reach %s", path);
             return NULL;
         }
-        if (real && check_guarded(real, error) < 0) {
+        /* The file may be a link, which whoever can write beside it could point elsewhere. */
+        FREED char *home = real ? realpath(*folder, NULL) : NULL;
+        if (real &&
+            (check_guarded(real, error) < 0 || check_guarded(home ? home : *folder, error) < 0)) {
             free(real);
             return NULL;
         }
@@ -150,11 +154,33 @@ static char *find_file(const char *kind, const char *name, const char *folders, 
     return NULL;
 }
 
-int plugin_check_file(enum plugin_kind kind, const char *name,
+static int check_file(enum plugin_kind kind, const char *name,
                       const struct plugin_settings *settings, struct error *error)
 {
     FREED char *path = find_file(kinds[kind].name, name, settings->folders, error);
     return path ? 0 : fail_within(error, "%s/%s", kinds[kind].name, name);
+}
+
+int plugins_check_files(const struct plugin_settings *settings,
+                        bool (*forgive)(void *context, const struct error *error), void *context,
+                        struct error *error)
+{
+    const char *const lists[][2] = {
+        [PLUGIN_AUTH] = { settings->auth, "none" },
+        [PLUGIN_JOB_SUBMIT] = { settings->job_submit, BUILT_IN_JOB_SUBMIT },
+        [PLUGIN_SCHED] = { settings->sched },
+        [PLUGIN_TASK] = { settings->task },
+        [PLUGIN_SWITCH] = { settings->fabric },
+    };
+    SCOPED_ARENA(arena);
+    for (enum plugin_kind kind = 0; kind < COUNT_OF(lists); kind++)
+        for (const char **name = text_split(&arena, lists[kind][0], ',', &(size_t){ 0 }); *name;
+             name++)
+            if (!text_list_has(lists[kind][1], *name) &&
+                check_file(kind, *name, settings, error) < 0 &&
+                !(forgive && forgive(context, error)))
+                return -1;
+    return 0;
 }
 
 static const struct sluice_plugin *open_table(enum plugin_kind kind, const char *name,

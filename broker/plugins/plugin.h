@@ -35,9 +35,11 @@ struct plugin *plugin_load(enum plugin_kind kind, const char *name, const void *
 /* Adds each of the names, which have commas. */
 int plugins_load(enum plugin_kind kind, const char *names, const struct plugin_settings *settings,
                  struct plugin_list *list, struct error *error);
-/* Only that its file is fit to be loaded. */
-int plugin_check_file(enum plugin_kind kind, const char *name,
-                      const struct plugin_settings *settings, struct error *error);
+/* Whether the files of all that the settings name are there and guarded; it opens none. It goes on
+ * after a failure if `forgive`, which may be NULL, returns true. */
+int plugins_check_files(const struct plugin_settings *settings,
+                        bool (*forgive)(void *context, const struct error *error), void *context,
+                        struct error *error);
 
 /* Turns what a call returned into 0, or -1 and an error that names the plugin. */
 int plugin_outcome(struct plugin *plugin, int result, struct error *error);

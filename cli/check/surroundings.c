@@ -126,28 +126,27 @@ static void check_groups(const char *conf, const struct settings *settings,
                                   buffer_text(&unknown)));
 }
 
+struct subject {
+    const char *conf;
+    struct findings *findings;
+};
+
+static bool warn_of_plugin(void *context, const struct error *error)
+{
+    const struct subject *subject = context;
+    FREED char *text = xasprintf("%s; the controller needs it, unless you take it or PluginDir out",
+                                 error->message);
+    warn_of_file(subject->findings, subject->conf, text);
+    return true;
+}
+
 static void check_plugins(const char *conf, const struct settings *settings,
                           struct findings *findings)
 {
     const struct plugin_settings *plugins = &settings->plugins;
-    const char *const lists[] = { [PLUGIN_AUTH] = plugins->auth,
-                                  [PLUGIN_JOB_SUBMIT] = plugins->job_submit,
-                                  [PLUGIN_SCHED] = plugins->sched,
-                                  [PLUGIN_TASK] = plugins->task,
-                                  [PLUGIN_SWITCH] = plugins->fabric };
-    SCOPED_ARENA(arena);
-    struct error error;
-    for (enum plugin_kind kind = 0; plugins->folders && kind < COUNT_OF(lists); kind++)
-        for (const char **name = text_split(&arena, lists[kind], ',', &(size_t){ 0 }); *name;
-             name++)
-            if (!text_list_has(BUILT_IN_AUTH "," BUILT_IN_JOB_SUBMIT, *name) &&
-                plugin_check_file(kind, *name, plugins, &error) < 0)
-                warn_of_file(
-                    findings, conf,
-                    arena_printf(
-                        &arena,
-                        "%s; the controller does not start until it is there, or is taken out",
-                        error.message));
+    if (plugins->folders)
+        plugins_check_files(plugins, warn_of_plugin, &(struct subject){ conf, findings },
+                            &(struct error){ 0 });
     if (text_list_has(plugins->job_submit, "lua") && !settings->job_submit_text &&
         !(plugins->parameters && strstr(plugins->parameters, "lua.script=")))
         warn_of_file(findings, conf,

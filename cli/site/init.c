@@ -1,5 +1,6 @@
 /* sluice init: makes this host the controller of a new cluster. */
 #include "broker/keys/member.h"
+#include "broker/plugins/plugin.h"
 #include "broker/runtime/clock.h"
 #include "broker/runtime/places.h"
 #include "broker/runtime/site_conf.h"
@@ -13,6 +14,7 @@
 #include "schemas/settings/addresses.h"
 #include "schemas/settings/amendments.h"
 
+#include <pwd.h>
 #include <sodium.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -70,6 +72,16 @@ static int invent_conf(const struct init_options *options, struct conf *conf, st
     return conf->settings ? 0 : -1;
 }
 
+/* The controller would start without one, and then refuse every job. */
+static int check_plugins(const struct settings *settings, struct error *error)
+{
+    const struct passwd *user = getpwnam(settings->slurm_user);
+    plugin_trust_owner(user ? user->pw_uid : 0);
+    if (plugins_check_files(&settings->plugins, NULL, NULL, error) < 0)
+        return fail_within(error, "install this plugin, or take it out of slurm.conf");
+    return 0;
+}
+
 static int check_fits_host(const struct init_options *options, const struct settings *settings,
                            struct error *error)
 {
@@ -98,7 +110,7 @@ static int check_fits_host(const struct init_options *options, const struct sett
         return fail(error, ERROR_CODE_SYSTEM,
                     "port %u is in use; stop slurmctld, or choose another SlurmctldPort",
                     ports.requests);
-    return host_check_user(settings->slurm_user, error);
+    return host_check_user(settings->slurm_user, error) < 0 ? -1 : check_plugins(settings, error);
 }
 
 /* Nothing is written unless the settings can be run here. */

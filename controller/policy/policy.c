@@ -57,24 +57,6 @@ static const struct sluice_job_submit_plugin *built_in(const char *name)
                                                    : NULL;
 }
 
-/* The controller runs none of these, and is the best place to learn that one is missing. */
-static int check_others(const struct plugin_settings *settings, struct arena *arena,
-                        struct error *error)
-{
-    const struct {
-        enum plugin_kind kind;
-        const char *names;
-    } others[] = { { PLUGIN_AUTH, text_equal(settings->auth, "none") ? NULL : settings->auth },
-                   { PLUGIN_TASK, settings->task },
-                   { PLUGIN_SWITCH, settings->fabric } };
-    for (size_t i = 0; i < COUNT_OF(others); i++)
-        for (const char **name = text_split(arena, others[i].names, ',', &(size_t){ 0 }); *name;
-             name++)
-            if (plugin_check_file(others[i].kind, *name, settings, error) < 0)
-                return -1;
-    return 0;
-}
-
 int policy_start(const void *request, void *reply, struct arena *arena, struct error *error)
 {
     struct policy *policy = &site_policy;
@@ -88,5 +70,6 @@ int policy_start(const void *request, void *reply, struct arena *arena, struct e
     if (settings->sched &&
         !(policy->sched = plugin_load(PLUGIN_SCHED, settings->sched, NULL, settings, error)))
         return -1;
-    return check_others(settings, arena, error);
+    /* The controller runs no other kind, but is the best place to learn that one is missing. */
+    return plugins_check_files(settings, NULL, NULL, error);
 }

@@ -69,6 +69,12 @@ def test_a_plugin_that_cannot_be_loaded_changes_nothing(cluster, site):
         assert f"others can write to {folder}," in refusal("JobSubmitPlugins=faulty")
     finally:
         folder.chmod(0o755)
+    links = folder / "links"
+    links.mkdir()
+    links.chmod(0o777)
+    (links / "sluice_job_submit_faulty.so").symlink_to(folder / "sluice_job_submit_faulty.so")
+    said = refusal(f"PluginDir={links}", "JobSubmitPlugins=faulty")
+    assert f"others can write to {links}," in said
     if os.geteuid() == 0:
         ours.chmod(0o644)
         shutil.chown(ours, USER)
