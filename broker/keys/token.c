@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #define PREFIX "sluice1-"
+#define BLANKS " \t\r\n" /* as mail and terminals add them */
 
 /* A token ends in some of its own hash, so that one that was copied badly is told at once. */
 enum { CHECK_SIZE = 4, MAX_TOKEN = 8192, ALPHABET = sodium_base64_VARIANT_URLSAFE_NO_PADDING };
@@ -30,7 +31,7 @@ static bool unwrap(const char *text, struct arena *arena, struct bytes *out)
 {
     uint8_t *content = ARENA_NEW(arena, uint8_t, MAX_TOKEN);
     size_t size;
-    if (sodium_base642bin(content, MAX_TOKEN, text, strlen(text), " \r\n", &size, NULL, ALPHABET) !=
+    if (sodium_base642bin(content, MAX_TOKEN, text, strlen(text), BLANKS, &size, NULL, ALPHABET) !=
             0 ||
         size < CHECK_SIZE)
         return false;
@@ -58,7 +59,8 @@ int token_parse(const char *text, struct arena *arena, struct join_token *out, s
     bool is_piped = text_equal(text, "-");
     if (is_piped && file_read_fd(STDIN_FILENO, "the token", MAX_TOKEN, &input, error) < 0)
         return -1;
-    const char *rest = text_after(is_piped ? buffer_text(&input) : text, PREFIX);
+    const char *whole = is_piped ? buffer_text(&input) : text;
+    const char *rest = text_after(whole + strspn(whole, BLANKS), PREFIX);
     struct bytes content;
     if (!rest)
         return fail(error, ERROR_CODE_INVALID,

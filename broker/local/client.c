@@ -4,6 +4,7 @@
 #include "broker/local/link.h"
 #include "broker/plugins/auth.h"
 #include "broker/runtime/clock.h"
+#include "broker/runtime/places.h"
 #include "schemas/base/text.h"
 #include "schemas/values/cluster_name.h"
 
@@ -90,6 +91,16 @@ static void finish(struct call *call, const void *reply, const struct error *err
     handler(context, reply, reply ? NULL : error);
 }
 
+static const char *cure_for_no_door(const char *door)
+{
+    if (text_equal(door, SITE_DOOR) && access(SITE_NODE_HOME, F_OK) == 0)
+        return "Start this host's daemon: systemctl start sluiced";
+    if (text_equal(door, SITE_DOOR) && access(SITE_BROKER_HOME, F_OK) == 0)
+        return "Start this host's daemon: systemctl start sluice-broker";
+    return "Start the cluster with `sluice up`, and point at it with eval \"$(sluice env)\"; a "
+           "site's host needs sluice init or sluice join";
+}
+
 static void on_overdue(struct ev_loop *loop, ev_timer *timer, int events)
 {
     struct call *call = CONTAINER_OF(timer, struct call, overdue);
@@ -107,10 +118,8 @@ static void on_overdue(struct ev_loop *loop, ev_timer *timer, int events)
     else if (client->link)
         error_set(&error, ERROR_CODE_UNREACHABLE, "the daemon at %s does not answer", client->door);
     else
-        error_set(&error, ERROR_CODE_UNREACHABLE,
-                  "%s: %s. Start the cluster with `sluice up`, and point at it with "
-                  "eval \"$(sluice env)\"",
-                  client->door, strerror(client->connect_errno));
+        error_set(&error, ERROR_CODE_UNREACHABLE, "%s: %s. %s", client->door,
+                  strerror(client->connect_errno), cure_for_no_door(client->door));
     finish(call, NULL, &error);
 }
 

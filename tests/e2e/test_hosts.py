@@ -308,6 +308,7 @@ def test_one_machine_is_a_site_and_a_restore_brings_no_key_back(make_site):
         ("SlurmctldPort=65535", "four ports"),
         ("NodeName=n[1-3] Port=7001-7002", "2 ports for 3 nodes"),
         ("SlurmctldHost=head(10.0.0.1", "HOST(ADDRESS)"),
+        ("PluginDir=/usr/lib/slurm\nJobSubmitPlugins=ours", "no sluice_job_submit_ours.so"),
     ],
 )
 def test_init_names_a_mistake_and_writes_nothing(make_site, conf, words):
@@ -369,6 +370,15 @@ def test_a_reinstalled_node_takes_its_old_place(site):
     assert keys(site.head)["fresh"][2] == site["fresh"].address
     for_a_node = site.head.out("sluice token --hosts=login --replace")
     assert "has joined already" in site["fresh"].fails("sluice", "join", "--name=login", for_a_node)
+
+
+def test_a_host_says_what_it_lacks_and_takes_an_indented_token(site):
+    host = site.boot("idle")
+    assert "sluice join" in host.fails("sinfo")
+    token = site.head.out("sluice token")
+    host.run("sluice join --no-start -", input=f"\n  {token[:50]}\n\t{token[50:]}\n")
+    assert "systemctl start sluiced" in host.fails("sinfo")
+    site.head.run("sluice keys revoke idle && scontrol delete NodeName=idle")
 
 
 def test_a_local_cluster_takes_no_hosts(cluster):
