@@ -175,7 +175,7 @@ def test_a_setting_without_effect_draws_a_warning(make_cluster):
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        (["up", "--peer", "other"], "not built yet"),
+        (["up", "--peer", "other"], "is not up"),
         (["up", "--nodes", "0"], "--nodes"),
         (["up", "--nodes", "1000000000"], "at most"),
         (["up", "--nodes", "2", "--conf", "x"], "only one"),
