@@ -109,6 +109,19 @@ def test_tasks_and_components_are_named_as_they_were_asked_for(cluster):
     assert f"there is no job {job}+7" in cluster.fails("sluice", "why", f"{job}+7")
 
 
+def test_cancelling_a_hopeless_task_spares_the_others(cluster):
+    first = cluster.submit("-a", "1-2", "--wrap", "exit $((SLURM_ARRAY_TASK_ID - 1))")
+    job = cluster.submit("-a", "1-2", "-d", f"aftercorr:{first}", *SLEEP)
+    eventually(lambda: why(cluster, f"{job}_2")["reason"] == "DependencyNeverSatisfied")
+    eventually(lambda: count_running(cluster, job) == 1)
+    (command,) = [
+        line["command"] for line in why(cluster, f"{job}_2")["lines"] if line["kind"] == "advice"
+    ]
+    assert re.fullmatch(rf"scancel '?{job}_\[?2\]?'?", command)
+    cluster.run(command)
+    assert cluster.out("squeue", "-aho", "%i %t", "-j", job) == f"{job}_1 R"
+
+
 def test_it_reads_as_sentences(cluster):
     first = start(cluster, "-n2 -t 60")
     ahead = cluster.submit("-n4", "-t", "60", *SLEEP)

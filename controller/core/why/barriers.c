@@ -108,9 +108,10 @@ static void explain_dependencies(const struct inquest *inquest)
                 open - NAMED_IN_A_STORY);
     if (open > 1 && job->any_dependency && !is_hopeless)
         narrate(inquest->story, WHY_KIND_CAUSE, "Any one of them will do.");
-    if (is_hopeless)
+    const char *operand = job_operand(inquest->story, job);
+    if (is_hopeless && operand)
         narrate(inquest->story, WHY_KIND_ADVICE, "If it is of no use any more, cancel it:")
-            ->command = arena_printf(inquest->story->arena, "scancel %u", job->id);
+            ->command = arena_printf(inquest->story->arena, "scancel %s", operand);
 }
 
 static void explain_charging(const struct inquest *inquest)
@@ -124,9 +125,10 @@ static void explain_charging(const struct inquest *inquest)
     narrate(story, WHY_KIND_CAUSE, "User %s may no longer use %s %s.", clipped(story, job->user),
             is_account ? "account" : "QOS",
             clipped(story, is_account ? job->spec->account : job->spec->qos));
+    const char *operand = job_operand(story, job);
     narrate(story, WHY_KIND_ADVICE,
-            "Give it another with scontrol update JobId=%u %s=NAME. This lists the choice:",
-            job->id, is_account ? "Account" : "QOS")
+            "Give it another with scontrol update JobId=%s %s=NAME. This lists the choice:",
+            operand ? operand : "TASKS", is_account ? "Account" : "QOS")
         ->command = "sacctmgr show associations user=$USER format=account,qos";
 }
 

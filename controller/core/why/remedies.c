@@ -12,12 +12,7 @@
 #include "schemas/values/gres.h"
 #include "schemas/wire/wire.h"
 
-enum {
-    REMEDIES_TOLD = 3,
-    LONGEST_TIME_TRIED = 7 * 24 * 60,
-    LONGEST_TASK_LIST = 1000,
-    MAX_EDITS = 4
-};
+enum { REMEDIES_TOLD = 3, LONGEST_TIME_TRIED = 7 * 24 * 60, MAX_EDITS = 4 };
 
 /* How much a change gives up: 1 is all of something. */
 static const double COST_OF_PARTITION = 0.4, COST_OF_RESHAPING = 0.25;
@@ -360,26 +355,14 @@ static void try_changes(struct quest *quest)
         try_with_less_time(quest, knob);
 }
 
-/* An array's id alone would change its running tasks too. NULL if it cannot be named. */
-static const char *target_of(const struct quest *quest)
-{
-    const struct job *job = quest->job;
-    if (!job->array_job_id)
-        return WORDS("%u", job->id);
-    if (!job->array_pending)
-        return WORDS("%u_%u", job->array_job_id, job->array_task_id);
-    return strlen(job->array_pending) > LONGEST_TASK_LIST
-               ? NULL
-               : WORDS("'%u_[%s]'", job->array_job_id, job->array_pending);
-}
-
 static const char *command_for(const struct quest *quest, const struct remedy *remedy)
 {
     if (remedy->throttle)
         return WORDS("scontrol update JobId=%u %s", quest->job->array_job_id, remedy->keys);
     if (!remedy->keys)
-        return WORDS("scontrol release %s", target_of(quest));
-    return WORDS("scontrol update JobId=%s %s", target_of(quest), remedy->keys);
+        return WORDS("scontrol release %s", job_operand(quest->inquest->story, quest->job));
+    return WORDS("scontrol update JobId=%s %s", job_operand(quest->inquest->story, quest->job),
+                 remedy->keys);
 }
 
 static void tell_of_none(const struct quest *quest)
@@ -408,7 +391,7 @@ void explain_remedies(const struct inquest *inquest)
     struct error error;
     struct quest quest = { inquest, .job = run_load(core, inquest->run) };
     if (check_may_manage(core, &inquest->request->sender, inquest->run, &error) < 0 ||
-        !target_of(&quest))
+        !job_operand(inquest->story, quest.job))
         return;
     quest.rehearsal = rehearsal_begin(core, inquest->run);
     /* If it starts as it is, the scheduler has yet to come to it, and any change would seem to

@@ -7,7 +7,12 @@
 
 #include <inttypes.h>
 
-enum { LONGEST_QUOTE = 200, LONGEST_LINE = 8192, LINES_KEPT_FOR_ADVICE = 8 };
+enum {
+    LONGEST_QUOTE = 200,
+    LONGEST_TASK_LIST = 1000,
+    LONGEST_LINE = 8192,
+    LINES_KEPT_FOR_ADVICE = 8
+};
 
 struct why_line *narrate(struct story *story, enum why_kind kind, const char *format, ...)
 {
@@ -107,6 +112,17 @@ const char *job_words(const struct story *story, const struct job *job)
     SCOPED_BUFFER(text);
     job_id_format(job, &text);
     return clipped(story, buffer_text(&text));
+}
+
+const char *job_operand(const struct story *story, const struct job *job)
+{
+    if (!job->array_job_id)
+        return arena_printf(story->arena, "%u", job->id);
+    if (!job->array_pending)
+        return arena_printf(story->arena, "%u_%u", job->array_job_id, job->array_task_id);
+    return strlen(job->array_pending) > LONGEST_TASK_LIST
+               ? NULL
+               : arena_printf(story->arena, "'%u_[%s]'", job->array_job_id, job->array_pending);
 }
 
 const char *clipped(const struct story *story, const char *text)

@@ -30,5 +30,7 @@ const char *time_limit_words(const struct story *story, uint32_t minutes); /* no
 const char *size_words(const struct story *story, uint64_t mebibytes);
 const char *count_words(const struct story *story, uint64_t count, const char *noun); /* 2 nodes */
 const char *job_words(const struct story *story, const struct job *job);              /* 17_3 */
+/* For a command, where an array's id alone would reach its other tasks too. NULL if too long. */
+const char *job_operand(const struct story *story, const struct job *job);
 /* What a user wrote, or a list of nodes, cut to a length that a sentence can bear. */
 const char *clipped(const struct story *story, const char *text);
