@@ -7,6 +7,8 @@ import textwrap
 
 import pytest
 from harness import DEFAULT_CONF, OTHER_USER, REPOSITORY, USER, eventually
+from test_standby import CONF as PAIR
+from test_standby import roles
 
 EXAMPLES = REPOSITORY / "python/examples"
 EXTERNAL = """\
@@ -162,6 +164,29 @@ def test_events_that_come_fast_are_asked_for_in_batches(cluster, script):
                 cluster.update({job}, comment=os.urandom(4).hex())
             assert len(next(batches)) == count
         assert rests == [True, True, False]
+        """,
+    )
+
+
+def test_submissions_waits_and_events_outlast_a_takeover(make_cluster, script):
+    cluster = make_cluster(PAIR)
+    leader, _ = roles(cluster)
+    script(
+        cluster,
+        f"""
+        import itertools, signal
+        events, jobs = cluster.events(after=0), []
+        for count in range(6):
+            if count == 3:
+                seen = [next(events)]
+                os.kill({cluster.pid(leader)}, signal.SIGKILL)
+            jobs.append(cluster.submit("#!/bin/sh\\ntrue"))
+        assert {{cluster.wait(job).state for job in jobs}} == {{JobState.COMPLETED}}
+        assert [job.id for job in cluster.history()] == jobs
+        newest = cluster.newest_event()
+        seen += itertools.islice(events, newest - 1)
+        assert [event.sequence for event in seen] == [*range(1, newest + 1)]
+        assert "TAKEOVER" in [event.state for event in seen]
         """,
     )
 
