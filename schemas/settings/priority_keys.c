@@ -28,10 +28,10 @@ static int parse_flags(const struct assignment *assignment, struct error *error)
     size_t count;
     const char **items = text_split(&assignment->settings->arena, assignment->value, ',', &count);
     for (size_t i = 0; i < count; i++) {
-        int choice = choose_item(assignment, items[i], names, error);
+        int choice = choose_word(items[i], names, error);
         if (choice < 0)
             return -1;
-        flags |= choice == ITEM_UNKNOWN ? 0 : 1U << choice;
+        flags |= 1U << choice;
     }
     if (flags & PRIORITY_DEPTH_OBLIVIOUS)
         flags |= PRIORITY_NO_FAIR_TREE;

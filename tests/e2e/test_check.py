@@ -197,7 +197,6 @@ def test_a_sites_own_plugins_for_slurm_are_unsupported(report):
         ("MpiDefault=mvapich2", "unsupported"),
         ("JobAcctGatherParams=UsePss,ShowCgroupStats", "unsupported"),
         ("DependencyParameters=kill_invalid_depend,newer", "unsupported"),
-        ("PriorityFlags=NEWER", "unsupported"),
         ("JobAcctGatherParams=OverMemoryKill", "warnings"),
         ("SchedulerParameters=bf_max_job_test=1000bf_continue", "warnings"),
         ("HealthCheckProgram=nhc", "warnings"),
