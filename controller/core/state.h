@@ -309,7 +309,8 @@ struct core {
     struct shape *shapes_by_key;
     struct shape *unused_shapes, *stalled_shapes, *tried_shapes;
     size_t unused_shape_count;
-    struct lane *lanes, *tried_lanes;
+    struct index lanes;
+    struct lane *tried_lanes;
     uint64_t ticket_count;
     uint64_t queue_version; /* rises with each change of the queue */
     uint64_t pass, stalled_version;

@@ -211,6 +211,8 @@ int64_t replies_forget(struct replies *replies, int64_t now_us)
 
 bool replies_have_room_for(const struct replies *replies, uint32_t uid)
 {
+    if (is_fair_share(replies->size, replies->size, REPLY_MEMORY_BYTES))
+        return true; /* even if all were that user's */
     size_t own = 0;
     for (const struct generation *each = replies->generations; each; each = each->next) {
         const struct holding *holding = holding_in(each, uid);

@@ -1,5 +1,7 @@
 #include "controller/server/turns.h"
 
+#include "controller/core/base/heap.h"
+
 #include <sys/param.h>
 #include <uthash.h>
 #include <utlist.h>
@@ -25,12 +27,17 @@ struct lane {
     size_t undurable;
     uint64_t written; /* when the store has got this far, nothing is undurable */
     struct queued *queue;
-    struct lane *prev, *next; /* of those with a queue */
+    /* While it has a queue, it is either among the ready or among the stalled. */
+    uint64_t arrival;
+    struct heap_item item;
+    struct lane *prev, *next;
     UT_hash_handle hh;
 };
 
 struct turns {
-    struct lane *by_uid, *busy;
+    struct lane *by_uid, *stalled;
+    struct heap ready;
+    uint64_t arrivals;
     struct quota quota;
     /* The served_us of the lane that went last. None counts as less, so nobody saves up time. */
     int64_t level_us;
@@ -39,12 +46,40 @@ struct turns {
     uint64_t durable;
 };
 
+static bool goes_first(const struct heap_item *left, const struct heap_item *right)
+{
+    const struct lane *a = CONTAINER_OF(left, struct lane, item),
+                      *b = CONTAINER_OF(right, struct lane, item);
+    return a->served_us != b->served_us ? a->served_us < b->served_us : a->arrival < b->arrival;
+}
+
+static bool is_ready(const struct turns *turns, const struct lane *lane)
+{
+    return lane->undurable < UNDURABLE_BYTES_PER_USER || lane->written <= turns->durable;
+}
+
+/* After any change to the lane. */
+static void place(struct turns *turns, struct lane *lane)
+{
+    if (lane->prev)
+        DL_DELETE(turns->stalled, lane);
+    lane->prev = NULL;
+    if (lane->queue && is_ready(turns, lane)) {
+        heap_put(&turns->ready, &lane->item);
+        return;
+    }
+    heap_remove(&turns->ready, &lane->item);
+    if (lane->queue)
+        DL_PREPEND(turns->stalled, lane);
+}
+
 struct turns *turns_new(void)
 {
     struct turns *turns = xmalloc(sizeof *turns);
     *turns = (struct turns){
         .quota = { "requests waiting for their turn", QUEUED_BYTES, QUEUED_BYTES_PER_USER },
         .slice_us = SLICE_US,
+        .ready.before = goes_first,
     };
     return turns;
 }
@@ -54,7 +89,7 @@ static struct queued take_first(struct turns *turns, struct lane *lane)
     FREED struct queued *first = lane->queue;
     DL_DELETE(lane->queue, first);
     if (!lane->queue)
-        DL_DELETE(turns->busy, lane);
+        place(turns, lane);
     quota_return(&first->charge);
     return *first;
 }
@@ -71,6 +106,8 @@ void turns_destroy(struct turns **turns)
 {
     while (*turns && (*turns)->by_uid)
         remove_lane(*turns, (*turns)->by_uid);
+    if (*turns)
+        heap_release(&(*turns)->ready);
     free(*turns);
     *turns = NULL;
 }
@@ -80,7 +117,12 @@ void turns_follow(struct turns *turns, unsigned iteration, uint64_t durable)
     if (iteration != turns->iteration)
         turns->spent_us = 0;
     turns->iteration = iteration;
+    if (durable == turns->durable)
+        return;
     turns->durable = durable;
+    struct lane *lane, *next;
+    DL_FOREACH_SAFE (turns->stalled, lane, next)
+        place(turns, lane);
 }
 
 void turns_match(struct turns *turns, int64_t scheduled_us)
@@ -105,23 +147,15 @@ static struct lane *lane_of(struct turns *turns, uint32_t uid)
     return lane;
 }
 
-static bool is_ready(const struct turns *turns, const struct lane *lane)
-{
-    return lane->undurable < UNDURABLE_BYTES_PER_USER || lane->written <= turns->durable;
-}
-
 static struct lane *next_lane(const struct turns *turns)
 {
-    struct lane *least = NULL;
-    for (struct lane *lane = turns->busy; lane; lane = lane->next)
-        if (is_ready(turns, lane) && (!least || lane->served_us < least->served_us))
-            least = lane;
-    return least;
+    struct heap_item *first = heap_first(&turns->ready);
+    return first ? CONTAINER_OF(first, struct lane, item) : NULL;
 }
 
 bool turns_is_free_for(struct turns *turns, uint32_t uid)
 {
-    return !turns->busy && turns->spent_us < turns->slice_us &&
+    return !turns->ready.count && !turns->stalled && turns->spent_us < turns->slice_us &&
            is_ready(turns, lane_of(turns, uid));
 }
 
@@ -138,8 +172,9 @@ int turns_add(struct turns *turns, const struct incoming *request, int64_t give_
                                .charge = charge,
                                .give_up_us = give_up_us };
     if (!lane->queue)
-        DL_APPEND(turns->busy, lane);
+        lane->arrival = turns->arrivals++;
     DL_APPEND(lane->queue, queued);
+    place(turns, lane);
     return 0;
 }
 
@@ -174,4 +209,5 @@ void turns_charge(struct turns *turns, uint32_t uid, int64_t duration_us, size_t
     if (bytes && (!lane->undurable || lane->undurable + bytes >= UNDURABLE_BYTES_PER_USER))
         lane->written = written;
     lane->undurable += bytes;
+    place(turns, lane);
 }

@@ -19,5 +19,5 @@ def test_the_scale_benchmark_runs_every_part():
     printed = subprocess.check_output([SCALE, "--size=0.002", "--json"], env=env, timeout=240)
     figures = {name: by_size["20"] for name, by_size in json.loads(printed).items()}
     rates = [figure for name, figure in figures.items() if name.startswith(("Jobs", "Durable"))]
-    assert len(figures) == 18
+    assert len(figures) == 19
     assert len(rates) == 6 and min(rates) > 0

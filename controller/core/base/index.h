@@ -15,6 +15,11 @@ struct index {
     size_t bucket_count, count;
 };
 
+/* In no useful order, and `break` does not leave it. */
+#define FOR_EACH_INDEXED(entry, index)                                   \
+    for (size_t bucket_ = 0; bucket_ < (index)->bucket_count; bucket_++) \
+        for (struct index_entry *entry = (index)->buckets[bucket_]; entry; (entry) = (entry)->next)
+
 void index_add(struct index *index, struct index_entry *entry, uint32_t hash);
 void index_remove(struct index *index, struct index_entry *entry); /* the last frees the buckets */
 /* The entries with that hash, one after another: pass NULL, and then the last that was returned. */

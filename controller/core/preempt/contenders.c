@@ -90,7 +90,7 @@ static struct ticket *first_in_lane(const struct contest *contest, size_t index)
 {
     const struct lane *lane = NULL;
     if (index < contest->lane_count)
-        HASH_FIND(hh, contest->core->lanes, &contest->lanes[index], sizeof lane->key, lane);
+        lane = lane_find(contest->core, &contest->lanes[index]);
     return lane && !lane->list ? lane_first_ticket(lane) : NULL;
 }
 

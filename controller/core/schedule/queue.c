@@ -114,17 +114,34 @@ static void lane_move(struct lane *lane, struct lane **list)
         DL_APPEND(*list, lane);
 }
 
+static uint32_t hash_key(const struct lane_key *key)
+{
+    unsigned hash;
+    HASH_VALUE(key, sizeof *key, hash);
+    return hash;
+}
+
+struct lane *lane_find(const struct core *core, const struct lane_key *key)
+{
+    uint32_t hash = hash_key(key);
+    for (struct index_entry *entry = NULL; (entry = index_next(&core->lanes, hash, entry));) {
+        struct lane *lane = CONTAINER_OF(entry, struct lane, by_key);
+        if (memcmp(&lane->key, key, sizeof *key) == 0)
+            return lane;
+    }
+    return NULL;
+}
+
 static struct lane *lane_get(struct core *core, const struct lane_key *key)
 {
-    struct lane *lane;
-    HASH_FIND(hh, core->lanes, key, sizeof *key, lane);
+    struct lane *lane = lane_find(core, key);
     if (lane)
         return lane;
     lane = xmalloc(sizeof *lane);
     *lane = (struct lane){ .key = *key,
                            .level = priority_level(core, key->cohort, key->drift),
                            .tickets.before = ticket_is_before };
-    HASH_ADD(hh, core->lanes, key, sizeof lane->key, lane);
+    index_add(&core->lanes, &lane->by_key, hash_key(key));
     key->shape->lane_count++;
     return lane;
 }
@@ -141,7 +158,7 @@ static void reseat(struct core *core, struct lane *lane)
         lane_move(lane, NULL);
     gates_review_lane(lane);
     if (!lane->tickets.count) {
-        HASH_DELETE(hh, core->lanes, lane);
+        index_remove(&core->lanes, &lane->by_key);
         heap_release(&lane->tickets);
         free(lane);
         shape->lane_count--;
@@ -171,7 +188,8 @@ void lanes_unpark(struct core *core, struct lane **list)
 void queue_reorder(struct core *core)
 {
     bool has_changed = false;
-    for (struct lane *lane = core->lanes; lane; lane = lane->hh.next) {
+    FOR_EACH_INDEXED (entry, &core->lanes) {
+        struct lane *lane = CONTAINER_OF(entry, struct lane, by_key);
         double level = priority_level(core, lane->key.cohort, lane->key.drift);
         has_changed |= level != lane->level;
         lane->level = level;

@@ -42,7 +42,7 @@ struct lane {
     struct heap_item at_gate;
     enum job_reason last_limit;
     uint32_t releases; /* from gates */
-    UT_hash_handle hh;
+    struct index_entry by_key;
 };
 
 struct heap queue_heap_of_lanes(void);
@@ -70,6 +70,7 @@ void queue_reorder(struct core *core);
 
 bool run_is_ahead(const struct run *a, const struct run *b);
 bool ticket_is_ahead(const struct ticket *a, const struct ticket *b);
+struct lane *lane_find(const struct core *core, const struct lane_key *key); /* or NULL */
 struct ticket *lane_first_ticket(const struct lane *lane);
 /* These are for shapes that have a lane in their heap. */
 struct ticket *queue_first_ticket(const struct shape *shape);
