@@ -23,6 +23,12 @@ enum { SILENT_HOST_US = 15 * MICROSECONDS_PER_SECOND };
 
 #define REOPEN_SECONDS 0.02
 
+/* When all daemons start at once, each wants every host: for 10,000 that is gigabytes. So in each
+ * round the directory is sent only until it adds up to so many hosts, and the rest wait their turn.
+ */
+enum { HOSTS_IN_A_ROUND = 20000 };
+#define ROUND_SECONDS 0.01
+
 struct connection {
     struct route route;
     uint64_t number; /* zero until the host has spoken */
@@ -35,6 +41,7 @@ struct seat {
     uint64_t hello_id, directory_version; /* from its last hello */
     uint64_t sent_version;                /* or what it has been sent since */
     int64_t heard_us;
+    bool awaits_directory;
     bool has_read_all;     /* it has answered a farewell */
     struct scales *scales; /* for hub_send_within, once that is used */
 };
@@ -49,7 +56,9 @@ struct hub {
     uint32_t *peer_seats; /* likewise */
     struct zap *zap;
     struct bus_socket *router, *publisher;
-    ev_timer reopen;                 /* the publisher */
+    ev_timer reopen; /* the publisher */
+    ev_timer round;
+    size_t hosts_sent;               /* in this round */
     struct directory_change *change; /* that led to the directory; or NULL */
     const struct passport *passport;
     struct welcome *standing; /* with the witness's name in witness_at */
@@ -63,6 +72,16 @@ static uint32_t seat_of(const struct hub *hub, const struct host *listed)
     if (listed->peer)
         return hub->peer_seats[listed - hub->peers.directory->hosts];
     return hub->seat_numbers[listed - hub->hosts.directory->hosts];
+}
+
+static bool take_from_round(struct hub *hub)
+{
+    if (hub->hosts_sent >= HOSTS_IN_A_ROUND)
+        return false;
+    hub->hosts_sent += hub->hosts.directory->hosts_count;
+    if (!ev_is_active(&hub->round))
+        ev_timer_again(hub->bus.loop, &hub->round);
+    return true;
 }
 
 static int welcome(struct hub *hub, struct seat *seat, bool with_directory)
@@ -79,6 +98,9 @@ static int welcome(struct hub *hub, struct seat *seat, bool with_directory)
         welcome.change = hub->change;
         welcome.directory = NULL;
     }
+    seat->awaits_directory = welcome.directory && !take_from_round(hub);
+    if (seat->awaits_directory)
+        return 0; /* once welcomed, it would register, and work with hosts that are stale */
     if (welcome.directory || welcome.change)
         seat->sent_version = hub->hosts.directory->version;
     welcome.witness_at = is_witness ? hub->passport->replication : NULL;
@@ -87,6 +109,16 @@ static int welcome(struct hub *hub, struct seat *seat, bool with_directory)
         welcome.witness_at = self->address;
     struct message reply = message_reply(seat->hello_id, &welcome_type, &welcome, &storage);
     return bus_socket_send(hub->router, &seat->connection.route, &reply);
+}
+
+static void on_round(struct ev_loop *loop, ev_timer *timer, int events)
+{
+    struct hub *hub = CONTAINER_OF(timer, struct hub, round);
+    ev_timer_stop(loop, timer);
+    hub->hosts_sent = 0;
+    for (size_t i = 0; i < hub->seat_count && hub->hosts_sent < HOSTS_IN_A_ROUND; i++)
+        if (hub->seats[i].awaits_directory && hub->seats[i].connection.number)
+            welcome(hub, &hub->seats[i], true);
 }
 
 static bool has_stale_directory(const struct hub *hub, const struct seat *seat)
@@ -325,6 +357,7 @@ struct hub *hub_new(struct ev_loop *loop, const struct passport *passport,
                          .handlers = handlers,
                          .context = context };
     ev_init(&hub->reopen, on_reopen);
+    ev_timer_init(&hub->round, on_round, 0, ROUND_SECONDS);
     bus_open(&hub->bus, loop);
     hub->zap = zap_new(&hub->bus, &hub->hosts);
     hub_reconfigure(hub, directory, operator_uid);
@@ -348,6 +381,7 @@ void hub_destroy(struct hub **pointer)
     bus_socket_destroy(&hub->router);
     bus_socket_destroy(&hub->publisher);
     ev_timer_stop(hub->bus.loop, &hub->reopen);
+    ev_timer_stop(hub->bus.loop, &hub->round);
     zap_destroy(&hub->zap);
     bus_close(&hub->bus);
     hosts_release(&hub->hosts);

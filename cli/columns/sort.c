@@ -58,7 +58,11 @@ const size_t *sort_rows(const struct sort_order *order, const void *rows, size_t
         for (size_t i = 0; i < order->count; i++, cell++) {
             *cell =
                 column_cell(order->keys[i].column, (const char *)rows + row * row_size, &scratch);
-            if (cell->text == scratch.data)
+            /* Rows often have the text of the one before, which is then compared in the cache. */
+            const struct cell *above = row ? cell - order->count : NULL;
+            if (above && above->text && cell->text && text_equal(above->text, cell->text))
+                cell->text = above->text;
+            else if (cell->text == scratch.data)
                 cell->text = arena_strdup(&keys, cell->text);
         }
     }

@@ -296,6 +296,7 @@ static int read_part(struct source *source, void *context, struct error *error)
             report_note("received a page of %zu jobs and %zu steps", page->jobs_count,
                         page->steps_count);
         after = page->next;
+        arena->is_vast = page->jobs_count == MAX_PAGE;
     } while (after);
     return 0;
 }

@@ -2,7 +2,9 @@
 
 #include "schemas/base/buffer.h"
 
-enum { FIRST_BLOCK = 960, LARGEST_BLOCK = 64 * 1024, ALIGNMENT = 8 };
+#include <sys/mman.h>
+
+enum { FIRST_BLOCK = 960, LARGEST_BLOCK = 64 * 1024, ALIGNMENT = 8, HUGE_PAGE = 2 << 20 };
 
 struct arena_block {
     struct arena_block *older;
@@ -17,7 +19,25 @@ void arena_release(struct arena *arena)
         arena->newest = block->older;
         free(block);
     }
-    arena->used = 0;
+    *arena = (struct arena){ 0 };
+}
+
+static struct arena_block *block_new(size_t capacity)
+{
+    struct arena_block *block = xmalloc(sizeof *block + capacity);
+    block->capacity = capacity;
+    return block;
+}
+
+static struct arena_block *huge_block_new(size_t capacity)
+{
+    size_t size = ((sizeof(struct arena_block) + capacity) / HUGE_PAGE + 2) * HUGE_PAGE;
+    struct arena_block *block = aligned_alloc(HUGE_PAGE, size);
+    if (!block)
+        return block_new(capacity);
+    madvise(block, size, MADV_HUGEPAGE);
+    block->capacity = size - sizeof *block;
+    return block;
 }
 
 static char *take(struct arena *arena, size_t size)
@@ -29,10 +49,10 @@ static char *take(struct arena *arena, size_t size)
             capacity = LARGEST_BLOCK;
         if (capacity < size)
             capacity = size;
-        struct arena_block *block = xmalloc(sizeof *block + capacity);
+        struct arena_block *block = arena->is_vast ? huge_block_new(capacity) : block_new(capacity);
         block->older = arena->newest;
-        block->capacity = capacity;
-        *arena = (struct arena){ .newest = block };
+        arena->newest = block;
+        arena->used = 0;
     }
     arena->used += size;
     return arena->newest->data + arena->used - size;

@@ -64,7 +64,8 @@ static void write_struct(const struct schema *schema, const struct declaration *
                 write_field(schema, &type->members[i], out);
     if (type->member_count == 0)
         fputs("    char nothing;\n", out);
-    fprintf(out, "};\nextern const struct wire_type %s_type;\n", type->name);
+    fprintf(out, "} __attribute__((aligned(8)));\nextern const struct wire_type %s_type;\n",
+            type->name);
     if (type->kind == MESSAGE) {
         fputs("enum { ", out);
         write_upper(out, "tag", type->name);
@@ -114,6 +115,10 @@ static void write_field_row(const struct schema *schema, const struct declaratio
     const struct primitive *primitive = primitive_find(field->type);
     fprintf(out, "    { .name = \"%s\", .tag = %" PRIu64 ", .offset = offsetof(struct %s, %s), ",
             field->name, field->tag, owner->name, field->name);
+    fprintf(out, "WIRE_SET_BY(struct %s, %s%s), ", owner->name, field->name,
+            field->list                         ? "_count"
+            : strcmp(field->type, "bytes") == 0 ? ".size"
+                                                : "");
     if (primitive)
         fprintf(out, ".kind = %s", primitive->wire_kind);
     else if (schema_find(schema, field->type)->kind == ENUM)
@@ -139,13 +144,19 @@ static void write_type_table(const struct schema *schema, const struct declarati
         fprintf(out, "\nstatic const struct wire_field %s_fields[] = {\n", type->name);
         for (size_t i = 0; i < type->member_count; i++)
             write_field_row(schema, type, &type->members[i], out);
-        fputs("};\n", out);
+        fprintf(out, "};\nstatic const uint8_t %s_places[] = {", type->name);
+        for (size_t i = 0; i < type->member_count; i++)
+            fprintf(out, " [%" PRIu64 "] = %zu,", type->members[i].tag, i + 1);
+        fputs(" };\n", out);
     }
     fprintf(out,
             "const struct wire_type %s_type = {\n    .name = \"%s\", .size = sizeof(struct %s)",
             type->name, type->name, type->name);
     if (type->member_count > 0)
-        fprintf(out, ", .fields = %s_fields, .field_count = %zu", type->name, type->member_count);
+        fprintf(out,
+                ",\n    .fields = %s_fields, .field_count = %zu, .places = %s_places, .place_count "
+                "= sizeof %s_places",
+                type->name, type->member_count, type->name, type->name);
     size_t required = 0;
     for (size_t i = 0; i < type->member_count; i++)
         required += type->members[i].required;

@@ -47,22 +47,7 @@ static inline void wire_set_pointer(void *slot, const void *pointer)
 
 static inline bool wire_is_set(const struct wire_field *field, const void *value)
 {
-    const char *slot = (const char *)value + field->offset;
-    if (field->max_count)
-        return wire_list_at(slot).count > 0;
-    switch (field->kind) {
-    case WIRE_BOOL:
-        return *slot != 0;
-    case WIRE_U32:
-    case WIRE_I32:
-    case WIRE_ENUM:
-        return memcmp(slot, &(uint32_t){ 0 }, sizeof(uint32_t)) != 0;
-    case WIRE_BYTES:
-        return ((const struct bytes *)(const void *)slot)->size > 0;
-    case WIRE_STRING:
-    case WIRE_RECORD:
-        return wire_pointer_at(slot) != NULL;
-    default:
-        return memcmp(slot, &(uint64_t){ 0 }, sizeof(uint64_t)) != 0;
-    }
+    uint64_t word;
+    memcpy(&word, (const char *)value + field->set_at, sizeof word);
+    return word & field->set_bits;
 }

@@ -8,11 +8,8 @@ const struct wire_type *wire_message_by_tag(uint32_t tag)
 
 const struct wire_field *wire_field_by_tag(const struct wire_type *type, uint64_t tag)
 {
-    /* Tags rise from 1, so the field is at tag - 1 unless some tag before it is retired. */
-    for (size_t i = tag < type->field_count ? tag : type->field_count; i > 0; i--)
-        if (type->fields[i - 1].tag <= tag)
-            return type->fields[i - 1].tag == tag ? &type->fields[i - 1] : NULL;
-    return NULL;
+    return tag < type->place_count && type->places[tag] ? &type->fields[type->places[tag] - 1]
+                                                        : NULL;
 }
 
 const struct wire_field *wire_field_at(const struct wire_type *type, size_t offset)

@@ -51,16 +51,29 @@ struct wire_field {
     const struct wire_type *record;
     const struct wire_enum *values;
     uint64_t max;       /* value of a number, or length of a string or bytes */
+    uint64_t set_bits;  /* see WIRE_SET_BY */
     uint32_t max_count; /* items of a list; zero if it is not a list */
-    uint16_t offset;
+    uint16_t offset, set_at;
     uint8_t tag, kind;
     bool required;
 };
 
+/* A field is set if this member of its struct is not zero. Jobs have two hundred fields and few
+ * that are set, so that is told without a branch, by some bits of an aligned word. */
+#define WIRE_SET_BY(type, member)             \
+    .set_at = offsetof(type, member) / 8 * 8, \
+    .set_bits = WIRE_BITS(offsetof(type, member) % 8, sizeof(__typeof__(((type *)0)->member)))
+#if __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
+#define WIRE_BITS(first, bytes) (UINT64_MAX >> (64 - 8 * (bytes)) << 8 * (first))
+#else
+#define WIRE_BITS(first, bytes) (UINT64_MAX << (64 - 8 * (bytes)) >> 8 * (first))
+#endif
+
 struct wire_type {
     const char *name;
     const struct wire_field *fields; /* in order of tag */
-    size_t field_count, size;
+    const uint8_t *places;           /* by tag, up to the last: a field's index plus one, or zero */
+    size_t field_count, place_count, size;
     bool has_required;
     /* Messages only. */
     bool changes; /* its reply is stored, so that a retry changes nothing */
