@@ -3,6 +3,7 @@
 #include "broker/runtime/clock.h"
 #include "controller/server/parts.h"
 
+#include <assert.h>
 #include <utlist.h>
 
 enum { MAX_CHECKUPS = 4 };
@@ -83,6 +84,7 @@ static void send_orders(struct ward_round *round, const struct checkup_query *qu
         if (!has_door(host) || !hub_hears(hub, host->name))
             continue;
         uint32_t number = (uint32_t)hub_find_host(hub, host->name);
+        assert(round->beds && number < round->bed_count);
         struct bed *bed = &round->beds[number];
         bed->ordered_us = clock_wall_us();
         bed->is_awaited = hub_send(hub, number, &order) == 0;

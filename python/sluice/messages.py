@@ -4287,6 +4287,8 @@ class StepCommand(Record):
     """Supervise this session, and run nothing."""
     plugin_options: Annotated[list[str], 222] = field(default_factory=list)
     """As a job's, which they override."""
+    packs_output: Annotated[bool, 253] = False
+    """The launching client takes output that is compressed: see step_report."""
 
 
 @dataclass(kw_only=True, repr=False)
