@@ -163,3 +163,20 @@ def test_the_dashboard_runs_in_its_sandbox(booted):
     booted.out("systemctl start sluice-web")
     fetch = "import urllib.request as r; print(r.urlopen('http://127.0.0.1:6880/metrics').read())"
     eventually(lambda: "sluice_nodes" in booted.run(f'python3 -c "{fetch}"')[1])
+
+
+def test_the_door_of_a_controller_runs_in_its_sandbox(booted):
+    """The last, since it makes the machine a controller that is no node."""
+    booted.out("systemctl stop sluice-web sluiced sluicectld")
+    booted.out("rm -r /var/lib/sluice /etc/sluice /run/sluice; sluice init")
+    owner = "stat -c %U /proc/$(systemctl show -P MainPID sluice-broker)/task"
+    assert booted.out(owner) == "sluice"
+    booted.out("rm -r /run/sluice; systemctl restart sluice-broker")  # as after a boot
+    assert "UP" in booted.out("runuser -u ann -- scontrol ping")
+
+    key = "sha256sum /var/lib/sluice/door/passport"
+    before = booted.out(key)
+    booted.out("sluice keys rotate box")
+    eventually(lambda: booted.out(key) != before)
+    assert "UP" in booted.out("scontrol ping")
+    assert booted.out("systemctl show -P NRestarts sluice-broker") == "0"
