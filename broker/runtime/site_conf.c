@@ -1,5 +1,6 @@
 #include "broker/runtime/site_conf.h"
 
+#include "broker/runtime/places.h"
 #include "schemas/base/text.h"
 
 #include <unistd.h>
@@ -7,7 +8,7 @@
 const char *site_conf_find(void)
 {
     static const char *const places[] = {
-        "/etc/sluice/slurm.conf",
+        SITE_CONF,
         "/etc/slurm/slurm.conf",
         "/etc/slurm-llnl/slurm.conf",
         "/usr/local/etc/slurm.conf",
