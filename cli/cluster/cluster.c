@@ -93,7 +93,7 @@ int cluster_from_roster(struct cluster *cluster, struct error *error)
     return 0;
 }
 
-int cluster_check_name(const char *name, struct error *error)
+static int cluster_check_name(const char *name, struct error *error)
 {
     if (name[0] == '.' || strpbrk(name, "/@"))
         return fail(error, ERROR_CODE_INVALID,

@@ -26,8 +26,7 @@ struct cluster {
     struct arena *arena;
 };
 
-/* These refuse a name that is no good for a file. */
-int cluster_check_name(const char *name, struct error *error);
+/* Refuses a name that is no good for a file. */
 int cluster_check_names(const struct settings *settings, struct error *error);
 
 /* These fill in `members`: from the folder's roster, if it has one, or for these nodes. A member

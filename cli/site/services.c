@@ -88,8 +88,9 @@ static int check_alive(const struct member *member, struct error *error)
                 "%s has ended as it started; mend that, and start it again", member->stem);
 }
 
-const void *site_ask(const struct wire_type *type, const void *request, struct arena *arena,
-                     struct error *error)
+/* A question through this host's door, whatever the environment points at. */
+static const void *site_ask(const struct wire_type *type, const void *request, struct arena *arena,
+                            struct error *error)
 {
     return member_ask(&(struct member){ .passport.door = SITE_DOOR }, type, request, ASK_TTL_MS,
                       arena, error);

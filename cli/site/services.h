@@ -9,8 +9,5 @@ int service_stop(enum service service, struct error *error);
 int services_start(bool only_missing, struct error *error);
 void services_tell_how_to_start(void);
 
-/* A question through this host's door, whatever the environment points at. */
-const void *site_ask(const struct wire_type *type, const void *request, struct arena *arena,
-                     struct error *error);
 /* Waits until the node has registered with its hardware, and prints that. */
 int site_await_node(const char *name, struct error *error);

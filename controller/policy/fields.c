@@ -34,7 +34,7 @@ static struct field_value unless_zero(int64_t number)
     return of_number(number ? number : SLUICE_UNSET);
 }
 
-bool view_changes(const struct view *view, size_t at)
+static bool view_changes(const struct view *view, size_t at)
 {
     uint32_t tag = wire_field_at(&job_spec_type, at)->tag;
     for (size_t i = 0; view->update && i < view->update->spec_fields_count; i++)
@@ -43,7 +43,7 @@ bool view_changes(const struct view *view, size_t at)
     return false;
 }
 
-void view_mark(struct view *view, size_t at, bool changes)
+static void view_mark(struct view *view, size_t at, bool changes)
 {
     if (!view->update || (changes && view_changes(view, at)))
         return;
@@ -57,7 +57,8 @@ void view_mark(struct view *view, size_t at, bool changes)
     view->update->spec_fields_count = kept;
 }
 
-const char *view_keep(struct view *view, const char *text, struct error *error)
+/* A copy that lasts as long as the view. NULL once a request has taken too much memory. */
+static const char *view_keep(struct view *view, const char *text, struct error *error)
 {
     view->bytes_set += strlen(text) + 1;
     if (view->bytes_set <= MAX_BYTES_SET)

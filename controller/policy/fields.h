@@ -64,8 +64,3 @@ extern const size_t job_field_count;
 const struct job_field *field_find(const struct view *view, const char *name); /* or NULL */
 int field_set(struct view *view, const struct job_field *field, struct field_value value,
               struct error *error);
-
-bool view_changes(const struct view *view, size_t at);
-void view_mark(struct view *view, size_t at, bool changes);
-/* A copy that lasts as long as the view. NULL once a request has taken too much memory. */
-const char *view_keep(struct view *view, const char *text, struct error *error);

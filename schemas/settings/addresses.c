@@ -61,7 +61,7 @@ const char *endpoint_to_reach(struct arena *arena, const char *address, uint32_t
                         port);
 }
 
-const char *endpoint_to_listen(struct arena *arena, const char *address, uint32_t port)
+static const char *endpoint_to_listen(struct arena *arena, const char *address, uint32_t port)
 {
     struct in_addr old;
     struct in6_addr new;

@@ -17,10 +17,9 @@ int ports_for_nodes(const char *text, size_t node_count, struct ranges *out, str
 
 /* tcp://ADDRESS:PORT, for a name or an address of either family. */
 const char *endpoint_to_reach(struct arena *arena, const char *address, uint32_t port);
-/* What that daemon binds: every address of its host, since the one that others use may be a name
- * or belong to a router. A daemon that is reached on loopback stays there. */
-const char *endpoint_to_listen(struct arena *arena, const char *address, uint32_t port);
-/* The same, for the endpoint at which a daemon is reached. NULL for NULL. */
+/* What the daemon at such an endpoint binds: every address of its host, since the one that others
+ * use may be a name or belong to a router. A daemon that is reached on loopback stays there. NULL
+ * for NULL. */
 const char *endpoint_behind(struct arena *arena, const char *endpoint);
 /* Splits tcp://ADDRESS:PORT. */
 const char *endpoint_address(struct arena *arena, const char *endpoint, uint32_t *port);

@@ -11,7 +11,7 @@
 #define NO_CRAY "It is for machines of Cray's or IBM's that Sluice does not run on."
 
 // clang-format off
-const struct note notes[] = {
+static const struct note notes[] = {
     /* Honoured, with a difference. */
     { "SlurmctldHost,BackupController", HONOURED,
       "The first host runs the controller and a second is its hot standby, with a store of its own; they share no folder." },
@@ -335,12 +335,10 @@ const struct note notes[] = {
 };
 // clang-format on
 
-const size_t note_count = COUNT_OF(notes);
-
 const struct note *note_on(const char *key, const char *item, enum verdict usual)
 {
     const struct note *on_key = NULL;
-    for (const struct note *note = notes; note < notes + note_count; note++) {
+    for (const struct note *note = notes; note < notes + COUNT_OF(notes); note++) {
         if (place_in_list(key, strlen(key), note->keys) < 0)
             continue;
         if (place_in_list(item, strcspn(item, "="), note->items) >= 0)
@@ -353,7 +351,7 @@ const struct note *note_on(const char *key, const char *item, enum verdict usual
 
 bool has_notes_on_items(const char *key)
 {
-    for (const struct note *note = notes; note < notes + note_count; note++)
+    for (const struct note *note = notes; note < notes + COUNT_OF(notes); note++)
         if (note->items && place_in_list(key, strlen(key), note->keys) >= 0)
             return true;
     return false;

@@ -12,9 +12,6 @@ struct note {
     const char *items;
 };
 
-extern const struct note notes[];
-extern const size_t note_count;
-
 /* That on the item, which may have =VALUE after it, else that on the usual verdict, else NULL. */
 const struct note *note_on(const char *key, const char *item, enum verdict usual);
 bool has_notes_on_items(const char *key);

@@ -222,7 +222,8 @@ static bool allows_licenses(const struct set *wanted, const char *text)
     return false;
 }
 
-bool job_matcher_accepts_traits(const struct job_matcher *matcher, const struct job *job)
+/* Every list but `jobs` and `states`. */
+static bool job_matcher_accepts_traits(const struct job_matcher *matcher, const struct job *job)
 {
     static const struct job_spec nothing = { 0 };
     const struct job_spec *spec = job->spec ? job->spec : &nothing;

@@ -10,8 +10,6 @@ struct job_matcher;
 struct job_matcher *job_matcher_new(const struct job_filter *filter, struct error *error);
 void job_matcher_destroy(struct job_matcher **matcher);
 
-/* Every list but `jobs` and `states`. */
-bool job_matcher_accepts_traits(const struct job_matcher *matcher, const struct job *job);
 /* All of the filter. The waiting tasks of an array match if any of them does. */
 bool job_matcher_accepts(const struct job_matcher *matcher, const struct job *job);
 /* For a job that it accepts: false if the filter names only other steps of it. */

@@ -2,7 +2,6 @@
 
 #include "schemas/base/text.h"
 #include "schemas/values/licenses.h"
-#include "schemas/values/size.h"
 
 #include <ctype.h>
 #include <strings.h>
@@ -81,22 +80,6 @@ void tres_amounts(const struct tres_catalog *catalog, const struct tres *tres, c
     }
     if (licenses && catalog->count > TRES_BUILT_IN)
         add_licenses(catalog, licenses, out);
-}
-
-void tres_amounts_format(const struct tres_catalog *catalog, const uint64_t *amounts,
-                         uint64_t absent, struct buffer *out)
-{
-    const char *comma = "";
-    for (size_t i = 0; i < catalog->count; i++) {
-        if (amounts[i] == absent)
-            continue;
-        buffer_printf(out, "%s%s=", comma, catalog->names[i]);
-        comma = ",";
-        if (i == TRES_MEM)
-            size_format(amounts[i], out);
-        else
-            buffer_add_number(out, amounts[i]);
-    }
 }
 
 static int parse_amount(const char *text, bool is_memory, uint64_t *out, struct error *error)

@@ -32,9 +32,6 @@ uint32_t tres_id(size_t index);                                       /* as Slur
 /* Fills an amount for each of the catalog. `licenses` is as in -L, or NULL. */
 void tres_amounts(const struct tres_catalog *catalog, const struct tres *tres, const char *licenses,
                   uint64_t *out);
-/* As in cpu=4,mem=1G. Amounts that equal `absent` are left out. */
-void tres_amounts_format(const struct tres_catalog *catalog, const uint64_t *amounts,
-                         uint64_t absent, struct buffer *out);
 
 struct tres_item {
     size_t index;

@@ -71,8 +71,9 @@ int print_subjects(const struct sacctmgr *self, const struct specification *give
     return 0;
 }
 
-int read_window(const struct specification *given, int64_t *start, int64_t *end,
-                struct error *error)
+/* Reads Start= and End=. Each keeps its value if it was not given. */
+static int read_window(const struct specification *given, int64_t *start, int64_t *end,
+                       struct error *error)
 {
     if (given->start && timestamp_parse(given->start, time(NULL), TIMESTAMP_PAST, start, error) < 0)
         return fail_within(error, "Start");

@@ -12,7 +12,3 @@ int print_subjects(const struct sacctmgr *self, const struct specification *give
 int fetch_clusters(const struct sacctmgr *self, struct edit *edit, struct error *error);
 /* Of those. Only this cluster has associations. */
 struct subjects choose_clusters(struct edit *edit, const struct specification *given);
-
-/* Reads Start= and End=. Each keeps its value if it was not given. */
-int read_window(const struct specification *given, int64_t *start, int64_t *end,
-                struct error *error);

@@ -176,7 +176,7 @@ bool specification_accepts(const struct specification *specification, const stru
     return accepts(specification, *subject, false);
 }
 
-bool specification_narrows_associations(const struct specification *specification)
+static bool specification_narrows_associations(const struct specification *specification)
 {
     for (size_t i = 0; i < specification->where.count; i++)
         if (!is_about_itself(specification, &specification->where.items[i]))

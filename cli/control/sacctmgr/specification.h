@@ -32,7 +32,6 @@ struct name_list specification_names(struct edit *edit, const struct specificati
                                      enum naming naming);
 bool specification_accepts(const struct specification *specification,
                            const struct subject *subject);
-bool specification_narrows_associations(const struct specification *specification);
 
 struct subjects {
     struct subject *items;

@@ -79,8 +79,8 @@ const char *chart_federation_name(const struct chart *chart,
     return federation->name;
 }
 
-struct charted_federation *chart_federation_named(const struct chart *chart, const char *name,
-                                                  struct arena *arena)
+static struct charted_federation *chart_federation_named(const struct chart *chart,
+                                                         const char *name, struct arena *arena)
 {
     FOR_EACH_ROW (row, chart, federation)
         if (!row->dissolved && name && text_after(name, row->name) &&

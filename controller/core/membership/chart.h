@@ -18,8 +18,6 @@ struct chart chart_draft(const struct chart *chart, struct arena *arena);
 struct charted_cluster *chart_cluster(const struct chart *chart, const char *name);
 struct charted_federation *chart_federation_of(const struct chart *chart,
                                                const struct charted_cluster *cluster);
-struct charted_federation *chart_federation_named(const struct chart *chart, const char *name,
-                                                  struct arena *arena);
 
 /* Two that were founded apart can have one name. The younger is then NAME@FOUNDER. */
 const char *chart_federation_name(const struct chart *chart,
