@@ -29,20 +29,6 @@ int lookup_hosts(const char *text, struct arena *arena, struct hostlist *out, st
     return 0;
 }
 
-int visit_job_pages(struct client *client, struct job_query query, job_page_visitor *visit,
-                    void *context, struct error *error)
-{
-    do {
-        SCOPED_ARENA(arena);
-        const struct job_page *page = client_call(client, &job_query_type, &query, &arena, error);
-        if (!page)
-            return -1;
-        visit(context, page);
-        query.after = page->next;
-    } while (query.after);
-    return 0;
-}
-
 const char *lower_case(const char *text, struct arena *arena)
 {
     char *copy = arena_strdup(arena, text);

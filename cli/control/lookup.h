@@ -1,4 +1,4 @@
-/* Finding what users name: users, clusters, hosts and jobs. */
+/* Finding what users name: users and hosts. */
 #pragma once
 
 #include "broker/local/client.h"
@@ -9,11 +9,6 @@ int lookup_uid(const char *user, uint32_t *uid, struct error *error);
 
 /* A folded list, or the path of a file that holds one if there is a slash in it. */
 int lookup_hosts(const char *text, struct arena *arena, struct hostlist *out, struct error *error);
-
-/* Calls visit for each page of the answer. A page lasts for that call. */
-typedef void job_page_visitor(void *context, const struct job_page *page);
-int visit_job_pages(struct client *client, struct job_query query, job_page_visitor *visit,
-                    void *context, struct error *error);
 
 /* A copy in lower case, as the names of accounts and QOS are kept. NULL for NULL. */
 const char *lower_case(const char *text, struct arena *arena);

@@ -7,6 +7,7 @@
 #include "cli/control/dialogue.h"
 #include "cli/control/lookup.h"
 #include "cli/control/referrals.h"
+#include "cli/status/job_pages.h"
 #include "schemas/base/text.h"
 #include "schemas/values/job_filter.h"
 #include "schemas/values/job_name.h"
@@ -289,9 +290,8 @@ static struct job_ref ref_to(const struct candidates *candidates, const struct j
     return ref;
 }
 
-static void collect_candidates(void *context, const struct job_page *page)
+static void collect_candidates(struct candidates *candidates, const struct job_page *page)
 {
-    struct candidates *candidates = context;
     for (size_t i = 0; i < page->jobs_count; i++) {
         const struct job *job = &page->jobs[i];
         if (job_state_has_ended(job->state))
@@ -320,7 +320,10 @@ static int ask_about_each(struct scancel *self, const struct job_ref *named, str
                                      .named = named,
                                      .verb = cancels(self) ? "Cancel" : "Signal" };
     struct job_query query = { .filter = &filter, .hidden = true };
-    int result = visit_job_pages(self->client, query, collect_candidates, &candidates, error);
+    SCOPED_JOB_PAGES(pages, self->client, &query);
+    FOR_EACH_JOB_PAGE (page, &pages, error)
+        collect_candidates(&candidates, page);
+    int result = pages.status;
     if (result < 0 && named && error->code == ERROR_CODE_JOB_ID) {
         SCOPED_BUFFER(id);
         job_ref_format(named, &id);

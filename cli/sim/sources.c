@@ -4,6 +4,7 @@
 #include "cli/command/lines.h"
 #include "cli/command/report.h"
 #include "cli/sim/swf.h"
+#include "cli/status/job_pages.h"
 #include "schemas/base/text.h"
 #include "schemas/values/sacct_text.h"
 
@@ -69,16 +70,10 @@ int read_history(struct workload *workload, struct error *error)
     OWNED(client_destroy) struct client *client = client_new(NULL);
     struct history_query query = { .since = workload->since, .until = workload->until };
     workload->name = "this cluster's history";
-    do {
-        SCOPED_ARENA(arena);
-        const struct job_page *page =
-            client_call(client, &history_query_type, &query, &arena, error);
-        if (!page)
-            return -1;
+    SCOPED_JOB_PAGES(pages, client, &query);
+    FOR_EACH_JOB_PAGE (page, &pages, error)
         for (size_t i = 0; i < page->jobs_count; i++)
             if (workload_add_recorded(workload, &page->jobs[i], error) < 0)
                 return -1;
-        query.after = page->next;
-    } while (query.after);
-    return 0;
+    return pages.status;
 }

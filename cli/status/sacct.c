@@ -4,6 +4,7 @@
 #include "cli/command/report.h"
 #include "cli/status/copies.h"
 #include "cli/status/history.h"
+#include "cli/status/job_pages.h"
 #include "cli/status/sacct_options.h"
 #include "schemas/base/text.h"
 #include "schemas/values/job_filter.h"
@@ -249,18 +250,14 @@ static int add_leaders(struct source *source, struct history_query query, struct
     query.steps = false;
     SCOPED_BUFFER(refs);
     buffer_add(&refs, filter->jobs, filter->jobs_count * sizeof *filter->jobs);
-    do {
-        SCOPED_ARENA(arena);
-        const struct job_page *page =
-            client_call(source->client, &history_query_type, &query, &arena, error);
-        if (!page)
-            return -1;
+    SCOPED_JOB_PAGES(pages, source->client, &query);
+    FOR_EACH_JOB_PAGE (page, &pages, error)
         for (const struct job *job = page->jobs; job < page->jobs + page->jobs_count; job++)
             if (job->het_job_id)
                 buffer_add(&refs, &(struct job_ref){ .id = job->het_job_id },
                            sizeof(struct job_ref));
-        query.after = page->next;
-    } while (query.after);
+    if (pages.status < 0)
+        return -1;
     filter->jobs = memcpy(arena_alloc(&source->arena, 1, refs.size), refs.data, refs.size);
     filter->jobs_count = refs.size / sizeof *filter->jobs;
     return 0;
@@ -278,11 +275,9 @@ static int read_pages(struct source *source, void *context, struct error *error)
     OWNED(job_matcher_destroy) struct job_matcher *matcher = job_matcher_new(filter, error);
     if (!matcher)
         return -1;
-    do {
-        SCOPED_ARENA(arena);
-        const struct job_page *page =
-            client_call(source->client, &history_query_type, &query, &arena, error);
-        if (!page || (self->options.scripts && print_scripts(self, source, page, error) < 0))
+    SCOPED_JOB_PAGES(pages, source->client, &query);
+    FOR_EACH_JOB_PAGE (page, &pages, error) {
+        if (self->options.scripts && print_scripts(self, source, page, error) < 0)
             return -1;
         if (!source->cluster)
             source->cluster = arena_strdup(&source->arena, page->cluster);
@@ -291,9 +286,8 @@ static int read_pages(struct source *source, void *context, struct error *error)
         self->view.cluster = source->cluster;
         if (!self->options.scripts)
             add_page(self, page);
-        query.after = page->next;
-    } while (query.after);
-    return 0;
+    }
+    return pages.status;
 }
 
 static int compare_entries(const void *left, const void *right)

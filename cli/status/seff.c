@@ -6,6 +6,7 @@
 #include "cli/command/commands.h"
 #include "cli/command/report.h"
 #include "cli/control/dialogue.h"
+#include "cli/status/job_pages.h"
 #include "cli/status/job_row.h"
 #include "schemas/base/text.h"
 #include "schemas/values/duration.h"
@@ -267,17 +268,13 @@ static int show_named(struct seff *self, const char *name, struct error *error)
     size_t shown_before = self->shown;
     struct history_query query = { .filter = &(struct job_filter){ .jobs = &ref, .jobs_count = 1 },
                                    .steps = true };
-    do {
-        SCOPED_ARENA(arena);
-        const struct job_page *page =
-            client_call(self->client, &history_query_type, &query, &arena, error);
-        if (!page)
-            return -1;
+    SCOPED_JOB_PAGES(pages, self->client, &query);
+    FOR_EACH_JOB_PAGE (page, &pages, error)
         for (const struct job *job = page->jobs; job < page->jobs + page->jobs_count; job++)
             if (job->id == ref.id || strpbrk(name, "_+"))
                 show_job(self, job, page);
-        query.after = page->next;
-    } while (query.after);
+    if (pages.status < 0)
+        return -1;
     if (self->shown == shown_before)
         return fail(error, ERROR_CODE_INVALID, "Job not found: there is no record of %s", name);
     return 0;

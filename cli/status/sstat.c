@@ -3,6 +3,7 @@
 #include "cli/command/commands.h"
 #include "cli/command/report.h"
 #include "cli/status/history.h"
+#include "cli/status/job_pages.h"
 #include "cli/status/listing.h"
 #include "cli/status/ruled.h"
 #include "schemas/base/text.h"
@@ -251,17 +252,14 @@ static int show_ref(struct sstat *self, const struct job_ref *ref, struct error 
     struct step_query query = { .filter =
                                     &(struct job_filter){ .jobs = &whole_job, .jobs_count = 1 } };
     size_t shown = 0, steps = 0;
-    do {
-        SCOPED_ARENA(arena);
-        const struct job_page *page =
-            client_call(self->client, &step_query_type, &query, &arena, error);
-        if (!page)
-            return -1;
+    SCOPED_JOB_PAGES(pages, self->client, &query);
+    FOR_EACH_JOB_PAGE (page, &pages, error) {
         for (size_t i = 0; i < page->jobs_count; i++)
             shown += show_job(self, ref, &page->jobs[i], page);
         steps += page->steps_count;
-        query.after = page->next;
-    } while (query.after);
+    }
+    if (pages.status < 0)
+        return -1;
     if (!shown)
         report_none(ref, steps > 0);
     return 0;

@@ -20,6 +20,7 @@ JobName = int | str
 """17, or as commands take it: "17_3", "17_[1-4]", "17.0" or "17+1"."""
 
 JobChange = m.JobSignal | m.JobUpdate | m.JobHold | m.JobRequeue
+PagedQuery = m.JobQuery | m.HistoryQuery | m.NodeQuery
 
 MAX_REFERRALS = 8
 FIRST_REST_S, LONGEST_REST_S = 0.002, 0.25
@@ -167,6 +168,7 @@ class Cluster:
 
     def job(self, job: JobName) -> m.Job:
         """One job, of any age. A federated one is followed to where it runs."""
+        found: list[m.Job]
         try:
             found = list(self._pages(m.JobQuery(filter=_only(job), ended=True, hidden=True)))
         except Refused as refusal:
@@ -191,10 +193,12 @@ class Cluster:
         """What sacct lists. Times are seconds since 1970."""
         return self._pages(m.HistoryQuery(filter=which, since=since, until=until))
 
-    def _pages(self, query: m.JobQuery | m.HistoryQuery) -> Iterator[m.Job]:
+    def _pages(self, query: PagedQuery, key: str = "jobs") -> Iterator[Any]:
+        """The items under that key of each page."""
+        request: Request[Any] = query
         while True:
-            page = self.ask(query)
-            yield from page.jobs
+            page = self.ask(request)
+            yield from getattr(page, key)
             if not page.next:
                 return
             query.after = page.next
@@ -235,13 +239,7 @@ class Cluster:
 
     def nodes(self, names: str | None = None) -> Iterator[m.Node]:
         """All of them, or those of a list such as "n[1-4]"."""
-        query = m.NodeQuery(nodes=names)
-        while True:
-            page = self.ask(query)
-            yield from page.nodes
-            if not page.next:
-                return
-            query.after = page.next
+        return self._pages(m.NodeQuery(nodes=names), "nodes")
 
     def partitions(self) -> list[m.Partition]:
         return self.ask(m.NodeQuery(partitions_only=True)).partitions

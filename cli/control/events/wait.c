@@ -4,6 +4,7 @@
 #include "cli/command/commands.h"
 #include "cli/command/options.h"
 #include "cli/command/report.h"
+#include "cli/status/job_pages.h"
 #include "cli/status/listing.h"
 #include "schemas/values/duration.h"
 #include "schemas/values/job_name.h"
@@ -92,12 +93,8 @@ static int call_roll(struct client *client, const struct job_ref *ref, struct ro
 {
     struct history_query query = { .filter = &(struct job_filter){ .jobs = ref, .jobs_count = 1 },
                                    .revoked = true };
-    do {
-        SCOPED_ARENA(arena);
-        const struct job_page *page =
-            client_call(client, &history_query_type, &query, &arena, error);
-        if (!page)
-            return -1;
+    SCOPED_JOB_PAGES(pages, client, &query);
+    FOR_EACH_JOB_PAGE (page, &pages, error) {
         for (const struct job *job = page->jobs; job < page->jobs + page->jobs_count; job++) {
             if (job->state == JOB_STATE_REVOKED && job->is_copy)
                 return fail(error, ERROR_CODE_INVALID,
@@ -107,10 +104,11 @@ static int call_roll(struct client *client, const struct job_ref *ref, struct ro
             if (out->unfinished == job->id && job->array_job_id == ref->id)
                 out->unfinished = ref->id;
         }
-        query.after = page->next;
-    } while (query.after && !out->unfinished);
-    if (out->rows)
-        return 0;
+        if (out->unfinished)
+            break;
+    }
+    if (pages.status < 0 || out->rows)
+        return pages.status;
     SCOPED_BUFFER(name);
     job_ref_format(ref, &name);
     return fail(error, ERROR_CODE_JOB_ID, "there is no job %s", buffer_text(&name));

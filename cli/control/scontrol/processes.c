@@ -4,6 +4,7 @@
 #include "cli/control/dialogue.h"
 #include "cli/control/scontrol/record.h"
 #include "cli/control/scontrol/scontrol.h"
+#include "cli/status/job_pages.h"
 #include "cli/status/node_pages.h"
 #include "schemas/base/file.h"
 #include "schemas/base/text.h"
@@ -71,12 +72,8 @@ static int search_step(struct search *search, const struct job *job, const struc
 static int search_steps(struct search *search, struct error *error)
 {
     struct step_query query = { .filter = &search->filter, .hidden = true };
-    do {
-        SCOPED_ARENA(arena);
-        const struct job_page *page =
-            client_call(search->self->client, &step_query_type, &query, &arena, error);
-        if (!page)
-            return -1;
+    SCOPED_JOB_PAGES(pages, search->self->client, &query);
+    FOR_EACH_JOB_PAGE (page, &pages, error) {
         const struct job *job = page->jobs;
         for (size_t i = 0; i < page->steps_count; i++) {
             while (job->serial != page->steps[i].job_serial)
@@ -84,9 +81,8 @@ static int search_steps(struct search *search, struct error *error)
             if (search_step(search, job, &page->steps[i], error) < 0)
                 return -1;
         }
-        query.after = page->next;
-    } while (query.after);
-    return 0;
+    }
+    return pages.status;
 }
 
 static const char *variable_in(struct buffer *variables, const char *name_and_sign)

@@ -5,6 +5,7 @@
 #include "cli/control/scontrol/scontrol.h"
 #include "cli/control/scontrol/show_gres.h"
 #include "cli/status/copies.h"
+#include "cli/status/job_pages.h"
 #include "cli/status/json.h"
 #include "schemas/base/text.h"
 #include "schemas/values/devices.h"
@@ -404,18 +405,10 @@ static int read_jobs_of(struct source *source, void *context, struct error *erro
     struct kept_page *kept = NULL;
     if (!(query.filter = source_filter(source, query.filter, error)))
         return -1;
-    do {
-        SCOPED_ARENA(arena);
-        const struct job_page *page =
-            client_call(source->client, &job_query_type, &query, &arena, error);
-        if (!page && error->code == ERROR_CODE_JOB_ID &&
-            (canvass->federation || canvass_follow_jobs(canvass, query.filter)))
-            return 0;
-        if (!page)
-            return -1;
+    SCOPED_JOB_PAGES(pages, source->client, &query);
+    FOR_EACH_JOB_PAGE (page, &pages, error) {
         if (source->is_own)
             showing->cluster = arena_strdup(showing->scontrol->arena, page->cluster);
-        query.after = page->next;
         if (!kept && !canvass->federation && !(page->fed_display && canvass_widen(canvass)) &&
             !(page_leaves_jobs_open(page, query.filter) &&
               canvass_follow_jobs(canvass, query.filter))) {
@@ -426,8 +419,11 @@ static int read_jobs_of(struct source *source, void *context, struct error *erro
         item->page = wire_clone(&job_page_type, page);
         DL_APPEND(kept, item);
         source->found = kept;
-    } while (query.after);
-    return 0;
+    }
+    if (pages.status < 0 && error->code == ERROR_CODE_JOB_ID &&
+        (canvass->federation || canvass_follow_jobs(canvass, query.filter)))
+        return 0;
+    return pages.status;
 }
 
 static void release_pages(void *kept)

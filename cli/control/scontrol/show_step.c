@@ -3,6 +3,7 @@
 #include "cli/control/scontrol/record.h"
 #include "cli/control/scontrol/scontrol.h"
 #include "cli/control/scontrol/show_gres.h"
+#include "cli/status/job_pages.h"
 #include "cli/status/job_row.h"
 #include "schemas/values/job_name.h"
 #include "schemas/values/step_ports.h"
@@ -77,17 +78,13 @@ static int print_steps_of(struct source *source, void *context, struct error *er
     struct step_query query = showing->query;
     if (!(query.filter = source_filter(source, query.filter, error)))
         return -1;
-    do {
-        SCOPED_ARENA(arena);
-        const struct job_page *page =
-            client_call(source->client, &step_query_type, &query, &arena, error);
-        if (!page)
-            return error->code == ERROR_CODE_JOB_ID && source->canvass->federation ? 0 : -1;
+    SCOPED_JOB_PAGES(pages, source->client, &query);
+    FOR_EACH_JOB_PAGE (page, &pages, error) {
         print_page(showing, page);
         showing->shown += page->steps_count;
-        query.after = page->next;
-    } while (query.after);
-    return 0;
+    }
+    bool is_absent = pages.status < 0 && error->code == ERROR_CODE_JOB_ID;
+    return is_absent && source->canvass->federation ? 0 : pages.status;
 }
 
 /* Slurm's words differ as the job or only the step is missing. */

@@ -5,6 +5,7 @@
 #include "cli/control/dialogue.h"
 #include "cli/control/lookup.h"
 #include "cli/control/scontrol/scontrol.h"
+#include "cli/status/job_pages.h"
 #include "cli/status/node_pages.h"
 #include "schemas/base/file.h"
 #include "schemas/base/text.h"
@@ -73,11 +74,6 @@ int verb_notify(struct scontrol *self, struct words words, struct error *error)
                           error);
 }
 
-struct completing {
-    struct client *client;
-    struct document *document;
-};
-
 /* Folded; NULL if there are none. */
 static const char *nodes_among(const struct node_page *page, bool down, struct arena *arena)
 {
@@ -91,21 +87,21 @@ static const char *nodes_among(const struct node_page *page, bool down, struct a
     return count ? arena_strdup(arena, buffer_text(&folded)) : NULL;
 }
 
-static void print_one_completing(const struct completing *listing, const struct job *job,
-                                 const struct job_page *page)
+static void print_completing(struct client *client, struct document *document,
+                             const struct job *job, const struct job_page *page)
 {
     SCOPED_ARENA(arena);
     SCOPED_BUFFER(line);
     struct error error;
     struct node_query query = { .nodes = job->placement ? job->placement->nodes : "" };
-    const struct node_page *nodes = node_pages_fetch(listing->client, query, &arena, &error);
+    const struct node_page *nodes = node_pages_fetch(client, query, &arena, &error);
     if (!nodes)
         report_failure(&error);
     const char *completing = nodes ? nodes_among(nodes, false, &arena) : NULL;
     const char *down = nodes ? nodes_among(nodes, true, &arena) : NULL;
     uint64_t seconds = page->now > job->end_time ? (uint64_t)(page->now - job->end_time) : 0;
-    if (listing->document->notation) {
-        document_add(listing->document,
+    if (document->notation) {
+        document_add(document,
                      json_pack("{sI so sI so so so}", "job_id", (json_int_t)job->id, "cluster",
                                json_text(page->cluster), "end_time", (json_int_t)job->end_time,
                                "completing_time", json_count(seconds), "completing_nodes",
@@ -125,19 +121,16 @@ static void print_one_completing(const struct completing *listing, const struct 
     say("%s", buffer_text(&line));
 }
 
-static void print_completing(void *listing, const struct job_page *page)
-{
-    for (size_t i = 0; i < page->jobs_count; i++)
-        print_one_completing(listing, &page->jobs[i], page);
-}
-
 static int print_completing_of(struct source *source, void *document, struct error *error)
 {
     const struct job_filter filter = { .states = &(enum job_state){ JOB_STATE_COMPLETING },
                                        .states_count = 1 };
-    return visit_job_pages(source->client, (struct job_query){ .filter = &filter, .hidden = true },
-                           print_completing, &(struct completing){ source->client, document },
-                           error);
+    struct job_query query = { .filter = &filter, .hidden = true };
+    SCOPED_JOB_PAGES(pages, source->client, &query);
+    FOR_EACH_JOB_PAGE (page, &pages, error)
+        for (size_t i = 0; i < page->jobs_count; i++)
+            print_completing(source->client, document, &page->jobs[i], page);
+    return pages.status;
 }
 
 int verb_completing(struct scontrol *self, struct words words, struct error *error)
@@ -177,9 +170,8 @@ static void compose_script(const struct shell *shell, const struct job *job, str
         buffer_printf(out, "%s%s\n", shell->unset, outdated[i]);
 }
 
-static void write_scripts(void *context, const struct job_page *page)
+static void write_scripts(const struct scontrol *self, const struct job_page *page)
 {
-    const struct scontrol *self = context;
     for (const struct job *job = page->jobs; job < page->jobs + page->jobs_count; job++) {
         bool written = job->state == JOB_STATE_RUNNING;
         for (size_t i = 0; written && i < COUNT_OF(shells); i++) {
@@ -204,6 +196,9 @@ int write_resize_scripts(const struct scontrol *self, const struct job_filter *f
 {
     if (!getenv("SLURM_JOB_ID"))
         return 0;
-    return visit_job_pages(self->client, (struct job_query){ .filter = filter, .hidden = true },
-                           write_scripts, (void *)self, error);
+    struct job_query query = { .filter = filter, .hidden = true };
+    SCOPED_JOB_PAGES(pages, self->client, &query);
+    FOR_EACH_JOB_PAGE (page, &pages, error)
+        write_scripts(self, page);
+    return pages.status;
 }
