@@ -21,13 +21,19 @@ struct doctor {
     struct word_list users;
 };
 
+static int read_timeout(const char *text, void *field, const struct option_parser *parser,
+                        struct error *error)
+{
+    return text_to_u32(text, 1, MAX_CHECKUP_MS / 1000, field, error);
+}
+
 #define INTO(reader, member) .read = (reader), .offset = offsetof(struct doctor, member)
 
 // clang-format off
 static const struct option_row rows[] = {
     { "user", 'u', .argument = "USERS", INTO(read_more_words, users),
       "compare these between the hosts, in place of jobs' owners and those of /etc/passwd" },
-    { "timeout", 't', .argument = "SECONDS", INTO(read_count, seconds),
+    { "timeout", 't', .argument = "SECONDS", INTO(read_timeout, seconds),
       "how long to wait for a host; 5 by default, and at most 60" },
     { "quiet", 'q', INTO(read_flag, is_quiet), "print only warnings and faults" },
     NOTATION_OPTIONS(offsetof(struct doctor, notation)),
@@ -134,14 +140,7 @@ int doctor_main(int argc, char **argv)
     struct doctor self = { .seconds = DEFAULT_SECONDS };
     struct option_parser parser = { .table = &table, .target = &self, .arena = &arena };
     struct evidence evidence;
-    int first = options_read(&parser, argc, argv, &error);
-    if (first >= 0 && first < argc)
-        first =
-            fail(&error, ERROR_CODE_INVALID, "it takes only options, and not %.200s", argv[first]);
-    if (first >= 0 && self.seconds > MAX_CHECKUP_MS / 1000)
-        first = fail(&error, ERROR_CODE_INVALID, "--timeout is at most %d seconds",
-                     MAX_CHECKUP_MS / 1000);
-    if (first < 0 ||
+    if (read_options_alone(&parser, argc, argv, &error) < 0 ||
         evidence_gather(&self.users, self.seconds * 1000, &arena, &evidence, &error) < 0) {
         report_failure(&error);
         return EXIT_UNKNOWN;

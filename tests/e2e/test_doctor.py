@@ -61,7 +61,8 @@ def test_a_healthy_cluster_has_one_line_for_each_check(cluster):
 
 
 @pytest.mark.parametrize(
-    "words, cause", [("n1", "only options"), ("-t 61", "at most 60"), ("-u nemo", "no user nemo")]
+    "words, cause",
+    [("n1", "unexpected argument"), ("-t 61", "1 to 60"), ("-u nemo", "no user nemo")],
 )
 def test_misuse_has_a_status_of_its_own(cluster, words, cause):
     done = cluster.run(f"sluice doctor {words}", check=False)

@@ -2,6 +2,7 @@
 #include "cli/command/commands.h"
 #include "cli/command/options.h"
 #include "cli/command/report.h"
+#include "cli/control/dialogue.h"
 #include "cli/control/events/printer.h"
 #include "cli/control/events/stream.h"
 #include "cli/status/listing.h"
@@ -104,13 +105,8 @@ int events_main(int argc, char **argv)
     struct error error;
     struct watch watch = { .since = INFINITE64 };
     struct option_parser parser = { .table = &table, .target = &watch, .arena = &arena };
-    int first = options_read(&parser, argc, argv, &error);
-    if (first < 0)
+    if (read_options_alone(&parser, argc, argv, &error) < 0)
         return report_failure(&error);
-    if (first < argc) {
-        report_error("unexpected argument \"%s\"; see %s --help", argv[first], command_name);
-        return 1;
-    }
     static char batch[64 << 10];
     setvbuf(stdout, batch, _IOFBF, sizeof batch);
     struct job_filter filter = { .jobs = watch.jobs.refs, .jobs_count = watch.jobs.count };

@@ -272,13 +272,8 @@ int strigger_main(int argc, char **argv)
     struct error error;
     struct order order = { 0 };
     struct option_parser parser = { .table = &table, .target = &order, .arena = &arena };
-    int first = options_read(&parser, argc, argv, &error);
-    if (first < 0)
+    if (read_options_alone(&parser, argc, argv, &error) < 0)
         return report_failure(&error);
-    if (first < argc) {
-        report_error("unexpected argument \"%s\"; see %s --help", argv[first], command_name);
-        return 1;
-    }
     OWNED(client_destroy) struct client *client = client_new(NULL);
     return obey(client, &order, &error) < 0 ? report_failure(&error) : 0;
 }
