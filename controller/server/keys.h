@@ -1,4 +1,4 @@
-/* Making tokens, and listing, replacing and revoking keys. */
+/* Requests about keys: for a token, and to list, replace and revoke them. */
 #pragma once
 
 #include "controller/server/server.h"

@@ -4,11 +4,21 @@
 
 #include "schemas/settings/keys.h"
 
+#include <uthash.h>
+
 struct node_line {
     const char *names, *hostnames, *addresses, *ports;
     struct node_declaration node; /* in its hardware, sockets are per board and zero is not given */
     uint32_t boards;
     struct place place;
+};
+
+struct declared_node {
+    struct node_declaration node;
+    uint32_t index;
+    struct place place;
+    bool deleted; /* by scontrol: it is no node, but lines may still name it */
+    UT_hash_handle hh;
 };
 
 struct node_set {
@@ -56,11 +66,13 @@ int amend_partition(struct reading *reading, enum amendment_kind kind, const str
                     struct error *error);
 
 int finish_nodes(struct reading *reading, struct error *error);
+int check_node_sets(struct reading *reading, struct error *error);   /* a part of that */
 int finish_partitions(struct reading *reading, struct error *error); /* after the nodes */
 /* Reads the gres.conf beside the file, if there is a path. It comes after the nodes. */
 int finish_gres(struct reading *reading, const char *conf_path, struct error *error);
 void forget_nodes(struct reading *reading);
 
+struct declared_node *find_node(const struct reading *reading, const char *name); /* or NULL */
 int node_index(const struct reading *reading, const char *name); /* in settings->nodes; or -1 */
 
 /* Places in settings->nodes, rising and without repeats. */

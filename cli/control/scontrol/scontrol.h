@@ -24,7 +24,8 @@ verb_runner verb_show, verb_ping, verb_update, verb_hold, verb_user_hold, verb_r
 verb_runner show_assoc_mgr;
 verb_runner verb_takeover, verb_list_pids, verb_pid_info;
 verb_runner verb_requeue, verb_requeue_hold;
-verb_runner verb_suspend, verb_resume, verb_notify, verb_top, verb_completing, update_steps;
+verb_runner verb_suspend, verb_resume, verb_notify, verb_top, verb_completing;
+verb_runner update_jobs, update_steps;
 verb_runner verb_reconfigure, verb_create, verb_delete, update_partition;
 verb_runner verb_reboot, verb_cancel_reboot, verb_shutdown, update_nodes;
 
