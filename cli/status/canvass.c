@@ -156,9 +156,6 @@ int canvass_take(struct canvass *canvass, struct error *error)
             return 0;
     }
     const struct federation_list *chart = fetch_chart(canvass, error);
-    /* A controller with a full disk still tells its own history. */
-    if (!chart && error->code == ERROR_CODE_STORE && !wants_federation(canvass))
-        return canvass->count ? 0 : read_home(canvass, error);
     if (!chart)
         return -1;
     const struct member_info *own = roll_member(chart, chart->cluster);

@@ -91,11 +91,10 @@ static const struct {
     HANDLER(job_top),           HANDLER(step_update),     HANDLER(weights_query),
     HANDLER(share_query),       HANDLER(history_amend),   HANDLER(reservation_change),
     HANDLER(reservation_query), HANDLER(limit_use_query), HANDLER(link_change),
-    HANDLER(link_contacts),     HANDLER(link_farewell),   HANDLER(federation_query),
-    HANDLER(federation_change), HANDLER(chart_news),      HANDLER(sibling_parcel),
-    HANDLER(sibling_query),     HANDLER(sibling_answer),  HANDLER(member_gone),
-    HANDLER(trigger_set),       HANDLER(trigger_query),   HANDLER(trigger_clear),
-    HANDLER(why_query),
+    HANDLER(link_contacts),     HANDLER(link_farewell),   HANDLER(federation_change),
+    HANDLER(chart_news),        HANDLER(sibling_parcel),  HANDLER(sibling_query),
+    HANDLER(sibling_answer),    HANDLER(member_gone),     HANDLER(trigger_set),
+    HANDLER(trigger_query),     HANDLER(trigger_clear),   HANDLER(why_query),
 };
 
 struct core *core_new(const struct settings *settings, const struct signing_key *key,

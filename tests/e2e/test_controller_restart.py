@@ -187,6 +187,8 @@ def test_a_full_disk_refuses_in_words_and_acknowledges_nothing(cluster, ending):
             refusal = cluster.fails("sbatch", "--wrap", f"echo refused >>{marks}")
             assert "Unable to save state" in refusal and "sluice.db" in refusal
             assert account(cluster, earlier, "state") == "COMPLETED"
+            federated = cluster.out("sacct", "--federation", "-nPX", "-j", earlier, "-o", "State")
+            assert federated == "COMPLETED"
             assert caller.is_unanswered() and not marks.exists()
             if ending == "crash":
                 restart(cluster)

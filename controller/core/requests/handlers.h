@@ -24,7 +24,7 @@ handler handle_node_update, handle_cluster_shutdown;
 handler handle_reservation_change, handle_reservation_query;
 handler handle_job_suspend, handle_job_notify, handle_job_top, handle_step_update;
 handler handle_accounts_change, handle_accounts_query, handle_limit_use_query;
-handler handle_federation_query, handle_federation_change, handle_chart_news;
+handler handle_federation_change, handle_chart_news;
 handler handle_sibling_parcel, handle_sibling_query, handle_sibling_answer, handle_member_gone;
 handler handle_weights_query, handle_share_query;
 handler handle_link_change, handle_link_contacts, handle_link_farewell;

@@ -2,9 +2,19 @@
 #include "controller/server/links/parts.h"
 
 #include "broker/runtime/clock.h"
+#include "controller/core/membership/listing.h"
 #include "schemas/values/cluster_name.h"
 
 #include <strings.h>
+
+/* Also while commits fail: commands ask these questions on their way to the history. */
+static void answer(const struct liaison *liaison, const struct incoming *request, const void *body)
+{
+    SCOPED_BUFFER(storage);
+    struct message reply =
+        message_reply(request->message.envelope.id, request->message.type->reply, body, &storage);
+    outbox_send_history(liaison->server->outbox, request->host, &reply);
+}
 
 static struct link_status status_of(const struct liaison *liaison, const struct cluster_link *link)
 {
@@ -28,9 +38,7 @@ static int by_name(const void *a, const void *b)
 static void list_links(const struct liaison *liaison, const struct incoming *request)
 {
     SCOPED_ARENA(arena);
-    SCOPED_BUFFER(storage);
-    const struct server *server = liaison->server;
-    const struct link_table *links = core_links(server->core);
+    const struct link_table *links = core_links(liaison->server->core);
     const struct cluster_link *own = liaison->own;
     struct link_status *all = ARENA_NEW(&arena, struct link_status, links->count + 1);
     for (size_t i = 0; i < links->count; i++)
@@ -41,9 +49,14 @@ static void list_links(const struct liaison *liaison, const struct incoming *req
     struct link_list list = { .cluster = own->name,
                               .clusters = all,
                               .clusters_count = links->count + 1 };
-    struct message reply =
-        message_reply(request->message.envelope.id, &link_list_type, &list, &storage);
-    outbox_send_history(server->outbox, request->host, &reply);
+    answer(liaison, request, &list);
+}
+
+static void list_federations(const struct liaison *liaison, const struct incoming *request)
+{
+    SCOPED_ARENA(arena);
+    struct federation_list list = membership_list(liaison->server->core, &arena);
+    answer(liaison, request, &list);
 }
 
 static int pass_item(struct liaison *liaison, const struct incoming *request, struct error *error)
@@ -68,8 +81,8 @@ bool liaison_takes(const struct incoming *request)
 {
     const struct wire_type *type = request->message.type;
     return request->message.envelope.cluster || type == &link_request_type ||
-           type == &link_query_type || type == &uid_query_type || type == &stream_item_type ||
-           type == &stream_open_type || type == &link_offer_type;
+           type == &link_query_type || type == &federation_query_type || type == &uid_query_type ||
+           type == &stream_item_type || type == &stream_open_type || type == &link_offer_type;
 }
 
 int liaison_ask(struct liaison *liaison, const struct incoming *request, struct error *error)
@@ -87,6 +100,9 @@ int liaison_ask(struct liaison *liaison, const struct incoming *request, struct 
         return gateway_open(liaison, request, error);
     if (type == &link_offer_type)
         return offer_make(liaison, request, error);
-    list_links(liaison, request);
+    if (type == &federation_query_type)
+        list_federations(liaison, request);
+    else
+        list_links(liaison, request);
     return 0;
 }
