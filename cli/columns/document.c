@@ -36,9 +36,8 @@ int read_yaml(const char *text, void *field, const struct option_parser *parser,
 }
 
 /* jansson leaves DEL as it is, and that is a control character too. */
-static void print_json(const json_t *value, int indent)
+static void print_dump(const char *text, int indent)
 {
-    FREED char *text = json_dumps(value, DUMP_FLAGS | JSON_INDENT(2));
     for (const char *at = text; at && *at;) {
         size_t length = strcspn(at, "\n\x7f");
         fwrite(at, 1, length, stdout);
@@ -51,12 +50,46 @@ static void print_json(const json_t *value, int indent)
     }
 }
 
-/* Follows a key's colon or a list's dash. YAML spells its scalars as JSON does. */
+static void print_json(const json_t *value, int indent)
+{
+    FREED char *text = json_dumps(value, DUMP_FLAGS | JSON_INDENT(2));
+    print_dump(text, indent);
+}
+
+enum { ESCAPE_LENGTH = 6, FIRST_HIGH = 0xd800, FIRST_LOW = 0xdc00 };
+
+static unsigned long escaped_unit(const char *escape)
+{
+    return strtoul((char[]){ escape[2], escape[3], escape[4], escape[5], '\0' }, NULL, 16);
+}
+
+/* YAML spells its scalars as JSON does, but for characters beyond U+FFFF: it has no surrogates. */
+static void print_yaml_scalar(const json_t *value)
+{
+    FREED char *text = json_dumps(value, DUMP_FLAGS);
+    SCOPED_BUFFER(joined);
+    for (const char *at = text; at && *at;) {
+        unsigned long high = at[0] == '\\' && at[1] == 'u' ? escaped_unit(at) : 0;
+        if (high >= FIRST_HIGH && high < FIRST_LOW) {
+            unsigned long low = escaped_unit(at + ESCAPE_LENGTH);
+            buffer_printf(&joined, "\\U%08lX",
+                          0x10000 + ((high - FIRST_HIGH) << 10) + (low - FIRST_LOW));
+            at += ESCAPE_LENGTH + ESCAPE_LENGTH;
+            continue;
+        }
+        size_t length = *at == '\\' ? 2 : strcspn(at, "\\");
+        buffer_add(&joined, at, length);
+        at += length;
+    }
+    print_dump(buffer_text(&joined), 0);
+}
+
+/* Follows a key's colon or a list's dash. */
 static void print_yaml(json_t *value, int indent) // NOLINT(misc-no-recursion): our own few levels
 {
     if (json_object_size(value) == 0 && json_array_size(value) == 0) {
         putchar(' ');
-        print_json(value, 0);
+        print_yaml_scalar(value);
         return;
     }
     const char *key;

@@ -1,5 +1,6 @@
 #include "cli/status/reservations.h"
 
+#include "cli/columns/cell.h"
 #include "schemas/base/text.h"
 #include "schemas/values/duration.h"
 #include "schemas/values/reservation.h"
@@ -66,11 +67,6 @@ void reservations_print_table(const struct reservation_page *page, bool with_hea
         print_row(&page->reservations[i], (int)width);
 }
 
-static json_t *text_json(const char *text)
-{
-    return json_string(text ? text : "");
-}
-
 static json_t *time_json(int64_t time, bool is_set)
 {
     return json_pack("{s:b, s:b, s:I}", "set", is_set, "infinite", 0, "number", (json_int_t)time);
@@ -85,15 +81,15 @@ static json_t *reservation_json(const struct reservation *reservation)
                                   json_string(wire_enum_label(&reservation_flag_enum, flag)));
     FREED char *tres = xasprintf("cpu=%u", reservation->cpu_count);
     return json_pack(
-        "{s:o?, s:o?, s:I, s:I, s:o, s:o, s:o, s:o?, s:o?, s:o?, s:o?, s:o?, s:o?, s:s, s:I, "
+        "{s:o, s:o, s:I, s:I, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:s, s:I, "
         "s:{s:o}}",
-        "name", text_json(reservation->name), "node_list", text_json(reservation->nodes),
+        "name", json_text(reservation->name), "node_list", json_text(reservation->nodes),
         "node_count", (json_int_t)reservation->node_count, "core_count",
         (json_int_t)reservation->core_count, "start_time", time_json(reservation->start, true),
         "end_time", time_json(reservation->end, true), "flags", flags, "features",
-        text_json(reservation->features), "partition", text_json(reservation->partition),
-        "licenses", text_json(reservation->licenses), "users", text_json(reservation->users),
-        "groups", text_json(reservation->groups), "accounts", text_json(reservation->accounts),
+        json_text(reservation->features), "partition", json_text(reservation->partition),
+        "licenses", json_text(reservation->licenses), "users", json_text(reservation->users),
+        "groups", json_text(reservation->groups), "accounts", json_text(reservation->accounts),
         "tres", reservation->cpu_count ? tres : "", "max_start_delay",
         (json_int_t)reservation->max_start_delay * 60, "purge_completed", "time",
         time_json((int64_t)reservation->purge_minutes * 60,

@@ -269,6 +269,16 @@ def test_a_change_refuses_it(busy, command):
     assert "--json and --yaml go with" in busy.fails(f"{command} --json")
 
 
+def test_yaml_has_no_surrogates(make_cluster):
+    """Its parsers refuse the pairs by which JSON spells a character beyond U+FFFF."""
+    cluster = make_cluster(DEFAULT_CONF)
+    name = "\U0001f680a\\uD83D \u00e9\x7f\U0010ffff"
+    cluster.submit("--hold", "-J", name, "--wrap=true")
+    assert shown(cluster, "squeue")[0]["name"] == name
+    spelt = r'name: "\U0001F680a\\uD83D \u00E9\u007f\U0010FFFF"'
+    assert spelt in map(str.strip, cluster.out("squeue --yaml").splitlines())
+
+
 def test_a_completing_job(make_cluster):
     cluster = make_cluster(DEFAULT_CONF)
     job = cluster.submit("-w", "n2", "--wrap=sleep 999")

@@ -1,4 +1,5 @@
 /* requeue, requeuehold and show licenses. */
+#include "cli/columns/cell.h"
 #include "cli/control/scontrol/scontrol.h"
 #include "schemas/base/text.h"
 
@@ -56,8 +57,8 @@ static void print_license(const struct scontrol *self, const struct license *lic
 
 static json_t *license_json(const struct license *license)
 {
-    return json_pack("{s:o?, s:I, s:I, s:I, s:b, s:i, s:i, s:i, s:i}", "LicenseName",
-                     json_string(license->name), "Total", (json_int_t)license->count, "Used",
+    return json_pack("{s:o, s:I, s:I, s:I, s:b, s:i, s:i, s:i, s:i}", "LicenseName",
+                     json_text(license->name), "Total", (json_int_t)license->count, "Used",
                      (json_int_t)license->used, "Free", (json_int_t)free_of(license), "Remote", 0,
                      "Reserved", (int)license->reserved, "LastConsumed", 0, "LastDeficit", 0,
                      "LastUpdate", 0);
