@@ -14,8 +14,9 @@ struct member {
     const char *pid_file, *passport_file, *log_file;
     struct passport passport;
 
-    pid_t child;     /* if this command started it */
-    off_t log_start; /* where that child's lines begin */
+    bool is_left_out; /* by cluster_start */
+    pid_t child;      /* if this command started it */
+    off_t log_start;  /* where that child's lines begin */
 };
 
 struct cluster {

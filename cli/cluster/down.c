@@ -63,12 +63,22 @@ static int drain(const struct cluster *cluster, int seconds, enum sweep sweep, s
     }
 }
 
-/* Dead daemons are started again for this, so that the jobs' ends are recorded. */
+/* So that the jobs' ends are recorded. A node without a spool has never run, and holds none. */
+static int revive(struct cluster *cluster, struct error *error)
+{
+    size_t dead = 0;
+    for (struct member *member = cluster->members; member < cluster->members + cluster->count;
+         member++) {
+        FREED char *spool = xasprintf("spool/%s", member->passport.name);
+        member->is_left_out = member->kind == MEMBER_NODE && !folder_has(cluster->folder, spool);
+        dead += !member->is_left_out && !daemons_running(member, 1);
+    }
+    return dead ? cluster_start(cluster, &dead, error) : 0;
+}
+
 static int end_jobs(struct cluster *cluster, struct error *error)
 {
-    size_t started;
-    if (daemons_running(cluster->members, cluster->count) < cluster->count &&
-        cluster_start(cluster, &started, error) < 0)
+    if (revive(cluster, error) < 0)
         return -1;
     int busy = drain(cluster, GRACE_SECONDS, SWEEP_NOTHING, error);
     if (busy > 0)

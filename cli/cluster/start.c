@@ -43,7 +43,7 @@ static bool has_registered(const struct startup *startup, const struct member *n
 static bool has_door(const struct cluster *cluster, const char *name)
 {
     for (size_t i = 0; i < cluster->count; i++)
-        if (cluster->members[i].passport.door &&
+        if (cluster->members[i].passport.door && !cluster->members[i].is_left_out &&
             text_equal(cluster->members[i].passport.name, name))
             return true;
     return false;
@@ -152,7 +152,8 @@ static int attempt(struct startup *startup, struct error *error)
     collect_stopped(cluster);
     for (size_t i = 0; i < cluster->count; i++) {
         struct member *member = &cluster->members[i];
-        if (!daemons_running(member, 1) && daemon_spawn(cluster, member, error) < 0)
+        if (!member->is_left_out && !daemons_running(member, 1) &&
+            daemon_spawn(cluster, member, error) < 0)
             return -1;
         /* The others would otherwise be refused, and wait before they try again. */
         if (member == controller && await(startup, controller, error) < 0)
@@ -163,7 +164,7 @@ static int attempt(struct startup *startup, struct error *error)
         const struct member *member = &cluster->members[i];
         startup->started += member->child != 0;
         bool is_new = member->child || controller->child || member->kind == MEMBER_STANDBY;
-        if (is_new && await(startup, member, error) < 0)
+        if (is_new && !member->is_left_out && await(startup, member, error) < 0)
             return -1;
     }
     return check_children(startup, error);

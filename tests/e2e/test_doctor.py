@@ -264,15 +264,12 @@ def test_ten_thousand_nodes_make_a_few_lines(make_cluster):
     cluster = make_cluster()
     keys = bus.read_passport(cluster.passport("n1"))
     secrets = [os.urandom(32) for _ in range(10000)]
-    originals = {name: (cluster.dir / name).read_text() for name in ("state/roster", "slurm.conf")}
     with (cluster.dir / "state/roster").open("a") as roster:
         for number, secret in enumerate(secrets):
             roster.write(f"c{number} node {bus.public_key(secret).hex()} {keys['listen']}\n")
     with (cluster.dir / "slurm.conf").open("a") as conf:
         conf.write("NodeName=c[0-9999] CPUs=1 RealMemory=100\n")
     cluster.run("scontrol reconfigure")
-    for name, text in originals.items():  # sluice down is to look only for the real daemons
-        (cluster.dir / name).write_text(text)
     with bus.Dealer(keys["controller"], (secrets[0], keys["controller_key"])) as dealer:
         known = {"directory_version": dealer.ask("hello")["directory"]["version"]}
     with contextlib.ExitStack() as stack:

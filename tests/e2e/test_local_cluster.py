@@ -353,6 +353,17 @@ def test_down_ends_jobs_and_keeps_their_history(make_cluster, dead):
     assert node_states(cluster) == dict.fromkeys(NODES, "idle")
 
 
+@pytest.mark.parametrize("dead", [[], ["controller", "n1"]], ids=["running", "dead"])
+def test_down_starts_no_node_that_never_ran(make_cluster, dead):
+    """As after an interrupted sluice up, which may have had thousands to go."""
+    cluster = make_cluster()
+    for daemon in ["n4", *dead]:
+        cluster.kill(daemon)
+    shutil.rmtree(cluster.dir / "spool/n4")
+    assert cluster.down().stderr == ""
+    assert not (cluster.dir / "spool/n4").exists()
+
+
 def test_down_does_not_sit_out_a_long_kill_wait(make_cluster):
     cluster = make_cluster(DEFAULT_CONF.replace("KillWait=2", "KillWait=3000"))
     _, orphan = start_stubborn_job(cluster)
