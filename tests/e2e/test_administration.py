@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from bus import Dealer, Refused
-from harness import DEFAULT_CONF, OTHER_USER, USER, eventually, is_alive, stopped_thread
+from harness import DEFAULT_CONF, OTHER_USER, PATIENCE_S, USER, eventually, is_alive, stopped_thread
 
 UNTIL_STOP = "until [ -e stop ]; do sleep 0.05; done"
 
@@ -57,8 +57,8 @@ def test_nodes_and_partitions_come_and_go_under_running_work(make_cluster):
     assert [name for name, pid in before.items() if not is_alive(pid)] == ["n4"]
 
     cluster.write("stop", "")
-    assert step.wait(10) == 0
-    assert waiting.communicate(timeout=10)[0] == "ran\n"
+    assert step.wait(PATIENCE_S) == 0
+    assert waiting.communicate(timeout=PATIENCE_S)[0] == "ran\n"
     assert cluster.state(held) == "PENDING"
 
 
@@ -118,6 +118,7 @@ def test_nodes_get_new_settings(make_cluster):
     cluster.run("scontrol cancel_reboot n3")
     cluster.run("scancel", job)
     eventually(lambda: cluster.run("cat rebooted", check=False).stdout == "now\n")
+    cluster.wait_done(job)
     assert node(cluster, "n[2-3]", "%t") == "boot^\nidle"
 
 
@@ -200,6 +201,7 @@ def test_a_suspension_outlasts_every_daemon(cluster):
     eventually(is_stopped)
     cluster.run("scontrol", "requeue", job)
     eventually(lambda: not is_alive(pid))
+    cluster.wait_state(job, "PENDING")
     assert cluster.out("squeue", "-h", "-j", job, "-o", "%r") == "JobHeldUser"
 
 

@@ -153,6 +153,7 @@ def test_bad_requests_name_their_cause(cluster, command, words):
 
 def test_jobs_that_ask_to_share_a_core(cluster):
     jobs = [cluster.submit("-ptree", "-wn1", "-s", "--wrap", "sleep 100") for _ in range(3)]
+    cluster.wait_state(jobs[1], "RUNNING")
     assert [cluster.state(job) for job in jobs] == ["RUNNING", "RUNNING", "PENDING"]
 
 

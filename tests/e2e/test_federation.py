@@ -231,7 +231,8 @@ def test_a_waiting_job_is_one_row_unless_its_siblings_are_asked_for(ring):
     assert sorted(job["cluster"] for job in document["jobs"]) == sorted(["beta", *NAMES])
     assert lines(alpha, "squeue -h --federation -w b1 -O Cluster") == ["beta"]
 
-    # gamma has fed_display.
+    # gamma has fed_display. To sacct, a job that ended in this second is still among the running.
+    eventually(lambda: len(lines(gamma, "sacct -nX -s R")) == len(NAMES))
     for command in "squeue -h -t R -O Cluster", "sinfo -h -o %V", "sacct -nX -s R -o Cluster":
         assert sorted(lines(gamma, command)) == list(NAMES)
         assert len(lines(gamma, f"{command} --local")) == len(lines(alpha, command)) == 1

@@ -100,6 +100,7 @@ def test_a_node_brings_its_hardware_and_restarts_nobody(site):
     assert tick(job, 3) == ["n1", "n2", "n3"]
     assert site.head.log("sluicectld").count("controls the cluster") == starts
     assert "starting anew" not in site["n1"].log("sluiced")
+    eventually(lambda: not site.head.out("squeue -h -w late"))
     site.head.run("scontrol reconfigure")
     assert site.head.out("sinfo -h -n late -o %T") == "idle"
 
@@ -215,6 +216,7 @@ def test_keys_are_rotated_under_a_running_step(site):
     site["n2"].stop("sluiced")
     passport.write_text(present)
     site["n2"].start("sluiced")
+    eventually(lambda: keys(site.head)["n2"][-1] == "connected")
 
 
 def test_hosts_that_rotate_at_once_all_come_back(site):

@@ -295,6 +295,7 @@ def test_several_clusters_make_one_document(make_cluster):
         make_cluster(PLAIN_CONF.replace("=test", f"={name}")) for name in ("alpha", "beta")
     )
     alpha.run("sluice", "link", beta.out("sluice token --cluster"))
+    eventually(lambda: shown(alpha, "sluice link")[0]["state"] == "up")
     for cluster in alpha, beta:
         cluster.submit("--exclusive", "-N4", "--wrap=srun sleep 999")
         cluster.submit("-N4", "--wrap=true")

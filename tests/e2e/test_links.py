@@ -277,6 +277,7 @@ def test_srun_and_its_tie_follow_a_federated_job(trio):
     finally:
         alpha.clear_queue()
         alpha.run("sacctmgr -i delete federation pair")
+        eventually(lambda: not beta.out("sacctmgr -nP show federation"), "beta has heard of it")
 
 
 def test_signals_and_a_terminal_cross_a_link(trio):

@@ -24,6 +24,8 @@ def site(cluster, plugin_dir):  # noqa: F811
     configure.dir = plugin_dir
     yield configure
     reconfigure(cluster, NODES)
+    # Or the next test could take this one's poster for its own.
+    eventually(lambda: not list(cluster.dir.glob("run/*.plugins")), "the posters are gone")
 
 
 def test_an_old_site_loads_nothing(cluster, site, tmp_path):

@@ -206,7 +206,7 @@ def test_the_monitor_outlives_the_door_and_the_controller(cluster, python):
     ]
     cluster.run("scancel", held)
     assert read_until(monitor, "CANCELLED")[0].startswith(f"job {held} 'wrap' of ")
-    assert cluster.state(job) == "COMPLETED"
+    cluster.wait_state(job, "COMPLETED")
     monitor.kill()
 
 

@@ -135,7 +135,7 @@ def test_a_failed_controller_prolog_requeues_a_script_and_cancels_an_allocation(
     job = cluster.submit("--wrap", "true")
     eventually(lambda: "Restarts=1" in cluster.out("scontrol", "show", "job", job))
     assert "CANCELLED" in cluster.fails("salloc true")
-    assert site.node("n1") == "idle none"
+    eventually(lambda: site.node("n1") == "idle none")
 
 
 def test_daemons_that_are_killed_neither_skip_nor_repeat_a_program(make_site):

@@ -72,6 +72,7 @@ def test_any_login_name_works_in_accounts_and_filters(site, name):
     site.run("scancel", "-u", name)
     assert site.out("squeue -h -o %u") == "ben"
     assert site.out("srun -w n1 printenv SLURM_JOB_USER", uid=USERS[name]) == name
+    eventually(lambda: not site.out("squeue", "-hu", name))
     site.run("sacctmgr", "-i", "delete", "user", name)
     assert name not in site.out("sacctmgr -nP show user")
 

@@ -93,7 +93,9 @@ def test_metrics_follow_jobs_nodes_and_gpus(cluster, web):
 
 def test_a_wait_is_counted_from_eligibility_to_the_start(cluster, web):
     before = web.metrics()
-    jobs = [cluster.submit("-N2", "--exclusive", f"--wrap=sleep {time}") for time in (2, 0)]
+    scripts = "until [ -e queued ]; do sleep 0.02; done; sleep 2", "true"
+    jobs = [cluster.submit("-N2", "--exclusive", "--wrap", script) for script in scripts]
+    cluster.write("queued", "")
     cluster.wait_done(jobs[1])
     times = cluster.out(
         "sacct", "-nXP", "-oEligible,Start", "-j", ",".join(jobs), env={"SLURM_TIME_FORMAT": "%s"}

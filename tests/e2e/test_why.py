@@ -104,7 +104,7 @@ def test_no_move_is_suggested_that_gains_nothing(cluster):
 
 def test_tasks_and_components_are_named_as_they_were_asked_for(cluster):
     job = cluster.submit("-p", "row", "-n1", ":", "-p", "row", "-n1", "--wrap", "exit 2")
-    cluster.run("sluice", "wait", job, check=False)
+    cluster.wait_done(job)
     assert why(cluster, f"{job}+1")["lines"][-1]["command"] == f"sluice why {job}+0"
     assert f"there is no job {job}+7" in cluster.fails("sluice", "why", f"{job}+7")
 
