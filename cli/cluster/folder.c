@@ -1,5 +1,6 @@
 #include "cli/cluster/folder.h"
 
+#include "cli/control/operands.h"
 #include "schemas/base/text.h"
 
 #include <dirent.h>
@@ -21,13 +22,7 @@ int folder_read_options(const struct option_table *table, void *target, int argc
                         struct arena *arena, struct error *error)
 {
     struct option_parser parser = { .table = table, .target = target, .arena = arena };
-    int first = options_read(&parser, argc, argv, error);
-    if (first < 0)
-        return -1;
-    if (first < argc)
-        return fail(error, ERROR_CODE_INVALID, "did not expect \"%s\"; name a folder with --dir",
-                    argv[first]);
-    return 0;
+    return read_options_alone(&parser, argc, argv, "name a folder with --dir", error);
 }
 
 /* As realpath, for a path whose last parts may not exist yet. */

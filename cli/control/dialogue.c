@@ -46,16 +46,6 @@ static int prompt_for_line(const char *prompt, int timeout_ms, struct buffer *li
     return line->size > 0;
 }
 
-int read_options_alone(const struct option_parser *parser, int argc, char **argv,
-                       struct error *error)
-{
-    int first = options_read(parser, argc, argv, error);
-    if (first >= 0 && first < argc)
-        return fail(error, ERROR_CODE_INVALID, "unexpected argument \"%.200s\"; see %s --help",
-                    argv[first], command_name);
-    return first < 0 ? -1 : 0;
-}
-
 bool ask_yes_or_no(const char *question, int timeout_ms)
 {
     SCOPED_BUFFER(answer);

@@ -7,10 +7,6 @@
 /* Prints a line on standard output, with any control characters in it escaped. */
 void say(const char *format, ...) PRINTF_LIKE(1, 2);
 
-/* As options_read, for a command that takes no operand. */
-int read_options_alone(const struct option_parser *parser, int argc, char **argv,
-                       struct error *error);
-
 enum { WAIT_FOR_EVER = -1 };
 
 /* True for an answer that begins with y. The end of the input, or of the time, means no. */

@@ -4,6 +4,7 @@
 #include "cli/command/commands.h"
 #include "cli/command/report.h"
 #include "cli/control/dialogue.h"
+#include "cli/control/operands.h"
 #include "cli/doctor/diagnosis.h"
 #include "schemas/base/quote.h"
 #include "schemas/base/text.h"
@@ -140,7 +141,7 @@ int doctor_main(int argc, char **argv)
     struct doctor self = { .seconds = DEFAULT_SECONDS };
     struct option_parser parser = { .table = &table, .target = &self, .arena = &arena };
     struct evidence evidence;
-    if (read_options_alone(&parser, argc, argv, &error) < 0 ||
+    if (read_options_alone(&parser, argc, argv, NULL, &error) < 0 ||
         evidence_gather(&self.users, self.seconds * 1000, &arena, &evidence, &error) < 0) {
         report_failure(&error);
         return EXIT_UNKNOWN;

@@ -8,6 +8,7 @@
 #include "cli/cluster/ports.h"
 #include "cli/command/commands.h"
 #include "cli/command/report.h"
+#include "cli/control/operands.h"
 #include "cli/site/services.h"
 #include "schemas/base/file.h"
 #include "schemas/base/text.h"
@@ -243,12 +244,8 @@ static int init(int argc, char **argv, struct error *error)
     SCOPED_ARENA(arena);
     struct init_options options = { 0 };
     struct option_parser parser = { .table = &table, .target = &options, .arena = &arena };
-    int first = options_read(&parser, argc, argv, error);
-    if (first < 0)
+    if (read_options_alone(&parser, argc, argv, "name a slurm.conf with --conf", error) < 0)
         return -1;
-    if (first < argc)
-        return fail(error, ERROR_CODE_INVALID,
-                    "did not expect \"%s\"; name a slurm.conf with --conf", argv[first]);
     if (host_check_root(error) < 0)
         return -1;
     bool has_door = host_has(SERVICE_BROKER) || host_has(SERVICE_NODE);

@@ -4,6 +4,7 @@
 #include "cli/command/commands.h"
 #include "cli/command/options.h"
 #include "cli/command/report.h"
+#include "cli/control/operands.h"
 #include "schemas/values/duration.h"
 
 #include <pwd.h>
@@ -122,12 +123,8 @@ static int make_token(int argc, char **argv, struct error *error)
     struct option_parser parser = { .table = &table, .target = &options, .arena = &arena };
     struct invitation invitation;
     struct token_create create = { .invitation = &invitation };
-    int first = options_read(&parser, argc, argv, error);
-    if (first < 0)
+    if (read_options_alone(&parser, argc, argv, NULL, error) < 0)
         return -1;
-    if (first < argc)
-        return fail(error, ERROR_CODE_INVALID, "did not expect \"%s\"; see sluice token --help",
-                    argv[first]);
     if (choose_role(&options, &invitation, error) < 0 ||
         read_life(options.time, &create.seconds, error) < 0 ||
         (options.user && name_user(&options, &create, &arena, error) < 0))

@@ -2,9 +2,9 @@
 #include "cli/command/commands.h"
 #include "cli/command/options.h"
 #include "cli/command/report.h"
-#include "cli/control/dialogue.h"
 #include "cli/control/events/printer.h"
 #include "cli/control/events/stream.h"
+#include "cli/control/operands.h"
 #include "cli/status/listing.h"
 #include "schemas/base/text.h"
 #include "schemas/values/job_filter.h"
@@ -105,7 +105,7 @@ int events_main(int argc, char **argv)
     struct error error;
     struct watch watch = { .since = INFINITE64 };
     struct option_parser parser = { .table = &table, .target = &watch, .arena = &arena };
-    if (read_options_alone(&parser, argc, argv, &error) < 0)
+    if (read_options_alone(&parser, argc, argv, NULL, &error) < 0)
         return report_failure(&error);
     static char batch[64 << 10];
     setvbuf(stdout, batch, _IOFBF, sizeof batch);

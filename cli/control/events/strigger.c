@@ -6,6 +6,7 @@
 #include "cli/command/report.h"
 #include "cli/control/dialogue.h"
 #include "cli/control/lookup.h"
+#include "cli/control/operands.h"
 #include "schemas/base/text.h"
 #include "schemas/values/trigger.h"
 #include "schemas/wire/wire.h"
@@ -272,7 +273,7 @@ int strigger_main(int argc, char **argv)
     struct error error;
     struct order order = { 0 };
     struct option_parser parser = { .table = &table, .target = &order, .arena = &arena };
-    if (read_options_alone(&parser, argc, argv, &error) < 0)
+    if (read_options_alone(&parser, argc, argv, NULL, &error) < 0)
         return report_failure(&error);
     OWNED(client_destroy) struct client *client = client_new(NULL);
     return obey(client, &order, &error) < 0 ? report_failure(&error) : 0;

@@ -2,6 +2,7 @@
 #include "broker/runtime/log.h"
 #include "broker/runtime/service.h"
 #include "cli/command/report.h"
+#include "cli/control/operands.h"
 #include "cli/monitor/web/http.h"
 
 #include <grp.h>
@@ -111,12 +112,8 @@ static int run(int argc, char **argv, struct error *error)
     struct web_options options = { .listen = DEFAULT_WEB_PORT };
     struct option_parser parser = { .table = &table, .target = &options, .arena = &arena };
     struct web_listener listener;
-    int first = options_read(&parser, argc, argv, error);
-    if (first < 0)
+    if (read_options_alone(&parser, argc, argv, NULL, error) < 0)
         return -1;
-    if (first < argc)
-        return fail(error, ERROR_CODE_INVALID, "did not expect \"%s\"; see sluice web --help",
-                    argv[first]);
     if (listener_open(options.listen, &arena, &listener, error) < 0)
         return -1;
     if (geteuid() == 0 && !options.routes.shows_private)
