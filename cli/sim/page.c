@@ -1,3 +1,4 @@
+/* The study as one page of HTML. */
 #include "cli/sim/charts.h"
 #include "cli/sim/print.h"
 #include "cli/sim/tables.h"

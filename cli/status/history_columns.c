@@ -1,3 +1,4 @@
+/* The columns of sacct, and its JSON. */
 #include "broker/runtime/clock.h"
 #include "cli/status/history.h"
 #include "cli/status/history_usage.h"
