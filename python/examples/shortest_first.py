@@ -10,22 +10,27 @@ from sluice.messages import JobReason
 
 TOP_PRIORITY = 1_000_000
 
-# It does not fit now, or was cancelled or started since the query.
-PASSING = {ErrorCode.BUSY, ErrorCode.JOB_ID, ErrorCode.JOB_STARTED, ErrorCode.JOB_FINISHED}
+# It was cancelled or started since the query.
+GONE = {ErrorCode.JOB_ID, ErrorCode.JOB_STARTED, ErrorCode.JOB_FINISHED}
 
 
 def schedule(cluster: sluice.Cluster) -> None:
-    fields = ["id", "reason", "priority", "time_limit"]
+    fields = ["id", "reason", "priority", "time_limit", "partition"]
     pending = cluster.jobs(JobFilter(states=[JobState.PENDING]), fields=fields)
     ready = [job for job in pending if job.reason == JobReason.EXTERNAL_SCHEDULER]
+    # Room may come free in the middle of a pass, and must not go to a longer job.
+    full: set[str] = set()
     for job in sorted(ready, key=lambda job: job.time_limit):
         try:
             if job.priority != (priority := max(1, TOP_PRIORITY - job.time_limit)):
                 cluster.update(job.id, priority=priority)
-            cluster.start(job.id)
-            print(f"started job {job.id}", flush=True)
+            if job.partition not in full:
+                cluster.start(job.id)
+                print(f"started job {job.id}", flush=True)
         except Refused as refusal:
-            if refusal.code not in PASSING:
+            if refusal.code == ErrorCode.BUSY:
+                full.add(job.partition)
+            elif refusal.code not in GONE:
                 raise
 
 
