@@ -204,10 +204,11 @@ static bool means_no(const char *text)
 static int apply_variables(const struct option_parser *parser, const struct option_row *row,
                            struct error *error)
 {
-    size_t count;
-    const char **names = text_split(parser->arena, row->variables, ' ', &count);
-    for (size_t i = 0; i < count; i++) {
-        const char *name = option_own_variable(names[i]);
+    SCOPED_BUFFER(word);
+    for (const char *rest = row->variables; *(rest += strspn(rest, " ")); rest += word.size) {
+        word.size = 0;
+        buffer_add(&word, rest, strcspn(rest, " "));
+        const char *name = option_own_variable(buffer_text(&word));
         const char *value = name ? getenv(name) : NULL;
         if (!value || (!row->argument && means_no(value)))
             continue;

@@ -135,6 +135,7 @@ struct share {
     uint64_t memory_taken; /* from the node's room */
     struct stock *devices;
     bool unsettled;
+    bool has_stopped; /* its node has said so, unasked, in the report that is being handled */
     enum prolog_state prolog;
 
     /* What the run's steps leave of it. */

@@ -9,6 +9,8 @@
 #include "controller/store/reports.h"
 #include "controller/store/workers.h"
 
+#include <utlist.h>
+
 enum { QUEUED_BYTES = 64 << 20, QUEUED_BYTES_PER_USER = 8 << 20 };
 
 /* Each has a thread, so that neither sacct nor subscribers wait behind a year's report. */
@@ -20,6 +22,8 @@ struct desk {
 };
 
 struct archive {
+    const struct store *store;
+    struct task *awaiting; /* inquiries, until what was written before them is durable */
     struct outbox *outbox;
     char *cluster;
     struct quota quota;
@@ -29,7 +33,8 @@ struct archive {
 struct inquiry {
     struct task task;
     struct archive *archive;
-    struct database *reader;
+    const struct desk *desk;
+    uint64_t written;
     struct charge charge;
     struct incoming *request;
     int64_t give_up_us;
@@ -49,6 +54,7 @@ struct archive *archive_new(struct ev_loop *loop, const struct store *store, str
 {
     struct archive *archive = xmalloc(sizeof *archive);
     *archive = (struct archive){
+        .store = store,
         .outbox = outbox,
         .cluster = xstrdup(cluster),
         .quota = { "queries of the history waiting", QUEUED_BYTES, QUEUED_BYTES_PER_USER },
@@ -64,6 +70,10 @@ struct archive *archive_new(struct ev_loop *loop, const struct store *store, str
 
 void archive_destroy(struct archive **archive)
 {
+    for (struct task *task; *archive && (task = (*archive)->awaiting);) {
+        DL_DELETE((*archive)->awaiting, task);
+        task->release(task);
+    }
     for (size_t i = 0; *archive && i < DESK_COUNT; i++) {
         workers_destroy(&(*archive)->desks[i].workers);
         database_close(&(*archive)->desks[i].reader);
@@ -77,7 +87,7 @@ void archive_destroy(struct archive **archive)
 static int replay_events(const struct inquiry *inquiry, const struct event_replay *replay,
                          struct arena *arena, struct events *page, struct error *error)
 {
-    if (history_events(inquiry->reader, replay, arena, page, error) < 0)
+    if (history_events(inquiry->desk->reader, replay, arena, page, error) < 0)
         return -1;
     events_withhold((struct event *)page->events, page->events_count, &inquiry->audience);
     return 0;
@@ -93,22 +103,24 @@ static int answer(const struct inquiry *inquiry, struct arena *arena, void *repl
     if (type == &event_replay_type)
         return replay_events(inquiry, body, arena, reply, error);
     if (type == &job_script_query_type)
-        return history_script(inquiry->reader, body, &inquiry->request->sender, arena, reply,
+        return history_script(inquiry->desk->reader, body, &inquiry->request->sender, arena, reply,
                               error);
     int64_t now = clock_wall_us() / MICROSECONDS_PER_SECOND;
     if (type == &why_query_type)
-        return hindsight_explain(inquiry->reader, ((const struct why_query *)body)->job,
+        return hindsight_explain(inquiry->desk->reader, ((const struct why_query *)body)->job,
                                  &inquiry->audience, now, arena, reply, error);
     if (type == &use_query_type)
-        return reports_use(inquiry->reader, body, &inquiry->audience, now, arena, reply, error);
+        return reports_use(inquiry->desk->reader, body, &inquiry->audience, now, arena, reply,
+                           error);
     if (type == &period_query_type) {
         *(struct period_page *)reply =
             (struct period_page){ .cluster = inquiry->archive->cluster, .now = now };
-        return reports_periods(inquiry->reader, body, &inquiry->audience, arena, reply, error);
+        return reports_periods(inquiry->desk->reader, body, &inquiry->audience, arena, reply,
+                               error);
     }
     struct job_page *page = reply;
     page->cluster = inquiry->archive->cluster;
-    int result = history_jobs(inquiry->reader, body, &inquiry->audience, arena, page, error);
+    int result = history_jobs(inquiry->desk->reader, body, &inquiry->audience, arena, page, error);
     page->now = clock_wall_us() / MICROSECONDS_PER_SECOND;
     return result;
 }
@@ -157,12 +169,37 @@ static struct inquiry *inquiry_new(struct archive *archive, const struct incomin
     *inquiry = (struct inquiry){
         .task = { run_inquiry, on_answered, release_inquiry, .owner = request->sender.uid },
         .archive = archive,
-        .reader = desk->reader,
+        .desk = desk,
+        .written = store_written(archive->store),
         .charge = charge,
         .request = incoming_clone(request),
         .give_up_us = clock_monotonic_us() + incoming_life_us(request),
     };
     return inquiry;
+}
+
+/* While commits fail, the history is shown as far as it goes. */
+void archive_committed(struct archive *archive)
+{
+    for (struct task *task; (task = archive->awaiting);) {
+        const struct inquiry *inquiry = CONTAINER_OF(task, struct inquiry, task);
+        if (inquiry->written > store_durable(archive->store) && !store_trouble(archive->store))
+            return;
+        DL_DELETE(archive->awaiting, task);
+        workers_add(inquiry->desk->workers, task);
+    }
+}
+
+bool archive_awaits_commit(const struct archive *archive)
+{
+    return archive->awaiting;
+}
+
+/* So the history has all that the controller had heard of when it was asked. */
+static void begin_when_durable(struct inquiry *inquiry)
+{
+    DL_APPEND(inquiry->archive->awaiting, &inquiry->task);
+    archive_committed(inquiry->archive);
 }
 
 static bool is_for_reports(const struct wire_type *type)
@@ -195,7 +232,10 @@ int archive_ask(struct archive *archive, const struct incoming *request,
     if (!inquiry)
         return -1;
     inquiry->audience = audience_copy(*audience, &inquiry->arena);
-    workers_add(desk->workers, &inquiry->task);
+    if (type == &event_replay_type)
+        workers_add(desk->workers, &inquiry->task);
+    else
+        begin_when_durable(inquiry);
     return 0;
 }
 
@@ -204,7 +244,8 @@ static void run_recall(struct task *task)
     struct inquiry *inquiry = CONTAINER_OF(task, struct inquiry, task);
     struct error error;
     if (clock_monotonic_us() <= inquiry->give_up_us &&
-        fates_recall(inquiry->reader, inquiry->recall.fates, inquiry->recall.count, &error) < 0)
+        fates_recall(inquiry->desk->reader, inquiry->recall.fates, inquiry->recall.count, &error) <
+            0)
         inquiry->reply =
             message_failure(inquiry->request->message.envelope.id, &error, &inquiry->reply_body);
 }
@@ -233,6 +274,6 @@ int archive_recall(struct archive *archive, const struct incoming *request, stru
     inquiry->recall = recall;
     inquiry->resume = resume;
     inquiry->context = context;
-    workers_add(desk->workers, &inquiry->task);
+    begin_when_durable(inquiry);
     return 0;
 }

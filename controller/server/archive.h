@@ -22,3 +22,7 @@ typedef void recall_handler(void *context, const struct incoming *request,
 /* Takes the fates, even if it fails. Completes them from the history and hands the request back. */
 int archive_recall(struct archive *archive, const struct incoming *request, struct recall recall,
                    recall_handler *resume, void *context, struct error *error);
+
+/* Inquiries wait until what was written before them is durable. */
+void archive_committed(struct archive *archive);
+bool archive_awaits_commit(const struct archive *archive);

@@ -90,6 +90,12 @@ static bool has_room(const struct server *server)
     return !store_trouble(server->store) || outbox_size(server->outbox) < MAX_BACKLOG;
 }
 
+static bool is_receipt(const struct incoming *request)
+{
+    return request && (request->message.type == &step_ended_type ||
+                       request->message.type == &run_stopped_type);
+}
+
 static void send_reply(void *context, const struct asker *asker, const struct reply *reply)
 {
     struct server *server = context;
@@ -110,7 +116,8 @@ static void send_reply(void *context, const struct asker *asker, const struct re
     if (request && !asker->changes && !is_report(request->message.type))
         outbox_add_view(server->outbox, asker->host, &message);
     else if (has_room(server))
-        outbox_add(server->outbox, asker->host, &message);
+        (is_receipt(request) ? outbox_add_receipt : outbox_add)(server->outbox, asker->host,
+                                                                &message);
 }
 
 /* The core commands only nodes that have registered, which they did as a host of that name. */

@@ -8,6 +8,8 @@
 #include <uthash.h>
 
 enum {
+    /* A publication wakes two threads on every login host, so in a busy cluster events gather. */
+    PUBLICATION_GAP_US = 10000,
     WAITING_BYTES = 32 << 20,
     WAITING_BYTES_PER_USER = 4 << 20,
     FORGET_WAIT_US = 90 * MICROSECONDS_PER_SECOND,
@@ -40,6 +42,7 @@ struct herald {
     replayer *replay;
     void *context;
     uint64_t numbered, published;
+    int64_t quiet_until_us;
     struct unpublished *unpublished, *last_unpublished;
     struct wait *waits;
     struct quota quota;
@@ -149,14 +152,16 @@ static void forget_stale_waits(struct herald *herald)
         remove_wait(herald, herald->waits);
 }
 
-void herald_publish(struct herald *herald, uint32_t private_data)
+int64_t herald_advance(struct herald *herald, int64_t now_us, uint32_t private_data)
 {
-    uint64_t before = herald->published;
+    if (!herald->unpublished || herald->unpublished->written > store_durable(herald->store))
+        return INT64_MAX;
+    if (now_us < herald->quiet_until_us)
+        return herald->quiet_until_us;
+    herald->quiet_until_us = now_us + PUBLICATION_GAP_US;
     while (publish_page(herald, private_data))
         continue;
     forget_stale_waits(herald);
-    if (herald->published == before)
-        return;
     /* One that the archive has no room for stays, until the next event or its next repeat. */
     struct wait *wait, *next;
     HASH_ITER (hh, herald->waits, wait, next) {
@@ -165,6 +170,7 @@ void herald_publish(struct herald *herald, uint32_t private_data)
             replay_after(herald, wait->request, wait->after, &error) == 0)
             remove_wait(herald, wait);
     }
+    return INT64_MAX;
 }
 
 int herald_replay(struct herald *herald, const struct incoming *request, struct error *error)

@@ -14,8 +14,9 @@ struct herald *herald_new(struct store *store, struct hub *hub, replayer *replay
 void herald_destroy(struct herald **herald);
 
 void herald_add(struct herald *herald, const struct event *event);
-/* After a commit: publishes what it made durable, and answers those who waited for it. */
-void herald_publish(struct herald *herald, uint32_t private_data);
+/* In each round: publishes what has become durable, and answers those who waited for it. Returns
+ * when it has more to do. */
+int64_t herald_advance(struct herald *herald, int64_t now_us, uint32_t private_data);
 
 /* An event_replay. Replies later, unless it fails now. */
 int herald_replay(struct herald *herald, const struct incoming *request, struct error *error);

@@ -16,7 +16,7 @@ struct letter {
     uint64_t written; /* the store's count when it was added */
     uint32_t host;
     struct message message;
-    bool is_view;
+    bool is_view, is_receipt;
 
     /* A batch_start waits without its contents: a thousand tasks of an array share one script. */
     bool is_start;
@@ -35,7 +35,7 @@ struct outbox {
 
     struct letter *undurable;
     struct letter **held; /* by host: a start whose contents are being read, and all behind it */
-    size_t host_count, size, count;
+    size_t host_count, size, count, receipts;
 
     struct content_cache cache;
     struct workers *reading;
@@ -92,6 +92,7 @@ static void drop(struct outbox *outbox, struct letter **queue, struct letter *le
     DL_DELETE(*queue, letter);
     outbox->size -= letter->size;
     outbox->count--;
+    outbox->receipts -= letter->is_receipt;
     free(letter);
 }
 
@@ -150,6 +151,12 @@ void outbox_add(struct outbox *outbox, uint32_t host, const struct message *mess
 void outbox_add_view(struct outbox *outbox, uint32_t host, const struct message *message)
 {
     add(outbox, host, message, bytes_of(NULL, 0), bytes_of(NULL, 0))->is_view = true;
+}
+
+void outbox_add_receipt(struct outbox *outbox, uint32_t host, const struct message *message)
+{
+    add(outbox, host, message, bytes_of(NULL, 0), bytes_of(NULL, 0))->is_receipt = true;
+    outbox->receipts++;
 }
 
 void outbox_add_start(struct outbox *outbox, uint32_t host, const struct batch_start *start,
@@ -346,6 +353,11 @@ void outbox_refuse_views(struct outbox *outbox, const struct error *error)
         send_message(outbox, letter->host, &refusal);
         drop(outbox, &outbox->undurable, letter);
     }
+}
+
+bool outbox_has_only_receipts(const struct outbox *outbox)
+{
+    return outbox->receipts && outbox->receipts == outbox->count;
 }
 
 size_t outbox_size(const struct outbox *outbox)

@@ -17,6 +17,8 @@ void outbox_destroy(struct outbox **outbox);
 void outbox_add(struct outbox *outbox, uint32_t host, const struct message *message);
 /* A reply that tells of no change, so that a refusal could take its place. */
 void outbox_add_view(struct outbox *outbox, uint32_t host, const struct message *message);
+/* The acknowledgement of a node's report, for which no user waits. */
+void outbox_add_receipt(struct outbox *outbox, uint32_t host, const struct message *message);
 void outbox_add_start(struct outbox *outbox, uint32_t host, const struct batch_start *start,
                       struct bytes script_hash, struct bytes command_hash);
 /* A content that a start is likely to need soon. */
@@ -31,5 +33,7 @@ void outbox_send_history(struct outbox *outbox, uint32_t host, const struct mess
 void outbox_flush(struct outbox *outbox);
 /* When a commit has failed: those who only asked to look are told why, and not left to wait. */
 void outbox_refuse_views(struct outbox *outbox, const struct error *error);
+/* Whether receipts wait for a commit, and nothing else does. */
+bool outbox_has_only_receipts(const struct outbox *outbox);
 size_t outbox_size(const struct outbox *outbox); /* in bytes */
 size_t outbox_count(const struct outbox *outbox);

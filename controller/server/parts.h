@@ -66,6 +66,7 @@ struct server {
     ev_prepare round;
     ev_timer deadline;
     int64_t deadline_us;
+    int64_t commit_due_us;   /* of one that is put off; else zero */
     uint64_t admitted_links; /* their version */
     uint64_t newest_event;   /* when it was loaded */
     struct position loaded;  /* likewise */

@@ -10,8 +10,11 @@
 #include "controller/store/workers.h"
 #include "schemas/values/trigger.h"
 
+#include <sys/param.h>
+
 enum {
     KEPT_EVENTS = 1000000,
+    COMMIT_PATIENCE_US = 5000,
     ENVIRONMENT_MARGIN_SECONDS = 60,
     AWAITING_USERS_BYTES = 256 << 20,
     AWAITING_USERS_BYTES_PER_USER = 64 << 20,
@@ -71,7 +74,7 @@ void server_committed(struct server *server)
                                 "STORE_RECOVERED", .trigger_kinds = TRIGGER_ON(DATABASE_RESUMED) });
     server->troubled = trouble != NULL;
     outbox_flush(server->outbox);
-    herald_publish(server->herald, server->configuration.settings->accounting.private_data);
+    archive_committed(server->archive);
     server_stir(server);
 }
 
@@ -93,6 +96,20 @@ static void wake_at(struct server *server, int64_t when_us)
     ev_timer_start(server->loop, &server->deadline);
 }
 
+/* What nodes report can wait a little for company. A commit of its own would often be in the way of
+ * one that a user waits for, as when srun ends. Returns when to look again. */
+static int64_t commit_when_due(struct server *server, int64_t now_us)
+{
+    if (!server->commit_due_us)
+        server->commit_due_us = now_us + COMMIT_PATIENCE_US;
+    if (outbox_has_only_receipts(server->outbox) && !archive_awaits_commit(server->archive) &&
+        now_us < server->commit_due_us)
+        return server->commit_due_us;
+    server->commit_due_us = 0;
+    store_commit(server->store);
+    return INT64_MAX;
+}
+
 /* After each batch of requests. The core advances before the commit begins, so that a job's
  * submission and its start are written together. It starts nothing that could not be stored. */
 static void on_round(struct ev_loop *loop, ev_prepare *watcher, int events)
@@ -111,21 +128,23 @@ static void on_round(struct ev_loop *loop, ev_prepare *watcher, int events)
     if (!server->paused && !store_trouble(server->store)) {
         int64_t due_us = core_advance(server->core, now);
         turns_match(server->turns, clock_monotonic_us() - now.monotonic_us);
-        next_us = due_us < next_us ? due_us : next_us;
+        next_us = MIN(next_us, due_us);
     }
     int64_t groups_due_us = group_updates_advance(server, now.monotonic_us);
-    next_us = groups_due_us < next_us ? groups_due_us : next_us;
+    next_us = MIN(next_us, groups_due_us);
     programs_advance(server);
     guests_advance(server);
     int64_t keys_due_us = keys_advance(server);
-    next_us = keys_due_us < next_us ? keys_due_us : next_us;
+    next_us = MIN(next_us, keys_due_us);
     trigger_programs_advance(server);
     keeper_advance(server->keeper);
-    store_commit(server->store);
+    int64_t commit_due_us = commit_when_due(server, now.monotonic_us);
     outbox_flush(server->outbox);
+    int64_t events_due_us = herald_advance(server->herald, now.monotonic_us,
+                                           server->configuration.settings->accounting.private_data);
     mailer_flush(server->mailer);
     liaison_flush(server->liaison);
-    wake_at(server, next_us);
+    wake_at(server, MIN(next_us, MIN(commit_due_us, events_due_us)));
 }
 
 int64_t seconds_in_queue(const struct settings *settings)

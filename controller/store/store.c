@@ -9,7 +9,8 @@
 
 #include <sys/param.h>
 
-enum { CHECKPOINT_PAGES = 4096 };
+/* A sync costs twice as much while the log's file grows, so small commits begin it again early. */
+enum { CHECKPOINT_PAGES = 4096, CHECKPOINT_COMMITS = 64 };
 
 static const ev_tstamp retry_seconds = 0.25, purge_seconds = 60, purge_again_seconds = 0.05;
 
@@ -61,6 +62,7 @@ struct store {
     struct task checkpoint;
     enum { CHECKPOINT_NONE, CHECKPOINT_RUNNING, CHECKPOINT_TO_FINISH } checkpoint_stage;
     int checkpointed_pages; /* the log's length when the last one began */
+    int commits_since_checkpoint;
 };
 
 static void run_checkpoint(struct task *task)
@@ -78,9 +80,11 @@ static void consider_checkpoint(struct store *store)
     int pages = store->writer.log_pages;
     if (pages < store->checkpointed_pages)
         store->checkpointed_pages = 0;
-    if (store->checkpoint_stage != CHECKPOINT_NONE ||
-        pages - store->checkpointed_pages < CHECKPOINT_PAGES)
+    bool is_due = ++store->commits_since_checkpoint >= CHECKPOINT_COMMITS ||
+                  pages - store->checkpointed_pages >= CHECKPOINT_PAGES;
+    if (store->checkpoint_stage != CHECKPOINT_NONE || !is_due)
         return;
+    store->commits_since_checkpoint = 0;
     store->checkpoint_stage = CHECKPOINT_RUNNING;
     store->checkpointed_pages = pages;
     workers_add(store->copying, &store->checkpoint);

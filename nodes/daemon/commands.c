@@ -123,22 +123,6 @@ static void stop_step(struct daemon *node, const void *body)
         news_send(node, &step_ended_type, &end, NULL, NULL);
 }
 
-static void stop_run(struct daemon *node, const void *body)
-{
-    const struct run_stop *stop = body;
-    struct supervisor_stop order = { .cause = stop->cause,
-                                     .abandoned = stop->abandoned,
-                                     .run_over = true };
-    site_note_stop(node, stop);
-    for (struct held *held = node->held; held; held = held->hh.next) {
-        if (held->entry.job_serial == stop->job_serial) {
-            held->run_stopping = true;
-            held_send(held, &supervisor_stop_type, &order);
-        }
-    }
-    held_confirm_stop(node, stop->job_serial);
-}
-
 static void tell_step(struct daemon *node, uint64_t step, const struct wire_type *type,
                       const void *body)
 {
@@ -197,7 +181,7 @@ static const struct command {
 } commands[] = {
     COMMAND(batch_start, start_batch),   COMMAND(session_start, start_session),
     COMMAND(run_signal, signal_run),     COMMAND(run_deadline, retime_run),
-    COMMAND(step_stop, stop_step),       COMMAND(run_stop, stop_run),
+    COMMAND(step_stop, stop_step),       COMMAND(run_stop, held_stop_run),
     COMMAND(run_prepare, site_prepare),  COMMAND(health_check, checks_run_health),
     COMMAND(step_notice, pass_notice),   COMMAND(step_retime, retime_step),
     COMMAND(step_measure, measure_step), COMMAND(node_recall, register_again),

@@ -66,13 +66,41 @@ void held_send(struct held *held, const struct wire_type *type, const void *mess
         link_send(held->link, type, message);
 }
 
-void held_confirm_stop(struct daemon *node, uint64_t job_serial)
+static bool has_live_step(const struct daemon *node, uint64_t job_serial)
 {
     for (const struct held *held = node->held; held; held = held->hh.next)
         if (held->entry.job_serial == job_serial && !held->ended)
-            return;
+            return true;
+    return false;
+}
+
+static void confirm_stop(struct daemon *node, uint64_t job_serial)
+{
+    if (has_live_step(node, job_serial))
+        return;
     containment_end_run(node, job_serial);
     site_confirm_stop(node, job_serial);
+}
+
+static void note_stop(struct daemon *node, const struct run_stop *stop)
+{
+    struct supervisor_stop order = { .cause = stop->cause,
+                                     .abandoned = stop->abandoned,
+                                     .run_over = true };
+    site_note_stop(node, stop);
+    for (struct held *held = node->held; held; held = held->hh.next) {
+        if (held->entry.job_serial != stop->job_serial)
+            continue;
+        held->run_stopping = true;
+        if (!held->entry.is_batch || !held->ended) /* a script has no client to wait for */
+            held_send(held, &supervisor_stop_type, &order);
+    }
+}
+
+void held_stop_run(struct daemon *node, const void *stop)
+{
+    note_stop(node, stop);
+    confirm_stop(node, ((const struct run_stop *)stop)->job_serial);
 }
 
 static void destroy(struct daemon *node, struct held *held)
@@ -103,16 +131,33 @@ static void on_end_stored(void *context)
     held_send(held, &supervisor_release_type, &(struct supervisor_release){ 0 });
 }
 
+/* A run ends with its script. If that leaves nothing to wait for, the node does not wait to be told
+ * so, which saves the controller three messages and a commit. */
+static bool stop_run_unasked(struct held *held)
+{
+    struct daemon *node = held->node;
+    uint64_t run = held->entry.job_serial;
+    if (!held->entry.is_batch || held->run_stopping || has_live_step(node, run) ||
+        site_may_have_work(node, run))
+        return false;
+    note_stop(node, &(struct run_stop){ .job_serial = run, .cause = END_CAUSE_JOB_ENDED });
+    containment_end_run(node, run);
+    return true;
+}
+
 /* If the supervisor has gone, this may destroy `held`. */
 static void take_end(struct held *held, const struct step_ended *end)
 {
+    bool is_stop_awaited = held->run_stopping;
+    struct step_ended report = *end;
     held->ended = true;
+    report.run_stopped = stop_run_unasked(held);
     if (end->detail) /* so that the controller knows before it places the job again */
         registration_review_spool(held->node->registration);
     if (!held->entry.is_copy)
-        news_send(held->node, &step_ended_type, end, on_end_stored, held);
-    if (held->run_stopping)
-        held_confirm_stop(held->node, held->entry.job_serial);
+        news_send(held->node, &step_ended_type, &report, on_end_stored, held);
+    if (is_stop_awaited)
+        confirm_stop(held->node, held->entry.job_serial);
     if (held->entry.is_copy)
         on_end_stored(held);
 }

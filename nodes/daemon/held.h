@@ -44,8 +44,8 @@ const uint64_t *held_lingering(const struct daemon *node, struct arena *arena, s
 /* Does nothing if the supervisor has gone. */
 void held_send(struct held *held, const struct wire_type *type, const void *message);
 
-/* Goes on to the epilog and run_stopped, unless something of the run has yet to end. */
-void held_confirm_stop(struct daemon *node, uint64_t job_serial);
+/* Obeys a run_stop: ends the run's steps, and then goes on to the epilog and run_stopped. */
+void held_stop_run(struct daemon *node, const void *stop);
 
 /* Tells the controller that a step could not be started. */
 void held_report_failure(struct daemon *node, const struct credential *credential,

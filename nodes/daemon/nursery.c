@@ -3,6 +3,8 @@
 #include "broker/local/unix_socket.h"
 #include "broker/runtime/log.h"
 #include "nodes/cgroups/delegation.h"
+#include "nodes/daemon/spares.h"
+#include "schemas/base/file.h"
 
 #include <errno.h>
 #include <linux/sched.h>
@@ -24,6 +26,7 @@ struct nursery {
     struct stat started; /* the program that the process runs */
     ev_child death;
     ev_timer old_age;
+    struct spares spares;
 };
 
 _Noreturn static void become_nursery(char *const *argv, int socket)
@@ -89,6 +92,7 @@ static void let_go(struct nursery *nursery)
     ev_child_stop(nursery->loop, &nursery->death);
     ev_timer_stop(nursery->loop, &nursery->old_age);
     close_fd(&nursery->socket);
+    spares_dismiss(&nursery->spares);
 }
 
 /* It is waited for, or a search for orphans could take it and its supervisors for some. */
@@ -151,17 +155,15 @@ static int provide(struct nursery *nursery)
 
 static int order(struct nursery *nursery, const char *title, const int *fds)
 {
-    return provide(nursery) < 0 ? -1
-                                : unix_send_descriptors(nursery->socket, bytes_of_text(title), fds,
-                                                        SUPERVISOR_FD_COUNT);
+    return unix_send_descriptors(nursery->socket, bytes_of_text(title), fds, SUPERVISOR_FD_COUNT);
 }
 
-pid_t nursery_fork(struct nursery *nursery, const char *title, const int fds[SUPERVISOR_FD_COUNT])
+static pid_t fork_supervisor(struct nursery *nursery, const char *title, const int *fds)
 {
     /* Only an order that has not gone out may be given again. */
     if (order(nursery, title, fds) < 0) {
         nursery_retire(nursery);
-        if (order(nursery, title, fds) < 0)
+        if (provide(nursery) < 0 || order(nursery, title, fds) < 0)
             return -1;
     }
     pid_t outcome;
@@ -176,6 +178,29 @@ pid_t nursery_fork(struct nursery *nursery, const char *title, const int fds[SUP
     return -1;
 }
 
+pid_t nursery_assign(struct nursery *nursery, uint32_t uid, const char *title,
+                     const int fds[STEP_FD_COUNT])
+{
+    if (provide(nursery) < 0)
+        return -1;
+    pid_t pid = spares_order(&nursery->spares, uid, title, fds);
+    if (pid)
+        return pid;
+
+    int ends[2], all[SUPERVISOR_FD_COUNT];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+        return -1;
+    memcpy(all, fds, STEP_FD_COUNT * sizeof *fds);
+    all[SUPERVISOR_ORDERS_FD] = ends[1];
+    pid = fork_supervisor(nursery, title, all);
+    close_fd(&ends[1]);
+    if (pid > 0)
+        spares_expect(&nursery->spares, ends[0], pid, uid);
+    else
+        close_fd(&ends[0]);
+    return pid;
+}
+
 bool nursery_has_process(const struct nursery *nursery, pid_t pid)
 {
     return nursery->socket >= 0 && nursery->death.pid == pid;
@@ -184,8 +209,9 @@ bool nursery_has_process(const struct nursery *nursery, pid_t pid)
 struct nursery *nursery_new(struct ev_loop *loop, const char *program, const char *node_name)
 {
     struct nursery *nursery = xmalloc(sizeof *nursery);
-    *nursery =
-        (struct nursery){ .loop = loop, .program = program, .node_name = node_name, .socket = -1 };
+    *nursery = (struct nursery){
+        .loop = loop, .program = program, .node_name = node_name, .socket = -1, .spares.loop = loop
+    };
     ev_init(&nursery->death, on_death);
     ev_timer_init(&nursery->old_age, on_old_age, 0, LIFE_SECONDS);
     return nursery;

@@ -16,11 +16,13 @@ enum { MAX_SPAWN_SECONDS = 10 };
 struct nursery *nursery_new(struct ev_loop *loop, const char *program, const char *node_name);
 void nursery_destroy(struct nursery **nursery);
 
-/* Returns the supervisor's id, or -1 with errno set if there is none. Zero means that the nursery
- * died at it, so that only the supervisor's link can tell whether there is one. */
-pid_t nursery_fork(struct nursery *nursery, const char *title, const int fds[SUPERVISOR_FD_COUNT]);
+/* Gives a step to a spare supervisor of that user, or else to a new one. Returns the supervisor's
+ * id, or -1 with errno set if there is none. Zero means that the nursery died at it, so that only
+ * the supervisor's link can tell whether there is one. */
+pid_t nursery_assign(struct nursery *nursery, uint32_t uid, const char *title,
+                     const int fds[STEP_FD_COUNT]);
 
-/* Ends the process, if there is one. Its supervisors run on, and the next gets a new one. */
+/* Ends the process and the spares. Supervisors with a step run on, and the next gets a new one. */
 void nursery_retire(struct nursery *nursery);
 
 bool nursery_has_process(const struct nursery *nursery, pid_t pid);

@@ -210,6 +210,13 @@ void site_note_stop(struct daemon *node, const struct run_stop *stop)
               &(struct ledger_entry){ .serial = stop->job_serial, .state = LEDGER_STATE_STOPPED });
 }
 
+bool site_may_have_work(const struct daemon *node, uint64_t job_serial)
+{
+    const struct node_settings *settings = node->settings;
+    return !settings || programs_of(node)->epilog ||
+           (settings->plugins && settings->plugins->task) || find(node, job_serial);
+}
+
 void site_confirm_stop(struct daemon *node, uint64_t job_serial)
 {
     struct site_work *work = find(node, job_serial);

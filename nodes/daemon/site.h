@@ -20,6 +20,8 @@ void site_prepare(struct daemon *node, const void *body);
 void site_note_stop(struct daemon *node, const struct run_stop *stop);
 /* When no process of a stopped run is left: runs its epilog, if any, and sends run_stopped. */
 void site_confirm_stop(struct daemon *node, uint64_t job_serial);
+/* False if the end of that run surely needs nothing of the site's. */
+bool site_may_have_work(const struct daemon *node, uint64_t job_serial);
 
 /* Sets the variables that all of the site's programs on a node have. */
 void site_describe_node(const struct daemon *node, const char *context,

@@ -61,7 +61,7 @@ int spawn_supervisor(const struct daemon *node, const struct credential *credent
                         [SUPERVISOR_LINK_FD] = inheritance.link,
                         [SUPERVISOR_LOG_FD] = STDERR_FILENO,
                         [SUPERVISOR_LISTENER_FD] = inheritance.listener };
-    pid_t forked = nursery_fork(node->nursery, title, fds);
+    pid_t forked = nursery_assign(node->nursery, credential->identity->uid, title, fds);
     if (forked < 0) {
         close_fd(&ends[0]);
         return fail_errno(error, "cannot run %s", node->supervisor_program);

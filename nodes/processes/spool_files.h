@@ -10,12 +10,15 @@ enum {
     SUPERVISOR_LINK_FD,
     SUPERVISOR_LOG_FD,
     SUPERVISOR_LISTENER_FD,
+    SUPERVISOR_ORDERS_FD, /* the only one that is not its step's */
     SUPERVISOR_FD_COUNT,
+    STEP_FD_COUNT = SUPERVISOR_ORDERS_FD,
 };
 
 /* Supervisors are forked by the nursery, which is `sluice-step NODE NURSERY_OPTION`. Each packet on
  * its socket has a title, which takes the place of that option in ps, and those descriptors. It
- * answers with a pid_t, or with an error number that is negated. */
+ * answers with a pid_t, or with an error number that is negated. A supervisor that can take another
+ * step sends a byte on its own socket, and gets such a packet with the step's descriptors. */
 #define NURSERY_OPTION "--nursery-of-supervisors"
 enum { NURSERY_FD = 0 };
 

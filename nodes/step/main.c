@@ -34,21 +34,41 @@ _Noreturn static void hold_unit(void)
         pause();
 }
 
+/* Plugins may have changed the process in any way. A heap that has grown would make each fork
+ * dearer, and count in the peak memory of each task. */
+static bool is_as_new(const struct plan *plan)
+{
+    enum { SMALL_HEAP = 1 << 20 };
+    return !plan->launch.settings->plugins && plan->kind != PLAN_SESSION &&
+           mallinfo2().arena <= SMALL_HEAP;
+}
+
+/* Returns whether it could take another step. */
+static bool supervise(void)
+{
+    SCOPED_ARENA(arena);
+    struct plan plan;
+    struct error error;
+    struct bytes launch = map_launch();
+    bool readable = plan_read(launch, &arena, &plan, &error) == 0;
+    if (!plan.job) {
+        log_error("sluice-step is for sluiced to start, and found no launch: %s", error.message);
+        exit(2);
+    }
+    bool may_stay = supervisor_run(&plan, readable ? NULL : &error) && is_as_new(&plan);
+    munmap((void *)launch.data, launch.size);
+    return may_stay;
+}
+
 int main(int argc, char **argv)
 {
     if (argc == 2 && text_equal(argv[1], "--hold-unit"))
         hold_unit();
     heap_keep_for_chunks();
-    if (argc == 3 && text_equal(argv[2], NURSERY_OPTION))
+    bool has_nursery = argc == 3 && text_equal(argv[2], NURSERY_OPTION);
+    if (has_nursery)
         nursery_run(argv[2]);
-    SCOPED_ARENA(arena);
-    struct plan plan;
-    struct error error;
-    bool readable = plan_read(map_launch(), &arena, &plan, &error) == 0;
-    if (!plan.job) {
-        log_error("sluice-step is for sluiced to start, and found no launch: %s", error.message);
-        return 2;
-    }
-    supervisor_run(&plan, readable ? NULL : &error);
+    while (supervise() && has_nursery && nursery_await_step(argv[2]))
+        continue;
     return 0;
 }

@@ -274,7 +274,7 @@ static void release(struct supervisor *supervisor)
     ev_loop_destroy(supervisor->loop);
 }
 
-void supervisor_run(const struct plan *plan, const struct error *unreadable)
+bool supervisor_run(const struct plan *plan, const struct error *unreadable)
 {
     unsigned backend = plan->task_count > MAX_TASKS_FOR_POLL ? EVBACKEND_EPOLL : EVBACKEND_POLL;
     struct supervisor supervisor = {
@@ -286,7 +286,7 @@ void supervisor_run(const struct plan *plan, const struct error *unreadable)
     };
     if (!supervisor.loop) {
         log_error("job %u: cannot start an event loop", plan->job->id);
-        return;
+        return false;
     }
     prepare_timers(&supervisor);
     memory_watch_start(&supervisor);
@@ -314,5 +314,7 @@ void supervisor_run(const struct plan *plan, const struct error *unreadable)
         supervisor_reap(&supervisor);
     }
     ev_run(supervisor.loop, 0);
+    bool went_well = started && supervisor.released && supervisor.daemon;
     release(&supervisor);
+    return went_well;
 }

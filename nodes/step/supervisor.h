@@ -106,8 +106,9 @@ struct supervisor {
 };
 
 /* Runs the step, and returns when nothing more is wanted of it. If the plan's command was
- * `unreadable`, it reports that instead. */
-void supervisor_run(const struct plan *plan, const struct error *unreadable);
+ * `unreadable`, it reports that instead. True if the step went without a hitch: the controller has
+ * stored its end, and the daemon has been there to say so. */
+bool supervisor_run(const struct plan *plan, const struct error *unreadable);
 
 /* SIGTERM and after KillWait SIGKILL, or SIGKILL at once. */
 void supervisor_stop(struct supervisor *supervisor, enum end_cause cause, bool at_once);

@@ -207,7 +207,8 @@ void run_end(struct core *core, struct run *run, struct job *job, struct ending 
     run->allocation->abandoned = ending.abandoned;
     steps_serve_waiting(core, run->allocation);
     FOR_EACH_SHARE (share, run->allocation)
-        share_send_stop(core, share);
+        if (!share->has_stopped)
+            share_send_stop(core, share);
     prologs_pursue(core, run, job);
     run_finish_if_released(core, run);
 }

@@ -216,13 +216,28 @@ static void take_detail(struct core *core, const struct part *part, const struct
     run_store(core, run, job);
 }
 
+static void take_stop(struct core *core, struct live_node *node, uint64_t job_serial)
+{
+    forget_stray(core, node, job_serial);
+    struct share *share = share_find(node, job_serial);
+    if (share)
+        share->has_stopped = false;
+    if (share && run_has_ended(share->allocation->run))
+        run_confirm_stop(core, share);
+}
+
 int handle_step_ended(struct core *core, const struct request *request, struct error *error)
 {
     const struct step_ended *report = request->body;
     struct live_node *node = node_behind(core, request, error);
     if (!node)
         return -1;
-    struct part *part = part_find(share_find(node, report->job_serial), report->step);
+    struct share *share = share_find(node, report->job_serial);
+    struct part *part = part_find(share, report->step);
+    /* The node may have yet to hear of an epilog that is new. */
+    bool has_stopped = report->run_stopped && !has_epilog(core->settings);
+    if (share)
+        share->has_stopped = has_stopped;
     if (part && report->detail)
         take_detail(core, part, report);
     /* Times are added up and subtracted everywhere, so none may be wild. */
@@ -230,6 +245,8 @@ int handle_step_ended(struct core *core, const struct request *request, struct e
     dated.end_time = MAX(MIN(report->end_time, wall_time(core)), 0);
     if (part)
         part_end(core, part, &dated);
+    if (has_stopped)
+        take_stop(core, node, report->job_serial);
     acknowledge(core, &request->asker);
     return 0;
 }
@@ -242,10 +259,7 @@ int handle_run_stopped(struct core *core, const struct request *request, struct 
     const struct run_stopped *report = request->body;
     if (report->failure)
         outage_drain(core, node, report->failure);
-    forget_stray(core, node, report->job_serial);
-    struct share *share = share_find(node, report->job_serial);
-    if (share && run_has_ended(share->allocation->run))
-        run_confirm_stop(core, share);
+    take_stop(core, node, report->job_serial);
     acknowledge(core, &request->asker);
     return 0;
 }

@@ -60,8 +60,7 @@ bool prologs_are_running(const struct allocation *allocation)
     return false;
 }
 
-/* Task plugins are told of a job's end on the way to the epilog. */
-static bool has_epilog(const struct settings *settings)
+bool has_epilog(const struct settings *settings)
 {
     return settings->site.nodes.epilog || settings->plugins.task;
 }

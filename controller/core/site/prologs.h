@@ -29,3 +29,5 @@ void prologs_controller_answered(struct core *core, struct run *run, enum site_s
 
 /* For run_stop; NULL if there is no epilog. */
 const struct site_run *epilog_variables(struct core *core, const struct share *share);
+/* Task plugins count, since they are told of a job's end on the way to the epilog. */
+bool has_epilog(const struct settings *settings);

@@ -23,12 +23,12 @@ struct mimic {
     struct script *scripts;
 };
 
-/* It is held from its start until the end of its run is acknowledged. */
+/* It is held from its start until its end is acknowledged, which is also that of its run here. */
 struct script {
     struct mimic *node;
     struct held_step step;
     ev_tstamp ends;
-    enum { RUNNING, ENDED, REPORTED, STOPPED } stage;
+    bool has_ended;
     struct script *prev, *next;               /* on its node */
     struct script *prev_ending, *next_ending; /* while it runs */
 };
@@ -91,8 +91,7 @@ static void register_node(void *context)
     FREED struct held_step *steps = NULL;
     size_t count = 0;
     for (const struct script *script = node->scripts; script; script = script->next)
-        if (script->stage < REPORTED)
-            APPEND(steps, count, script->step);
+        APPEND(steps, count, script->step);
     set_registered(node, false);
     ask(node, &node_register_type,
         &(struct node_register){ .incarnation = node->incarnation,
@@ -114,11 +113,13 @@ static void on_lost(void *context)
 
 static void on_end_stored(void *context, const void *reply, const struct error *error)
 {
-    struct script *script = context;
+    FREED struct script *script = context;
     if (!reply)
-        crowd_fail("the end of a script was refused", error);
-    if (script->stage == ENDED)
-        script->stage = REPORTED;
+        crowd_fail("the end of a script or a run was refused", error);
+    if (!script)
+        return;
+    DL_DELETE(script->node->scripts, script);
+    script->node->herd->crowd->tally->ended++;
 }
 
 static void on_tick(struct ev_loop *loop, ev_timer *timer, int events)
@@ -127,13 +128,14 @@ static void on_tick(struct ev_loop *loop, ev_timer *timer, int events)
     while (herd->running && herd->running->ends <= ev_now(loop) && !herd->crowd->tally->is_frozen) {
         struct script *script = herd->running;
         DL_DELETE2(herd->running, script, prev_ending, next_ending);
-        script->stage = ENDED;
+        script->has_ended = true;
         struct usage usage = { .user_us = 900000, .system_us = 100000, .tasks = 1 };
         uplink_call(script->node->uplink, &step_ended_type,
                     &(struct step_ended){ .job_serial = script->step.job_serial,
                                           .step = script->step.serial,
                                           .end_time = time(NULL),
-                                          .usage = &usage },
+                                          .usage = &usage,
+                                          .run_stopped = true },
                     on_end_stored, script);
     }
     if (!herd->running)
@@ -171,29 +173,18 @@ static void start_script(struct mimic *node, const struct batch_start *start, st
     crowd->tally->started++;
 }
 
-static void on_stop_stored(void *context, const void *reply, const struct error *error)
-{
-    FREED struct script *script = context;
-    if (!reply)
-        crowd_fail("the end of a run was refused", error);
-    if (!script)
-        return;
-    DL_DELETE(script->node->scripts, script);
-    script->node->herd->crowd->tally->ended++;
-}
-
 /* Only a job's first node has its script. */
 static void stop_run(struct mimic *node, const struct run_stop *stop)
 {
     struct script *script = script_of(node, stop->job_serial);
-    if (script && script->stage == STOPPED)
+    if (script && script->has_ended)
         return;
-    if (script && script->stage == RUNNING)
+    if (script) {
         DL_DELETE2(node->herd->running, script, prev_ending, next_ending);
-    if (script)
-        script->stage = STOPPED;
+        script->has_ended = true;
+    }
     uplink_call(node->uplink, &run_stopped_type,
-                &(struct run_stopped){ .job_serial = stop->job_serial }, on_stop_stored, script);
+                &(struct run_stopped){ .job_serial = stop->job_serial }, on_end_stored, script);
 }
 
 static void on_command(void *context, const struct message *message)
