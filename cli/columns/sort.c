@@ -26,46 +26,61 @@ int sort_order_parse(const struct column_table *table, const char *text, struct 
     return 0;
 }
 
+void sort_keys_of(const struct sort_order *order, const void *row, const struct cell *above,
+                  struct buffer *scratch, struct arena *arena, struct cell *keys)
+{
+    for (size_t i = 0; i < order->count; i++) {
+        keys[i] = column_cell(order->keys[i].column, row, scratch);
+        bool is_repeated =
+            above && above[i].text && keys[i].text && text_equal(above[i].text, keys[i].text);
+        keys[i].text = is_repeated ? above[i].text : arena_strdup(arena, keys[i].text);
+    }
+}
+
 struct sorting {
     const struct sort_order *order;
-    struct cell *cells; /* by row, then by key: each is worked out once */
+    const struct cell *const *keys;
 };
 
 static int compare_positions(const void *left, const void *right, void *context)
 {
     const struct sorting *sorting = context;
-    size_t a = *(const size_t *)left, b = *(const size_t *)right, keys = sorting->order->count;
-    for (size_t i = 0; i < keys; i++) {
+    size_t a = *(const size_t *)left, b = *(const size_t *)right;
+    for (size_t i = 0; i < sorting->order->count; i++) {
         const struct sort_key *key = &sorting->order->keys[i];
-        int difference = key->column->type->compare(&sorting->cells[a * keys + i],
-                                                    &sorting->cells[b * keys + i]);
+        const struct cell *first = &sorting->keys[a][i], *second = &sorting->keys[b][i];
+        if (first->text == second->text && first->number == second->number &&
+            first->set == second->set)
+            continue;
+        int difference = key->column->type->compare(first, second);
         if (difference)
             return (difference > 0) != key->descending ? 1 : -1;
     }
     return (a > b) - (a < b);
 }
 
+const size_t *sort_by_keys(const struct sort_order *order, const struct cell *const *keys,
+                           size_t count, struct arena *arena)
+{
+    size_t *positions = ARENA_NEW(arena, size_t, count + 1);
+    for (size_t i = 0; i < count; i++)
+        positions[i] = i;
+    qsort_r(positions, count, sizeof *positions, compare_positions,
+            &(struct sorting){ order, keys });
+    return positions;
+}
+
 const size_t *sort_rows(const struct sort_order *order, const void *rows, size_t count,
                         size_t row_size, struct arena *arena)
 {
-    SCOPED_ARENA(keys);
+    SCOPED_ARENA(own);
     SCOPED_BUFFER(scratch);
-    struct sorting sorting = { order, ARENA_NEW(&keys, struct cell, count * order->count + 1) };
-    size_t *positions = ARENA_NEW(arena, size_t, count + 1);
-    struct cell *cell = sorting.cells;
-    for (size_t row = 0; row < count; row++) {
-        positions[row] = row;
-        for (size_t i = 0; i < order->count; i++, cell++) {
-            *cell =
-                column_cell(order->keys[i].column, (const char *)rows + row * row_size, &scratch);
-            /* Rows often have the text of the one before, which is then compared in the cache. */
-            const struct cell *above = row ? cell - order->count : NULL;
-            if (above && above->text && cell->text && text_equal(above->text, cell->text))
-                cell->text = above->text;
-            else if (cell->text == scratch.data)
-                cell->text = arena_strdup(&keys, cell->text);
-        }
+    struct cell *cells = ARENA_NEW(&own, struct cell, count * order->count + 1);
+    const struct cell **keys = ARENA_NEW(&own, const struct cell *, count + 1);
+    for (size_t i = 0; i < count; i++, cells += order->count) {
+        sort_keys_of(order, (const char *)rows + i * row_size, i ? keys[i - 1] : NULL, &scratch,
+                     &own, cells);
+        keys[i] = cells;
     }
-    qsort_r(positions, count, sizeof *positions, compare_positions, &sorting);
-    return positions;
+    return sort_by_keys(order, keys, count, arena);
 }

@@ -28,6 +28,7 @@ struct job_row {
     /* One record can make several rows, so these stand in for the job's own. */
     const char *partition, *pending_tasks;
     uint32_t task_id, priority_tier;
+    const struct line *line; /* once it has been set as one; the rest is then blank */
 };
 
 struct job_row job_row_of(const struct job_view *view, const struct job *job);

@@ -1,5 +1,6 @@
 #include "cli/status/listing.h"
 
+#include "cli/columns/typesetter.h"
 #include "cli/command/logins.h"
 #include "cli/command/report.h"
 #include "schemas/base/text.h"
@@ -12,8 +13,6 @@
 #include <stdio.h>
 #include <time.h>
 #include <unistd.h>
-
-enum { WRITE_SIZE = 64 * 1024 };
 
 int read_letter_format(const char *text, void *field, const struct option_parser *parser,
                        struct error *error)
@@ -195,27 +194,14 @@ static const void *row_at(struct row_set rows, size_t position)
     return (const char *)rows.rows + position * rows.row_size;
 }
 
-static void write_out(struct buffer *text)
-{
-    if (text->size)
-        fwrite(text->data, 1, text->size, stdout);
-    text->size = 0;
-}
-
 void listing_print(const struct listing_options *options, struct layout *layout,
                    const struct sort_order *order, struct row_set rows)
 {
-    SCOPED_ARENA(arena);
-    SCOPED_BUFFER(text);
-    const size_t *positions = sort_rows(order, rows.rows, rows.count, rows.row_size, &arena);
-    if (!options->no_header)
-        layout_add_headings(layout, &text);
-    for (size_t i = 0; i < rows.count; i++) {
-        layout_add_row(layout, row_at(rows, positions[i]), &text);
-        if (text.size >= WRITE_SIZE)
-            write_out(&text);
-    }
-    write_out(&text);
+    OWNED(typesetter_release) struct typesetter typesetter = { .layout = layout, .order = order };
+    const struct line **lines = ARENA_NEW(&typesetter.lines, const struct line *, rows.count + 1);
+    for (size_t i = 0; i < rows.count; i++)
+        lines[i] = typesetter_set(&typesetter, row_at(rows, i));
+    typesetter_print(&typesetter, lines, rows.count, !options->no_header);
 }
 
 void listing_print_document(const struct listing_options *options, const char *key,

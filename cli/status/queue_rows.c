@@ -1,6 +1,8 @@
 #include "cli/status/queue_rows.h"
 
+#include "cli/status/canvass.h"
 #include "schemas/base/text.h"
+#include "schemas/wire/wire.h"
 
 void queue_rows_release(struct queue_rows *rows)
 {
@@ -100,6 +102,21 @@ static bool has_run_as_asked(const struct queue_rules *rules, const struct job_r
            (!rules->under_seconds || used < rules->under_seconds);
 }
 
+/* A later page may have more tasks to fold into its row, and another cluster a better copy. */
+static bool may_yet_change(const struct job *job)
+{
+    return (job->array_job_id && job->state == JOB_STATE_PENDING) || job_id_is_federated(job->id);
+}
+
+static void set_as_lines(struct queue_rows *rows, size_t first)
+{
+    static const struct job blank;
+    for (struct job_row *row = rows->rows + first; row < rows->rows + rows->count; row++)
+        *row = (struct job_row){ .view = row->view,
+                                 .job = &blank,
+                                 .line = typesetter_set(rows->typesetter, row) };
+}
+
 int queue_rows_add_jobs(struct queue_rows *rows, const struct job_page *page,
                         const struct queue_rules *rules, const struct job_view *view,
                         struct arena *arena, struct error *error)
@@ -109,7 +126,12 @@ int queue_rows_add_jobs(struct queue_rows *rows, const struct job_page *page,
         return -1;
     struct adding adding = { rows, rules, matcher, arena };
     for (size_t i = 0; i < page->jobs_count; i++) {
-        struct job_row row = job_row_of(view, &page->jobs[i]);
+        const struct job *job = &page->jobs[i];
+        bool is_kept = may_yet_change(job);
+        if (rows->typesetter && is_kept)
+            job = wire_clone_into(&job_type, job, arena);
+        size_t first = rows->count;
+        struct job_row row = job_row_of(view, job);
         if (!has_run_as_asked(rules, &row) ||
             (row.job->state == JOB_STATE_REVOKED && !rules->revoked))
             continue;
@@ -117,6 +139,8 @@ int queue_rows_add_jobs(struct queue_rows *rows, const struct job_page *page,
             add_for_each_partition(&adding, row);
         else
             add_tasks(&adding, row);
+        if (rows->typesetter && !is_kept && rows->count > first)
+            set_as_lines(rows, first);
     }
     return 0;
 }

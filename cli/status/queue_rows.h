@@ -1,6 +1,7 @@
 /* Turns the controller's jobs and steps into the rows that squeue shows. */
 #pragma once
 
+#include "cli/columns/typesetter.h"
 #include "cli/status/job_row.h"
 #include "schemas/base/arena.h"
 #include "schemas/values/job_filter.h"
@@ -14,10 +15,12 @@ struct queue_rules {
     uint32_t over_seconds, under_seconds; /* bounds on the time used, or 0 */
 };
 
-/* A zeroed one is empty. Its rows point into the pages that were added, and into the arena. */
+/* A zeroed one is empty. Its rows point into the arena, and into the pages that were added; but
+ * with a typesetter, a page of jobs is not needed afterwards. */
 struct queue_rows {
     struct job_row *rows;
     size_t count;
+    struct typesetter *typesetter;
 };
 
 void queue_rows_release(struct queue_rows *rows);

@@ -28,6 +28,7 @@ struct squeue {
     struct job_filter filter;
     struct layout layout;
     struct sort_order order;
+    struct typesetter typesetter;
     struct wanted_fields job_fields, spec_fields;
 };
 
@@ -222,11 +223,11 @@ static void part_release(void *part)
 
 static const struct job_page *fetch_page(const struct squeue *self, struct source *source,
                                          const struct job_filter *filter, uint64_t after,
-                                         struct error *error)
+                                         struct arena *arena, struct error *error)
 {
     if (self->jobs.steps) {
         struct step_query query = { .filter = filter, .hidden = self->all, .after = after };
-        return client_call(source->client, &step_query_type, &query, &source->arena, error);
+        return client_call(source->client, &step_query_type, &query, arena, error);
     }
     struct job_query query = {
         .filter = filter,
@@ -236,7 +237,7 @@ static const struct job_page *fetch_page(const struct squeue *self, struct sourc
         LIST_FIELD(spec_fields, self->spec_fields.tags, self->spec_fields.count),
         .after = after,
     };
-    return client_call(source->client, &job_query_type, &query, &source->arena, error);
+    return client_call(source->client, &job_query_type, &query, arena, error);
 }
 
 /* Among several clusters, each may lack some of the nodes. */
@@ -255,7 +256,7 @@ static const struct job_filter *filter_for(const struct squeue *self, struct sou
 
 static int read_part(struct source *source, void *context, struct error *error)
 {
-    const struct squeue *self = context;
+    struct squeue *self = context;
     struct arena *arena = &source->arena;
     struct part *part = source->found = ARENA_NEW(arena, struct part, 1);
     part->view = (struct job_view){
@@ -271,9 +272,13 @@ static int read_part(struct source *source, void *context, struct error *error)
         (rules.each_partition &&
          !(rules.partitions = client_call(source->client, &node_query_type, &tiers, arena, error))))
         return -1;
+    if (!self->listing.notation && !self->jobs.steps)
+        part->rows.typesetter = &self->typesetter;
     uint64_t after = 0;
     do {
-        const struct job_page *page = fetch_page(self, source, rules.filter, after, error);
+        SCOPED_ARENA(passing);
+        const struct job_page *page = fetch_page(self, source, rules.filter, after,
+                                                 part->rows.typesetter ? &passing : arena, error);
         if (!page) {
             part->lacks_job =
                 error->code == ERROR_CODE_JOB_ID &&
@@ -284,7 +289,7 @@ static int read_part(struct source *source, void *context, struct error *error)
             canvass_widen(source->canvass);
         if (page_leaves_jobs_open(page, rules.filter))
             canvass_follow_jobs(source->canvass, rules.filter);
-        part->view.cluster = page->cluster;
+        part->view.cluster = arena_strdup(arena, page->cluster);
         part->view.now = page->now;
         if (chooses_nothing(self))
             break;
@@ -296,7 +301,6 @@ static int read_part(struct source *source, void *context, struct error *error)
             report_note("received a page of %zu jobs and %zu steps", page->jobs_count,
                         page->steps_count);
         after = page->next;
-        arena->is_vast = page->jobs_count == MAX_PAGE;
     } while (after);
     return 0;
 }
@@ -325,6 +329,16 @@ static struct part *merge_parts(const struct canvass *canvass)
     return own;
 }
 
+static void print_lines(struct squeue *self, const struct queue_rows *queue, struct arena *arena)
+{
+    const struct line **lines = ARENA_NEW(arena, const struct line *, queue->count + 1);
+    for (size_t i = 0; i < queue->count; i++) {
+        const struct job_row *row = &queue->rows[i];
+        lines[i] = row->line ? row->line : typesetter_set(&self->typesetter, row);
+    }
+    typesetter_print(&self->typesetter, lines, queue->count, !self->listing.no_header);
+}
+
 static void print_part(struct squeue *self, struct part *part, struct arena *arena)
 {
     if (!self->jobs.steps && !self->keep_unique && !self->rules.each_task)
@@ -335,7 +349,7 @@ static void print_part(struct squeue *self, struct part *part, struct arena *are
             &self->listing, self->jobs.steps ? "steps" : "jobs", part->view.cluster,
             self->jobs.steps ? step_row_json : queue_row_json, &self->order, set);
     else
-        listing_print(&self->listing, &self->layout, &self->order, set);
+        print_lines(self, &part->rows, arena);
 }
 
 static bool all_lack_job(const struct canvass *canvass)
@@ -350,6 +364,7 @@ static int show(void *context)
 {
     struct squeue *self = context;
     const struct listing_options *options = &self->listing;
+    typesetter_release(&self->typesetter); /* of the last time round */
     SCOPED_CANVASS(canvass, self->client, options->clusters, options->breadth, read_part,
                    part_release, self, .begins_at_home = !self->nodes);
     struct error error;
@@ -378,6 +393,7 @@ static int show(void *context)
 
 static void squeue_release(struct squeue *self)
 {
+    typesetter_release(&self->typesetter);
     layout_release(&self->layout);
     client_destroy(&self->client);
 }
@@ -385,7 +401,8 @@ static void squeue_release(struct squeue *self)
 int squeue_main(int argc, char **argv)
 {
     SCOPED_ARENA(arena);
-    OWNED(squeue_release) struct squeue self = { 0 };
+    OWNED(squeue_release)
+    struct squeue self = { .typesetter = { .layout = &self.layout, .order = &self.order } };
     struct error error;
     if (read_command_line(&self, argc, argv, &arena, &error) < 0)
         return report_failure(&error);

@@ -82,7 +82,8 @@ const struct vetting *request_vetting(const struct request *request); /* or NULL
 struct reply {
     const struct wire_type *type; /* the request's reply type, or failure */
     const void *body;
-    uint32_t tie_job; /* see the envelope */
+    const struct wire_items *items; /* a list that the body lacks; or NULL */
+    uint32_t tie_job;               /* see the envelope */
     uint64_t tie_step;
 };
 

@@ -102,8 +102,12 @@ static void send_reply(void *context, const struct asker *asker, const struct re
     SCOPED_BUFFER(body);
     SCOPED_ARENA(arena);
     const char *notice = request_of(server, asker) ? server->notice : NULL;
-    struct message message =
-        message_reply(asker->id, reply->type, vetting_add_notice(reply, notice, &arena), &body);
+    wire_encode_with(reply->type, vetting_add_notice(reply, notice, &arena), reply->items, &body);
+    struct message message = {
+        .envelope = { .type = reply->type->tag, .id = asker->id, .is_reply = true },
+        .type = reply->type,
+        .body = buffer_bytes(&body)
+    };
     if (asker->host == POLICY_HOST) {
         vetting_answer_helper(server, &message);
         return;

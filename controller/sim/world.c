@@ -151,8 +151,13 @@ static void command(void *context, const char *node, const struct wire_type *typ
                (struct stop){ node, ((const struct run_stop *)body)->job_serial });
 }
 
-static void give_up(struct world *world, const struct job_page *page)
+static void give_up(struct world *world, const struct reply *reply)
 {
+    SCOPED_ARENA(arena);
+    SCOPED_BUFFER(encoded);
+    struct job_page *page = ARENA_NEW(&arena, struct job_page, 1);
+    wire_encode_with(reply->type, reply->body, reply->items, &encoded);
+    wire_decode_own(reply->type, buffer_bytes(&encoded), &arena, page, &(struct error){ 0 });
     for (const struct job *job = page->jobs; job < page->jobs + page->jobs_count; job++) {
         const struct work *work = work_of(world, job->id);
         FREED char *obstacle = xasprintf("still waits at the end, for the reason %s",
@@ -167,7 +172,7 @@ static void reply(void *context, const struct asker *asker, const struct reply *
 {
     struct world *world = context;
     if (reply->type == &job_page_type)
-        give_up(world, reply->body);
+        give_up(world, reply);
     if (reply->type != &failure_type)
         return;
     const struct failure *failure = reply->body;

@@ -1,5 +1,7 @@
 #include "controller/store/database.h"
 
+#include "controller/store/gathering_vfs.h"
+
 enum { BUSY_PATIENCE_MS = 200 };
 
 struct prepared {
@@ -62,7 +64,7 @@ struct database *database_open(const char *path, bool writable, struct error *er
     struct database *database = xcalloc(1, sizeof *database);
     database->path = xstrdup(path);
     int flags = SQLITE_OPEN_NOMUTEX | (writable ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY);
-    if (succeeded(database, sqlite3_open_v2(path, &database->handle, flags, NULL))) {
+    if (succeeded(database, sqlite3_open_v2(path, &database->handle, flags, gathering_vfs()))) {
         sqlite3_busy_timeout(database->handle, BUSY_PATIENCE_MS);
         /* A file that we refuse must stay as it was found. */
         sqlite3_db_config(database->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);

@@ -2,9 +2,7 @@
 
 #include "schemas/base/buffer.h"
 
-#include <sys/mman.h>
-
-enum { FIRST_BLOCK = 960, LARGEST_BLOCK = 64 * 1024, ALIGNMENT = 8, HUGE_PAGE = 2 << 20 };
+enum { FIRST_BLOCK = 960, LARGEST_BLOCK = 64 * 1024, ALIGNMENT = 8 };
 
 struct arena_block {
     struct arena_block *older;
@@ -29,17 +27,6 @@ static struct arena_block *block_new(size_t capacity)
     return block;
 }
 
-static struct arena_block *huge_block_new(size_t capacity)
-{
-    size_t size = ((sizeof(struct arena_block) + capacity) / HUGE_PAGE + 2) * HUGE_PAGE;
-    struct arena_block *block = aligned_alloc(HUGE_PAGE, size);
-    if (!block)
-        return block_new(capacity);
-    madvise(block, size, MADV_HUGEPAGE);
-    block->capacity = size - sizeof *block;
-    return block;
-}
-
 static char *take(struct arena *arena, size_t size)
 {
     size = (size + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
@@ -49,7 +36,7 @@ static char *take(struct arena *arena, size_t size)
             capacity = LARGEST_BLOCK;
         if (capacity < size)
             capacity = size;
-        struct arena_block *block = arena->is_vast ? huge_block_new(capacity) : block_new(capacity);
+        struct arena_block *block = block_new(capacity);
         block->older = arena->newest;
         arena->newest = block;
         arena->used = 0;

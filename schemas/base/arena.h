@@ -6,8 +6,7 @@
 
 struct arena {
     struct arena_block *newest;
-    size_t used;  /* of the newest block */
-    bool is_vast; /* set it for many megabytes: huge pages then spare a fault for every 4 KiB */
+    size_t used; /* of the newest block */
 };
 
 #define SCOPED_ARENA(name) OWNED(arena_release) struct arena name = { 0 }

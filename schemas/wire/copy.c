@@ -70,12 +70,22 @@ size_t wire_footprint(const struct wire_type *type, const void *value)
     return measure.front + measure.back;
 }
 
-void *wire_clone(const struct wire_type *type, const void *value)
+static void *fill(struct copier copier, const struct wire_type *type, const void *value)
 {
-    struct copier copier = { .size = wire_footprint(type, value) };
-    copier.block = xmalloc(copier.size);
     copy_children(&copier, type, value, place_aligned(&copier, value, type->size));
     return copier.block;
+}
+
+void *wire_clone(const struct wire_type *type, const void *value)
+{
+    size_t size = wire_footprint(type, value);
+    return fill((struct copier){ .block = xmalloc(size), .size = size }, type, value);
+}
+
+void *wire_clone_into(const struct wire_type *type, const void *value, struct arena *arena)
+{
+    size_t size = wire_footprint(type, value);
+    return fill((struct copier){ .block = arena_alloc(arena, 1, size), .size = size }, type, value);
 }
 
 void wire_copy_field(const struct wire_field *field, void *to, const void *from)

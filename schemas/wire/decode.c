@@ -119,14 +119,19 @@ static int skip_value(struct cursor *cursor)
     return 0;
 }
 
+static int charge(struct cursor *cursor, size_t count, size_t size)
+{
+    size_t total;
+    if (!cursor->arena || __builtin_mul_overflow(count, size, &total) ||
+        total > cursor->memory_left)
+        return refuse(cursor, "it would take too much memory for its size");
+    cursor->memory_left -= total;
+    return 0;
+}
+
 static void *allocate(struct cursor *cursor, size_t count, size_t size)
 {
-    if (!cursor->arena || count > cursor->memory_left / size) {
-        refuse(cursor, "it would take too much memory for its size");
-        return NULL;
-    }
-    cursor->memory_left -= count * size;
-    return arena_alloc(cursor->arena, count, size);
+    return charge(cursor, count, size) < 0 ? NULL : arena_alloc(cursor->arena, count, size);
 }
 
 static int decode_integer(struct cursor *cursor, const struct wire_field *field,
@@ -180,10 +185,9 @@ static int decode_blob(struct cursor *cursor, const struct wire_field *field,
     }
     if (memchr(token->data, '\0', token->number))
         return refuse(cursor, "a string may not hold a NUL byte");
-    char *text = allocate(cursor, token->number + 1, 1);
-    if (!text)
+    if (charge(cursor, token->number + 1, 1) < 0)
         return -1;
-    wire_set_pointer(item, memcpy(text, token->data, token->number));
+    wire_set_pointer(item, arena_strndup(cursor->arena, (const char *)token->data, token->number));
     return 0;
 }
 

@@ -104,6 +104,12 @@ static void encode_item(struct buffer *out, const struct wire_field *field, cons
 
 void wire_encode(const struct wire_type *type, const void *value, struct buffer *out)
 {
+    wire_encode_with(type, value, NULL, out);
+}
+
+void wire_encode_with(const struct wire_type *type, const void *value,
+                      const struct wire_items *items, struct buffer *out)
+{
     const struct wire_field *set[UINT8_MAX + 1];
     size_t count = 0;
     for (size_t i = 0; i < type->field_count; i++) {
@@ -111,7 +117,13 @@ void wire_encode(const struct wire_type *type, const void *value, struct buffer 
         count += wire_is_set(&type->fields[i], value);
     }
 
-    put_head(out, &map_form, count);
+    bool has_items = items && items->count;
+    put_head(out, &map_form, count + has_items);
+    if (has_items) {
+        put_head(out, &unsigned_form, items->tag);
+        put_head(out, &array_form, items->count);
+        buffer_add(out, items->encodings.data, items->encodings.size);
+    }
     for (size_t i = 0; i < count; i++) {
         const struct wire_field *field = set[i];
         const void *slot = (const char *)value + field->offset;

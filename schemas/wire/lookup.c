@@ -6,10 +6,25 @@ const struct wire_type *wire_message_by_tag(uint32_t tag)
     return tag < wire_messages_count ? wire_messages[tag] : NULL;
 }
 
-const struct wire_field *wire_field_by_tag(const struct wire_type *type, uint64_t tag)
+const struct wire_type *wire_narrow(const struct wire_type *type, const uint32_t *tags,
+                                    size_t count, const struct wire_type *nested,
+                                    struct arena *arena)
 {
-    return tag < type->place_count && type->places[tag] ? &type->fields[type->places[tag] - 1]
-                                                        : NULL;
+    bool is_wanted[UINT8_MAX + 1] = { false };
+    for (size_t i = 0; i < count; i++)
+        if (tags[i] <= UINT8_MAX)
+            is_wanted[tags[i]] = true;
+    struct wire_field *fields = ARENA_NEW(arena, struct wire_field, type->field_count);
+    struct wire_type *narrow = ARENA_NEW(arena, struct wire_type, 1);
+    *narrow = (struct wire_type){ .name = type->name, .fields = fields, .size = type->size };
+    for (size_t i = 0; i < type->field_count; i++) {
+        struct wire_field field = type->fields[i];
+        if (nested && field.record && field.record->name == nested->name)
+            field.record = nested;
+        if (!count || is_wanted[field.tag])
+            fields[narrow->field_count++] = field;
+    }
+    return narrow;
 }
 
 const struct wire_field *wire_field_at(const struct wire_type *type, size_t offset)

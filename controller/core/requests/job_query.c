@@ -16,6 +16,9 @@
 /* A page ends after so much work, however little was found. */
 enum { MAX_EFFORT = 65536, EFFORT_TO_DECODE = 16 };
 
+/* So a page holds others up for about a millisecond, and fits the reader's cache once decoded. */
+enum { JOBS_IN_A_PAGE = 1024 };
+
 struct page {
     struct core *core;
     const struct sender *sender;
@@ -23,22 +26,19 @@ struct page {
     bool of_steps;
     struct job_matcher *matcher;
     bool wants_ended, wants_revoked, hides;
-    struct job *jobs;
-    size_t job_count;
+    const struct wire_type *shown; /* the fields that were asked for */
+    struct wire_items items;       /* jobs, or their factors */
     struct step *steps;
     size_t step_count;
-    struct job_factors *factors;
-    size_t factors_count;
-    size_t bytes, effort;
+    size_t step_bytes, effort;
     uint64_t next;
 };
 
 static void page_release(struct page *page)
 {
     job_matcher_destroy(&page->matcher);
-    free(page->jobs);
+    buffer_release(&page->items.encodings);
     free(page->steps);
-    free(page->factors);
 }
 
 static bool is_hidden(struct core *core, const struct job *job)
@@ -51,20 +51,6 @@ static bool is_hidden(struct core *core, const struct job *job)
             return false;
     }
     return true;
-}
-
-static const void *cut(struct core *core, const struct wire_type *type, const void *whole,
-                       const uint32_t *tags, size_t count)
-{
-    if (!count || !whole)
-        return whole;
-    void *part = arena_alloc(&core->scratch, 1, type->size);
-    for (size_t i = 0; i < count; i++) {
-        const struct wire_field *field = wire_field_by_tag(type, tags[i]);
-        if (field)
-            wire_copy_field(field, part, whole);
-    }
-    return part;
 }
 
 /* Of a bundle, only the tasks that were asked about are shown. */
@@ -92,9 +78,9 @@ static bool add_steps(struct page *page, const struct run *run, const struct job
         if (!job_matcher_accepts_step(page->matcher, job, record->id))
             continue;
         APPEND(page->steps, page->step_count, *record);
-        page->bytes += sizeof *record + record->task_nodes_count * sizeof(uint32_t) +
-                       (size_t)record->node_count * 32 +
-                       (record->submit_line ? strlen(record->submit_line) : 0);
+        page->step_bytes += sizeof *record + record->task_nodes_count * sizeof(uint32_t) +
+                            (size_t)record->node_count * 32 +
+                            (record->submit_line ? strlen(record->submit_line) : 0);
     }
     return page->step_count > before;
 }
@@ -116,6 +102,16 @@ static void show_sharing(struct core *core, const struct run *run, struct job *j
         job_edit_spec(core, job)->sharing = SHARING_OVERSUBSCRIBE;
 }
 
+static void add_factors(struct page *page, const struct run *run, const struct job *job)
+{
+    FREED struct job_factors *factors = NULL;
+    size_t count = 0;
+    priority_explain(page->core, run, job, &factors, &count);
+    for (size_t i = 0; i < count; i++)
+        wire_encode(&job_factors_type, &factors[i], &page->items.encodings);
+    page->items.count += count;
+}
+
 static void consider(struct page *page, const struct run *run)
 {
     const struct job_query *query = &page->query;
@@ -126,6 +122,7 @@ static void consider(struct page *page, const struct run *run)
         (page->of_steps ? !run->allocation : !page->wants_ended && run_is_over(run)))
         return;
     page->effort += EFFORT_TO_DECODE + run->record_size / 1024;
+    SCRATCH_SCOPE(page->core);
     struct job *job = run_show(page->core, run);
     /* As in Slurm, a job is listed where its copies wait. */
     if (run->obstacle == JOB_REASON_OTHER_CLUSTERS && job->active_siblings) {
@@ -137,26 +134,21 @@ static void consider(struct page *page, const struct run *run)
         (page->of_steps && !add_steps(page, run, job)))
         return;
     if (query->factors) {
-        size_t before = page->factors_count;
-        priority_explain(page->core, run, job, &page->factors, &page->factors_count);
-        page->bytes += (page->factors_count - before) *
-                       (256 + 32 * page->core->settings->priority.weights.tres_count);
+        add_factors(page, run, job);
         return;
     }
     if (job->array_pending)
         narrow_tasks(page, job);
     show_sharing(page->core, run, job);
-    job->spec =
-        cut(page->core, &job_spec_type, job->spec, query->spec_fields, query->spec_fields_count);
-    const struct job *shown = cut(page->core, &job_type, job, query->fields, query->fields_count);
-    APPEND(page->jobs, page->job_count, *shown);
-    page->bytes += run->record_size;
+    wire_encode(page->shown, job, &page->items.encodings);
+    page->items.count++;
 }
 
 /* Returns whether the page can take more, and if not, marks where the next begins. */
 static bool has_room(struct page *page, uint64_t last_serial)
 {
-    if (page->job_count < MAX_PAGE && page->bytes < PAGE_BYTES && page->effort < MAX_EFFORT)
+    if (page->items.count < JOBS_IN_A_PAGE &&
+        page->items.encodings.size + page->step_bytes < PAGE_BYTES && page->effort < MAX_EFFORT)
         return true;
     page->next = last_serial;
     return false;
@@ -213,7 +205,7 @@ static int look_up(struct page *page, struct error *error)
         if (i + 1 < count && !has_room(page, serials[i]))
             break;
     }
-    if (filter->jobs_count == 1 && !page->job_count && !page->query.after && !page->of_steps &&
+    if (filter->jobs_count == 1 && !page->items.count && !page->query.after && !page->of_steps &&
         !any_exists(core, filter->jobs, serials, count))
         return fail(error, ERROR_CODE_JOB_ID, "no such job waits, runs or has just ended");
     return 0;
@@ -243,12 +235,16 @@ static int answer_page(struct core *core, const struct request *request, struct 
 {
     static const struct job_filter everything;
     const struct job_filter *filter = query.filter = query.filter ? query.filter : &everything;
+    const struct wire_type *spec = wire_narrow(&job_spec_type, query.spec_fields,
+                                               query.spec_fields_count, NULL, &core->scratch);
     OWNED(page_release)
     struct page page = {
         .core = core,
         .sender = &request->sender,
         .query = query,
         .of_steps = of_steps,
+        .shown = wire_narrow(&job_type, query.fields, query.fields_count, spec, &core->scratch),
+        .items.tag = query.factors ? WIRE_TAG(job_page, factors) : WIRE_TAG(job_page, jobs),
         .matcher = job_matcher_new(filter, error),
         .wants_ended = query.ended || filter->states_count,
         .wants_revoked = query.hidden || names_revoked(filter),
@@ -261,17 +257,14 @@ static int answer_page(struct core *core, const struct request *request, struct 
         scan(&page);
     else if (look_up(&page, error) < 0)
         return -1;
-    answer(core, &request->asker, &job_page_type,
-           &(struct job_page){ .jobs = page.jobs,
-                               .jobs_count = page.job_count,
-                               .steps = page.steps,
-                               .steps_count = page.step_count,
-                               .factors = page.factors,
-                               .factors_count = page.factors_count,
-                               .fed_display = federation_is_displayed(core),
-                               .next = page.next,
-                               .cluster = core->settings->cluster_name,
-                               .now = wall_time(core) });
+    struct job_page rest = { .steps = page.steps,
+                             .steps_count = page.step_count,
+                             .fed_display = federation_is_displayed(core),
+                             .next = page.next,
+                             .cluster = core->settings->cluster_name,
+                             .now = wall_time(core) };
+    core->effects.reply(core->effects.context, &request->asker,
+                        &(struct reply){ &job_page_type, &rest, .items = &page.items });
     return 0;
 }
 
