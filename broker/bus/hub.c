@@ -36,7 +36,7 @@ struct connection {
 
 /* A host keeps its seat, and so its number, for as long as the hub lives. */
 struct seat {
-    struct host *host;
+    struct host *host;                    /* its name and roles; and a peer's key */
     struct connection connection;         /* its newest */
     uint64_t hello_id, directory_version; /* from its last hello */
     uint64_t sent_version;                /* or what it has been sent since */
@@ -235,7 +235,10 @@ static uint32_t find_seat(struct hub *hub, const struct host *host)
     const struct host *known = hub->hosts.directory ? hosts_named(&hub->hosts, host->name) : NULL;
     if (known && is_same_daemon(known, host))
         return seat_of(hub, known);
-    APPEND(hub->seats, hub->seat_count, (struct seat){ .host = wire_clone(&host_type, host) });
+    struct host who = {
+        .name = host->name, .controller = host->controller, .login = host->login, .node = host->node
+    };
+    APPEND(hub->seats, hub->seat_count, (struct seat){ .host = wire_clone(&host_type, &who) });
     return (uint32_t)hub->seat_count - 1;
 }
 

@@ -28,9 +28,9 @@ struct live_node {
     bool lacks_hardware, awaits_resize;
     uint32_t order; /* in the settings */
     uint32_t rank;  /* by weight and then order: its bit in bitmaps, and the index of its room */
-    uint32_t cores, threads;     /* threads are the CPUs of one core */
-    uint32_t grain;              /* cores are handed out in multiples of this */
-    hwloc_bitmap_t usable_cores; /* all but those that it keeps for its system */
+    uint32_t cores, threads;           /* threads are the CPUs of one core */
+    uint32_t grain;                    /* cores are handed out in multiples of this */
+    hwloc_const_bitmap_t usable_cores; /* all but those that it keeps for its system */
     hwloc_bitmap_t free_cores;
     uint32_t vacancy;            /* of the core's vacancies, how many have it */
     struct inventory *inventory; /* NULL if it has no devices */
@@ -57,7 +57,7 @@ struct live_node {
     uint8_t conditions; /* as triggers last saw them */
     struct open_period *outage;
     struct timer chore; /* on the wall clock: ResumeAfter, and the stages of a reboot */
-    UT_hash_handle hh;  /* by name */
+    struct index_entry by_name;
 };
 
 struct live_partition {
@@ -74,6 +74,24 @@ struct namesake {
     struct heap_item item;
     bool is_under_way;
 };
+
+/* What most waiting runs have none of. They share a blank one, and run_annex gives a run its own.
+ */
+struct annex {
+    char *label;                /* --mcs-label, or NULL */
+    char *reservations;         /* those that it names, while it is pending */
+    struct live_docket *docket; /* its round, until the outcome of that is known */
+    struct spending *spending;  /* while it runs */
+    struct waiter *waiters;
+    struct holder_watch *holder;
+    struct wait *wait; /* while it has dependencies */
+    struct licenses *licenses;
+    struct reminder *reminder;
+    struct tenure *tenure;        /* while it holds nodes, if there is preemption */
+    struct live_promise *promise; /* while it waits for its victims */
+};
+
+extern const struct annex blank_annex;
 
 /* One run of a job, or the waiting tasks of an array. Its record is kept encoded, at half the size
  * of the struct, and the few fields that order and filter the queue are repeated here. */
@@ -99,29 +117,21 @@ struct run {
     bool is_away : 1;            /* see job_is_away */
     bool is_counted_sibling : 1; /* it is federated, and not settled */
     bool may_spread : 1, is_candidate : 1; /* it could be offered to other clusters; and is to be */
-    struct live_docket *docket;            /* its round, until the outcome of that is known */
-    struct live_association *association;  /* NULL if its owner has none */
+    uint32_t reservation_id;               /* once it has started */
+    const struct annex *annex;
+    struct live_association *association; /* NULL if its owner has none */
     struct live_qos *qos;
-    char *label;             /* --mcs-label, or NULL */
-    char *reservations;      /* those that it names, while it is pending */
-    uint32_t reservation_id; /* once it has started */
     struct ticket *tickets;
     struct cohort *cohort;         /* while its priority is computed from factors */
-    struct spending *spending;     /* while it runs */
     struct member *member;         /* if it is in an array */
     struct allocation *allocation; /* while it runs or completes */
-    struct waiter *waiters;
-    struct holder_watch *holder;
-    struct wait *wait; /* while it has dependencies */
     struct namesake namesake;
-    struct licenses *licenses;
     struct charge *charge; /* what it counts for against limits */
-    struct reminder *reminder;
-    struct tenure *tenure;        /* while it holds nodes, if there is preemption */
-    struct live_promise *promise; /* while it waits for its victims */
-    struct timer timer;           /* on the wall clock */
+    struct timer timer;    /* on the wall clock */
     struct index_entry by_id;
 };
+
+struct annex *run_annex(struct run *run); /* to change it */
 
 enum prolog_state { PROLOG_NOT_ASKED, PROLOG_RUNNING, PROLOG_DONE };
 
@@ -268,7 +278,10 @@ struct core {
     uint64_t next_serial;
 
     struct live_node *nodes; /* in order */
-    struct live_node **ranked_nodes, *nodes_by_name;
+    struct live_node **ranked_nodes;
+    struct index nodes_by_name;
+    hwloc_bitmap_t *core_sets; /* each distinct one that a node has had as usable_cores */
+    size_t core_set_count;
     size_t node_count;
     struct room *rooms, *empty_rooms;
     hwloc_bitmap_t alive;      /* neither down, drained nor silent */

@@ -1,5 +1,6 @@
 /* sluicectld: the daemon that decides and remembers. */
 #include "broker/runtime/daemon.h"
+#include "broker/runtime/heap.h"
 #include "broker/runtime/log.h"
 #include "broker/runtime/places.h"
 #include "broker/runtime/restart.h"
@@ -66,6 +67,7 @@ int main(int argc, char **argv)
         { "state", "the folder for the store", &paths.state, SITE_STORE },
     };
     struct ev_loop *loop = daemon_start(argc, argv, options, COUNT_OF(options));
+    heap_give_back_large_blocks();
     /* A limit on the size of files is then an error like a full disk, and not fatal. */
     signal(SIGXFSZ, SIG_IGN);
 

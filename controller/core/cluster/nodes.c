@@ -16,6 +16,20 @@
 #include "schemas/values/hostlist.h"
 #include "schemas/wire/wire.h"
 
+/* Nodes are mostly alike, and a bitmap takes over a hundred bytes. */
+static hwloc_const_bitmap_t shared_usable_cores(struct core *core, const struct live_node *node)
+{
+    SCOPED_BITMAP(usable);
+    reserved_leave_cores(node, usable);
+    for (size_t i = core->core_set_count; i-- > 0;)
+        if (hwloc_bitmap_isequal(core->core_sets[i], usable))
+            return core->core_sets[i];
+    hwloc_bitmap_t kept = bitmap_new();
+    hwloc_bitmap_copy(kept, usable);
+    APPEND(core->core_sets, core->core_set_count, kept);
+    return kept;
+}
+
 void node_resize(struct core *core, struct live_node *node)
 {
     const struct hardware *hardware = &node->declared->hardware;
@@ -23,7 +37,7 @@ void node_resize(struct core *core, struct live_node *node)
     node->cores = MAX(MIN(sockets * hardware->cores_per_socket, hardware->cpus), 1);
     node->threads = MAX(hardware->cpus / node->cores, 1);
     node->grain = core->settings->whole_sockets ? MAX(node->cores / sockets, 1) : 1;
-    reserved_leave_cores(node, node->usable_cores);
+    node->usable_cores = shared_usable_cores(core, node);
     hwloc_bitmap_copy(node->free_cores, node->usable_cores);
     core->rooms[node->rank] = core->empty_rooms[node->rank] =
         (struct room){ .cores = bitmap_count(node->usable_cores),
@@ -33,17 +47,23 @@ void node_resize(struct core *core, struct live_node *node)
     timeline_touch_node(core, node);
 }
 
+static uint32_t hash_name(const char *name)
+{
+    unsigned hash;
+    HASH_VALUE(name, strlen(name), hash);
+    return hash;
+}
+
 static void node_init(struct core *core, struct live_node *node, uint32_t order)
 {
     const struct node_declaration *declared = &core->settings->nodes[order];
     *node = (struct live_node){
         .declared = declared,
         .order = order,
-        .usable_cores = bitmap_new(),
         .free_cores = bitmap_new(),
         .memory = wire_clone(&node_memory_type, &(struct node_memory){ .name = declared->name }),
     };
-    HASH_ADD_KEYPTR(hh, core->nodes_by_name, declared->name, strlen(declared->name), node);
+    index_add(&core->nodes_by_name, &node->by_name, hash_name(declared->name));
 }
 
 static int compare_weights(const void *left, const void *right)
@@ -107,11 +127,13 @@ void nodes_release(struct core *core)
     features_release(core);
     switches_release(core);
     vacancies_release(core);
-    HASH_CLEAR(hh, core->nodes_by_name);
+    for (size_t i = 0; i < core->core_set_count; i++)
+        bitmap_destroy(&core->core_sets[i]);
+    free((void *)core->core_sets);
     for (size_t i = 0; i < core->node_count; i++) {
         timer_cancel(&core->timeouts, &core->nodes[i].silence);
         timer_cancel(&core->calendar, &core->nodes[i].chore);
-        bitmap_destroy(&core->nodes[i].usable_cores);
+        index_remove(&core->nodes_by_name, &core->nodes[i].by_name);
         bitmap_destroy(&core->nodes[i].free_cores);
         inventory_release(&core->nodes[i]);
         free(core->nodes[i].memory);
@@ -131,10 +153,16 @@ void nodes_release(struct core *core)
 
 struct live_node *node_find(struct core *core, const char *name)
 {
-    struct live_node *node = NULL;
-    if (name)
-        HASH_FIND_STR(core->nodes_by_name, name, node);
-    return node;
+    if (!name)
+        return NULL;
+    uint32_t hash = hash_name(name);
+    for (struct index_entry *entry = NULL;
+         (entry = index_next(&core->nodes_by_name, hash, entry));) {
+        struct live_node *node = CONTAINER_OF(entry, struct live_node, by_name);
+        if (text_equal(node->declared->name, name))
+            return node;
+    }
+    return NULL;
 }
 
 struct live_partition *partition_find(struct core *core, const char *name)

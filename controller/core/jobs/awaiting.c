@@ -45,7 +45,7 @@ void await_answer_array(struct core *core, const struct asker *asker, const stru
 void awaiting_review(struct core *core, struct run *run)
 {
     struct waiter *waiter, *next;
-    DL_FOREACH_SAFE (run->waiters, waiter, next) {
+    DL_FOREACH_SAFE (run->annex->waiters, waiter, next) {
         if (!await_is_met(waiter->body, run))
             continue;
         await_answer(core, &waiter->asker, run);

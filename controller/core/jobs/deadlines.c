@@ -138,21 +138,21 @@ static void lose_holder(struct core *core, struct timer *timer)
 
 void deadlines_holder_seen(struct core *core, struct run *run)
 {
-    if (run->holder)
-        timer_set(&core->timeouts, &run->holder->timer,
+    if (run->annex->holder)
+        timer_set(&core->timeouts, &run->annex->holder->timer,
                   core->now.monotonic_us + SECONDS(HOLDER_PATIENCE_SECONDS), lose_holder);
 }
 
 static void watch_holder(struct core *core, struct run *run, bool has_holder)
 {
-    if (has_holder && !run->holder) {
-        run->holder = xcalloc(1, sizeof *run->holder);
-        run->holder->run = run;
+    if (has_holder && !run->annex->holder) {
+        run_annex(run)->holder = xcalloc(1, sizeof *run->annex->holder);
+        run->annex->holder->run = run;
         deadlines_holder_seen(core, run);
-    } else if (!has_holder && run->holder) {
-        timer_cancel(&core->timeouts, &run->holder->timer);
-        free(run->holder);
-        run->holder = NULL;
+    } else if (!has_holder && run->annex->holder) {
+        timer_cancel(&core->timeouts, &run->annex->holder->timer);
+        free(run->annex->holder);
+        run_annex(run)->holder = NULL;
     }
 }
 

@@ -86,9 +86,9 @@ static void requeue_alone(struct core *core, struct run *run, struct job *job, s
     if (run->is_settled && run->member)
         tally_retract(core, &fared);
     struct waiter *waiters = NULL;
-    waiters_move(&run->waiters, &waiters);
+    waiters_move(&run_annex(run)->waiters, &waiters);
     struct run *again = run_new(core, &next);
-    waiters_move(&waiters, &again->waiters);
+    waiters_move(&waiters, &run_annex(again)->waiters);
     run_store(core, again, &next);
     if (again->member)
         array_let_in(core, again->member->array);

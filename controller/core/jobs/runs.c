@@ -26,6 +26,15 @@
 
 #include <assert.h>
 
+const struct annex blank_annex;
+
+struct annex *run_annex(struct run *run)
+{
+    if (run->annex == &blank_annex)
+        run->annex = xcalloc(1, sizeof *run->annex);
+    return (struct annex *)run->annex;
+}
+
 struct run *run_by_id(struct core *core, uint32_t id)
 {
     struct index_entry *entry = index_next(&core->runs_by_id, id, NULL);
@@ -128,10 +137,13 @@ static void take_state(struct run *run, const struct job *job)
 struct run *run_new(struct core *core, const struct job *job)
 {
     struct run *run = xmalloc(sizeof *run);
-    *run = (struct run){ .serial = job->serial, .id = job->id, .uid = job->uid };
+    *run = (struct run){
+        .serial = job->serial, .id = job->id, .uid = job->uid, .annex = &blank_annex
+    };
     take_state(run, job);
     accounts_attach(core, run, job);
-    run->label = job->spec->mcs_label ? xstrdup(job->spec->mcs_label) : NULL;
+    if (job->spec->mcs_label)
+        run_annex(run)->label = xstrdup(job->spec->mcs_label);
     run->keeps_to_label = job->spec->mcs_exclusive;
     run->het_offset = (uint8_t)job->het_offset;
     run->het_count = (uint8_t)job->het_count;
@@ -261,7 +273,8 @@ void run_forget(struct core *core, struct run *run)
     workflow_forget(core, run);
     siblings_forget(core, run);
     charges_drop(core, run);
-    waiters_drop(core, &run->waiters);
+    if (run->annex->waiters)
+        waiters_drop(core, &run_annex(run)->waiters);
     array_forget(core, run);
     if (run->allocation) {
         steps_discard(core, run->allocation);
@@ -275,8 +288,10 @@ void run_forget(struct core *core, struct run *run)
     core->vacant_slots++;
     core->must_schedule = true; /* an array may have been waiting for an id */
     accounts_attach(core, run, NULL);
-    free(run->label);
-    free(run->reservations);
+    free(run->annex->label);
+    free(run->annex->reservations);
+    if (run->annex != &blank_annex)
+        free(run_annex(run));
     free(run->record);
     free(run);
 }

@@ -165,7 +165,7 @@ void charges_update(struct core *core, struct run *run, const struct job *job)
     count_jobs(core, charge, (int64_t)run->job_count - charge->jobs);
     charge->jobs = run->job_count;
     accrual_update(core, charge,
-                   job->state == JOB_STATE_PENDING && !job->spec->hold && !run->wait &&
+                   job->state == JOB_STATE_PENDING && !job->spec->hold && !run->annex->wait &&
                        job->spec->begin <= wall_time(core));
     if (has_started && stint_stands(charge, job))
         return;

@@ -109,8 +109,8 @@ void evict(struct core *core, struct run *run, enum preempt_action action, uint3
 {
     SCRATCH_SCOPE(core);
     struct tenure *party[MAX_COMPONENTS];
-    size_t count = tenure_party(core, run->tenure, party);
-    if (action == PREEMPT_ACTION_SUSPEND && run->tenure->pause_order)
+    size_t count = tenure_party(core, run->annex->tenure, party);
+    if (action == PREEMPT_ACTION_SUSPEND && run->annex->tenure->pause_order)
         return;
     /* The components end together, so all get the longest grace. One that is stopped can use none.
      */

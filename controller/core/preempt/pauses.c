@@ -52,7 +52,7 @@ static bool can_be_paused(const struct tenure *tenure)
 static bool is_in_the_way(const struct core *core, const struct allocation *other,
                           const struct tenure *paused)
 {
-    const struct tenure *tenure = other->run->tenure;
+    const struct tenure *tenure = other->run->annex->tenure;
     if (!allocation_holds_cores(other))
         return false;
     if (are_mates(tenure, paused))
@@ -75,7 +75,7 @@ static bool is_blocked(const struct core *core, const struct tenure *paused, str
             if (share == own || !hwloc_bitmap_intersects(share->cores, own->cores) ||
                 !is_in_the_way(core, share->allocation, paused))
                 continue;
-            struct tenure *other = share->allocation->run->tenure;
+            struct tenure *other = share->allocation->run->annex->tenure;
             if (!mates || !are_mates(other, paused) || !can_be_paused(other) ||
                 other->listed_in == since)
                 return true;
@@ -94,14 +94,14 @@ static void resume(struct core *core, struct run *run)
 /* One that was resumed has no tenure, if preemption has been turned off meanwhile. */
 static bool is_paused(const struct run *run)
 {
-    return run->tenure && run->tenure->pause_order;
+    return run->annex->tenure && run->annex->tenure->pause_order;
 }
 
 /* The components of a job go on together. */
 static void resume_if_free(struct core *core, struct run *run)
 {
     struct tenure *party[MAX_COMPONENTS];
-    size_t count = is_paused(run) ? tenure_party(core, run->tenure, party) : 0;
+    size_t count = is_paused(run) ? tenure_party(core, run->annex->tenure, party) : 0;
     for (size_t i = 0; i < count; i++)
         if (party[i]->pause_order && is_blocked(core, party[i], NULL, 0))
             return;
@@ -123,14 +123,14 @@ static void turn(struct core *core, struct timer *timer)
     for (size_t i = 0; i < waiting.count; i++) {
         struct run *run = waiting.items[i];
         SCOPED_RUNS(mates);
-        if (is_blocked(core, run->tenure, &mates, round)) {
-            heap_put(&preemption->line, &run->tenure->in_line);
+        if (is_blocked(core, run->annex->tenure, &mates, round)) {
+            heap_put(&preemption->line, &run->annex->tenure->in_line);
             continue;
         }
         for (size_t j = 0; j < mates.count; j++)
             run_pause(core, mates.items[j]);
         resume(core, run);
-        run->tenure->listed_in = round;
+        run->annex->tenure->listed_in = round;
     }
     preemption->last_turn = wall_time(core);
 }
@@ -141,13 +141,15 @@ static void pause_newcomers(struct core *core, const struct live_node *node)
     for (const struct share *share = node->sharers > 1 ? node->shares : NULL; share;
          share = share->next) {
         struct run *run = share->allocation->run;
-        if (!run->tenure || !run->tenure->takes_turns || !can_be_paused(run->tenure))
+        if (!run->annex->tenure || !run->annex->tenure->takes_turns ||
+            !can_be_paused(run->annex->tenure))
             continue;
         for (const struct share *other = node->shares; other; other = other->next) {
-            const struct tenure *mate = other->allocation->run->tenure;
-            if (other != share && are_mates(mate, run->tenure) && !other->allocation->suspended &&
-                (mate->is_leaving || mate->start_time < run->tenure->start_time ||
-                 (mate->start_time == run->tenure->start_time &&
+            const struct tenure *mate = other->allocation->run->annex->tenure;
+            if (other != share && are_mates(mate, run->annex->tenure) &&
+                !other->allocation->suspended &&
+                (mate->is_leaving || mate->start_time < run->annex->tenure->start_time ||
+                 (mate->start_time == run->annex->tenure->start_time &&
                   mate->run->serial < run->serial)) &&
                 hwloc_bitmap_intersects(share->cores, other->cores)) {
                 run_pause(core, run);
@@ -162,13 +164,13 @@ static int64_t foresee_end(struct core *core, struct run *run)
 {
     SCRATCH_SCOPE(core);
     const struct job *job = run_load(core, run);
-    if (run->tenure->takes_turns || !job_limit_time(job))
+    if (run->annex->tenure->takes_turns || !job_limit_time(job))
         return 0;
     int64_t resumption = wall_time(core);
     FOR_EACH_SHARE (own, run->allocation)
         for (const struct share *share = own->node->shares; share; share = share->next) {
             if (share == own || !hwloc_bitmap_intersects(share->cores, own->cores) ||
-                !is_in_the_way(core, share->allocation, run->tenure))
+                !is_in_the_way(core, share->allocation, run->annex->tenure))
                 continue;
             if (!share->allocation->expected_end)
                 return 0;
@@ -179,8 +181,8 @@ static int64_t foresee_end(struct core *core, struct run *run)
 
 static int by_pause_order(const void *left, const void *right)
 {
-    uint64_t a = (*(struct run *const *)left)->tenure->pause_order;
-    uint64_t b = (*(struct run *const *)right)->tenure->pause_order;
+    uint64_t a = (*(struct run *const *)left)->annex->tenure->pause_order;
+    uint64_t b = (*(struct run *const *)right)->annex->tenure->pause_order;
     return (a > b) - (a < b);
 }
 
@@ -190,7 +192,7 @@ static void resume_on(struct core *core, hwloc_const_bitmap_t nodes)
     SCOPED_RUNS(paused);
     FOR_EACH_BIT (rank, nodes) {
         for (struct share *share = core->ranked_nodes[rank]->shares; share; share = share->next) {
-            struct tenure *tenure = share->allocation->run->tenure;
+            struct tenure *tenure = share->allocation->run->annex->tenure;
             if (!tenure || !tenure->pause_order || tenure->listed_in == round)
                 continue;
             tenure->listed_in = round;

@@ -50,7 +50,7 @@ bool promise_make(struct trial *trial)
 
 void promise_forget(struct core *core, struct run *run)
 {
-    struct live_promise *promise = run->promise;
+    struct live_promise *promise = run->annex->promise;
     if (!promise)
         return;
     for (struct pledge *pledge = promise->pledges; pledge < promise->pledges + promise->count;
@@ -66,7 +66,7 @@ void promise_forget(struct core *core, struct run *run)
     core->preemption->promise_count--;
     free(promise->record);
     free(promise);
-    run->promise = NULL;
+    run_annex(run)->promise = NULL;
 }
 
 static bool has_ticket_for(const struct run *run, const struct live_partition *partition,
@@ -86,7 +86,7 @@ void promise_update(struct core *core, struct run *run, const struct job *job)
         return;
     const struct placement *placement = job->promise->placement;
     const char **names = placement_names(core, placement);
-    struct live_promise *promise = run->promise =
+    struct live_promise *promise = run_annex(run)->promise =
         xcalloc(1, sizeof *promise + placement->cpus_count * sizeof(struct pledge));
     promise->run = run;
     promise->record = wire_clone(&promise_type, job->promise);
@@ -126,7 +126,7 @@ static void withdraw(struct core *core, struct run *run)
     note(core, "job %u cannot have the room that was made for it, and is queued again", run->id);
     for (uint32_t offset = 0; offset < MAX(run->het_count, 1U); offset++) {
         struct run *member = member_of(core, run, offset);
-        if (!member || !member->promise)
+        if (!member || !member->annex->promise)
             continue;
         struct job *job = run_load(core, member);
         job->promise = NULL;
@@ -141,10 +141,10 @@ static void withdraw(struct core *core, struct run *run)
 static bool add_bid(struct trial *trial, struct run *run)
 {
     struct core *core = trial->core;
-    if (!run || !run->promise || run->promise->is_void || !run_may_start(run))
+    if (!run || !run->annex->promise || run->annex->promise->is_void || !run_may_start(run))
         return false;
     struct error ignored;
-    const struct promise *record = run->promise->record;
+    const struct promise *record = run->annex->promise->record;
     struct live_reservation *reservation = reservation_by_id(core, record->reservation_id);
     if ((record->reservation_id && !reservation) || !tenants_may_enter(reservation))
         return false;
@@ -153,8 +153,8 @@ static bool add_bid(struct trial *trial, struct run *run)
     if (!shape)
         return false;
     SCOPED_BITMAP(nodes);
-    for (size_t i = 0; i < run->promise->count; i++)
-        hwloc_bitmap_set(nodes, run->promise->pledges[i].node->rank);
+    for (size_t i = 0; i < run->annex->promise->count; i++)
+        hwloc_bitmap_set(nodes, run->annex->promise->pledges[i].node->rank);
     hwloc_bitmap_t promised = bitmap_new();
     hwloc_bitmap_copy(promised, nodes);
     const struct wish wish = wish_of(run, shape);
@@ -170,7 +170,7 @@ static void borrow(struct trial *trial, hwloc_const_bitmap_t nodes, bool borrows
     struct core *core = trial->core;
     FOR_EACH_BIT (rank, nodes) {
         for (struct share *share = core->ranked_nodes[rank]->shares; share; share = share->next) {
-            struct tenure *tenure = share->allocation->run->tenure;
+            struct tenure *tenure = share->allocation->run->annex->tenure;
             if (!tenure || !tenure->pause_order)
                 continue;
             bool lends = borrows && trial_may_preempt(trial, tenure);
@@ -260,7 +260,7 @@ void promises_review(struct core *core, hwloc_const_bitmap_t nodes)
             serials[count++] = promise->run->serial;
     for (size_t i = 0; i < count; i++) {
         struct run *run = run_by_serial(core, serials[i]);
-        if (run && run->promise)
+        if (run && run->annex->promise)
             review(core, run);
     }
 }

@@ -46,7 +46,7 @@ static struct echelon *echelon_join(struct core *core, struct footing footing)
 void tenure_forget(struct core *core, struct run *run)
 {
     struct preemption *preemption = core->preemption;
-    struct tenure *tenure = run->tenure;
+    struct tenure *tenure = run->annex->tenure;
     if (!tenure)
         return;
     timer_cancel(&core->calendar, &tenure->grace);
@@ -61,7 +61,7 @@ void tenure_forget(struct core *core, struct run *run)
         free(tenure->echelon);
     }
     free(tenure);
-    run->tenure = NULL;
+    run_annex(run)->tenure = NULL;
 }
 
 void tenure_update(struct core *core, struct run *run, const struct job *job)
@@ -74,7 +74,7 @@ void tenure_update(struct core *core, struct run *run, const struct job *job)
     bool takes_turns = job->jobs_per_core && !job->het_count && footing_has_gang(core, footing);
     if (!core->settings->preempt.type && !takes_turns && !job->pause_order && !job->eviction)
         return;
-    struct tenure *tenure = run->tenure = xmalloc(sizeof *tenure);
+    struct tenure *tenure = run_annex(run)->tenure = xmalloc(sizeof *tenure);
     *tenure = (struct tenure){ .run = run,
                                .echelon = echelon_join(core, footing),
                                .start_time = job->start_time,
@@ -109,8 +109,8 @@ size_t tenure_party(struct core *core, struct tenure *tenure, struct tenure **ou
     for (uint32_t offset = 0; offset < MAX(tenure->run->het_count, 1U); offset++) {
         struct run *run =
             tenure->run->het_count ? component_of(core, tenure->run, offset) : tenure->run;
-        if (run && run->tenure && !run->tenure->is_leaving)
-            out[count++] = run->tenure;
+        if (run && run->annex->tenure && !run->annex->tenure->is_leaving)
+            out[count++] = run->annex->tenure;
     }
     return count;
 }

@@ -60,7 +60,7 @@ void trial_count_licenses(struct trial *trial)
     if (trial->is_for_now)
         return;
     for (const struct tenure *tenure = core->preemption->leaving; tenure; tenure = tenure->next)
-        licenses_add_to(spare, tenure->run->licenses, 1);
+        licenses_add_to(spare, tenure->run->annex->licenses, 1);
     for (const struct live_promise *other = core->preemption->promises; other; other = other->next)
         if (!is_own(trial, other))
             licenses_add_to(spare, other->licenses, -1);
@@ -74,7 +74,7 @@ static struct room room_without_victims(struct core *core, const struct live_nod
     room.stock = *stock = stock_copy(room.stock, &core->scratch);
     hwloc_bitmap_copy(free_cores, node->usable_cores);
     for (const struct share *share = node->shares; share; share = share->next) {
-        const struct tenure *tenure = share->allocation->run->tenure;
+        const struct tenure *tenure = share->allocation->run->annex->tenure;
         bool lends = tenure && tenure->verdict == PREEMPT_ACTION_SUSPEND;
         bool goes = tenure && !lends && (tenure->verdict || (tenure->is_leaving && have_left));
         if (!lends && !goes) {

@@ -89,7 +89,7 @@ static bool is_of_use(const struct trial *trial, const struct tenure *tenure)
     FOR_EACH_SHARE (share, tenure->run->allocation)
         if (trial_may_use(trial, share->node->rank))
             return true;
-    return reclaims_licenses(trial) && tenure->run->licenses;
+    return reclaims_licenses(trial) && tenure->run->annex->licenses;
 }
 
 /* What an operator has suspended is left alone, and so is what could not be told now. */
@@ -135,13 +135,14 @@ static void judge(struct search *search, const struct victim *victim, bool makes
 {
     struct trial *trial = search->trial;
     struct tenure *party[MAX_COMPONENTS];
-    size_t count = tenure_party(trial->core, victim->run->tenure, party);
-    if (makes_way == (victim->run->tenure->verdict != PREEMPT_ACTION_OFF))
+    size_t count = tenure_party(trial->core, victim->run->annex->tenure, party);
+    if (makes_way == (victim->run->annex->tenure->verdict != PREEMPT_ACTION_OFF))
         return;
     for (size_t i = 0; i < count; i++) {
         party[i]->verdict = makes_way ? victim->action : PREEMPT_ACTION_OFF;
         if (reclaims_licenses(trial) && victim->action != PREEMPT_ACTION_SUSPEND)
-            licenses_add_to(trial->spare_licenses, party[i]->run->licenses, makes_way ? 1 : -1);
+            licenses_add_to(trial->spare_licenses, party[i]->run->annex->licenses,
+                            makes_way ? 1 : -1);
         FOR_EACH_SHARE (share, party[i]->run->allocation) {
             uint32_t rank = share->node->rank;
             if (search->keeps_nodes ? hwloc_bitmap_isset(trial->nodes, rank)
@@ -203,7 +204,7 @@ static bool touches(const struct trial *trial, const struct victim *victim)
     FOR_EACH_SHARE (share, victim->run->allocation)
         if (hwloc_bitmap_isset(trial->nodes, share->node->rank))
             return true;
-    return victim->run->het_count || (reclaims_licenses(trial) && victim->run->licenses);
+    return victim->run->het_count || (reclaims_licenses(trial) && victim->run->annex->licenses);
 }
 
 /* Spares each that the job can do without, from the last, and returns the others. */

@@ -133,7 +133,7 @@ static bool is_computed(const struct core *core, const struct job *job)
 
 void priority_follow(struct core *core, struct run *run, const struct job *job)
 {
-    if (job && run->spending && job_state_has_ended(job->state))
+    if (job && run->annex->spending && job_state_has_ended(job->state))
         habits_learn(core, job);
     usage_follow(core, run, job);
     bool belongs = job && core->settings->priority.multifactor && is_computed(core, job);

@@ -212,8 +212,8 @@ static void change_flow(struct core *core, struct ledger *ledger, flow_change *c
  */
 void usage_follow(struct core *core, struct run *run, const struct job *job)
 {
-    FREED struct spending *earlier = run->spending;
-    struct spending *spending = run->spending =
+    FREED struct spending *earlier = run->annex->spending;
+    struct spending *spending = run_annex(run)->spending =
         job && job->state == JOB_STATE_RUNNING ? spending_new(core, job) : NULL;
     if (!job || (earlier && spending && memcmp(earlier, spending, spending_size(core)) == 0))
         return;

@@ -62,7 +62,7 @@ int handle_job_await(struct core *core, const struct request *request, struct er
     if (step)
         return park(core, &step->waiters, request, error);
     if (!await->step && !await_is_met(await, run))
-        return park(core, &run->waiters, request, error);
+        return park(core, &run_annex(run)->waiters, request, error);
     await_answer(core, &request->asker, run);
     return 0;
 }

@@ -84,8 +84,10 @@ bool tenants_may_enter(const struct live_reservation *live)
 void tenants_derive(struct run *run, const struct job *job)
 {
     const char *named = job->state == JOB_STATE_PENDING ? job->spec->reservation : NULL;
-    free(run->reservations);
-    run->reservations = named ? xstrdup(named) : NULL;
+    if (named || run->annex->reservations) {
+        free(run->annex->reservations);
+        run_annex(run)->reservations = xstrdup(named);
+    }
     run->reservation_id = job->reservation_id;
     run->yields = job->spec->warn_reservation && !job->cutoff_time;
 }
@@ -117,7 +119,7 @@ void tenants_show(struct core *core, struct job *job)
 
 static bool names(const struct run *run, const struct live_reservation *live)
 {
-    return run->reservations && text_list_has(run->reservations, live->record->name);
+    return run->annex->reservations && text_list_has(run->annex->reservations, live->record->name);
 }
 
 static bool runs_in(const struct run *run, const struct live_reservation *live)

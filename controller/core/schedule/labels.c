@@ -54,7 +54,8 @@ static bool is_closed(const struct live_node *node, const struct run *run)
 {
     for (const struct share *share = node->shares; share; share = share->next) {
         const struct run *other = share->allocation->run;
-        if ((run->keeps_to_label || other->keeps_to_label) && !text_equal(run->label, other->label))
+        if ((run->keeps_to_label || other->keeps_to_label) &&
+            !text_equal(run->annex->label, other->annex->label))
             return true;
     }
     return false;

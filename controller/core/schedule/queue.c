@@ -68,8 +68,11 @@ static bool ticket_is_before(const struct heap_item *a, const struct heap_item *
 
 static bool lane_is_before(const struct heap_item *a, const struct heap_item *b)
 {
-    return ticket_is_ahead(lane_first_ticket(CONTAINER_OF(a, struct lane, item)),
-                           lane_first_ticket(CONTAINER_OF(b, struct lane, item)));
+    const struct lane *left = CONTAINER_OF(a, struct lane, item),
+                      *right = CONTAINER_OF(b, struct lane, item);
+    double lead = (left->level + left->first_merit) - (right->level + right->first_merit);
+    return lead != 0 ? lead > 0
+                     : ticket_is_ahead(lane_first_ticket(left), lane_first_ticket(right));
 }
 
 static bool shape_is_before(const struct heap_item *a, const struct heap_item *b)
@@ -87,11 +90,15 @@ struct heap queue_heap_of_shapes(void)
     return (struct heap){ .before = shape_is_before };
 }
 
-/* After a change to its lanes. With only parked ones it is on no list and in no heap. */
-static void reseat_shape(struct core *core, struct shape *shape)
+static void note_change(struct core *core)
 {
     core->must_schedule = true;
     core->queue_version++;
+}
+
+/* After a change to its first lane. With only parked ones it is on no list and in no heap. */
+static void reseat_shape(struct core *core, struct shape *shape)
+{
     if (!shape->lanes.count) {
         shape->lacks_room = false;
         heap_remove(&shape->partition->shapes, &shape->item);
@@ -150,10 +157,14 @@ static struct lane *lane_get(struct core *core, const struct lane_key *key)
 static void reseat(struct core *core, struct lane *lane)
 {
     struct shape *shape = lane->key.shape;
+    bool was_first = heap_first(&shape->lanes) == &lane->item;
+    if (lane->tickets.count)
+        lane->first_merit = lane_first_ticket(lane)->merit;
     if (lane->tickets.count && !lane->list)
         heap_put(&shape->lanes, &lane->item);
     else
         heap_remove(&shape->lanes, &lane->item);
+    bool moves_shape = was_first || !shape->lanes.count || heap_first(&shape->lanes) == &lane->item;
     if (!lane->tickets.count)
         lane_move(lane, NULL);
     gates_review_lane(lane);
@@ -163,7 +174,9 @@ static void reseat(struct core *core, struct lane *lane)
         free(lane);
         shape->lane_count--;
     }
-    reseat_shape(core, shape);
+    if (moves_shape)
+        reseat_shape(core, shape);
+    note_change(core);
 }
 
 void lane_park(struct core *core, struct lane *lane, enum job_reason reason, struct lane **list)
@@ -201,8 +214,7 @@ void queue_reorder(struct core *core)
     for (size_t i = 0; i < core->partition_count; i++)
         heap_reorder(&core->partitions[i].shapes);
     gates_reorder(core);
-    core->must_schedule = true;
-    core->queue_version++;
+    note_change(core);
 }
 
 void queue_take_back(struct core *core, struct shape **list)
@@ -278,7 +290,10 @@ static enum job_reason issue_ticket(struct core *core, struct run *run, const st
     run->tickets = ticket;
     core->ticket_count++;
     heap_put(&lane->tickets, &ticket->item);
-    reseat(core, lane);
+    if (lane_first_ticket(lane) == ticket)
+        reseat(core, lane);
+    else
+        note_change(core);
     return JOB_REASON_NONE;
 }
 
@@ -287,8 +302,8 @@ enum job_reason queue_obstacle(struct core *core, const struct run *run, const s
     const struct job_spec *spec = job->spec;
     if (spec->hold)
         return spec->hold == HOLD_USER ? JOB_REASON_HELD_USER : JOB_REASON_HELD_ADMIN;
-    if (run->wait)
-        return run->wait->is_hopeless ? JOB_REASON_DEPENDENCY_NEVER : JOB_REASON_DEPENDENCY;
+    if (run->annex->wait)
+        return run->annex->wait->is_hopeless ? JOB_REASON_DEPENDENCY_NEVER : JOB_REASON_DEPENDENCY;
     enum job_reason federal =
         job->origin_cluster ? siblings_obstacle(core, run, job) : JOB_REASON_NONE;
     if (federal)
@@ -328,7 +343,7 @@ void queue_remove(struct core *core, struct run *run)
 
 void queue_note_obstacle(const struct run *run, struct job *job)
 {
-    if (run->obstacle && !run->tickets && !run->promise && !job->spec->hold &&
+    if (run->obstacle && !run->tickets && !run->annex->promise && !job->spec->hold &&
         run->obstacle != JOB_REASON_START_LOCK)
         job->last_obstacle = run->obstacle;
     for (const struct ticket *ticket = run->tickets; ticket; ticket = ticket->next)

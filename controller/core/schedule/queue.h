@@ -33,8 +33,9 @@ struct lane_key {
 
 struct lane {
     struct lane_key key;
-    double level;
     struct heap tickets;
+    double level;
+    double first_merit;    /* so that lanes are compared without a look at their tickets */
     struct heap_item item; /* in the shape's heap, unless it is parked */
     struct lane **list, *prev, *next;
     enum job_reason reason; /* why it is parked */

@@ -177,7 +177,7 @@ static void find_contested(struct rehearsal *self, const struct ticket_draft *dr
 /* Whether components fit together, or within --switches, takes more than one fit to tell. */
 bool rehearsal_can_tell(const struct core *core, const struct run *run, const struct job *job)
 {
-    return !run->het_count && !run->promise && !job->spec->switches &&
+    return !run->het_count && !run->annex->promise && !job->spec->switches &&
            !core->settings->external_scheduler;
 }
 
@@ -186,7 +186,9 @@ bool rehearsal_starts(struct rehearsal *self, const struct job *job)
     struct core *core = self->core;
     struct run run = *self->run;
     run.tickets = NULL;
-    run.wait = job->dependencies_count ? run.wait : NULL;
+    struct annex annex = *run.annex;
+    annex.wait = job->dependencies_count ? annex.wait : NULL;
+    run.annex = &annex;
     run.association = association_by_id(core, job->association_id);
     run_take_times(&run, job);
     core->timeline->work += WORK_FOR_A_JOB;

@@ -20,9 +20,9 @@ static void revoke_copy(struct core *core, struct run *run, const char *holder)
 /* The copy of an earlier round keeps its row, and so its place in the queue. */
 static struct run *make_row(struct core *core, struct run *earlier, struct job *job)
 {
-    if (earlier && earlier->docket) {
-        lock_abandon(core, earlier->docket);
-        struct live_docket *docket = earlier->docket;
+    if (earlier && earlier->annex->docket) {
+        lock_abandon(core, earlier->annex->docket);
+        struct live_docket *docket = earlier->annex->docket;
         docket_unlink(docket);
         docket_store(core, docket);
     }
@@ -46,8 +46,9 @@ static enum note_kind add_copy(struct core *core, const struct arrival *arrival,
     struct run *earlier = run_by_id(core, offered->id);
     if (earlier && run_has_ended(earlier) && !earlier->is_away)
         earlier = NULL;
-    if (earlier && (!earlier->is_copy || earlier->state != JOB_STATE_PENDING ||
-                    (earlier->docket && earlier->docket->record.round > docket->record.round)))
+    if (earlier &&
+        (!earlier->is_copy || earlier->state != JOB_STATE_PENDING ||
+         (earlier->annex->docket && earlier->annex->docket->record.round > docket->record.round)))
         return NOTE_KIND_LATER;
     struct job job;
     struct contents contents;
@@ -249,7 +250,7 @@ bool siblings_take_requeue(struct core *core, struct run *run, struct job *job,
         job_make_plain(job);
         return false;
     }
-    struct live_docket *docket = run->docket;
+    struct live_docket *docket = run->annex->docket;
     if (docket) {
         struct run_report report = *docket->record.report;
         report.requeue = &(struct next_run){ .hold = MAX(requeue.hold, job->spec->hold),

@@ -60,14 +60,14 @@ void docket_link(struct live_docket *docket, struct run *run)
 {
     docket->record.serial = run->serial;
     docket->run = run;
-    run->docket = docket;
+    run_annex(run)->docket = docket;
 }
 
 struct run *docket_unlink(struct live_docket *docket)
 {
     struct run *run = docket->run;
     if (run)
-        run->docket = NULL;
+        run_annex(run)->docket = NULL;
     docket->run = NULL;
     docket->record.serial = 0;
     return run;

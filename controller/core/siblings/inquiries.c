@@ -206,7 +206,7 @@ static void canvass_again(struct core *core, struct timer *timer)
     struct inquiries *self = inquiries_of(core);
     struct canvass *canvass = CONTAINER_OF(timer, struct canvass, timer);
     struct run *run = run_by_serial(core, canvass->serial);
-    if (!run || !run->wait || !run->wait->for_namesakes || !namesakes_let_go(run)) {
+    if (!run || !run->annex->wait || !run->annex->wait->for_namesakes || !namesakes_let_go(run)) {
         HASH_DELETE(hh, self->canvasses, canvass);
         free(canvass);
         return;
@@ -262,12 +262,12 @@ static bool lets_go(struct core *core, const struct singleton_question *asked)
 static void take_leave(struct core *core, uint64_t member, const struct singleton_question *asked)
 {
     const struct run *run = run_by_id(core, asked->job_id);
-    struct canvass *canvass = run && run->wait ? canvass_of(core, run) : NULL;
+    struct canvass *canvass = run && run->annex->wait ? canvass_of(core, run) : NULL;
     if (!canvass || canvass->nonce != asked->nonce)
         return;
     canvass->cleared |= member;
     if (singleton_is_cleared(core, run))
-        wait_wake(core, run->wait);
+        wait_wake(core, run->annex->wait);
 }
 
 int handle_sibling_query(struct core *core, const struct request *request, struct error *error)

@@ -213,7 +213,7 @@ static void hand_back(struct core *core, struct live_docket *docket)
 
 static bool has_promise(const struct live_docket *docket)
 {
-    return docket->run && docket->run->promise;
+    return docket->run && docket->run->annex->promise;
 }
 
 void locks_return_unused(struct core *core)

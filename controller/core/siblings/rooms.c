@@ -30,7 +30,7 @@ void siblings_keep_room(struct core *core, struct run *run, const struct shape *
                         const struct fit *fit)
 {
     struct siblings *self = core->siblings;
-    struct live_docket *docket = run->docket;
+    struct live_docket *docket = run->annex->docket;
     if (docket->claim.state != CLAIM_ASKING)
         return;
     if (!shape) {

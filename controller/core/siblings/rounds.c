@@ -22,7 +22,7 @@ enum {
 void rounds_consider(struct core *core, struct run *run)
 {
     struct siblings *self = core->siblings;
-    if (!self->has_started || run->is_candidate || !run->may_spread || run->docket)
+    if (!self->has_started || run->is_candidate || !run->may_spread || run->annex->docket)
         return;
     run->is_candidate = true;
     APPEND(self->candidates, self->candidate_count, run->serial);
@@ -168,7 +168,7 @@ bool rounds_open_some(struct core *core)
         if (!run)
             continue;
         run->is_candidate = false;
-        if (run->may_spread && !run->docket)
+        if (run->may_spread && !run->annex->docket)
             offer(core, run);
     }
     if (self->candidates_done < self->candidate_count)
@@ -253,7 +253,7 @@ void round_take_answer(struct core *core, struct live_docket *docket, uint32_t p
 
 const char **siblings_refusals(struct core *core, const struct run *run)
 {
-    const struct live_docket *docket = run->docket;
+    const struct live_docket *docket = run->annex->docket;
     const char **texts = SCRATCH_NEW(core, const char *, MAX_PARTIES + 1), **next = texts;
     for (size_t i = 0; docket && i < docket->record.parties_count; i++)
         if (docket->seats[i].refusal)
@@ -367,7 +367,7 @@ void round_take_hearsay(struct core *core, struct live_docket *docket, uint32_t 
 
 void siblings_stop(struct core *core, struct run *run)
 {
-    struct live_docket *docket = run->docket;
+    struct live_docket *docket = run->annex->docket;
     if (!docket || docket->record.must_stop)
         return;
     docket->record.must_stop = true;

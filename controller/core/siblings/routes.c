@@ -14,10 +14,11 @@ static struct route route_for_ended_copy(struct core *core, const struct run *ru
         return (struct route){ ROUTE_ELSEWHERE, job->runs_on };
     if (!origin_decides_for(core, job))
         return (struct route){ .way = ROUTE_HERE };
-    if (!run->docket)
+    if (!run->annex->docket)
         return (struct route){ ROUTE_ELSEWHERE, job->origin_cluster };
     /* The origin has yet to hear of this end, and has the next run once it does. */
-    return (struct route){ .way = run->docket->record.report->requeue ? ROUTE_LATER : ROUTE_HERE };
+    return (struct route){ .way = run->annex->docket->record.report->requeue ? ROUTE_LATER
+                                                                             : ROUTE_HERE };
 }
 
 struct route route_for(struct core *core, const struct run *run, const struct job *job,
@@ -80,7 +81,7 @@ static int fail_unattainable(const struct live_docket *docket, struct error *err
 int route_seize(struct core *core, struct run *run, struct job *job, enum reach reach, uint32_t uid,
                 struct error *error)
 {
-    struct live_docket *docket = run->docket;
+    struct live_docket *docket = run->annex->docket;
     bool is_secret = docket->self == ORIGIN && !docket->told;
     if (!is_secret && docket->claim.state != CLAIM_WON && !lock_is_attainable(docket))
         return core->siblings->greetings.item.place ? 0 : fail_unattainable(docket, error);
@@ -97,7 +98,7 @@ int route_seize(struct core *core, struct run *run, struct job *job, enum reach 
 
 bool route_is_blocked(const struct run *run)
 {
-    const struct live_docket *docket = run->docket;
+    const struct live_docket *docket = run->annex->docket;
     if (!docket || !docket_is_open(docket))
         return false;
     return docket->claim.state == CLAIM_ASKING ||

@@ -43,12 +43,12 @@ void siblings_restore(struct core *core, enum table table, uint64_t key, const v
 
 bool run_is_on_offer(const struct run *run)
 {
-    return run->docket && docket_is_open(run->docket);
+    return run->annex->docket && docket_is_open(run->annex->docket);
 }
 
 bool run_may_start(const struct run *run)
 {
-    return !run_is_on_offer(run) || run->docket->claim.state == CLAIM_WON;
+    return !run_is_on_offer(run) || run->annex->docket->claim.state == CLAIM_WON;
 }
 
 /* While its offers have yet to leave, the origin needs nobody's vote. */
@@ -56,7 +56,7 @@ bool siblings_let_start(struct core *core, struct run *run, bool is_patient)
 {
     if (run_may_start(run))
         return true;
-    struct live_docket *docket = run->docket;
+    struct live_docket *docket = run->annex->docket;
     if (docket->self == ORIGIN && !docket->told) {
         round_close(core, docket);
         return true;
@@ -102,7 +102,8 @@ enum job_reason siblings_obstacle(struct core *core, const struct run *run, cons
         return JOB_REASON_OTHER_CLUSTERS;
     if (federation->members[federation->own_id].state == FED_STATE_INACTIVE)
         return JOB_REASON_CLUSTER_INACTIVE;
-    return run->docket && lock_bars_start(run->docket) ? JOB_REASON_START_LOCK : JOB_REASON_NONE;
+    return run->annex->docket && lock_bars_start(run->annex->docket) ? JOB_REASON_START_LOCK
+                                                                     : JOB_REASON_NONE;
 }
 
 static void count_as_unfinished(struct core *core, struct run *run, bool is_unfinished)
@@ -117,7 +118,7 @@ void siblings_derive(struct core *core, struct run *run, const struct job *job)
         return;
     count_as_unfinished(core, run, job->origin_cluster && !run->is_settled);
     run->may_spread = job->origin_cluster && !job->is_copy && job->state == JOB_STATE_PENDING &&
-                      !job->spec->hold && !run->wait && !run->follows_run && !job->promise &&
+                      !job->spec->hold && !run->annex->wait && !run->follows_run && !job->promise &&
                       (job_places(job) & ~own_bit(core));
     rounds_consider(core, run);
     /* This task may have made room for the next. */
@@ -128,19 +129,19 @@ void siblings_derive(struct core *core, struct run *run, const struct job *job)
 
 void siblings_notice(struct core *core, struct run *run, const struct job *job)
 {
-    if (!run->docket)
+    if (!run->annex->docket)
         return;
     assert(job->state != JOB_STATE_RUNNING || run_may_start(run));
-    if (run->docket->self == ORIGIN)
-        round_notice(core, run->docket, job);
+    if (run->annex->docket->self == ORIGIN)
+        round_notice(core, run->annex->docket, job);
     else
-        copy_notice(core, run->docket, job);
+        copy_notice(core, run->annex->docket, job);
 }
 
 void siblings_forget(struct core *core, struct run *run)
 {
-    if (run->docket)
-        docket_unlink(run->docket);
+    if (run->annex->docket)
+        docket_unlink(run->annex->docket);
     if (core->siblings)
         count_as_unfinished(core, run, false);
 }
@@ -154,10 +155,10 @@ static uint64_t active_siblings(struct core *core, const struct run *run, const 
     if (job->is_copy)
         return job->active_siblings;
     uint64_t active = job_places(job) & own_bit(core);
-    if (run->docket)
-        FOR_EACH_PARTY(party, run->docket)
-    if (run->docket->record.admitted & bit_of(party))
-        active |= member_bit(core, docket_name_of(run->docket, party));
+    if (run->annex->docket)
+        FOR_EACH_PARTY(party, run->annex->docket)
+    if (run->annex->docket->record.admitted & bit_of(party))
+        active |= member_bit(core, docket_name_of(run->annex->docket, party));
     return active;
 }
 
@@ -199,7 +200,7 @@ static void review_run(struct core *core, struct run *run)
     SCRATCH_SCOPE(core);
     struct job *job = run_load(core, run);
     uint64_t earlier = job->viable_siblings;
-    if (!run->docket)
+    if (!run->annex->docket)
         viability_review(core, job);
     if (job->viable_siblings != earlier || !job->origin_cluster)
         run_store(core, run, job);

@@ -63,6 +63,7 @@ unsigned forecast_shortages(struct core *core, const struct wish *wish)
 struct forecast forecast_start(struct core *core, const struct shape *shape, const struct job *job)
 {
     struct run run = { .uid = job->uid,
+                       .annex = &blank_annex,
                        .keeps_to_label = job->spec->mcs_exclusive,
                        .association = association_by_id(core, job->association_id),
                        .qos = qos_by_id(core, job->qos_id) };

@@ -46,7 +46,7 @@ void timeline_set_end(struct core *core, struct allocation *allocation, int64_t 
     allocation->expected_end = end;
     FOR_EACH_SHARE (share, allocation)
         timeline_touch_node(core, share->node);
-    if (allocation->run->licenses)
+    if (allocation->run->annex->licenses)
         timeline_touch_licenses(core);
     core->must_schedule = true;
 }

@@ -95,7 +95,7 @@ static void explain_dependency(const struct inquest *inquest, const struct depen
 static void explain_dependencies(const struct inquest *inquest)
 {
     const struct job *job = inquest->job;
-    bool is_hopeless = inquest->run->wait->is_hopeless;
+    bool is_hopeless = inquest->run->annex->wait->is_hopeless;
     size_t open = 0;
     for (size_t i = 0; i < job->dependencies_count; i++) {
         int64_t due;
@@ -163,7 +163,7 @@ void explain_barriers(const struct inquest *inquest)
     const struct job *job = inquest->job;
     if (job->spec->hold)
         explain_hold(inquest);
-    if (run->wait)
+    if (run->annex->wait)
         explain_dependencies(inquest);
     if (job->spec->begin > story->now)
         narrate(story, WHY_KIND_CAUSE, "Its begin time is %s.",
@@ -177,7 +177,7 @@ void explain_barriers(const struct inquest *inquest)
         narrate(story, WHY_KIND_CAUSE, "Its array may run %s at a time (%%%u), and runs %u.",
                 count_words(story, run->member->array->throttle, "task"),
                 run->member->array->throttle, run->member->array->running);
-    if (run->promise)
+    if (run->annex->promise)
         narrate(story, WHY_KIND_CAUSE,
                 "It has preempted other jobs, and starts when they have left its nodes.");
 }

@@ -279,7 +279,7 @@ static void try_dropping(struct quest *quest)
           "ReservationName=", "outside its reservation", 0.3 },
         { spec->features, WIRE_TAG(job_spec, features), "Features=", "without its --constraint",
           0.8 },
-        { quest->inquest->run->wait, WIRE_TAG(job_spec, dependency),
+        { quest->inquest->run->annex->wait, WIRE_TAG(job_spec, dependency),
           "Dependency=", "without its dependency", 0.9 },
     };
     for (size_t i = 0; i < COUNT_OF(wishes); i++)

@@ -49,7 +49,7 @@ static const char *headline_for(enum job_reason reason)
 static void explain_causes(const struct inquest *inquest)
 {
     explain_barriers(inquest);
-    if (!inquest->run->promise)
+    if (!inquest->run->annex->promise)
         explain_places(inquest);
 }
 

@@ -65,7 +65,7 @@ enum verdict dependency_verdict(const struct core *core, const struct run *run,
                                 const struct job *job, size_t index, int64_t *due)
 {
     struct judgement judgement =
-        judge_one(core, &job->dependencies[index], &run->wait->links[index]);
+        judge_one(core, &job->dependencies[index], &run->annex->wait->links[index]);
     *due = judgement.due;
     return judgement.verdict;
 }
@@ -94,8 +94,8 @@ static const char *describe(struct core *core, const struct wait *wait, const st
 
 void dependencies_show(struct core *core, const struct run *run, struct job *job)
 {
-    if (run->wait)
-        job->dependency = describe(core, run->wait, job);
+    if (run->annex->wait)
+        job->dependency = describe(core, run->annex->wait, job);
     job->dependencies_count = 0;
 }
 
@@ -105,7 +105,7 @@ static void give_up(struct core *core, struct run *run, struct job *job)
     bool by_default = core->settings->workflow.kill_invalid_depend;
     mail_about(core, job, MAIL_TYPE_INVALID_DEPEND);
     if (choice ? choice == CHOICE_YES : by_default) {
-        job->dependency = describe(core, run->wait, job);
+        job->dependency = describe(core, run->annex->wait, job);
         run_end(
             core, run, job,
             (struct ending){ .state = JOB_STATE_CANCELLED, .reason = JOB_REASON_DEPENDENCY_NEVER });
@@ -177,7 +177,7 @@ void dependencies_update(struct core *core, struct run *run, const struct job *j
                            .for_any = job->any_dependency,
                            .is_hopeless = job->dependency_failed,
                            .count = (uint32_t)job->dependencies_count };
-    run->wait = wait;
+    run_annex(run)->wait = wait;
     for (size_t i = 0; i < wait->count; i++)
         attach(core, wait, job, i);
     struct judgement judgement = judge(core, wait, job);
@@ -188,7 +188,7 @@ void dependencies_update(struct core *core, struct run *run, const struct job *j
 
 void dependencies_forget(struct core *core, struct run *run)
 {
-    struct wait *wait = run->wait;
+    struct wait *wait = run->annex->wait;
     if (!wait)
         return;
     for (uint32_t i = 0; i < wait->count; i++)
@@ -196,5 +196,5 @@ void dependencies_forget(struct core *core, struct run *run)
             fate_detach(core, &wait->links[i]);
     timer_cancel(&core->calendar, &wait->timer);
     free(wait);
-    run->wait = NULL;
+    run_annex(run)->wait = NULL;
 }

@@ -130,22 +130,23 @@ void licenses_update(struct core *core, struct run *run, const struct job *job)
     licenses_give_back(core, run);
     if (!job->spec->licenses || !run->allocation)
         return;
-    run->licenses = licenses_of(core, job);
-    run->licenses->run = run;
-    run->licenses->list = &core->licenses_held;
-    DL_APPEND(core->licenses_held, run->licenses);
+    struct licenses *held = run_annex(run)->licenses = licenses_of(core, job);
+    held->run = run;
+    held->list = &core->licenses_held;
+    DL_APPEND(core->licenses_held, held);
     timeline_touch_licenses(core);
-    for (size_t i = 0; i < run->licenses->count; i++)
-        core->licenses_used[run->licenses->needs[i].index] += run->licenses->needs[i].count;
+    for (size_t i = 0; i < held->count; i++)
+        core->licenses_used[held->needs[i].index] += held->needs[i].count;
 }
 
 void licenses_give_back(struct core *core, struct run *run)
 {
-    if (!run->licenses)
+    const struct licenses *held = run->annex->licenses;
+    if (!held)
         return;
-    for (size_t i = 0; i < run->licenses->count; i++)
-        core->licenses_used[run->licenses->needs[i].index] -= run->licenses->needs[i].count;
-    licenses_destroy(&run->licenses);
+    for (size_t i = 0; i < held->count; i++)
+        core->licenses_used[held->needs[i].index] -= held->needs[i].count;
+    licenses_destroy(&run_annex(run)->licenses);
     timeline_touch_licenses(core);
     core->must_schedule = true;
 }

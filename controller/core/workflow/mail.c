@@ -210,18 +210,19 @@ void mail_update(struct core *core, struct run *run, const struct job *job)
         if (!wants(job, type) || percent <= job->mailed_percent)
             continue;
         int64_t seconds_left = (int64_t)job->time_limit * 60 * (100 - percent) / 100;
-        run->reminder = xmalloc(sizeof *run->reminder);
-        *run->reminder = (struct reminder){ .run = run, .type = type };
-        timer_set(&core->calendar, &run->reminder->timer, SECONDS(job->end_time - seconds_left),
-                  remind);
+        run_annex(run)->reminder = xmalloc(sizeof *run->annex->reminder);
+        *run->annex->reminder = (struct reminder){ .run = run, .type = type };
+        timer_set(&core->calendar, &run->annex->reminder->timer,
+                  SECONDS(job->end_time - seconds_left), remind);
         return;
     }
 }
 
 void mail_forget(struct core *core, struct run *run)
 {
-    if (run->reminder)
-        timer_cancel(&core->calendar, &run->reminder->timer);
-    free(run->reminder);
-    run->reminder = NULL;
+    if (!run->annex->reminder)
+        return;
+    timer_cancel(&core->calendar, &run->annex->reminder->timer);
+    free(run->annex->reminder);
+    run_annex(run)->reminder = NULL;
 }

@@ -64,7 +64,7 @@ static bool is_for(const struct namesakes *group, const struct job *job)
 
 static void wake_first(struct core *core, const struct namesakes *group)
 {
-    struct wait *wait = run_of(heap_first(&group->runs))->wait;
+    struct wait *wait = run_of(heap_first(&group->runs))->annex->wait;
     if (wait && wait->for_namesakes)
         wait_wake(core, wait);
 }

@@ -78,7 +78,7 @@ static void tell_array(struct core *core, const struct news *news, uint32_t arra
         return;
     for (size_t i = 0; i < count; i++) {
         struct run *run = run_by_serial(core, serials[i]);
-        if (run && run->wait)
+        if (run && run->annex->wait)
             tell_run(core, news, &tasks, run);
     }
 }
@@ -129,7 +129,7 @@ static void catch_up(struct core *core, const struct job *job, const struct depe
 
 void pairs_catch_up(struct core *core, const struct run *run)
 {
-    if (!run->wait || !run->member)
+    if (!run->annex->wait || !run->member)
         return;
     SCRATCH_SCOPE(core);
     const struct job *job = run_load(core, run);

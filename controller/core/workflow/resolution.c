@@ -147,7 +147,7 @@ static bool is_of_job(const struct search *search, const struct fate *fate)
 /* These return whether the job itself has been met. */
 static bool pass_run(struct search *search, const struct run *run)
 {
-    const struct wait *wait = run ? run->wait : NULL;
+    const struct wait *wait = run ? run->annex->wait : NULL;
     for (uint32_t i = 0; wait && i < wait->count; i++)
         if (!wait->links[i].is_decided)
             find(search, wait->links[i].fate);
