@@ -474,10 +474,11 @@ bool hub_reaches(struct hub *hub, const char *name)
     return hub_hears(hub, name) && welcome(hub, &hub->seats[hub_find_host(hub, name)], false) == 0;
 }
 
-void hub_publish(struct hub *hub, const struct events *events)
+void hub_publish(struct hub *hub, struct bytes events)
 {
-    SCOPED_BUFFER(storage);
-    struct message message = message_of(&events_type, events, &storage);
+    struct message message = { .envelope.type = events_type.tag,
+                               .type = &events_type,
+                               .body = events };
     if (hub->publisher)
         bus_socket_send(hub->publisher, NULL, &message);
 }

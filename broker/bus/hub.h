@@ -72,7 +72,7 @@ bool hub_hears(const struct hub *hub, const char *name);
 /* Likewise, and its connection is still open; which only a send can tell. */
 bool hub_reaches(struct hub *hub, const char *name);
 
-void hub_publish(struct hub *hub, const struct events *events);
+void hub_publish(struct hub *hub, struct bytes events); /* an encoded events message */
 
 /* While paused no request is read, which is how a busy store pushes back. */
 void hub_pause(struct hub *hub, bool paused);

@@ -5,6 +5,7 @@
 #include "controller/server/quota.h"
 #include "controller/store/history.h"
 
+#include <assert.h>
 #include <uthash.h>
 
 enum {
@@ -18,7 +19,8 @@ enum {
 struct unpublished {
     struct unpublished *next;
     uint64_t written;
-    struct event *event;
+    size_t size;
+    char encoded[];
 };
 
 struct wait_name {
@@ -76,7 +78,6 @@ static void drop_unpublished(struct herald *herald, size_t count)
     for (; count > 0 && herald->unpublished; count--) {
         struct unpublished *first = herald->unpublished;
         herald->unpublished = first->next;
-        free(first->event);
         free(first);
     }
 }
@@ -95,13 +96,14 @@ void herald_destroy(struct herald **pointer)
 
 void herald_add(struct herald *herald, const struct event *event)
 {
-    struct unpublished *added = xcalloc(1, sizeof *added);
-    added->event = wire_clone(&event_type, event);
-    added->event->sequence = ++herald->numbered;
-    if (!added->event->time_us)
-        added->event->time_us = clock_wall_us();
-    store_put_event(herald->store, added->event);
-    added->written = store_written(herald->store);
+    struct event numbered = *event;
+    numbered.sequence = ++herald->numbered;
+    if (!numbered.time_us)
+        numbered.time_us = clock_wall_us();
+    struct bytes encoded = store_put_event(herald->store, &numbered);
+    struct unpublished *added = xmalloc(sizeof *added + encoded.size);
+    *added = (struct unpublished){ .written = store_written(herald->store), .size = encoded.size };
+    memcpy(added->encoded, encoded.data, encoded.size);
     if (herald->unpublished)
         herald->last_unpublished->next = added;
     else
@@ -109,31 +111,36 @@ void herald_add(struct herald *herald, const struct event *event)
     herald->last_unpublished = added;
 }
 
-static size_t text_size(const char *text)
+static void add_public_part(struct bytes encoded, uint32_t private_data, struct buffer *out)
 {
-    return text ? strlen(text) : 0;
+    if (!private_data) {
+        buffer_add(out, encoded.data, encoded.size);
+        return;
+    }
+    SCOPED_ARENA(arena);
+    struct event event;
+    int decoded = wire_decode_own(&event_type, encoded, &arena, &event, &(struct error){ 0 });
+    assert(decoded == 0);
+    events_withhold(&event, 1, &(struct audience){ .hidden = private_data, .uid = UID_NOBODY });
+    wire_encode(&event_type, &event, out);
 }
 
 static bool publish_page(struct herald *herald, uint32_t private_data)
 {
-    FREED struct event *events = NULL;
-    size_t count = 0, size = 0;
+    struct wire_items events = { .tag = WIRE_TAG(events, events) };
     for (const struct unpublished *item = herald->unpublished;
-         item && item->written <= store_durable(herald->store) && count < MAX_PAGE &&
-         size < HISTORY_PAGE_BYTES;
-         item = item->next) {
-        APPEND(events, count, *item->event);
-        size += text_size(item->event->nodes) + text_size(item->event->detail) +
-                text_size(item->event->partition) + text_size(item->event->array_pending);
-    }
-    if (count == 0)
+         item && item->written <= store_durable(herald->store) && events.count < MAX_PAGE &&
+         events.encodings.size < HISTORY_PAGE_BYTES;
+         item = item->next, events.count++)
+        add_public_part(bytes_of(item->encoded, item->size), private_data, &events.encodings);
+    if (events.count == 0)
         return false;
-    herald->published = events[count - 1].sequence;
-    events_withhold(events, count, &(struct audience){ .hidden = private_data, .uid = UID_NOBODY });
-    hub_publish(
-        herald->hub,
-        &(struct events){ .events = events, .events_count = count, .newest = herald->published });
-    drop_unpublished(herald, count);
+    SCOPED_BUFFER(page);
+    herald->published += events.count;
+    wire_encode_with(&events_type, &(struct events){ .newest = herald->published }, &events, &page);
+    hub_publish(herald->hub, buffer_bytes(&page));
+    drop_unpublished(herald, events.count);
+    buffer_release(&events.encodings);
     return true;
 }
 

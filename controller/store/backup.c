@@ -163,7 +163,9 @@ static void restrain_job(struct database *database, uint64_t serial, struct rest
         }
         wire_encode(&job_type, &job, &record);
     }
-    jobs_put(database, serial, buffer_bytes(&record), clock_wall_us() / MICROSECONDS_PER_SECOND);
+    struct content_changes contents = { 0 };
+    jobs_put(database, serial, buffer_bytes(&record), &contents);
+    contents_write(&contents, database, clock_wall_us() / MICROSECONDS_PER_SECOND);
 }
 
 static void skip_counters(struct database *database, const struct marks *marks)

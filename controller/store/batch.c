@@ -5,6 +5,7 @@
 #include "controller/store/jobs.h"
 #include "controller/store/lineage.h"
 
+#include <sys/param.h>
 #include <uthash.h>
 
 struct row_name {
@@ -14,7 +15,8 @@ struct row_name {
 struct row_write {
     struct row_name name;
     bool erased;
-    struct buffer record;
+    char *record; /* in the arena */
+    size_t size, capacity;
     UT_hash_handle hh;
 };
 
@@ -30,8 +32,6 @@ struct numbered_write {
 
 void batch_release(struct batch *batch)
 {
-    for (struct row_write *row = batch->rows; row; row = row->hh.next)
-        buffer_release(&row->record);
     HASH_CLEAR(hh, batch->rows);
     HASH_CLEAR(hh, batch->contents);
     free(batch->events);
@@ -58,12 +58,15 @@ static void put_row(struct batch *batch, enum table table, uint64_t key, const s
         HASH_ADD(hh, batch->rows, name, sizeof name, row);
         batch->size += sizeof *row;
     }
-    batch->size -= row->record.capacity;
-    row->record.size = 0;
     row->erased = !record;
-    if (record)
-        buffer_add(&row->record, record->data, record->size);
-    batch->size += row->record.capacity;
+    row->size = record ? record->size : 0;
+    if (row->size > row->capacity) {
+        row->capacity = MAX(row->size, 2 * row->capacity);
+        row->record = arena_alloc(&batch->arena, row->capacity, 1);
+        batch->size += row->capacity;
+    }
+    if (row->size)
+        memcpy(row->record, record->data, row->size);
 }
 
 static struct bytes encode(struct batch *batch, const struct wire_type *type, const void *record)
@@ -107,10 +110,11 @@ static struct numbered_write numbered(struct batch *batch, int64_t number,
     return (struct numbered_write){ number, arena_bytes(&batch->arena, encoded) };
 }
 
-void batch_put_event(struct batch *batch, const struct event *event)
+struct bytes batch_put_event(struct batch *batch, const struct event *event)
 {
     APPEND(batch->events, batch->event_count,
            numbered(batch, (int64_t)event->sequence, &event_type, event));
+    return batch->events[batch->event_count - 1].record;
 }
 
 void batch_put_reply(struct batch *batch, const struct stored_reply *reply)
@@ -142,7 +146,7 @@ static void visit_writes(const struct batch *batch, write_visitor *visit, void *
               &(struct store_write){ .kind = row->erased ? WRITE_KIND_ERASE : WRITE_KIND_PUT,
                                      .table = (uint32_t)row->name.table,
                                      .key = row->name.key,
-                                     .record = buffer_bytes(&row->record) });
+                                     .record = bytes_of(row->record, row->size) });
     visit_numbered(batch->events, batch->event_count, WRITE_KIND_EVENT, visit, context);
     visit_numbered(batch->replies, batch->reply_count, WRITE_KIND_REPLY, visit, context);
 }
@@ -188,14 +192,15 @@ const struct shipped_commit *batch_absorb(struct batch *batch, struct bytes enco
     return commit;
 }
 
-static void write_row(const struct store_write *row, struct database *database, int64_t now)
+static void write_row(const struct store_write *row, struct database *database,
+                      struct content_changes *contents)
 {
     const struct table_statements *statements = &table_statements[row->table];
     bool erased = row->kind == WRITE_KIND_ERASE;
     if (row->table == TABLE_JOBS && erased)
-        jobs_erase(database, row->key, now);
+        jobs_erase(database, row->key, contents);
     else if (row->table == TABLE_JOBS)
-        jobs_put(database, row->key, row->record, now);
+        jobs_put(database, row->key, row->record, contents);
     else if (erased)
         CHANGE(database, statements->erase, INTEGER(row->key));
     else if (row->table == TABLE_STEPS)
@@ -228,31 +233,33 @@ static void write_event(const struct store_write *write, struct database *databa
 
 struct destination {
     struct database *database;
-    int64_t now;
+    struct content_changes contents;
 };
 
 static void write_one(void *context, const struct store_write *write)
 {
-    const struct destination *to = context;
+    struct destination *to = context;
     if (write->kind == WRITE_KIND_CONTENT)
-        contents_add(to->database, write->hash, write->record, to->now);
+        contents_add(&to->contents, write->hash, write->record);
     else if (write->kind == WRITE_KIND_EVENT)
         write_event(write, to->database);
     else if (write->kind == WRITE_KIND_REPLY)
         write_reply(write, to->database);
     else
-        write_row(write, to->database, to->now);
+        write_row(write, to->database, &to->contents);
 }
 
 void batch_write(const struct batch *batch, struct database *database, int64_t now)
 {
+    struct destination to = { .database = database };
     for (size_t i = 0; i < batch->copy_count; i++) {
         const struct shipped_commit *copy = batch->copies[i];
-        struct destination then = { database, copy->now_us / MICROSECONDS_PER_SECOND };
         for (size_t j = 0; j < copy->writes_count; j++)
-            write_one(&then, &copy->writes[j]);
+            write_one(&to, &copy->writes[j]);
+        contents_write(&to.contents, database, copy->now_us / MICROSECONDS_PER_SECOND);
     }
-    visit_writes(batch, write_one, &(struct destination){ database, now });
+    visit_writes(batch, write_one, &to);
+    contents_write(&to.contents, database, now);
     if (batch->position.stamp)
         lineage_put_position(database, batch->position);
     if (batch->reign)

@@ -26,7 +26,7 @@ void batch_release(struct batch *batch); /* and it is empty and ready again */
 void batch_put(struct batch *batch, enum table table, uint64_t key, const void *record);
 void batch_put_encoded(struct batch *batch, enum table table, uint64_t key, struct bytes record);
 void batch_put_content(struct batch *batch, struct bytes hash, struct bytes content);
-void batch_put_event(struct batch *batch, const struct event *event);
+struct bytes batch_put_event(struct batch *batch, const struct event *event); /* its encoding */
 void batch_put_reply(struct batch *batch, const struct stored_reply *reply);
 
 /* Adds the encoding of a commit that has this header and the batch's writes. */

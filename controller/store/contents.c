@@ -2,26 +2,54 @@
 
 #include "broker/keys/credential.h"
 
-static bool is_stored(struct database *database, struct bytes hash)
+#include <uthash.h>
+
+struct content_change {
+    struct bytes hash, content;
+    bool has_content;
+    int64_t holders;
+    UT_hash_handle hh;
+};
+
+static struct content_change *change_of(struct content_changes *changes, struct bytes hash)
 {
-    SCOPED_QUERY(row, database, "SELECT 1 FROM contents WHERE hash = ?", BLOB(hash));
-    return query_next(&row);
+    struct content_change *change;
+    HASH_FIND(hh, changes->by_hash, hash.data, hash.size, change);
+    if (!change) {
+        change = ARENA_NEW(&changes->arena, struct content_change, 1);
+        change->hash = arena_bytes(&changes->arena, hash);
+        HASH_ADD_KEYPTR(hh, changes->by_hash, change->hash.data, hash.size, change);
+    }
+    return change;
 }
 
-void contents_add(struct database *database, struct bytes hash, struct bytes content, int64_t now)
+void contents_add(struct content_changes *changes, struct bytes hash, struct bytes content)
 {
-    if (is_stored(database, hash))
-        return;
-    CHANGE(database, "INSERT INTO bodies (bytes) VALUES (?)", BLOB(content));
-    CHANGE(database, "INSERT INTO contents VALUES (?, last_insert_rowid(), 0, ?)", BLOB(hash),
-           INTEGER(now));
+    struct content_change *change = change_of(changes, hash);
+    change->content = content;
+    change->has_content = true;
 }
 
-void contents_hold(struct database *database, struct bytes hash, int change, int64_t now)
+void contents_hold(struct content_changes *changes, struct bytes hash, int more)
 {
     if (hash.size > 0)
-        CHANGE(database, "UPDATE contents SET holders = holders + ?, last_held = ? WHERE hash = ?",
-               INTEGER(change), INTEGER(now), BLOB(hash));
+        change_of(changes, hash)->holders += more;
+}
+
+void contents_write(struct content_changes *changes, struct database *database, int64_t now)
+{
+    for (const struct content_change *change = changes->by_hash; change; change = change->hh.next) {
+        bool is_stored = CHANGE(
+            database, "UPDATE contents SET holders = holders + ?, last_held = ? WHERE hash = ?",
+            INTEGER(change->holders), INTEGER(now), BLOB(change->hash));
+        if (is_stored || !change->has_content)
+            continue;
+        CHANGE(database, "INSERT INTO bodies (bytes) VALUES (?)", BLOB(change->content));
+        CHANGE(database, "INSERT INTO contents VALUES (?, last_insert_rowid(), ?, ?)",
+               BLOB(change->hash), INTEGER(change->holders), INTEGER(now));
+    }
+    HASH_CLEAR(hh, changes->by_hash);
+    arena_release(&changes->arena);
 }
 
 #define OLDEST_UNHELD(column)                                                       \

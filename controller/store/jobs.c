@@ -1,7 +1,5 @@
 #include "controller/store/jobs.h"
 
-#include "controller/store/contents.h"
-
 #include <assert.h>
 
 enum { BLOCK_BITS = 12 /* as in the index jobs_by_block */, NAMED_AT_ONCE = 2 * MAX_PAGE };
@@ -56,12 +54,12 @@ static bool read_keys(struct database *database, uint64_t serial, struct arena *
     return found;
 }
 
-static void move_hold(struct database *database, struct bytes from, struct bytes to, int64_t now)
+static void move_hold(struct content_changes *contents, struct bytes from, struct bytes to)
 {
     if (bytes_equal(from, to))
         return;
-    contents_hold(database, from, -1, now);
-    contents_hold(database, to, 1, now);
+    contents_hold(contents, from, -1);
+    contents_hold(contents, to, 1);
 }
 
 /* What could not be read back must not be acknowledged: the next start would refuse the store. */
@@ -73,7 +71,8 @@ static void decode_own(const struct wire_type *type, struct bytes record, struct
     assert(result == 0);
 }
 
-void jobs_put(struct database *database, uint64_t serial, struct bytes record, int64_t now)
+void jobs_put(struct database *database, uint64_t serial, struct bytes record,
+              struct content_changes *contents)
 {
     SCOPED_ARENA(arena);
     struct job job;
@@ -91,19 +90,19 @@ void jobs_put(struct database *database, uint64_t serial, struct bytes record, i
     else
         CHANGE(database, "UPDATE jobs SET record = ? WHERE serial = ?", BLOB(record),
                INTEGER(serial));
-    move_hold(database, old.script, keys.script, now);
-    move_hold(database, old.command, keys.command, now);
+    move_hold(contents, old.script, keys.script);
+    move_hold(contents, old.command, keys.command);
 }
 
-void jobs_erase(struct database *database, uint64_t serial, int64_t now)
+void jobs_erase(struct database *database, uint64_t serial, struct content_changes *contents)
 {
     SCOPED_ARENA(arena);
     struct job_keys old;
     read_keys(database, serial, &arena, &old);
     CHANGE(database, "DELETE FROM jobs WHERE serial = ?", INTEGER(serial));
     CHANGE(database, "DELETE FROM steps WHERE job = ?", INTEGER(serial));
-    contents_hold(database, old.script, -1, now);
-    contents_hold(database, old.command, -1, now);
+    contents_hold(contents, old.script, -1);
+    contents_hold(contents, old.command, -1);
 }
 
 void jobs_put_step(struct database *database, uint64_t serial, struct bytes record)

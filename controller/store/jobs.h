@@ -1,10 +1,12 @@
 /* The rows of jobs and steps: writing them, and finding them without reading the whole history. */
 #pragma once
 
+#include "controller/store/contents.h"
 #include "controller/store/layout.h"
 
-void jobs_put(struct database *database, uint64_t serial, struct bytes record, int64_t now);
-void jobs_erase(struct database *database, uint64_t serial, int64_t now);
+void jobs_put(struct database *database, uint64_t serial, struct bytes record,
+              struct content_changes *contents);
+void jobs_erase(struct database *database, uint64_t serial, struct content_changes *contents);
 void jobs_put_step(struct database *database, uint64_t serial, struct bytes record);
 
 bool jobs_read(struct database *database, uint64_t serial, struct arena *arena, struct job *out);

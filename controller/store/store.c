@@ -375,10 +375,10 @@ void store_put_content(struct store *store, struct bytes hash, struct bytes cont
     count_write(store);
 }
 
-void store_put_event(struct store *store, const struct event *event)
+struct bytes store_put_event(struct store *store, const struct event *event)
 {
-    batch_put_event(&store->gathering, event);
     count_write(store);
+    return batch_put_event(&store->gathering, event);
 }
 
 void store_put_reply(struct store *store, const struct stored_reply *reply)

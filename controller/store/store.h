@@ -38,7 +38,8 @@ void store_put(struct store *store, enum table table, uint64_t key, const void *
 void store_put_encoded(struct store *store, enum table table, uint64_t key, struct bytes record);
 void store_erase(struct store *store, enum table table, uint64_t key);
 void store_put_content(struct store *store, struct bytes hash, struct bytes content);
-void store_put_event(struct store *store, const struct event *event);
+/* Returns its encoding, which is borrowed until the loop runs. */
+struct bytes store_put_event(struct store *store, const struct event *event);
 void store_put_reply(struct store *store, const struct stored_reply *reply);
 
 /* Begins to commit the batch, unless it is empty or the one before is not yet durable. */

@@ -56,6 +56,8 @@ size_t runs_after(const struct core *core, uint64_t serial)
 
 struct run_slot *slot_find(struct core *core, uint64_t serial)
 {
+    if (!core->slot_count || core->slots[core->slot_count - 1].serial < serial)
+        return NULL; /* as for each row of a restart */
     size_t after = runs_after(core, serial);
     return after && core->slots[after - 1].serial == serial ? &core->slots[after - 1] : NULL;
 }

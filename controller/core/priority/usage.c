@@ -213,8 +213,10 @@ static void change_flow(struct core *core, struct ledger *ledger, flow_change *c
 void usage_follow(struct core *core, struct run *run, const struct job *job)
 {
     FREED struct spending *earlier = run->annex->spending;
-    struct spending *spending = run_annex(run)->spending =
+    struct spending *spending =
         job && job->state == JOB_STATE_RUNNING ? spending_new(core, job) : NULL;
+    if (earlier || spending)
+        run_annex(run)->spending = spending;
     if (!job || (earlier && spending && memcmp(earlier, spending, spending_size(core)) == 0))
         return;
     int64_t now = wall_time(core);

@@ -32,6 +32,7 @@ struct lane_key {
 };
 
 struct lane {
+    struct index_entry by_key; /* beside the key, which a search reads next */
     struct lane_key key;
     struct heap tickets;
     double level;
@@ -43,7 +44,6 @@ struct lane {
     struct heap_item at_gate;
     enum job_reason last_limit;
     uint32_t releases; /* from gates */
-    struct index_entry by_key;
 };
 
 struct heap queue_heap_of_lanes(void);
