@@ -431,6 +431,13 @@ struct link *link_new(struct ev_loop *loop, int fd, enum link_end end,
     return link;
 }
 
+void link_skip_handshake(struct link *link)
+{
+    link->out.size = 0;
+    link->ready_sent = true;
+    link->phase = OPEN;
+}
+
 void link_destroy(struct link **pointer)
 {
     struct link *link = *pointer;

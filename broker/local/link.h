@@ -36,6 +36,8 @@ struct link_handlers {
 /* Takes the descriptor, which must not block, and borrows the handlers. */
 struct link *link_new(struct ev_loop *loop, int fd, enum link_end end,
                       const struct link_handlers *handlers, void *owner);
+/* For both ends of a socket pair, which know each other, right after link_new. */
+void link_skip_handshake(struct link *link);
 /* Writes what it can without waiting, and closes. */
 void link_destroy(struct link **link);
 

@@ -1,6 +1,6 @@
 #include "cli/cluster/folder.h"
 
-#include "cli/control/operands.h"
+#include "cli/command/operands.h"
 #include "schemas/base/text.h"
 
 #include <dirent.h>

@@ -2,9 +2,9 @@
 #include "broker/keys/token.h"
 #include "broker/local/client.h"
 #include "cli/command/commands.h"
+#include "cli/command/operands.h"
 #include "cli/command/options.h"
 #include "cli/command/report.h"
-#include "cli/control/operands.h"
 #include "schemas/values/duration.h"
 
 #include <pwd.h>

@@ -13,7 +13,7 @@
 #include "controller/core/jobs/lifecycle.h"
 #include "controller/core/jobs/restoration.h"
 #include "controller/core/jobs/runs.h"
-#include "controller/core/jobs/selection.h"
+#include "controller/core/jobs/sweeps.h"
 #include "controller/core/limits/limits.h"
 #include "controller/core/limits/tabs.h"
 #include "controller/core/links/links.h"

@@ -64,7 +64,7 @@ static const char *find_upheaval(const struct office *office, const struct direc
     return NULL;
 }
 
-static void configure(void *context, const struct configuration *configuration)
+void office_configure(void *context, const struct configuration *configuration)
 {
     struct office *office = context;
     const struct settings *settings = configuration->settings;
@@ -87,22 +87,6 @@ static void configure(void *context, const struct configuration *configuration)
     free(office->host);
     office->host = name_host(office, settings);
     log_configure(&settings->controller_log, office->host);
-}
-
-static void keep_alive(void *context)
-{
-    struct office *office = context;
-    if (office->replica)
-        replica_keep_alive(office->replica);
-}
-
-static bool is_in_step(void *context)
-{
-    struct office *office = context;
-    struct controller_status status = { .in_step = true };
-    if (office->replica)
-        replica_describe(office->replica, &status);
-    return status.in_step;
 }
 
 /* A guest asks both controllers, again and again. */
@@ -190,169 +174,6 @@ static void on_committed(void *context)
     on_durable(office);
 }
 
-static void on_absorbed(void *context, const struct shipped_commit *commit)
-{
-    struct office *office = context;
-    bool has_settings = !commit;
-    for (size_t i = 0; commit && i < commit->writes_count; i++)
-        has_settings |=
-            commit->writes[i].kind == WRITE_KIND_PUT && commit->writes[i].table == TABLE_SETTINGS;
-    if (has_settings)
-        office->settings_commit = commit ? commit->position->commits : UINT64_MAX;
-    office->has_new_settings |= has_settings;
-    bool follows = office->stage >= SERVER_NEW && office->stage <= SERVER_WARM;
-    if (commit && !office->first_noted)
-        office->first_noted = commit->position->commits;
-    office->is_stale =
-        office->is_stale || has_settings || !follows || !server_note_commit(office->server, commit);
-}
-
-static int read_configuration(const struct office *office, bool from_files,
-                              struct configuration *out, struct error *error)
-{
-    FREED struct settings_version *stored = NULL;
-    if (restore_settings(office->options.state_folder, &stored, error) < 0)
-        return -1;
-    const char *copy = office->options.paths.copy;
-    if (copy && (from_files || !stored) && settings_copy_consult(copy, &stored, error) < 0)
-        return -1;
-    if (from_files || !stored || !stored->roster)
-        return configuration_start(&office->options.paths, stored, out, error);
-    return configuration_recall(stored, out, error);
-}
-
-static void follow_settings(struct office *office)
-{
-    OWNED(configuration_release) struct configuration configuration = { 0 };
-    struct error error;
-    if (!office->has_new_settings ||
-        (!store_is_idle(office->store) &&
-         store_position(office->store).commits < office->settings_commit))
-        return;
-    office->has_new_settings = false;
-    if (read_configuration(office, false, &configuration, &error) < 0)
-        log_error("cannot use the other controller's settings: %s", error.message);
-    else
-        configure(office, &configuration);
-}
-
-static void make_server(struct office *office)
-{
-    struct server_host host = { .store = office->store,
-                                .hub = office->hub,
-                                .key = &office->key,
-                                .configure = configure,
-                                .keep_alive = keep_alive,
-                                .is_in_step = is_in_step,
-                                .context = office };
-    office->server = server_new(office->loop, &office->options, &host);
-    office->stage = SERVER_NEW;
-    office->is_stale = false;
-    office->first_noted = 0;
-}
-
-static void load_server(struct task *task)
-{
-    struct office *office = CONTAINER_OF(task, struct office, loading);
-    OWNED(configuration_release) struct configuration configuration = { 0 };
-    if (office->stage == SERVER_COMPLETING) {
-        office->load_result = server_complete(office->server, &office->load_error);
-        return;
-    }
-    office->load_result =
-        read_configuration(office, office->reads_files, &configuration, &office->load_error);
-    if (office->load_result == 0)
-        office->load_result = server_load(office->server, &configuration, &office->load_error);
-}
-
-static void give_up(struct office *office)
-{
-    office->has_failed = true;
-    ev_break(office->loop, EVBREAK_ALL);
-}
-
-static void on_loaded(struct task *task)
-{
-    struct office *office = CONTAINER_OF(task, struct office, loading);
-    office->stage = office->stage == SERVER_LOADING ? SERVER_WARM : SERVER_READY;
-    if (office->load_result < 0 && !office->is_stale)
-        give_up(office);
-    else if (office->stage == SERVER_WARM && !office->is_stale)
-        log_info("this controller has the queue in memory");
-}
-
-static int start_server(struct office *office, struct error *error)
-{
-    steady_learn(&office->steady, clock_steady_us());
-    if (server_start(office->server, error) < 0)
-        return -1;
-    office->stage = SERVER_RUNNING;
-    office->reads_files = office->has_new_settings = false;
-    standing_announce_start(office);
-    log_info("Sluice %s controls the cluster %s at %s", sluice_version, office->cluster,
-             office->options.passport->listen);
-    return 0;
-}
-
-/* To what it was doing this is a crash, which everything is made to survive. */
-static void drop_server(struct office *office)
-{
-    if (office->stage == SERVER_RUNNING)
-        log_info("no longer in control");
-    server_destroy(&office->server);
-    office->stage = SERVER_NONE;
-    hub_pause(office->hub, false);
-}
-
-static void load_in_background(struct office *office, int stage)
-{
-    office->stage = stage;
-    workers_add(office->loader, &office->loading);
-}
-
-static void keep_warm(struct office *office)
-{
-    if (office->stage == SERVER_WARM && !office->is_stale)
-        office->is_stale = !server_catch_up(office->server);
-    if (office->stage == SERVER_WARM && !office->is_stale)
-        server_admit_peers(office->server);
-    if (office->is_stale && office->stage != SERVER_LOADING && office->stage != SERVER_COMPLETING)
-        drop_server(office);
-    if (office->stage == SERVER_NONE)
-        make_server(office);
-    /* Under load, a follower's store may never be idle. */
-    bool is_readable =
-        store_is_idle(office->store) ||
-        (office->first_noted && store_position(office->store).commits + 1 >= office->first_noted);
-    if (office->stage == SERVER_NEW && is_readable)
-        load_in_background(office, SERVER_LOADING);
-}
-
-/* One step towards the duty. Returns whether the replica should be asked again. */
-static bool do_duty(struct office *office, enum duty duty)
-{
-    if (office->stage == SERVER_RUNNING) {
-        if (duty == DUTY_WIND_DOWN || duty == DUTY_SERVE)
-            server_wind_down(office->server, duty == DUTY_WIND_DOWN || office->finishing);
-        if (duty == DUTY_SERVE || (duty == DUTY_WIND_DOWN && !server_is_drained(office->server)))
-            return false;
-        drop_server(office);
-        return true;
-    }
-    store_commit(office->store); /* first, so that the other does not wait for this one's core */
-    if (office->finishing)
-        return false;
-    bool is_wanted = duty == DUTY_PREPARE || duty == DUTY_SERVE;
-    office->is_stale |= office->stage == SERVER_READY && !is_wanted;
-    keep_warm(office);
-    if (office->stage == SERVER_WARM && is_wanted && store_is_idle(office->store))
-        load_in_background(office, SERVER_COMPLETING);
-    if (office->stage == SERVER_READY && duty == DUTY_SERVE &&
-        start_server(office, &office->load_error) < 0)
-        give_up(office);
-    return false;
-}
-
 static void on_round(struct ev_loop *loop, ev_prepare *watcher, int events)
 {
     struct office *office = CONTAINER_OF(watcher, struct office, round);
@@ -365,14 +186,14 @@ static void on_round(struct ev_loop *loop, ev_prepare *watcher, int events)
         return;
     standing_watch_other(office);
     replica_set_warm(replica, office->stage >= SERVER_WARM && !office->is_stale);
-    while (do_duty(office, replica_advance(replica, office->stage == SERVER_RUNNING)))
+    while (duty_advance(office, replica_advance(replica, office->stage == SERVER_RUNNING)))
         continue;
     tell_standing(office);
     takeovers_advance(office);
     /* A server commits in its own round, when the core has advanced. */
     if (store_reign_is_changing(office->store))
         store_commit(office->store);
-    follow_settings(office);
+    duty_follow_settings(office);
 }
 
 /* If the stored settings cannot be read, opening the store most likely tells better why. */
@@ -420,9 +241,9 @@ static int start_alone(struct office *office, struct configuration *configuratio
                                                         .term = random_u64(),
                                                         .alone = true });
     }
-    make_server(office);
+    duty_make_server(office);
     if (server_load(office->server, configuration, error) < 0 ||
-        server_complete(office->server, error) < 0 || start_server(office, error) < 0)
+        server_complete(office->server, error) < 0 || duty_start_server(office, error) < 0)
         return -1;
     hub_set_standing(office->hub, &(struct hub_standing){ .serves = true, .epoch = epoch });
     return 0;
@@ -437,7 +258,7 @@ static int start_as_pair(struct office *office, const struct configuration *conf
         .steady = &office->steady,
         .folder = office->options.state_folder,
         .signing_key = bytes_of(office->key.public_key, sizeof office->key.public_key),
-        .absorbed = on_absorbed,
+        .absorbed = duty_absorb,
         .confirmed = on_durable,
         .stir = stir,
         .context = office,
@@ -445,7 +266,7 @@ static int start_as_pair(struct office *office, const struct configuration *conf
     if (replica_check_roster(configuration->roster, options.passport, error) < 0 ||
         !(office->replica = replica_new(office->loop, &options, error)))
         return -1;
-    configure(office, configuration);
+    office_configure(office, configuration);
     const struct reign *reign = store_reign(office->store);
     office->reads_files = replica_is_primary(office->replica) || reign->leader == reign->store;
     log_info("Sluice %s is one of two controllers of the cluster %s", sluice_version,
@@ -479,8 +300,7 @@ struct office *office_new(struct ev_loop *loop, const struct server_options *opt
     struct office *office = xmalloc(sizeof *office);
     *office = (struct office){ .loop = loop,
                                .options = *options,
-                               .loader = workers_new(loop, "restore", 1),
-                               .loading = { .work = load_server, .done = on_loaded } };
+                               .loader = workers_new(loop, "restore", 1) };
     const struct passport *passport = options->passport;
     if (passport_has_signing_secret(passport))
         signing_key_of(passport->signing_secret, &office->key);

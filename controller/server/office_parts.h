@@ -1,4 +1,4 @@
-/* What office.c and standing.c share. */
+/* What office.c, duty.c and standing.c share. */
 #pragma once
 
 #include "controller/replica/replica.h"
@@ -45,6 +45,18 @@ struct office {
     bool is_troubled, has_failed, finishing;
 };
 
+void office_configure(void *office, const struct configuration *configuration);
+
+/* duty.c */
+void duty_make_server(struct office *office);
+int duty_start_server(struct office *office, struct error *error); /* once it is loaded */
+/* One step towards the duty. Returns whether the replica should be asked again. */
+bool duty_advance(struct office *office, enum duty duty);
+/* For each of the other controller's commits, and with NULL for a snapshot. */
+void duty_absorb(void *office, const struct shipped_commit *commit);
+void duty_follow_settings(struct office *office); /* in each round */
+
+/* standing.c */
 /* Answers ping, controller_query and controller_takeover. Returns false for any other request. */
 bool standing_answer(struct office *office, const struct incoming *request);
 void takeovers_advance(struct office *office); /* in each round */

@@ -8,6 +8,8 @@
 #include <sys/param.h>
 #include <uthash.h>
 
+enum { ROOM_TO_GROW = 32 }; /* for a row that is written again */
+
 struct row_name {
     uint64_t table, key;
 };
@@ -61,7 +63,7 @@ static void put_row(struct batch *batch, enum table table, uint64_t key, const s
     row->erased = !record;
     row->size = record ? record->size : 0;
     if (row->size > row->capacity) {
-        row->capacity = MAX(row->size, 2 * row->capacity);
+        row->capacity = MAX(row->size + ROOM_TO_GROW, 2 * row->capacity);
         row->record = arena_alloc(&batch->arena, row->capacity, 1);
         batch->size += row->capacity;
     }

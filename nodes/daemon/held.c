@@ -396,6 +396,7 @@ struct held *held_start(struct daemon *node, const struct work *work, struct err
     if (socket < 0)
         return NULL;
     struct held *held = hold(node, &entry, socket);
+    link_skip_handshake(held->link);
     catch_up_on_suspension(held);
     return held;
 }

@@ -84,10 +84,12 @@ static void on_closed(void *owner, const struct error *error)
     supervisor_consider_leaving(supervisor);
 }
 
-static void connect_to(struct supervisor *supervisor, int fd)
+static void connect_to(struct supervisor *supervisor, int fd, bool is_first)
 {
     static const struct link_handlers handlers = { .message = on_message, .closed = on_closed };
     supervisor->daemon = link_new(supervisor->loop, fd, LINK_SERVER, &handlers, supervisor);
+    if (is_first)
+        link_skip_handshake(supervisor->daemon);
     ev_timer_stop(supervisor->loop, &supervisor->spool_check);
     unkillable_report(supervisor);
     if (supervisor->ended)
@@ -110,7 +112,7 @@ static void on_connection(struct ev_loop *loop, ev_io *watcher, int events)
         return;
     }
     disconnect(supervisor);
-    connect_to(supervisor, fd);
+    connect_to(supervisor, fd, false);
     supervisor_consider_leaving(supervisor);
 }
 
@@ -134,7 +136,7 @@ void daemon_link_start(struct supervisor *supervisor)
     ev_timer_init(&supervisor->spool_check, on_spool_check, 0, SPOOL_CHECK_SECONDS);
     ev_io_init(&supervisor->listener, on_connection, SUPERVISOR_LISTENER_FD, EV_READ);
     ev_io_start(supervisor->loop, &supervisor->listener);
-    connect_to(supervisor, SUPERVISOR_LINK_FD);
+    connect_to(supervisor, SUPERVISOR_LINK_FD, true);
 }
 
 void daemon_link_release(struct supervisor *supervisor)

@@ -1,10 +1,10 @@
 /* sluice events: chooses events, and prints each as a line of text or of JSON. */
 #include "cli/command/commands.h"
+#include "cli/command/operands.h"
 #include "cli/command/options.h"
 #include "cli/command/report.h"
 #include "cli/control/events/printer.h"
 #include "cli/control/events/stream.h"
-#include "cli/control/operands.h"
 #include "cli/status/listing.h"
 #include "schemas/base/text.h"
 #include "schemas/values/job_filter.h"

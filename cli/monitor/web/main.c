@@ -1,8 +1,8 @@
 /* sluice web: the dashboard, and metrics for Prometheus. */
 #include "broker/runtime/log.h"
 #include "broker/runtime/service.h"
+#include "cli/command/operands.h"
 #include "cli/command/report.h"
-#include "cli/control/operands.h"
 #include "cli/monitor/web/http.h"
 
 #include <grp.h>

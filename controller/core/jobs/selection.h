@@ -1,7 +1,8 @@
-/* Finds the runs that a filter names, and applies one change to each. */
+/* Finds the runs that a request names. */
 #pragma once
 
-#include "controller/core/siblings/routes.h"
+#include "controller/core/state.h"
+#include "schemas/values/ranges.h"
 
 /* Adds the serials of the runs that the reference may mean, by lookup. Of a bundle, it may mean
  * only some of the tasks, or none. */
@@ -14,28 +15,6 @@ struct run *select_one(struct core *core, const struct job_ref *ref, struct erro
 /* A quick test that spares decoding most of a queue, for the common filter by one user. */
 bool filter_may_take_uid(const struct job_filter *filter, uint32_t uid);
 
-struct target {
-    const struct request *request;
-    const struct job_ref *ref; /* NULL if the job was not named by id */
-    struct run *run;
-    struct job *job;
-};
-
-struct change {
-    /* Checks it and edits the record. Nothing else may change, for the run may be a bundle from
-     * which the job has yet to be split off. */
-    int (*prepare)(struct core *core, const struct target *target, struct error *error);
-    void (*commit)(struct core *core, const struct target *target);
-    enum reach (*reach)(const struct target *target); /* without it, REACH_COPY */
-    bool keeps_tasks_together; /* named tasks of a bundle stay one run, however few they are */
-};
-
-/* Answers the request with job_results. Without ids it sweeps the whole queue, and if that is long
- * the rest is left to sweeps_advance, which gives each sweep a slice in turn. */
-int change_jobs(struct core *core, const struct request *request, const struct job_filter *filter,
-                const struct change *change, struct error *error);
-void sweeps_advance(struct core *core);
-/* A sweep waits for the locks of federated jobs, and looks again when it is woken. */
-bool sweeps_have_work(const struct core *core);
-void sweeps_wake(struct core *core);
-void sweeps_release(struct core *core);
+int ref_parse_tasks(const struct job_ref *ref, struct ranges *tasks, struct error *error);
+const char *ref_text(struct core *core, const struct job_ref *ref); /* in the scratch arena */
+int no_such_job(struct core *core, const struct job_ref *ref, struct error *error);

@@ -73,7 +73,7 @@ static int compare_indices(const void *left, const void *right)
     return (a->index > b->index) - (a->index < b->index);
 }
 
-void shortlist_sort(struct shortlist *shortlist)
+static void shortlist_sort(struct shortlist *shortlist)
 {
     if (shortlist->count > 1)
         qsort(shortlist->offers, shortlist->count, sizeof *shortlist->offers, compare_indices);

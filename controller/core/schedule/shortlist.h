@@ -40,4 +40,3 @@ bool shortlist_is_complete(const struct shortlist *shortlist); /* no offer could
 /* Puts the offers in order of index and deals the tasks: one to each node, and then to each in turn
  * until it has the next multiple of `stride`. */
 void shortlist_deal(struct shortlist *shortlist, uint32_t stride);
-void shortlist_sort(struct shortlist *shortlist);

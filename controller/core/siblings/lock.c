@@ -1,7 +1,7 @@
 /* The start lock of a round: this cluster's claim to it, and its vote. tests/models/start_lock.pml
  * has the rules that keep it safe. The timers here decide only when things are tried. */
 #include "controller/core/jobs/runs.h"
-#include "controller/core/jobs/selection.h"
+#include "controller/core/jobs/sweeps.h"
 #include "controller/core/output.h"
 #include "controller/core/siblings/parts.h"
 

@@ -1,6 +1,6 @@
 /* What a note says when its turn comes, and who takes one that arrives. */
 #include "controller/core/jobs/runs.h"
-#include "controller/core/jobs/selection.h"
+#include "controller/core/jobs/sweeps.h"
 #include "controller/core/requests/handlers.h"
 #include "controller/core/siblings/parts.h"
 #include "controller/core/siblings/viability.h"

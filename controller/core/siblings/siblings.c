@@ -1,6 +1,6 @@
 #include "controller/core/jobs/arrays.h"
 #include "controller/core/jobs/runs.h"
-#include "controller/core/jobs/selection.h"
+#include "controller/core/jobs/sweeps.h"
 #include "controller/core/output.h"
 #include "controller/core/requests/handlers.h"
 #include "controller/core/siblings/inquiries.h"

@@ -1,21 +1,16 @@
-/* Steps that run: what they hold of their job, how they are stopped, and how they end. */
+/* Steps that run: how they are timed and stopped, and how they end. */
 #pragma once
 
-#include "controller/core/state.h"
+#include "controller/core/steps/parts.h"
 
 int check_running(const struct run *run, struct error *error);
 
 /* These return NULL if there is none. */
 struct live_step *step_by_id(const struct run *run, uint32_t id);
 struct live_step *step_by_serial(const struct run *run, uint64_t serial);
-struct part *part_find(const struct share *share, uint64_t step_serial);
 
 /* To make one: step_new, then for each node part_attach and what it takes, then step_set_record. */
 struct live_step *step_new(struct allocation *allocation, uint32_t node_count);
-struct part *part_attach(struct live_step *step, uint32_t index, struct share *share);
-void part_take_cpus(struct part *part, uint32_t cpus, hwloc_const_bitmap_t within_threads);
-void part_take_memory(struct part *part, uint64_t memory);
-void part_cores(const struct part *part, hwloc_bitmap_t out);
 void step_set_record(struct core *core, struct live_step *step, const struct step *record);
 
 /* After its limit has changed, or its job was suspended or resumed. */

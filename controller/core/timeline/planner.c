@@ -47,8 +47,10 @@ static void discard_found(struct core *core, struct booker *bookers, size_t coun
         plan_destroy(core, &bookers[i].found);
 }
 
-int64_t planner_seek(struct core *core, struct booker *bookers, size_t count, int64_t from,
-                     int64_t before)
+/* Sets each one's `found`, placed, if they can start together before `before`. They may be
+ * reordered. Returns that start, NEVER if there is none, and zero if it gave up. */
+static int64_t planner_seek(struct core *core, struct booker *bookers, size_t count, int64_t from,
+                            int64_t before)
 {
     size_t seated = 0;
     for (unsigned round = 0; seated < count && round < MAX_ROUNDS;) {

@@ -22,8 +22,3 @@ struct planning {
 /* Places plans that all start at once, and returns the first's. NULL if it could make none. */
 struct plan *planner_book(struct core *core, struct planning *planning, struct booker *bookers,
                           size_t count);
-
-/* Sets each one's `found`, placed, if they can start together before `before`. They may be
- * reordered. Returns that start, NEVER if there is none, and zero if it gave up. */
-int64_t planner_seek(struct core *core, struct booker *bookers, size_t count, int64_t from,
-                     int64_t before);

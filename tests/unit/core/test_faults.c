@@ -82,6 +82,25 @@ static void a_node_hears_that_a_run_whose_output_it_keeps_is_over(void **state)
     assert_int_equal(node->barred[0], FORGOTTEN);
 }
 
+static void a_node_that_stopped_a_run_unasked_is_told_only_of_an_epilog(void **state)
+{
+    for (int has_epilog = 0; has_epilog < 2; has_epilog++) {
+        SCOPED_SIM(sim, has_epilog ? TWO_NODES "Epilog=/bin/true\n" : TWO_NODES);
+        struct fake_node *first = sim_node(sim, "n1"), *second = sim_node(sim, "n2");
+        uint32_t id = submit(sim, ALICE, SPEC(.min_nodes = 2));
+        first->is_slow = true;
+        struct fake_step script = first->steps[--first->step_count];
+        sim_send_as_node(
+            sim, first, &step_ended_type,
+            &(struct step_ended){ script.job_serial, script.serial, .run_stopped = true });
+        sim_settle(sim);
+        assert_int_equal(first->barred_count, has_epilog);
+        assert_int_equal(second->barred_count, 1);
+        assert_int_equal(sim_stored_job(sim, id)->state, JOB_STATE_COMPLETED);
+        assert_int_equal(sim_stored_job(sim, id)->completing, has_epilog);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -90,6 +109,7 @@ int main(void)
         cmocka_unit_test(a_script_that_its_node_could_not_start_is_requeued_if_it_may_be),
         cmocka_unit_test(runs_keep_their_order_when_the_clock_is_set_back),
         cmocka_unit_test(a_node_hears_that_a_run_whose_output_it_keeps_is_over),
+        cmocka_unit_test(a_node_that_stopped_a_run_unasked_is_told_only_of_an_epilog),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -239,7 +239,7 @@ static void a_long_queue_is_listed_in_pages(void **state)
         pages++;
     } while (query.after);
     assert_int_equal(listed, MAX_PAGE + 500);
-    assert_int_equal(pages, 2);
+    assert_int_equal(pages, 3); /* of 1,024 */
     assert_int_equal(show(sim, 2)->script_hash.size, 0);
     assert_int_equal(
         sim_refusal(sim, BOB, &job_query_type, &(struct job_query){ .filter = named(sim, "9999") })

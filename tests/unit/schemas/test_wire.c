@@ -125,6 +125,35 @@ static void the_encoding_is_plain_msgpack(void **state)
     assert_memory_equal(out.data, expected, out.size);
 }
 
+static void narrowed_items_join_their_message(void **state)
+{
+    SCOPED_ARENA(arena);
+    SCOPED_BUFFER(out);
+    const uint32_t of_spec[] = { WIRE_TAG(job_spec, name) };
+    const uint32_t of_job[] = { WIRE_TAG(job, spec), WIRE_TAG(job, id), WIRE_TAG(job, id), 99999 };
+    const struct wire_type *spec = wire_narrow(&job_spec_type, of_spec, 1, NULL, &arena);
+    const struct wire_type *shown = wire_narrow(&job_type, of_job, COUNT_OF(of_job), spec, &arena);
+    struct wire_items items = { .tag = WIRE_TAG(job_page, jobs) };
+    while (items.count < 20)
+        wire_encode(shown,
+                    &(struct job){ .id = (uint32_t)++items.count,
+                                   .uid = 7,
+                                   .spec = &(struct job_spec){ .name = "a", .comment = "b" } },
+                    &items.encodings);
+    wire_encode_with(&job_page_type, &(struct job_page){ .next = 5 }, &items, &out);
+    buffer_release(&items.encodings);
+
+    struct job_page page;
+    struct error error;
+    assert_int_equal(wire_decode(&job_page_type, buffer_bytes(&out), &arena, &page, &error), 0);
+    assert_int_equal(page.next, 5);
+    assert_int_equal(page.jobs_count, 20);
+    assert_int_equal(page.jobs[19].id, 20);
+    assert_int_equal(page.jobs[19].uid, 0);
+    assert_string_equal(page.jobs[19].spec->name, "a");
+    assert_null(page.jobs[19].spec->comment);
+}
+
 static void numbers_take_their_shortest_form(void **state)
 {
     static const struct {
@@ -193,6 +222,7 @@ int main(void)
         cmocka_unit_test(every_message_survives_decoding_and_cloning),
         cmocka_unit_test(damaged_messages_are_refused_or_read_whole),
         cmocka_unit_test(the_encoding_is_plain_msgpack),
+        cmocka_unit_test(narrowed_items_join_their_message),
         cmocka_unit_test(numbers_take_their_shortest_form),
         cmocka_unit_test(small_items_cannot_claim_much_memory),
         cmocka_unit_test(deep_nesting_in_an_unknown_field_needs_no_stack),

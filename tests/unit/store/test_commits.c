@@ -246,6 +246,44 @@ static void the_log_begins_again_under_steady_writing(void **state)
     assert_int_equal(bench_count(bench, "SELECT count(*) FROM bodies"), *content);
 }
 
+static void small_commits_keep_the_log_short(void **state)
+{
+    struct bench *bench = *state;
+    FREED char *log = xasprintf("%s-wal", bench->file);
+    struct stat status = { 0 };
+    uint32_t id = 0;
+    for (off_t before = -1; status.st_size > before;) {
+        assert_true(++id < 1000); /* a quarter of the pages after which large commits would */
+        before = status.st_size;
+        store_put(bench->store, TABLE_COUNTERS, 0, &(struct counters){ .next_job_id = id });
+        bench_commit(bench);
+        assert_int_equal(stat(log, &status), 0);
+    }
+}
+
+/* With a cache this small, SQLite writes pages to the log early, and reads and writes them again.
+ */
+static void a_transaction_that_spills_is_read_whole_or_not_at_all(void **state)
+{
+    struct bench *bench = *state;
+    struct error error;
+    bench_commit(bench);
+    OWNED(database_close) struct database *writer = database_open(bench->file, true, &error);
+    database_script(writer, "PRAGMA cache_size = 4; PRAGMA cache_spill = 4");
+    for (int commits = 0; commits < 2; commits++) {
+        database_begin(writer);
+        for (int key = 0; key < 300; key++)
+            CHANGE(writer, "INSERT INTO bodies VALUES (?, zeroblob(3000))", INTEGER(key * 7 % 300));
+        database_script(writer, "UPDATE bodies SET bytes = zeroblob(2000 + key)");
+        assert_int_equal(bench_count(bench, "SELECT count(*) FROM bodies"), 0);
+        database_script(writer, commits ? "COMMIT" : "ROLLBACK");
+        assert_int_equal(database_check(writer, &error), 0);
+    }
+    bench_reopen(bench);
+    assert_int_equal(
+        bench_count(bench, "SELECT count(*) FROM bodies WHERE length(bytes) = 2000 + key"), 300);
+}
+
 static void a_record_with_an_overlong_text_does_not_spoil_the_store(void **state)
 {
     struct bench *bench = *state;
@@ -270,6 +308,8 @@ int main(void)
         BENCH_TEST(replies_last_until_they_expire),
         BENCH_TEST(only_the_newest_events_are_kept),
         BENCH_TEST(the_log_begins_again_under_steady_writing),
+        BENCH_TEST(small_commits_keep_the_log_short),
+        BENCH_TEST(a_transaction_that_spills_is_read_whole_or_not_at_all),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

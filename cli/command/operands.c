@@ -1,4 +1,4 @@
-#include "cli/control/operands.h"
+#include "cli/command/operands.h"
 
 #include "cli/command/report.h"
 

@@ -1,0 +1,78 @@
+"""A supervisor that has finished a step takes the same user's next, and carries nothing over."""
+
+import os
+import signal
+from pathlib import Path
+
+import pytest
+from harness import USER, eventually, is_alive
+
+SURROUNDINGS = (
+    "echo ${MARK-unset}; ls /proc/self/fd; umask; grep -E '^Sig(Blk|Ign)' /proc/self/status"
+)
+
+
+def supervise(cluster, script, *, batch=False, **options):
+    """Runs it on n1, and returns its supervisor, once that is spare, and what it printed."""
+    script = f"echo $PPID; {script}"
+    if batch:
+        job = cluster.submit("-W", "-w", "n1", "--wrap", script, **options)
+        printed = (cluster.work / f"slurm-{job}.out").read_text().strip()
+    else:
+        printed = cluster.out("srun", "-w", "n1", "sh", "-c", script, **options)
+    pid, _, rest = printed.partition("\n")
+    eventually(lambda: is_spare(pid), f"supervisor {pid} waits for another step")
+    return int(pid), rest
+
+
+def is_spare(pid):
+    """It sleeps only once it has offered itself."""
+    _, name, state, *_ = Path(f"/proc/{pid}/stat").read_text().split()
+    return (name, state) == ("(sluice-spare)", "S")
+
+
+def holdings(pid):
+    """Its descriptors, and what it shares with the tasks or was given by the daemon."""
+    maps = Path(f"/proc/{pid}/maps").read_text().splitlines()
+    return sorted(os.listdir(f"/proc/{pid}/fd")), [line for line in maps if "(deleted)" in line]
+
+
+@pytest.mark.parametrize("batch", [False, True], ids=["step", "script"])
+def test_a_later_step_finds_all_as_the_first_did(make_cluster, batch):
+    cluster = make_cluster()
+    first, surroundings = supervise(cluster, SURROUNDINGS, batch=batch)
+    assert holdings(first) == (["2", "4"], [])
+    assert supervise(cluster, "sleep 1000 & echo $MARK", env={"MARK": "1"}) == (first, "1")
+    assert supervise(cluster, SURROUNDINGS, batch=batch) == (first, surroundings)
+    assert holdings(first) == (["2", "4"], [])
+
+
+def test_a_step_is_not_charged_for_the_one_before(cluster):
+    first, _ = supervise(cluster, "head -c 20M /dev/zero | tail -n 1 >/dev/null")
+    second, job = supervise(cluster, "echo $SLURM_JOB_ID")
+    peak = cluster.out("sacct", "-nP", "--units=M", "-j", f"{job}.0", "-o", "maxrss")
+    assert second == first
+    assert float(peak.rstrip("M")) < 20 or "asan" in Path(f"/proc/{first}/maps").read_text()
+
+
+@pytest.mark.root
+def test_each_user_has_spares_of_their_own(cluster):
+    ours, _ = supervise(cluster, "true")
+    theirs, name = supervise(cluster, "id -un", user=USER)
+    assert theirs != ours and name == USER
+    assert supervise(cluster, "true")[0] == ours
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL], ids=["term", "kill"])
+def test_the_death_of_a_spare_costs_no_job(cluster, number):
+    spare, _ = supervise(cluster, "true")
+    os.kill(spare, number)
+    eventually(lambda: not is_alive(spare))
+    assert supervise(cluster, "echo ran")[1] == "ran"
+
+
+def test_spares_end_with_their_daemon(cluster):
+    spare, _ = supervise(cluster, "true")
+    cluster.kill("n1")
+    eventually(lambda: not is_alive(spare))
+    cluster.revive()
