@@ -3,6 +3,7 @@ project(Sluice VERSION 0.1.0 LANGUAGES C)
 
 option(SLUICE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(SLUICE_FUZZ "Build the fuzzers, which need clang" OFF)
+option(SLUICE_STATIC_COMMANDS "Link sbatch, srun, squeue and sinfo statically too, if that works" ON)
 option(SLUICE_TESTS "Build the unit tests, which need cmocka" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)

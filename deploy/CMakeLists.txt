@@ -29,7 +29,7 @@ install(FILES ../README.md DESTINATION share/doc/sluice)
 install(FILES ../LICENSE DESTINATION share/doc/sluice RENAME copyright)
 
 foreach(name ${SLURM_COMMANDS})
-    file(CREATE_LINK sluice ${CMAKE_CURRENT_BINARY_DIR}/bin/${name} SYMBOLIC)
+    file(CREATE_LINK ../libexec/sluice/slurm/${name} ${CMAKE_CURRENT_BINARY_DIR}/bin/${name} SYMBOLIC)
     file(CREATE_LINK sluice ${PROJECT_BINARY_DIR}/${completions}/${name} SYMBOLIC)
     set(as_command COMPONENT commands EXCLUDE_FROM_ALL)
     install(FILES ${CMAKE_CURRENT_BINARY_DIR}/bin/${name} DESTINATION bin ${as_command})

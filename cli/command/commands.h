@@ -42,6 +42,9 @@
     SLURM_COMMAND(sreport,  "sum up the use of the cluster") \
     SLURM_COMMAND(seff,     "tell how well a job used what it had") \
     SLURM_COMMAND(sacctmgr, "manage accounts and users")
+
+/* Those that scripts run in loops. Their links lead to sluice-quick, where that can be built. */
+#define QUICK_COMMANDS(QUICK) QUICK(sbatch) QUICK(srun) QUICK(squeue) QUICK(sinfo)
 // clang-format on
 
 /* argv[0] is the command's name. Each returns its exit status. */

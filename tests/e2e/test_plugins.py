@@ -35,7 +35,7 @@ def test_an_old_site_loads_nothing(cluster, site, tmp_path):
     assert "warning" not in reconfigure(cluster, old).stderr
     assert not list(cluster.dir.glob("run/*.plugins"))
     maps = cluster.out("srun bash -c 'cat /proc/$PPID/maps /proc/$(pgrep -xg $1 srun)/maps' - $$")
-    assert "sluice-step" in maps and "bin/sluice" in maps
+    assert "sluice-step" in maps and ("bin/sluice" in maps or "sluice-quick" in maps)
     assert "lua" not in maps and "munge" not in maps
     helpers = [line for line in cluster.processes().values() if "sluice-p" in line]
     assert not helpers
