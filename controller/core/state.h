@@ -22,6 +22,13 @@ struct room {
     bool is_unshared; /* cores that are in use cannot be had, even by a job that shares */
 };
 
+/* What a node's daemon said of itself when it last registered. The texts follow it in its block. */
+struct daemon_facts {
+    int64_t boot_time, start_time;
+    const char *version, *architecture, *system;
+    bool constrains;
+};
+
 struct live_node {
     const struct node_declaration *declared; /* of the settings, or else the next */
     struct node_declaration *completed;      /* with what the node found, if that adds anything */
@@ -51,7 +58,7 @@ struct live_node {
     uint64_t commands;
     int64_t heard_us, registered_us; /* monotonic */
     struct timer silence;
-    struct node_register *report; /* the last one, without its steps; may be NULL */
+    struct daemon_facts *daemon; /* NULL until it has registered */
     struct node_heartbeat vitals;
     int64_t last_busy;
     uint8_t conditions; /* as triggers last saw them */

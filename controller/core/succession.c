@@ -80,8 +80,8 @@ static void inherit_connection(struct live_node *node, struct live_node *old)
     node->lacks_hardware = old->lacks_hardware;
     node->vitals = old->vitals;
     node->last_busy = old->last_busy;
-    node->report = old->report;
-    old->report = NULL;
+    node->daemon = old->daemon;
+    old->daemon = NULL;
     for (size_t i = 0; i < old->stray_count; i++)
         APPEND(node->strays, node->stray_count, old->strays[i]);
 }

@@ -144,9 +144,9 @@ bool hardware_follow(struct core *core, uint64_t key, const struct node_memory *
 }
 
 /* The part of a report that counts. */
-static const struct hardware *found_by(struct core *core, const struct live_node *node)
+static const struct hardware *found_by(struct core *core, const struct live_node *node,
+                                       const struct node_register *report)
 {
-    const struct node_register *report = node->report;
     if (!hardware_is_wanted(core, node, report))
         return NULL;
     if (!report->hardware)
@@ -162,9 +162,8 @@ static const struct hardware *found_by(struct core *core, const struct live_node
 /* The nodes of a local cluster share one host's GPUs, so only one that is left to find its CPUs
  * finds those. Returns whether they differ from those that it had. */
 static bool take_gpus(const struct core *core, const struct live_node *node,
-                      struct node_memory *memory)
+                      const struct node_register *report, struct node_memory *memory)
 {
-    const struct node_register *report = node->report;
     const struct node_declaration *line = line_of(core, node);
     bool counts = line->detects_gpus && (!is_trusted(core, report) || !has_cpus(&line->written));
     if (counts && !report->hardware)
@@ -175,12 +174,12 @@ static bool take_gpus(const struct core *core, const struct live_node *node,
 }
 
 /* A node's size cannot change under its jobs. */
-static void learn(struct core *core, struct live_node *node)
+static void learn(struct core *core, struct live_node *node, const struct node_register *report)
 {
     struct node_memory memory = *node->memory;
-    memory.hardware = found_by(core, node);
+    memory.hardware = found_by(core, node, report);
     struct hardware hardware = completed(line_of(core, node), memory.hardware);
-    bool has_other_gpus = take_gpus(core, node, &memory);
+    bool has_other_gpus = take_gpus(core, node, report, &memory);
     bool resizes = has_other_gpus || !is_same(&hardware, &node->declared->hardware);
     node->awaits_resize = resizes && node->shares;
     if (node->awaits_resize ||
@@ -203,9 +202,8 @@ static void compare(struct buffer *out, const char *what, uint64_t found, uint64
 }
 
 static void find_shortfall(const struct core *core, const struct live_node *node,
-                           struct buffer *out)
+                           const struct node_register *report, struct buffer *out)
 {
-    const struct node_register *report = node->report;
     const struct hardware *written = &line_of(core, node)->written;
     if (report->survey_failure && hardware_is_wanted(core, node, report))
         buffer_add_text(out, report->survey_failure);
@@ -221,11 +219,12 @@ static void find_shortfall(const struct core *core, const struct live_node *node
     compare(out, "TmpDisk", report->hardware->tmp_disk, written->tmp_disk);
 }
 
-void hardware_take_report(struct core *core, struct live_node *node)
+void hardware_take_report(struct core *core, struct live_node *node,
+                          const struct node_register *report)
 {
-    learn(core, node);
+    learn(core, node, report);
     SCOPED_BUFFER(shortfall);
-    find_shortfall(core, node, &shortfall);
+    find_shortfall(core, node, report, &shortfall);
     node->lacks_hardware = shortfall.size > 0;
     if (node->lacks_hardware)
         outage_begin_for_hardware(core, node, buffer_text(&shortfall));

@@ -8,8 +8,9 @@
 bool hardware_is_wanted(const struct core *core, const struct live_node *node,
                         const struct node_register *report);
 
-/* Takes node->report, once the node has registered with it. */
-void hardware_take_report(struct core *core, struct live_node *node);
+/* Once the node has registered with that report. */
+void hardware_take_report(struct core *core, struct live_node *node,
+                          const struct node_register *report);
 /* From node->memory, before any job is restored. */
 void hardware_restore(struct core *core, struct live_node *node);
 /* For a standby: takes a node's row, unless its hardware has changed, on which shapes depend. */

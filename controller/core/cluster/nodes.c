@@ -137,7 +137,7 @@ void nodes_release(struct core *core)
         bitmap_destroy(&core->nodes[i].free_cores);
         inventory_release(&core->nodes[i]);
         free(core->nodes[i].memory);
-        free(core->nodes[i].report);
+        free(core->nodes[i].daemon);
         free(core->nodes[i].completed);
         free(core->nodes[i].strays);
     }
@@ -242,7 +242,7 @@ bool node_is_drained(const struct live_node *node)
 static bool can_constrain(const struct core *core, const struct live_node *node)
 {
     return !containment_constrains(&core->settings->containment) ||
-           (node->report && node->report->constrains);
+           (node->daemon && node->daemon->constrains);
 }
 
 void node_refresh(struct core *core, struct live_node *node)

@@ -235,7 +235,7 @@ static unsigned conditions_of(const struct live_node *node)
         return conditions | IS_FAILING;
     if (node_is_drained(node))
         return conditions | IS_DRAINING | (node->shares ? 0 : IS_DRAINED);
-    return conditions || node->shares || !node->responding || !node->report ? conditions : IS_IDLE;
+    return conditions || node->shares || !node->responding || !node->daemon ? conditions : IS_IDLE;
 }
 
 static bool watches(const struct live_trigger *trigger, const struct live_node *node)
@@ -250,9 +250,9 @@ static void review_idleness(struct core *core, struct live_trigger *trigger)
     bool has_found = false;
     for (const struct live_node *node = core->nodes; node < core->nodes + core->node_count;
          node++) {
-        if (!(node->conditions & IS_IDLE) || !node->report || !watches(trigger, node))
+        if (!(node->conditions & IS_IDLE) || !node->daemon || !watches(trigger, node))
             continue;
-        int64_t since = node->last_busy ? node->last_busy : node->report->start_time;
+        int64_t since = node->last_busy ? node->last_busy : node->daemon->start_time;
         int64_t time = since + MAX(trigger->record->offset, 0);
         /* Its second must be over, or a spell that reaches the offset later in it would be lost. */
         if (time >= wall_time(core)) {

@@ -50,10 +50,10 @@ static void describe_work(struct core *core, const struct live_node *live, struc
 
 static struct node describe(struct core *core, const struct live_node *live)
 {
-    static const struct node_register no_report;
+    static const struct daemon_facts unknown;
     const struct node_declaration *declared = live->declared;
     const struct node_memory *memory = live->memory;
-    const struct node_register *report = live->report ? live->report : &no_report;
+    const struct daemon_facts *daemon = live->daemon ? live->daemon : &unknown;
     bool is_lifted = memory->undeclared_down || memory->undeclared_drain;
     struct node node = {
         .name = declared->name,
@@ -77,12 +77,12 @@ static struct node describe(struct core *core, const struct live_node *live)
         .reason_time = memory->reason_time,
         .load = live->vitals.load,
         .free_memory = live->vitals.free_memory,
-        .version = report->version,
-        .boot_time = report->boot_time,
-        .start_time = report->start_time,
-        .last_busy = live->last_busy ? live->last_busy : report->start_time,
-        .architecture = report->architecture,
-        .system = report->system,
+        .version = daemon->version,
+        .boot_time = daemon->boot_time,
+        .start_time = daemon->start_time,
+        .last_busy = live->last_busy ? live->last_busy : daemon->start_time,
+        .architecture = daemon->architecture,
+        .system = daemon->system,
     };
     describe_work(core, live, &node);
     reservations_describe_node(core, live, &node);

@@ -12,7 +12,6 @@
 #include "controller/core/site/checkups.h"
 #include "controller/core/site/prologs.h"
 #include "controller/core/steps/steps.h"
-#include "schemas/wire/wire.h"
 
 #include <inttypes.h>
 
@@ -150,6 +149,33 @@ static bool asks_for_checks(struct core *core, struct live_node *node,
     return true;
 }
 
+static size_t text_size(const char *text)
+{
+    return text ? strlen(text) + 1 : 0;
+}
+
+static const char *place_text(char **end, const char *text)
+{
+    char *start = *end;
+    if (text)
+        *end = stpcpy(start, text) + 1;
+    return text ? start : NULL;
+}
+
+static struct daemon_facts *facts_of(const struct node_register *report)
+{
+    struct daemon_facts *facts =
+        xmalloc(sizeof *facts + text_size(report->version) + text_size(report->architecture) +
+                text_size(report->system));
+    *facts = (struct daemon_facts){ report->boot_time, report->start_time,
+                                    .constrains = report->constrains };
+    char *end = (char *)(facts + 1);
+    facts->version = place_text(&end, report->version);
+    facts->architecture = place_text(&end, report->architecture);
+    facts->system = place_text(&end, report->system);
+    return facts;
+}
+
 int handle_node_register(struct core *core, const struct request *request, struct error *error)
 {
     struct live_node *node = node_behind(core, request, error);
@@ -157,18 +183,17 @@ int handle_node_register(struct core *core, const struct request *request, struc
         return -1;
     if (asks_for_checks(core, node, request))
         return 0;
-    struct node_register report = *(const struct node_register *)request->body;
-    struct census census = { SCRATCH_NEW(core, struct held_step, report.steps_count),
-                             report.steps_count };
+    const struct node_register *report = request->body;
+    struct census census = { SCRATCH_NEW(core, struct held_step, report->steps_count),
+                             report->steps_count };
     for (size_t i = 0; i < census.count; i++)
-        census.steps[i] = report.steps[i];
+        census.steps[i] = report->steps[i];
     qsort(census.steps, census.count, sizeof *census.steps, compare_held);
-    report.steps_count = report.lingering_count = 0;
-    free(node->report);
-    node->report = wire_clone(&node_register_type, &report);
+    free(node->daemon);
+    node->daemon = facts_of(report);
 
-    node_returned(core, node, report.incarnation);
-    hardware_take_report(core, node);
+    node_returned(core, node, report->incarnation);
+    hardware_take_report(core, node, report);
     struct binding_settings binding = core->settings->placing.binding;
     binding.affinity = core->settings->task_affinity;
     struct node_settings settings = settings_for_nodes(core->settings);
@@ -183,7 +208,7 @@ int handle_node_register(struct core *core, const struct request *request, struc
            &(struct node_registered){ .settings = &settings,
                                       .since_serial = node->memory->since_serial });
     stop_unknown_runs(core, node, &census);
-    end_lingering_runs(core, node, request->body);
+    end_lingering_runs(core, node, report);
     for (struct share *share = node->shares; share; share = share->next)
         send_what_is_owed(core, share, &census);
     return 0;
