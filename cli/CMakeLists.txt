@@ -12,6 +12,7 @@ if(NOT SLUICE_SANITIZE AND SLUICE_STATIC_COMMANDS)
     check_c_source_compiles("int main(void) { return 0; }" HAS_STATIC_LIBRARIES)
     if(HAS_STATIC_LIBRARIES)
         sluice_program(sluice-quick libexec/sluice quick/main.c sluice_cli)
+        sluice_program(sluice-lookup libexec/sluice quick/lookup/main.c sluice_schemas)
         # The linker warns of any other call that would need a shared library.
         target_link_options(sluice-quick PRIVATE -static LINKER:--fatal-warnings
             LINKER:--wrap=getpwnam,--wrap=getpwuid,--wrap=getgrnam,--wrap=initgroups

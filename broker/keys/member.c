@@ -1,8 +1,8 @@
 #include "broker/keys/member.h"
 
-#include "broker/runtime/clock.h"
 #include "schemas/base/text.h"
 #include "schemas/settings/addresses.h"
+#include "schemas/values/timestamp.h"
 
 #include <ctype.h>
 
@@ -61,7 +61,7 @@ const char *member_endpoint(const struct settings *settings, const struct node_d
 static struct enrolment *enrolment_of(const struct member_plan *plan, struct arena *arena)
 {
     struct enrolment *enrolment = ARENA_NEW(arena, struct enrolment, 1);
-    *enrolment = (struct enrolment){ .joined = clock_wall_us() / MICROSECONDS_PER_SECOND,
+    *enrolment = (struct enrolment){ .joined = timestamp_now(),
                                      .invitation = plan->invitation,
                                      .address = plan->address };
     return enrolment;

@@ -9,6 +9,7 @@
 #define PATH_SUPERVISOR "libexec/sluice/sluice-step"
 #define PATH_SITE_RUNNER "libexec/sluice/sluice-site"
 #define PATH_STORE_TOOL "libexec/sluice/sluice-store"
+#define PATH_LOOKUP "libexec/sluice/sluice-lookup"
 #define PATH_ENVOY "libexec/sluice/sluice-envoy"
 #define PATH_PROBE "libexec/sluice/sluice-probe"
 #define PATH_PMIX_HELPER "libexec/sluice/sluice-pmix"

@@ -1,11 +1,11 @@
 /* Starting the daemons that are missing, and waiting until the cluster works. */
-#include "broker/runtime/clock.h"
 #include "cli/cluster/ask.h"
 #include "cli/cluster/daemons.h"
 #include "cli/cluster/patience.h"
 #include "cli/cluster/ports.h"
 #include "cli/command/report.h"
 #include "schemas/base/text.h"
+#include "schemas/values/timestamp.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -183,8 +183,7 @@ static int stop_children(struct cluster *cluster, struct error *error)
 
 int cluster_start(struct cluster *cluster, size_t *started, struct error *error)
 {
-    struct startup startup = { .cluster = cluster,
-                               .began = clock_wall_us() / MICROSECONDS_PER_SECOND };
+    struct startup startup = { .cluster = cluster, .began = timestamp_now() };
     signal(SIGCHLD, SIG_DFL); /* if our caller ignores it, no death can be seen */
     for (int attempts = 1; attempt(&startup, error) < 0; attempts++) {
         SCOPED_ARENA(arena);

@@ -4,13 +4,13 @@
 #include "schemas/base/text.h"
 #include "schemas/values/job_name.h"
 #include "schemas/values/past_checks.h"
+#include "schemas/values/timestamp.h"
 #include "schemas/wire/wire.h"
 
 #include <fcntl.h>
 #include <grp.h>
 #include <pwd.h>
 #include <sys/param.h>
-#include <time.h>
 #include <unistd.h>
 #include <uthash.h>
 
@@ -147,7 +147,7 @@ static int take_job(struct intake *intake, struct job *job, struct error *error)
         return 0;
     }
     intake->next_steps = FOR_NO_JOB;
-    if (job->end_time > time(NULL) + CLOCK_SLACK)
+    if (job->end_time > timestamp_now() + CLOCK_SLACK)
         return fail(error, ERROR_CODE_INVALID, "its End is in the future");
     if (job->array_task_id > MOST_TASKS_WITH_ONE_ID &&
         !sacct_header_has(&intake->header, "JobIDRaw"))

@@ -11,7 +11,6 @@
 #include "schemas/values/timestamp.h"
 
 #include <pwd.h>
-#include <time.h>
 
 struct choice_of_periods {
     struct word_list clusters, format, kinds, states, reasons, users, names, ids;
@@ -193,7 +192,7 @@ static int read_choice(struct listing *listing, struct words words, struct error
     struct option_parser parser = { .command = listing->entity,
                                     .target = choice,
                                     .arena = listing->self->arena };
-    int64_t now = time(NULL), since;
+    int64_t now = timestamp_now(), since;
     if (conditions_read((struct condition_table){ rows, COUNT_OF(rows) }, words, &parser, error) <
             0 ||
         timestamp_parse("today", now, TIMESTAMP_PAST, &since, error) < 0 ||

@@ -5,10 +5,10 @@
 #include "cli/monitor/mirror.h"
 
 #include "broker/runtime/clock.h"
+#include "schemas/values/timestamp.h"
 #include "schemas/wire/wire.h"
 
 #include <sys/param.h>
-#include <time.h>
 
 static const double SHORTEST_REST = 0.25, QUIET_REST = 5, REST_AFTER_FAILURE = 1;
 static const double BUSY_SWEEP_GAP = 2, QUIET_SWEEP_GAP = 15;
@@ -302,7 +302,7 @@ static void on_totals(void *context, const void *reply, const struct error *erro
         start_afresh(mirror);
     free(picture->totals);
     picture->totals = wire_clone(&metrics_type, totals);
-    int64_t skew = totals->now - time(NULL);
+    int64_t skew = totals->now - timestamp_now();
     picture->skew = llabs(skew) > 1 ? skew : 0; /* a second is only rounding */
     client_ask(mirror->client, &controller_query_type, &(struct controller_query){ 0 }, on_pair,
                mirror);

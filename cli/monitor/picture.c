@@ -1,8 +1,7 @@
 #include "cli/monitor/picture.h"
 
+#include "schemas/values/timestamp.h"
 #include "schemas/wire/wire.h"
-
-#include <time.h>
 
 void scenery_add_nodes(struct scenery *scenery, const struct node_page *page)
 {
@@ -112,7 +111,7 @@ void picture_release(struct picture *picture)
 
 int64_t picture_now(const struct picture *picture)
 {
-    return time(NULL) + picture->skew;
+    return timestamp_now() + picture->skew;
 }
 
 bool picture_hides(const struct picture *picture, uint32_t privacy)

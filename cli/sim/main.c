@@ -9,7 +9,6 @@
 #include "schemas/values/timestamp.h"
 
 #include <fcntl.h>
-#include <time.h>
 
 enum { DEFAULT_HISTORY_SECONDS = 30 * 24 * 3600 };
 
@@ -83,7 +82,7 @@ static int read_dump(const char *text, void *field, const struct option_parser *
 static int read_time(const char *text, void *field, const struct option_parser *parser,
                      struct error *error)
 {
-    return timestamp_parse(text, time(NULL), TIMESTAMP_PAST, field, error);
+    return timestamp_parse(text, timestamp_now(), TIMESTAMP_PAST, field, error);
 }
 
 static int read_cpus(const char *text, void *field, const struct option_parser *parser,
@@ -131,7 +130,7 @@ static int read_workload(struct sim *self, int count, char **operands, struct er
     self->study.has_live_accounts |= self->history;
     if (self->history && !workload->since)
         workload->since =
-            (workload->until ? workload->until : time(NULL)) - DEFAULT_HISTORY_SECONDS;
+            (workload->until ? workload->until : timestamp_now()) - DEFAULT_HISTORY_SECONDS;
     if ((self->history ? read_history(workload, error)
                        : read_trace(operands[0], self->skips_damage, workload, error)) < 0)
         return -1;

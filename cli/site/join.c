@@ -10,11 +10,11 @@
 #include "cli/site/enrol.h"
 #include "cli/site/services.h"
 #include "schemas/base/text.h"
+#include "schemas/values/timestamp.h"
 
 #include <errno.h>
 #include <sodium.h>
 #include <stdio.h>
-#include <time.h>
 #include <unistd.h>
 
 /* The keys that were offered, so that a join that broke off can be repeated with its token. */
@@ -105,7 +105,7 @@ static int become_standby(struct passport *controller, const struct join_accepte
                     "the controller's answer is not one for a standby");
     if (host_check_user(accepted->slurm_user, error) < 0)
         return fail_within(error, "repeat this command once that is mended");
-    const char *aside = arena_printf(arena, SITE_STORE ".%jd", (intmax_t)time(NULL));
+    const char *aside = arena_printf(arena, SITE_STORE ".%jd", (intmax_t)timestamp_now());
     if (service_stop(SERVICE_CONTROLLER, error) < 0)
         return -1;
     if (rename(SITE_STORE, aside) == 0)

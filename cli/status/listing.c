@@ -174,7 +174,7 @@ void listing_print_title(const struct listing_options *options, const char *clus
         return;
     if (options->is_long || options->interval) {
         char date[64];
-        time_t now = time(NULL);
+        time_t now = timestamp_now();
         struct tm local;
         if (localtime_r(&now, &local) && strftime(date, sizeof date, "%a %b %d %T %Y", &local))
             puts(date);
@@ -246,7 +246,7 @@ int read_past_moment(const char *text, void *field, const struct option_parser *
 {
     struct moment *moment = field;
     moment->set = true;
-    return timestamp_parse(text, time(NULL), TIMESTAMP_PAST, &moment->time, error);
+    return timestamp_parse(text, timestamp_now(), TIMESTAMP_PAST, &moment->time, error);
 }
 
 int read_hosts(const char *text, void *field, const struct option_parser *parser,

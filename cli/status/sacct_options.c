@@ -10,7 +10,6 @@
 #include "schemas/wire/wire.h"
 
 #include <ctype.h>
-#include <time.h>
 #include <unistd.h>
 
 #define DEFAULT_FIELDS "JobID,JobName,Partition,Account,AllocCPUS,State,ExitCode"
@@ -192,7 +191,7 @@ static int choose_window(struct sacct_options *options, struct error *error)
 {
     struct history_query *query = &options->query;
     bool by_id = options->jobs.count > 0, by_state = options->states.count > 0;
-    int64_t now = time(NULL);
+    int64_t now = timestamp_now();
     if (options->since.set || by_id)
         query->since = options->since.time;
     else if (by_state)

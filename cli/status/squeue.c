@@ -290,7 +290,7 @@ static int read_part(struct source *source, void *context, struct error *error)
         if (page_leaves_jobs_open(page, rules.filter))
             canvass_follow_jobs(source->canvass, rules.filter);
         part->view.cluster = arena_strdup(arena, page->cluster);
-        part->view.now = page->now;
+        part->view.now = after ? part->view.now : page->now; /* one moment for all lines */
         if (chooses_nothing(self))
             break;
         if (self->jobs.steps)

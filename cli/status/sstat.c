@@ -9,8 +9,7 @@
 #include "schemas/base/text.h"
 #include "schemas/values/hostlist.h"
 #include "schemas/values/job_name.h"
-
-#include <time.h>
+#include "schemas/values/timestamp.h"
 
 #define PID_FIELDS "JobID,Nodelist,Pids"
 #define DEFAULT_FIELDS                                                                            \
@@ -188,7 +187,7 @@ static void show_step(struct sstat *self, const struct job *job, const struct st
     SCOPED_ARENA(arena);
     SCOPED_BUFFER(scratch);
     struct error error;
-    struct job_view view = { .now = time(NULL), .units = self->units, .is_live = true };
+    struct job_view view = { .now = timestamp_now(), .units = self->units, .is_live = true };
     struct live_row line = { .row = step_row_of(&view, job, step) };
     const char *id = row_id.get(&line.row, &scratch).text;
     if (self->verbose)

@@ -13,7 +13,6 @@
 #include "schemas/wire/wire.h"
 
 #include <getopt.h>
-#include <time.h>
 
 #define READER(name) \
     int name(const char *text, void *field, const struct option_parser *parser, struct error *error)
@@ -202,7 +201,7 @@ READER(read_minutes)
 
 READER(read_moment)
 {
-    return timestamp_parse(text, time(NULL), TIMESTAMP_FUTURE, field, error);
+    return timestamp_parse(text, timestamp_now(), TIMESTAMP_FUTURE, field, error);
 }
 
 READER(read_warning)

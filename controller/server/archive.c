@@ -8,6 +8,7 @@
 #include "controller/store/history.h"
 #include "controller/store/reports.h"
 #include "controller/store/workers.h"
+#include "schemas/values/timestamp.h"
 
 #include <utlist.h>
 
@@ -105,7 +106,7 @@ static int answer(const struct inquiry *inquiry, struct arena *arena, void *repl
     if (type == &job_script_query_type)
         return history_script(inquiry->desk->reader, body, &inquiry->request->sender, arena, reply,
                               error);
-    int64_t now = clock_wall_us() / MICROSECONDS_PER_SECOND;
+    int64_t now = timestamp_now();
     if (type == &why_query_type)
         return hindsight_explain(inquiry->desk->reader, ((const struct why_query *)body)->job,
                                  &inquiry->audience, now, arena, reply, error);
@@ -121,7 +122,7 @@ static int answer(const struct inquiry *inquiry, struct arena *arena, void *repl
     struct job_page *page = reply;
     page->cluster = inquiry->archive->cluster;
     int result = history_jobs(inquiry->desk->reader, body, &inquiry->audience, arena, page, error);
-    page->now = clock_wall_us() / MICROSECONDS_PER_SECOND;
+    page->now = timestamp_now();
     return result;
 }
 

@@ -9,6 +9,7 @@
 #include "schemas/base/text.h"
 #include "schemas/settings/addresses.h"
 #include "schemas/values/hostlist.h"
+#include "schemas/values/timestamp.h"
 
 enum { MAX_USER_KEYS = 16384 };
 
@@ -75,7 +76,7 @@ static int enrol_user(struct roster_draft *roster, const struct token_create *cr
         return fail(error, ERROR_CODE_INVALID,
                     "there is a key %s already; choose another --name, or give --replace", name);
     struct enrolment *enrolment = ARENA_NEW(&roster->arena, struct enrolment, 1);
-    *enrolment = (struct enrolment){ .joined = clock_wall_us() / MICROSECONDS_PER_SECOND,
+    *enrolment = (struct enrolment){ .joined = timestamp_now(),
                                      .user = create->user,
                                      .uid = create->uid,
                                      .gid = create->gid,

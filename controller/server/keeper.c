@@ -1,6 +1,5 @@
 #include "controller/server/keeper.h"
 
-#include "broker/runtime/clock.h"
 #include "broker/runtime/log.h"
 #include "controller/server/parts.h"
 #include "controller/store/history.h"
@@ -9,6 +8,7 @@
 #include "controller/store/purge.h"
 #include "controller/store/workers.h"
 #include "schemas/values/archive_file.h"
+#include "schemas/values/timestamp.h"
 
 #include <inttypes.h>
 #include <sys/stat.h>
@@ -124,7 +124,7 @@ static void read_purge(struct task *task)
         return;
     char date[sizeof "2000-01-01"];
     struct tm today;
-    strftime(date, sizeof date, "%F", localtime_r(&(time_t){ time(NULL) }, &today));
+    strftime(date, sizeof date, "%F", localtime_r(&(time_t){ timestamp_now() }, &today));
     mkdir(chore->folder, 0700);
     chore->archive =
         arena_printf(&chore->arena, "%s/%s_archive_%s", chore->folder, chore->cluster, date);
@@ -144,7 +144,7 @@ static bool write_order(struct chore *chore, const struct server *server)
     const struct settings *settings = server->configuration.settings;
     const struct history_purge *asked = &chore->asked;
     struct arena *arena = &chore->arena;
-    int64_t now = clock_wall_us() / MICROSECONDS_PER_SECOND;
+    int64_t now = timestamp_now();
     bool has_age = false;
     for (size_t i = 0; i < PURGE_SUBJECT_COUNT; i++) {
         struct purge_rule rule =

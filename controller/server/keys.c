@@ -9,6 +9,7 @@
 #include "controller/server/parts.h"
 #include "controller/server/roster.h"
 #include "schemas/base/text.h"
+#include "schemas/values/timestamp.h"
 
 #include <sys/param.h>
 
@@ -180,7 +181,7 @@ static void complete_renewal(struct roster_draft *roster, struct host *host, str
     log_info("%s has a new key", host->name);
     host->key = key;
     host->next_key = (struct bytes){ 0 };
-    enrolment->renewed = enrolment->expires_us ? 0 : clock_wall_us() / MICROSECONDS_PER_SECOND;
+    enrolment->renewed = enrolment->expires_us ? 0 : timestamp_now();
     enrolment->must_renew = false;
     enrolment->expires_us = 0;
 }

@@ -4,6 +4,7 @@
 
 #include "broker/runtime/clock.h"
 #include "controller/store/restore.h"
+#include "schemas/values/timestamp.h"
 
 #include <utlist.h>
 
@@ -23,11 +24,6 @@ struct restoration {
     bool is_successor; /* so it is filled on the loop's thread, and users are known already */
     size_t rows;
 };
-
-static int64_t wall_seconds(void)
-{
-    return clock_wall_us() / MICROSECONDS_PER_SECOND;
-}
 
 static void show_life(const struct server *server, size_t *rows)
 {
@@ -67,7 +63,7 @@ static int restore_part(struct restoration restoration, const struct settings *s
     restorer.row = apply_row;
     restorer.job = apply_job;
     restorer.reply = apply_reply;
-    restorer.ended_since = wall_seconds() - seconds_in_queue(settings);
+    restorer.ended_since = timestamp_now() - seconds_in_queue(settings);
     return reader ? restore(reader, &restorer, &server->newest_event, error) : -1;
 }
 
@@ -92,7 +88,7 @@ int server_load(struct server *server, struct configuration *configuration, stru
     server->configuration = *configuration;
     *configuration = (struct configuration){ 0 };
     server->core = new_core(server, &server->configuration);
-    core_age(server->core, wall_seconds());
+    core_age(server->core, timestamp_now());
     return restore_part(
         (struct restoration){ server, .core = server->core }, server->configuration.settings,
         (struct restorer){ .passes_over = core_table_is_late, .position = &server->loaded }, error);
@@ -162,7 +158,7 @@ static void drop_first(struct server *server)
 bool server_catch_up(struct server *server)
 {
     size_t rows = 0;
-    int64_t now = wall_seconds();
+    int64_t now = timestamp_now();
     for (; server->unfollowed; drop_first(server)) {
         const struct unfollowed *item = server->unfollowed;
         if (item->commits > server->loaded.commits && !follow(server, &item->write))

@@ -1,6 +1,7 @@
 #include "controller/server/parts.h"
 
 #include "broker/runtime/clock.h"
+#include "schemas/values/timestamp.h"
 
 #include <sys/stat.h>
 #include <uthash.h>
@@ -103,7 +104,7 @@ static void report(struct server *server, const struct incoming *request)
         request, server->hub,
         &(struct diagnostics){
             .cluster = server->configuration.settings->cluster_name,
-            .now = clock_wall_us() / MICROSECONDS_PER_SECOND,
+            .now = timestamp_now(),
             .since = statistics->since,
             .threads = count_threads(),
             .held_messages = outbox_count(server->outbox),
@@ -139,7 +140,7 @@ static void report_totals(struct server *server, const struct incoming *request)
         request, server->hub,
         &(struct metrics){
             .cluster = server->configuration.settings->cluster_name,
-            .now = clock_wall_us() / MICROSECONDS_PER_SECOND,
+            .now = timestamp_now(),
             .since = statistics->began,
             .hidden = request->sender.hidden,
             .pending = census.pending,
@@ -179,7 +180,7 @@ int statistics_ask(struct server *server, const struct incoming *request, struct
         report_totals(server, request);
         return 0;
     }
-    reset_work(server, clock_wall_us() / MICROSECONDS_PER_SECOND);
+    reset_work(server, timestamp_now());
     statistics_release(&server->statistics);
     incoming_answer(request, server->hub, &(struct ack){ 0 });
     return 0;

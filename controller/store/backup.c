@@ -5,6 +5,7 @@
 #include "controller/store/lineage.h"
 #include "controller/store/snapshot.h"
 #include "schemas/base/file.h"
+#include "schemas/values/timestamp.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -165,7 +166,7 @@ static void restrain_job(struct database *database, uint64_t serial, struct rest
     }
     struct content_changes contents = { 0 };
     jobs_put(database, serial, buffer_bytes(&record), &contents);
-    contents_write(&contents, database, clock_wall_us() / MICROSECONDS_PER_SECOND);
+    contents_write(&contents, database, timestamp_now());
 }
 
 static void skip_counters(struct database *database, const struct marks *marks)

@@ -79,7 +79,9 @@ static int close_log(sqlite3_file *file)
 static int open_file(sqlite3_vfs *own, const char *name, sqlite3_file *file, int flags, int *opened)
 {
     int result = usual_vfs->xOpen(usual_vfs, name, file, flags, opened);
-    if (result != SQLITE_OK || !(flags & SQLITE_OPEN_WAL))
+    /* Without that guarantee SQLite pads a commit, and writes the last of it after the sync. */
+    if (result != SQLITE_OK || !(flags & SQLITE_OPEN_WAL) ||
+        !(file->pMethods->xDeviceCharacteristics(file) & SQLITE_IOCAP_POWERSAFE_OVERWRITE))
         return result;
     struct gatherer *self = gatherer_of(file);
     *self = (struct gatherer){ .usual = file->pMethods, .methods = *file->pMethods };

@@ -80,7 +80,8 @@ static void consider_checkpoint(struct store *store)
     int pages = store->writer.log_pages;
     if (pages < store->checkpointed_pages)
         store->checkpointed_pages = 0;
-    bool is_due = ++store->commits_since_checkpoint >= CHECKPOINT_COMMITS ||
+    bool is_short = pages < CHECKPOINT_PAGES; /* so no reader has held it up for long */
+    bool is_due = (is_short && ++store->commits_since_checkpoint >= CHECKPOINT_COMMITS) ||
                   pages - store->checkpointed_pages >= CHECKPOINT_PAGES;
     if (store->checkpoint_stage != CHECKPOINT_NONE || !is_due)
         return;

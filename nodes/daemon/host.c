@@ -1,8 +1,9 @@
 #include "nodes/daemon/host.h"
 
+#include "schemas/values/timestamp.h"
+
 #include <sys/sysinfo.h>
 #include <sys/utsname.h>
-#include <time.h>
 #include <unistd.h>
 
 enum { MEBIBYTE = 1 << 20 };
@@ -14,7 +15,7 @@ void host_describe(struct arena *arena, struct node_register *out)
     sysinfo(&system);
     uname(&names);
 
-    out->boot_time = time(NULL) - system.uptime;
+    out->boot_time = timestamp_now() - system.uptime;
     out->architecture = arena_strdup(arena, names.machine);
     out->system = arena_printf(arena, "%s %s %s", names.sysname, names.release, names.version);
     out->hostname = arena_strdup(arena, names.nodename);

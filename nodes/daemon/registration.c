@@ -9,8 +9,7 @@
 #include "nodes/daemon/host.h"
 #include "nodes/daemon/site.h"
 #include "nodes/daemon/spool.h"
-
-#include <time.h>
+#include "schemas/values/timestamp.h"
 
 enum { DEFAULT_HEARTBEAT_MS = 5000 };
 
@@ -139,7 +138,7 @@ void registration_count_command(struct registration *registration)
 struct registration *registration_new(struct daemon *node)
 {
     struct registration *registration = xmalloc(sizeof *registration);
-    *registration = (struct registration){ .node = node, .start_time = time(NULL) };
+    *registration = (struct registration){ .node = node, .start_time = timestamp_now() };
     ev_timer_init(&registration->heartbeat, on_heartbeat, 0, 0);
     return registration;
 }

@@ -2,10 +2,10 @@
 #include "nodes/probe/probe.h"
 
 #include "nodes/processes/gpu_use.h"
+#include "schemas/values/timestamp.h"
 
 #include <dlfcn.h>
 #include <stdio.h>
-#include <time.h>
 
 enum { NVML_SUCCESS = 0, MOST_PROCESSES = 4096, RECENT_SECONDS = 2 };
 
@@ -66,7 +66,7 @@ static void print_utilization(const struct nvml *nvml, handle gpu)
 {
     static struct nvml_sample samples[MOST_PROCESSES];
     unsigned count = MOST_PROCESSES;
-    unsigned long long since_us = (unsigned long long)(time(NULL) - RECENT_SECONDS) * 1000000;
+    unsigned long long since_us = (unsigned long long)(timestamp_now() - RECENT_SECONDS) * 1000000;
     if (nvml->samples(gpu, samples, &count, since_us) != NVML_SUCCESS)
         return;
     for (unsigned i = 0; i < count; i++) {

@@ -4,6 +4,7 @@
 #include "nodes/processes/spool_files.h"
 #include "schemas/base/file.h"
 #include "schemas/base/text.h"
+#include "schemas/values/timestamp.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -11,7 +12,6 @@
 #include <signal.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -66,7 +66,7 @@ int namesake_check(const struct identity *identity, const char *node, struct err
     struct stat status;
     bool is_kept = stat(path, &status) == 0 && file_read(path, MAX_NAME, &kept, &ignored) == 0;
     const char *name = buffer_text(&kept);
-    if (is_kept && labs(time(NULL) - status.st_mtime) < FRESH_SECONDS &&
+    if (is_kept && labs(timestamp_now() - status.st_mtime) < FRESH_SECONDS &&
         (!*name || text_equal(name, identity->name)))
         return 0;
 

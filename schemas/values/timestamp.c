@@ -6,6 +6,13 @@
 #include <strings.h>
 #include <time.h>
 
+int64_t timestamp_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return now.tv_sec;
+}
+
 #define STANDARD_FORMAT "%Y-%m-%dT%H:%M:%S"
 #define LAST_MOMENT INT64_C(253402300799) /* the end of the year 9999 */
 
@@ -247,7 +254,7 @@ static int64_t day_number(struct tm parts)
 
 static const char *relative_format(const struct tm *parts)
 {
-    time_t now = time(NULL);
+    time_t now = timestamp_now();
     struct tm today;
     if (!localtime_r(&now, &today))
         return STANDARD_FORMAT;

@@ -4,6 +4,10 @@
 #include "schemas/base/buffer.h"
 #include "schemas/base/error.h"
 
+/* In place of time(), which lags by a tick of the kernel's: `--begin=now+1` could then mean the
+ * second that `date` has just shown. */
+int64_t timestamp_now(void);
+
 /* Which day a time without a date means. */
 enum timestamp_bias { TIMESTAMP_FUTURE /* --begin */, TIMESTAMP_PAST /* sacct -S */ };
 

@@ -12,6 +12,12 @@ SURROUNDINGS = (
 )
 
 
+@pytest.fixture
+def cluster(make_cluster):
+    """A new one, since spares end with their nursery, after a minute."""
+    return make_cluster()
+
+
 def supervise(cluster, script, *, batch=False, **options):
     """Runs it on n1, and returns its supervisor, once that is spare, and what it printed."""
     script = f"echo $PPID; {script}"
@@ -38,8 +44,7 @@ def holdings(pid):
 
 
 @pytest.mark.parametrize("batch", [False, True], ids=["step", "script"])
-def test_a_later_step_finds_all_as_the_first_did(make_cluster, batch):
-    cluster = make_cluster()
+def test_a_later_step_finds_all_as_the_first_did(cluster, batch):
     first, surroundings = supervise(cluster, SURROUNDINGS, batch=batch)
     assert holdings(first) == (["2", "4"], [])
     assert supervise(cluster, "sleep 1000 & echo $MARK", env={"MARK": "1"}) == (first, "1")
@@ -48,11 +53,15 @@ def test_a_later_step_finds_all_as_the_first_did(make_cluster, batch):
 
 
 def test_a_step_is_not_charged_for_the_one_before(cluster):
-    first, _ = supervise(cluster, "head -c 20M /dev/zero | tail -n 1 >/dev/null")
-    second, job = supervise(cluster, "echo $SLURM_JOB_ID")
-    peak = cluster.out("sacct", "-nP", "--units=M", "-j", f"{job}.0", "-o", "maxrss")
+    def peak_megabytes(job):
+        shown = cluster.out("sacct", "-nP", "--units=M", "-j", f"{job}.0", "-o", "maxrss")
+        return float(shown.rstrip("M"))
+
+    hog = "dd if=/dev/zero of=/dev/null bs=200M count=1 status=none"
+    first, large = supervise(cluster, f"{hog}; echo $SLURM_JOB_ID")
+    second, small = supervise(cluster, "echo $SLURM_JOB_ID")
     assert second == first
-    assert float(peak.rstrip("M")) < 20 or "asan" in Path(f"/proc/{first}/maps").read_text()
+    assert peak_megabytes(small) < 200 <= peak_megabytes(large)
 
 
 @pytest.mark.root
@@ -75,4 +84,3 @@ def test_spares_end_with_their_daemon(cluster):
     spare, _ = supervise(cluster, "true")
     cluster.kill("n1")
     eventually(lambda: not is_alive(spare))
-    cluster.revive()

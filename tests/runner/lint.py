@@ -107,6 +107,16 @@ def layers(name: str) -> Result:
     return verdict(name, not faults, "\n".join([*faults, rule]))
 
 
+def clocks(name: str) -> Result:
+    faults = [
+        f"{path} calls time(), which lags behind other programs' clocks; use timestamp_now()"
+        for path in c_files()
+        if path.parts[0] in MAY_INCLUDE
+        and re.search(r"\btime\((NULL|0|&)", (SOURCE / path).read_text())
+    ]
+    return verdict(name, not faults, "\n".join(faults))
+
+
 def symbols(name: str) -> Result:
     """A linker takes the first archive's definition of a name, and says nothing of the second."""
     archives = sorted(build_folder("default").glob("*/libsluice_*.a"))
@@ -148,6 +158,7 @@ def suite() -> Suite:
         "ruff": ruff,
         "mypy": mypy,
         "layers": layers,
+        "clocks": clocks,
         "links": links,
         "protocol": protocol,
         "symbols": symbols,

@@ -8,7 +8,6 @@
 
 #include <pwd.h>
 #include <stdio.h>
-#include <time.h>
 
 static int add_field(struct layout *layout, const struct attribute *attribute, const char *item,
                      struct arena *arena, struct error *error)
@@ -75,9 +74,10 @@ int print_subjects(const struct sacctmgr *self, const struct specification *give
 static int read_window(const struct specification *given, int64_t *start, int64_t *end,
                        struct error *error)
 {
-    if (given->start && timestamp_parse(given->start, time(NULL), TIMESTAMP_PAST, start, error) < 0)
+    if (given->start &&
+        timestamp_parse(given->start, timestamp_now(), TIMESTAMP_PAST, start, error) < 0)
         return fail_within(error, "Start");
-    if (given->end && timestamp_parse(given->end, time(NULL), TIMESTAMP_PAST, end, error) < 0)
+    if (given->end && timestamp_parse(given->end, timestamp_now(), TIMESTAMP_PAST, end, error) < 0)
         return fail_within(error, "End");
     return 0;
 }

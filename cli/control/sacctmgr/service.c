@@ -7,8 +7,6 @@
 #include "schemas/base/text.h"
 #include "schemas/values/timestamp.h"
 
-#include <time.h>
-
 static const struct pong *reach(struct sacctmgr *self, struct error *error)
 {
     return client_call(self->client, &ping_type, &(struct ping){ 0 }, self->arena, error);
@@ -42,7 +40,7 @@ int list_configuration(struct sacctmgr *self, enum entity entity, struct words w
         return 0;
     }
     SCOPED_BUFFER(now);
-    timestamp_format(time(NULL), &now);
+    timestamp_format(timestamp_now(), &now);
     say("Configuration data as of %s", buffer_text(&now));
     for (const struct setting *each = list->settings; each < list->settings + list->settings_count;
          each++)

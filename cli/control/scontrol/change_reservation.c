@@ -12,7 +12,6 @@
 #include <ctype.h>
 #include <grp.h>
 #include <pwd.h>
-#include <time.h>
 
 enum { MAX_EDITS = 256 };
 
@@ -318,7 +317,7 @@ int change_reservation(const struct scontrol *self, enum amendment_kind kind, st
     static const char *const doings[] = { [AMENDMENT_KIND_UPDATE] = "updating",
                                           [AMENDMENT_KIND_CREATE] = "creating",
                                           [AMENDMENT_KIND_DELETE] = "deleting" };
-    struct draft draft = { self->arena, time(NULL), .change.kind = kind };
+    struct draft draft = { self->arena, timestamp_now(), .change.kind = kind };
     draft.change.edits = draft.edits;
     while (words.count > 0)
         if (read_key(&draft, &words, error) < 0)

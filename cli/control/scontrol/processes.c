@@ -10,6 +10,7 @@
 #include "schemas/base/text.h"
 #include "schemas/values/hostlist.h"
 #include "schemas/values/job_name.h"
+#include "schemas/values/timestamp.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -160,7 +161,7 @@ static void print_owner(struct search *search, const struct job *job, const stru
     if (pid != search->wanted_pid)
         return;
     search->count++;
-    int64_t seconds_left = MAX(job->end_time - (int64_t)time(NULL), 0);
+    int64_t seconds_left = MAX(job->end_time - (int64_t)timestamp_now(), 0);
     if (search->document.notation) {
         document_add(&search->document,
                      json_pack("{sI so so}", "job_id", (json_int_t)job->id, "end_time",

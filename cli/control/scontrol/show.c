@@ -11,7 +11,6 @@
 #include "schemas/values/timestamp.h"
 
 #include <stdio.h>
-#include <time.h>
 
 int say_not_found(const struct scontrol *self, const char *kind, const char *name)
 {
@@ -117,7 +116,7 @@ static int show_config(struct scontrol *self, const char *which, struct error *e
     if (self->notation)
         return print_settings_document(self, list->settings, list->settings_count);
     SCOPED_BUFFER(now);
-    timestamp_format(time(NULL), &now);
+    timestamp_format(timestamp_now(), &now);
     say("Configuration data as of %s", buffer_text(&now));
     for (size_t i = 0; i < list->settings_count; i++)
         say_setting(&list->settings[i]);

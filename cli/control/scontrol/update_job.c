@@ -11,7 +11,6 @@
 #include "schemas/values/timestamp.h"
 
 #include <stdio.h>
-#include <time.h>
 
 enum { DEFAULT_NICE = 100, MAX_SPEC_TAG = UINT8_MAX };
 
@@ -185,7 +184,7 @@ static int read_priority(const char *text, void *field, const struct option_pars
 static int read_moment(const char *text, void *field, const struct option_parser *parser,
                        struct error *error)
 {
-    return timestamp_parse(text, time(NULL), TIMESTAMP_FUTURE, field, error);
+    return timestamp_parse(text, timestamp_now(), TIMESTAMP_FUTURE, field, error);
 }
 
 static int read_minutes(const char *text, void *field, const struct option_parser *parser,

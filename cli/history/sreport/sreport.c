@@ -169,7 +169,7 @@ static const struct option_table option_table = {
 static int choose_window(struct report *report, struct error *error)
 {
     struct use_query *query = &report->query;
-    int64_t now = time(NULL), today, yesterday;
+    int64_t now = timestamp_now(), today, yesterday;
     if (timestamp_parse("today", now, TIMESTAMP_PAST, &today, error) < 0 ||
         timestamp_parse("today", today - 1, TIMESTAMP_PAST, &yesterday, error) < 0)
         return -1;

@@ -3,11 +3,11 @@
 #include "cli/history/utilization.h"
 #include "cli/monitor/web/site.h"
 #include "schemas/base/text.h"
+#include "schemas/values/timestamp.h"
 #include "schemas/values/tres.h"
 #include "schemas/wire/wire.h"
 
 #include <sys/param.h>
-#include <time.h>
 
 enum { MAX_PAGES = 16, MAX_RUNS = 50, MAX_EVENTS = 200, MAX_SHARES = 20000, HOUR = 3600 };
 
@@ -24,7 +24,7 @@ static int find_queued(struct client *client, const struct job_filter *filter, s
 static json_t *json_run(const struct job *job)
 {
     FREED struct seen_job *seen = seen_job_new(job);
-    json_t *run = json_seen_job(seen, time(NULL));
+    json_t *run = json_seen_job(seen, timestamp_now());
     struct job planned = *job; /* its memory can go by its CPUs */
     planned.request_cpus = seen->cpus;
     struct tres tres = job->placement ? tres_placed(job->placement) : tres_requested(&planned);
@@ -191,7 +191,7 @@ json_t *look_up_usage(struct client *client, const struct parameters *given, str
         return NULL;
     }
     SCOPED_ARENA(arena);
-    int64_t now = time(NULL);
+    int64_t now = timestamp_now();
     struct use_query query = {
         .since = ((now - 1) / span->step_seconds - span->steps + 1) * span->step_seconds,
         .until = now,

@@ -2,8 +2,8 @@
 #include "tests/bench/crowd/crowd.h"
 
 #include "broker/runtime/install.h"
+#include "schemas/values/timestamp.h"
 
-#include <time.h>
 #include <utlist.h>
 
 /* A real node checks every signature, on a CPU of its own. */
@@ -133,7 +133,7 @@ static void on_tick(struct ev_loop *loop, ev_timer *timer, int events)
         uplink_call(script->node->uplink, &step_ended_type,
                     &(struct step_ended){ .job_serial = script->step.job_serial,
                                           .step = script->step.serial,
-                                          .end_time = time(NULL),
+                                          .end_time = timestamp_now(),
                                           .usage = &usage,
                                           .run_stopped = true },
                     on_end_stored, script);
