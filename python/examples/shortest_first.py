@@ -19,7 +19,7 @@ def schedule(cluster: sluice.Cluster) -> None:
     pending = cluster.jobs(JobFilter(states=[JobState.PENDING]), fields=fields)
     ready = [job for job in pending if job.reason == JobReason.EXTERNAL_SCHEDULER]
     # Room may come free in the middle of a pass, and must not go to a longer job.
-    full: set[str] = set()
+    full: set[str | None] = set()
     for job in sorted(ready, key=lambda job: job.time_limit):
         try:
             if job.priority != (priority := max(1, TOP_PRIORITY - job.time_limit)):
