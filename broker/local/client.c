@@ -277,30 +277,41 @@ void client_ask(struct client *client, const struct wire_type *type, const void 
     start_call(client, type, request, handler, context);
 }
 
-struct outcome {
-    const void *reply;
-    struct error *error;
-    bool known;
-};
-
 static void keep_outcome(void *context, const void *reply, const struct error *error)
 {
-    struct outcome *outcome = context;
-    outcome->known = true;
+    struct call_outcome *outcome = context;
+    outcome->is_known = true;
     outcome->reply = reply;
     if (!reply)
-        *outcome->error = *error;
+        outcome->error = *error;
+}
+
+void client_begin(struct client *client, const struct wire_type *type, const void *request,
+                  struct arena *arena, struct call_outcome *outcome)
+{
+    assert(!client->delivering);
+    outcome->is_known = false;
+    start_call(client, type, request, keep_outcome, outcome)->arena = arena;
+    if (client->link)
+        link_flush(client->link);
+}
+
+const void *client_await(struct client *client, const struct call_outcome *outcome,
+                         struct error *error)
+{
+    while (!outcome->is_known)
+        ev_run(client->loop, EVRUN_ONCE);
+    if (!outcome->reply)
+        *error = outcome->error;
+    return outcome->reply;
 }
 
 const void *client_call(struct client *client, const struct wire_type *type, const void *request,
                         struct arena *arena, struct error *error)
 {
-    assert(!client->delivering);
-    struct outcome outcome = { .error = error };
-    start_call(client, type, request, keep_outcome, &outcome)->arena = arena;
-    while (!outcome.known)
-        ev_run(client->loop, EVRUN_ONCE);
-    return outcome.reply;
+    struct call_outcome outcome;
+    client_begin(client, type, request, arena, &outcome);
+    return client_await(client, &outcome, error);
 }
 
 void client_send(struct client *client, const struct wire_type *type, const void *body)

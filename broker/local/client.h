@@ -29,6 +29,18 @@ void client_ask(struct client *client, const struct wire_type *type, const void 
 const void *client_call(struct client *client, const struct wire_type *type, const void *request,
                         struct arena *arena, struct error *error);
 
+/* The two halves of client_call, for work in between. What is begun must be awaited. */
+struct call_outcome {
+    bool is_known;
+    const void *reply;
+    struct error error;
+};
+
+void client_begin(struct client *client, const struct wire_type *type, const void *request,
+                  struct arena *arena, struct call_outcome *outcome);
+const void *client_await(struct client *client, const struct call_outcome *outcome,
+                         struct error *error);
+
 /* For later requests. The default is SLUICE_TIMEOUT seconds if that is set; else a minute for a
  * change, and 20 seconds for a question. */
 void client_set_ttl(struct client *client, uint32_t ttl_ms);

@@ -221,13 +221,14 @@ static void part_release(void *part)
     queue_rows_release(&((struct part *)part)->rows);
 }
 
-static const struct job_page *fetch_page(const struct squeue *self, struct source *source,
-                                         const struct job_filter *filter, uint64_t after,
-                                         struct arena *arena, struct error *error)
+static void ask_for_page(const struct squeue *self, struct source *source,
+                         const struct job_filter *filter, uint64_t after, struct arena *arena,
+                         struct call_outcome *outcome)
 {
     if (self->jobs.steps) {
         struct step_query query = { .filter = filter, .hidden = self->all, .after = after };
-        return client_call(source->client, &step_query_type, &query, arena, error);
+        client_begin(source->client, &step_query_type, &query, arena, outcome);
+        return;
     }
     struct job_query query = {
         .filter = filter,
@@ -237,7 +238,7 @@ static const struct job_page *fetch_page(const struct squeue *self, struct sourc
         LIST_FIELD(spec_fields, self->spec_fields.tags, self->spec_fields.count),
         .after = after,
     };
-    return client_call(source->client, &job_query_type, &query, arena, error);
+    client_begin(source->client, &job_query_type, &query, arena, outcome);
 }
 
 /* Among several clusters, each may lack some of the nodes. */
@@ -252,6 +253,66 @@ static const struct job_filter *filter_for(const struct squeue *self, struct sou
         *self->nodes)
         filter->nodes = self->nodes;
     return filter->nodes ? filter : NULL;
+}
+
+static int take_page(const struct squeue *self, struct source *source,
+                     const struct queue_rules *rules, const struct job_page *page,
+                     struct error *error)
+{
+    struct part *part = source->found;
+    if (page->fed_display)
+        canvass_widen(source->canvass);
+    if (page_leaves_jobs_open(page, rules->filter))
+        canvass_follow_jobs(source->canvass, rules->filter);
+    if (!part->view.now) { /* all lines show one moment */
+        part->view.now = page->now;
+        part->view.cluster = arena_strdup(&source->arena, page->cluster);
+    }
+    if (chooses_nothing(self))
+        return 0;
+    if (self->listing.verbose)
+        report_note("received a page of %zu jobs and %zu steps", page->jobs_count,
+                    page->steps_count);
+    if (!self->jobs.steps)
+        return queue_rows_add_jobs(&part->rows, page, rules, &part->view, &source->arena, error);
+    queue_rows_add_steps(&part->rows, page, &part->view);
+    return 0;
+}
+
+static int take_failure(struct source *source, const struct job_filter *filter,
+                        const struct error *error)
+{
+    struct part *part = source->found;
+    part->lacks_job = error->code == ERROR_CODE_JOB_ID &&
+                      (source->canvass->count > 1 || canvass_follow_jobs(source->canvass, filter));
+    return part->lacks_job ? 0 : -1;
+}
+
+/* The controller makes each page while the one before is turned into rows. */
+static int read_pages(const struct squeue *self, struct source *source,
+                      const struct queue_rules *rules, struct error *error)
+{
+    SCOPED_ARENA(coming);
+    struct arena *arena =
+        ((struct part *)source->found)->rows.typesetter ? &coming : &source->arena;
+    struct call_outcome outcome;
+    ask_for_page(self, source, rules->filter, 0, arena, &outcome);
+    for (bool has_more = true; has_more;) {
+        const struct job_page *page = client_await(source->client, &outcome, error);
+        if (!page)
+            return take_failure(source, rules->filter, error);
+        OWNED(arena_release) struct arena present = coming;
+        coming = (struct arena){ 0 };
+        has_more = page->next && !chooses_nothing(self);
+        if (has_more)
+            ask_for_page(self, source, rules->filter, page->next, arena, &outcome);
+        if (take_page(self, source, rules, page, error) < 0) {
+            if (has_more)
+                client_await(source->client, &outcome, &(struct error){ 0 });
+            return -1;
+        }
+    }
+    return 0;
 }
 
 static int read_part(struct source *source, void *context, struct error *error)
@@ -274,35 +335,7 @@ static int read_part(struct source *source, void *context, struct error *error)
         return -1;
     if (!self->listing.notation && !self->jobs.steps)
         part->rows.typesetter = &self->typesetter;
-    uint64_t after = 0;
-    do {
-        SCOPED_ARENA(passing);
-        const struct job_page *page = fetch_page(self, source, rules.filter, after,
-                                                 part->rows.typesetter ? &passing : arena, error);
-        if (!page) {
-            part->lacks_job =
-                error->code == ERROR_CODE_JOB_ID &&
-                (source->canvass->count > 1 || canvass_follow_jobs(source->canvass, rules.filter));
-            return part->lacks_job ? 0 : -1;
-        }
-        if (page->fed_display)
-            canvass_widen(source->canvass);
-        if (page_leaves_jobs_open(page, rules.filter))
-            canvass_follow_jobs(source->canvass, rules.filter);
-        part->view.cluster = arena_strdup(arena, page->cluster);
-        part->view.now = after ? part->view.now : page->now; /* one moment for all lines */
-        if (chooses_nothing(self))
-            break;
-        if (self->jobs.steps)
-            queue_rows_add_steps(&part->rows, page, &part->view);
-        else if (queue_rows_add_jobs(&part->rows, page, &rules, &part->view, arena, error) < 0)
-            return -1;
-        if (self->listing.verbose)
-            report_note("received a page of %zu jobs and %zu steps", page->jobs_count,
-                        page->steps_count);
-        after = page->next;
-    } while (after);
-    return 0;
+    return read_pages(self, source, &rules, error);
 }
 
 /* Moves the rows of all parts into one, and returns that. */

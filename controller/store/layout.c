@@ -236,7 +236,7 @@ struct database *layout_open_file(const char *path, const char *cluster, struct 
 static int start_logging(struct database *database, struct error *error)
 {
     /* The kernel has the pages too, so few are kept; but a large commit is not written twice. */
-    database_script(database, "PRAGMA journal_size_limit = 67108864; PRAGMA cache_size = -3072;"
+    database_script(database, "PRAGMA journal_size_limit = 67108864; PRAGMA cache_size = -2048;"
                               "PRAGMA cache_spill = 8000; PRAGMA journal_mode = WAL");
     return database_check(database, error);
 }

@@ -183,25 +183,31 @@ void tasks_prepare(struct supervisor *supervisor)
     }
 }
 
-static size_t size_of_failures(const struct plan *plan)
-{
-    return (plan->task_count + 1) * sizeof(struct error);
-}
-
 void tasks_release(struct supervisor *supervisor)
 {
     mpi_release(supervisor);
-    if (supervisor->task_failures && supervisor->task_failures != MAP_FAILED)
-        munmap(supervisor->task_failures, size_of_failures(&supervisor->plan));
     free(supervisor->tasks);
     environment_release(&supervisor->environment);
+}
+
+/* It is kept for the supervisor's next step, since shared memory is dear to make. */
+static struct error *share_failures(uint32_t task_count)
+{
+    static struct error *failures = MAP_FAILED;
+    static size_t room;
+    size_t size = (task_count + 1) * sizeof *failures;
+    if (failures != MAP_FAILED && size <= room)
+        return memset(failures, 0, size);
+    if (failures != MAP_FAILED)
+        munmap(failures, room);
+    room = size;
+    return failures = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 }
 
 int tasks_start(struct supervisor *supervisor, struct error *error)
 {
     const struct plan *plan = &supervisor->plan;
-    supervisor->task_failures = mmap(NULL, size_of_failures(plan), PROT_READ | PROT_WRITE,
-                                     MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    supervisor->task_failures = share_failures(plan->task_count);
     int barrier[2] = { -1, -1 };
     if (supervisor->task_failures == MAP_FAILED ||
         (files_need_barrier(plan) && pipe2(barrier, O_CLOEXEC) < 0))

@@ -38,9 +38,9 @@ def is_spare(pid):
 
 
 def holdings(pid):
-    """Its descriptors, and what it shares with the tasks or was given by the daemon."""
+    """Its descriptors, and what it has mapped of the daemon's."""
     maps = Path(f"/proc/{pid}/maps").read_text().splitlines()
-    return sorted(os.listdir(f"/proc/{pid}/fd")), [line for line in maps if "(deleted)" in line]
+    return sorted(os.listdir(f"/proc/{pid}/fd")), [line for line in maps if "memfd" in line]
 
 
 @pytest.mark.parametrize("batch", [False, True], ids=["step", "script"])
@@ -50,6 +50,14 @@ def test_a_later_step_finds_all_as_the_first_did(cluster, batch):
     assert supervise(cluster, "sleep 1000 & echo $MARK", env={"MARK": "1"}) == (first, "1")
     assert supervise(cluster, SURROUNDINGS, batch=batch) == (first, surroundings)
     assert holdings(first) == (["2", "4"], [])
+
+
+def test_one_task_s_failure_is_not_the_next_one_s(cluster):
+    first, _ = supervise(cluster, "true")
+    assert "No such file" in cluster.fails("srun -w n1 -o /no/such/file true")
+    eventually(lambda: is_spare(first))
+    assert supervise(cluster, "true")[0] == first
+    assert cluster.run("srun -w n1 true").stderr == ""
 
 
 def test_a_step_is_not_charged_for_the_one_before(cluster):
