@@ -201,22 +201,30 @@ static void on_closed(void *owner, const struct error *error)
     retry_after(client, FIRST_RETRY_SECONDS);
 }
 
+/* A socket that nobody answers at is a door between two lives; no socket is no cluster. But a door
+ * that opens again has none for a moment, and what waits for a job goes on waiting. */
+static void miss_door(struct client *client, int number)
+{
+    bool may_open = client->found_door || number == ECONNREFUSED || number == EAGAIN;
+    bool stays_away = number == ENOENT && client->connect_errno == ENOENT &&
+                      client->retry.repeat == SLOWEST_RETRY_SECONDS;
+    client->connect_errno = number;
+    if (may_open)
+        retry_after(client,
+                    ev_is_active(&client->retry) ? 2 * client->retry.repeat : FIRST_RETRY_SECONDS);
+    else
+        ev_timer_stop(client->loop, &client->retry);
+    for (struct call *call = client->calls; call && (!may_open || stays_away); call = call->next)
+        give_up_after(call, 0);
+}
+
 static void connect_door(struct client *client)
 {
     static const struct link_handlers handlers = { .message = on_message, .closed = on_closed };
     struct call *call;
     int fd = envoy_connect(client->door);
     if (fd < 0) {
-        client->connect_errno = errno;
-        /* A socket that nobody answers at is a door between two lives; no socket is no cluster. */
-        if (client->found_door || errno == ECONNREFUSED || errno == EAGAIN) {
-            retry_after(client, ev_is_active(&client->retry) ? 2 * client->retry.repeat
-                                                             : FIRST_RETRY_SECONDS);
-            return;
-        }
-        ev_timer_stop(client->loop, &client->retry);
-        DL_FOREACH (client->calls, call)
-            give_up_after(call, 0);
+        miss_door(client, errno);
         return;
     }
     bool again = client->found_door;

@@ -265,8 +265,8 @@ def test_simultaneous_ups_make_one_cluster(make_cluster):
 @pytest.mark.parametrize("victim", ["controller", "n1"])
 def test_a_port_that_was_taken_meanwhile_is_given_up(make_cluster, victim):
     cluster = make_cluster()
-    job = cluster.submit("-w", "n1", "--wrap", "until [ -e go ]; do sleep 0.05; done")
-    cluster.wait_state(job, "RUNNING")
+    job = cluster.submit("-w", "n1", "--wrap", "touch began; until [ -e go ]; do sleep 0.05; done")
+    eventually((cluster.work / "began").exists)
     cluster.kill(victim)
     port = own_ports(cluster, victim)[0]
     with socket.create_server(("127.0.0.1", port)):
@@ -379,6 +379,17 @@ def test_down_ends_srun_and_a_stopped_daemon(make_cluster):
     cluster.down()
     eventually(lambda: srun.poll() is not None)
     assert srun.returncode != 0
+
+
+def test_a_command_does_not_wait_for_a_cluster_that_was_taken_down(make_cluster):
+    cluster = make_cluster()
+    scontrol = cluster.popen("scontrol", stdin=subprocess.PIPE, env={"SLUICE_TIMEOUT": "600"})
+    print("update nodename=n1 state=drain reason=first", file=scontrol.stdin, flush=True)
+    eventually(lambda: node_states(cluster)["n1"] == "drained")
+    cluster.down()
+    print("update nodename=n1 state=resume\nquit", file=scontrol.stdin, flush=True)
+    eventually(lambda: scontrol.poll() is not None)
+    assert "Start the cluster with `sluice up`" in scontrol.stderr.read()
 
 
 def test_down_kills_jobs_even_if_the_controller_cannot_start(make_cluster):
