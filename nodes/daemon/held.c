@@ -265,6 +265,17 @@ static struct held *hold(struct daemon *node, const struct ledger_entry *entry, 
     return held;
 }
 
+/* Its launch is then as good as lost on the way, and will come again. */
+static bool drop_if_not_begun(struct daemon *node, const struct ledger_entry *entry)
+{
+    if (entry->supervisor || entry->state != LEDGER_STATE_HELD ||
+        spool_step_was_taken(entry->serial))
+        return false;
+    ledger_drop(node->ledger, entry->serial);
+    spool_remove_step(entry->serial);
+    return true;
+}
+
 int held_recover(struct daemon *node, struct error *error)
 {
     size_t count;
@@ -275,14 +286,16 @@ int held_recover(struct daemon *node, struct error *error)
         if (socket < 0 && errno != ECONNREFUSED && errno != ENOENT)
             return fail_errno(error, "cannot reach the supervisor at %s/%s", node->spool,
                               name.text);
+        if (socket < 0 && drop_if_not_begun(node, &entries[i]))
+            continue;
         struct held *held = hold(node, &entries[i], socket);
         if (socket < 0)
             supervisor_gone(held);
         else if (held->ended)
             held_send(held, &supervisor_release_type, &(struct supervisor_release){ 0 });
     }
-    if (count > 0)
-        log_info("took over %zu steps from an earlier daemon", count);
+    if (node->held)
+        log_info("took over %u steps from an earlier daemon", HASH_COUNT(node->held));
     return 0;
 }
 

@@ -167,6 +167,13 @@ struct ledger_entry *ledger_supervised(const struct ledger *ledger, size_t *coun
     return entries;
 }
 
+void ledger_drop(struct ledger *ledger, uint64_t serial)
+{
+    FREED struct row *row = find_row(ledger, serial);
+    if (row)
+        HASH_DEL(ledger->rows, row);
+}
+
 int ledger_put(struct ledger *ledger, const struct ledger_entry *entry, int64_t now_us,
                struct error *error)
 {

@@ -20,6 +20,9 @@ const struct ledger_entry *ledger_find(const struct ledger *ledger, uint64_t ser
 /* The entries whose supervisors may still run, in an array for free(). */
 struct ledger_entry *ledger_supervised(const struct ledger *ledger, size_t *count);
 
+/* Only from the table: the file has it until it is next rewritten. */
+void ledger_drop(struct ledger *ledger, uint64_t serial);
+
 /* The table takes the entry even if the file cannot. Entries that ran out before now_us, and have
  * no supervisor, may be forgotten. */
 int ledger_put(struct ledger *ledger, const struct ledger_entry *entry, int64_t now_us,

@@ -45,7 +45,7 @@ int spawn_supervisor(const struct daemon *node, const struct credential *credent
 {
     OWNED(inheritance_close) struct inheritance inheritance = { -1, -1, -1 };
     inheritance.listener =
-        unix_listen(spool_name(credential->serial, SPOOL_SOCKET).text, 0600, error);
+        unix_listen(spool_name(credential->serial, SPOOL_SOCKET).text, SOCKET_MODE_OFFERED, error);
     if (inheritance.listener < 0)
         return fail_within(error, "in the spool %s", launch->spool);
 

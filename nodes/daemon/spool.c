@@ -65,6 +65,14 @@ char *spool_trouble(void)
     return NULL;
 }
 
+bool spool_step_was_taken(uint64_t serial)
+{
+    struct stat status;
+    if (stat(spool_name(serial, SPOOL_SOCKET).text, &status) < 0)
+        return errno != ENOENT;
+    return (status.st_mode & ALLPERMS) == SOCKET_MODE_TAKEN;
+}
+
 void spool_remove_step(uint64_t serial)
 {
     for (size_t i = 0; i < COUNT_OF(suffixes); i++)

@@ -10,6 +10,7 @@ int spool_enter(const char *path, struct error *error);
 /* Why it can take no more work, or NULL. For free(). */
 char *spool_trouble(void);
 
+bool spool_step_was_taken(uint64_t serial); /* by a supervisor */
 void spool_remove_step(uint64_t serial);
 void spool_remove_run(uint64_t serial);
 /* For a new incarnation. A supervisor that loses its socket ends its step. */

@@ -2,6 +2,7 @@
 
 #include "broker/runtime/clock.h"
 #include "broker/runtime/log.h"
+#include "nodes/processes/spool_files.h"
 #include "nodes/step/children.h"
 #include "nodes/step/clients.h"
 #include "nodes/step/course.h"
@@ -17,6 +18,7 @@
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -238,6 +240,8 @@ static int take_charge(struct supervisor *supervisor, struct error *error)
     supervisor->null_fd = open("/dev/null", O_RDWR | O_CLOEXEC);
     if (fd < 0 || supervisor->null_fd < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) < 0)
         return fail_errno(error, "cannot set up a supervisor");
+    if (chmod(spool_name(supervisor->plan.serial, SPOOL_SOCKET).text, SOCKET_MODE_TAKEN) < 0)
+        return fail_errno(error, "cannot write to the spool %s", supervisor->plan.launch.spool);
     ev_io_start(supervisor->loop, &supervisor->signals);
     return 0;
 }

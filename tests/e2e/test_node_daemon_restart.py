@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 from harness import eventually, is_alive
@@ -172,6 +173,43 @@ def test_supervisors_outlive_the_process_that_forked_them(cluster, victim):
     go(cluster)
     assert outcome(cluster, job) == "FAILED|7:0"
     assert nursery_of(cluster, "n1") != nursery
+
+
+def kill_daemon_while_it_hands_over(cluster, command):
+    """Returns the command's process, and the nursery, which is stopped with the order unread."""
+    cluster.submit("-w", "n1", "--wrap", f"ps -o ppid= $PPID >nursery; {AWAIT_GO}")
+    nursery = read_pid(cluster, "nursery")
+    os.kill(nursery, signal.SIGSTOP)
+    process = cluster.popen(command)
+    eventually(lambda: len(list(cluster.dir.glob("spool/n1/*.socket"))) == 2)
+    eventually(lambda: "(sleeping)" in Path(f"/proc/{cluster.pid('n1')}/status").read_text())
+    cluster.kill("n1")
+    return process, nursery
+
+
+@pytest.mark.parametrize("command", ["sbatch -w n1 --wait --wrap", "srun -w n1 sh -c"])
+def test_work_that_no_supervisor_took_runs_once(make_cluster, command):
+    cluster = make_cluster()
+    waiting, nursery = kill_daemon_while_it_hands_over(cluster, f"{command} 'echo >>ran; exit 7'")
+    os.kill(nursery, signal.SIGKILL)
+    eventually(lambda: not is_alive(nursery))
+    cluster.revive()
+    assert waiting.wait() == 7
+    assert (cluster.work / "ran").read_text() == "\n"
+
+
+def test_work_that_began_unknown_to_its_daemon_is_not_begun_again(make_cluster):
+    cluster = make_cluster()
+    command = f"sbatch --parsable -w n1 --wrap 'echo $PPID >>supervisor; {AWAIT_GO}'"
+    sbatch, nursery = kill_daemon_while_it_hands_over(cluster, command)
+    os.kill(nursery, signal.SIGCONT)
+    supervisor = read_pid(cluster, "supervisor")
+    os.kill(supervisor, signal.SIGKILL)
+    eventually(lambda: not is_alive(supervisor))
+    go(cluster)
+    cluster.revive()
+    assert outcome(cluster, sbatch.stdout.read().strip()) == "FAILED|0:9"
+    assert read_pid(cluster, "supervisor") == supervisor
 
 
 def test_a_change_to_the_supervisor_s_program_takes_effect_at_once(cluster):
