@@ -233,10 +233,7 @@ int archive_ask(struct archive *archive, const struct incoming *request,
     if (!inquiry)
         return -1;
     inquiry->audience = audience_copy(*audience, &inquiry->arena);
-    if (type == &event_replay_type)
-        workers_add(desk->workers, &inquiry->task);
-    else
-        begin_when_durable(inquiry);
+    begin_when_durable(inquiry);
     return 0;
 }
 

@@ -203,7 +203,7 @@ int herald_replay(struct herald *herald, const struct incoming *request, struct 
     struct wait *wait;
     HASH_FIND(hh, herald->waits, &name, sizeof name, wait);
     if (replay->wait && after == INFINITE64)
-        after = wait ? wait->after : herald->published;
+        after = wait ? wait->after : herald->numbered;
     if (wait)
         remove_wait(herald, wait);
     if (!replay->wait || after < herald->published || after > herald->numbered)

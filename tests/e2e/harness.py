@@ -83,6 +83,12 @@ def stopped_thread(thread):
         ptrace(detach, thread, None, None)
 
 
+def hung_disk(cluster, daemon):
+    """Stops the one thread that commits, as a write that does not return would."""
+    names = Path(f"/proc/{cluster.pid(daemon)}/task").glob("*/comm")
+    return stopped_thread(next(int(n.parent.name) for n in names if n.read_text() == "commit\n"))
+
+
 def as_user(user):
     """The arguments that make subprocess act as this user, if one is named."""
     if user is None:

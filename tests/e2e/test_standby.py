@@ -2,11 +2,10 @@
 
 import shutil
 import signal
-from pathlib import Path
 
 import pytest
 from bus import Dealer, Refused, batch_job
-from harness import BUILD, eventually, stopped_thread
+from harness import BUILD, eventually, hung_disk
 
 BASE = """\
 ClusterName=test
@@ -84,12 +83,6 @@ def refusal(cluster, words):
         return words in said and said
 
     return eventually(ask, f"squeue fails with: {words}")
-
-
-def hung_disk(cluster, daemon):
-    """Stops the one thread that commits, as a write that does not return would."""
-    names = Path(f"/proc/{cluster.pid(daemon)}/task").glob("*/comm")
-    return stopped_thread(next(int(n.parent.name) for n in names if n.read_text() == "commit\n"))
 
 
 def assert_stores_are_alike(cluster):
