@@ -6,6 +6,7 @@
 #include "nodes/processes/spool_files.h"
 #include "nodes/step/nursery.h"
 #include "nodes/step/supervisor.h"
+#include "nodes/step/traits.h"
 #include "schemas/base/text.h"
 
 #include <sys/mman.h>
@@ -43,6 +44,13 @@ static bool is_as_new(const struct plan *plan)
            mallinfo2().arena <= SMALL_HEAP;
 }
 
+static bool still_has(const struct buffer *traits)
+{
+    SCOPED_BUFFER(present);
+    traits_read(&present);
+    return bytes_equal(buffer_bytes(&present), buffer_bytes(traits));
+}
+
 /* Returns whether it could take another step. */
 static bool supervise(void)
 {
@@ -66,9 +74,11 @@ int main(int argc, char **argv)
         hold_unit();
     heap_keep_for_chunks();
     bool has_nursery = argc == 3 && text_equal(argv[2], NURSERY_OPTION);
+    SCOPED_BUFFER(inborn);
+    traits_read(&inborn);
     if (has_nursery)
         nursery_run(argv[2]);
-    while (supervise() && has_nursery && nursery_await_step(argv[2]))
+    while (supervise() && has_nursery && still_has(&inborn) && nursery_await_step(argv[2]))
         continue;
     return 0;
 }

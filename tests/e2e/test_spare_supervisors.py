@@ -33,7 +33,10 @@ def supervise(cluster, script, *, batch=False, **options):
 
 def is_spare(pid):
     """It sleeps only once it has offered itself."""
-    _, name, state, *_ = Path(f"/proc/{pid}/stat").read_text().split()
+    try:
+        _, name, state, *_ = Path(f"/proc/{pid}/stat").read_text().split()
+    except OSError:
+        return False
     return (name, state) == ("(sluice-spare)", "S")
 
 
@@ -50,6 +53,27 @@ def test_a_later_step_finds_all_as_the_first_did(cluster, batch):
     assert supervise(cluster, "sleep 1000 & echo $MARK", env={"MARK": "1"}) == (first, "1")
     assert supervise(cluster, SURROUNDINGS, batch=batch) == (first, surroundings)
     assert holdings(first) == (["2", "4"], [])
+
+
+@pytest.mark.parametrize(
+    ("change", "look"),
+    [
+        ("renice -n 19 $PPID", "nice"),
+        ("chrt --idle -p 0 $PPID", "chrt -p $$ | cut -d: -f2"),
+        ("ionice -c idle -p $PPID", "ionice"),
+        ("taskset -cp $(cut -d' ' -f39 /proc/self/stat) $PPID", "nproc"),
+        ("prlimit --nofile=99:99 -p $PPID", "ulimit -Hn"),
+        ("choom -n 1000 -p $PPID", "cat /proc/self/oom_score_adj"),
+        # Tasks share their supervisor's session, and so its autogroup, if the kernel has those.
+        ("echo 19 >/proc/self/autogroup", "cut -d' ' -f2- /proc/self/autogroup || true"),
+    ],
+    ids=["nice", "policy", "io", "affinity", "limit", "oom", "autogroup"],
+)
+def test_what_a_step_does_to_its_supervisor_is_not_handed_down(cluster, change, look):
+    first, before = supervise(cluster, look)
+    assert cluster.out("srun", "-w", "n1", "sh", "-c", f"({change}) >&2; echo $PPID") == str(first)
+    eventually(lambda: not is_alive(first) or is_spare(first))
+    assert supervise(cluster, look)[1] == before
 
 
 def test_one_task_s_failure_is_not_the_next_one_s(cluster):
