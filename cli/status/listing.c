@@ -81,8 +81,10 @@ int read_groups(const char *text, void *field, const struct option_parser *parse
 
 int read_me(const char *text, void *field, const struct option_parser *parser, struct error *error)
 {
-    return read_users(arena_printf(parser->arena, "%u", login_own(parser->arena).uid), field,
-                      parser, error);
+    struct id_list *list = field;
+    list->ids = with_room(parser->arena, list->ids, list->count, 1, sizeof *list->ids);
+    list->ids[list->count++] = login_own(parser->arena).uid;
+    return 0;
 }
 
 int read_job_states(const char *text, void *field, const struct option_parser *parser,

@@ -1,12 +1,15 @@
 """Users and groups from a directory, which may be slow, down, or differ between hosts."""
 
 import contextlib
+import os
 import pwd
+import signal
 
 import pytest
 from conftest import CLUSTERS
 from directory import DirectoryCluster
 from harness import USER, eventually
+from test_quick_commands import QUICK
 
 pytestmark = pytest.mark.root
 
@@ -75,6 +78,29 @@ def test_any_login_name_works_in_accounts_and_filters(site, name):
     eventually(lambda: not site.out("squeue", "-hu", name))
     site.run("sacctmgr", "-i", "delete", "user", name)
     assert name not in site.out("sacctmgr -nP show user")
+
+
+def test_names_need_not_fit_in_the_files_of_etc(site):
+    site.host.serve({**USERS, "lab;cy": 70004}, {"lab;hpc;users": (79998, [])})
+    job = site.submit("-H", "--uid=lab:cy", "--gid=lab:hpc:users", input="#!/bin/sh\ntrue\n")
+    assert site.out("squeue -h -u lab:cy -o %i,%U,%G") == f"{job},70004,79998"
+
+
+def test_me_is_not_the_user_who_is_named_like_my_uid(site):
+    site.host.serve({**USERS, str(BEN): 70004}, {})
+    jobs = {uid: site.submit("-H", "--wrap", "true", uid=uid) for uid in (BEN, 70004)}
+    assert site.out("squeue --me -h -o %i", uid=BEN) == jobs[BEN]
+    assert site.out("squeue --notme -h -o %i", uid=BEN) == jobs[70004]
+
+
+@pytest.mark.skipif(not QUICK.exists(), reason="this build links nothing statically")
+def test_a_lookup_that_dies_does_not_turn_a_name_into_an_id(site):
+    with site.host.hanging():
+        squeue = site.popen("squeue", "-u", "20240117")
+        lookup = eventually(lambda: site.out(f"pgrep -xP {squeue.pid} sluice-lookup", check=False))
+        os.kill(int(lookup), signal.SIGKILL)
+        assert "sluice-lookup ended without an answer" in squeue.communicate()[1]
+    assert squeue.returncode == 1
 
 
 def test_a_waiting_job_starts_with_its_owners_present_groups(site):

@@ -1,5 +1,6 @@
 /* sluice-lookup: asks NSS for sluice-quick, which cannot load its modules. getent would take a
- * name that is all digits for an id. It prints nothing if there is no such entry. */
+ * name that is all digits for an id. */
+#include "cli/quick/lookup/answer.h"
 #include "schemas/base/memory.h"
 #include "schemas/base/text.h"
 
@@ -8,16 +9,33 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+static void print_text(const char *text)
+{
+    printf("%s%c", text ? text : "", '\0');
+}
+
+static void print_id(uint32_t id)
+{
+    printf("%u%c", id, '\0');
+}
+
 static void print_user(const struct passwd *user)
 {
-    if (user)
-        putpwent(user, stdout);
+    if (!user)
+        return;
+    print_text(user->pw_name);
+    print_id(user->pw_uid);
+    print_id(user->pw_gid);
+    print_text(user->pw_dir);
+    print_text(user->pw_shell);
 }
 
 static void print_group(const struct group *group)
 {
-    if (group)
-        putgrent(&(struct group){ .gr_name = group->gr_name, .gr_gid = group->gr_gid }, stdout);
+    if (!group)
+        return;
+    print_text(group->gr_name);
+    print_id(group->gr_gid);
 }
 
 static void print_memberships(const char *user, gid_t gid)
@@ -27,7 +45,7 @@ static void print_memberships(const char *user, gid_t gid)
     while (getgrouplist(user, gid, groups, &count) < 0)
         groups = xreallocarray(groups, (size_t)count, sizeof *groups);
     for (int i = 0; groups && i < count; i++)
-        printf("%u ", groups[i]);
+        print_id(groups[i]);
 }
 
 int main(int argc, char **argv)
@@ -44,5 +62,6 @@ int main(int argc, char **argv)
         fputs("sluice-lookup is for sluice-quick to run\n", stderr);
         return 2;
     }
+    putchar(LOOKUP_END);
     return 0;
 }

@@ -32,13 +32,21 @@ static enum nss_status conclude(FILE *table, int result, int *error)
     return result ? NSS_STATUS_NOTFOUND : NSS_STATUS_SUCCESS;
 }
 
+/* A directory's entries may have colons. The tables spell those as semicolons. */
+static char *with_colons(char *text)
+{
+    for (char *at = text; (at = strchr(at, ';'));)
+        *at = ':';
+    return text;
+}
+
 static enum nss_status find_user(const char *name, uid_t uid, struct passwd *out, char *room,
                                  size_t size, int *error)
 {
     FILE *table = open_table("/run/directory/passwd");
     int result = 0;
     while (table && !(result = fgetpwent_r(table, out, room, size, &(struct passwd *){ 0 })))
-        if (name ? strcmp(out->pw_name, name) == 0 : out->pw_uid == uid)
+        if (name ? strcmp(with_colons(out->pw_name), name) == 0 : out->pw_uid == uid)
             break;
     return conclude(table, result, error);
 }
@@ -49,7 +57,7 @@ static enum nss_status find_group(const char *name, gid_t gid, struct group *out
     FILE *table = open_table("/run/directory/group");
     int result = 0;
     while (table && !(result = fgetgrent_r(table, out, room, size, &(struct group *){ 0 })))
-        if (name ? strcmp(out->gr_name, name) == 0 : out->gr_gid == gid)
+        if (name ? strcmp(with_colons(out->gr_name), name) == 0 : out->gr_gid == gid)
             break;
     return conclude(table, result, error);
 }
