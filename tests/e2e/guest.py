@@ -42,7 +42,10 @@ mount -t devtmpfs dev /dev
 mount -t cgroup2 cgroup2 /sys/fs/cgroup
 mount -t tmpfs tmp /tmp
 ip link set lo up
-{COMMAND_LOOP}"""
+# Apart from init, whose orphans may end at any time: on SIGCHLD, read drops what it has read.
+({COMMAND_LOOP}) &
+wait
+"""
 
 FILES = {
     "init": INIT,
