@@ -20,6 +20,12 @@ PartitionName=save PreemptMode=CHECKPOINT
 PartitionName=pause PreemptMode=SUSPEND
 PartitionName=turns PreemptMode=SUSPEND,GANG OverSubscribe=FORCE:2
 """
+# In place of the example's pauses: the seventh lasts until the signal, and the others take no time.
+STOP_AT_SEVEN = """
+sleep() {
+    while [ "$next" = 7 ] && [ -z "$must_save" ]; do touch seventh; command sleep 0.02; done
+}
+"""
 
 
 def text_of(cluster, name):
@@ -33,12 +39,15 @@ def is_stopped(pid):
 
 def test_the_example_goes_on_from_its_checkpoint(cluster):
     script = cluster.write("checkpoint.sh", EXAMPLE.read_text())
-    job = cluster.submit("-p", "save", "-c2", "-o", "sum.out", script, "40", "0.05")
-    eventually(lambda: "run 0 begins at 1" in text_of(cluster, "sum.out"))
+    pauses = cluster.write("pauses.bash", STOP_AT_SEVEN)
+    options = "-p", "save", "-c2", "-o", "sum.out", f"--export=ALL,BASH_ENV={pauses}"
+    job = cluster.submit(*options, script, "40")
+    eventually((cluster.work / "seventh").exists)
     cluster.run("srun", "true")
     cluster.wait_state(job, "COMPLETED")
     output = text_of(cluster, "sum.out")
-    assert re.search(r"saved before (\d+)\nrun 1 begins at \1\nthe sum is 820\n$", output), output
+    assert output.startswith("run 0 begins at 1\n"), output
+    assert output.endswith("saved before 8\nrun 1 begins at 8\nthe sum is 820\n"), output
     assert (cluster.work / f"checkpoint-{job}/state").exists()
     assert cluster.out(f"sacct -nPXD -j {job} -o State").split() == ["PREEMPTED", "COMPLETED"]
 
