@@ -18,7 +18,7 @@
 #include <termios.h>
 #include <unistd.h>
 
-enum { BELL_AFTER_SECONDS = 10, LOGIN_SECONDS = 8, CANNOT_RUN = 126, NOT_FOUND = 127 };
+enum { BELL_AFTER_SECONDS = 10, CANNOT_RUN = 126, NOT_FOUND = 127 };
 
 /* The command stays in our process group, so Ctrl-C, Ctrl-Z and pipelines work as they would
  * without salloc. An interactive shell leaves the group and takes the terminal by itself. */
@@ -113,8 +113,6 @@ static void on_revoked(void *context, const struct job_outcome *outcome)
 static int add_login_environment(unsigned seconds, struct environment *environment,
                                  struct error *error)
 {
-    /* Start-up files may print anything, so the first NUL marks where the list begins. */
-    static const char command[] = "/usr/bin/printf '\\0'; exec /usr/bin/env -0";
     const struct passwd *user = getpwuid(getuid());
     if (!user)
         return fail(error, ERROR_CODE_USER, "this host does not know uid %u", getuid());
@@ -126,15 +124,10 @@ static int add_login_environment(unsigned seconds, struct environment *environme
     environment_set(&bare, "SHELL", "%s", shell);
     SCOPED_BUFFER(output);
     FREED char *login_name = xasprintf("-%s", basename(shell));
-    if (capture(shell, (const char *[]){ login_name, "-c", command, NULL }, bare.entries,
+    if (capture(shell, (const char *[]){ login_name, "-c", LOGIN_LISTING, NULL }, bare.entries,
                 seconds ? seconds : LOGIN_SECONDS, &output, error) < 0)
         return -1;
-    const char *at = buffer_text(&output), *end = at + output.size;
-    for (at += strlen(at) + 1; at < end; at += strlen(at) + 1) {
-        FREED char *name = xstrndup(at, strcspn(at, "="));
-        if (!environment_get(environment, name))
-            environment_import(environment, &at, 1);
-    }
+    environment_add_login(environment, &output);
     return 0;
 }
 

@@ -105,7 +105,6 @@ struct core *core_new(const struct settings *settings, const struct signing_key 
         (struct core){ .settings = settings, .key = *key, .effects = *effects, .next_serial = 1 };
     core->operator_uid = operator_uid;
     core->hash_key = hash_of(bytes_of(key->secret_key, sizeof key->secret_key));
-    core->operator_uid = operator_uid;
     timers_init(&core->calendar);
     timers_init(&core->timeouts);
     membership_init(core);

@@ -1,7 +1,5 @@
 #include "schemas/values/environment.h"
 
-#include "schemas/base/buffer.h"
-
 #include <uthash.h>
 
 void environment_release(struct environment *environment)
@@ -100,6 +98,16 @@ const char *environment_get(const struct environment *environment, const char *n
 {
     size_t place = find(environment, name);
     return place < environment->count ? environment->entries[place] + strlen(name) + 1 : NULL;
+}
+
+void environment_add_login(struct environment *environment, struct buffer *output)
+{
+    const char *at = buffer_text(output), *end = at + output->size;
+    for (at += strlen(at) + 1; at < end; at += strlen(at) + 1) {
+        FREED char *name = xstrndup(at, strcspn(at, "="));
+        if (!environment_get(environment, name))
+            environment_import(environment, &at, 1);
+    }
 }
 
 void environment_set_counts(struct environment *environment, const char *name,

@@ -1,6 +1,7 @@
 /* A process environment that is being put together, and the variables that describe a job. */
 #pragma once
 
+#include "schemas/base/buffer.h"
 #include "schemas/base/memory.h"
 #include "schemas/messages.h"
 
@@ -19,6 +20,13 @@ void environment_set(struct environment *environment, const char *name, const ch
     PRINTF_LIKE(3, 4);
 void environment_unset(struct environment *environment, const char *name);
 const char *environment_get(const struct environment *environment, const char *name);
+
+/* For --get-user-env: what a login shell is given to run, and for how long by default. Its start-up
+ * files may print anything, so the first NUL marks where the list begins. */
+#define LOGIN_LISTING "/usr/bin/printf '\\0'; exec /usr/bin/env -0"
+enum { LOGIN_SECONDS = 8 };
+/* Adds the variables in that shell's output, where none of the name is set. */
+void environment_add_login(struct environment *environment, struct buffer *output);
 
 /* Sets what every allocation has, under sbatch, salloc and srun alike: SLURM_JOB_ID, its nodes,
  * CPUs, tasks, memory and array, and the variables for MPI launchers. Those of them that do not

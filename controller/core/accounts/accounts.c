@@ -7,8 +7,6 @@
 #include "controller/core/output.h"
 #include "schemas/base/text.h"
 
-#include <assert.h>
-
 _Static_assert(TABLE_WCKEYS - TABLE_ACCOUNTS == SHELF_WCKEYS, "a table for each shelf, in order");
 
 uint64_t limit_value(const struct live_limits *limits, enum limit_kind kind, size_t tres)
@@ -244,15 +242,6 @@ void accounts_adopt(struct core *core, struct book *draft)
     accounts_have_changed(core, moved);
     if (has_new_rights)
         charging_review(core);
-}
-
-void accounts_put(struct core *core, const struct account_rows *rows)
-{
-    SCOPED_BOOK(draft);
-    struct error error;
-    int drafted = accounts_draft(core, rows, &draft, &error);
-    assert(drafted == 0);
-    accounts_adopt(core, &draft);
 }
 
 static void count_run(struct run *run, uint32_t step)

@@ -53,8 +53,6 @@ int accounts_draft(struct core *core, const struct account_rows *rows, struct bo
                    struct error *error);
 /* Stores what has changed in the draft, and takes it for the book. */
 void accounts_adopt(struct core *core, struct book *draft);
-/* Both at once and unchecked, for rows that are known to be sound. */
-void accounts_put(struct core *core, const struct account_rows *rows);
 
 /* By name these return NULL for a deleted one too. Without a user, the account's own. */
 struct live_association *association_find(const struct core *core, const char *account,

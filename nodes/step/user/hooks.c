@@ -14,7 +14,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { LOGIN_SECONDS = 8, MAX_HOOK_OUTPUT = MAX_COMMAND };
+enum { MAX_HOOK_OUTPUT = MAX_COMMAND };
 
 struct hook {
     const char *program;
@@ -131,9 +131,6 @@ void hooks_run_epilog(const char *program, const struct environment *environment
 int hooks_add_login_environment(const struct identity *identity, unsigned seconds,
                                 struct environment *environment, struct error *error)
 {
-    /* The shell's start-up files may print anything, so the first NUL marks where the list begins.
-     */
-    static const char command[] = "/usr/bin/printf '\\0'; exec /usr/bin/env -0";
     SCOPED_ENVIRONMENT(login);
     SCOPED_BUFFER(output);
     variables_add_defaults(&login, identity);
@@ -142,19 +139,13 @@ int hooks_add_login_environment(const struct identity *identity, unsigned second
         return 0; /* an account that cannot log in has no such variables */
     FREED char *login_name = xasprintf("-%s", basename(shell));
     struct hook hook = { .program = shell,
-                         .argv = (const char *[]){ login_name, "-c", command, NULL },
+                         .argv = (const char *[]){ login_name, "-c", LOGIN_LISTING, NULL },
                          .environment = &login,
                          .folder = identity->home,
                          .seconds = seconds ? seconds : LOGIN_SECONDS,
                          .quiet = true };
     if (run(&hook, &output, error) < 0)
         return -1;
-
-    const char *at = buffer_text(&output), *end = at + output.size;
-    for (at += strlen(at) + 1; at < end; at += strlen(at) + 1) {
-        FREED char *name = xstrndup(at, strcspn(at, "="));
-        if (!environment_get(environment, name))
-            environment_import(environment, &at, 1);
-    }
+    environment_add_login(environment, &output);
     return 0;
 }

@@ -1,7 +1,7 @@
 /* Preemption and time slicing, under the virtual clock. */
 #include "controller/core/accounts/accounts.h"
 #include "tests/unit/core/fixtures/clusters.h"
-#include "tests/unit/core/fixtures/sim.h"
+#include "tests/unit/core/fixtures/shares.h"
 
 #include <signal.h>
 
@@ -290,21 +290,21 @@ static void components_preempt_together(void **state)
 #define BY_QOS ONE_NODE "PreemptType=preempt/qos\nPreemptMode=CANCEL\nPreemptExemptTime=0:30\n"
 #define PREEMPTS(name) .preempt = (const char *[]){ name }, .preempt_count = 1
 
-static void put_qos(struct sim *sim, struct qos qos)
+static void put_bare_qos(struct sim *sim, struct qos qos)
 {
     qos.usage_factor = 1;
-    accounts_put(sim->core, &(struct account_rows){ .qos = &qos, .qos_count = 1 });
+    put_rows(sim, &(struct account_rows){ .qos = &qos, .qos_count = 1 });
 }
 
 static void a_qos_preempts_those_on_its_list_on_their_own_terms(void **state)
 {
     SCOPED_SIM(sim, BY_QOS);
-    put_qos(sim, (struct qos){ .id = 2,
-                               .name = "spot",
-                               .preempt_mode = QOS_PREEMPT_MODE_REQUEUE,
-                               .has_exempt_time = true,
-                               .grace_time = 5 });
-    put_qos(sim, (struct qos){ .id = 3, .name = "urgent", PREEMPTS("spot") });
+    put_bare_qos(sim, (struct qos){ .id = 2,
+                                    .name = "spot",
+                                    .preempt_mode = QOS_PREEMPT_MODE_REQUEUE,
+                                    .has_exempt_time = true,
+                                    .grace_time = 5 });
+    put_bare_qos(sim, (struct qos){ .id = 3, .name = "urgent", PREEMPTS("spot") });
     submit(sim, ALICE, SPEC(.tasks = 2));
     submit(sim, ALICE, SPEC(.tasks = 2, .qos = "spot"));
     submit(sim, ALICE, SPEC(.tasks = 3, .qos = "spot"));
@@ -321,7 +321,7 @@ static void a_qos_preempts_those_on_its_list_on_their_own_terms(void **state)
 static void a_job_is_not_hidden_behind_one_whose_qos_may_not_preempt(void **state)
 {
     SCOPED_SIM(sim, BY_QOS);
-    put_qos(sim, (struct qos){ .id = 2, .name = "urgent", PREEMPTS("normal") });
+    put_bare_qos(sim, (struct qos){ .id = 2, .name = "urgent", PREEMPTS("normal") });
     submit(sim, ALICE, SPEC(.tasks = 4));
     submit(sim, ALICE, SPEC(.tasks = 4));
     submit(sim, ALICE, SPEC(.tasks = 4, .qos = "urgent"));
@@ -332,7 +332,7 @@ static void a_job_is_not_hidden_behind_one_whose_qos_may_not_preempt(void **stat
 static void within_a_qos_the_higher_priority_preempts(void **state)
 {
     SCOPED_SIM(sim, BY_QOS);
-    put_qos(sim, (struct qos){ .id = 2, .name = "own", .preempt_within = true });
+    put_bare_qos(sim, (struct qos){ .id = 2, .name = "own", .preempt_within = true });
     submit(sim, ALICE, SPEC(.tasks = 4, .qos = "own", .nice = 5));
     submit(sim, ALICE, SPEC(.tasks = 4, .qos = "own", .nice = 5));
     sim_run_until(sim, 100);

@@ -396,8 +396,7 @@ static void rights_that_were_withdrawn(void **state)
     struct association row = *association_find(sim->core, "physics", "alice", NULL)->record;
     row.qos = (const char *[]){ "normal" };
     row.qos_count = 1;
-    accounts_put(sim->core,
-                 &(struct account_rows){ .associations = &row, .associations_count = 1 });
+    put_rows(sim, &(struct account_rows){ .associations = &row, .associations_count = 1 });
     sim_run_until(sim, 10);
     CHECK(2, INVALID_QOS, "User alice may no longer use QOS gold.", NULL);
     delete_user(sim, "bob", "chemistry");
