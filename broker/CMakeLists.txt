@@ -3,7 +3,10 @@ sluice_library(sluice_local FOLDERS runtime local keys plugins USES sluice_schem
 set_source_files_properties(runtime/install.c PROPERTIES
     COMPILE_DEFINITIONS SLUICE_VERSION="${PROJECT_VERSION}")
 
-sluice_library(sluice_bus FOLDERS bus door tree USES sluice_local ${ZMQ})
+sluice_library(sluice_bus FOLDERS bus door tree USES sluice_local ${ZMQ} ${CMAKE_DL_LIBS})
+# libzmq loads the shared libsodium anyway, and bus/guarded_blocks.c needs that to be the only one.
+find_library(SHARED_SODIUM libsodium.so REQUIRED)
+target_link_options(sluice_bus INTERFACE -Wl,--push-state,--no-as-needed,${SHARED_SODIUM},--pop-state)
 target_sources(sluice_bus PRIVATE broker.c)
 
 sluice_program(sluice-broker sbin main.c sluice_bus)

@@ -1,5 +1,6 @@
 #include "broker/bus/socket.h"
 
+#include "broker/bus/guarded_blocks.h"
 #include "broker/runtime/clock.h"
 #include "broker/runtime/log.h"
 #include "broker/runtime/soon.h"
@@ -43,6 +44,7 @@ static void must(bool done, const char *what)
 
 void bus_open(struct bus *bus, struct ev_loop *loop)
 {
+    guarded_blocks_start();
     *bus = (struct bus){ .loop = loop, .context = zmq_ctx_new() };
     must(bus->context, "start");
 }
