@@ -20,16 +20,14 @@ static const struct {
 };
 
 struct user_burdens {
-    uint32_t uid;
+    struct index_entry by_uid; /* whose hash is the uid itself */
     uint64_t amounts[BURDEN_COUNT];
-    UT_hash_handle hh;
 };
 
 static struct user_burdens *find(const struct core *core, uint32_t uid)
 {
-    struct user_burdens *user;
-    HASH_FIND(hh, core->burdens.by_uid, &uid, sizeof uid, user);
-    return user;
+    struct index_entry *entry = index_next(&core->burdens.by_uid, uid, NULL);
+    return entry ? CONTAINER_OF(entry, struct user_burdens, by_uid) : NULL;
 }
 
 static uint64_t amount_of(const struct core *core, uint32_t uid, enum burden burden)
@@ -50,8 +48,7 @@ void burden_change(struct core *core, uint32_t uid, enum burden burden, int64_t 
     struct user_burdens *user = find(core, uid);
     if (!user) {
         user = xcalloc(1, sizeof *user);
-        user->uid = uid;
-        HASH_ADD(hh, core->burdens.by_uid, uid, sizeof uid, user);
+        index_add(&core->burdens.by_uid, &user->by_uid, uid);
     }
     user->amounts[burden] += (uint64_t)amount;
     core->burdens.totals[burden] += (uint64_t)amount;
@@ -70,7 +67,7 @@ int burden_check(struct core *core, uint32_t uid, enum burden burden, size_t byt
 
 void burdens_release(struct core *core)
 {
-    HASH_DESTROY(core->burdens.by_uid, free);
+    index_free_items(&core->burdens.by_uid, offsetof(struct user_burdens, by_uid));
 }
 
 size_t burden_of_request(const struct request *request)

@@ -240,7 +240,8 @@ struct priorities {
     bool has_totals; /* the usage of accounts is added up */
     bool has_started;
     uint32_t highest_of_associations, highest_of_qos;
-    struct cohort *cohorts, *open_cohorts;
+    struct cohort *cohorts;
+    struct index open_cohorts;
     struct supply *supply;
     struct live_habit *habits;
     struct timer recalculation, period_end;
@@ -357,7 +358,7 @@ struct core {
     struct waiter *waiters_by_token;
     struct sweep *sweeps;
     struct {
-        struct user_burdens *by_uid;
+        struct index by_uid;
         uint64_t totals[BURDEN_COUNT];
     } burdens;
     struct known_user *users;

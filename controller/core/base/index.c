@@ -52,6 +52,17 @@ void index_remove(struct index *index, struct index_entry *entry)
     *index = (struct index){ 0 };
 }
 
+void index_free_items(struct index *index, size_t offset)
+{
+    for (size_t i = 0; i < index->bucket_count; i++)
+        for (struct index_entry *entry = index->buckets[i], *next; entry; entry = next) {
+            next = entry->next;
+            free((char *)entry - offset);
+        }
+    free((void *)index->buckets);
+    *index = (struct index){ 0 };
+}
+
 struct index_entry *index_next(const struct index *index, uint32_t hash,
                                const struct index_entry *last)
 {

@@ -22,6 +22,8 @@ struct index {
 
 void index_add(struct index *index, struct index_entry *entry, uint32_t hash);
 void index_remove(struct index *index, struct index_entry *entry); /* the last frees the buckets */
+/* Frees each block that has its entry at that offset, and leaves the index empty. */
+void index_free_items(struct index *index, size_t offset);
 /* The entries with that hash, one after another: pass NULL, and then the last that was returned. */
 struct index_entry *index_next(const struct index *index, uint32_t hash,
                                const struct index_entry *last);

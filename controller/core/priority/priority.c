@@ -9,7 +9,6 @@
 #include "schemas/base/text.h"
 #include "schemas/values/job_name.h"
 
-#include <assert.h>
 #include <math.h>
 
 static const double basic_priority = 1U << 31; /* in the middle, so that each --nice shows */
@@ -18,6 +17,7 @@ static const uint32_t highest_priority = INFINITE32 - 1;
 /* The waiting jobs of one association and QOS. With INCR_ONLY, a cohort whose standing would fall
  * keeps it and is closed, and later jobs form another. */
 struct cohort {
+    struct index_entry by_key; /* while it is open */
     struct cohort_key {
         const struct live_association *association;
         const struct live_qos *qos;
@@ -26,7 +26,6 @@ struct cohort {
     size_t runs;
     bool is_closed;
     struct cohort *prev, *next;
-    UT_hash_handle hh;
 };
 
 static double standing_of(const struct core *core, struct cohort_key key)
@@ -40,8 +39,7 @@ static void close_cohort(struct core *core, struct cohort *cohort)
 {
     if (cohort->is_closed)
         return;
-    assert(core->priority.open_cohorts);
-    HASH_DELETE(hh, core->priority.open_cohorts, cohort);
+    index_remove(&core->priority.open_cohorts, &cohort->by_key);
     cohort->is_closed = true;
 }
 
@@ -94,6 +92,23 @@ void priority_start(struct core *core)
     core->priority.has_started = true;
 }
 
+static struct cohort *open_cohort(struct core *core, struct cohort_key key)
+{
+    struct priorities *own = &core->priority;
+    unsigned hash;
+    HASH_VALUE(&key, sizeof key, hash);
+    for (struct index_entry *entry = NULL; (entry = index_next(&own->open_cohorts, hash, entry));) {
+        struct cohort *cohort = CONTAINER_OF(entry, struct cohort, by_key);
+        if (cohort->key.association == key.association && cohort->key.qos == key.qos)
+            return cohort;
+    }
+    struct cohort *cohort = xmalloc(sizeof *cohort);
+    *cohort = (struct cohort){ .key = key, .standing = standing_of(core, key) };
+    index_add(&own->open_cohorts, &cohort->by_key, hash);
+    DL_APPEND(own->cohorts, cohort);
+    return cohort;
+}
+
 /* The timer rests while nothing waits, so the first job after that catches up. */
 static struct cohort *join_cohort(struct core *core, struct cohort_key key)
 {
@@ -101,14 +116,7 @@ static struct cohort *join_cohort(struct core *core, struct cohort_key key)
     if (own->has_started &&
         (own->is_stale || (changes_with_time(core) && !own->recalculation.item.place)))
         priority_recalculate(core);
-    struct cohort *cohort;
-    HASH_FIND(hh, own->open_cohorts, &key, sizeof key, cohort);
-    if (!cohort) {
-        cohort = xmalloc(sizeof *cohort);
-        *cohort = (struct cohort){ .key = key, .standing = standing_of(core, key) };
-        HASH_ADD(hh, own->open_cohorts, key, sizeof key, cohort);
-        DL_APPEND(own->cohorts, cohort);
-    }
+    struct cohort *cohort = open_cohort(core, key);
     cohort->runs++;
     return cohort;
 }
