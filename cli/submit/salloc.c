@@ -127,8 +127,7 @@ static int add_login_environment(unsigned seconds, struct environment *environme
     if (capture(shell, (const char *[]){ login_name, "-c", LOGIN_LISTING, NULL }, bare.entries,
                 seconds ? seconds : LOGIN_SECONDS, &output, error) < 0)
         return -1;
-    environment_add_login(environment, &output);
-    return 0;
+    return environment_add_login(environment, &output, error);
 }
 
 static _Noreturn void become_command(const struct allocation *allocation,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "schemas/base/buffer.h"
+#include "schemas/base/error.h"
 #include "schemas/base/memory.h"
 #include "schemas/messages.h"
 
@@ -25,8 +26,10 @@ const char *environment_get(const struct environment *environment, const char *n
  * files may print anything, so the first NUL marks where the list begins. */
 #define LOGIN_LISTING "/usr/bin/printf '\\0'; exec /usr/bin/env -0"
 enum { LOGIN_SECONDS = 8 };
-/* Adds the variables in that shell's output, where none of the name is set. */
-void environment_add_login(struct environment *environment, struct buffer *output);
+/* Adds the variables in that shell's output, where none of the name is set. Fails if it has no
+ * list, as when a start-up file executes another shell. */
+int environment_add_login(struct environment *environment, struct buffer *output,
+                          struct error *error);
 
 /* Sets what every allocation has, under sbatch, salloc and srun alike: SLURM_JOB_ID, its nodes,
  * CPUs, tasks, memory and array, and the variables for MPI launchers. Those of them that do not

@@ -146,6 +146,5 @@ int hooks_add_login_environment(const struct identity *identity, unsigned second
                          .quiet = true };
     if (run(&hook, &output, error) < 0)
         return -1;
-    environment_add_login(environment, &output);
-    return 0;
+    return environment_add_login(environment, &output, error);
 }

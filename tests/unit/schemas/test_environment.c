@@ -99,10 +99,11 @@ static void a_login_adds_only_what_is_unset(void **state)
     static const char printed[] = "MOTD=hello\n\0KEPT=login\0NEW=two\nlines\0";
     SCOPED_ENVIRONMENT(environment);
     SCOPED_BUFFER(output);
+    struct error error;
     environment_set(&environment, "KEPT", "own");
-    environment_add_login(&environment, &output);
+    assert_int_equal(environment_add_login(&environment, &output, &error), -1);
     buffer_add(&output, printed, sizeof printed - 1);
-    environment_add_login(&environment, &output);
+    assert_int_equal(environment_add_login(&environment, &output, &error), 0);
     assert_variable(&environment, "MOTD", "unset");
     assert_variable(&environment, "KEPT", "own");
     assert_variable(&environment, "NEW", "two\nlines");
