@@ -43,10 +43,10 @@ class Host:
             self.close()
             pytest.skip(f"needs a mount namespace with overlays: {said}")
 
-    def serve(self, users, groups):
+    def serve(self, users, groups, home="/tmp", shell="/bin/sh"):
         """Users by name with their uid, which is their gid too; groups with (gid, members)."""
         tables = {
-            "passwd": [f"{name}:x:{uid}:{uid}::/tmp:/bin/sh" for name, uid in users.items()],
+            "passwd": [f"{name}:x:{uid}:{uid}::{home}:{shell}" for name, uid in users.items()],
             "group": [f"{name}:x:{uid}:" for name, uid in users.items()]
             + [f"{name}:x:{gid}:{','.join(members)}" for name, (gid, members) in groups.items()],
         }
