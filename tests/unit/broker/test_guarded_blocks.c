@@ -2,11 +2,24 @@
 #include "broker/bus/guarded_blocks.h"
 #include "tests/unit/schemas/fixtures/expect.h"
 
+#include <dlfcn.h>
 #include <signal.h>
 #include <sodium.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+/* A linker option that hid them would undo the saving, and break nothing else. */
+static void shared_libraries_find_the_stand_ins(void **state)
+{
+    Dl_info ours, found;
+    assert_true(dladdr((void *)guarded_blocks_start, &ours));
+    static const char *const names[] = { "sodium_allocarray", "sodium_free" };
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        assert_true(dladdr(dlsym(RTLD_DEFAULT, names[i]), &found));
+        assert_ptr_equal(found.dli_fbase, ours.dli_fbase);
+    }
+}
 
 static void a_block_is_wiped_and_lent_again(void **state)
 {
@@ -68,6 +81,7 @@ static void the_rest_is_as_in_libsodium(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(shared_libraries_find_the_stand_ins),
         cmocka_unit_test(a_block_is_wiped_and_lent_again),
         cmocka_unit_test(blocks_in_use_never_overlap),
         cmocka_unit_test(a_kept_block_ends_at_a_guard),
