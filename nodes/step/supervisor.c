@@ -219,9 +219,8 @@ void supervisor_set_run_end(struct supervisor *supervisor, int64_t end_time)
 
 static void on_signals(struct ev_loop *loop, ev_io *watcher, int events)
 {
-    struct signalfd_siginfo signals[2]; /* only SIGCHLD and SIGTERM come here */
-    ssize_t size = read(watcher->fd, signals, sizeof signals);
-    if (size == sizeof signals || (size > 0 && signals[0].ssi_signo == SIGTERM))
+    struct signalfd_siginfo signal; /* if more are waiting, the loop calls again */
+    if (read(watcher->fd, &signal, sizeof signal) == sizeof signal && signal.ssi_signo == SIGTERM)
         supervisor_stop(watcher->data, END_CAUSE_CANCELLED, false);
     else
         supervisor_reap(watcher->data);

@@ -1,5 +1,6 @@
 """What a task is given, what it leaves behind, and how its streams hold it back."""
 
+import ctypes
 import os
 import pwd
 import re
@@ -208,6 +209,21 @@ def test_a_killed_supervisor_takes_its_own_processes_and_no_others(cluster):
     assert not left_alive(cluster)
     assert neighbour.communicate("after\n")[0] == "after\n"
     assert neighbour.returncode == 0
+
+
+@pytest.mark.parametrize(("second", "status"), [("SIGCHLD", 0), ("SIGTERM", 128 + signal.SIGTERM)])
+def test_of_two_signals_in_one_read_only_sigterm_ends_a_step(cluster, second, status):
+    srun = cluster.popen("srun", "sh", "-c", "echo $PPID; exec cat", stdin=subprocess.PIPE)
+    supervisor = int(srun.stdout.readline())
+    os.kill(supervisor, signal.SIGSTOP)
+    eventually(lambda: "State:\tT" in Path(f"/proc/{supervisor}/status").read_text())
+    # A thread's signals wait apart from its process's, so these are not merged. Nor are those of
+    # two tasks, if the second ends in the middle of the read.
+    assert ctypes.CDLL(None).tgkill(supervisor, supervisor, signal.SIGCHLD) == 0
+    os.kill(supervisor, signal.Signals[second])
+    os.kill(supervisor, signal.SIGCONT)
+    srun.communicate()
+    assert srun.returncode == status
 
 
 def wait_until_stalled(pid):
