@@ -53,9 +53,14 @@ def clang_format(name: str) -> Result:
 def clang_tidy(name: str, files: Sequence[Path]) -> Result:
     # Politely, for it runs beside tests that wait on real time.
     command = ("nice", "clang-tidy", "--quiet", "-p", build_folder("default"))
-    succeeded, said = execute(*command, *files)
-    findings = re.findall(r"^.*\berror: .*$", said, re.M)  # without the analyser's long trails
-    return verdict(name, succeeded, "\n".join(findings) or said)
+    faults = []
+    # One process for each file. Version 14 remembers where the first file kept the name va_start,
+    # and in later files takes whichever name lies there for it.
+    for file in files:
+        succeeded, said = execute(*command, file)
+        if not succeeded:  # the findings, without the analyser's long trails
+            faults += re.findall(r"^.*\berror: .*$", said, re.M) or [f"{file}: {said}"]
+    return verdict(name, not faults, "\n".join(dict.fromkeys(faults)))
 
 
 def shellcheck(name: str) -> Result:
