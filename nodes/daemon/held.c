@@ -174,6 +174,23 @@ static void note_survivor(struct held *held, const struct process *survivor)
     containment_take_stuck(held->node, &(struct supervisor_stuck){ .process = process });
 }
 
+/* A script that never began is not to blame, and may be tried again. */
+static void report_loss(struct held *held)
+{
+    struct step_ended end = { .job_serial = held->entry.job_serial,
+                              .step = held->entry.serial,
+                              .wait_status = SIGKILL,
+                              .cause = END_CAUSE_LOST,
+                              .end_time = node_now(held->node),
+                              .detail = "its supervisor died" };
+    if (held->entry.is_batch && spool_handover(held->entry.serial) == HANDOVER_OFFERED) {
+        end.wait_status = W_EXITCODE(1, 0);
+        end.cause = END_CAUSE_NODE_FAIL;
+        end.detail = "its supervisor died before it began the script";
+    }
+    take_end(held, &end);
+}
+
 static void on_sweep(struct ev_loop *loop, ev_timer *timer, int events)
 {
     struct held *held = CONTAINER_OF(timer, struct held, sweep);
@@ -186,12 +203,7 @@ static void on_sweep(struct ev_loop *loop, ev_timer *timer, int events)
         return;
     }
     ev_timer_stop(loop, timer);
-    take_end(held, &(struct step_ended){ .job_serial = held->entry.job_serial,
-                                         .step = held->entry.serial,
-                                         .wait_status = SIGKILL,
-                                         .cause = END_CAUSE_LOST,
-                                         .end_time = node_now(held->node),
-                                         .detail = "its supervisor died" });
+    report_loss(held);
 }
 
 static bool take_end_from_spool(struct held *held)
@@ -214,8 +226,11 @@ static void supervisor_gone(struct held *held)
     if (held->entry.state == LEDGER_STATE_REPORTED) {
         forget(held);
     } else if (!held->ended && !take_end_from_spool(held)) {
-        log_error("supervisor %" PRIu32 " has died; killing what is left of its step",
-                  held->entry.supervisor);
+        if (held->entry.supervisor)
+            log_error("supervisor %" PRIu32 " has died; killing what is left of its step",
+                      held->entry.supervisor);
+        else
+            log_error("a step was lost as it was handed to its supervisor");
         held->lost = true;
         held->lost_at = ev_now(held->node->loop);
         ev_timer_set(&held->sweep, 0, first_sweep_seconds);
@@ -269,7 +284,7 @@ static struct held *hold(struct daemon *node, const struct ledger_entry *entry, 
 static bool drop_if_not_begun(struct daemon *node, const struct ledger_entry *entry)
 {
     if (entry->supervisor || entry->state != LEDGER_STATE_HELD ||
-        spool_step_was_taken(entry->serial))
+        spool_handover(entry->serial) == HANDOVER_TAKEN)
         return false;
     ledger_drop(node->ledger, entry->serial);
     spool_remove_step(entry->serial);

@@ -11,7 +11,6 @@
 #include "schemas/base/text.h"
 #include "schemas/wire/wire.h"
 
-#include <dirent.h>
 #include <unistd.h>
 #include <uthash.h>
 
@@ -233,31 +232,26 @@ void site_confirm_stop(struct daemon *node, uint64_t job_serial)
         start_epilog(work);
 }
 
-static void recover(struct daemon *node, uint64_t job_serial, const char *file)
+static void recover(void *context, uint64_t job_serial, const char *suffix)
 {
+    if (!text_equal(suffix, SPOOL_RUN))
+        return;
+    struct daemon *node = context;
+    struct spool_name file = spool_name(job_serial, SPOOL_RUN);
     SCOPED_BUFFER(content);
     SCOPED_ARENA(arena);
     struct site_run run;
     struct error error;
-    if (file_read(file, MAX_MESSAGE, &content, &error) == 0 &&
+    if (file_read(file.text, MAX_MESSAGE, &content, &error) == 0 &&
         wire_decode(&site_run_type, buffer_bytes(&content), &arena, &run, &error) == 0)
         add(node, job_serial, &run);
     else
-        log_error("in the spool %s: %s: %s", node->spool, file, error.message);
+        log_error("in the spool %s: %s: %s", node->spool, file.text, error.message);
 }
 
 void site_recover(struct daemon *node)
 {
-    DIR *spool = opendir(".");
-    if (!spool)
-        return;
-    for (const struct dirent *entry; (entry = readdir(spool));) {
-        const char *rest = entry->d_name;
-        uint64_t serial;
-        if (text_scan_u64(&rest, &serial) && text_equal(rest, "." SPOOL_RUN))
-            recover(node, serial, entry->d_name);
-    }
-    closedir(spool);
+    spool_walk(recover, node);
 }
 
 void site_release(struct daemon *node)

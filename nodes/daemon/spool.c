@@ -65,12 +65,12 @@ char *spool_trouble(void)
     return NULL;
 }
 
-bool spool_step_was_taken(uint64_t serial)
+enum handover spool_handover(uint64_t serial)
 {
     struct stat status;
     if (stat(spool_name(serial, SPOOL_SOCKET).text, &status) < 0)
-        return errno != ENOENT;
-    return (status.st_mode & ALLPERMS) == SOCKET_MODE_TAKEN;
+        return errno == ENOENT ? HANDOVER_UNRECORDED : HANDOVER_TAKEN;
+    return (status.st_mode & ALLPERMS) == SOCKET_MODE_TAKEN ? HANDOVER_TAKEN : HANDOVER_OFFERED;
 }
 
 void spool_remove_step(uint64_t serial)
@@ -87,7 +87,7 @@ void spool_remove_run(uint64_t serial)
         unlink(spool_name(serial, of_run[i]).text);
 }
 
-void spool_remove_all_steps(void)
+void spool_walk(spool_visitor *visit, void *context)
 {
     DIR *spool = opendir(".");
     if (!spool)
@@ -95,10 +95,19 @@ void spool_remove_all_steps(void)
     for (const struct dirent *entry; (entry = readdir(spool));) {
         const char *rest = entry->d_name;
         uint64_t serial;
-        if (text_scan_u64(&rest, &serial)) {
-            spool_remove_step(serial);
-            spool_remove_run(serial);
-        }
+        if (text_scan_u64(&rest, &serial) && *rest == '.')
+            visit(context, serial, rest + 1);
     }
     closedir(spool);
+}
+
+static void remove_files(void *context, uint64_t serial, const char *suffix)
+{
+    spool_remove_step(serial);
+    spool_remove_run(serial);
+}
+
+void spool_remove_all_steps(void)
+{
+    spool_walk(remove_files, NULL);
 }

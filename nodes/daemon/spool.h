@@ -10,7 +10,14 @@ int spool_enter(const char *path, struct error *error);
 /* Why it can take no more work, or NULL. For free(). */
 char *spool_trouble(void);
 
-bool spool_step_was_taken(uint64_t serial); /* by a supervisor */
+/* What a step's socket tells of its way to a supervisor. In doubt, it was taken. */
+enum handover { HANDOVER_UNRECORDED, HANDOVER_OFFERED, HANDOVER_TAKEN };
+enum handover spool_handover(uint64_t serial);
+
+/* Visits each file that is named SERIAL.SUFFIX. */
+typedef void spool_visitor(void *context, uint64_t serial, const char *suffix);
+void spool_walk(spool_visitor *visit, void *context);
+
 void spool_remove_step(uint64_t serial);
 void spool_remove_run(uint64_t serial);
 /* For a new incarnation. A supervisor that loses its socket ends its step. */

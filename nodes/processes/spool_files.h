@@ -28,7 +28,7 @@ enum { NURSERY_FD = 0 };
 #define SPOOL_END "end" /* the step_ended of a supervisor that left while no daemon ran */
 
 /* A supervisor changes the mode of its socket before it does anything for the step. So a step whose
- * daemon died while handing it over is known not to have begun. */
+ * daemon or nursery died while handing it over is known not to have begun. */
 enum { SOCKET_MODE_OFFERED = 0600, SOCKET_MODE_TAKEN = 0700 };
 
 /* The files of a run that has a prolog or an epilog are named likewise. */

@@ -175,7 +175,7 @@ def test_supervisors_outlive_the_process_that_forked_them(cluster, victim):
     assert nursery_of(cluster, "n1") != nursery
 
 
-def kill_daemon_while_it_hands_over(cluster, command):
+def stall_handover(cluster, command):
     """Returns the command's process, and the nursery, which is stopped with the order unread."""
     cluster.submit("-w", "n1", "--wrap", f"ps -o ppid= $PPID >nursery; {AWAIT_GO}")
     nursery = read_pid(cluster, "nursery")
@@ -183,14 +183,14 @@ def kill_daemon_while_it_hands_over(cluster, command):
     process = cluster.popen(command)
     eventually(lambda: len(list(cluster.dir.glob("spool/n1/*.socket"))) == 2)
     eventually(lambda: "(sleeping)" in Path(f"/proc/{cluster.pid('n1')}/status").read_text())
-    cluster.kill("n1")
     return process, nursery
 
 
 @pytest.mark.parametrize("command", ["sbatch -w n1 --wait --wrap", "srun -w n1 sh -c"])
 def test_work_that_no_supervisor_took_runs_once(make_cluster, command):
     cluster = make_cluster()
-    waiting, nursery = kill_daemon_while_it_hands_over(cluster, f"{command} 'echo >>ran; exit 7'")
+    waiting, nursery = stall_handover(cluster, f"{command} 'echo >>ran; exit 7'")
+    cluster.kill("n1")
     os.kill(nursery, signal.SIGKILL)
     eventually(lambda: not is_alive(nursery))
     cluster.revive()
@@ -198,10 +198,33 @@ def test_work_that_no_supervisor_took_runs_once(make_cluster, command):
     assert (cluster.work / "ran").read_text() == "\n"
 
 
+@pytest.mark.parametrize("restarted", [False, True], ids=["same daemon", "new daemon"])
+@pytest.mark.parametrize(
+    ("option", "ending", "runs"),
+    [("--requeue", "FAILED|7:0", 1), ("--no-requeue", "NODE_FAIL|0:0", 0)],
+    ids=["requeue", "no requeue"],
+)
+def test_a_script_whose_supervisor_never_came_is_not_blamed(
+    make_cluster, restarted, option, ending, runs
+):
+    cluster = make_cluster()
+    ran = cluster.work / "ran"
+    ran.touch()
+    command = f"sbatch --parsable -w n1 {option} --wrap 'echo >>ran; exit 7'"
+    sbatch, nursery = stall_handover(cluster, command)
+    if restarted:
+        cluster.kill("n1")
+        cluster.revive()
+    os.kill(nursery, signal.SIGKILL)
+    assert outcome(cluster, sbatch.stdout.read().strip()) == ending
+    assert ran.read_text() == "\n" * runs
+
+
 def test_work_that_began_unknown_to_its_daemon_is_not_begun_again(make_cluster):
     cluster = make_cluster()
     command = f"sbatch --parsable -w n1 --wrap 'echo $PPID >>supervisor; {AWAIT_GO}'"
-    sbatch, nursery = kill_daemon_while_it_hands_over(cluster, command)
+    sbatch, nursery = stall_handover(cluster, command)
+    cluster.kill("n1")
     os.kill(nursery, signal.SIGCONT)
     supervisor = read_pid(cluster, "supervisor")
     os.kill(supervisor, signal.SIGKILL)
