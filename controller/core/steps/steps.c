@@ -209,8 +209,8 @@ static enum job_state state_of(const struct live_step *step)
     case END_CAUSE_REQUEUED:
     case END_CAUSE_PREEMPTED:
         return JOB_STATE_CANCELLED;
-    case END_CAUSE_NODE_FAIL:
-        return JOB_STATE_NODE_FAIL;
+    case END_CAUSE_NODE_FAIL: /* a step that goes with its job is cancelled, as in Slurm */
+        return run_has_ended(step->allocation->run) ? JOB_STATE_CANCELLED : JOB_STATE_NODE_FAIL;
     case END_CAUSE_LAUNCH:
     case END_CAUSE_LOST:
         return JOB_STATE_FAILED;
