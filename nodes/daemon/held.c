@@ -230,7 +230,7 @@ static void supervisor_gone(struct held *held)
             log_error("supervisor %" PRIu32 " has died; killing what is left of its step",
                       held->entry.supervisor);
         else
-            log_error("a step was lost as it was handed to its supervisor");
+            log_error("a supervisor has died or never came; killing what is left of its step");
         held->lost = true;
         held->lost_at = ev_now(held->node->loop);
         ev_timer_set(&held->sweep, 0, first_sweep_seconds);
