@@ -211,6 +211,15 @@ def test_a_killed_supervisor_takes_its_own_processes_and_no_others(cluster):
     assert neighbour.returncode == 0
 
 
+def unread_signals(pid):
+    try:
+        status = Path(f"/proc/{pid}/status").read_text()
+    except OSError:
+        return set()
+    masks = [int(mask, 16) for mask in re.findall(r"^(?:Sig|Shd)Pnd:\s+(\w+)", status, re.M)]
+    return {number for number in signal.Signals for mask in masks if mask >> (number - 1) & 1}
+
+
 @pytest.mark.parametrize(("second", "status"), [("SIGCHLD", 0), ("SIGTERM", 128 + signal.SIGTERM)])
 def test_of_two_signals_in_one_read_only_sigterm_ends_a_step(cluster, second, status):
     srun = cluster.popen("srun", "sh", "-c", "echo $PPID; exec cat", stdin=subprocess.PIPE)
@@ -222,6 +231,8 @@ def test_of_two_signals_in_one_read_only_sigterm_ends_a_step(cluster, second, st
     assert ctypes.CDLL(None).tgkill(supervisor, supervisor, signal.SIGCHLD) == 0
     os.kill(supervisor, signal.Signals[second])
     os.kill(supervisor, signal.SIGCONT)
+    # The end of its input would end the task too, and must not overtake the signals.
+    eventually(lambda: not unread_signals(supervisor) & {signal.SIGCHLD, signal.SIGTERM})
     srun.communicate()
     assert srun.returncode == status
 
