@@ -1,9 +1,9 @@
 #include "cli/launch/libraries.h"
 
-#include "cli/submit/capture.h"
+#include "broker/runtime/capture.h"
 #include "schemas/base/text.h"
 
-enum { LDD_SECONDS = 60 };
+enum { LDD_SECONDS = 60, CANNOT_RUN = 126 };
 
 static bool is_within_any(const char *path, const char *const *folders, size_t count)
 {
@@ -28,8 +28,14 @@ int libraries_find(const char *program, const char *excluded, struct arena *aren
                         "libraries are excluded by absolute folders, or NONE; not \"%s\"",
                         folders[i]);
     SCOPED_BUFFER(listing);
-    if (capture("ldd", (const char *[]){ "ldd", "--", program, NULL }, NULL, LDD_SECONDS, &listing,
-                error) < 0)
+    struct capture ldd = { .program = "/usr/bin/env",
+                           .argv = (const char *[]){ "env", "ldd", "--", program, NULL },
+                           .seconds = LDD_SECONDS,
+                           .quiet = true };
+    int code = capture_run(&ldd, &listing, error); /* it is 1 for a script or a static program */
+    if (code >= CANNOT_RUN)
+        code = fail(error, ERROR_CODE_SYSTEM, "cannot run ldd; is it on PATH?");
+    if (code < 0)
         return fail_within(error, "cannot list the libraries of %s", program);
     const char **lines = text_split(arena, buffer_text(&listing), '\n', &line_count);
     *out = (struct word_list){ .words = ARENA_NEW(arena, const char *, line_count) };

@@ -1,8 +1,8 @@
 /* salloc: gets nodes, and keeps them while a command or a shell runs here. */
+#include "broker/runtime/login.h"
 #include "cli/command/commands.h"
 #include "cli/command/report.h"
 #include "cli/submit/allocation.h"
-#include "cli/submit/capture.h"
 #include "cli/submit/components.h"
 #include "cli/submit/destination.h"
 #include "cli/submit/surroundings.h"
@@ -109,25 +109,14 @@ static void on_revoked(void *context, const struct job_outcome *outcome)
         signal_child(child, signal);
 }
 
-/* For --get-user-env: adds what this user's login sets, where we have no such variable. */
 static int add_login_environment(unsigned seconds, struct environment *environment,
                                  struct error *error)
 {
     const struct passwd *user = getpwuid(getuid());
     if (!user)
         return fail(error, ERROR_CODE_USER, "this host does not know uid %u", getuid());
-    const char *shell = text_is_empty(user->pw_shell) ? "/bin/sh" : user->pw_shell;
-    SCOPED_ENVIRONMENT(bare);
-    environment_set(&bare, "HOME", "%s", user->pw_dir);
-    environment_set(&bare, "USER", "%s", user->pw_name);
-    environment_set(&bare, "LOGNAME", "%s", user->pw_name);
-    environment_set(&bare, "SHELL", "%s", shell);
-    SCOPED_BUFFER(output);
-    FREED char *login_name = xasprintf("-%s", basename(shell));
-    if (capture(shell, (const char *[]){ login_name, "-c", LOGIN_LISTING, NULL }, bare.entries,
-                seconds ? seconds : LOGIN_SECONDS, &output, error) < 0)
-        return -1;
-    return environment_add_login(environment, &output, error);
+    struct identity self = { .name = user->pw_name, .home = user->pw_dir, .shell = user->pw_shell };
+    return login_add_variables(environment, &self, seconds, error);
 }
 
 static _Noreturn void become_command(const struct allocation *allocation,

@@ -39,12 +39,6 @@ static void set_number(struct environment *environment, const char *name, uint32
     environment_set(environment, name, "%u", value);
 }
 
-static void set_default(struct environment *environment, const char *name, const char *value)
-{
-    if (!environment_get(environment, name))
-        set_text(environment, name, value);
-}
-
 /* Puts back what the submitter had, or lacked. */
 static void restore(struct environment *environment, const struct plan *plan, const char *name)
 {
@@ -141,13 +135,13 @@ void variables_add_step(struct environment *environment, const struct plan *plan
         restore(environment, plan, wishes[i]);
     environment_describe_components(environment, plan->components, plan->component_count,
                                     plan->launch.settings->cluster);
-    set_default(environment, "SLURM_PRIO_PROCESS", "0");
+    environment_set_default(environment, "SLURM_PRIO_PROCESS", "0");
     describe_node(environment, plan);
     binding_describe(plan, environment);
     if (plan->kind == PLAN_BATCH) {
         set_text(environment, "ENVIRONMENT", "BATCH");
         set_text(environment, "HOSTNAME", plan->launch.node_name);
-        set_default(environment, "TMPDIR", "/tmp");
+        environment_set_default(environment, "TMPDIR", "/tmp");
     } else if (plan->step->id != STEP_INTERACTIVE) {
         describe_step(environment, plan);
     }
@@ -160,13 +154,4 @@ void variables_add_task(struct environment *environment, const struct plan *plan
     set_number(environment, "SLURM_LOCALID", task);
     set_number(environment, "SLURM_TASK_PID", (uint32_t)pid);
     gpu_variables_add(environment, plan, task);
-}
-
-void variables_add_defaults(struct environment *environment, const struct identity *identity)
-{
-    set_default(environment, "HOME", identity->home);
-    set_default(environment, "USER", identity->name);
-    set_default(environment, "LOGNAME", identity->name);
-    set_default(environment, "SHELL", identity->shell);
-    set_default(environment, "PATH", "/usr/local/bin:/usr/bin:/bin");
 }

@@ -10,6 +10,3 @@
 void variables_add_step(struct environment *environment, const struct plan *plan);
 void variables_add_task(struct environment *environment, const struct plan *plan, uint32_t task,
                         pid_t pid);
-
-/* Sets those of HOME, USER, LOGNAME, SHELL and PATH that are missing. */
-void variables_add_defaults(struct environment *environment, const struct identity *identity);

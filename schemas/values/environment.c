@@ -100,19 +100,10 @@ const char *environment_get(const struct environment *environment, const char *n
     return place < environment->count ? environment->entries[place] + strlen(name) + 1 : NULL;
 }
 
-int environment_add_login(struct environment *environment, struct buffer *output,
-                          struct error *error)
+void environment_set_default(struct environment *environment, const char *name, const char *value)
 {
-    const char *at = buffer_text(output), *end = at + output->size;
-    if (strlen(at) + 1 >= output->size)
-        return fail(error, ERROR_CODE_SYSTEM,
-                    "the start-up files of the shell did not let it list its variables");
-    for (at += strlen(at) + 1; at < end; at += strlen(at) + 1) {
-        FREED char *name = xstrndup(at, strcspn(at, "="));
-        if (!environment_get(environment, name))
-            environment_import(environment, &at, 1);
-    }
-    return 0;
+    if (value && !environment_get(environment, name))
+        environment_set(environment, name, "%s", value);
 }
 
 void environment_set_counts(struct environment *environment, const char *name,

@@ -19,17 +19,10 @@ void environment_release(struct environment *environment);
 void environment_import(struct environment *environment, const char *const *entries, size_t count);
 void environment_set(struct environment *environment, const char *name, const char *format, ...)
     PRINTF_LIKE(3, 4);
+/* Does nothing if it is set, or the value is NULL. */
+void environment_set_default(struct environment *environment, const char *name, const char *value);
 void environment_unset(struct environment *environment, const char *name);
 const char *environment_get(const struct environment *environment, const char *name);
-
-/* For --get-user-env: what a login shell is given to run, and for how long by default. Its start-up
- * files may print anything, so the first NUL marks where the list begins. */
-#define LOGIN_LISTING "/usr/bin/printf '\\0'; exec /usr/bin/env -0"
-enum { LOGIN_SECONDS = 8 };
-/* Adds the variables in that shell's output, where none of the name is set. Fails if it has no
- * list, as when a start-up file executes another shell. */
-int environment_add_login(struct environment *environment, struct buffer *output,
-                          struct error *error);
 
 /* Sets what every allocation has, under sbatch, salloc and srun alike: SLURM_JOB_ID, its nodes,
  * CPUs, tasks, memory and array, and the variables for MPI launchers. Those of them that do not

@@ -93,6 +93,8 @@ def test_libraries_go_along_with_a_program(cluster):
     assert f"{cluster.work}/mine_libs/libc.so" in maps
     cluster.run("srun --bcast=usual --send-libs true")
     assert not (cluster.work / "usual_libs").exists()
+    without_ldd = "srun=$(type -p srun); PATH=/nowhere $srun --bcast=none --send-libs /bin/true"
+    assert "cannot run ldd" in cluster.fails(without_ldd)
 
 
 def test_a_narrow_launch_reaches_every_node_and_tells_of_its_tasks(cluster):

@@ -77,6 +77,12 @@ def test_the_owner_logs_in_at_home_and_the_job_keeps_its_own_place(site, shell):
     assert lines == [str(ADA), str(home), str(home), shell, str(site.work), "1", "0", path]
 
 
+def test_salloc_logs_in_as_a_batch_job_does(site):
+    home = start(site)
+    shown = site.out("salloc --get-user-env printenv OWN SITE BOTH", uid=ADA)
+    assert shown.splitlines() == [str(ADA), str(home), "site", "sent"]
+
+
 def test_a_login_that_hangs_is_ended_and_the_job_goes_on(site):
     home = start(site, "sleep 600 & echo $! >sleeper; wait")
     assert output(site, SHOW, "--get-user-env=2").splitlines() == [

@@ -157,6 +157,11 @@ def test_the_sites_prolog_and_epilog_surround_the_users(cluster, make_cluster):
     assert "--task-prolog failed" in other.fails("srun", "--task-prolog=/bin/false", "true")
 
 
+def test_a_prolog_that_cannot_be_run_is_named(cluster):
+    said = cluster.fails("srun --task-prolog=/no/such/hook true")
+    assert "--task-prolog failed: cannot run /no/such/hook: No such file or directory" in said
+
+
 def test_tasks_that_share_a_labelled_file_empty_it_once(cluster):
     cluster.write("node0", "old\n")
     cluster.run("srun", "-N1", "-n4", "-l", "-o", "node%n", "seq", "30000")

@@ -1,15 +1,11 @@
-/* The programs that run around a task: prologs, epilogs, and the user's login shell. */
+/* The programs that run around a task: prologs and epilogs. */
 #pragma once
 
-#include "schemas/base/error.h"
 #include "schemas/values/environment.h"
 
-/* Runs it, and obeys its lines that begin with export, unset and print. */
-int hooks_run_prolog(const char *program, struct environment *environment, struct error *error);
+/* Runs it, and obeys its lines that begin with export, unset and print. False if it failed, which
+ * is told to the user under `name`. */
+bool hooks_run_prolog(const char *name, const char *program, struct environment *environment);
 
 /* Kills it after `seconds`, unless that is zero. */
 void hooks_run_epilog(const char *program, const struct environment *environment, unsigned seconds);
-
-/* Adds the variables that a login shell of the user has, except those that are set. */
-int hooks_add_login_environment(const struct identity *identity, unsigned seconds,
-                                struct environment *environment, struct error *error);

@@ -1,6 +1,7 @@
 #include "nodes/step/user/task.h"
 
 #include "broker/runtime/install.h"
+#include "broker/runtime/login.h"
 #include "nodes/step/binding.h"
 #include "nodes/step/plugins.h"
 #include "nodes/step/user/files.h"
@@ -65,20 +66,17 @@ static void provide_commands(const struct plan *plan, struct environment *enviro
 static void settle_in(const struct plan *plan, uint32_t task, pid_t pid,
                       struct environment *environment)
 {
-    variables_add_defaults(environment, plan->identity);
+    login_add_defaults(environment, plan->identity);
     provide_commands(plan, environment);
     variables_add_task(environment, plan, task, pid);
     enter_folder(plan->work_dir, environment);
     provide_temporary_folder(environment);
 }
 
-static void run_prolog(const char *option, const char *program, struct environment *environment)
+static void run_prolog(const char *name, const char *program, struct environment *environment)
 {
-    struct error error;
-    if (program && hooks_run_prolog(program, environment, &error) < 0) {
-        user_process_complain("%s failed %s", option, error.message);
+    if (program && !hooks_run_prolog(name, program, environment))
         _exit(EXIT_FAILURE);
-    }
 }
 
 static void set_limits(const struct plan *plan)
@@ -146,8 +144,7 @@ void task_execute(const struct plan *plan, uint32_t task, struct environment *en
         _exit(EXIT_FAILURE);
     }
     if (plan->command.login_environment &&
-        hooks_add_login_environment(plan->identity, plan->command.login_seconds, environment,
-                                    &error) < 0)
+        login_add_variables(environment, plan->identity, plan->command.login_seconds, &error) < 0)
         user_process_complain("going on without the login environment: %s", error.message);
     settle_in(plan, task, getpid(), environment);
     run_prolog("TaskProlog", plan->launch.settings->task_prolog, environment);

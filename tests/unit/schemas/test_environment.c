@@ -94,22 +94,6 @@ static void the_users_choices_for_mpi_are_kept(void **state)
     assert_variable(&environment, "OMPI_MCA_plm_slurm_args", "-v --external-launcher");
 }
 
-static void a_login_adds_only_what_is_unset(void **state)
-{
-    static const char printed[] = "MOTD=hello\n\0KEPT=login\0NEW=two\nlines\0";
-    SCOPED_ENVIRONMENT(environment);
-    SCOPED_BUFFER(output);
-    struct error error;
-    environment_set(&environment, "KEPT", "own");
-    assert_int_equal(environment_add_login(&environment, &output, &error), -1);
-    buffer_add(&output, printed, sizeof printed - 1);
-    assert_int_equal(environment_add_login(&environment, &output, &error), 0);
-    assert_variable(&environment, "MOTD", "unset");
-    assert_variable(&environment, "KEPT", "own");
-    assert_variable(&environment, "NEW", "two\nlines");
-    assert_int_equal(environment.count, 2);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -117,7 +101,6 @@ int main(void)
         cmocka_unit_test(a_large_environment_is_imported),
         cmocka_unit_test(a_job_is_described_and_an_outer_one_forgotten),
         cmocka_unit_test(the_users_choices_for_mpi_are_kept),
-        cmocka_unit_test(a_login_adds_only_what_is_unset),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
