@@ -1,61 +1,16 @@
 #include "controller/policy/fields.h"
 
+#include "controller/policy/field_access.h"
+#include "controller/policy/gres_fields.h"
 #include "schemas/base/text.h"
 #include "schemas/values/gres.h"
-#include "schemas/wire/wire.h"
 
-#include <inttypes.h>
 #include <sys/param.h>
 
 enum { MAX_BYTES_SET = 64 << 20 };
 
 /* Slurm's numbers for job_desc.shared. */
 enum { SHARED_NONE, SHARED_OK, SHARED_USER, SHARED_MCS };
-
-#define SPEC(field) offsetof(struct job_spec, field)
-#define GETTER(name) \
-    static struct field_value name(struct view *view, const struct job_field *field)
-#define SETTER(name)                                                                            \
-    static int name(struct view *view, const struct job_field *field, struct field_value value, \
-                    struct error *error)
-
-static struct field_value of_text(const char *text)
-{
-    return (struct field_value){ text, SLUICE_UNSET };
-}
-
-static struct field_value of_number(int64_t number)
-{
-    return (struct field_value){ .number = number };
-}
-
-static struct field_value unless_zero(int64_t number)
-{
-    return of_number(number ? number : SLUICE_UNSET);
-}
-
-static bool view_changes(const struct view *view, size_t at)
-{
-    uint32_t tag = wire_field_at(&job_spec_type, at)->tag;
-    for (size_t i = 0; view->update && i < view->update->spec_fields_count; i++)
-        if (view->changed_tags[i] == tag)
-            return true;
-    return false;
-}
-
-static void view_mark(struct view *view, size_t at, bool changes)
-{
-    if (!view->update || (changes && view_changes(view, at)))
-        return;
-    uint32_t tag = wire_field_at(&job_spec_type, at)->tag;
-    size_t kept = 0;
-    for (size_t i = 0; i < view->update->spec_fields_count; i++)
-        if (view->changed_tags[i] != tag)
-            view->changed_tags[kept++] = view->changed_tags[i];
-    if (changes && kept < COUNT_OF(view->changed_tags))
-        view->changed_tags[kept++] = tag;
-    view->update->spec_fields_count = kept;
-}
 
 /* A copy that lasts as long as the view. NULL once a request has taken too much memory. */
 static const char *view_keep(struct view *view, const char *text, struct error *error)
@@ -68,93 +23,34 @@ static const char *view_keep(struct view *view, const char *text, struct error *
     return NULL;
 }
 
-static int64_t number_at(const struct wire_field *field, const void *record)
+static GETTER(get_spec)
 {
-    const void *place = (const char *)record + field->offset;
-    switch (field->kind) {
-    case WIRE_BOOL:
-        return *(const bool *)place;
-    case WIRE_I32:
-        return *(const int32_t *)place;
-    case WIRE_I64:
-        return *(const int64_t *)place;
-    case WIRE_U64:
-        return (int64_t)MIN(*(const uint64_t *)place, (uint64_t)SLUICE_UNLIMITED);
-    default:
-        return *(const uint32_t *)place == INFINITE32 ? SLUICE_UNLIMITED : *(const uint32_t *)place;
-    }
-}
-
-static struct field_value value_at(const struct wire_type *type, const void *record, size_t at)
-{
-    const struct wire_field *field = wire_field_at(type, at);
-    if (field->kind == WIRE_STRING)
-        return of_text(*(const char *const *)((const char *)record + at));
-    return of_number(number_at(field, record));
-}
-
-GETTER(get_spec)
-{
-    struct field_value value = value_at(&job_spec_type, &view->spec, field->at);
+    struct field_value value = field_value_at(&job_spec_type, &view->spec, field->at);
     return value.number == 0 && !view_changes(view, field->at) ? of_number(SLUICE_UNSET) : value;
 }
 
-GETTER(get_job)
+static GETTER(get_job)
 {
-    return value_at(&job_type, &view->job, field->at);
+    return field_value_at(&job_type, &view->job, field->at);
 }
 
-GETTER(get_nothing)
+static GETTER(get_nothing)
 {
     return of_text(NULL);
 }
 
-static int store_number(const struct wire_field *field, void *record, int64_t number,
-                        struct error *error)
+static SETTER(set_spec)
 {
-    void *place = (char *)record + field->offset;
-    int64_t least = field->kind == WIRE_I32 ? INT32_MIN : 0;
-    int64_t most = field->kind == WIRE_I32                              ? INT32_MAX
-                   : field->kind == WIRE_I64 || field->kind == WIRE_U64 ? INT64_MAX
-                                                                        : INFINITE32;
-    number = number == SLUICE_UNSET ? 0 : number == SLUICE_UNLIMITED ? most : number;
-    if (number < least || number > most)
-        return fail(error, ERROR_CODE_PLUGIN, "%" PRId64 " is out of its range", number);
-    if (field->kind == WIRE_BOOL)
-        *(bool *)place = number != 0;
-    else if (most == INT64_MAX)
-        *(int64_t *)place = number;
-    else
-        *(uint32_t *)place = (uint32_t)number;
-    return 0;
+    return view_store(view, field->at, value, error);
 }
 
-/* In a change, a field without a value is left as the job has it, and an empty text clears it. */
-static int store(struct view *view, size_t at, struct field_value value, struct error *error)
-{
-    const struct wire_field *field = wire_field_at(&job_spec_type, at);
-    if (field->kind == WIRE_STRING && value.text && strlen(value.text) > field->max)
-        return fail(error, ERROR_CODE_PLUGIN, "it may have %" PRIu64 " bytes", field->max);
-    if (field->kind == WIRE_STRING)
-        *(const char **)((char *)&view->spec + at) = text_is_empty(value.text) ? NULL : value.text;
-    else if (store_number(field, &view->spec, value.number, error) < 0)
-        return -1;
-    view_mark(view, at, value.text || value.number != SLUICE_UNSET);
-    return 0;
-}
-
-SETTER(set_spec)
-{
-    return store(view, field->at, value, error);
-}
-
-GETTER(get_max_nodes)
+static GETTER(get_max_nodes)
 {
     return unless_zero(view->spec.max_nodes ? view->spec.max_nodes : view->spec.min_nodes);
 }
 
 /* The next four are as sbatch fills them in for Slurm's plugins. */
-GETTER(get_tasks)
+static GETTER(get_tasks)
 {
     const struct job_spec *spec = &view->spec;
     if (view->kind == VIEW_CHANGE || spec->tasks)
@@ -162,25 +58,25 @@ GETTER(get_tasks)
     return unless_zero((int64_t)spec->tasks_per_node * MIN(spec->min_nodes, MAX_NODES));
 }
 
-GETTER(get_node_cpus)
+static GETTER(get_node_cpus)
 {
     if (view->kind == VIEW_CHANGE || view->spec.min_cpus)
         return get_spec(view, field);
     return unless_zero(MAX(view->spec.cpus_per_task, view->kind == VIEW_QUEUED));
 }
 
-GETTER(get_contiguous)
+static GETTER(get_contiguous)
 {
     return view->kind == VIEW_CHANGE ? get_spec(view, field) : of_number(view->spec.contiguous);
 }
 
-GETTER(get_input)
+static GETTER(get_input)
 {
     bool has_none = view->kind != VIEW_CHANGE && view->spec.kind == JOB_KIND_BATCH;
     return of_text(view->spec.input || !has_none ? view->spec.input : "/dev/null");
 }
 
-GETTER(get_flags)
+static GETTER(get_flags)
 {
     const struct job_spec *spec = &view->spec;
     enum gres_binding binding = spec->gres ? spec->gres->binding : GRES_BINDING_DEFAULT;
@@ -191,17 +87,7 @@ GETTER(get_flags)
                      (spec->spread ? SPREAD_JOB : 0) | (spec->use_min_nodes ? USE_MIN_NODES : 0));
 }
 
-static struct gres_request *edit_gres(struct view *view)
-{
-    struct gres_request *gres = ARENA_NEW(view->arena, struct gres_request, 1);
-    if (view->spec.gres)
-        *gres = *view->spec.gres;
-    view->spec.gres = gres;
-    view_mark(view, SPEC(gres), true);
-    return gres;
-}
-
-SETTER(set_flags)
+static SETTER(set_flags)
 {
     struct job_spec *spec = &view->spec;
     int64_t flags = value.number == SLUICE_UNSET ? 0 : value.number;
@@ -213,9 +99,9 @@ SETTER(set_flags)
     spec->spread = flags & SPREAD_JOB;
     spec->use_min_nodes = flags & USE_MIN_NODES;
     if (spec->gres || (flags & (GRES_ENFORCE_BIND | GRES_DISABLE_BIND)))
-        edit_gres(view)->binding = flags & GRES_ENFORCE_BIND   ? GRES_BINDING_ENFORCE
-                                   : flags & GRES_DISABLE_BIND ? GRES_BINDING_DISABLE
-                                                               : GRES_BINDING_DEFAULT;
+        view_edit_gres(view)->binding = flags & GRES_ENFORCE_BIND   ? GRES_BINDING_ENFORCE
+                                        : flags & GRES_DISABLE_BIND ? GRES_BINDING_DISABLE
+                                                                    : GRES_BINDING_DEFAULT;
     return 0;
 }
 
@@ -226,7 +112,7 @@ static int64_t implied_cpus(const struct job_spec *spec)
     return MIN(tasks, INT32_MAX) * MIN(MAX(spec->cpus_per_task, 1), INT32_MAX);
 }
 
-GETTER(get_cpus)
+static GETTER(get_cpus)
 {
     if (view->kind == VIEW_REQUEST)
         return of_number(implied_cpus(&view->spec));
@@ -234,7 +120,7 @@ GETTER(get_cpus)
 }
 
 /* A job's CPUs follow from its tasks, so more of them become a minimum for each node. */
-SETTER(set_cpus)
+static SETTER(set_cpus)
 {
     int64_t cpus = MIN(MAX(value.number, 0), MAX_TASKS), nodes = MAX(view->spec.min_nodes, 1);
     if (view->update)
@@ -245,27 +131,27 @@ SETTER(set_cpus)
 }
 
 /* Zero is all of a node's memory. */
-GETTER(get_memory)
+static GETTER(get_memory)
 {
     struct field_value value = get_spec(view, field);
     return value.number == SLUICE_UNLIMITED ? of_number(0) : value;
 }
 
-SETTER(set_memory)
+static SETTER(set_memory)
 {
     bool per_node = field->at == SPEC(memory_per_node);
-    if (store(view, field->at, value, error) < 0)
+    if (view_store(view, field->at, value, error) < 0)
         return -1;
     if (value.number == SLUICE_UNSET)
         return 0;
     if (per_node && (value.number == 0 || value.number == SLUICE_UNLIMITED))
         view->spec.memory_per_node = INFINITE64;
-    return store(view, per_node ? SPEC(memory_per_cpu) : SPEC(memory_per_node), of_text(NULL),
-                 error);
+    return view_store(view, per_node ? SPEC(memory_per_cpu) : SPEC(memory_per_node), of_text(NULL),
+                      error);
 }
 
 /* TimeLimit+= and EndTime= are shown as the limit that they come to. */
-GETTER(get_time_limit)
+static GETTER(get_time_limit)
 {
     const struct job_update *update = view->update;
     const struct job *job = &view->job;
@@ -277,41 +163,42 @@ GETTER(get_time_limit)
     return value.number == 0 ? of_number(SLUICE_UNLIMITED) : value;
 }
 
-SETTER(set_time_limit)
+static SETTER(set_time_limit)
 {
     if (view->update)
         view->update->time_change = (int32_t)(view->update->end_time = 0);
-    return store(view, field->at, value.number ? value : of_number(SLUICE_UNLIMITED), error);
+    return view_store(view, field->at, value.number ? value : of_number(SLUICE_UNLIMITED), error);
 }
 
 /* Zero is a hold, and in a change no limit is a release. */
-GETTER(get_priority)
+static GETTER(get_priority)
 {
     if (view->spec.hold)
         return of_number(0);
     return view_changes(view, SPEC(hold)) ? of_number(SLUICE_UNLIMITED) : get_spec(view, field);
 }
 
-SETTER(set_priority)
+static SETTER(set_priority)
 {
     if (value.number == get_priority(view, field).number)
         return 0;
     if (view->kind == VIEW_REQUEST)
         view->spec.hold = value.number == 0 ? HOLD_ADMIN : HOLD_NONE;
-    return store(view, field->at, value.number == SLUICE_UNLIMITED ? of_text(NULL) : value, error);
+    return view_store(view, field->at, value.number == SLUICE_UNLIMITED ? of_text(NULL) : value,
+                      error);
 }
 
-GETTER(get_choice)
+static GETTER(get_choice)
 {
     struct field_value value = get_spec(view, field);
     return value.number == SLUICE_UNSET ? value : of_number(value.number == CHOICE_YES);
 }
 
-SETTER(set_choice)
+static SETTER(set_choice)
 {
     if (value.number != SLUICE_UNSET)
         value.number = value.number ? CHOICE_YES : CHOICE_NO;
-    return store(view, field->at, value, error);
+    return view_store(view, field->at, value, error);
 }
 
 static const enum sharing sharings[] = { [SHARED_NONE] = SHARING_EXCLUSIVE,
@@ -319,7 +206,7 @@ static const enum sharing sharings[] = { [SHARED_NONE] = SHARING_EXCLUSIVE,
                                          [SHARED_USER] = SHARING_USER,
                                          [SHARED_MCS] = SHARING_DEFAULT };
 
-GETTER(get_shared)
+static GETTER(get_shared)
 {
     for (size_t i = 0; i < SHARED_MCS; i++)
         if (view->spec.sharing == sharings[i])
@@ -327,14 +214,14 @@ GETTER(get_shared)
     return of_number(view->spec.mcs_exclusive ? SHARED_MCS : SLUICE_UNSET);
 }
 
-SETTER(set_shared)
+static SETTER(set_shared)
 {
     if (value.number != SLUICE_UNSET && (value.number < 0 || value.number > SHARED_MCS))
         return fail(error, ERROR_CODE_PLUGIN, "it is 0, 1, 2 or 3");
     view->spec.mcs_exclusive = value.number == SHARED_MCS;
     if (value.number != SLUICE_UNSET)
         value.number = sharings[value.number];
-    return store(view, field->at, value, error);
+    return view_store(view, field->at, value, error);
 }
 
 /* Slurm's MAIL_JOB_ bits, from the lowest. */
@@ -347,7 +234,7 @@ static const enum mail_type mail_bits[] = {
     MAIL_TYPE_INVALID_DEPEND,
 };
 
-GETTER(get_mail)
+static GETTER(get_mail)
 {
     int64_t bits = 0;
     for (size_t i = 0; i < COUNT_OF(mail_bits); i++)
@@ -355,85 +242,21 @@ GETTER(get_mail)
     return unless_zero(bits);
 }
 
-SETTER(set_mail)
+static SETTER(set_mail)
 {
     int64_t types = 0;
     for (size_t i = 0; i < COUNT_OF(mail_bits); i++)
         types |= (value.number >> i & 1) << mail_bits[i];
-    return store(view, field->at, value.number == SLUICE_UNSET ? value : of_number(types), error);
+    return view_store(view, field->at, value.number == SLUICE_UNSET ? value : of_number(types),
+                      error);
 }
 
-GETTER(get_gres)
-{
-    return of_text(gres_request_text(view->spec.gres, (int)field->at, view->arena));
-}
-
-/* The GPUs of a list, as --gpus takes them: gres:gpu:a100:2 is a100:2. */
-static int as_gpus(struct view *view, const char *text, const char **out, struct error *error)
-{
-    struct gres_list list;
-    SCOPED_BUFFER(gpus);
-    if (gres_list_parse(text, NULL, view->arena, &list, error) < 0)
-        return -1;
-    for (const struct gres_item *item = list.items; item < list.items + list.count; item++) {
-        if (!text_equal(item->name, "gpu"))
-            return fail(error, ERROR_CODE_PLUGIN, "it takes only GPUs, as in gres:gpu:2");
-        buffer_printf(&gpus, "%s%s%s%" PRIu64, gpus.size ? "," : "", item->type ? item->type : "",
-                      item->type ? ":" : "", item->count);
-    }
-    *out = gpus.size ? arena_strdup(view->arena, buffer_text(&gpus)) : NULL;
-    return 0;
-}
-
-static int as_amount(struct view *view, const char *text, uint64_t most, uint64_t *out,
-                     struct error *error)
-{
-    const char *amount = NULL;
-    *out = 0;
-    if (as_gpus(view, text, &amount, error) < 0)
-        return -1;
-    return amount ? text_to_u64(amount, 0, most, out, error) : 0;
-}
-
-SETTER(set_gres)
-{
-    struct gres_request *gres = edit_gres(view);
-    const char *text = text_is_empty(value.text) ? NULL : value.text;
-    uint64_t cpus;
-    switch (field->at) {
-    case PER_NODE:
-        gres->gpus_per_node = NULL;
-        gres->per_node = text;
-        return 0;
-    case PER_TASK:
-        gres->gpus_per_task = NULL;
-        gres->per_task = text;
-        return 0;
-    case PER_JOB:
-        return as_gpus(view, text, &gres->gpus, error);
-    case PER_SOCKET:
-        return as_gpus(view, text, &gres->gpus_per_socket, error);
-    case FACET_MEMORY:
-        return as_amount(view, text, INT64_MAX, &gres->memory_per_gpu, error);
-    default:
-        if (as_amount(view, text, MAX_NODE_CPUS, &cpus, error) < 0)
-            return -1;
-        gres->cpus_per_gpu = (uint32_t)cpus;
-        return 0;
-    }
-}
-
-GETTER(get_tasks_per_gpu)
-{
-    return unless_zero(view->spec.gres ? view->spec.gres->tasks_per_gpu : 0);
-}
-
-GETTER(get_admin_comment)
+static GETTER(get_admin_comment)
 {
     return of_text(view->update ? view->update->admin_comment : view->job.admin_comment);
 }
 
-SETTER(set_admin_comment)
+static SETTER(set_admin_comment)
 {
     if (value.text && strlen(value.text) > MAX_TEXT)
         return fail(error, ERROR_CODE_PLUGIN, "it may have %d bytes", MAX_TEXT);
@@ -442,13 +265,13 @@ SETTER(set_admin_comment)
 }
 
 /* Text is kept with a NUL after it, so that reading it again costs nothing. */
-GETTER(get_script)
+static GETTER(get_script)
 {
     const struct job_submit *submit = view->submission ? view->submission->message : NULL;
     return of_text(submit && submit->script.size ? (const char *)submit->script.data : NULL);
 }
 
-SETTER(set_script)
+static SETTER(set_script)
 {
     if (!get_script(view, field).text || text_is_empty(value.text))
         return fail(error, ERROR_CODE_PLUGIN, "only a new batch job has one, and must keep one");
@@ -456,33 +279,33 @@ SETTER(set_script)
     return 0;
 }
 
-GETTER(get_immediate)
+static GETTER(get_immediate)
 {
     return of_number(view->submission && view->submission->message->immediate);
 }
 
-GETTER(get_default)
+static GETTER(get_default)
 {
-    return value_at(&job_defaults_type, &view->defaults, field->at);
+    return field_value_at(&job_defaults_type, &view->defaults, field->at);
 }
 
-GETTER(get_het_offset)
+static GETTER(get_het_offset)
 {
     return of_number(view->job.het_count ? view->job.het_offset : SLUICE_UNSET);
 }
 
-GETTER(get_task_id)
+static GETTER(get_task_id)
 {
     bool is_task = view->job.array_job_id && !view->job.array_pending;
     return of_number(is_task ? view->job.array_task_id : SLUICE_UNSET);
 }
 
-GETTER(get_nodes)
+static GETTER(get_nodes)
 {
     return of_text(view->job.placement ? view->job.placement->nodes : NULL);
 }
 
-GETTER(get_state_name)
+static GETTER(get_state_name)
 {
     return of_text(wire_enum_label(&job_state_enum, view->job.state));
 }
