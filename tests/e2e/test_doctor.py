@@ -176,7 +176,8 @@ def test_filling_disks(site):
     finds(site.head, "store", "warning", ["head1"], "/store has under 10% of its space")
 
     leave("head1", "/var/lib/sluice", 0)
-    site.head.run("SLUICE_TIMEOUT=1 sbatch --wrap=$(seq -s, 9999)", check=False)
+    # So large that it fails again whenever the store tries: a small job may come to fit.
+    site.head.popen("(echo '#!/bin/sh'; head -c 2M /dev/urandom | base64) | sbatch")
     leave("n2", "/var/spool/sluice", 0)
     finds(site.head, "store", "fault", ["head1"], "commits fail")
     finds(site.head, "store", "fault", ["head1"], "is full")
