@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import eventually, is_alive
+from harness import BUILD, eventually, is_alive
 
 AWAIT_GO = "until [ -e go ]; do sleep 0.02; done"
 
@@ -235,12 +235,20 @@ def test_work_that_began_unknown_to_its_daemon_is_not_begun_again(make_cluster):
     assert read_pid(cluster, "supervisor") == supervisor
 
 
-def test_a_change_to_the_supervisor_s_program_takes_effect_at_once(cluster):
-    nursery = nursery_of(cluster, "n2")
-    assert nursery_of(cluster, "n2") == nursery
-    program = os.readlink(f"/proc/{nursery}/exe")
-    if os.stat(program).st_uid != os.geteuid():
-        pytest.skip("the build belongs to another user")
-    os.chmod(program, os.stat(program).st_mode)  # which moves its time of change, and nothing else
-    assert nursery_of(cluster, "n2") != nursery
+def test_a_change_to_the_supervisor_s_program_takes_effect_at_once(make_cluster):
+    cluster = make_cluster(None)
+    # An install of its own, or the change would end the nurseries of tests that run beside it.
+    install = cluster.root / "install"
+    for folder in ("bin", "sbin", "libexec"):
+        shutil.copytree(BUILD / folder, install / folder, copy_function=os.symlink)
+    supervisor = "libexec/sluice/sluice-step"
+    for program in ("bin/sluice", "sbin/sluiced", supervisor):
+        (install / program).unlink()
+        shutil.copy(BUILD / program, install / program)
+    cluster.run(install / "bin/sluice", "up", "--dir", cluster.dir, "--nodes", "1")
+
+    nursery = nursery_of(cluster, "n1")
+    assert nursery_of(cluster, "n1") == nursery
+    (install / supervisor).chmod(0o755)  # which moves its time of change, and nothing else
+    assert nursery_of(cluster, "n1") != nursery
     assert not is_alive(nursery)
