@@ -179,6 +179,8 @@ def stall_handover(cluster, command):
     """Returns the command's process, and the nursery, which is stopped with the order unread."""
     cluster.submit("-w", "n1", "--wrap", f"ps -o ppid= $PPID >nursery; {AWAIT_GO}")
     nursery = read_pid(cluster, "nursery")
+    # A script can begin before the nursery has answered. Until then, the daemon serves nobody.
+    cluster.run("squeue", env={"SLUICE_DOOR": cluster.door("n1")})
     os.kill(nursery, signal.SIGSTOP)
     process = cluster.popen(command)
     eventually(lambda: len(list(cluster.dir.glob("spool/n1/*.socket"))) == 2)
