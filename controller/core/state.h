@@ -33,8 +33,9 @@ struct live_node {
     const struct node_declaration *declared; /* of the settings, or else the next */
     struct node_declaration *completed;      /* with what the node found, if that adds anything */
     bool lacks_hardware, awaits_resize;
-    uint32_t order; /* in the settings */
-    uint32_t rank;  /* by weight and then order: its bit in bitmaps, and the index of its room */
+    uint8_t failed_scripts; /* in a row, that it could not begin */
+    uint32_t order;         /* in the settings */
+    uint32_t rank; /* by weight and then order: its bit in bitmaps, and the index of its room */
     uint32_t cores, threads;           /* threads are the CPUs of one core */
     uint32_t grain;                    /* cores are handed out in multiples of this */
     hwloc_const_bitmap_t usable_cores; /* all but those that it keeps for its system */

@@ -5,7 +5,7 @@
 #include "controller/core/output.h"
 #include "schemas/base/text.h"
 
-enum { MAX_REASON = 1024 };
+enum { MAX_REASON = 1024, MAX_FAILED_SCRIPTS = 3 };
 
 /* The text comes from a node, and ends up on terminals. */
 static void take_out(struct core *core, struct live_node *node, struct node_memory memory,
@@ -34,6 +34,21 @@ void outage_drain(struct core *core, struct live_node *node, const char *reason)
         return;
     memory.drain = true;
     take_out(core, node, memory, reason);
+}
+
+void outage_note_script_end(struct core *core, struct live_node *node,
+                            const struct step_ended *report)
+{
+    /* A full spool has an outage of its own, which ends by itself. */
+    bool counts = report->cause == END_CAUSE_NODE_FAIL && report->detail && node->registered &&
+                  !node->lacks_hardware;
+    node->failed_scripts = counts ? node->failed_scripts + 1 : 0;
+    if (node->failed_scripts < MAX_FAILED_SCRIPTS)
+        return;
+    node->failed_scripts = 0;
+    outage_drain(core, node,
+                 arena_printf(&core->scratch, "Could not begin %d scripts in a row: %s",
+                              MAX_FAILED_SCRIPTS, report->detail));
 }
 
 void outage_begin_for_hardware(struct core *core, struct live_node *node, const char *reason)

@@ -265,6 +265,8 @@ int handle_step_ended(struct core *core, const struct request *request, struct e
         share->has_stopped = has_stopped;
     if (part && report->detail)
         take_detail(core, part, report);
+    if (part && part->step->record->id == STEP_BATCH)
+        outage_note_script_end(core, node, report);
     /* Times are added up and subtracted everywhere, so none may be wild. */
     struct step_ended dated = *report;
     dated.end_time = MAX(MIN(report->end_time, wall_time(core)), 0);

@@ -41,7 +41,8 @@ static void report_unfit(struct sim *sim, struct fake_node *node)
                      &(struct step_ended){ .job_serial = step.job_serial,
                                            .step = step.serial,
                                            .wait_status = W_EXITCODE(1, 0),
-                                           .cause = END_CAUSE_NODE_FAIL });
+                                           .cause = END_CAUSE_NODE_FAIL,
+                                           .detail = "no supervisor" });
     sim_settle(sim);
 }
 
@@ -55,6 +56,25 @@ static void a_script_that_its_node_could_not_start_is_requeued_if_it_may_be(void
     assert_int_equal(sim_stored_job(sim, 1)->restarts, 1);
     assert_int_equal(sim_stored_job(sim, 1)->state, JOB_STATE_RUNNING);
     assert_int_equal(sim_stored_job(sim, 2)->state, JOB_STATE_NODE_FAIL);
+}
+
+static void a_node_is_drained_only_by_failures_in_a_row(void **state)
+{
+    SCOPED_SIM(sim, TWO_NODES);
+    struct fake_node *node = sim_node(sim, "n1");
+    for (int round = 0; round < 2; round++) {
+        submit(sim, ALICE, SPEC(.required_nodes = "n1", .command = "1"));
+        report_unfit(sim, node);
+        report_unfit(sim, node);
+        sim_run_until(sim, sim->time + 2);
+    }
+    assert_string_equal(queue(sim), "");
+    uint32_t id = submit(sim, ALICE, SPEC());
+    for (int failure = 0; failure < 3; failure++)
+        report_unfit(sim, node);
+    assert_string_equal(show_node(sim, "n1")->reason,
+                        "Could not begin 3 scripts in a row: no supervisor");
+    assert_string_equal(show(sim, id)->placement->nodes, "n2");
 }
 
 static void runs_keep_their_order_when_the_clock_is_set_back(void **state)
@@ -107,6 +127,7 @@ int main(void)
         cmocka_unit_test(jobs_start_whichever_way_the_clock_is_stepped),
         cmocka_unit_test(a_step_on_its_way_outlasts_a_step_of_the_clock),
         cmocka_unit_test(a_script_that_its_node_could_not_start_is_requeued_if_it_may_be),
+        cmocka_unit_test(a_node_is_drained_only_by_failures_in_a_row),
         cmocka_unit_test(runs_keep_their_order_when_the_clock_is_set_back),
         cmocka_unit_test(a_node_hears_that_a_run_whose_output_it_keeps_is_over),
         cmocka_unit_test(a_node_that_stopped_a_run_unasked_is_told_only_of_an_epilog),
