@@ -252,7 +252,6 @@ static void resume(struct core *core, struct run *run)
     if (!run->allocation)
         return;
     uint64_t serial = run->serial;
-    steps_check_nodes(core, run->allocation);
     run_check_nodes(core, run);
     if ((run = run_by_serial(core, serial)) && run->site_stage)
         prologs_pursue(core, run, run_load(core, run));

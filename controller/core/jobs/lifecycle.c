@@ -286,7 +286,7 @@ void run_lose_share(struct core *core, struct share *share, const char *node_nam
     struct allocation *allocation = share->allocation;
     struct run *run = allocation->run;
     if (run_has_ended(run)) {
-        release(core, share, END_CAUSE_NODE_FAIL);
+        release(core, share, END_CAUSE_CANCELLED);
         return;
     }
     triggers_job_lost_node(core, run);
@@ -339,7 +339,12 @@ void run_shrink(struct core *core, struct run *run, hwloc_const_bitmap_t kept_ra
 void run_check_nodes(struct core *core, struct run *run)
 {
     struct allocation *allocation = run->allocation;
-    if (allocation->held == allocation->count)
+    bool is_whole = allocation->held == allocation->count;
+    bool lost_first = !allocation->shares[allocation->lead].node;
+    bool goes_on = !run_has_ended(run) &&
+                   (is_whole || survives(run_load(core, run), lost_first, allocation->held));
+    steps_check_nodes(core, allocation, goes_on);
+    if (is_whole)
         return;
     if (run_has_ended(run)) {
         if (!allocation->held)
@@ -351,7 +356,7 @@ void run_check_nodes(struct core *core, struct run *run)
     while (allocation->shares[lost].node)
         lost++;
     const char *node_name = placement_names(core, job->placement)[lost];
-    if (survives(job, !allocation->shares[allocation->lead].node, allocation->held))
+    if (goes_on)
         store_shrunk(core, run, node_name);
     else
         run_fail_on_node(core, run, job, node_name);

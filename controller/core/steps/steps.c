@@ -210,7 +210,8 @@ static enum job_state state_of(const struct live_step *step)
     case END_CAUSE_PREEMPTED:
         return JOB_STATE_CANCELLED;
     case END_CAUSE_NODE_FAIL: /* a step that goes with its job is cancelled, as in Slurm */
-        return run_has_ended(step->allocation->run) ? JOB_STATE_CANCELLED : JOB_STATE_NODE_FAIL;
+        return step->allocation->run->state == JOB_STATE_NODE_FAIL ? JOB_STATE_CANCELLED
+                                                                   : JOB_STATE_NODE_FAIL;
     case END_CAUSE_LAUNCH:
     case END_CAUSE_LOST:
         return JOB_STATE_FAILED;
@@ -394,7 +395,7 @@ void step_part_restore(struct core *core, uint64_t key, const struct step_part *
         part_detach(part);
 }
 
-void steps_check_nodes(struct core *core, struct allocation *allocation)
+void steps_check_nodes(struct core *core, struct allocation *allocation, bool job_goes_on)
 {
     struct live_step *step, *next;
     DL_FOREACH_SAFE (allocation->steps, step, next) {
@@ -402,7 +403,7 @@ void steps_check_nodes(struct core *core, struct allocation *allocation)
         for (uint32_t i = 0; i < step->count; i++)
             has_lost_node |= !step->parts[i].share && !step->parts[i].stored;
         if (has_lost_node)
-            step->cause = END_CAUSE_NODE_FAIL;
+            step->cause = job_goes_on ? END_CAUSE_NODE_FAIL : END_CAUSE_CANCELLED;
         if (!step->running)
             finish(core, step);
         else if (has_lost_node && must_stop_for_lost_node(step))

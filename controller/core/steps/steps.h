@@ -31,5 +31,5 @@ void part_give_up(struct core *core, struct part *part, enum end_cause cause);
 void step_restore(struct core *core, const struct step *record);
 void step_part_restore(struct core *core, uint64_t key, const struct step_part *record);
 /* After a restart: ends what ran only on nodes that the settings no longer have. */
-void steps_check_nodes(struct core *core, struct allocation *allocation);
+void steps_check_nodes(struct core *core, struct allocation *allocation, bool job_goes_on);
 void steps_discard(struct core *core, struct allocation *allocation);

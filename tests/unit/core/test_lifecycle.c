@@ -190,6 +190,30 @@ static void no_kill_goes_on_without_the_node(void **state)
     assert_string_equal(make_step(sim, 1, STEP())->step->placement->nodes, "n[1,3]");
 }
 
+static void a_step_that_lost_a_node_says_so_though_its_job_ends_first(void **state)
+{
+    SCOPED_SIM(sim, FOUR_NODES);
+    submit(sim, ALICE, SPEC(.tasks = 12, .no_kill = true));
+    const struct credential *step = make_step(sim, 1, STEP(.no_kill = true));
+    sim_launch(sim, step, 0, 0);
+    fake_node_reboot(sim_node(sim, "n2"));
+    sim_settle(sim);
+    cancel(sim, ALICE, "1");
+    assert_int_equal(sim_stored_step(sim, step->serial)->state, JOB_STATE_NODE_FAIL);
+}
+
+static void a_step_whose_job_ended_before_its_node_was_lost_is_cancelled(void **state)
+{
+    SCOPED_SIM(sim, ONE_NODE);
+    submit(sim, ALICE, SPEC());
+    const struct credential *step = make_step(sim, 1, STEP());
+    sim_launch(sim, step, 0, 0);
+    sim_node(sim, "n1")->cut_off = true;
+    cancel(sim, ALICE, "1");
+    sim_run_until(sim, 100);
+    assert_int_equal(sim_stored_step(sim, step->serial)->state, JOB_STATE_CANCELLED);
+}
+
 static void a_restart_copes_with_settings_that_have_lost_things(void **state)
 {
     SCOPED_SIM(sim, FOUR_NODES "PartitionName=extra Nodes=ALL\n");
@@ -199,7 +223,10 @@ static void a_restart_copes_with_settings_that_have_lost_things(void **state)
     submit(sim, ALICE, SPEC(.required_nodes = "n[2,4]", .no_kill = true));
     submit(sim, ALICE, SPEC(.partition = "extra", .begin = SIM_EPOCH + 5));
     const struct credential *step = make_step(sim, 4, STEP());
+    const struct credential *of_failed_job =
+        make_step(sim, 2, STEP(.min_nodes = 1, .required_nodes = "n4"));
     sim_launch(sim, step, 0, 0);
+    sim_launch(sim, of_failed_job, 0, 0);
     sim_stop_controller(sim);
     sim_node(sim, "n4")->cut_off = true;
     sim_start_controller(sim, POLICY NODES("1-3") PARTITION);
@@ -207,6 +234,7 @@ static void a_restart_copes_with_settings_that_have_lost_things(void **state)
     assert_string_equal(queue(sim), "1 R n1; 4 R n2; 5 PD PartitionConfig; 3 PD BadConstraints");
     assert_int_equal(show(sim, 2)->state, JOB_STATE_NODE_FAIL);
     assert_int_equal(sim_stored_step(sim, step->serial)->state, JOB_STATE_NODE_FAIL);
+    assert_int_equal(sim_stored_step(sim, of_failed_job->serial)->state, JOB_STATE_CANCELLED);
 }
 
 static void a_job_whose_holder_is_lost_is_ended(void **state)
@@ -248,6 +276,8 @@ int main(void)
         cmocka_unit_test(a_node_stays_down_unless_the_site_lets_it_return),
         cmocka_unit_test(a_new_run_waits_for_the_old_one_to_be_gone),
         cmocka_unit_test(no_kill_goes_on_without_the_node),
+        cmocka_unit_test(a_step_that_lost_a_node_says_so_though_its_job_ends_first),
+        cmocka_unit_test(a_step_whose_job_ended_before_its_node_was_lost_is_cancelled),
         cmocka_unit_test(a_restart_copes_with_settings_that_have_lost_things),
         cmocka_unit_test(a_job_whose_holder_is_lost_is_ended),
     };
