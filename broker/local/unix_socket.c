@@ -40,7 +40,8 @@ int unix_listen(const char *path, mode_t mode, struct error *error)
     struct sockaddr_un address;
     int fd = new_socket();
     unlink(path);
-    if (fd < 0 || address_of(path, &address, &folder_fd) < 0 ||
+    /* The file is born with no more than its mode, and chmod gives back what the umask took. */
+    if (fd < 0 || address_of(path, &address, &folder_fd) < 0 || fchmod(fd, mode) < 0 ||
         bind(fd, (struct sockaddr *)&address, sizeof address) < 0 || chmod(path, mode) < 0 ||
         listen(fd, SOMAXCONN) < 0) {
         close_fd(&fd);

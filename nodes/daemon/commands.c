@@ -37,7 +37,12 @@ static void start_batch(struct daemon *node, const void *body)
         return;
     }
     /* Without settings it has yet to register, and then the controller sends this again. */
-    if (!node->settings || ledger_find(node->ledger, work.credential->serial))
+    if (!node->settings)
+        return;
+    /* Any other repeat is refused aloud, or its job would wait for a report that has been lost. */
+    uint64_t serial = work.credential->serial;
+    if (held_find(node, serial) ||
+        (ledger_find(node->ledger, serial) && news_has_end_of(node, serial)))
         return;
     if (check_batch(node, start, &arena, &error) < 0)
         held_report_failure(node, work.credential, &error);

@@ -280,11 +280,13 @@ static struct held *hold(struct daemon *node, const struct ledger_entry *entry, 
     return held;
 }
 
-/* Its launch is then as good as lost on the way, and will come again. */
+/* Its launch is then as good as lost on the way, and will come again. A script whose run has been
+ * stopped here would be refused, so its loss is reported instead. */
 static bool drop_if_not_begun(struct daemon *node, const struct ledger_entry *entry)
 {
     if (entry->supervisor || entry->state != LEDGER_STATE_HELD ||
-        spool_handover(entry->serial) == HANDOVER_TAKEN)
+        spool_handover(entry->serial) == HANDOVER_TAKEN ||
+        (entry->is_batch && node_has_noted(node, entry->job_serial, LEDGER_STATE_STOPPED)))
         return false;
     ledger_drop(node->ledger, entry->serial);
     spool_remove_step(entry->serial);

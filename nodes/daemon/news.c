@@ -69,6 +69,15 @@ void news_send(struct daemon *node, const struct wire_type *type, const void *me
     ask(news);
 }
 
+bool news_has_end_of(const struct daemon *node, uint64_t step)
+{
+    for (const struct news *news = node->news; news; news = news->next)
+        if (news->type == &step_ended_type &&
+            ((const struct step_ended *)news->message)->step == step)
+            return true;
+    return false;
+}
+
 void news_release(struct daemon *node)
 {
     while (node->news)

@@ -6,4 +6,5 @@
 /* Copies the message. `stored` may be NULL. */
 void news_send(struct daemon *node, const struct wire_type *type, const void *message,
                void (*stored)(void *context), void *context);
+bool news_has_end_of(const struct daemon *node, uint64_t step);
 void news_release(struct daemon *node);

@@ -70,7 +70,7 @@ enum handover spool_handover(uint64_t serial)
     struct stat status;
     if (stat(spool_name(serial, SPOOL_SOCKET).text, &status) < 0)
         return errno == ENOENT ? HANDOVER_UNRECORDED : HANDOVER_TAKEN;
-    return (status.st_mode & ALLPERMS) == SOCKET_MODE_TAKEN ? HANDOVER_TAKEN : HANDOVER_OFFERED;
+    return (status.st_mode & ALLPERMS) == SOCKET_MODE_OFFERED ? HANDOVER_OFFERED : HANDOVER_TAKEN;
 }
 
 void spool_remove_step(uint64_t serial)

@@ -28,8 +28,9 @@ enum { NURSERY_FD = 0 };
 #define SPOOL_END "end" /* the step_ended of a supervisor that left while no daemon ran */
 
 /* A supervisor changes the mode of its socket before it does anything for the step. So a step whose
- * daemon or nursery died while handing it over is known not to have begun. */
-enum { SOCKET_MODE_OFFERED = 0600, SOCKET_MODE_TAKEN = 0700 };
+ * daemon or nursery died while handing it over is known not to have begun. The first mode is one
+ * that no admin's chmod would bring back, since that would run a script twice. */
+enum { SOCKET_MODE_OFFERED = 0200, SOCKET_MODE_TAKEN = 0700 };
 
 /* The files of a run that has a prolog or an epilog are named likewise. */
 #define SPOOL_RUN "run"       /* its site_run */

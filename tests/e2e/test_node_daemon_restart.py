@@ -237,9 +237,36 @@ def test_work_that_began_unknown_to_its_daemon_is_not_begun_again(make_cluster):
     assert read_pid(cluster, "supervisor") == supervisor
 
 
-def test_a_change_to_the_supervisor_s_program_takes_effect_at_once(make_cluster):
+@pytest.mark.parametrize("change", ["g+rX", "u=rw,go="])
+def test_a_script_is_not_run_again_for_a_change_of_modes_in_the_spool(cluster, change):
+    job = cluster.submit("-w", "n1", "--wrap", f"echo $PPID >>supervisor; {AWAIT_GO}")
+    supervisor = read_pid(cluster, "supervisor")
+    cluster.run("chmod", change, *cluster.dir.glob("spool/n1/*.socket"))
+    os.kill(supervisor, signal.SIGKILL)
+    eventually(lambda: not is_alive(supervisor))
+    go(cluster)
+    assert outcome(cluster, job) == "FAILED|0:9"
+    assert read_pid(cluster, "supervisor") == supervisor
+
+
+def test_a_script_that_never_began_is_not_blamed_when_the_report_of_that_is_lost(make_cluster):
+    cluster = make_cluster()
+    command = "sbatch --parsable -w n1 --wrap 'echo >>ran; exit 7'"
+    sbatch, nursery = stall_handover(cluster, command)
+    job = sbatch.stdout.read().strip()
+    cluster.kill("controller")
+    os.kill(nursery, signal.SIGKILL)
+    eventually(lambda: "never came" in cluster.log("n1"))
+    cluster.kill("n1", signal.SIGTERM)  # which lets it finish what it has logged
+    cluster.revive()
+    assert outcome(cluster, job) == "FAILED|7:0"
+    assert (cluster.work / "ran").read_text() == "\n"
+
+
+@pytest.fixture
+def own_install(make_cluster):
+    """A cluster of two nodes, and a supervisor's program that no test beside this one uses."""
     cluster = make_cluster(None)
-    # An install of its own, or the change would end the nurseries of tests that run beside it.
     install = cluster.root / "install"
     for folder in ("bin", "sbin", "libexec"):
         shutil.copytree(BUILD / folder, install / folder, copy_function=os.symlink)
@@ -247,10 +274,45 @@ def test_a_change_to_the_supervisor_s_program_takes_effect_at_once(make_cluster)
     for program in ("bin/sluice", "sbin/sluiced", supervisor):
         (install / program).unlink()
         shutil.copy(BUILD / program, install / program)
-    cluster.run(install / "bin/sluice", "up", "--dir", cluster.dir, "--nodes", "1")
+    cluster.run(install / "bin/sluice", "up", "--dir", cluster.dir, "--nodes", "2")
+    return cluster, install / supervisor
 
+
+def test_a_change_to_the_supervisor_s_program_takes_effect_at_once(own_install):
+    cluster, program = own_install
     nursery = nursery_of(cluster, "n1")
     assert nursery_of(cluster, "n1") == nursery
-    (install / supervisor).chmod(0o755)  # which moves its time of change, and nothing else
+    program.chmod(0o755)  # which moves its time of change, and nothing else
     assert nursery_of(cluster, "n1") != nursery
     assert not is_alive(nursery)
+
+
+@pytest.mark.parametrize("damage", ["missing", "exits"])
+def test_a_node_that_can_begin_no_script_is_drained_and_its_job_waits(own_install, damage):
+    cluster, program = own_install
+    sound = program.rename(program.with_suffix(".sound"))
+    if damage == "exits":
+        shutil.copy("/bin/false", program)
+    job = cluster.submit("-w", "n1", "--wrap", "exit 7")
+    eventually(lambda: cluster.out("sinfo -hn n1 -o %T") == "drained")
+    assert cluster.out("sinfo -hn n1 -o %E").startswith("Could not begin 3 scripts in a row: ")
+    assert cluster.state(job) == "PENDING"
+    sound.rename(program)
+    cluster.run("scontrol update nodename=n1 state=resume")
+    assert outcome(cluster, job) == "FAILED|7:0"
+
+
+def test_a_job_ends_when_the_report_that_it_could_not_begin_is_lost(own_install):
+    cluster, program = own_install
+    cluster.kill("n1", signal.SIGSTOP)
+    job = cluster.submit("-w", "n1", "--wrap", "touch ran")
+    cluster.wait_state(job, "RUNNING")
+    cluster.kill("controller", signal.SIGSTOP)
+    program.unlink()
+    cluster.kill("n1", signal.SIGCONT)
+    eventually(lambda: "cannot start work" in cluster.log("n1"))
+    cluster.kill("n1", signal.SIGTERM)
+    cluster.kill("controller")
+    cluster.revive()
+    assert outcome(cluster, job) == "FAILED|1:0"
+    assert not (cluster.work / "ran").exists()
