@@ -1,7 +1,6 @@
 #include "broker/runtime/capture.h"
 
 #include "broker/runtime/clock.h"
-#include "broker/runtime/spawning.h"
 #include "schemas/base/file.h"
 #include "schemas/values/signals.h"
 
@@ -17,24 +16,30 @@
 /* Before Linux 5.3 there is no descriptor to wait on. */
 enum { LOOK_AGAIN_MS = 10 };
 
-static int spawn(const struct capture *capture, int output, pid_t *pid)
+static int redirect(int from, int to)
 {
-    OWNED(posix_spawn_file_actions_destroy) posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    if (capture->quiet)
-        posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-    /* The slash makes a file that is no folder fail too. */
-    FREED char *folder = capture->folder ? xasprintf("%s/", capture->folder) : NULL;
-    if (folder && access(folder, X_OK) == 0)
-        posix_spawn_file_actions_addchdir_np(&actions, folder);
+    return from == to ? fcntl(to, F_SETFD, 0) : dup2(from, to);
+}
+
+/* In the child. Returns only if it fails, with errno set. */
+static void execute(const struct capture *capture, int output)
+{
+    for (int number = 1; number < NSIG; number++)
+        signal(number, SIG_DFL);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    if ((capture->quiet ? setsid() : setpgid(0, 0)) < 0 || redirect(output, STDOUT_FILENO) < 0)
+        return;
+    int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+    if (null < 0 || redirect(null, STDIN_FILENO) < 0 ||
+        (capture->quiet && redirect(null, STDERR_FILENO) < 0))
+        return;
+    if (capture->folder)
+        (void)!chdir(capture->folder);
     const char *bare[] = { capture->program, NULL };
-    return spawn_apart(
-        pid, capture->program, &actions,
-        capture->quiet ? POSIX_SPAWN_SETSID : POSIX_SPAWN_SETPGROUP,
-        capture->argv ? capture->argv : bare,
-        (const char *const *)(capture->environment ? capture->environment : environ));
+    execve(capture->program, (char *const *)(capture->argv ? capture->argv : bare),
+           capture->environment ? capture->environment : environ);
 }
 
 static int await(const struct capture *capture, pid_t pid, struct error *error)
@@ -46,6 +51,7 @@ static int await(const struct capture *capture, pid_t pid, struct error *error)
     while (TEMP_FAILURE_RETRY(waitpid(pid, &status, capture->seconds ? WNOHANG : 0)) == 0) {
         int left_ms = (int)((deadline_us - clock_monotonic_us()) / 1000);
         if (left_ms <= 0) {
+            kill(pid, SIGKILL); /* it may have no group yet */
             kill(-pid, SIGKILL);
             TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
             return fail(error, ERROR_CODE_SYSTEM, "%s took more than %u s", capture->program,
@@ -57,14 +63,35 @@ static int await(const struct capture *capture, pid_t pid, struct error *error)
     return wait_status_exit_code((uint32_t)status);
 }
 
+/* Not posix_spawn: that waits without a limit for the folder and the program, whose filesystem may
+ * hang. */
+static int run(const struct capture *capture, int output, struct error *error)
+{
+    int *failure =
+        mmap(NULL, sizeof *failure, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (failure == MAP_FAILED)
+        return fail_errno(error, "cannot run %s", capture->program);
+    pid_t pid = fork();
+    if (pid == 0)
+        execute(capture, output);
+    if (pid <= 0)
+        *failure = errno;
+    if (pid == 0)
+        _exit(EXIT_FAILURE);
+    int code = pid < 0 ? -1 : await(capture, pid, error);
+    if ((errno = *failure) != 0)
+        code = fail_errno(error, "cannot run %s", capture->program);
+    munmap(failure, sizeof *failure);
+    return code;
+}
+
 /* The output goes to a file: a pipe would stay open in whatever the program leaves running. */
 int capture_run(const struct capture *capture, struct buffer *out, struct error *error)
 {
     OWNED(close_fd) int output = memfd_create("output", MFD_CLOEXEC);
-    pid_t pid = 0;
-    if (output < 0 || (errno = spawn(capture, output, &pid)) != 0)
+    if (output < 0)
         return fail_errno(error, "cannot run %s", capture->program);
-    int code = await(capture, pid, error);
+    int code = run(capture, output, error);
     if (code < 0 || !out)
         return code;
     lseek(output, 0, SEEK_SET);

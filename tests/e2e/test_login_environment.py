@@ -1,7 +1,10 @@
 """When a job gets the variables of its owner's login, from start-up files of the test's own."""
 
 import contextlib
+import fcntl
 import os
+import shutil
+import signal
 
 import pytest
 from conftest import CLUSTERS
@@ -90,6 +93,15 @@ def test_a_login_that_hangs_is_ended_and_the_job_goes_on(site):
         " sent sent",
     ]
     eventually(lambda: not is_alive(int((home / "sleeper").read_text())))
+
+
+def test_the_limit_holds_for_a_shell_that_cannot_be_loaded(site):
+    shell = shutil.copy("/bin/sh", site.root)
+    start(site, shell=shell)
+    with open(shell, "rb") as leased:  # opening it now waits, as on a server that is away
+        fcntl.fcntl(leased, fcntl.F_SETSIG, signal.SIGURG)  # SIGIO would end this process
+        fcntl.fcntl(leased, fcntl.F_SETLEASE, fcntl.F_WRLCK)
+        assert f"{shell} took more than 2 s" in output(site, SHOW, "--get-user-env=2")
 
 
 def test_what_a_login_leaves_running_does_not_hold_up_the_job(site):
