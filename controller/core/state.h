@@ -32,6 +32,7 @@ struct daemon_facts {
 struct live_node {
     const struct node_declaration *declared; /* of the settings, or else the next */
     struct node_declaration *completed;      /* with what the node found, if that adds anything */
+    uint64_t last_failed_script;             /* its step's serial */
     bool lacks_hardware, awaits_resize;
     uint8_t failed_scripts; /* in a row, that it could not begin */
     uint32_t order;         /* in the settings */

@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import BUILD, eventually, is_alive
+from harness import BUILD, DEFAULT_CONF, eventually, is_alive
 
 AWAIT_GO = "until [ -e go ]; do sleep 0.02; done"
 
@@ -177,13 +177,15 @@ def test_supervisors_outlive_the_process_that_forked_them(cluster, victim):
 
 def stall_handover(cluster, command):
     """Returns the command's process, and the nursery, which is stopped with the order unread."""
+    (cluster.work / "nursery").unlink(missing_ok=True)
     cluster.submit("-w", "n1", "--wrap", f"ps -o ppid= $PPID >nursery; {AWAIT_GO}")
     nursery = read_pid(cluster, "nursery")
     # A script can begin before the nursery has answered. Until then, the daemon serves nobody.
     cluster.run("squeue", env={"SLUICE_DOOR": cluster.door("n1")})
     os.kill(nursery, signal.SIGSTOP)
+    earlier = set(cluster.dir.glob("spool/n1/*.socket"))
     process = cluster.popen(command)
-    eventually(lambda: len(list(cluster.dir.glob("spool/n1/*.socket"))) == 2)
+    eventually(lambda: set(cluster.dir.glob("spool/n1/*.socket")) - earlier)
     eventually(lambda: "(sleeping)" in Path(f"/proc/{cluster.pid('n1')}/status").read_text())
     return process, nursery
 
@@ -220,6 +222,17 @@ def test_a_script_whose_supervisor_never_came_is_not_blamed(
     os.kill(nursery, signal.SIGKILL)
     assert outcome(cluster, sbatch.stdout.read().strip()) == ending
     assert ran.read_text() == "\n" * runs
+
+
+def test_a_node_that_begins_scripts_between_its_failures_is_not_drained(make_cluster):
+    cluster = make_cluster(DEFAULT_CONF.replace("CPUs=4", "CPUs=8"))
+    for number in range(3):
+        command = f"sbatch -w n1 --wrap 'echo $$ >task{number}; {AWAIT_GO}'"
+        _, nursery = stall_handover(cluster, command)
+        os.kill(nursery, signal.SIGKILL)
+        read_pid(cluster, f"task{number}")
+    assert cluster.log("controller").count("died before it began the script") == 3
+    assert cluster.out("sinfo -hn n1 -o %T") == "mixed"
 
 
 def test_work_that_began_unknown_to_its_daemon_is_not_begun_again(make_cluster):

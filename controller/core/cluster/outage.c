@@ -3,6 +3,7 @@
 #include "controller/core/cluster/health.h"
 #include "controller/core/cluster/nodes.h"
 #include "controller/core/output.h"
+#include "controller/core/steps/steps.h"
 #include "schemas/base/text.h"
 
 enum { MAX_REASON = 1024, MAX_FAILED_SCRIPTS = 3 };
@@ -36,14 +37,31 @@ void outage_drain(struct core *core, struct live_node *node, const char *reason)
     take_out(core, node, memory, reason);
 }
 
+/* Nodes report only ends, and failures come in about the order of the launches. So a script that
+ * was sent between two failures, and has not ended, has begun. */
+static bool began_script_between(const struct live_node *node, uint64_t first, uint64_t second)
+{
+    for (const struct share *share = node->shares; share; share = share->next) {
+        const struct live_step *script = step_by_id(share->allocation->run, STEP_BATCH);
+        if (script && script->parts[0].share == share && script->record->serial > first &&
+            script->record->serial < second)
+            return true;
+    }
+    return false;
+}
+
 void outage_note_script_end(struct core *core, struct live_node *node,
                             const struct step_ended *report)
 {
     /* A full spool has an outage of its own, which ends by itself. */
     bool counts = report->cause == END_CAUSE_NODE_FAIL && report->detail && node->registered &&
                   !node->lacks_hardware;
-    node->failed_scripts = counts ? node->failed_scripts + 1 : 0;
-    if (node->failed_scripts < MAX_FAILED_SCRIPTS)
+    if (!counts || began_script_between(node, node->last_failed_script, report->step))
+        node->failed_scripts = 0;
+    if (!counts)
+        return;
+    node->last_failed_script = MAX(node->last_failed_script, report->step);
+    if (++node->failed_scripts < MAX_FAILED_SCRIPTS)
         return;
     node->failed_scripts = 0;
     outage_drain(core, node,
