@@ -16,6 +16,7 @@
 #include "schemas/base/file.h"
 #include "schemas/values/signals.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -161,15 +162,18 @@ static int start_task(struct task *task, int barrier, struct error *error)
 }
 
 /* The spool is ours alone, so the user can change the script's content and never its name. */
-static int write_script(const struct plan *plan, struct error *error)
+static int write_script(struct supervisor *supervisor, struct error *error)
 {
+    const struct plan *plan = &supervisor->plan;
     OWNED(close_fd)
     int fd = open(spool_name(plan->serial, SPOOL_SCRIPT).text,
                   O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0700);
-    if (fd < 0 || write_all(fd, plan->launch.script.data, plan->launch.script.size) < 0 ||
-        give_to_user(plan, fd) < 0)
-        return fail_errno(error, "cannot write the script to %s", plan->script_path);
-    return 0;
+    if (fd >= 0 && write_all(fd, plan->launch.script.data, plan->launch.script.size) == 0 &&
+        give_to_user(plan, fd) == 0)
+        return 0;
+    supervisor->end.cause = END_CAUSE_NODE_FAIL; /* another node may do better */
+    supervisor->end.lacked_room = errno == ENOSPC || errno == EDQUOT;
+    return fail_errno(error, "cannot write the script to %s", plan->script_path);
 }
 
 void tasks_prepare(struct supervisor *supervisor)
@@ -214,10 +218,8 @@ int tasks_start(struct supervisor *supervisor, struct error *error)
         return fail_errno(error, "cannot prepare the tasks");
     OWNED(close_fd) int reading_end = barrier[0];
     OWNED(close_fd) int writing_end = barrier[1];
-    if (plan->kind == PLAN_BATCH && write_script(plan, error) < 0) {
-        supervisor->end.cause = END_CAUSE_NODE_FAIL; /* another node may do better */
+    if (plan->kind == PLAN_BATCH && write_script(supervisor, error) < 0)
         return -1;
-    }
     if (plan->kind != PLAN_COPY)
         variables_add_step(&supervisor->environment, plan);
     if (plugins_begin_step(plan, &supervisor->environment, error) < 0 ||

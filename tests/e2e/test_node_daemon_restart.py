@@ -1,5 +1,6 @@
 """A node daemon can be killed under running jobs, which keep their output and exit codes."""
 
+import contextlib
 import os
 import shutil
 import signal
@@ -7,6 +8,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from directory import DirectoryCluster
 from harness import BUILD, DEFAULT_CONF, eventually, is_alive
 
 AWAIT_GO = "until [ -e go ]; do sleep 0.02; done"
@@ -313,6 +315,20 @@ def test_a_node_that_can_begin_no_script_is_drained_and_its_job_waits(own_instal
     sound.rename(program)
     cluster.run("scontrol update nodename=n1 state=resume")
     assert outcome(cluster, job) == "FAILED|7:0"
+
+
+@pytest.mark.root
+def test_a_script_too_large_for_the_spool_does_not_drain_its_node():
+    with contextlib.closing(DirectoryCluster()) as cluster:  # for its mount namespace
+        cluster.up(DEFAULT_CONF + "SlurmdTimeout=30\n")
+        cluster.kill("n1", signal.SIGTERM)
+        cluster.run("mount -t tmpfs -o size=2m,mode=711 spool " + str(cluster.dir / "spool/n1"))
+        cluster.revive()
+        job = cluster.submit("-w", "n1", cluster.write("large", "#!/bin/sh\n" + "#" * 3_000_000))
+        eventually(lambda: cluster.log("controller").count(f"job {job} lost node n1") >= 3)
+        assert "Could not begin" not in cluster.log("controller")
+        cluster.run("scancel", job)
+        assert outcome(cluster, cluster.submit("-w", "n1", "--wrap", "exit 7")) == "FAILED|7:0"
 
 
 def test_a_job_ends_when_the_report_that_it_could_not_begin_is_lost(own_install):
