@@ -20,6 +20,9 @@ static int check_batch(const struct daemon *node, const struct batch_start *star
         return fail(error, ERROR_CODE_CREDENTIAL, "it is not for a batch script");
     if (!hash_matches(credential->script_hash, start->script))
         return fail(error, ERROR_CODE_CREDENTIAL, "it was issued for another script");
+    const struct ledger_entry *earlier = ledger_find(node->ledger, credential->serial);
+    if (earlier && earlier->unbegun) /* the fault is still the node's, so it may be requeued */
+        return fail(error, ERROR_CODE_SYSTEM, "its supervisor could not be started earlier");
     return admission_check(node, credential, 0, error);
 }
 

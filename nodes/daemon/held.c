@@ -419,6 +419,7 @@ struct held *held_start(struct daemon *node, const struct work *work, struct err
     int socket = start_supervisor(node, work, &entry, error);
     if (socket < 0) {
         entry.state = LEDGER_STATE_SPENT;
+        entry.unbegun = error->code == ERROR_CODE_SYSTEM;
         spool_remove_step(entry.serial);
         held_report_failure(node, credential, error);
     }

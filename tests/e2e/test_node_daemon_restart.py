@@ -331,10 +331,18 @@ def test_a_script_too_large_for_the_spool_does_not_drain_its_node():
         assert outcome(cluster, cluster.submit("-w", "n1", "--wrap", "exit 7")) == "FAILED|7:0"
 
 
-def test_a_job_ends_when_the_report_that_it_could_not_begin_is_lost(own_install):
+@pytest.mark.parametrize(
+    ("option", "ending", "runs"),
+    [("--requeue", "FAILED|7:0", 1), ("--no-requeue", "NODE_FAIL|0:0", 0)],
+    ids=["requeue", "no requeue"],
+)
+def test_a_job_is_not_blamed_when_the_report_that_it_could_not_begin_is_lost(
+    own_install, option, ending, runs
+):
     cluster, program = own_install
+    ran = cluster.write("ran", "")
     cluster.kill("n1", signal.SIGSTOP)
-    job = cluster.submit("-w", "n1", "--wrap", "touch ran")
+    job = cluster.submit("-w", "n1", option, "--wrap", "echo >>ran; exit 7")
     cluster.wait_state(job, "RUNNING")
     cluster.kill("controller", signal.SIGSTOP)
     program.unlink()
@@ -343,5 +351,5 @@ def test_a_job_ends_when_the_report_that_it_could_not_begin_is_lost(own_install)
     cluster.kill("n1", signal.SIGTERM)
     cluster.kill("controller")
     cluster.revive()
-    assert outcome(cluster, job) == "FAILED|1:0"
-    assert not (cluster.work / "ran").exists()
+    assert outcome(cluster, job) == ending
+    assert ran.read_text() == "\n" * runs
