@@ -34,7 +34,8 @@ int libraries_find(const char *program, const char *excluded, struct arena *aren
                            .quiet = true };
     int code = capture_run(&ldd, &listing, error); /* it is 1 for a script or a static program */
     if (code >= CANNOT_RUN)
-        code = fail(error, ERROR_CODE_SYSTEM, "cannot run ldd; is it on PATH?");
+        code = fail(error, ERROR_CODE_SYSTEM,
+                    "cannot run ldd (status %d); is it on PATH, and does it work?", code);
     if (code < 0)
         return fail_within(error, "cannot list the libraries of %s", program);
     const char **lines = text_split(arena, buffer_text(&listing), '\n', &line_count);
