@@ -41,10 +41,10 @@ struct live_node {
     uint32_t grain;                    /* cores are handed out in multiples of this */
     hwloc_const_bitmap_t usable_cores; /* all but those that it keeps for its system */
     hwloc_bitmap_t free_cores;
-    uint32_t vacancy;            /* of the core's vacancies, how many have it */
     struct inventory *inventory; /* NULL if it has no devices */
     struct share *shares;
     struct pledge *pledges; /* room that is kept for preemptors */
+    uint32_t vacancy;       /* of the core's vacancies, how many have it */
     uint32_t claims;    /* by federated jobs that have found room on it, and wait for their locks */
     uint32_t sharers;   /* shares whose cores others may have too */
     uint32_t unsettled; /* shares whose cores are not known: see allocation_restore */

@@ -56,7 +56,7 @@ void outage_note_script_end(struct core *core, struct live_node *node,
     /* A full spool has an outage of its own, which ends by itself. One that is too small for
      * somebody's script can still take others. */
     bool counts = report->cause == END_CAUSE_NODE_FAIL && report->detail && node->registered &&
-                  !node->lacks_hardware && !report->lacked_room;
+                  !node->lacks_hardware && !report->lacked_room && !node_is_drained(node);
     if (!counts || began_script_between(node, node->last_failed_script, report->step))
         node->failed_scripts = 0;
     if (!counts)

@@ -77,6 +77,22 @@ static void a_node_is_drained_only_by_failures_in_a_row(void **state)
     assert_string_equal(show(sim, id)->placement->nodes, "n2");
 }
 
+static void failures_on_a_drained_node_do_not_count_once_it_is_resumed(void **state)
+{
+    SCOPED_SIM(sim, ONE_NODE);
+    struct fake_node *node = sim_node(sim, "n1");
+    for (int job = 0; job < 3; job++)
+        submit(sim, ALICE, SPEC());
+    while (node->step_count)
+        report_unfit(sim, node);
+    cancel(sim, ALICE, "1,2");
+    sim_ask(sim, ROOT, &node_update_type,
+            &(struct node_update){ .nodes = "n1", .action = NODE_ACTION_RESUME });
+    sim_settle(sim);
+    report_unfit(sim, node);
+    assert_string_equal(queue(sim), "3 R n1");
+}
+
 static void runs_keep_their_order_when_the_clock_is_set_back(void **state)
 {
     SCOPED_SIM(sim, TWO_NODES);
@@ -128,6 +144,7 @@ int main(void)
         cmocka_unit_test(a_step_on_its_way_outlasts_a_step_of_the_clock),
         cmocka_unit_test(a_script_that_its_node_could_not_start_is_requeued_if_it_may_be),
         cmocka_unit_test(a_node_is_drained_only_by_failures_in_a_row),
+        cmocka_unit_test(failures_on_a_drained_node_do_not_count_once_it_is_resumed),
         cmocka_unit_test(runs_keep_their_order_when_the_clock_is_set_back),
         cmocka_unit_test(a_node_hears_that_a_run_whose_output_it_keeps_is_over),
         cmocka_unit_test(a_node_that_stopped_a_run_unasked_is_told_only_of_an_epilog),
