@@ -1,6 +1,7 @@
 #include "cli/control/referrals.h"
 
 #include "cli/command/clusters.h"
+#include "cli/control/own_job.h"
 #include "schemas/values/job_name.h"
 #include "schemas/wire/wire.h"
 
@@ -101,6 +102,7 @@ const struct job_results *change_jobs_anywhere(struct client *client, const stru
                                                const void *request, struct arena *arena,
                                                struct error *error)
 {
+    outlast_own_job();
     const struct job_results *first = client_call(client, type, request, arena, error);
     if (!first || !first->referrals_count)
         return first;

@@ -1,7 +1,11 @@
 """Dependencies, requeues, licenses and mail, with real scripts, a real store and a real MailProg."""
 
 import json
+import re
+import signal
+from pathlib import Path
 
+import pytest
 from harness import DEFAULT_CONF, eventually
 
 CONF = DEFAULT_CONF + "\nLicenses=matlab:2,abaqus\nRequeueExit=7\nRequeueExitHold=8\n"
@@ -25,6 +29,30 @@ def test_a_job_requeues_itself_from_a_step(cluster):
     assert [line for line in output.splitlines() if line.startswith("run")] == [
         f"run {count} kept" for count in range(3)
     ]
+
+
+def catches_sigterm(pid):
+    caught = re.search(r"^SigCgt:\s+(\w+)", Path(f"/proc/{pid}/status").read_text(), re.M)
+    return int(caught[1], 16) >> (signal.SIGTERM - 1) & 1
+
+
+@pytest.mark.parametrize(
+    ("command", "is_answered"),
+    [("scontrol requeue", True), ("scancel", True), ("scancel", False)],
+)
+def test_in_a_job_sigterm_waits_a_while_for_the_reply_to_a_change(cluster, command, is_answered):
+    job = cluster.submit("--wrap", "sleep 600")
+    cluster.wait_state(job, "RUNNING")
+    cluster.kill("controller", signal.SIGSTOP)
+    try:
+        asking = cluster.popen(*command.split(), job, env={"SLURM_JOB_ID": job})
+        eventually(lambda: catches_sigterm(asking.pid))
+        asking.terminate()
+        if not is_answered:
+            asking.wait()
+    finally:
+        cluster.kill("controller", signal.SIGCONT)
+    assert asking.wait() == (0 if is_answered else -signal.SIGTERM)
 
 
 def test_exit_codes_requeue_and_hold(cluster):
