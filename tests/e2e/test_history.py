@@ -190,8 +190,8 @@ def test_a_wrong_report_is_refused(cluster, words, complaint):
 
 def test_an_outage_is_an_event_and_down_time(cluster):
     cluster.run("scontrol update NodeName=n4 State=DRAIN Reason=fan")
-    today = "sreport -nP -t sec cluster util start=now-1hour format=down"
-    eventually(lambda: int(cluster.out(today)) >= 4)
+    down = "sreport -nP -t sec cluster util start=now-1hour end=now+1hour format=down"
+    eventually(lambda: int(cluster.out(down)) >= 4)
     events = "sacctmgr -nP show event format=node,state,reason"
     assert cluster.out(f"{events} states=drain") == "n4|DRAIN|fan"
     cluster.run("scontrol update NodeName=n4 State=RESUME")
