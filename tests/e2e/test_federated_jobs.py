@@ -235,6 +235,7 @@ def test_a_restored_member_leaves_no_job_waiting_for_it(ring):
     eventually(lambda: ran_on(alpha) == ["gamma"])
     beta.run("scancel", fillers[1])
     eventually(lambda: ran_on(alpha) == ["gamma", "beta"])
+    wait_copies(ring, known, "REVOKED RUNNING -")  # a script can begin before its origin knows
     beta.kill("controller")
     beta.sluice("restore", "ran.db")
     beta.revive()
